@@ -1,0 +1,60 @@
+"""EXIF orientation: reading the tag, and turning pixels and windows by it."""
+
+import struct
+
+import numpy as np
+
+from minddata.core.types import Array
+
+ORIENTATION_TAG = 0x0112
+# What makes stored pixels upright, in this order: swap the axes, reverse the rows, reverse the columns.
+TURNS = {
+    1: (False, False, False),
+    2: (False, False, True),
+    3: (False, True, True),
+    4: (False, True, False),
+    5: (True, False, False),
+    6: (True, False, True),
+    7: (True, True, True),
+    8: (True, True, False),
+}
+
+
+def exif_orientation(exif: bytes | memoryview) -> int:
+    """The orientation, 1 to 8, in an EXIF block that starts at its TIFF header; 1 if it has no valid one."""
+    order = "<" if exif[:2] == b"II" else ">"
+    try:
+        (directory,) = struct.unpack_from(order + "I", exif, 4)
+        (count,) = struct.unpack_from(order + "H", exif, directory)
+        for entry in range(directory + 2, directory + 2 + 12 * count, 12):
+            tag, kind = struct.unpack_from(order + "HH", exif, entry)
+            if tag == ORIENTATION_TAG:
+                value: int = struct.unpack_from(order + ("I" if kind == 4 else "H"), exif, entry + 8)[0]
+                return value if value in TURNS else 1
+    except struct.error:
+        pass
+    return 1
+
+
+def upright_size(height: int, width: int, orientation: int) -> tuple[int, int]:
+    return (width, height) if TURNS[orientation][0] else (height, width)
+
+
+def make_upright(pixels: Array, orientation: int) -> Array:
+    swap, reverse_rows, reverse_columns = TURNS[orientation]
+    if swap:
+        pixels = pixels.swapaxes(0, 1)
+    return np.ascontiguousarray(pixels[:: -1 if reverse_rows else 1, :: -1 if reverse_columns else 1])
+
+
+def stored_window(
+    window: tuple[int, int, int, int], size: tuple[int, int], orientation: int
+) -> tuple[int, int, int, int]:
+    """Where a (top, left, height, width) window of the upright image, of that `size`, lies in the stored one."""
+    top, left, height, width = window
+    swap, reverse_rows, reverse_columns = TURNS[orientation]
+    if reverse_rows:
+        top = size[0] - top - height
+    if reverse_columns:
+        left = size[1] - left - width
+    return (left, top, width, height) if swap else (top, left, height, width)

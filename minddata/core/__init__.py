@@ -1,0 +1,1 @@
+"""Tensors, specs, the op base classes, random streams, errors and settings."""
