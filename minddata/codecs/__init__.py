@@ -1,1 +1,18 @@
 """Bytes to pixels and back."""
+
+from minddata.codecs.decoding import MAX_PIXELS, MODES, Header, decode, probe
+from minddata.codecs.encoding import encode_jpeg, encode_png
+from minddata.codecs.quiet import quiet_codecs
+from minddata.codecs.reading import read_bytes
+
+__all__ = [
+    "MAX_PIXELS",
+    "MODES",
+    "Header",
+    "decode",
+    "encode_jpeg",
+    "encode_png",
+    "probe",
+    "quiet_codecs",
+    "read_bytes",
+]

@@ -1,0 +1,198 @@
+"""Finding the images under a folder, and holding their names compactly."""
+
+import os
+import re
+import stat
+from array import array
+from collections.abc import Callable, Iterable, Iterator
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from minddata.codecs.signatures import SIGNATURE_SIZE, image_format
+
+IMAGE_EXTENSIONS = (
+    *("jpg", "jpeg", "jpe", "jfif", "jif", "mpo", "png", "apng", "webp", "tif", "tiff", "bmp", "dib", "gif"),
+    *("pbm", "pgm", "ppm", "pnm", "jp2", "j2k", "j2c", "jpf", "jpx", "avif", "avifs", "heic", "heif", "hif"),
+)
+# What operating systems and file servers leave among a user's files, apart from names that start with a dot.
+_LITTER = frozenset(
+    (b"__macosx", b"thumbs.db", b"desktop.ini", b"$recycle.bin", b"system volume information", b"lost+found", b"@eadir")
+)
+# The "2" of "scan 1.2" and the tail of "cat.jpg?width=300" are not extensions.
+_HAS_EXTENSION = re.compile(rb"\.[a-z][a-z0-9]{0,5}\Z")
+
+_Identity = tuple[int, int]
+
+
+class FileList:
+    """Relative POSIX paths under `root`, in order, as one block of bytes.
+
+    `classes` are the first-level folders that hold an image, `labels` each file's place among them (-1 directly
+    in `root`), and `left_out` the number of files that are not images.
+    """
+
+    def __init__(self, root: str, paths: Iterable[bytes], is_image: Callable[[bytes], bool]) -> None:
+        self.root = root
+        self.classes: list[str] = []
+        self.left_out = 0
+        self._names = bytearray()
+        self._offsets = array("q", [0])
+        labels = array("i")
+        last_folder = None
+        for path in paths:
+            if not is_image(path):
+                self.left_out += 1
+                continue
+            folder, in_folder, _ = path.partition(b"/")
+            if in_folder and folder != last_folder:
+                self.classes.append(os.fsdecode(folder))
+                last_folder = folder
+            labels.append(len(self.classes) - 1 if in_folder else -1)
+            self._names += path
+            self._offsets.append(len(self._names))
+        self.labels: NDArray[np.int32] = np.array(labels, np.int32)
+        if not labels:
+            others = f"its {self.left_out:,} file(s) are of other kinds" if self.left_out else "the folder is empty"
+            raise ValueError(f"{root}: no images found: {others}, hidden files aside.")
+
+    @classmethod
+    def from_paths(
+        cls,
+        root: str,
+        relative_paths: Iterable[str],
+        extensions: Iterable[str] | None = None,
+        *,
+        read_start: Callable[[str, int], bytes] | None = None,
+    ) -> Self:
+        """The images in a listing made elsewhere, by the name rules and in the order of `list_images`.
+
+        `read_start(relative_path, size)` gives a file's first bytes. Without it, extensionless files are left out.
+        """
+
+        def holds_image(path: bytes) -> bool:
+            return read_start is not None and image_format(read_start(os.fsdecode(path), SIGNATURE_SIZE)) is not None
+
+        # No name holds a zero byte, so with it for a separator plain sorting goes component by component.
+        keys = sorted(os.fsencode(path).replace(b"/", b"\0") for path in relative_paths)
+        paths = (key.replace(b"\0", b"/") for key in keys if all(map(_is_visible, key.split(b"\0"))))
+        return cls(root, paths, _image_test(extensions, holds_image))
+
+    def __len__(self) -> int:
+        return len(self._offsets) - 1
+
+    def __getitem__(self, index: int) -> str:
+        index = range(len(self._offsets) - 1)[index]
+        return os.fsdecode(bytes(self._names[self._offsets[index] : self._offsets[index + 1]]))
+
+    def __iter__(self) -> Iterator[str]:
+        return map(self.__getitem__, range(len(self)))
+
+
+def list_images(
+    root: str | os.PathLike[str],
+    extensions: Iterable[str] | None = None,
+    *,
+    exclude: str | os.PathLike[str] | None = None,
+) -> FileList:
+    """Every image under `root`, at any depth, sorted by the bytes of each path's components.
+
+    `extensions` replaces the default set, and the folder `exclude` is not entered.
+    """
+    root = os.fspath(root)
+    if not os.path.isdir(root):
+        if os.path.exists(root):
+            raise NotADirectoryError(f"{root}: this is a file, not a folder. Name the folder that holds the images.")
+        raise FileNotFoundError(f"{root}: no such folder.")
+    prefix = os.path.join(os.fsencode(root), b"")
+    closed = set(map(_identity, _folders_above(root)))
+    if exclude is not None and os.path.isdir(exclude):
+        closed.add(_identity(exclude))
+    return FileList(root, _walk(prefix, closed), _image_test(extensions, lambda path: _may_hold_image(prefix + path)))
+
+
+def _is_visible(name: bytes) -> bool:
+    return name[:1] not in b"." and name.lower() not in _LITTER
+
+
+def _image_test(extensions: Iterable[str] | None, holds_image: Callable[[bytes], bool]) -> Callable[[bytes], bool]:
+    """A test of a relative path: by its extension or, where it has none and no list was given, by its content."""
+    if isinstance(extensions, str):
+        raise TypeError(f"extensions must be a list, such as [{extensions!r}], not a string.")
+    wanted = IMAGE_EXTENSIONS if extensions is None else extensions
+    endings = tuple(b"." + os.fsencode(extension).lower().removeprefix(b".") for extension in wanted)
+
+    def is_image(path: bytes) -> bool:
+        lower = path.lower()
+        if lower.endswith(endings):
+            return True
+        return extensions is None and not _HAS_EXTENSION.search(lower) and holds_image(path)
+
+    return is_image
+
+
+def _may_hold_image(path: bytes) -> bool:
+    try:
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            return False
+        with open(path, "rb", buffering=0) as file:
+            return image_format(file.read(SIGNATURE_SIZE)) is not None
+    except OSError:
+        return True  # It stays in the list, so that reading it reports the cause.
+
+
+def _identity(folder: str | bytes | os.PathLike[str]) -> _Identity:
+    status = os.stat(folder)
+    return status.st_dev, status.st_ino
+
+
+def _folders_above(root: str) -> Iterator[str]:
+    """`root` and the folders that contain it: a link to one of them is a loop."""
+    folder = os.path.realpath(root)
+    yield folder
+    while folder != (folder := os.path.dirname(folder)):
+        yield folder
+
+
+def _walk(prefix: bytes, closed: set[_Identity]) -> Iterator[bytes]:
+    """The relative paths of all visible files, in order. Folders in `closed` are not entered."""
+    followed: set[tuple[bytes, _Identity]] = set()
+    stack = [(b"", *_scan(prefix), frozenset(closed))]
+    while stack:
+        parent, names, folders, above = stack[-1]
+        for name in names:
+            path = parent + name
+            if name not in folders:
+                yield path
+                continue
+            identity = _identity(prefix + path)
+            if identity in above:
+                continue
+            if os.path.islink(prefix + path):
+                # Once per class, or folders that all link to each other would be listed in every possible order.
+                link = (path.partition(b"/")[0], identity)
+                if link in followed:
+                    continue
+                followed.add(link)
+            stack.append((path + b"/", *_scan(prefix + path), above | {identity}))
+            break
+        else:
+            stack.pop()
+
+
+def _scan(folder: bytes) -> tuple[Iterator[bytes], set[bytes]]:
+    """The visible names in a folder, sorted, and those of them that are folders."""
+    names, folders = [], set()
+    try:
+        with os.scandir(folder) as entries:
+            for entry in entries:
+                if _is_visible(name := entry.name):
+                    names.append(name)
+                    if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
+                        folders.add(name)
+    except OSError as error:
+        cause = f"this folder cannot be listed ({str(error.strerror).lower()}). Make it readable or move it away."
+        raise type(error)(f"{os.fsdecode(folder)}: {cause}") from None
+    names.sort()
+    return iter(names), folders
