@@ -1,0 +1,33 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from minddata.kernels.paint import paint, warm_up
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.uint32])
+@pytest.mark.parametrize(("channels", "out_channels"), [(1, 1), (1, 2), (2, 2), (3, 3), (3, 4), (4, 4), (4, 5), (7, 9)])
+@pytest.mark.parametrize("channels_first", [False, True])
+def test_equals_numpy_and_touches_only_its_window(dtype, channels, out_channels, channels_first):
+    rng = np.random.default_rng(0)
+    table = rng.integers(0, np.iinfo(dtype).max, (out_channels, 256), dtype, endpoint=True)
+    for flip_rows, flip_columns, width in itertools.product([False, True], [False, True], [0, 1, 7, 8, 16, 37, 224]):
+        height = int(rng.integers(0, 5))
+        y, x, top, left, below, after = rng.integers(0, 3, 6).tolist()
+        source = rng.integers(0, 256, (y + height + after, x + width + below, channels), np.uint8)
+        source.flags.writeable = flip_rows
+        window = source[y : y + height, x : x + width][:: -1 if flip_rows else 1, :: -1 if flip_columns else 1]
+        levels = np.pad(window, [(0, 0), (0, 0), (0, out_channels - channels)])
+        expected = rng.integers(0, 256, (top + height + below, left + width + after, out_channels), dtype)
+        out = expected.transpose(2, 0, 1).copy() if channels_first else expected.copy()
+        expected[top : top + height, left : left + width] = table[np.arange(out_channels), levels]
+
+        paint(source, y, x, height, width, flip_rows, flip_columns, table, channels_first, out, top, left)
+
+        assert np.array_equal(out.transpose(1, 2, 0) if channels_first else out, expected)
+
+
+def test_warm_up_can_be_repeated():
+    warm_up()
+    warm_up()
