@@ -1,7 +1,8 @@
 """Bytes to pixels and back."""
 
-from minddata.codecs.decoding import MAX_PIXELS, MODES, Header, decode, probe
+from minddata.codecs.decoding import MAX_PIXELS, MODES, decode, probe
 from minddata.codecs.encoding import encode_jpeg, encode_png
+from minddata.codecs.header import Header
 from minddata.codecs.quiet import quiet_codecs
 from minddata.codecs.reading import read_bytes
 

@@ -1,38 +1,70 @@
-"""An image file's bytes to pixels."""
+"""An image file's bytes to pixels: which reader gets which file, and what is checked on the way."""
 
-import io
-from typing import NamedTuple
+import struct
+from collections.abc import Callable
 
 import cv2
 import numpy as np
-from PIL import Image
 
-from minddata.codecs.orientation import make_upright
-from minddata.codecs.signatures import image_format, why_no_image
+from minddata.codecs.containers import bmp, gif, heif, jpeg, jpeg2000, png, pnm, tiff, webp
+from minddata.codecs.conversion import to_labels, to_picture
+from minddata.codecs.header import Header, corrupt, truncated
+from minddata.codecs.libraries import DecoderError, read_palette_indices, read_with_opencv, read_with_pillow
+from minddata.codecs.orientation import inverse_orientation, make_upright, upright_size
+from minddata.codecs.signatures import SIGNATURE_SIZE, image_format, why_no_image
 from minddata.core.errors import BadFileError
 from minddata.core.types import Array
 
 MAX_PIXELS = 2**28
 MODES = ("rgb", "bgr", "gray", "rgba", "unchanged", "index")
 
+_DECODER_MAX_PIXELS = 2**30
+_DECODER_MAX_SIDE = 1_000_000
 
-class Header(NamedTuple):
-    format: str
-    height: int
-    width: int
-    orientation: int
-    has_alpha: bool
+# For each format: how to read its header, and how to tell that a file which failed is cut short.
+_FORMATS: dict[str, tuple[Callable[[Array], Header], Callable[[Array], bool]]] = {
+    "jpeg": (jpeg.probe, jpeg.is_cut),
+    "png": (png.probe, png.is_cut),
+    "webp": (webp.probe, webp.is_cut),
+    "tiff": (tiff.probe, tiff.is_cut),
+    "bmp": (bmp.probe, bmp.is_cut),
+    "gif": (gif.probe, gif.is_cut),
+    "pnm": (pnm.probe, pnm.is_cut),
+    "jpeg2000": (jpeg2000.probe, jpeg2000.is_cut),
+    "avif": (heif.probe_avif, heif.is_cut),
+    "heic": (heif.probe_heic, heif.is_cut),
+}
+
+# Every kind of file that does not go straight to OpenCV, with what OpenCV would do to it.
+_READERS: dict[tuple[str, str], Callable[[Array, Header], Array]] = {
+    ("jpeg", "lossless"): read_with_pillow,  # Refuses grey.
+    ("png", "animated"): read_with_pillow,  # Versions disagree on which frame is the first.
+    ("png", "keyed grey"): png.read_keyed_grey,  # Drops the transparency.
+    ("webp", "animated"): read_with_pillow,  # Decodes every frame.
+    ("tiff", "bands"): tiff.read_bands,  # Premultiplies alpha; drops or scrambles bands.
+    ("tiff", "unusual"): read_with_pillow,  # Refuses or misreads CMYK, Lab, palettes, 2 or 4 bits, LZMA, Zstandard.
+    ("bmp", "not 24-bit"): read_with_pillow,  # Darkens 16 bits; drops the colours of old palettes.
+    ("gif", "ordinary"): read_with_pillow,  # Refuses it in version 4.11.
+    ("pnm", "ordinary"): pnm.read,  # Scales some files and not others.
+    ("jpeg2000", "unusual"): read_with_pillow,  # Refuses grey with alpha, signed and subsampled channels.
+    ("avif", "ordinary"): heif.read_avif,  # Ignores the crop; washes out monochrome.
+    ("heic", "ordinary"): heif.read_heic,  # Refuses it.
+}
+_READ_UPRIGHT = ("tiff", "heic")  # Their readers apply the orientation unasked.
 
 
 def probe(data: Array) -> Header:
-    name = image_format(data.data)
-    if name is None:
-        raise BadFileError(why_no_image(data[:256].tobytes()))
+    """The header of the image file in `data`, a contiguous 1-D uint8 array. No pixel is decoded."""
+    format = image_format(data.data)
+    if format is None:
+        raise BadFileError(why_no_image(data[:SIGNATURE_SIZE].tobytes()))
     try:
-        image = Image.open(io.BytesIO(data.data))
-        return Header(name, image.height, image.width, image.getexif().get(274) or 1, image.has_transparency_data)
-    except OSError:
-        raise BadFileError("truncated or corrupt") from None
+        header = _FORMATS[format][0](data)
+    except (DecoderError, struct.error):
+        raise _failure(data, format) from None
+    if header.height < 1 or header.width < 1:
+        raise corrupt(format)
+    return header
 
 
 def decode(
@@ -44,13 +76,56 @@ def decode(
     max_pixels: int = MAX_PIXELS,
     reduction: int = 1,
 ) -> Array:
+    """The first frame of the image file in `data`, as a contiguous array in one of `MODES`.
+
+    `background` is an RGB colour to blend transparency with; "unchanged" and "index" give stored values, so they
+    ignore it. A `reduction` of 2, 4 or 8 scales a JPEG while decoding, to ceil(side / reduction).
+    """
+    if mode not in MODES:
+        raise ValueError(f"mode must be one of {', '.join(MODES)}, not {mode!r}.")
     header = probe(data)
-    if header.height * header.width > max_pixels:
-        raise BadFileError("too large")
-    flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | {1: 0, 2: 16, 4: 32, 8: 64}[reduction]
-    pixels = cv2.imdecode(data, flags)
-    if pixels is None:
-        raise BadFileError("truncated or corrupt")
-    if mode != "rgb" or background is not None:
-        raise NotImplementedError(mode)
-    return np.ascontiguousarray(make_upright(pixels, header.orientation if apply_orientation else 1))
+    _check_size(header, max_pixels)
+    try:
+        pixels = _read(data, header, mode, reduction)
+        if mode == "index":
+            pixels = pixels[..., 0] if header.has_palette else to_labels(pixels, header)
+        elif mode != "unchanged":
+            pixels = to_picture(pixels, header, mode, background)
+        if header.format in _READ_UPRIGHT:
+            return make_upright(pixels, 1 if apply_orientation else inverse_orientation(header.orientation))
+        return make_upright(pixels, header.orientation if apply_orientation else 1)
+    except DecoderError:
+        raise _failure(data, header.format) from None
+    except MemoryError:
+        raise BadFileError(f"too large: {header.width:,} x {header.height:,} pixels do not fit in memory") from None
+
+
+def _check_size(header: Header, max_pixels: int) -> None:
+    pixels = header.height * header.width * max(1, -(-header.bands // 4))
+    if pixels > min(max_pixels, _DECODER_MAX_PIXELS) or max(header.height, header.width) > _DECODER_MAX_SIDE:
+        size = f"{header.width:,} x {header.height:,} pixels" + (f" in {header.bands} bands" * (header.bands > 4))
+        if pixels > max_pixels:
+            raise BadFileError(f"too large: the file declares {size}, over the limit of {max_pixels:,} (max_pixels)")
+        raise BadFileError(f"too large: the file declares {size}, more than the decoders can read")
+
+
+def _read(data: Array, header: Header, mode: str, reduction: int) -> Array:
+    if header.format == "jpeg" and header.kind == "ordinary":
+        return jpeg.read(data, header, reduction)
+    if mode == "index" and header.has_palette:
+        pixels = read_palette_indices(data, header)
+    elif mode == "unchanged" and header.format == "avif" and header.bits > 8:
+        pixels = heif.read_deep_avif(data, header)
+    else:
+        pixels = _READERS.get((header.format, header.kind), read_with_opencv)(data, header)
+    height, width = upright_size(header.height, header.width, header.orientation if header.format in _READ_UPRIGHT else 1)
+    if pixels.shape[:2] != (height, width):
+        raise DecoderError
+    if reduction > 1:
+        size = (-(-width // reduction), -(-height // reduction))
+        return np.atleast_3d(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
+    return pixels
+
+
+def _failure(data: Array, format: str) -> BadFileError:
+    return truncated(format) if _FORMATS[format][1](data) else corrupt(format)

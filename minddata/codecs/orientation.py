@@ -2,6 +2,7 @@
 
 import struct
 
+import cv2
 import numpy as np
 
 from minddata.core.types import Array
@@ -18,6 +19,7 @@ TURNS = {
     7: (True, True, True),
     8: (True, True, False),
 }
+_FLIP_CODES = {(True, False): 0, (False, True): 1, (True, True): -1}
 
 
 def exif_orientation(exif: bytes | memoryview) -> int:
@@ -40,8 +42,20 @@ def upright_size(height: int, width: int, orientation: int) -> tuple[int, int]:
     return (width, height) if TURNS[orientation][0] else (height, width)
 
 
+def inverse_orientation(orientation: int) -> int:
+    """The orientation that turns upright pixels back into the stored ones."""
+    return {6: 8, 8: 6}.get(orientation, orientation)
+
+
 def make_upright(pixels: Array, orientation: int) -> Array:
+    if orientation == 1:
+        return np.ascontiguousarray(pixels)
     swap, reverse_rows, reverse_columns = TURNS[orientation]
+    if pixels.dtype in (np.uint8, np.uint16) and pixels.shape[2:] in ((), (1,), (3,), (4,)) and pixels.size:
+        turned = cv2.transpose(pixels) if swap else pixels  # NumPy copies three bytes at a time, far slower.
+        if reverse_rows or reverse_columns:
+            turned = cv2.flip(turned, _FLIP_CODES[reverse_rows, reverse_columns], dst=turned if swap else None)
+        return turned.reshape(turned.shape[:2] + pixels.shape[2:])
     if swap:
         pixels = pixels.swapaxes(0, 1)
     return np.ascontiguousarray(pixels[:: -1 if reverse_rows else 1, :: -1 if reverse_columns else 1])

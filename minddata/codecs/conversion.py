@@ -1,0 +1,89 @@
+"""From the pixels that a file holds to those of a decoding mode."""
+
+import cv2
+import numpy as np
+
+from minddata.codecs.header import Header
+from minddata.core.errors import BadFileError, DataError
+from minddata.core.types import Array
+
+_NO_DATA = 1e30  # Maps and scans mark missing samples with NaN, infinity or a float near the end of the range.
+_COLOR_CONVERSIONS = {
+    (1, "rgb"): cv2.COLOR_GRAY2RGB,
+    (1, "bgr"): cv2.COLOR_GRAY2BGR,
+    (1, "rgba"): cv2.COLOR_GRAY2RGBA,
+    (3, "bgr"): cv2.COLOR_RGB2BGR,
+    (3, "gray"): cv2.COLOR_RGB2GRAY,
+    (3, "rgba"): cv2.COLOR_RGB2RGBA,
+}
+
+
+def to_picture(pixels: Array, header: Header, mode: str, background: tuple[int, int, int] | None) -> Array:
+    """uint8 pixels in the mode "rgb", "bgr", "gray" or "rgba"."""
+    color, alpha = _split(pixels, header)
+    color = _to_uint8(color, header.white)
+    if alpha is not None and background is not None:
+        color, alpha = _blend(color, _to_uint8(alpha, header.white), background), None
+    code = _COLOR_CONVERSIONS.get((color.shape[2], mode))
+    picture = color if code is None else np.atleast_3d(cv2.cvtColor(color, code))
+    if mode == "rgba" and alpha is not None:
+        picture[..., 3:] = _to_uint8(alpha, header.white)
+    return picture
+
+
+def to_labels(pixels: Array, header: Header) -> Array:
+    """The stored values of a grey mask, as (H, W) uint8."""
+    color, _ = _split(pixels, header)
+    labels = color[..., 0]
+    if color.shape[2] > 1 and (color != color[..., :1]).any():
+        raise DataError('mode="index" needs a palette or grey mask, but this is a colour image. Use mode="rgb".')
+    if header.bits < 8:
+        return labels // (255 // (2**header.bits - 1))  # The readers stretch such grey to 0..255.
+    if labels.dtype != np.uint8 and not ((labels >= 0) & (labels <= 255) & (labels == np.round(labels))).all():
+        raise DataError('mode="index" gives labels of 0 to 255, but this mask holds others. Use mode="unchanged".')
+    return labels.astype(np.uint8, copy=False)
+
+
+def straighten_alpha(pixels: Array, colors: int) -> Array:
+    """Undo, in place, the multiplication of the colours by the alpha channel that follows them."""
+    alpha = pixels[..., colors : colors + 1]
+    ratio = np.divide(pixels[..., :colors], alpha, out=np.zeros_like(pixels[..., :colors], np.float32), where=alpha > 0)
+    is_float = pixels.dtype.kind == "f"
+    pixels[..., :colors] = ratio if is_float else np.rint(np.minimum(ratio, 1) * np.iinfo(pixels.dtype).max)
+    return pixels
+
+
+def _split(pixels: Array, header: Header) -> tuple[Array, Array | None]:
+    channels, colors = pixels.shape[2], header.colors
+    if not colors:
+        raise BadFileError(f'unsupported: {channels} bands that are not a colour image (mode="unchanged" reads them)')
+    if channels <= colors:
+        return pixels, None
+    alpha = pixels[..., colors : colors + 1] if header.has_alpha else None
+    if channels == 4 and colors == 3 and pixels.dtype == np.uint8:
+        return cv2.cvtColor(pixels, cv2.COLOR_RGBA2RGB), alpha  # Several times faster than copying a slice.
+    return pixels[..., :colors], alpha
+
+
+def _to_uint8(pixels: Array, white: int | None) -> Array:
+    if pixels.dtype == np.uint8 and white in (None, 255):
+        return pixels
+    if pixels.dtype in (np.uint8, np.uint16):
+        return np.atleast_3d(cv2.convertScaleAbs(pixels, alpha=255 / (white or 65535)))
+    # Other types have no agreed white. Their usual range is widened as far as it takes to clip nothing.
+    values = pixels.astype(np.float64 if pixels.itemsize > 4 else np.float32)
+    valid = (values > -_NO_DATA) & (values < _NO_DATA)
+    low = values.min(initial=0, where=valid)
+    high = values.max(initial=1 if pixels.dtype.kind == "f" else 255, where=valid)
+    values[~valid] = low
+    values -= low
+    values *= 255 / (high - low)
+    scaled: Array = np.rint(values, out=values).astype(np.uint8)
+    return scaled
+
+
+def _blend(color: Array, alpha: Array, background: tuple[int, int, int]) -> Array:
+    weight = alpha.astype(np.uint16)
+    total = color * weight + (255 - weight) * np.array(background, np.uint16)
+    blended: Array = ((total + 127) // 255).astype(np.uint8)
+    return blended
