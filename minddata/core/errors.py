@@ -1,5 +1,7 @@
 """The errors that data, rather than a wrong argument, can cause."""
 
+from minddata.core.types import Values
+
 
 class DataError(RuntimeError):
     """A sample that cannot be processed. It reads `file: op: cause`, as far as those are known."""
@@ -16,3 +18,13 @@ class DataError(RuntimeError):
 
 class BadFileError(DataError):
     """The file itself is at fault (unreadable, damaged, no image), so no change to the pipeline would help."""
+
+
+def as_data_error(error: Exception, op: str, inputs: Values = ()) -> DataError:
+    """Say in plain words what went wrong in an op. Raise the result `from error`."""
+    if type(error).__module__ == "cv2":
+        given = " and ".join(f"{x.dtype.name} {x.shape}" for x in inputs)
+        return DataError(f"cannot work on {given or 'this input'}", op=op)
+    if isinstance(error, MemoryError):
+        return DataError("the result is too large for the memory that is free", op=op)
+    return DataError(str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}", op=op)

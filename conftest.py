@@ -1,0 +1,16 @@
+"""Set-up shared by the tests and the docstring examples."""
+
+import os
+
+import numpy as np
+import pytest
+
+from minddata.core import config
+
+os.environ.update(RAY_USAGE_STATS_ENABLED="0", AWS_EC2_METADATA_DISABLED="true", NO_ALBUMENTATIONS_UPDATE="1")
+
+
+@pytest.fixture(autouse=True)
+def default_settings(monkeypatch, doctest_namespace):
+    monkeypatch.setattr(config, "_settings", config._Settings())
+    doctest_namespace["np"] = np

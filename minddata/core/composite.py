@@ -1,0 +1,146 @@
+"""Ops that stand for other ops: chains, random choices, and users' functions among them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated, Any
+
+from minddata.core.arguments import is_sequence
+from minddata.core.errors import DataError, as_data_error
+from minddata.core.image_op import infer_each
+from minddata.core.random import RandomStream, sample_stream
+from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.tensor import spec_of, to_user
+from minddata.core.transform import Specs, Transform, as_values, keep_layout
+from minddata.core.types import Values
+
+
+class Composite(Transform, register=False):
+    """An op that touches no pixel: it only says which other ops to run on an input of a given spec.
+
+    Fusion, masks and boxes then deal with those plain ops alone. Several images get the same choice.
+    """
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        """The ops to run, in order. Every length in `x` is known."""
+        raise NotImplementedError(f"{type(self).__name__} must define choose()")
+
+    def _chosen(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        try:
+            return self.choose(x, rng)
+        except DataError:
+            raise
+        except Exception as error:
+            raise as_data_error(error, type(self).__name__) from error
+
+    def _apply(self, values: Values, rng: RandomStream) -> Values:
+        first, *others = map(spec_of, values)
+        start = rng.count
+        chosen = self._chosen(first, rng)
+        for other in others if self.one_to_one() else ():
+            same_size = (other.shape or ())[:2] == (first.shape or ())[:2]
+            if not same_size and list(self._chosen(other, RandomStream(rng.key, start))) != list(chosen):
+                raise DataError(f"its inputs differ in size: {first} and {other}", op=type(self).__name__)
+        return apply_all(chosen, values, rng)
+
+    def _infer(self, specs: Specs) -> Specs | None:
+        return infer_each(super()._infer, specs)
+
+
+class RandomTransform(Composite, register=False):
+    """A random op. Its `choose(x, rng)` draws from `rng` and returns plain ops.
+
+    >>> from minddata.transforms import Rescale
+    >>> class RandomGain(RandomTransform):
+    ...     def choose(self, x, rng):
+    ...         return [Rescale(rng.uniform(0.9, 1.1), 0)]
+    >>> bool(90 <= RandomGain()(100) <= 110)
+    True
+    """
+
+    def _draws(self) -> bool:
+        return True
+
+
+class Function(Transform, register=False):
+    """A user's callable as an op. It gets real PIL images, and arrays that it may write to."""
+
+    function: Annotated[Callable[..., Any], lambda function: function]
+
+    def one_to_one(self) -> bool:
+        return False
+
+    def _apply(self, values: Values, rng: RandomStream) -> Values:
+        token = sample_stream.set(rng)
+        try:
+            return keep_layout(as_values(self.function(*map(to_user, values))), values)
+        except DataError:
+            raise
+        except Exception as error:
+            raise DataError(f"{type(error).__name__}: {error}", op=repr(self)) from error
+        finally:
+            sample_stream.reset(token)
+
+    def _infer(self, specs: Specs) -> None:
+        return None
+
+    def _draws(self) -> bool:
+        return True
+
+    def __repr__(self) -> str:
+        return str(getattr(self.function, "__name__", type(self.function).__name__))
+
+
+def as_op(value: Any) -> Transform:
+    if isinstance(value, type) and issubclass(value, Transform):
+        raise TypeError(f"must hold ops, not classes (write {value.__name__}() with its arguments)")
+    if not callable(value):
+        raise TypeError("must hold only ops and callables")
+    return value if isinstance(value, Transform) else Function(value)
+
+
+def as_ops(value: Any) -> tuple[Transform, ...]:
+    """One op or callable, or a list of them."""
+    return tuple(map(as_op, value if is_sequence(value) else [value]))
+
+
+Op = Annotated[Transform, as_op]
+Ops = Annotated[Sequence[Transform], as_ops]
+
+
+def apply_all(ops: Sequence[Transform], values: Values, rng: RandomStream) -> Values:
+    for op in ops:
+        values = op._apply(values, rng)
+    return values
+
+
+def infer_all(ops: Sequence[Transform], specs: Specs) -> Specs | None:
+    """The specs after a chain of ops. Raises ValueError, naming the op, where one does not fit."""
+    for op in ops:
+        try:
+            outputs = op._infer(specs)
+        except ValueError as error:
+            raise ValueError(f"{type(op).__name__}: {error}") from None
+        if outputs is None and not op.one_to_one():
+            return None
+        specs = outputs or (UNKNOWN,)
+    return specs
+
+
+def as_output_spec(specs: Specs | None) -> TensorSpec | Specs:
+    """What `output_spec` returns for the result of `infer_all`."""
+    return UNKNOWN if specs is None else specs[0] if len(specs) == 1 else specs
+
+
+def plain_ops(op: Transform, x: TensorSpec, rng: RandomStream) -> Iterator[tuple[Transform, TensorSpec]]:
+    """The plain ops that a one-to-one op comes to, each with the spec of its input. All must have an `output_spec`."""
+    pending = [op]
+    while pending:
+        op = pending.pop()
+        if isinstance(op, Composite):
+            pending.extend(reversed(op._chosen(x, rng)))
+        else:
+            yield op, x
+            x = op.output_spec(x)
+
+
+def draws(op: Transform) -> bool:
+    return any(part._draws() for part in op._walk())

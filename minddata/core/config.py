@@ -1,0 +1,123 @@
+"""Settings for the whole process. A pass over a dataset reads them when it starts."""
+
+import os
+import random
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+import numpy as np
+
+from minddata.core.arguments import boolean, checked, integer, member, one_of, optional
+from minddata.core.random import reseed
+
+__all__ = [
+    "ErrorSamplesMode",
+    "get_enable_shared_mem",
+    "get_error_samples_mode",
+    "get_num_parallel_workers",
+    "get_numa_enable",
+    "get_optimize",
+    "get_prefetch_size",
+    "get_seed",
+    "set_enable_shared_mem",
+    "set_error_samples_mode",
+    "set_num_parallel_workers",
+    "set_numa_enable",
+    "set_optimize",
+    "set_prefetch_size",
+    "set_seed",
+]
+
+Optimize = Literal["auto", "always", "off"]
+
+
+class ErrorSamplesMode(IntEnum):
+    """What a pipeline does with a sample that fails: raise, put a good one in its place, or leave it out."""
+
+    RETURN = 0
+    REPLACE = 1
+    SKIP = 2
+
+
+@dataclass
+class _Settings:
+    seed: int | None = None
+    workers: int | None = None
+    prefetch_size: int = 16
+    optimize: Optimize = "auto"
+    error_samples_mode: ErrorSamplesMode = ErrorSamplesMode.RETURN
+    shared_mem: bool = True
+    numa: bool = False
+
+
+_settings = _Settings()
+
+
+def set_seed(seed: int | None) -> None:
+    """Fix every shuffle and random op, and seed `random` and `numpy.random` as MindSpore does. None undoes it."""
+    _settings.seed = seed = checked("seed", seed, optional(integer(0, 2**32 - 1)))
+    reseed(seed)
+    random.seed(seed)
+    np.random.seed(seed)  # noqa: NPY002
+
+
+def get_seed() -> int:
+    """The seed. While none is set this is 5489, as in MindSpore."""
+    return 5489 if _settings.seed is None else _settings.seed
+
+
+def set_num_parallel_workers(num: int) -> None:
+    """Set the number of worker threads. It never changes a result."""
+    _settings.workers = checked("num", num, integer(1, 1024))
+
+
+def get_num_parallel_workers() -> int:
+    """The number of worker threads: by default, the cores that this process may use."""
+    return (
+        _settings.workers or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
+    )
+
+
+def set_prefetch_size(size: int) -> None:
+    """Set how many samples, at least, are prepared ahead of the loop."""
+    _settings.prefetch_size = checked("size", size, integer(1))
+
+
+def get_prefetch_size() -> int:
+    return _settings.prefetch_size
+
+
+def set_optimize(mode: Optimize) -> None:
+    """Use the compiled kernels "always", never ("off"), or when they pay ("auto"). It never changes a result."""
+    _settings.optimize = checked("mode", mode, one_of(("auto", "always", "off")))
+
+
+def get_optimize() -> Optimize:
+    return _settings.optimize
+
+
+def set_error_samples_mode(error_samples_mode: ErrorSamplesMode | str) -> None:
+    _settings.error_samples_mode = checked("error_samples_mode", error_samples_mode, member(ErrorSamplesMode))
+
+
+def get_error_samples_mode() -> ErrorSamplesMode:
+    return _settings.error_samples_mode
+
+
+def set_enable_shared_mem(enable: bool) -> None:
+    """Accepted for MindSpore's sake. It has no effect."""
+    _settings.shared_mem = checked("enable", enable, boolean)
+
+
+def get_enable_shared_mem() -> bool:
+    return _settings.shared_mem
+
+
+def set_numa_enable(numa_enable: bool) -> None:
+    """Accepted for MindSpore's sake. It has no effect."""
+    _settings.numa = checked("numa_enable", numa_enable, boolean)
+
+
+def get_numa_enable() -> bool:
+    return _settings.numa

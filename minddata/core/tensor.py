@@ -1,0 +1,143 @@
+"""Arrays that carry their spec's facts, and the conversions between them and what users hold."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+from PIL import Image
+
+from minddata.core.spec import PIL_MODES, Layout, PilMode, Quantization, TensorSpec, looks_channels_first
+from minddata.core.types import Array
+
+
+class Tensor(np.ndarray[Any, np.dtype[Any]]):
+    """An `ndarray` with MindSpore's `asnumpy()`, which may know its `quantization` and `layout`.
+
+    Arithmetic, casts and reductions give plain arrays, so neither fact is ever stale.
+
+    >>> stored = Tensor([3, 5], "uint8", quantization=Quantization(0.5, 3))
+    >>> stored[:1].quantization, stored + 1
+    (Quantization(scale=0.5, zero_point=3), array([4, 6], dtype=uint8))
+    """
+
+    quantization: Quantization | None = None
+    layout: Layout | None = None
+    _pil: PilMode | None = None
+
+    def __new__(
+        cls,
+        data: ArrayLike,
+        dtype: DTypeLike | None = None,
+        *,
+        quantization: Quantization | None = None,
+        layout: Layout | None = None,
+    ) -> "Tensor":
+        tensor = np.asarray(data, dtype).view(cls)
+        tensor.quantization, tensor.layout = quantization, layout
+        return tensor
+
+    def asnumpy(self) -> Array:
+        """The same memory as a plain array."""
+        return self.view(np.ndarray)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        if written := options.get("out"):
+            for target in written:
+                if isinstance(target, Tensor):
+                    target.quantization = None
+            options["out"] = tuple(map(_plain, written))
+        if "where" in options:
+            options["where"] = _plain(options["where"])
+        result = getattr(ufunc, method)(*map(_plain, inputs), **options)
+        return written[0] if written and len(written) == 1 else result
+
+    def astype(self, *arguments: Any, **options: Any) -> Any:
+        return self.asnumpy().astype(*arguments, **options)
+
+    def copy(self, order: Any = "C") -> "Tensor":
+        duplicate = super().copy(order)
+        duplicate.__dict__.update(self.__dict__)
+        return duplicate
+
+    def __copy__(self) -> "Tensor":
+        return self.copy()
+
+    def __deepcopy__(self, memo: Any) -> "Tensor":
+        return self.copy()
+
+    def __getitem__(self, index: Any) -> Any:
+        part = super().__getitem__(index)
+        if isinstance(part, Tensor):
+            part.quantization = self.quantization
+            if part.ndim >= 3 and part.shape[-3:] == self.shape[-3:]:
+                part.layout = self.layout
+        return part
+
+    def __reduce__(self) -> Any:
+        return mark, (self.asnumpy(), spec_of(self))
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return self.__reduce__()
+
+
+def _plain(value: Any) -> Any:
+    return value.asnumpy() if isinstance(value, Tensor) else value
+
+
+def spec_of(array: Array) -> TensorSpec:
+    if isinstance(array, Tensor):
+        return TensorSpec(
+            array.dtype, array.shape, layout=array.layout, quantization=array.quantization, pil=array._pil
+        )
+    return TensorSpec(array.dtype, array.shape)
+
+
+def mark(array: Array, spec: TensorSpec) -> Array:
+    """The array carrying the spec's facts: a `Tensor` if there are any that a plain array would not imply."""
+    plain = np.asarray(array)
+    layout = spec.layout if spec.layout == "CHW" or looks_channels_first(plain.shape) else None
+    if layout is None and spec.quantization is None and spec.pil is None:
+        return plain
+    tensor = plain.view(Tensor)
+    tensor.quantization, tensor.layout, tensor._pil = spec.quantization, layout, spec.pil
+    return tensor
+
+
+def without_pil_mark(array: Array) -> Array:
+    if isinstance(array, Tensor) and array._pil:
+        return mark(array, TensorSpec(layout=array.layout, quantization=array.quantization))
+    return array
+
+
+def from_user(value: Any) -> Array:
+    """An array for whatever a user hands in: a PIL image, a file's bytes, a number, a list, another library's tensor."""
+    if isinstance(value, np.ndarray):
+        return value
+    if isinstance(value, Image.Image):
+        palette = bytes(value.getpalette() or ()) if value.mode == "P" else None
+        return mark(np.asarray(value), TensorSpec(pil=PilMode(value.mode, palette)))
+    if isinstance(value, bytes | bytearray | memoryview):
+        return np.frombuffer(value, np.uint8)
+    array = np.asarray(value.asnumpy() if hasattr(value, "asnumpy") else value)
+    if array.dtype == object:
+        raise TypeError(f"expected an array, a PIL image, a number or text, but got {type(value).__name__}")
+    return array
+
+
+def to_user(array: Array) -> Any:
+    """A PIL image if the array is marked as one, or else an array that is safe to write to."""
+    if isinstance(array, Tensor) and array._pil:
+        return to_pil(array)
+    return array if array.flags.writeable and array.flags.c_contiguous else array.copy()
+
+
+def to_pil(array: Array) -> Image.Image:
+    """A PIL image of a 2-D or HWC array, in the mode it is marked with, or else the one its shape and dtype imply."""
+    mode = spec_of(array).pil
+    pixels = np.asarray(array[..., 0] if array.shape[2:] == (1,) else array)
+    if mode is None or mode in PIL_MODES.values() or pixels.dtype != np.uint8:
+        return Image.fromarray(pixels)
+    image = Image.frombytes(mode.name, pixels.shape[1::-1], pixels.tobytes())
+    if mode.palette:
+        image.putpalette(mode.palette)
+    return image

@@ -1,0 +1,260 @@
+"""The base class of every op, and the registry of ops by name."""
+
+import dataclasses
+import functools
+import inspect
+import math
+from collections.abc import Callable, Iterator
+from enum import Enum
+from typing import Any, ClassVar, Self, dataclass_transform, get_type_hints
+
+import numpy as np
+
+from minddata.core.arguments import Check, check_for, checked
+from minddata.core.errors import DataError, as_data_error
+from minddata.core.random import RandomStream, current_stream, sample_stream
+from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.tensor import from_user, mark, spec_of, to_user
+from minddata.core.types import Array, Values
+
+Specs = tuple[TensorSpec, ...]
+
+MAX_OUTPUT_VALUES = 1 << 30
+"""No op makes a larger tensor out of a smaller one: this is the largest image that decodes, with four channels."""
+
+registry: dict[str, type["Transform"]] = {}
+
+
+@dataclass_transform(frozen_default=True, eq_default=False, field_specifiers=(dataclasses.field,))
+class Transform:
+    """An op: a small immutable value whose annotated fields are its parameters.
+
+    A subclass defines `compute`, and `output_spec` if its result can be known without data. Equality, repr,
+    pickling, recipes and the checks of its arguments follow from the fields.
+
+    >>> class Add(Transform):
+    ...     amount: int
+    ...     def compute(self, x):
+    ...         return x + self.amount
+    >>> Add(2), Add(2).one_to_one(), Add(2)([1, 2])
+    (Add(2), True, array([3, 4]))
+    """
+
+    pointwise: ClassVar[bool] = False
+    """Each result depends only on the value at its place and on its channel, so a table can stand in for the op."""
+
+    _inputs: ClassVar[range] = range(1, 2)
+    _compute: ClassVar[Callable[..., Any]]
+    __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
+
+    def __init_subclass__(cls, *, register: bool = True) -> None:
+        dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+        if compute := cls.__dict__.get("compute"):
+            cls._compute, cls._inputs = compute, _input_counts(compute)
+            cls.compute = _as_call(compute)  # type: ignore[method-assign]
+        taken = registry.get(cls.__name__)
+        if register and not cls.__name__.startswith("_") and not (taken and _is_ours(taken)):
+            registry[cls.__name__] = cls
+
+    def compute(self, *inputs: Any, **_: Any) -> Any:
+        """The op's result. The same as calling the op."""
+        return self(*inputs)
+
+    def output_spec(self, *specs: Any, **_: Any) -> Any:
+        """The spec of the result, or a tuple for several results. Raises ValueError if the inputs do not fit."""
+        return UNKNOWN
+
+    def one_to_one(self) -> bool:
+        """Whether one tensor goes in and one comes out."""
+        return self._inputs == range(1, 2)
+
+    def __call__(self, *inputs: Any) -> Any:
+        return _to_user(inputs, self._apply(tuple(map(from_user, inputs)), current_stream()))
+
+    def __post_init__(self) -> None:
+        owner, values = type(self).__name__, self.__dict__
+        for name, check in _checks(type(self)):
+            values[name] = checked(f"{owner}: {name}", getattr(self, name), check)
+        try:
+            self._check()
+        except ValueError as error:
+            raise ValueError(f"{owner}: {error}") from None
+
+    def _check(self) -> None:
+        """Raise ValueError if the fields, each of them valid, do not go together."""
+
+    @classmethod
+    def _of(cls, **fields: Any) -> Self:
+        """Build without checks, from values in their stored form. For `choose`, which runs once per sample."""
+        op = object.__new__(cls)
+        op.__dict__.update(fields)
+        return op
+
+    def _apply(self, values: Values, rng: RandomStream) -> Values:
+        """The plain path: arrays in, arrays out, each carrying the facts of its spec."""
+        return self._run(type(self)._compute, values, rng)
+
+    def _run(self, compute: Callable[..., Any], values: Values, rng: RandomStream) -> Values:
+        token = sample_stream.set(rng)
+        try:
+            inputs = tuple(map(spec_of, values))
+            outputs = self._infer(inputs)
+            for spec in outputs or ():
+                _check_size(spec, values)
+            results = self._results(compute, values, inputs)
+            if outputs is None:
+                return keep_layout(results, values)
+            return tuple(mark(result, spec) for result, spec in zip(results, outputs, strict=True))
+        except DataError as error:
+            error.op = error.op or type(self).__name__
+            raise
+        except Exception as error:
+            raise as_data_error(error, type(self).__name__, values) from error
+        finally:
+            sample_stream.reset(token)
+
+    def _results(self, compute: Callable[..., Any], values: Values, specs: Specs) -> Values:
+        return as_values(compute(self, *values))
+
+    def _infer(self, specs: Specs) -> Specs | None:
+        """`output_spec` as a tuple, or None if not even the number of results is known."""
+        if len(specs) not in self._inputs:
+            raise ValueError(f"takes {self._inputs.start} input(s), but got {len(specs)}")
+        if any(spec.dtype is None or spec.shape is None for spec in specs):
+            return None
+        outputs = self.output_spec(*specs)
+        if outputs is UNKNOWN:
+            return None
+        return (outputs,) if isinstance(outputs, TensorSpec) else tuple(outputs)
+
+    def _walk(self) -> Iterator["Transform"]:
+        """This op and every op inside its fields."""
+        yield self
+        pending = list(self._fields().values())
+        while pending:
+            value = pending.pop()
+            if isinstance(value, Transform):
+                yield from value._walk()
+            elif isinstance(value, tuple):
+                pending.extend(value)
+
+    def _draws(self) -> bool:
+        """Whether this op itself may use its random stream. A user's op might."""
+        return not _is_ours(type(self))
+
+    def _fields(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    @functools.cached_property
+    def _identity(self) -> tuple[Any, ...]:
+        return type(self), _comparable(tuple(self._fields().values()))
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        return hash(self._identity)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Transform) and self._identity == other._identity
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in self.__dict__.items() if name not in ("_identity", "_hash")}
+
+    def __repr__(self) -> str:
+        shown = []
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if field.default is dataclasses.MISSING and field.default_factory is dataclasses.MISSING:
+                shown.append(f"{field.name}={_literal(value)}" if field.kw_only else _literal(value))
+            elif _comparable(value) != _comparable(field.default):
+                shown.append(f"{field.name}={_literal(value)}")
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _abstract(self: Transform, *inputs: Array) -> Any:
+    raise NotImplementedError(f"{type(self).__name__} must define compute()")
+
+
+Transform._compute = _abstract
+
+
+def as_values(result: Any) -> Values:
+    return tuple(map(from_user, result)) if isinstance(result, tuple) else (from_user(result),)
+
+
+def keep_layout(results: Values, inputs: Values) -> Values:
+    """For code without an `output_spec`: a result with the shape of the first input has its layout too."""
+    layout = spec_of(inputs[0]).layout if inputs else None
+    if layout is None:
+        return results
+    same = TensorSpec(layout=layout)
+    return tuple(mark(x, same) if type(x) is np.ndarray and x.shape == inputs[0].shape else x for x in results)
+
+
+def _to_user(inputs: tuple[Any, ...], results: Values) -> Any:
+    """Results that are the caller's own: writing to one changes neither an input nor another result."""
+    held = [value for value in inputs if isinstance(value, np.ndarray)]
+    for result in results:
+        held.append(result.copy() if any(np.may_share_memory(result, other) for other in held) else result)
+    outputs = tuple(map(to_user, held[len(held) - len(results) :]))
+    return outputs[0] if len(outputs) == 1 else outputs
+
+
+def _as_call(compute: Callable[..., Any]) -> Callable[..., Any]:
+    """Make a class's `compute` behave like a call, also when a subclass reaches it through `super()`."""
+
+    @functools.wraps(compute)
+    def call(self: Transform, *inputs: Any) -> Any:
+        return self(*inputs) if type(self)._compute is compute else compute(self, *inputs)
+
+    return call
+
+
+def _check_size(spec: TensorSpec, inputs: Values) -> None:
+    count = math.prod(length or 1 for length in spec.shape or ())
+    if count > MAX_OUTPUT_VALUES and all(count > 2 * x.size for x in inputs):
+        raise ValueError(f"the result, {spec}, would be too large: the limit is {MAX_OUTPUT_VALUES:,} values")
+
+
+def _input_counts(compute: Callable[..., Any]) -> range:
+    parameters = list(inspect.signature(compute).parameters.values())[1:]
+    positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    most = 1 << 30 if any(p.kind is p.VAR_POSITIONAL for p in parameters) else len(positional)
+    return range(sum(p.default is p.empty for p in positional), most + 1)
+
+
+@functools.cache
+def _checks(cls: type[Transform]) -> list[tuple[str, Check]]:
+    try:
+        hints = get_type_hints(cls, include_extras=True)
+    except NameError:  # An annotation that only a type checker can resolve.
+        hints = {}
+    return [(field.name, check_for(hints.get(field.name))) for field in dataclasses.fields(cls)]
+
+
+def _is_ours(cls: type) -> bool:
+    return cls.__module__.startswith("minddata.")
+
+
+def _comparable(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return value.dtype.str, value.shape, value.tobytes()
+    if isinstance(value, tuple):
+        return tuple(map(_comparable, value))
+    if isinstance(value, dict):
+        return frozenset((key, _comparable(item)) for key, item in value.items())
+    if isinstance(value, slice):
+        return slice, value.start, value.stop, value.step
+    if isinstance(value, float) and (math.isnan(value) or (value == 0 and math.copysign(1, value) < 0)):
+        return repr(value)  # NaN must equal itself, and -0.0 gives other bytes than 0.0.
+    return value if type(value).__hash__ else id(value)
+
+
+def _literal(value: Any) -> str:
+    if isinstance(value, Enum):
+        return f"{type(value).__name__}.{value.name}"
+    if isinstance(value, tuple) and not hasattr(value, "_fields"):
+        return f"[{', '.join(map(_literal, value))}]"
+    return repr(value)

@@ -1,0 +1,73 @@
+"""From a file's bytes to pixels."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Annotated, Literal
+
+import numpy as np
+
+from minddata import codecs
+from minddata.core.arguments import Count, integer, sequence
+from minddata.core.errors import BadFileError
+from minddata.core.spec import PIL_MODES, TensorSpec
+from minddata.core.transform import Transform
+from minddata.core.types import Array
+
+CHANNELS = {"rgb": 3, "bgr": 3, "gray": 1, "rgba": 4}
+
+
+class Decode(Transform):
+    """Turn an image file's bytes into upright (height, width, 3) uint8 RGB, whatever its format.
+
+    `mode` asks for other channels, "unchanged" for the full depth, "index" for a palette mask's labels.
+    `background` blends transparency onto a colour. `strict` refuses a JPEG with a damaged scan that OpenCV would
+    accept. `draft` lets a JPEG shrink while it decodes if a resize follows, which changes pixels.
+
+    >>> Decode()(b"P6 2 1 255 abcdef").tolist()
+    [[[97, 98, 99], [100, 101, 102]]]
+    """
+
+    to_pil: bool = False
+    _: KW_ONLY
+    mode: Literal["rgb", "bgr", "gray", "rgba", "unchanged", "index"] = "rgb"
+    apply_orientation: bool = True
+    background: Annotated[Sequence[int], sequence(integer(0, 255), 3)] | None = None
+    max_pixels: Count = codecs.MAX_PIXELS
+    strict: bool = False
+    draft: bool = False
+
+    def _check(self) -> None:
+        if self.to_pil and self.mode in ("bgr", "unchanged"):
+            raise ValueError(f'a PIL image has no mode "{self.mode}": leave out to_pil')
+        if self.background and self.mode in ("rgba", "unchanged", "index"):
+            raise ValueError(f'background blends transparency away, which mode "{self.mode}" does not do')
+
+    def compute(self, x: Array) -> Array:
+        return self._decode(x, 1)
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        if x.dtype != np.uint8 or len(x.shape or ()) != 1:
+            raise ValueError(f"needs a file's bytes, but got {x} (is the image decoded already?)")
+        if self.mode == "unchanged":
+            return TensorSpec(None, (None, None, None), layout="HWC")
+        channels = CHANNELS.get(self.mode, 1)
+        flat = self.mode == "index" or (self.to_pil and channels == 1)
+        shape = (None, None) if flat else (None, None, channels)
+        return TensorSpec("uint8", shape, layout="HWC", pil=PIL_MODES[channels] if self.to_pil else None)
+
+    def _decode(self, data: Array, reduction: int) -> Array:
+        data = np.ascontiguousarray(data)
+        pixels = codecs.decode(
+            data,
+            mode=self.mode,
+            apply_orientation=self.apply_orientation,
+            background=None if self.background is None else (*self.background,),  # type: ignore[arg-type]
+            max_pixels=self.max_pixels,
+            reduction=reduction,
+        )
+        if self.strict:
+            from minddata.codecs.jpeg_window import scan_damage  # Imports Numba.
+
+            if damage := scan_damage(data):
+                raise BadFileError(damage)
+        return pixels[..., 0] if self.to_pil and self.mode == "gray" else pixels

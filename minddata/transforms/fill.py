@@ -1,0 +1,56 @@
+"""What a fill value is stored as in a given tensor."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minddata.core.spec import TensorSpec
+from minddata.core.types import Array
+
+OPAQUE = 255
+
+
+def stored_value(value: Any, x: TensorSpec) -> Array:
+    """`value` in the tensor's dtype, refused if that cannot hold it. On a quantized tensor it is a real number."""
+    wanted = np.asarray(value)
+    if x.dtype is None or x.dtype.kind in "US":
+        if wanted.dtype.kind not in "US" and wanted.any():
+            raise ValueError(f"{x} holds text, so it cannot be filled with {value!r}")
+        return wanted if wanted.dtype.kind in "US" else np.zeros((), x.dtype)
+    if wanted.dtype.kind not in "biuf":
+        raise ValueError(f"{x.dtype.name} cannot hold the fill value {value!r}")
+    if x.quantization:
+        steps = wanted / x.quantization.scale
+        # The two ends of the range that was asked for lie up to half a step outside of what is stored.
+        limits = np.iinfo(x.dtype.name)
+        nearest = np.clip(round_half_away(steps) + x.quantization.zero_point, limits.min, limits.max)
+        if not np.all(abs(nearest - x.quantization.zero_point - steps) <= 0.501):
+            raise ValueError(f"the fill value {value} is outside the range that this quantized tensor holds")
+        return np.asarray(nearest, x.dtype)
+    with np.errstate(all="ignore"):
+        stored = wanted.astype(x.dtype)
+    fits = np.isfinite(stored) == np.isfinite(wanted) if x.dtype.kind in "fc" else stored == wanted
+    if not np.all(fits):
+        raise ValueError(f"{x.dtype.name} cannot hold the fill value {value}")
+    return stored
+
+
+def stored_colour(value: float | Sequence[float], x: TensorSpec) -> Array:
+    """The fill for an image: one value for all channels, or one for each. A grey image takes the first of three."""
+    channels = x.channels
+    colour = list(value) if isinstance(value, Sequence) else [value]
+    if x.pil and x.pil.name == "RGBA" and len(colour) in (1, 3):
+        colour = [*colour * (3 // len(colour)), OPAQUE]
+    if channels == 1 or len(colour) == 1:
+        return stored_value(colour[0], x)
+    if channels is not None and len(colour) != channels:
+        raise ValueError(f"fill_value has {len(colour)} values, but the image has {channels} channels")
+    return stored_value(colour, x)
+
+
+def round_half_away(values: Array) -> Array:
+    whole = np.trunc(values)
+    with np.errstate(invalid="ignore"):
+        rounded: Array = np.where(abs(values - whole) >= 0.5, whole + np.sign(values), whole)
+    return rounded
