@@ -6,7 +6,16 @@ from minddata.core.transform import Transform
 from minddata.transforms.compose import Compose
 from minddata.transforms.crop import CenterCrop, Crop, RandomCrop, RandomCropDecodeResize, RandomResizedCrop
 from minddata.transforms.decode import Decode
-from minddata.transforms.enums import Border, Inter
+from minddata.transforms.enums import (
+    AutoAugmentPolicy,
+    Border,
+    ConvertMode,
+    ImageBatchFormat,
+    ImageReadMode,
+    Inter,
+    Relational,
+    SliceMode,
+)
 from minddata.transforms.flip import HorizontalFlip, RandomHorizontalFlip, RandomVerticalFlip, VerticalFlip
 from minddata.transforms.layout import HWC2CHW, TypeCast, ZerosLike
 from minddata.transforms.normalize import Normalize, NormalizePad, Rescale, ToTensor
@@ -16,14 +25,18 @@ from minddata.transforms.resize import Letterbox, Resize
 
 __all__ = [
     "HWC2CHW",
+    "AutoAugmentPolicy",
     "Border",
     "CenterCrop",
     "Compose",
+    "ConvertMode",
     "Crop",
     "Decode",
     "Dequantize",
     "DynamicPad",
     "HorizontalFlip",
+    "ImageBatchFormat",
+    "ImageReadMode",
     "ImageTransform",
     "Inter",
     "Letterbox",
@@ -41,8 +54,10 @@ __all__ = [
     "RandomResizedCrop",
     "RandomTransform",
     "RandomVerticalFlip",
+    "Relational",
     "Rescale",
     "Resize",
+    "SliceMode",
     "ToTensor",
     "Transform",
     "TypeCast",

@@ -1,0 +1,3 @@
+"""MindSpore's longer path to the ops."""
+
+from minddata.transforms import *  # noqa: F403
