@@ -1,7 +1,8 @@
 """The decorators that every kernel is compiled with."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from functools import partial
+from typing import Any, TypeVar, cast, overload
 
 import numba
 
@@ -13,12 +14,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
-def kernel(function: Function) -> Function:
-    """Compile an entry point: it releases the interpreter lock and is kept on disk."""
+@overload
+def kernel(function: Function, *, nogil: bool = True) -> Function: ...
+@overload
+def kernel(*, nogil: bool) -> Callable[[Function], Function]: ...
+def kernel(function: Any = None, *, nogil: bool = True) -> Any:
+    """Compile an entry point: it releases the interpreter lock and is kept on disk.
+
+    `@kernel(nogil=False)` keeps the lock, for a call that is shorter than the wait to get it back.
+    """
+    if function is None:
+        return partial(kernel, nogil=nogil)
     # Numba picks the cache folder when it decorates, so the user's own functions keep theirs.
     users_directory, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache.directory())
     try:
-        return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
+        return numba.njit(cache=True, **OPTIONS | {"nogil": nogil})(function)
     finally:
         numba.config.CACHE_DIR = users_directory
 

@@ -1,0 +1,96 @@
+"""Decode only a window of a JPEG, to OpenCV's exact bytes. Importing this module imports Numba."""
+
+import threading
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+from numba import types
+
+from minddata.codecs.orientation import exif_orientation
+from minddata.core.types import Array
+from minddata.kernels.jpeg import entry, layout
+
+__all__ = ["Jpeg", "open_jpeg", "scan_damage", "warm_up"]
+
+DAMAGE = {
+    layout.ENDS_EARLY: "the JPEG is truncated or corrupt: its data ends before the image does",
+    layout.BAD_CODE: "the JPEG is corrupt: its data holds an invalid code",
+    layout.BAD_RESTART: "the JPEG is corrupt: its restart markers are out of order",
+    layout.LEFT_OVER: "the JPEG is corrupt: its data does not end where the image does",
+}
+
+FILE = types.Array(types.uint8, 1, "C", readonly=True)
+PIXELS = types.Array(types.uint8, 3, "C")
+
+_compiling = threading.Lock()
+
+
+@dataclass(slots=True, eq=False)
+class Jpeg:
+    """A file that `open_jpeg` accepted. Its size and windows are as stored, before `orientation` is applied."""
+
+    data: Array = field(repr=False)
+    height: int
+    width: int
+    orientation: int
+
+    def read(self, top: int, left: int, height: int, width: int) -> Array | None:
+        """The window as (height, width, 3) RGB, or None if the file is irregular and OpenCV must judge it."""
+        if not (0 <= top < top + height <= self.height and 0 <= left < left + width <= self.width):
+            raise ValueError(f"the window {top, left, height, width} is not inside a {self.height}x{self.width} image")
+        pixels = np.empty((height, width, 3), np.uint8)
+        return pixels if entry.decode(self.data, top, left, pixels) else None
+
+
+def open_jpeg(data: Array) -> Jpeg | None:
+    """Read the headers of a file given as contiguous bytes. None unless the window decoder takes this kind of file."""
+    if not _agrees_with_opencv():
+        return None
+    height, width, exif_start, exif_end = entry.probe(data)
+    if not height:
+        return None
+    return Jpeg(data, height, width, exif_orientation(data.data[exif_start:exif_end]) if exif_end else 1)
+
+
+def scan_damage(data: Array) -> str | None:
+    """What is wrong with the scans of a sequential Huffman JPEG. None if nothing is, or for any other kind of file."""
+    _compile(entry.check, FILE)
+    return DAMAGE.get(entry.check(data))
+
+
+def warm_up() -> None:
+    """Compile or load the kernels and check them against OpenCV now, instead of at first use."""
+    _agrees_with_opencv()
+    _compile(entry.check, FILE)
+
+
+def _compile(kernel: Any, *arguments: Any) -> None:
+    """Give a kernel its only signature, to which Numba then converts writable arrays and other integers."""
+    with _compiling:
+        if not kernel.signatures:
+            kernel.compile(arguments)
+            kernel.disable_compile()
+
+
+@cache
+def _agrees_with_opencv() -> bool:
+    """OpenCV can be built with another libjpeg, which rounds or upsamples differently."""
+    _compile(entry.probe, FILE)
+    _compile(entry.decode, FILE, types.int64, types.int64, PIXELS)
+    noise = np.random.default_rng(0).integers(0, 256, (35, 37, 3), np.uint8)
+    for image, sampling in (
+        (noise[..., 0], cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
+        (noise, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
+        (noise, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422),
+        (noise, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420),
+        (noise[1:, 1:], cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420),
+    ):
+        _, data = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, sampling])
+        pixels = np.empty((*image.shape[:2], 3), np.uint8)
+        expected = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
+        if expected is None or not entry.decode(data, 0, 0, pixels) or not np.array_equal(pixels, expected):
+            return False
+    return True

@@ -1,0 +1,56 @@
+"""Scalar building blocks of the hot loops."""
+
+from typing import Any, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from minddata.core.types import Array
+from minddata.kernels.jit import OPTIONS, Function
+from minddata.kernels.jpeg.vector import Memory, Vector, vector_code
+
+# As an index it spares Numba's test for a negative one, and its `>>` shifts zeros in.
+unsigned: Any = np.uint64
+
+
+def inlined(function: Function) -> Function:
+    """A `stage` that is always merged into its caller, so that its tuples live in registers."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    return cast(Function, numba.njit(**options, **OPTIONS)(function))
+
+
+@vector_code
+def load_big_endian(stream: Memory, start: Vector) -> Vector:
+    word = stream.load(start, 8).view(np.int64)
+    builder = word.builder
+    return word.holding(builder.bitcast(builder.bswap(builder.bitcast(word.value, ir.IntType(64))), word.value.type))
+
+
+@inlined
+def peek(stream: Array, position: int) -> Any:
+    """The stream from bit `position` on, in the top 57 or more bits of a word."""
+    return unsigned(load_big_endian(stream, position >> 3) << (position & 7))
+
+
+def _rarely(_: Any, condition: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        kind = ir.FunctionType(cgutils.bool_t, [cgutils.bool_t] * 2)
+        expect = cgutils.get_or_insert_function(builder.module, kind, "llvm.expect.i1")
+        return builder.call(expect, [values[0], cgutils.false_bit])
+
+    return types.boolean(types.boolean), emit
+
+
+def _trailing_zeros(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.cttz(values[0], cgutils.false_bit)
+
+    return types.int64(types.uint64), emit
+
+
+rarely = intrinsic(_rarely)  # Its argument, with a hint to keep the branch that it guards out of the loop's way.
+trailing_zeros = intrinsic(_trailing_zeros)

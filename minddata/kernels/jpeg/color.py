@@ -1,0 +1,82 @@
+"""libjpeg's "fancy" chroma upsampling and its conversion from YCbCr to RGB, a row at a time."""
+
+import numpy as np
+
+from minddata.core.types import Array
+from minddata.kernels.jit import stage
+from minddata.kernels.jpeg.layout import Record
+from minddata.kernels.jpeg.vector import Memory, Vector, interleave, pack, vector_code, weigh_pairs
+
+RUN = 32  # Pixels per step. Rows of samples have that much to spare at both ends.
+
+# libjpeg's factors times 2**16, less whole multiples of the chroma so that they fit 16 bits.
+RED_FROM_CR = 91881 - 65536
+BLUE_FROM_CB = 116130 - 2 * 65536
+GREEN_FROM_CB_CR = (-22554, -46802 + 65536)
+
+
+@vector_code
+def upsample_run(planes: Memory, near: Vector, far: Vector, target: Vector, even: Vector, odd: Vector) -> None:
+    """Weigh the nearer sample 3 to 1, down and then across. `even` and `odd` round the two pixels of a sample."""
+    left, middle, right = (
+        planes.load(near + shift, RUN // 2).astype(np.uint16) * 3 + planes.load(far + shift, RUN // 2).astype(np.uint16)
+        for shift in (-1, 0, 1)
+    )
+    first, second = (middle * 3 + left + even) >> 4, (middle * 3 + right + odd) >> 4
+    planes.store(target, (first | second * 256).view(np.uint8))
+
+
+@stage
+def upsample_row(planes: Array, near: int, far: int, target: int, count: int, is_420: bool) -> None:
+    """Make `count` samples at `target` from half as many at `near`. For 4:2:2, `far` is `near`."""
+    even, odd = (8, 7) if is_420 else (4, 8)
+    for done in range(0, count, RUN):
+        upsample_run(planes, near + (done >> 1), far + (done >> 1), target + done, even, odd)
+
+
+def scale(chroma: Vector, factor: int) -> Vector:
+    """`(chroma * factor + 2**15) >> 16`, from the high half of a 16-bit product."""
+    return ((((chroma + chroma).astype(np.int32) * factor) >> 16).astype(np.int16) + 1) >> 1
+
+
+def store_pixels(pixels: Memory, start: Vector, red: Vector, green: Vector, blue: Vector) -> None:
+    red_green, blues = red.take(range(2 * RUN), green), blue.take(range(2 * RUN))
+    pixels.store(start, red_green.take([x + channel * RUN for x in range(RUN) for channel in range(3)], blues))
+
+
+@vector_code
+def convert_run(planes: Memory, luma: Vector, blue: Vector, red: Vector, pixels: Memory, start: Vector) -> None:
+    rows = [planes.load(row, RUN) for row in (luma, blue, red)]
+    widened = [[half.view(np.int16) for half in interleave(row, row * 0)] for row in rows]
+    halves = []
+    for y, cb, cr in zip(*widened, strict=True):
+        cb, cr = cb - 128, cr - 128
+        low, high = ((weigh_pairs(pairs, GREEN_FROM_CB_CR) + (1 << 15)) >> 16 for pairs in interleave(cb, cr))
+        green = y - cr + pack(low, high, np.int16)
+        halves.append((y + cr + scale(cr, RED_FROM_CR), green, y + cb + cb + scale(cb, BLUE_FROM_CB)))
+    store_pixels(pixels, start, *(pack(low, high, np.uint8) for low, high in zip(*halves, strict=True)))
+
+
+@vector_code
+def repeat_run(planes: Memory, luma: Vector, pixels: Memory, start: Vector) -> None:
+    grey = planes.load(luma, RUN)
+    store_pixels(pixels, start, grey, grey, grey)
+
+
+@stage
+def convert_row(
+    work: Record, planes: Array, rows: tuple[int, int, int], is_grey: bool, pixels: Array, start: int, count: int
+) -> None:
+    """Write `count` pixels from the Y, Cb and Cr samples at `rows`. A run may spill into rows not yet written."""
+    luma, blue, red = rows
+    for x in range(0, count, RUN):
+        at = start + 3 * x
+        fits = at + 3 * RUN <= len(pixels)
+        target, offset = (pixels, at) if fits else (work.spare_pixels[:], 0)
+        if is_grey:
+            repeat_run(planes, luma + x, target, offset)
+        else:
+            convert_run(planes, luma + x, blue + x, red + x, target, offset)
+        if not fits:
+            for index in range(len(pixels) - at):
+                pixels[at + index] = work.spare_pixels[index]

@@ -1,0 +1,90 @@
+"""The kernels that Python calls. Each reads the headers for itself, and so trusts nothing but array lengths."""
+
+import numpy as np
+
+from minddata.core.types import Array
+from minddata.kernels.jit import kernel
+from minddata.kernels.jpeg.bits import inlined
+from minddata.kernels.jpeg.coefficients import read_dc
+from minddata.kernels.jpeg.headers import EOI, has_room, is_regular, read_headers
+from minddata.kernels.jpeg.huffman import build_tables
+from minddata.kernels.jpeg.layout import ENDS_EARLY, SOUND, UNSUPPORTED, WORK_BYTES, as_work, blank_header
+from minddata.kernels.jpeg.locate import locate_blocks
+from minddata.kernels.jpeg.unstuff import PADDING, unstuff
+from minddata.kernels.jpeg.window import PLANE_ROWS, decode_window, mcu_rows, plane_stride
+
+
+@kernel(nogil=False)
+def probe(data: Array) -> tuple[int, int, int, int]:
+    """The height and width of a regular JPEG, and where its EXIF block starts and ends; zeros for any other file."""
+    header = blank_header()
+    if read_headers(data, header, header.scan_start) and is_regular(data, header):
+        return header.height, header.width, header.exif_start, header.exif_end
+    return 0, 0, 0, 0
+
+
+@inlined
+def decode_scan(data, header, memory, stream, bounds, starts, dc, planes, window, pixels):
+    work = as_work(memory)
+    status, marker = unstuff(data, header, stream, bounds)
+    if status != SOUND or data[marker + 1] != EOI:
+        return False
+    build_tables(header, work)
+    first_row, last_row = mcu_rows(header, window)
+    row_blocks = header.mcu_columns * header.mcu_blocks
+    first, last = first_row * row_blocks, (last_row + 1) * row_blocks
+    if locate_blocks(stream, bounds, header, work, starts, first, last) != SOUND:
+        return False
+    read_dc(stream, header, work, starts, dc, first, last)
+    return decode_window((stream, starts, dc), header, work, planes, window, pixels)
+
+
+@kernel
+def decode(data: Array, top: int, left: int, out: Array) -> bool:
+    """Fill `out`, of shape (height, width, 3), with the window at (`top`, `left`). False at anything irregular."""
+    header = blank_header()
+    if not (read_headers(data, header, header.scan_start) and is_regular(data, header)):
+        return False
+    height, width, _ = out.shape
+    if not (out.size and 0 <= top <= header.height - height and 0 <= left <= header.width - width):
+        return False
+    memory = np.empty(WORK_BYTES, np.uint8)
+    stream = np.empty(len(data) - header.scan_start + PADDING, np.uint8)
+    planes = np.empty(PLANE_ROWS * plane_stride(width), np.uint8)
+    bounds = np.empty(header.intervals + 1, np.uint32)
+    starts = np.empty(header.blocks + 1, np.uint32)
+    dc = np.empty(header.blocks, np.uint32)
+    return decode_scan(
+        data, header, memory, stream, bounds, starts, dc, planes, (top, left, height, width), out.reshape(-1)
+    )
+
+
+@inlined
+def check_scan(data, header, memory, stream, bounds, starts):
+    work = as_work(memory)
+    status, marker = unstuff(data, header, stream, bounds)
+    if status == SOUND:
+        build_tables(header, work)
+        status = locate_blocks(stream, bounds, header, work, starts, header.blocks & 0, header.blocks)
+    return status, marker
+
+
+@kernel
+def check(data: Array) -> int:
+    """Walk every scan of a sequential JPEG, and return a status."""
+    header = blank_header()
+    position = components = 0
+    while components == 0 or components < header.components:
+        if not read_headers(data, header, position):
+            return ENDS_EARLY if components and data[position + 1] == EOI else UNSUPPORTED
+        if not has_room(data, header):
+            return ENDS_EARLY
+        memory = np.empty(WORK_BYTES, np.uint8)
+        stream = np.empty(len(data) - header.scan_start + PADDING, np.uint8)
+        bounds = np.empty(header.intervals + 1, np.uint32)
+        starts = np.empty(header.blocks + 1, np.uint32)
+        status, position = check_scan(data, header, memory, stream, bounds, starts)
+        if status != SOUND:
+            return status
+        components += header.scan_components
+    return SOUND

@@ -1,0 +1,94 @@
+"""libjpeg's accurate integer inverse DCT, on 16 blocks at once: one block per vector element, so nothing is transposed.
+
+Its C and SIMD versions agree only while no intermediate overflows. Here every step saturates instead, so an overflow
+anywhere leaves some sample far out of range (the transform preserves energy), and one test of the samples finds it.
+"""
+
+import numpy as np
+
+from minddata.core.types import Array
+from minddata.kernels.jit import stage
+from minddata.kernels.jpeg.layout import TILE_BLOCKS, Record
+from minddata.kernels.jpeg.vector import Memory, Vector, interleave, pack, vector_code, weigh_pairs
+
+# The place in the file's zigzag order of each coefficient, row by row.
+ZIGZAG = np.argsort(sorted(range(64), key=lambda i: (i // 8 + i % 8, i // 8 if (i // 8 + i % 8) % 2 else i % 8)))
+
+# libjpeg's butterflies multiplied out, which is exact in integers: cosines times 2**13 * sqrt(2).
+WEIGHTS_0_4 = ((8192, 8192), (8192, -8192))
+WEIGHTS_2_6 = ((10703, 4433), (4433, -10704))
+WEIGHTS_1_3 = ((11363, 9633), (9633, -2259), (6437, -11362), (2260, -6436))
+WEIGHTS_5_7 = ((6437, 2260), (-11362, -6436), (2261, 9633), (9633, -11363))
+COLUMN_SHIFT, ROW_SHIFT = 11, 18
+CENTER = 128
+MAX_SWING = 500  # Around CENTER. Within it, libjpeg's 16-bit sums cannot wrap, nor can its 10-bit range table.
+
+
+def transform(inputs: list[Vector], shift: int, center: int) -> list[Vector]:
+    """The 8-point transform, from int16 to int16."""
+    halves = []
+    pairs = [interleave(inputs[a], inputs[b]) for a, b in ((0, 4), (2, 6), (1, 3), (5, 7))]
+    for pair_0_4, pair_2_6, pair_1_3, pair_5_7 in zip(*pairs, strict=True):
+        outer, inner = (weigh_pairs(pair_0_4, w) + ((1 << shift - 1) + (center << shift)) for w in WEIGHTS_0_4)
+        outer_turn, inner_turn = (weigh_pairs(pair_2_6, w) for w in WEIGHTS_2_6)
+        even = [outer + outer_turn, inner + inner_turn, inner - inner_turn, outer - outer_turn]
+        odd = [weigh_pairs(pair_1_3, WEIGHTS_1_3[i]) + weigh_pairs(pair_5_7, WEIGHTS_5_7[i]) for i in range(4)]
+        halves.append([even[i] + odd[i] for i in range(4)] + [even[i] - odd[i] for i in (3, 2, 1, 0)])
+    return [pack(low >> shift, high >> shift, np.int16) for low, high in zip(*halves, strict=True)]
+
+
+@vector_code
+def transform_column(
+    tile: Memory, zigzag: Memory, quantizers: Memory, limits: Memory, table: Vector, half_done: Memory, column: Vector
+) -> None:
+    """Dequantize and transform one column of each block, and leave zeros in its place."""
+    inputs = []
+    for row in range(8):
+        index = zigzag.load(column + 8 * row, 1)
+        coefficients = tile.load(index * TILE_BLOCKS, TILE_BLOCKS)
+        tile.store(index * TILE_BLOCKS, coefficients * 0)
+        limit = limits.load(table + index, 1).take([0] * TILE_BLOCKS)
+        inputs.append(coefficients.minimum(limit).maximum(limit * -1) * quantizers.load(table + index, 1))
+    for row, values in enumerate(transform(inputs, COLUMN_SHIFT, 0)):
+        half_done.store((column + 8 * row) * TILE_BLOCKS, values)
+
+
+@vector_code
+def transform_row(half_done: Memory, row: Vector, planes: Memory, start: Vector) -> Vector:
+    """Write one row of each block, side by side. Returns the first block with a sample out of range."""
+    inputs = [half_done.load((row * 8 + column) * TILE_BLOCKS, TILE_BLOCKS) for column in range(8)]
+    samples = transform(inputs, ROW_SHIFT, CENTER)
+    # From one vector per column to the 8 bytes of each block together. The digits name the columns.
+    x04, x15, x26, x37 = (pack(samples[column], samples[column + 4], np.uint8) for column in range(4))
+    x01, x45 = (pairs.view(np.uint16) for pairs in interleave(x04, x15))
+    x23, x67 = (pairs.view(np.uint16) for pairs in interleave(x26, x37))
+    blocks: list[Vector] = []
+    for x0123, x4567 in zip(interleave(x01, x23), interleave(x45, x67), strict=True):
+        blocks += interleave(x0123.view(np.uint32), x4567.view(np.uint32))
+    for index in (0, 2):
+        first, second = blocks[index].view(np.uint8), blocks[index + 1].view(np.uint8)
+        planes.store(start + 16 * index, first.take([*range(16), *range(32, 48)], second))
+        planes.store(start + 16 * index + 64, first.take([*range(16, 32), *range(48, 64)], second))
+    lowest = highest = samples[0]
+    for column in samples[1:]:
+        lowest, highest = lowest.minimum(column), highest.maximum(column)
+    return (highest - CENTER).maximum(lowest * -1 + CENTER).first(">", MAX_SWING)
+
+
+@stage
+def limit_coefficients(header: Record, work: Record) -> None:
+    """Note the largest coefficients that can be dequantized in 16 bits."""
+    for index in range(len(header.quantizers)):
+        work.coefficient_limits[index] = 0x7FFF / max(header.quantizers[index], 1)
+
+
+@stage
+def transform_tile(header: Record, work: Record, component: int, planes: Array, start: int, stride: int) -> bool:
+    """Turn the tile into 8 rows of samples, and zero it. False if libjpeg's result might differ."""
+    table = 64 * header.quantizer_slot[component]
+    for column in range(8):
+        transform_column(work.tile, ZIGZAG, header.quantizers, work.coefficient_limits, table, work.half_done, column)
+    in_range = True
+    for row in range(8):
+        in_range &= transform_row(work.half_done, row, planes, start + row * stride) == TILE_BLOCKS
+    return in_range

@@ -1,0 +1,144 @@
+"""The records that the stages share. A record is one pointer, so all its tables cost a hot loop one register."""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+Record = Any
+
+# What a stage found. Only SOUND gives pixels.
+SOUND, UNSUPPORTED, ENDS_EARLY, BAD_CODE, BAD_RESTART, LEFT_OVER = range(6)
+
+MAX_COMPONENTS = 4
+MAX_MCU_BLOCKS = 10  # An MCU is the group of blocks, from every component, that covers one patch of the image.
+AC_SLOTS = 4  # Huffman tables 0 to 3 are for DC coefficients; those for AC follow.
+SLOTS = 8
+
+HEADER = np.dtype(
+    [
+        ("height", "i8"),
+        ("width", "i8"),
+        ("components", "i8"),
+        ("identifier", "i8", MAX_COMPONENTS),
+        ("across", "i8", MAX_COMPONENTS),  # Sampling factors.
+        ("down", "i8", MAX_COMPONENTS),
+        ("quantizer_slot", "i8", MAX_COMPONENTS),
+        ("restart_interval", "i8"),  # In MCUs.
+        ("exif_start", "i8"),
+        ("exif_end", "i8"),
+        ("has_jfif", "i8"),
+        ("has_adobe", "i8"),
+        ("adobe_transform", "i8"),
+        ("is_odd", "i8"),  # Its scans can be walked, but its pixels are left to OpenCV.
+        ("quantizers_defined", "i8"),  # One bit per slot.
+        ("codes_defined", "i8"),
+        # The current scan.
+        ("scan_start", "i8"),
+        ("scan_components", "i8"),
+        ("mcu_rows", "i8"),
+        ("mcu_columns", "i8"),
+        ("mcu_blocks", "i8"),
+        ("blocks", "i8"),
+        ("interval_blocks", "i8"),
+        ("intervals", "i8"),
+        # By phase, which is a block's place in its MCU.
+        ("component", "i8", MAX_MCU_BLOCKS),
+        ("dc_slot", "i8", MAX_MCU_BLOCKS),
+        ("ac_slot", "i8", MAX_MCU_BLOCKS),
+        # Tables as the file gives them, by slot.
+        ("quantizers", "i2", 4 * 64),
+        ("code_counts", "u1", SLOTS * 16),
+        ("symbols", "u1", SLOTS * 256),
+    ],
+    align=True,
+)
+
+LOOKUP_BITS = 11
+LOOKUP_SIZE = 1 << LOOKUP_BITS
+SPILL = 32  # Tables are filled a vector at a time, in rising order, so each needs this many spare entries.
+TABLE_SIZE = LOOKUP_SIZE + SPILL
+
+# One Huffman table.
+CODE = np.dtype(
+    [
+        # Indexed by the next LOOKUP_BITS bits: how to read one coefficient.
+        ("length", "u1", TABLE_SIZE),  # Of code and magnitude together; 0 if the lookup cannot tell.
+        ("shift", "u1", TABLE_SIZE),  # 64 - length
+        ("advance", "u1", TABLE_SIZE),  # In quads of the tile.
+        ("bias", "i2", TABLE_SIZE),  # Added to those bits, it gives the coefficient.
+        # Indexed by code length - 1: how to read any symbol.
+        ("limit", "u2", 16),  # The first 16-bit pattern that belongs to a longer code.
+        ("offset", "i8", 16),  # Added to a code, it gives the index of its symbol.
+        ("symbols", "u1", 256),
+    ],
+    align=True,
+)
+
+# The walk's tables, as offsets into `steps`.
+NO_STEPS = 0
+SINGLE_STEPS = NO_STEPS + TABLE_SIZE  # By AC table.
+MULTIPLE_STEPS = SINGLE_STEPS + 4 * TABLE_SIZE  # By AC table.
+OPENING_STEPS = MULTIPLE_STEPS + 4 * TABLE_SIZE  # By component.
+SHORT_STEPS = OPENING_STEPS + MAX_COMPONENTS * TABLE_SIZE  # Those of fewer bits, from which the above are built.
+PHASE_STATES = 256
+
+LANES = 4
+TRAIL_SIZE = 8192 + 16
+
+TILE_BLOCKS = 16
+QUADS = TILE_BLOCKS // LANES
+SYMBOLS_PER_REFILL = 3
+
+WORK = np.dtype(
+    [
+        # A row per coefficient and a column per block. Rows past 63 take what finished lanes write.
+        ("tile", "i2", 64 * (1 + SYMBOLS_PER_REFILL) * TILE_BLOCKS),
+        ("half_done", "i2", 64 * TILE_BLOCKS),
+        ("tile_starts", "i8", TILE_BLOCKS),
+        ("coefficient_limits", "i2", 4 * 64),
+        ("spare_pixels", "u1", 128),
+        ("predictions", "i8", MAX_COMPONENTS),
+        ("codes", CODE, SLOTS),
+        ("steps", "u2", SHORT_STEPS + LOOKUP_SIZE + LOOKUP_BITS * SPILL),
+        # Indexed by the walk's state.
+        ("table_of", "u2", MAX_MCU_BLOCKS * PHASE_STATES),
+        ("settled", "u2", MAX_MCU_BLOCKS * PHASE_STATES),
+        ("ends_block", "u1", MAX_MCU_BLOCKS * PHASE_STATES),
+        # By lane.
+        ("route_start", "i8", LANES),
+        ("route_end", "i8", LANES),
+        ("trail_end", "i8", LANES),
+        ("trails", "u4", LANES * TRAIL_SIZE),
+    ],
+    align=True,
+)
+WORK_BYTES = WORK.itemsize + 64
+
+
+def _blank_header(_: Any) -> Any:
+    kind = numba.from_dtype(HEADER)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        words = cgutils.alloca_once(builder, cgutils.intp_t, size=HEADER.itemsize // 4)
+        cgutils.memset(builder, words, cgutils.intp_t(HEADER.itemsize), 0)
+        return builder.bitcast(words, context.get_value_type(kind))
+
+    return kind(), emit
+
+
+def _as_work(_: Any, memory: Any) -> Any:
+    kind = numba.from_dtype(WORK)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = context.make_array(memory)(context, builder, values[0]).data
+        to_cache_line = builder.and_(builder.neg(builder.ptrtoint(start, cgutils.intp_t)), cgutils.intp_t(63))
+        return builder.bitcast(builder.gep(start, [to_cache_line]), context.get_value_type(kind))
+
+    return kind(memory), emit
+
+
+blank_header = intrinsic(_blank_header)  # A zeroed HEADER on the caller's stack.
+as_work = intrinsic(_as_work)  # A WORK in an array of WORK_BYTES bytes, which must outlive it.

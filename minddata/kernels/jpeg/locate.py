@@ -1,0 +1,87 @@
+"""Find the bit at which each block starts, and check every symbol on the way.
+
+Huffman codes fall back into step by themselves: a walk from a wrong place soon lands on the start of a real MCU, and
+is right from there on. So scouts set out from arbitrary places, and the exact walk adopts a scout's trail from the
+MCU at which it meets it. A trail that is never met costs time, not correctness.
+"""
+
+from minddata.core.types import Array
+from minddata.kernels.jit import stage
+from minddata.kernels.jpeg.bits import unsigned
+from minddata.kernels.jpeg.layout import BAD_CODE, ENDS_EARLY, LANES, LEFT_OVER, SOUND, TRAIL_SIZE, Record
+from minddata.kernels.jpeg.walk import BROKEN, TRAIL_CAPACITY, scout, walk_mcu
+
+MIN_ROUTE_MCUS = 8  # On a shorter route the scout would seldom fall into step.
+MAX_ROUTE_BLOCKS = TRAIL_CAPACITY // 2  # An estimate, hence the margin.
+
+
+@stage
+def follow(
+    stream: Array, header: Record, work: Record, starts: Array, lane: int, block: int, stop: int, end: int
+) -> int:
+    """Walk from `block` until it meets the lane's trail, and copy that. Returns the block reached, first of an MCU."""
+    index = lane * TRAIL_SIZE
+    while block < stop and index < work.trail_end[lane]:
+        if work.trails[index] < starts[block]:
+            index += header.mcu_blocks
+        elif work.trails[index] > starts[block]:
+            if not BROKEN < walk_mcu(stream, header, work, starts, block, end) <= end:
+                break
+            block += header.mcu_blocks
+        else:
+            count, most = 0, min(stop - block, work.trail_end[lane] - index - 1)
+            while count < most and BROKEN < work.trails[unsigned(index + count + 1)] <= end:
+                count += 1
+                starts[unsigned(block + count)] = work.trails[unsigned(index + count)]
+            return int(block + count - count % header.mcu_blocks)
+    return block
+
+
+@stage
+def has_left_over(stream: Array, position: int, end: int) -> bool:
+    """Whether whole bytes of data follow the last block. Some cameras pad with a constant, which is harmless."""
+    for index in range(position + 7 >> 3, end >> 3):  # noqa: SIM110
+        if 0 < stream[index] < 0xFF:
+            return True
+    return False
+
+
+@stage
+def locate_blocks(
+    stream: Array, bounds: Array, header: Record, work: Record, starts: Array, first: int, last: int
+) -> int:
+    """Fill `starts` from the restart before block `first` up to block `last`, both first of an MCU. Returns a status."""
+    first_interval, last_interval = first // header.interval_blocks, (last - 1) // header.interval_blocks
+    # Restart intervals are routes with known starts, unless they are too long for a trail.
+    by_interval = last_interval > first_interval and header.interval_blocks < TRAIL_CAPACITY
+    for interval in range(first_interval, last_interval + 1):
+        block = interval * header.interval_blocks
+        interval_stop = min(block + header.interval_blocks, header.blocks)
+        stop, end = min(interval_stop, last), bounds[interval + 1] | 0
+        starts[block] = bounds[interval]
+        if by_interval:
+            turn = (interval - first_interval) % LANES
+            if turn == 0:
+                for lane in range(LANES):
+                    route = min(interval + lane, last_interval)
+                    work.route_start[lane], work.route_end[lane] = bounds[route], bounds[route + 1]
+                scout(stream, header, work, work.route_end[LANES - 1])
+            block = follow(stream, header, work, starts, turn, block, stop, end)
+        while block < stop:
+            position = walk_mcu(stream, header, work, starts, block, end)
+            if not BROKEN < position <= end:
+                # The padding after the last byte is no valid code either.
+                return ENDS_EARLY if position > end else BAD_CODE
+            block += header.mcu_blocks
+            route_blocks = min((stop - block) // LANES, MAX_ROUTE_BLOCKS)
+            if route_blocks >= MIN_ROUTE_MCUS * header.mcu_blocks:
+                route_bits = (end - position) * route_blocks // (interval_stop - block)
+                for lane in range(LANES):
+                    work.route_start[lane] = position + lane * route_bits
+                    work.route_end[lane] = position + (lane + 1) * route_bits
+                scout(stream, header, work, end)
+                for lane in range(LANES):
+                    block = follow(stream, header, work, starts, lane, block, stop, end)
+        if stop == interval_stop and has_left_over(stream, starts[stop] | 0, end):
+            return LEFT_OVER
+    return SOUND

@@ -1,0 +1,62 @@
+"""Copy a scan's bits out of the file, without the zero that follows each 0xFF and without restart markers."""
+
+from minddata.core.types import Array
+from minddata.kernels.jit import stage
+from minddata.kernels.jpeg.bits import unsigned
+from minddata.kernels.jpeg.headers import RST0
+from minddata.kernels.jpeg.layout import BAD_RESTART, ENDS_EARLY, SOUND, Record
+from minddata.kernels.jpeg.vector import Memory, Vector, vector_code
+
+CHUNK = 64
+# Readers compare their position with the end once per block. In between they take at most 66 symbols of 31 bits.
+PADDING = 320
+
+
+@vector_code
+def copy_chunk(data: Memory, position: Vector, stream: Memory, size: Vector) -> Vector:
+    """Returns how many of the bytes copied come before any 0xFF."""
+    chunk = data.load(position, CHUNK)
+    stream.store(size, chunk)
+    return chunk.first("==", 0xFF)
+
+
+@stage
+def unstuff(data: Array, header: Record, stream: Array, bounds: Array) -> tuple[int, int]:
+    """Returns a status and the position of the marker that ends the scan.
+
+    `stream` holds the rest of the file plus PADDING. Restart interval i gets its bits `bounds[i]` to `bounds[i + 1]`.
+    """
+    position = header.scan_start
+    size = interval = 0
+    bounds[0] = 0
+    while True:
+        while position + CHUNK <= len(data):
+            plain = copy_chunk(data, position, stream, size)
+            if plain < CHUNK:
+                position += plain
+                size += plain
+                break
+            # A constant step lets the next load start before this chunk has been searched.
+            position += CHUNK
+            size += CHUNK
+        if position + 2 > len(data):
+            return ENDS_EARLY, position
+        byte, marker = data[unsigned(position)], data[unsigned(position + 1)]
+        if byte != 0xFF or marker == 0:
+            stream[unsigned(size)] = byte
+            size += 1
+            position += 2 if byte == 0xFF else 1
+            continue
+        while marker == 0xFF and position + 2 < len(data):  # Padding before a marker.
+            position += 1
+            marker = data[position + 1]
+        interval += 1
+        bounds[interval] = 8 * size
+        if interval == header.intervals:
+            break
+        if marker != RST0 + (interval - 1 & 7):
+            return (BAD_RESTART if marker & ~7 == RST0 else ENDS_EARLY), position
+        position += 2
+    for index in range(PADDING):
+        stream[unsigned(size + index)] = 0
+    return SOUND, position
