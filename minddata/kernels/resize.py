@@ -5,16 +5,8 @@ import numpy as np
 from numba import types
 
 from minddata.core.types import Array
-from minddata.kernels.jit import kernel
-from minddata.kernels.resize_weights import (
-    LINEAR,
-    PILLOW_BICUBIC,
-    PILLOW_BILINEAR,
-    PILLOW_BITS,
-    PILLOW_LANCZOS,
-    linear_tap,
-    pillow_taps,
-)
+from minddata.kernels.resize_linear import resize_linear
+from minddata.kernels.resize_pillow import BICUBIC, BILINEAR, LANCZOS, resize_pillow
 from minddata.kernels.signature import READ_ONLY_IMAGE, compiled_once
 
 __all__ = [
@@ -26,6 +18,11 @@ __all__ = [
     "resize_window",
     "source_span",
 ]
+
+LINEAR, PILLOW_BILINEAR, PILLOW_BICUBIC, PILLOW_LANCZOS = 0, BILINEAR, BICUBIC, LANCZOS
+
+_linear = compiled_once(resize_linear, READ_ONLY_IMAGE, *[types.int64] * 10)
+_pillow = compiled_once(resize_pillow, READ_ONLY_IMAGE, *[types.int64] * 11)
 
 
 def source_span(method: int, size: int, resized_size: int, start: int, count: int) -> tuple[int, int]:
@@ -55,51 +52,30 @@ def resize_window(
     out_width: int,
     method: int,
 ) -> Array:
-    """A window of a `height` x `width` image resized; `source` holds the part from (source_top, source_left)."""
-    out = np.empty((out_height, out_width, source.shape[2]), np.uint8)
-    _load()(source, source_top, source_left, height, width, resized_height, resized_width, top, left, method, out)
+    """The window (top, left, out_height, out_width) of a `height` x `width` image after it is resized.
+
+    `source` is C-contiguous (h, w, 1 to 4) uint8, and holds the image from (source_top, source_left) on. It must cover
+    the window's `source_span` on both axes, and may reach past the image on any side. Channels are resized apart: as
+    in Pillow's RGB and CMYK modes, not its RGBA.
+
+    >>> image = np.array([[[0], [100], [200], [240]]], np.uint8)
+    >>> source_span(LINEAR, 4, 8, 3, 2)
+    (1, 2)
+    >>> resize_window(image[:, 1:3], 0, 1, 1, 4, 1, 8, 0, 3, 1, 2, LINEAR).ravel()
+    array([125, 175], dtype=uint8)
+    """
+    if not (0 <= top < top + out_height <= resized_height and 0 <= left < left + out_width <= resized_width):
+        raise ValueError("resize_window: the window is empty or reaches outside the resized image.")
+    if not (source.size and source.shape[2] <= 4 and height > 0 and width > 0):
+        raise ValueError("resize_window: the image must have pixels, of 1 to 4 channels.")
+    geometry = source_top, source_left, height, width, resized_height, resized_width, top, left, out_height, out_width
+    out: Array = _linear()(source, *geometry) if method == LINEAR else _pillow()(source, *geometry, method)
     return out
-
-
-@kernel
-def _resize(source, source_top, source_left, height, width, resized_height, resized_width, top, left, method, out):  # type: ignore[no-untyped-def]
-    out_height, out_width, channels = out.shape
-    if method == LINEAR:
-        halves = channels == 2 and height == 2 * resized_height and width == 2 * resized_width
-        for y in range(out_height):
-            y0, y1, b0, b1 = linear_tap(height, resized_height, top + y, False)
-            upper, lower = source[y0 - source_top], source[(y1 if b1 else y0) - source_top]
-            for x in range(out_width):
-                x0, x1, a0, a1 = linear_tap(width, resized_width, left + x, True)
-                x0, x1 = x0 - source_left, (x1 if a1 else x0) - source_left
-                for c in range(channels):
-                    total = (upper[x0, c] * a0 + upper[x1, c] * a1 >> 4) * b0 >> 16
-                    total += (lower[x0, c] * a0 + lower[x1, c] * a1 >> 4) * b1 >> 16
-                    out[y, x, c] = total + (1 + (total >> 2 & 1) if halves else 2) >> 2
-        return
-    rows_first = height - resized_height > max(0, 2 * (width - resized_width))
-    down, across = np.empty(height, np.int64), np.empty(width, np.int64)
-    for y in range(out_height):
-        y0, rows = pillow_taps(method, height, resized_height, top + y, down)
-        for x in range(out_width):
-            x0, columns = pillow_taps(method, width, resized_width, left + x, across)
-            for c in range(channels):
-                total = 1 << PILLOW_BITS - 1
-                for i in range(columns if rows_first else rows):
-                    part = 1 << PILLOW_BITS - 1
-                    for j in range(rows if rows_first else columns):
-                        row, column = (j, i) if rows_first else (i, j)
-                        weight = down[j] if rows_first else across[j]
-                        part += source[y0 + row - source_top, x0 + column - source_left, c] * weight
-                    total += min(max(part >> PILLOW_BITS, 0), 255) * (across[i] if rows_first else down[i])
-                out[y, x, c] = min(max(total >> PILLOW_BITS, 0), 255)
-
-
-_load = compiled_once(_resize, READ_ONLY_IMAGE, *[types.int64] * 9, types.uint8[:, :, ::1])
 
 
 def matches_opencv() -> bool:
     """Compile or load the kernels, and check `LINEAR` against the installed OpenCV, whose rounding varies by build."""
+    _pillow()
     noise = np.random.default_rng(0).integers(0, 256, 24 * 46 * 4, np.uint8)
     for channels in (1, 2, 3, 4):
         image = noise[: 24 * 46 * channels].reshape(24, 46, channels)

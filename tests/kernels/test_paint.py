@@ -3,11 +3,11 @@ import itertools
 import numpy as np
 import pytest
 
-from minddata.kernels.paint import paint, warm_up
+from minddata.kernels.paint import paint
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.uint32])
-@pytest.mark.parametrize(("channels", "out_channels"), [(1, 1), (1, 2), (2, 2), (3, 3), (3, 4), (4, 4), (4, 5), (7, 9)])
+@pytest.mark.parametrize(("channels", "out_channels"), [(1, 1), (1, 3), (2, 2), (3, 3), (3, 4), (4, 4), (4, 5), (7, 9)])
 @pytest.mark.parametrize("channels_first", [False, True])
 def test_equals_numpy_and_touches_only_its_window(dtype, channels, out_channels, channels_first):
     rng = np.random.default_rng(0)
@@ -28,6 +28,18 @@ def test_equals_numpy_and_touches_only_its_window(dtype, channels, out_channels,
         assert np.array_equal(out.transpose(1, 2, 0) if channels_first else out, expected)
 
 
-def test_warm_up_can_be_repeated():
-    warm_up()
-    warm_up()
+@pytest.mark.parametrize(
+    ("corner", "out_corner", "table_shape", "message"),
+    [
+        ((1, 0), (0, 0), (3, 256), "outside the source"),
+        ((0, -1), (0, 0), (3, 256), "outside the source"),
+        ((0, 0), (-1, 0), (3, 256), "outside the output"),
+        ((0, 0), (0, 1), (3, 256), "outside the output"),
+        ((0, 0), (0, 0), (2, 256), "256 values per output channel"),
+        ((0, 0), (0, 0), (3, 128), "256 values per output channel"),
+    ],
+)
+def test_what_would_overrun_an_array_is_refused(corner, out_corner, table_shape, message):
+    source, out, table = np.zeros((4, 5, 3), np.uint8), np.zeros((3, 4, 5), np.uint32), np.zeros(table_shape, np.uint32)
+    with pytest.raises(ValueError, match=message):
+        paint(source, *corner, 4, 5, False, False, table, True, out, *out_corner)

@@ -1,3 +1,7 @@
+import ctypes
+import mmap
+import os
+
 import cv2
 import numpy as np
 import pytest
@@ -90,3 +94,39 @@ def test_the_self_check_notices_other_rounding(monkeypatch):
     real = cv2.resize
     monkeypatch.setattr(cv2, "resize", lambda image, size, **_: real(image, size, interpolation=cv2.INTER_LINEAR_EXACT))
     assert not resize.matches_opencv()
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("corner", [(1, 0), (0, 1), (-1, 0), (0, -1)])
+def test_a_source_that_misses_needed_pixels_is_refused(method, corner):
+    with pytest.raises(ValueError, match="does not cover"):
+        resize.resize_window(np.zeros((8, 8, 3), np.uint8), *corner, 8, 8, 11, 11, 0, 0, 11, 11, method)
+
+
+@pytest.mark.parametrize("window", [(-1, 0, 2, 2), (0, 3, 2, 2), (3, 0, 2, 2), (0, 0, 0, 2)])
+def test_a_window_outside_the_result_is_refused(window):
+    with pytest.raises(ValueError, match="window is empty or reaches outside"):
+        resize.resize_window(np.zeros((8, 8, 3), np.uint8), 0, 0, 8, 8, 4, 4, *window, resize.LINEAR)
+
+
+def test_five_channels_are_refused():
+    with pytest.raises(ValueError, match="1 to 4 channels"):
+        resize.resize_window(np.zeros((8, 8, 5), np.uint8), 0, 0, 8, 8, 4, 4, 0, 0, 4, 4, resize.LINEAR)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs mprotect")
+@pytest.mark.parametrize("method", METHODS)
+def test_nothing_is_read_outside_the_source(method):
+    """The source lies against a page that may not be read, so a stray read kills the process."""
+    page, rng = mmap.PAGESIZE, np.random.default_rng(0)
+    memory = np.frombuffer(mmap.mmap(-1, 3 * page), np.uint8)
+    for guard in (memory, memory[2 * page :]):
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(guard.ctypes.data), ctypes.c_size_t(page), 0) == 0
+    for trial in range(200):
+        height, width, rows, columns = rng.integers(1, 32, 4).tolist()
+        image = noise(rng, height, width, rng.integers(1, 5))
+        start = page if trial % 4 == 0 else 2 * page - image.size
+        source = memory[start : start + image.size].reshape(image.shape)
+        source[:] = image
+        result = resize.resize_window(source, 0, 0, height, width, rows, columns, 0, 0, rows, columns, method)
+        assert np.array_equal(result, reference(image, rows, columns, method))
