@@ -113,7 +113,7 @@ def _resize_by_opencv(x: Array, height: int, width: int, interpolation: Inter) -
         )
         return x.take(rows, 0).take(columns, 1)
     if x.dtype in (np.int8, np.float16):
-        return _rounded_to(x.dtype, _resize_by_opencv(x.astype(np.float32), height, width, interpolation))
+        return rounded_to(x.dtype, _resize_by_opencv(x.astype(np.float32), height, width, interpolation))
     if x.shape[2] > OPENCV_CHANNELS:
         groups = np.split(x, range(OPENCV_CHANNELS, x.shape[2], OPENCV_CHANNELS), axis=2)
         return np.dstack([_resize_by_opencv(group, height, width, interpolation) for group in groups])
@@ -141,10 +141,10 @@ def _resize_by_pillow(x: Array, height: int, width: int, method: Image.Resamplin
     if x.dtype == np.uint8 and x.shape[2] == 3:
         return resized(x)
     planes = np.moveaxis(x if x.dtype == np.uint8 else x.astype(np.float32), 2, 0)
-    return _rounded_to(x.dtype, np.dstack([resized(plane) for plane in planes]))
+    return rounded_to(x.dtype, np.dstack([resized(plane) for plane in planes]))
 
 
-def _rounded_to(dtype: np.dtype[np.generic], values: Array) -> Array:
+def rounded_to(dtype: np.dtype[np.generic], values: Array) -> Array:
     if dtype.kind in "iu" and values.dtype.kind == "f":
         limits = np.iinfo(dtype.name)
         values = np.rint(values).clip(limits.min, limits.max)
