@@ -38,7 +38,7 @@ def to_labels(pixels: Array, header: Header) -> Array:
     if color.shape[2] > 1 and (color != color[..., :1]).any():
         raise DataError('mode="index" needs a palette or grey mask, but this is a colour image. Use mode="rgb".')
     if header.bits < 8:
-        return labels // (255 // (2**header.bits - 1))  # The readers stretch such grey to 0..255.
+        return labels // np.uint8(255 // (2**header.bits - 1))  # The readers stretch such grey to 0..255.
     if labels.dtype != np.uint8 and not ((labels >= 0) & (labels <= 255) & (labels == np.round(labels))).all():
         raise DataError('mode="index" gives labels of 0 to 255, but this mask holds others. Use mode="unchanged".')
     return labels.astype(np.uint8, copy=False)
@@ -71,7 +71,7 @@ def _to_uint8(pixels: Array, white: int | None) -> Array:
     if pixels.dtype in (np.uint8, np.uint16):
         return np.atleast_3d(cv2.convertScaleAbs(pixels, alpha=255 / (white or 65535)))
     # Other types have no agreed white. Their usual range is widened as far as it takes to clip nothing.
-    values = pixels.astype(np.float64 if pixels.itemsize > 4 else np.float32)
+    values: Array = pixels.astype(np.float64 if pixels.itemsize > 4 else np.float32)
     valid = (values > -_NO_DATA) & (values < _NO_DATA)
     low = values.min(initial=0, where=valid)
     high = values.max(initial=1 if pixels.dtype.kind == "f" else 255, where=valid)

@@ -6,10 +6,10 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from minddata.codecs.containers import bmp, gif, heif, jpeg, jpeg2000, png, pnm, tiff, webp
+from minddata.codecs.containers import bmp, gif, heif, jpeg, jpeg2000, png, pnm, tiff, tiff_bands, webp
 from minddata.codecs.conversion import to_labels, to_picture
 from minddata.codecs.header import Header, corrupt, truncated
-from minddata.codecs.libraries import DecoderError, read_palette_indices, read_with_opencv, read_with_pillow
+from minddata.codecs.libraries import DecoderError, read_palette_indices, read_with_opencv, read_with_pillow, refuse
 from minddata.codecs.orientation import inverse_orientation, make_upright, upright_size
 from minddata.codecs.signatures import SIGNATURE_SIZE, image_format, why_no_image
 from minddata.core.errors import BadFileError
@@ -40,9 +40,11 @@ _READERS: dict[tuple[str, str], Callable[[Array, Header], Array]] = {
     ("jpeg", "lossless"): read_with_pillow,  # Refuses grey.
     ("png", "animated"): read_with_pillow,  # Versions disagree on which frame is the first.
     ("png", "keyed grey"): png.read_keyed_grey,  # Drops the transparency.
+    ("png", "broken"): refuse,  # First allocates whatever a damaged chunk claims, up to 4 GB.
     ("webp", "animated"): read_with_pillow,  # Decodes every frame.
-    ("tiff", "bands"): tiff.read_bands,  # Premultiplies alpha; drops or scrambles bands.
-    ("tiff", "unusual"): read_with_pillow,  # Refuses or misreads CMYK, Lab, palettes, 2 or 4 bits, LZMA, Zstandard.
+    ("tiff", "8 bits or fewer"): read_with_pillow,  # Gives black for a damaged strip, without a word.
+    ("tiff", "bands"): tiff_bands.read_bands,  # Premultiplies alpha; drops or scrambles bands.
+    ("tiff", "unusual"): read_with_pillow,  # Refuses deep CMYK, LZMA and Zstandard.
     ("bmp", "not 24-bit"): read_with_pillow,  # Darkens 16 bits; drops the colours of old palettes.
     ("gif", "ordinary"): read_with_pillow,  # Refuses it in version 4.11.
     ("pnm", "ordinary"): pnm.read,  # Scales some files and not others.
@@ -91,6 +93,8 @@ def decode(
             pixels = pixels[..., 0] if header.has_palette else to_labels(pixels, header)
         elif mode != "unchanged":
             pixels = to_picture(pixels, header, mode, background)
+        elif header.has_alpha and pixels.shape[2] == 2:
+            pixels = pixels[..., [0, 0, 0, 1]]  # So that alpha is always the fourth channel.
         if header.format in _READ_UPRIGHT:
             return make_upright(pixels, 1 if apply_orientation else inverse_orientation(header.orientation))
         return make_upright(pixels, header.orientation if apply_orientation else 1)
@@ -112,13 +116,14 @@ def _check_size(header: Header, max_pixels: int) -> None:
 def _read(data: Array, header: Header, mode: str, reduction: int) -> Array:
     if header.format == "jpeg" and header.kind == "ordinary":
         return jpeg.read(data, header, reduction)
-    if mode == "index" and header.has_palette:
+    if mode == "index" and header.has_palette and header.kind != "broken":
         pixels = read_palette_indices(data, header)
     elif mode == "unchanged" and header.format == "avif" and header.bits > 8:
         pixels = heif.read_deep_avif(data, header)
     else:
         pixels = _READERS.get((header.format, header.kind), read_with_opencv)(data, header)
-    height, width = upright_size(header.height, header.width, header.orientation if header.format in _READ_UPRIGHT else 1)
+    applied = header.orientation if header.format in _READ_UPRIGHT else 1
+    height, width = upright_size(header.height, header.width, applied)
     if pixels.shape[:2] != (height, width):
         raise DecoderError
     if reduction > 1:

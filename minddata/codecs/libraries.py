@@ -59,6 +59,8 @@ def read_with_opencv(data: Array, header: Header) -> Array:
         return pixels[..., ::3]  # OpenCV widens grey with alpha to four channels.
     if channels < 3:
         return pixels
+    if pixels.dtype not in (np.uint8, np.uint16, np.float32):
+        return pixels[..., [2, 1, 0, 3][:channels]]
     return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if channels == 3 else cv2.COLOR_BGRA2RGBA, dst=pixels)
 
 
@@ -70,8 +72,15 @@ def open_with_pillow(data: Array, format: str) -> Image.Image:
     return image
 
 
-def read_with_pillow(data: Array, header: Header) -> Array:
+def _open_to_decode(data: Array, header: Header) -> Image.Image:
     image = open_with_pillow(data, header.format)
+    if header.format == "tiff":  # Pillow applies its pixel limit here too, unless the image has its memory already.
+        image.im = Image.new(image.mode, (header.width, header.height), None).im
+    return image
+
+
+def read_with_pillow(data: Array, header: Header) -> Array:
+    image = _open_to_decode(data, header)
     mode = ("L" if header.colors == 1 else "RGB") + ("A" if header.has_alpha else "")
     with library_errors():
         keep = image.mode == mode or image.mode.startswith(("I", "F"))  # Converting deep grey would clip it.
@@ -79,6 +88,10 @@ def read_with_pillow(data: Array, header: Header) -> Array:
     return np.atleast_3d(pixels.astype(pixels.dtype.newbyteorder("="), copy=False))
 
 
+def refuse(data: Array, header: Header) -> Array:
+    raise DecoderError
+
+
 def read_palette_indices(data: Array, header: Header) -> Array:
     with library_errors():
-        return np.atleast_3d(np.array(open_with_pillow(data, header.format), np.uint8))
+        return np.atleast_3d(np.array(_open_to_decode(data, header), np.uint8))

@@ -11,4 +11,4 @@ def probe(data: Array) -> Header:
 
 
 def is_cut(data: Array) -> bool:
-    return data.data[-2:] != b"\0;"
+    return data[-2:].tobytes() != b"\0;"

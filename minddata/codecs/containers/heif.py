@@ -125,7 +125,8 @@ def _open_heic(data: Array) -> Any:
     except ImportError:
         raise unsupported('HEIC needs an extra package. Install it with: pip install "minddata[heif]"') from None
     with library_errors():
-        return pillow_heif.open_heif(io.BytesIO(data.data), convert_hdr_to_8bit=False, hdr_to_16bit=False)
+        file = pillow_heif.open_heif(io.BytesIO(data.data), convert_hdr_to_8bit=False, hdr_to_16bit=False)
+        return file[file.primary_index]
 
 
 def probe_heic(data: Array) -> Header:

@@ -51,7 +51,7 @@ def probe(data: Array) -> Header:
     for marker, start, end in _segments(view):
         if marker in _KINDS and frame is None:
             frame, kind = view[start:end], _KINDS[marker]
-        elif marker == _APP1 and not orientation and view[start : start + 6] == b"Exif\0\0":
+        elif marker == _APP1 and not orientation and bytes(view[start : min(start + 6, end)]) == b"Exif\0\0":
             orientation = exif_orientation(view[start + 6 : end])
         elif marker in _UNSUPPORTED_KINDS:
             raise unsupported(f"{_UNSUPPORTED_KINDS[marker]} (convert it to PNG)")

@@ -38,4 +38,4 @@ def probe(data: Array) -> Header:
 
 
 def is_cut(data: Array) -> bool:
-    return data.data[-2:] != b"\xff\xd9"
+    return data[-2:].tobytes() != b"\xff\xd9"

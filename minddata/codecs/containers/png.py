@@ -20,7 +20,7 @@ def _chunks(view: memoryview) -> dict[bytes, memoryview]:
     while position + 12 <= size and name != b"IEND":
         length, name = _CHUNK_START.unpack_from(view, position)
         if name not in chunks:
-            if not name.isalpha():
+            if not name.isalpha() or position + 12 + length > size:
                 break
             chunks[name] = view[position + 8 : position + 8 + length]
         position += 12 + length
@@ -38,11 +38,13 @@ def probe(data: Array) -> Header:
     has_alpha = color_type in (_GREY_ALPHA, _RGBA) or b"tRNS" in chunks
     colors = 1 if color_type in (_GREY, _GREY_ALPHA) else 3
     kind = "animated" if b"acTL" in chunks else "keyed grey" if color_type == _GREY and has_alpha else "ordinary"
+    if b"IEND" not in chunks:
+        kind = "broken"
     return Header("png", height, width, orientation, has_alpha, colors, kind, color_type == _PALETTE, bits)
 
 
 def is_cut(data: Array) -> bool:
-    return b"IEND" not in data.tobytes()
+    return b"IEND" not in data[:-4].tobytes()
 
 
 def read_keyed_grey(data: Array, header: Header) -> Array:

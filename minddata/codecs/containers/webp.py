@@ -12,7 +12,7 @@ _SIDE_MASK = 2**14 - 1
 
 def probe(data: Array) -> Header:
     view = data.data
-    first = view[12:16]
+    first = bytes(view[12:16])
     if first == b"VP8 ":
         width, height = struct.unpack_from("<HH", view, 26)
         return Header("webp", height & _SIDE_MASK, width & _SIDE_MASK)

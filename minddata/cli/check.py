@@ -1,0 +1,131 @@
+"""`minddata check`."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from minddata.codecs import MAX_PIXELS, quiet_codecs
+from minddata.codecs.header import FORMAT_NAMES
+from minddata.core import config
+from minddata.datasets.files import list_images
+from minddata.jobs.check import Report, check_files
+
+_EXIT_BAD_FILES = 3
+_EXAMPLES = 3
+_SHOWN = 20
+
+
+def check(
+    src: Annotated[Path, typer.Argument(metavar="SRC", help="The folder of images.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")] = False,
+    workers: Annotated[int | None, typer.Option(min=1, max=1024, help="Threads. Default: one a core.")] = None,
+    max_pixels: Annotated[int, typer.Option(min=1, help="An image with more pixels is bad.")] = MAX_PIXELS,
+) -> None:
+    """Read every image under SRC and report formats, sizes, classes, duplicates and bad files.
+
+    The exit status is 3 if any file is bad.
+    """
+    files = list_images(src)
+    with quiet_codecs():
+        console = Console(stderr=True)
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+            task = progress.add_task("Checking", total=len(files))
+            report = check_files(
+                files,
+                workers=workers or config.get_num_parallel_workers(),
+                max_pixels=max_pixels,
+                on_progress=lambda done: progress.update(task, completed=done),
+            )
+    summary = report.summary()
+    if as_json:
+        sys.stdout.writelines(_json_pieces(report, summary))
+    else:
+        sys.stdout.writelines(_printable(line) + "\n" for line in _lines(report, summary))
+    if summary["counts"]["bad"]:
+        raise typer.Exit(_EXIT_BAD_FILES)
+
+
+def _json_pieces(report: Report, summary: dict[str, Any]) -> Iterator[str]:
+    """One JSON object, an entry at a time: each of its lists may name a million files."""
+    lists: dict[str, Iterable[object]] = {
+        "rotated": report.rotated(),
+        "transparent": report.transparent(),
+        "duplicates": report.duplicates(),
+        "bad": report.bad(),
+    }
+    yield json.dumps(summary, indent=2).removesuffix("\n}")
+    for key, entries in lists.items():
+        yield f',\n  "{key}": ['
+        separator = ""
+        for entry in entries:
+            yield f"{separator}\n    {json.dumps(entry)}"
+            separator = ","
+        yield "\n  ]" if separator else "]"
+    yield "\n}\n"
+
+
+def _lines(report: Report, summary: dict[str, Any]) -> Iterator[str]:
+    counts, sizes, classes = summary["counts"], summary["sizes"], summary["classes"]
+    rows = {"Formats": _tally({FORMAT_NAMES[name]: count for name, count in summary["formats"].items()})}
+    if sizes:
+        for side in ("width", "height"):
+            rows[side.capitalize()] = "{min:,} to {max:,}, median {median:,}".format(**sizes[side])
+        common = ", ".join("{width} x {height} ({count:,})".format(**size) for size in sizes["most_common"])
+        rows["Sizes"] = f"{sizes['distinct']:,} different, most often {common}"
+    rows["Classes"] = f"{len(classes):,}: {_tally(classes)}" if classes else "none"
+    rows["No class"] = f"{counts['unlabelled']:,}"
+    rows["Rotated"] = _count_with_examples(counts["rotated"], report.rotated())
+    rows["Transparent"] = _count_with_examples(counts["transparent"], report.transparent())
+    groups, across = counts["duplicate_groups"], counts["duplicate_groups_across_classes"]
+    rows["Duplicates"] = f"{counts['extra_copies']:,} extra copies in {groups:,} groups, {across:,} across classes"
+    rows["Left out"] = f"{counts['left_out']:,} files that are not images"
+    yield from (f"{name:<13}{text}" for name, text in rows.items())
+
+    yield from _duplicate_lines(report, "Duplicates across classes", across, across_classes=True)
+    yield from _duplicate_lines(report, "Other duplicates", groups - across, across_classes=False)
+    if counts["bad"]:
+        yield from ("", "Bad files")
+        yield from ("  {path}: {cause}".format(**entry) for entry in report.bad())
+    yield from ("", "{files:,} images checked: {good:,} good, {bad:,} bad.".format(**counts))
+
+
+def _duplicate_lines(report: Report, title: str, count: int, *, across_classes: bool) -> Iterator[str]:
+    if count:
+        yield from ("", title)
+        groups = (group["paths"] for group in report.duplicates() if group["across_classes"] == across_classes)
+        for paths in islice(groups, _SHOWN):
+            yield "  " + " = ".join(paths[:_SHOWN]) + _rest(len(paths))
+    if count > _SHOWN:
+        yield " " + _rest(count)
+
+
+def _tally(counts: dict[str, int]) -> str:
+    """Names with counts. Of many, the largest and the smallest: those are the ones to look at."""
+    entries = [f"{name} ({counts[name]:,})" for name in sorted(counts, key=counts.__getitem__, reverse=True)]
+    if len(entries) > _SHOWN:
+        entries[_SHOWN // 2 : -_SHOWN // 2] = [f"... {len(entries) - _SHOWN:,} more ..."]
+    return ", ".join(entries) or "none"
+
+
+def _rest(count: int) -> str:
+    return f" and {count - _SHOWN:,} more (--json lists all)" if count > _SHOWN else ""
+
+
+def _count_with_examples(count: int, paths: Iterator[str]) -> str:
+    examples = ", ".join(islice(paths, _EXAMPLES)) + (", ..." if count > _EXAMPLES else "")
+    return f"{count:,}: {examples}" if count else "0"
+
+
+def _printable(text: str) -> str:
+    """The text with control codes, and what the output's encoding cannot hold, written as escapes."""
+    if not text.isprintable():
+        text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)

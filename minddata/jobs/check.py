@@ -1,0 +1,165 @@
+"""Reading every image under a folder to find out what is there, and what is wrong with it."""
+
+import hashlib
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from typing import Any
+
+import numpy as np
+
+from minddata.codecs import MAX_PIXELS, Header, decode, probe, read_bytes
+from minddata.codecs.header import FORMAT_NAMES
+from minddata.codecs.orientation import upright_size
+from minddata.core.errors import BadFileError
+from minddata.core.types import Array
+from minddata.datasets.files import FileList
+
+REPORT_VERSION = 1
+
+_FORMATS = tuple(FORMAT_NAMES)
+_FACTS = np.dtype(
+    [("format", "u1"), ("width", "i4"), ("height", "i4"), ("rotated", "?"), ("transparent", "?"), ("digest", "V16")]
+)
+_COMMON_SIZES = 5
+_PROGRESS_SECONDS = 0.1
+
+
+class Report:
+    """What `check_files` found: a few bytes a file, with names looked up only as they are asked for."""
+
+    def __init__(self, files: FileList, facts: Array, causes: list[str | None]) -> None:
+        self._files = files
+        self._causes = causes
+        is_good = np.fromiter((cause is None for cause in causes), bool, len(causes))
+        self._good = np.flatnonzero(is_good)
+        self._facts = facts[is_good]
+
+    def summary(self) -> dict[str, Any]:
+        """Counts and sizes. All but "files", "bad" and "left_out" are of the good files alone."""
+        facts, files = self._facts, self._files
+        formats = np.bincount(facts["format"], minlength=len(_FORMATS)).tolist()
+        unlabelled, *classes = np.bincount(files.labels[self._good] + 1, minlength=len(files.classes) + 1).tolist()
+        copies = groups = across = 0
+        for group in self._duplicate_groups():
+            copies, groups, across = copies + len(group) - 1, groups + 1, across + self._is_across_classes(group)
+        return {
+            "version": REPORT_VERSION,
+            "root": files.root,
+            "counts": {
+                "files": len(files),
+                "good": len(facts),
+                "bad": len(files) - len(facts),
+                "left_out": files.left_out,
+                "unlabelled": unlabelled,
+                "rotated": int(facts["rotated"].sum()),
+                "transparent": int(facts["transparent"].sum()),
+                "extra_copies": copies,
+                "duplicate_groups": groups,
+                "duplicate_groups_across_classes": across,
+            },
+            "formats": {name: count for name, count in zip(_FORMATS, formats, strict=True) if count},
+            "classes": dict(zip(files.classes, classes, strict=True)),
+            "sizes": self._sizes() if len(facts) else None,
+        }
+
+    def rotated(self) -> Iterator[str]:
+        return map(self._files.__getitem__, self._good[self._facts["rotated"]])
+
+    def transparent(self) -> Iterator[str]:
+        return map(self._files.__getitem__, self._good[self._facts["transparent"]])
+
+    def duplicates(self) -> Iterator[dict[str, Any]]:
+        """Each group of files with the same bytes, in the order of their first files."""
+        for group in self._duplicate_groups():
+            yield {"paths": [self._files[index] for index in group], "across_classes": self._is_across_classes(group)}
+
+    def bad(self) -> Iterator[dict[str, str]]:
+        return ({"path": self._files[index], "cause": cause} for index, cause in enumerate(self._causes) if cause)
+
+    def _sizes(self) -> dict[str, Any]:
+        widths, heights = self._facts["width"], self._facts["height"]
+        sizes, counts = np.unique(widths.astype(np.int64) << 32 | heights, return_counts=True)
+        common = [
+            {"width": int(sizes[index] >> 32), "height": int(sizes[index] % 2**32), "count": int(counts[index])}
+            for index in np.argsort(-counts, kind="stable")[:_COMMON_SIZES]
+        ]
+        return {"width": _spread(widths), "height": _spread(heights), "distinct": len(sizes), "most_common": common}
+
+    def _duplicate_groups(self) -> Iterator[Array]:
+        order = np.argsort(self._facts["digest"], kind="stable")
+        digests = self._facts["digest"][order]
+        edges = np.flatnonzero(np.concatenate([[True], digests[1:] != digests[:-1], [True]]))
+        runs = np.flatnonzero(np.diff(edges) > 1)
+        for run in runs[np.argsort(order[edges[runs]])]:
+            yield self._good[order[edges[run] : edges[run + 1]]]
+
+    def _is_across_classes(self, group: Array) -> bool:
+        return len(set(self._files.labels[group].tolist()) - {-1}) > 1
+
+
+def _spread(values: Array) -> dict[str, int]:
+    return {"min": int(values.min()), "median": int(np.median(values)), "max": int(values.max())}
+
+
+def check_files(
+    files: FileList,
+    *,
+    workers: int,
+    max_pixels: int = MAX_PIXELS,
+    on_progress: Callable[[int], object] = lambda done: None,
+) -> Report:
+    """Decode every file on `workers` threads. `on_progress` is called on this thread with the number done."""
+    facts = np.zeros(len(files), _FACTS)
+    causes: list[str | None] = [None] * len(files)
+    remaining, lock, stop = iter(range(len(files))), threading.Lock(), threading.Event()
+    done = [0] * workers
+
+    def work(worker: int) -> None:
+        while not stop.is_set():
+            with lock:
+                index = next(remaining, None)
+            if index is None:
+                return
+            try:
+                facts[index] = _examine(os.path.join(files.root, files[index]), max_pixels)
+            except BadFileError as error:
+                causes[index] = sys.intern(error.cause)
+            done[worker] += 1
+
+    with ThreadPoolExecutor(workers, "minddata-check") as pool:
+        try:
+            running = {pool.submit(work, worker) for worker in range(workers)}
+            while running:
+                finished, running = wait(running, _PROGRESS_SECONDS, FIRST_EXCEPTION)
+                for future in finished:
+                    future.result()
+                on_progress(sum(done))
+        finally:
+            stop.set()
+    return Report(files, facts, causes)
+
+
+def _examine(path: str, max_pixels: int) -> tuple[int, int, int, bool, bool, bytes]:
+    """One row of `_FACTS`."""
+    data = read_bytes(path)
+    header = probe(data)
+    is_transparent = _decode_fully(data, header, max_pixels)
+    height, width = upright_size(header.height, header.width, header.orientation)
+    digest = hashlib.sha256(data.data).digest()[:16]
+    return _FORMATS.index(header.format), width, height, header.orientation != 1, is_transparent, digest
+
+
+def _decode_fully(data: Array, header: Header, max_pixels: int) -> bool:
+    """Whether any pixel is transparent. Raises `BadFileError` for damage anywhere in the image."""
+    if header.format != "jpeg":
+        pixels = decode(data, mode="rgba" if header.has_alpha else "rgb", max_pixels=max_pixels)
+        return header.has_alpha and bool(pixels[..., 3].min() < 255)
+    decode(data, max_pixels=max_pixels, reduction=8)  # Reads every byte that a full decode reads.
+    from minddata.codecs.jpeg_window import scan_damage  # Imports Numba.
+
+    if damage := scan_damage(data):
+        raise BadFileError(damage)
+    return False
