@@ -2,12 +2,17 @@
 
 from typing import NoReturn
 
-VIDEO = ("DecodeVideo", "VideoDecoder", "read_video", "read_video_timestamps")
+REASONS = {
+    **dict.fromkeys(
+        ["DecodeVideo", "VideoDecoder", "read_video", "read_video_timestamps"],
+        "minddata works on still images, with no video and no Ascend decoder. Read the frames with PyAV or OpenCV",
+    ),
+    **dict.fromkeys(["c_transforms", "py_transforms"], "as in MindSpore 2, its ops are in minddata.vision itself"),
+    "not_random": "no function needs that mark here, so leave it out",
+}
 
 
 def explain_absent(name: str) -> NoReturn:
-    """A module's `__getattr__`."""
-    if name in VIDEO:
-        # Not an AttributeError, whose message `from ... import` would replace with its own.
-        raise ImportError(f"minddata has no {name}: it works on still images. Read the frames with PyAV or OpenCV.")
-    raise AttributeError(f"module 'minddata.vision' has no attribute {name!r}", name=name)
+    """The package's `__getattr__`."""
+    reason = f": {REASONS[name]}" if name in REASONS else ""
+    raise AttributeError(f"module 'minddata.vision' has no attribute {name!r}{reason}")

@@ -1,0 +1,138 @@
+"""Read, write and measure images outside a pipeline. The enums are here too, as in MindSpore."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from minddata import codecs
+from minddata.core.arguments import checked, integer, member
+from minddata.core.errors import DataError
+from minddata.core.tensor import from_user, spec_of
+from minddata.core.types import Array
+from minddata.transforms.colour_op import GREY_OR_RGB_MODES
+from minddata.transforms.enums import (
+    AutoAugmentPolicy,
+    Border,
+    ConvertMode,
+    ImageBatchFormat,
+    ImageReadMode,
+    Inter,
+    SliceMode,
+)
+
+__all__ = [
+    "AutoAugmentPolicy",
+    "Border",
+    "ConvertMode",
+    "ImageBatchFormat",
+    "ImageReadMode",
+    "Inter",
+    "SliceMode",
+    "encode_jpeg",
+    "encode_png",
+    "get_image_num_channels",
+    "get_image_size",
+    "read_file",
+    "read_image",
+    "write_file",
+    "write_jpeg",
+    "write_png",
+]
+
+FileName = str | os.PathLike[str]
+
+DECODE_MODES = {ImageReadMode.UNCHANGED: "unchanged", ImageReadMode.GRAYSCALE: "gray", ImageReadMode.COLOR: "rgb"}
+
+
+def encode_jpeg(image: Any, quality: int = 75) -> Array:
+    """The bytes of a JPEG file, as a 1-D uint8 array, for a grey or RGB uint8 image. `quality` is 1 to 100.
+
+    >>> encode_jpeg(np.zeros((8, 8, 3), np.uint8))[:2].tobytes().hex()
+    'ffd8'
+    """
+    return codecs.encode_jpeg(_pixels(image), checked("quality", quality, integer(1, 100)))
+
+
+def encode_png(image: Any, compression_level: int = 6) -> Array:
+    """The bytes of a PNG file, as a 1-D uint8 array, for a grey, RGB or RGBA image of uint8 or uint16.
+
+    >>> encode_png(np.zeros((8, 8), np.uint8))[1:4].tobytes()
+    b'PNG'
+    """
+    return codecs.encode_png(_pixels(image), checked("compression_level", compression_level, integer(0, 9)))
+
+
+def get_image_num_channels(image: Any) -> int:
+    """The number of channels of an array or a PIL image.
+
+    >>> get_image_num_channels(np.zeros((4, 5)))
+    1
+    """
+    return spec_of(_image(image)).channels or 0
+
+
+def get_image_size(image: Any) -> list[int]:
+    """[height, width] of an array or a PIL image.
+
+    >>> get_image_size(np.zeros((4, 5, 3)))
+    [4, 5]
+    """
+    return list(spec_of(_image(image)).size)
+
+
+def read_file(filename: FileName) -> Array:
+    """A file's bytes as a 1-D uint8 array."""
+    try:
+        return codecs.read_bytes(Path(filename)).copy()
+    except DataError as error:
+        error.file = os.fspath(filename)
+        raise
+
+
+def read_image(filename: FileName, mode: ImageReadMode | str = ImageReadMode.UNCHANGED) -> Array:
+    """An image file's pixels as (height, width, channels). GRAYSCALE and COLOR give upright uint8 pixels.
+
+    UNCHANGED gives them as they are stored: with their depth and alpha, and not turned by EXIF orientation.
+    """
+    channels = DECODE_MODES[checked("mode", mode, member(ImageReadMode))]
+    try:
+        pixels = codecs.decode(read_file(filename), mode=channels, apply_orientation=channels != "unchanged")
+    except DataError as error:
+        error.file = os.fspath(filename)
+        raise
+    return np.require(pixels, requirements="W")
+
+
+def write_file(filename: FileName, data: Any) -> None:
+    """Write bytes, or a 1-D uint8 array, to a file."""
+    content = from_user(data)
+    if content.dtype != np.uint8 or content.ndim != 1:
+        raise TypeError(f"data must be bytes or a 1-D uint8 array, but is {spec_of(content)}")
+    Path(filename).write_bytes(content.tobytes())
+
+
+def write_jpeg(filename: FileName, image: Any, quality: int = 75) -> None:
+    """Write what `encode_jpeg` gives to a file."""
+    write_file(filename, encode_jpeg(image, quality))
+
+
+def write_png(filename: FileName, image: Any, compression_level: int = 6) -> None:
+    """Write what `encode_png` gives to a file."""
+    write_file(filename, encode_png(image, compression_level))
+
+
+def _image(value: Any) -> Array:
+    image = from_user(value)
+    if image.dtype.kind not in "biuf" or image.ndim == 0:
+        raise TypeError(f"image must be an array or a PIL image, but is {type(value).__name__}")
+    return image
+
+
+def _pixels(value: Any) -> Array:
+    image = _image(value)
+    spec = spec_of(image)
+    if spec.pil and spec.pil.name not in GREY_OR_RGB_MODES:
+        raise DataError(f'needs a grey or RGB image, but got a PIL image of mode "{spec.pil.name}". Convert it first.')
+    return np.asarray(np.moveaxis(image, 0, -1) if spec.layout == "CHW" else image)
