@@ -2,13 +2,12 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Annotated, Any
 
 from minddata.core.arguments import Count, Probability, is_sequence, number, sequence
 from minddata.core.composite import RandomTransform, as_op, as_ops, as_output_spec, infer_all
 from minddata.core.random import RandomStream
-from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.spec import TensorSpec, merged
 from minddata.core.transform import Specs, Transform
 
 MAX_CHAINS = 720
@@ -58,17 +57,7 @@ class _Chooser(RandomTransform, register=False):
         outcomes = [infer_all(chain, specs) or () for chain in chains]
         if len({len(outcome) for outcome in outcomes}) > 1:
             return None
-        return tuple(map(_agreed, zip(*outcomes, strict=True))) or None
-
-
-def _agreed(specs: Specs) -> TensorSpec:
-    """The spec that fits all of `specs`. If they differ in more than their lengths, nothing is known."""
-    first, shapes = specs[0], [spec.shape for spec in specs if spec.shape is not None]
-    facts = {(spec.dtype, len(spec.shape or ()), spec.layout == "CHW", spec.quantization, spec.pil) for spec in specs}
-    if len(facts) > 1 or len(shapes) < len(specs):
-        return UNKNOWN
-    shape = tuple(lengths[0] if len(set(lengths)) == 1 else None for lengths in zip(*shapes, strict=True))
-    return replace(first, shape=shape, layout=first.layout if all(spec.layout for spec in specs) else None)
+        return tuple(map(merged, *outcomes)) or None
 
 
 class RandomApply(_Chooser):

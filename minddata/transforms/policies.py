@@ -1,8 +1,11 @@
-"""The automatic augmentation policies. All three draw from one set of changes, each at a strength from 0 to 1."""
+"""The automatic augmentation policies. All three draw from one set of changes."""
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Annotated, ClassVar, NamedTuple
+from dataclasses import field
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from minddata.core.arguments import Fill, integer
 from minddata.core.composite import RandomTransform
@@ -41,24 +44,30 @@ class Reach(NamedTuple):
 class _Policy(RandomTransform, register=False):
     _reach: ClassVar[Reach] = Reach()
 
-    def _draw(self, rng: RandomStream) -> Iterable[tuple[str, float]]:
-        """The changes to make, each with its strength."""
+    if TYPE_CHECKING:  # Each policy declares these as fields, in its own order.
+        num_magnitude_bins: Any = field(init=False)
+        interpolation: Any = field(init=False)
+        fill_value: Any = field(init=False)
+
+    def _draw(self, rng: RandomStream) -> Iterable[tuple[str, int]]:
+        """The changes to make, each with its level in range(num_magnitude_bins)."""
         raise NotImplementedError
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         self.output_spec(x)  # An image that only some of the changes take must fail on every draw.
-        changes = [(name, strength) for name, strength in self._draw(rng) if name != "Identity"]
-        return by_array_rules([self._op(name, strength, rng.choice((-1, 1)), x) for name, strength in changes], x)
+        ops = [self._op(name, level, rng.choice((-1, 1)), x) for name, level in self._draw(rng) if name != "Identity"]
+        return by_array_rules(ops, x)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         AdjustSaturation.output_spec(Equalize.output_spec(x))
-        check_warp(x, self.interpolation, self.fill_value)  # type: ignore[attr-defined]
+        check_warp(x, self.interpolation, self.fill_value)
         return x
 
-    def _op(self, name: str, strength: float, sign: int, x: TensorSpec) -> Transform:
-        reach, amount = self._reach, sign * strength
-        style = {"resample": self.interpolation, "fill_value": self.fill_value}  # type: ignore[attr-defined]
-        factor = 1 + amount * reach.factor
+    def _op(self, name: str, level: int, sign: int, x: TensorSpec) -> Transform:
+        reach, steps = self._reach, self.num_magnitude_bins - 1
+        strength, amount = level / steps, sign * level / steps
+        style = {"resample": self.interpolation, "fill_value": self.fill_value}
+        factor = 1 + sign * float(np.float32(reach.factor) / np.float32(steps) * level)  # Rounds as in MindSpore.
         match name:
             case "ShearX" | "ShearY":
                 shear = _along(name, math.degrees(amount * reach.shear_radians))
@@ -101,13 +110,14 @@ class AutoAugment(_Policy):
     """
 
     _reach = Reach(solarized_levels=256)
+    num_magnitude_bins = 10
 
     policy: AutoAugmentPolicy = AutoAugmentPolicy.IMAGENET
     interpolation: Inter = Inter.NEAREST
     fill_value: Fill = 0
 
-    def _draw(self, rng: RandomStream) -> Iterable[tuple[str, float]]:
-        return [(name, level / 9) for name, prob, level in rng.choice(POLICIES[self.policy]) if rng.chance(prob)]
+    def _draw(self, rng: RandomStream) -> Iterable[tuple[str, int]]:
+        return [(name, level) for name, prob, level in rng.choice(POLICIES[self.policy]) if rng.chance(prob)]
 
 
 class RandAugment(_Policy):
@@ -127,8 +137,8 @@ class RandAugment(_Policy):
         if self.magnitude >= self.num_magnitude_bins:
             raise ValueError(f"magnitude {self.magnitude} must be below num_magnitude_bins, {self.num_magnitude_bins}")
 
-    def _draw(self, rng: RandomStream) -> Iterable[tuple[str, float]]:
-        return [(rng.choice(CHANGES), self.magnitude / (self.num_magnitude_bins - 1)) for _ in range(self.num_ops)]
+    def _draw(self, rng: RandomStream) -> Iterable[tuple[str, int]]:
+        return [(rng.choice(CHANGES), self.magnitude) for _ in range(self.num_ops)]
 
 
 class TrivialAugmentWide(_Policy):
@@ -144,5 +154,5 @@ class TrivialAugmentWide(_Policy):
     interpolation: Inter = Inter.NEAREST
     fill_value: Fill = 0
 
-    def _draw(self, rng: RandomStream) -> Iterable[tuple[str, float]]:
-        return [(rng.choice(CHANGES), rng.integer(self.num_magnitude_bins) / (self.num_magnitude_bins - 1))]
+    def _draw(self, rng: RandomStream) -> Iterable[tuple[str, int]]:
+        return [(rng.choice(CHANGES), rng.integer(self.num_magnitude_bins))]
