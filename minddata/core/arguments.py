@@ -37,7 +37,7 @@ def integer(low: float = -math.inf, high: float = math.inf) -> Check:
     def check(value: Any) -> int:
         if type(value) is not int and (isinstance(value, bool) or not isinstance(value, numbers.Integral)):
             raise TypeError("must be an integer")
-        if not low <= value <= high:
+        if not low <= int(value) <= high:
             raise ValueError(f"must be {_bounds(low, high)}")
         return int(value)
 
@@ -48,13 +48,17 @@ def number(low: float = -math.inf, high: float = math.inf, *, above: bool = Fals
     """A finite number in a range. With `above`, `low` itself is left out."""
 
     def check(value: Any) -> float:
-        if type(value) is not float and (isinstance(value, bool) or not isinstance(value, numbers.Real)):
+        if not _is_number(value):
             raise TypeError("must be a number")
         if not low <= value <= high or not abs(value) < 1e308 or (above and value == low):
             raise ValueError(f"must be {_bounds(low, high, above)}")
         return float(value)
 
     return check
+
+
+def _is_number(value: object) -> bool:
+    return type(value) is float or (isinstance(value, numbers.Real) and not isinstance(value, bool))
 
 
 def boolean(value: Any) -> bool:

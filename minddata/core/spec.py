@@ -1,6 +1,7 @@
 """What is known about a tensor without its data."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -148,3 +149,16 @@ def looks_channels_first(shape: Shape) -> bool:
 
 
 UNKNOWN = TensorSpec()
+
+
+def merged(*specs: TensorSpec) -> TensorSpec:
+    """What holds for a tensor that has one of these specs."""
+
+    def common(values: Iterable[Any]) -> Any:
+        first, *others = values
+        return first if all(other is not None and other == first for other in others) else None
+
+    facts = {name: common(vars(spec)[name] for spec in specs) for name in vars(UNKNOWN)}
+    if common(None if spec.shape is None else len(spec.shape) for spec in specs) is not None:
+        facts["shape"] = tuple(map(common, zip(*(spec.shape or () for spec in specs), strict=True)))
+    return TensorSpec(**facts)

@@ -110,7 +110,7 @@ def without_pil_mark(array: Array) -> Array:
 
 
 def from_user(value: Any) -> Array:
-    """An array for whatever a user hands in: a PIL image, a file's bytes, a number, a list, another library's tensor."""
+    """An array for what a user hands in: a PIL image, a file's bytes, a number, a list, another library's tensor."""
     if isinstance(value, np.ndarray):
         return value
     if isinstance(value, Image.Image):

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import inspect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from enum import Enum
 from typing import Any, ClassVar, Self, dataclass_transform, get_type_hints
 
@@ -52,6 +52,7 @@ class Transform:
         if compute := cls.__dict__.get("compute"):
             cls._compute, cls._inputs = compute, _input_counts(compute)
             cls.compute = _as_call(compute)  # type: ignore[method-assign]
+            cls.pointwise = cls.__dict__.get("pointwise", False)  # A claim about one `compute`, so not inherited.
         taken = registry.get(cls.__name__)
         if register and not cls.__name__.startswith("_") and not (taken and _is_ours(taken)):
             registry[cls.__name__] = cls
@@ -73,12 +74,21 @@ class Transform:
 
     def __post_init__(self) -> None:
         owner, values = type(self).__name__, self.__dict__
-        for name, check in _checks(type(self)):
+        for name, check in self._field_checks():
             values[name] = checked(f"{owner}: {name}", getattr(self, name), check)
         try:
             self._check()
         except ValueError as error:
             raise ValueError(f"{owner}: {error}") from None
+
+    @classmethod
+    @functools.cache
+    def _field_checks(cls) -> list[tuple[str, Check]]:
+        try:
+            hints = get_type_hints(cls, include_extras=True)
+        except NameError:  # An annotation that only a type checker can resolve.
+            hints = {}
+        return [(field.name, check_for(hints.get(field.name))) for field in dataclasses.fields(cls)]
 
     def _check(self) -> None:
         """Raise ValueError if the fields, each of them valid, do not go together."""
@@ -225,15 +235,6 @@ def _input_counts(compute: Callable[..., Any]) -> range:
     return range(sum(p.default is p.empty for p in positional), most + 1)
 
 
-@functools.cache
-def _checks(cls: type[Transform]) -> list[tuple[str, Check]]:
-    try:
-        hints = get_type_hints(cls, include_extras=True)
-    except NameError:  # An annotation that only a type checker can resolve.
-        hints = {}
-    return [(field.name, check_for(hints.get(field.name))) for field in dataclasses.fields(cls)]
-
-
 def _is_ours(cls: type) -> bool:
     return cls.__module__.startswith("minddata.")
 
@@ -249,7 +250,7 @@ def _comparable(value: Any) -> Any:
         return slice, value.start, value.stop, value.step
     if isinstance(value, float) and (math.isnan(value) or (value == 0 and math.copysign(1, value) < 0)):
         return repr(value)  # NaN must equal itself, and -0.0 gives other bytes than 0.0.
-    return value if type(value).__hash__ else id(value)
+    return value if isinstance(value, Hashable) else id(value)
 
 
 def _literal(value: Any) -> str:

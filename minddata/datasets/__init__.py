@@ -1,0 +1,1 @@
+"""Sources, samplers, the steps of a pipeline, and iterators."""

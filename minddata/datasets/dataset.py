@@ -1,0 +1,313 @@
+"""The methods that every dataset has. Each checks its arguments and adds a node."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from minddata.core import config
+from minddata.core.arguments import boolean, checked, integer, number, optional, sequence
+from minddata.core.composite import as_ops
+from minddata.core.random import permutation
+from minddata.core.spec import merged
+from minddata.core.tensor import spec_of
+from minddata.core.transform import Specs
+from minddata.datasets.indexed import Sampled
+from minddata.datasets.iterators import DatasetIterator
+from minddata.datasets.node import Node
+from minddata.datasets.options import DatasetCache, cached, check_workers
+from minddata.datasets.passes import Pass, Progress
+from minddata.datasets.samplers import RandomSampler, as_sampler
+from minddata.datasets.steps.batch import Batch, BatchInfo, MappedBatch, PaddedBatch, PadInfo
+from minddata.datasets.steps.cache import Cache
+from minddata.datasets.steps.columns import Columns, Project, Rename
+from minddata.datasets.steps.combine import Concat, Zip
+from minddata.datasets.steps.map import Map
+from minddata.datasets.steps.order import Part, Repeat, Shuffle, Skip, Take, split_sizes
+from minddata.datasets.steps.sift import Filter
+from minddata.engine.profile import Profile, recording
+
+
+class Dataset:
+    """Rows of named columns. A step returns a new dataset, and reads nothing until that is iterated."""
+
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._progress = Progress()
+        self._counted: int | None = None
+
+    def _then(self, node: Node) -> "Dataset":
+        dataset = Dataset(node)
+        dataset._progress = replace(self._progress)
+        return dataset
+
+    def map(
+        self,
+        operations: Callable[..., Any] | Sequence[Callable[..., Any]],
+        input_columns: Columns | None = None,
+        output_columns: Columns | None = None,
+        num_parallel_workers: int | None = None,
+        *,
+        python_multiprocessing: bool = False,
+        cache: DatasetCache | None = None,
+        max_rowsize: Any = None,
+        offload: bool | None = None,
+    ) -> "Dataset":
+        """Run ops and callables on columns: by default, the first one."""
+        ops, workers = checked("operations", operations, as_ops), check_workers(num_parallel_workers)
+        return self._then(
+            cached(Map(self._node, ops, input_columns, output_columns, workers, python_multiprocessing), cache)
+        )
+
+    def batch(
+        self,
+        batch_size: int | Callable[[BatchInfo], int],
+        drop_remainder: bool = False,
+        num_parallel_workers: int | None = None,
+        *,
+        per_batch_map: Callable[..., Any] | None = None,
+        input_columns: Columns | None = None,
+        output_columns: Columns | None = None,
+        python_multiprocessing: bool = False,
+        max_rowsize: Any = None,
+    ) -> "Dataset":
+        """Stack rows. `per_batch_map` first gets a list of arrays for each input column, and a `BatchInfo`."""
+        grouping = self._node, batch_size, checked("drop_remainder", drop_remainder, boolean)
+        workers, columns = check_workers(num_parallel_workers), (input_columns, output_columns)
+        if per_batch_map is not None:
+            return self._then(MappedBatch(*grouping, per_batch_map, columns, workers, python_multiprocessing))
+        if columns != (None, None):
+            raise ValueError("batch: input_columns and output_columns are for per_batch_map, which is missing")
+        return self._then(Batch(*grouping))
+
+    def padded_batch(
+        self,
+        batch_size: int | Callable[[BatchInfo], int],
+        drop_remainder: bool = False,
+        num_parallel_workers: int | None = None,
+        pad_info: PadInfo | None = None,
+    ) -> "Dataset":
+        """Pad the end of each axis, then stack. `pad_info` is `{column: (shape, value)}`, or `{}` for all columns.
+
+        None for a shape or a length pads to the largest in the batch. A row that is too large is refused, never cut.
+        """
+        if pad_info is None:
+            return self.batch(batch_size, drop_remainder, num_parallel_workers)
+        return self._then(
+            PaddedBatch(self._node, batch_size, checked("drop_remainder", drop_remainder, boolean), pad_info)
+        )
+
+    def shuffle(self, buffer_size: int) -> "Dataset":
+        """Shuffle each stretch of `buffer_size` rows, anew in every epoch."""
+        return self._then(Shuffle(self._node, checked("buffer_size", buffer_size, integer(1))))
+
+    def repeat(self, count: int | None = None) -> "Dataset":
+        """Go through the rows `count` times, or for ever, each time in a new order and with new draws."""
+        return self._then(Repeat(self._node, checked("count", None if count == -1 else count, optional(integer(1)))))
+
+    def take(self, count: int = -1) -> "Dataset":
+        """The first `count` rows, or with -1 all."""
+        return self._then(self._node if count == -1 else Take(self._node, checked("count", count, integer(0))))
+
+    def skip(self, count: int) -> "Dataset":
+        """All but the first `count` rows."""
+        return self._then(Skip(self._node, checked("count", count, integer(0))))
+
+    def filter(
+        self,
+        predicate: Callable[..., Any],
+        input_columns: Columns | None = None,
+        num_parallel_workers: int | None = None,
+    ) -> "Dataset":
+        """The rows for which `predicate` returns True. It gets the input columns: by default, all."""
+        if not callable(predicate):
+            raise TypeError(f"predicate must be callable, but is {predicate!r}")
+        return self._then(Filter(self._node, predicate, input_columns, check_workers(num_parallel_workers)))
+
+    def flat_map(self, func: Callable[[Any], "Dataset"]) -> "Dataset":
+        """Join the datasets that `func` makes of each row's list of arrays. As in MindSpore, it runs at once."""
+        rows = DatasetIterator(self._node, replace(self._progress), 1, True, False)
+        return self._then(Concat(*_nodes("flat_map: what func returns", [func(row) for row in rows])))
+
+    def concat(self, datasets: "Dataset | Sequence[Dataset]") -> "Dataset":
+        """These rows, then those of the others, which have the same columns. Also written `a + b`."""
+        return self._then(Concat(self._node, *_nodes("concat: datasets", datasets)))
+
+    __add__ = concat
+
+    def zip(self, datasets: "Dataset | Sequence[Dataset]") -> "Dataset":
+        """These columns and those of the others side by side, for as long as the shortest lasts."""
+        return self._then(Zip(self._node, *_nodes("zip: datasets", datasets)))
+
+    def project(self, columns: Columns) -> "Dataset":
+        """Only these columns, in this order."""
+        return self._then(Project(self._node, columns))
+
+    def rename(self, input_columns: Columns, output_columns: Columns) -> "Dataset":
+        return self._then(Rename(self._node, input_columns, output_columns))
+
+    def split(self, sizes: Sequence[int] | Sequence[float], randomize: bool = True) -> tuple["Dataset", ...]:
+        """Parts of these row counts or fractions. No row is ever in two, and every process gets the same parts."""
+        checked("sizes", sizes, sequence(number(0, above=True)))
+        before = list(self._node.walk())
+        if any(isinstance(node, Sampled) and node.needs_equal_lengths for node in before):
+            raise ValueError("split: split first, then shard each part: part.use_sampler(DistributedSampler(...))")
+        if any(node.repeats_rows for node in before):
+            raise ValueError(
+                "split: rows occur more than once here, and would leak. Split before repeating or sampling"
+            )
+        counts, seed = split_sizes(sizes, self.get_dataset_size()), config._settings.seed or 0
+        places = permutation(seed, sum(counts)) if checked("randomize", randomize, boolean) else np.arange(sum(counts))
+        shuffles = self._node.indexed and (randomize or any(node.shuffles for node in before))
+        parts = []
+        for place, own in enumerate(np.split(places, np.cumsum(counts)[:-1])):
+            description = f"part {place} of split({counts}, randomize={randomize}) with seed {seed}"
+            part: Node = Part(self._node, np.sort(own), seed, description)
+            parts.append(self._then(Sampled(part, RandomSampler()) if shuffles else part))
+        return tuple(parts)
+
+    def apply(self, apply_func: Callable[["Dataset"], "Dataset"]) -> "Dataset":
+        """`apply_func(self)`, for chaining."""
+        result = apply_func(self)
+        _nodes("apply: what apply_func returns", [result])
+        return result
+
+    def cache(self, max_bytes: int = 1 << 30) -> "Dataset":
+        """Keep the rows at this point in memory, up to `max_bytes`. Order and later random ops stay fresh."""
+        return self._then(Cache(self._node, checked("max_bytes", max_bytes, integer(0))))
+
+    def add_sampler(self, new_sampler: Any) -> None:
+        """Sample from the rows that this dataset now gives."""
+        self._node, self._counted = Sampled(self._node, as_sampler(new_sampler)), None
+
+    def use_sampler(self, new_sampler: Any) -> None:
+        """Sample with this one in place of the dataset's own."""
+        rows = self._node.input if isinstance(self._node, Sampled) else self._node
+        self._node, self._counted = Sampled(rows, as_sampler(new_sampler)), None
+
+    def set_epoch(self, epoch: int) -> None:
+        """Set the epoch of the next pass over this dataset. A pass that runs to its end advances it by itself."""
+        self._progress.epoch = checked("epoch", epoch, integer(0))
+        self._progress.times_set += 1
+
+    def create_tuple_iterator(
+        self, columns: Columns | None = None, num_epochs: int = -1, output_numpy: bool = False, do_copy: bool = False
+    ) -> DatasetIterator:
+        """Rows as lists. What an iterator hands out is never written again, so `do_copy` has no effect."""
+        node = self._node if columns is None else Project(self._node, columns)
+        return DatasetIterator(
+            node, self._progress, checked("num_epochs", num_epochs, integer(-1)), output_numpy, False
+        )
+
+    def create_dict_iterator(
+        self, num_epochs: int = -1, output_numpy: bool = False, do_copy: bool = False
+    ) -> DatasetIterator:
+        """Rows as dicts by column name."""
+        return DatasetIterator(
+            self._node, self._progress, checked("num_epochs", num_epochs, integer(-1)), output_numpy, True
+        )
+
+    def __iter__(self) -> DatasetIterator:
+        return self.create_tuple_iterator(num_epochs=-1)
+
+    def get_dataset_size(self) -> int:
+        """The rows in a pass. A generator or filter is run once to count them; skipped samples are not subtracted."""
+        if self._counted is None:
+            length = self._node.length()
+            self._counted = self._pass().count() if length is None else length
+        return self._counted
+
+    __len__ = get_dataset_size
+
+    def __bool__(self) -> bool:
+        return True
+
+    def get_col_names(self) -> list[str]:
+        return list(self._node.columns)
+
+    def get_batch_size(self) -> int:
+        """The last batch step's size: 1 if there is none, -1 if it is a function."""
+        sizes = [node.size for node in self._node.walk() if isinstance(node, Batch)] or [1]
+        return -1 if callable(sizes[-1]) else int(sizes[-1])
+
+    def get_repeat_count(self) -> int:
+        """The last repeat step's count: 1 if there is none, -1 if it is endless."""
+        return ([node.count or -1 for node in self._node.walk() if isinstance(node, Repeat)] or [1])[-1]
+
+    def get_class_indexing(self) -> dict[str, int]:
+        """The source's class names and their labels."""
+        return dict(next((node.class_indexing for node in self._node.walk() if node.class_indexing), {}))
+
+    def num_classes(self) -> int | None:
+        return len(self.get_class_indexing()) or None
+
+    def output_shapes(self, estimate: bool = False) -> list[list[int | None]]:
+        """The first row's shapes. They come from the ops if those can tell, and otherwise that row is read.
+
+        With `estimate`, a length that may differ from row to row is None.
+        """
+        specs = self._node.specs
+        if any(spec.shape is None or (None in spec.shape and not estimate) for spec in specs):
+            specs = self._first_specs(estimate)
+        return [list(spec.shape or ()) for spec in specs]
+
+    def output_types(self) -> list[np.dtype[Any]]:
+        specs = self._first_specs() if any(spec.dtype is None for spec in self._node.specs) else self._node.specs
+        return [np.dtype(spec.dtype) for spec in specs]
+
+    def explain(self) -> str:
+        """Print, and return, each step with its result's dtype and shape, and whether the kernels take it."""
+        lines = []
+        for node in self._node.walk():
+            details = node.details()
+            lines += [
+                node.describe().partition(": ")[0] if details else node.describe(),
+                *(f"    {d}" for d in details),
+            ]
+        columns = zip(self._node.columns, self._node.specs, strict=True)
+        lines.append("yields " + "; ".join(f"{name}: {spec}" for name, spec in columns))
+        lines.append(f"{self._pass().workers()} worker(s), optimize: {config.get_optimize()}")
+        print(text := "\n".join(lines))
+        return text
+
+    def profile(self, num_samples: int = 1000) -> Profile:
+        """Time each stage on about that many samples, then print and return the result. The epoch does not move.
+
+        Unless `optimize` is "off" it times the kernels, as a long job would use them.
+        """
+        checked("num_samples", num_samples, integer(1))
+        first = next((span.samples for _, span, _ in self._pass().rows(None, self._profiled_mode())), 1)
+        timed = replace(self._pass(), node=Take(self._node, -(-num_samples // first)))
+        with recording(timed.workers()) as profile:
+            profile.samples = sum(span.samples for _, span, _ in timed.rows(None, self._profiled_mode()))
+        print(profile)
+        return profile
+
+    @staticmethod
+    def _profiled_mode() -> config.Optimize:
+        return "off" if config.get_optimize() == "off" else "always"
+
+    def _pass(self) -> Pass:
+        return Pass(self._node, self._progress.seed(), self._progress.epoch, config.get_error_samples_mode())
+
+    def _first_specs(self, estimate: bool = False) -> Specs:
+        with closing(self._pass().rows(None, "off")) as rows:
+            found = [list(map(spec_of, row.arrays())) for row, _, _ in itertools.islice(rows, 10 if estimate else 1)]
+        if not found:
+            raise ValueError("the dataset is empty, so its shapes and types are not known")
+        return tuple(itertools.starmap(merged, zip(*found, strict=True)))
+
+
+def _nodes(what: str, datasets: Any) -> list[Node]:
+    datasets = datasets if isinstance(datasets, list | tuple) else [datasets]
+    if not datasets or not all(isinstance(dataset, Dataset) for dataset in datasets):
+        raise TypeError(f"{what} must be one dataset or more")
+    return [dataset._node for dataset in datasets]
+
+
+def zip_datasets(datasets: Sequence[Dataset]) -> Dataset:
+    """The datasets' columns side by side, for as long as the shortest lasts."""
+    return Dataset(Zip(*_nodes("zip: datasets", datasets)))

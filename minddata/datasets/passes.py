@@ -1,0 +1,94 @@
+"""One pass over a pipeline, from starting its threads to stopping them."""
+
+import secrets
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from minddata.core import config
+from minddata.core.config import ErrorSamplesMode, Optimize
+from minddata.core.errors import DataError
+from minddata.datasets.node import Node, Run
+from minddata.datasets.spans import Cursor, Row, Span
+from minddata.datasets.steps.sift import guarded, loaded
+from minddata.engine.pool import Pool, one_ahead
+from minddata.engine.runtime import Runtime
+
+MAX_THREADS_FOR_USER_CODE = 32
+ROWS_IN_A_PEEK = 2
+"""A loop that has taken no more than this may only be looking, so it never waits for the compiler."""
+
+
+class Seed(NamedTuple):
+    value: int
+    is_users: bool
+
+
+@dataclass
+class Progress:
+    """What a dataset remembers from one pass to the next."""
+
+    epoch: int = 0
+    times_set: int = 0
+    entropy: int = field(default_factory=lambda: secrets.randbits(32))
+    loaded_seed: Seed | None = None
+
+    def seed(self) -> Seed:
+        users = config._settings.seed
+        return self.loaded_seed or (Seed(self.entropy, False) if users is None else Seed(users, True))
+
+
+@dataclass(frozen=True)
+class Pass:
+    node: Node
+    seed: Seed
+    epoch: int
+    on_error: ErrorSamplesMode
+    dropped: list[DataError] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.on_error == ErrorSamplesMode.SKIP and any(node.needs_equal_lengths for node in self.node.walk()):
+            raise ValueError(
+                "ErrorSamplesMode.SKIP would give shards or zipped datasets different lengths. "
+                "Use ErrorSamplesMode.REPLACE, which keeps the length"
+            )
+
+    def workers(self) -> int:
+        asked = max(node.workers for node in self.node.walk())
+        return max(config.get_num_parallel_workers(), min(asked, MAX_THREADS_FOR_USER_CODE))
+
+    def rows(self, cursor: Cursor, optimize: Optimize | None = None) -> Generator[tuple[Row, Span, int], None, None]:
+        """Each row with its span and its index there. Closing the generator stops every thread."""
+        with self._run(optimize) as run:
+            futures = loaded(guarded(self.node, run, cursor), run)
+            results = ((future.result(), span, index) for future, (span, index) in futures)
+            with one_ahead(results) as rows:
+                try:
+                    yield from rows if run.runtime.fast else self._reconsidering(rows, run.runtime)
+                except BaseException:
+                    run.pool.stop()
+                    for abort in run.runtime.on_abort:
+                        abort()
+                    raise
+
+    def count(self) -> int:
+        """How many rows the pass has, reading only what a generator or a filter needs."""
+        with self._run("off") as run:
+            return sum(span.length for span in self.node.spans(replace(run, one_round=self.node.endless), None))
+
+    @contextmanager
+    def _run(self, optimize: Optimize | None) -> Iterator[Run]:
+        runtime = Runtime(workers=self.workers(), optimize=optimize, seeded=self.seed.is_users)
+        with Pool(runtime.workers) as pool:
+            yield Run(runtime, pool, self.seed.value, self.epoch, self.on_error, self.dropped)
+
+    def _reconsidering(
+        self, rows: Iterator[tuple[Row, Span, int]], runtime: Runtime
+    ) -> Iterator[tuple[Row, Span, int]]:
+        length = self.node.length() or 0
+        for done, row in enumerate(rows, 1):
+            yield row
+            if done >= ROWS_IN_A_PEEK:
+                ahead = max(2, runtime.workers * 4 // row[1].samples, config.get_prefetch_size() // row[1].samples)
+                runtime.reconsider(done + ahead, max(length - done - ahead, 0))

@@ -1,0 +1,1 @@
+"""One node for each method of `Dataset` that adds a step."""

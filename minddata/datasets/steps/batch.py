@@ -1,0 +1,231 @@
+"""Steps that group rows."""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from minddata.core.arguments import checked, integer
+from minddata.core.errors import DataError
+from minddata.core.random import RandomStream, derive, sample_stream
+from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.tensor import from_user, to_user, without_pil_mark
+from minddata.core.types import Array
+from minddata.datasets.node import Node, Run, with_leading_axis
+from minddata.datasets.spans import Cursor, Row, Span, Tag, regroup
+from minddata.datasets.steps.columns import Columns, Wiring
+from minddata.datasets.steps.sift import guarded
+from minddata.datasets.steps.stack import Stack
+from minddata.engine.buffers import Buffers
+from minddata.engine.pool import Parts, whole
+from minddata.engine.profile import timed
+from minddata.engine.usercode import UserCode
+from minddata.transforms.padding import PadEnd
+
+PadInfo = Mapping[str, tuple[Sequence[int | None] | None, Any] | None]
+
+
+@dataclass(frozen=True)
+class BatchInfo:
+    """What a `batch_size` function and `per_batch_map` are told. Both numbers count from 0."""
+
+    _epoch: int
+    _batch: int
+
+    def get_epoch_num(self) -> int:
+        return self._epoch
+
+    def get_batch_num(self) -> int:
+        return self._batch
+
+
+class Batch(Node):
+    batches = True
+
+    def __init__(self, node: Node, size: int | Callable[[BatchInfo], int], drop_remainder: bool) -> None:
+        super().__init__(node)
+        self.size = size if callable(size) else checked("batch_size", size, integer(1))
+        self._drop_remainder = drop_remainder
+        self._buffers: dict[str, Buffers] = {}
+        self.specs = self._batched(node.specs)
+
+    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+        first, inner = cursor or (0, None)
+        sizes = (self._size_of(BatchInfo(run.epoch, number)) for number in itertools.count(first))
+        for number, (rows, is_full) in enumerate(regroup(guarded(self.input, run, inner), sizes), first):
+            if is_full or not self._drop_remainder:
+                yield self._span(rows, run, BatchInfo(run.epoch, number))
+
+    def _span(self, rows: Span, run: Run, info: BatchInfo) -> Span:
+        return Span(
+            1,
+            lambda _: self._load(rows, run, info),
+            lambda _: Tag(None, rows.tag(0).key),
+            lambda _: [info.get_batch_num() + 1, rows.after(rows.length - 1)],
+            rows.length * rows.samples,
+        )
+
+    def _load(self, rows: Span, run: Run, info: BatchInfo) -> Parts[Row]:
+        stacks = [self._stack(name, rows.length) for name in self.columns]
+        origins = [""] * rows.length
+
+        def put(index: int) -> None:
+            values, origins[index] = whole(rows.load(index))
+            try:
+                for place, stack in enumerate(stacks):
+                    stack.put(index, values[place])
+            except DataError as error:
+                error.file = error.file or origins[index]
+                raise
+
+        return Parts(rows.length, put, lambda: Row(tuple(s.finish(origins) for s in stacks), _batch_origin(origins)))
+
+    def _stack(self, name: str, count: int) -> Stack:
+        return Stack(name, count, self._buffers.setdefault(name, Buffers()))
+
+    def _size_of(self, info: BatchInfo) -> int:
+        size: int = checked("batch_size", self.size(info), integer(1)) if callable(self.size) else self.size
+        return size
+
+    def _batched(self, specs: Sequence[TensorSpec]) -> tuple[TensorSpec, ...]:
+        """The specs of the first batch, as in MindSpore."""
+        size, rows = None if callable(self.size) else self.size, self.input.length()
+        if size and not self._drop_remainder and not self.endless:
+            size = None if rows is None else min(size, rows)
+        return tuple(with_leading_axis(spec, size) for spec in specs)
+
+    def length(self) -> int | None:
+        rows = self.input.length()
+        if rows is None or callable(self.size):
+            return None
+        return int(rows // self.size if self._drop_remainder else -(-rows // self.size))
+
+    def describe(self) -> str:
+        size = "a function" if callable(self.size) else self.size
+        return f"batch({size}{', drop_remainder=True' * self._drop_remainder})"
+
+
+class _EditedBatch(Batch):
+    """A batch whose rows are all looked at together, and changed, before they are stacked."""
+
+    def _edit(
+        self, columns: Sequence[Sequence[Array]], run: Run, key: int, info: BatchInfo
+    ) -> Sequence[Sequence[Array]]:
+        raise NotImplementedError
+
+    def _load(self, rows: Span, run: Run, info: BatchInfo) -> Parts[Row]:
+        held: list[Any] = [None] * rows.length
+
+        def hold(index: int) -> None:
+            held[index] = whole(rows.load(index)).computed()
+
+        def finish() -> Row:
+            origins = [row.origin for row in held]
+            try:
+                columns = self._edit(list(zip(*(row.values for row in held), strict=True)), run, rows.tag(0).key, info)
+            except DataError as error:
+                error.file = error.file or _batch_origin(origins)
+                raise
+            return Row(
+                tuple(map(functools.partial(self._stacked, origins), self.columns, columns)), _batch_origin(origins)
+            )
+
+        return Parts(rows.length, hold, finish)
+
+    def _stacked(self, origins: list[str], name: str, arrays: Sequence[Array]) -> Array:
+        stack = self._stack(name, len(arrays))
+        for index, array in enumerate(arrays):
+            stack.put(index, array)
+        return stack.finish(origins if len(origins) == len(arrays) else [f"row {i}" for i in range(len(arrays))])
+
+
+class MappedBatch(_EditedBatch):
+    def __init__(
+        self,
+        node: Node,
+        size: int | Callable[[BatchInfo], int],
+        drop_remainder: bool,
+        function: Callable[..., Any],
+        columns: tuple[Columns | None, Columns | None],
+        workers: int | None,
+        processes: bool,
+    ) -> None:
+        super().__init__(node, size, drop_remainder)
+        self._wiring = Wiring("per_batch_map", node, node.columns if columns[0] is None else columns[0], columns[1])
+        self._code = UserCode(functools.partial(_call_on_lists, function), workers, processes)
+        self.columns = self._wiring.columns
+        self.specs = self._wiring.put(self.specs, [UNKNOWN] * len(self._wiring.outputs))
+        self.streams += 1
+        self.workers = self._code.workers
+
+    def _edit(
+        self, columns: Sequence[Sequence[Array]], run: Run, key: int, info: BatchInfo
+    ) -> Sequence[Sequence[Array]]:
+        key = derive(key, self.streams - 1)
+        results = timed("per_batch_map", self._code.call, run.runtime, key, self._wiring.take(columns), info, key)
+        return self._wiring.put(columns, results)
+
+    def describe(self) -> str:
+        return f"{super().describe()} with per_batch_map({self._wiring})"
+
+
+def _call_on_lists(
+    function: Callable[..., Any], columns: Sequence[Sequence[Array]], info: BatchInfo, key: int
+) -> list[list[Array]]:
+    token = sample_stream.set(RandomStream(key))
+    try:
+        result = function(*(list(map(to_user, column)) for column in columns), info)
+        results = result if isinstance(result, tuple) else (result,)
+        lists = [[without_pil_mark(from_user(value)) for value in column] for column in results]
+    except Exception as error:
+        raise DataError(f"{type(error).__name__}: {error}", op="per_batch_map") from error
+    finally:
+        sample_stream.reset(token)
+    if not all(lists):
+        raise DataError("it returned an empty column", op="per_batch_map")
+    return lists
+
+
+class PaddedBatch(_EditedBatch):
+    def __init__(
+        self, node: Node, size: int | Callable[[BatchInfo], int], drop_remainder: bool, pad_info: PadInfo
+    ) -> None:
+        super().__init__(node, size, drop_remainder)
+        if not isinstance(pad_info, Mapping):
+            raise TypeError(f"pad_info must map column names to (shape, value), but is {pad_info!r}")
+        self._pads: dict[int, tuple[Sequence[int | None] | None, Any]] = {}
+        specs = list(node.specs)
+        for name, rule in (pad_info or dict.fromkeys(node.columns)).items():
+            (place,) = node.places("padded_batch", name)
+            shape, value = self._pads[place] = rule or (None, None)
+            PadEnd(shape or (), value)
+            if specs[place].shape:
+                specs[place] = replace(specs[place], shape=_padded_shape(shape, specs[place].shape or ()))
+        self.specs = self._batched(specs)
+
+    def _edit(
+        self, columns: Sequence[Sequence[Array]], run: Run, key: int, info: BatchInfo
+    ) -> Sequence[Sequence[Array]]:
+        columns = list(columns)
+        for place, (shape, value) in self._pads.items():
+            largest = tuple(map(max, zip(*(array.shape for array in columns[place]), strict=False)))
+            pad = PadEnd(_padded_shape(shape, largest), value)
+            try:
+                columns[place] = [pad._apply((array,), RandomStream(0))[0] for array in columns[place]]
+            except DataError as error:
+                raise DataError(f'"{self.columns[place]}": {error.cause}', op="padded_batch") from None
+        return columns
+
+    def describe(self) -> str:
+        return f"padded_{super().describe()} of {', '.join(self.columns[place] for place in self._pads)}"
+
+
+def _padded_shape(wanted: Sequence[int | None] | None, largest: Sequence[int | None]) -> tuple[int | None, ...]:
+    if wanted is None:
+        return tuple(largest)
+    return tuple(dict(enumerate(largest)).get(axis) if length is None else length for axis, length in enumerate(wanted))
+
+
+def _batch_origin(origins: Sequence[str]) -> str:
+    return f"the batch that starts with {origins[0]}"

@@ -1,0 +1,67 @@
+"""Keep rows in memory for later epochs."""
+
+import functools
+import threading
+import warnings
+from collections.abc import Hashable, Iterator
+
+from minddata.core.composite import RandomTransform
+from minddata.datasets.node import Node, Run
+from minddata.datasets.spans import Cursor, Row, Span
+from minddata.datasets.steps.map import Map
+from minddata.engine.pool import whole
+
+BYTES_PER_ROW, BYTES_PER_ARRAY = 500, 300
+"""What Python's own objects take, so that the budget holds for tiny rows too."""
+
+
+class Cache(Node):
+    """Keeps the first rows that fit and never swaps one out: with shuffled epochs, no rule would hit more often.
+
+    Rows are found by their place in the source, so a shuffle before the cache stays fresh too.
+    """
+
+    def __init__(self, node: Node, max_bytes: int) -> None:
+        if not node.indexed:
+            raise ValueError(
+                "cache: rows of a stream cannot be found again. Cache before the filter, or index the source"
+            )
+        if any(earlier.batches for earlier in node.walk()):
+            raise ValueError("cache: it keeps samples, so put it before batch")
+        if _has_random_ops(node):
+            warnings.warn("cache: the random ops before it will give the same result in every epoch", stacklevel=3)
+        super().__init__(node)
+        self._free_bytes = max_bytes
+        self._rows: dict[Hashable, Row] = {}
+        self._lock = threading.Lock()
+
+    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+        for span in self.input.spans(run, cursor):
+            yield span._replace(load=functools.partial(self._load, span))
+
+    def _load(self, span: Span, index: int) -> Row:
+        identity = span.tag(index).identity
+        if row := self._rows.get(identity):
+            return row
+        row = whole(span.load(index))
+        if self._free_bytes <= 0:
+            return row
+        row = row.computed()
+        size = BYTES_PER_ROW + sum(array.nbytes + BYTES_PER_ARRAY for array in row.arrays())
+        with self._lock:
+            if identity in self._rows:
+                return row
+            self._free_bytes -= size
+            if self._free_bytes < 0:
+                return row
+        # Copies, because a crop is a view that would keep its whole image alive.
+        self._rows[identity] = row = Row(tuple(array.copy() for array in row.arrays()), row.origin).read_only()
+        return row
+
+    def describe(self) -> str:
+        return "cache"
+
+
+def _has_random_ops(node: Node) -> bool:
+    ops = (op for earlier in node.walk() if isinstance(earlier, Map) for op in earlier.chain.ops)
+    return any(isinstance(part, RandomTransform) for op in ops for part in op._walk())

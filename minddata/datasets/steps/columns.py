@@ -1,0 +1,80 @@
+"""Steps that choose and name columns."""
+
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from minddata.core.errors import DataError
+from minddata.datasets.node import Node, Run, column_names
+from minddata.datasets.spans import Cursor, Row, Span
+
+Item = TypeVar("Item")
+Columns = str | Sequence[str]
+
+
+class Project(Node):
+    def __init__(self, node: Node, columns: Columns) -> None:
+        super().__init__(node)
+        self._places = node.places("project", columns)
+        self.columns = tuple(node.columns[place] for place in self._places)
+        self.specs = tuple(node.specs[place] for place in self._places)
+
+    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+        for span in self.input.spans(run, cursor):
+            yield span.then(self._project)
+
+    def _project(self, row: Row, _: int) -> Row:
+        # A column that is left out is computed all the same, or a bad file would pass only on the fast path.
+        values = row.values if len(self._places) == len(row.values) else row.arrays()
+        return Row(tuple(values[place] for place in self._places), row.origin)
+
+    def describe(self) -> str:
+        return f"project({', '.join(self.columns)})"
+
+
+class Rename(Node):
+    def __init__(self, node: Node, old: Columns, new: Columns) -> None:
+        super().__init__(node)
+        places, names = node.places("rename", old), column_names("rename", new)
+        if len(places) != len(names):
+            raise ValueError(f"rename: {len(places)} column(s) cannot take {len(names)} name(s)")
+        renamed = dict(zip(places, names, strict=True))
+        self.columns = column_names("rename", [renamed.get(place, name) for place, name in enumerate(node.columns)])
+
+    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+        return self.input.spans(run, cursor)
+
+    def describe(self) -> str:
+        return f"rename({', '.join(self.columns)})"
+
+
+class Wiring:
+    """Which columns a step reads, and where its results go.
+
+    As in MindSpore, as many results as inputs take their places. Otherwise results come first, then the other columns.
+    """
+
+    def __init__(self, step: str, node: Node, inputs: Columns, outputs: Columns | None) -> None:
+        self._step = step
+        self.places = node.places(step, inputs)
+        self.inputs = tuple(node.columns[place] for place in self.places)
+        self.outputs = self.inputs if outputs is None else column_names(step, outputs)
+        self.columns = column_names(step, self.put(node.columns, self.outputs))
+
+    def take(self, items: Sequence[Item]) -> tuple[Item, ...]:
+        return tuple(map(items.__getitem__, self.places))
+
+    def put(self, items: Sequence[Item], results: Sequence[Item]) -> tuple[Item, ...]:
+        if len(results) != len(self.outputs):
+            raise DataError(self.mismatch(len(results)), op=self._step)
+        if len(results) != len(self.places):
+            return (*results, *(item for place, item in enumerate(items) if place not in self.places))
+        merged = list(items)
+        for number, place in enumerate(self.places):
+            merged[place] = results[number]
+        return tuple(merged)
+
+    def mismatch(self, results: int) -> str:
+        return f"there are {results} result(s) for the column(s) {list(self.outputs)}. Name one each in output_columns"
+
+    def __str__(self) -> str:
+        return ", ".join(self.inputs) + ("" if self.inputs == self.outputs else f" -> {', '.join(self.outputs)}")

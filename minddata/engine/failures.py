@@ -1,0 +1,37 @@
+"""Telling bad samples, which may be skipped, from a mistake in the pipeline, which may not."""
+
+from minddata.core.errors import BadFileError, DataError
+
+MAX_FAILED_OPS = 100
+MAX_BAD_FILES = 10_000
+
+
+class Failures:
+    """Watches samples in order. Until one has succeeded, a failure may be the pipeline's own fault."""
+
+    def __init__(self, *, proven: bool = False) -> None:
+        self.proven = proven
+        self._first: DataError | None = None
+        self._failed_ops = self._bad_files = 0
+
+    def add(self, error: DataError) -> None:
+        """Raises if this failure is not to be skipped."""
+        if isinstance(error.__cause__, NameError | ImportError | NotImplementedError):
+            raise error
+        if self.proven:
+            return
+        if isinstance(error, BadFileError):
+            self._bad_files += 1
+        else:
+            self._failed_ops += 1
+        if self._first is None or (self._failed_ops == 1 and not isinstance(error, BadFileError)):
+            self._first = error
+        if self._failed_ops >= MAX_FAILED_OPS or self._bad_files >= MAX_BAD_FILES:
+            self.end()
+
+    def end(self) -> None:
+        """Raises if there were failures and nothing else."""
+        if (first := self._first) and not self.proven:
+            count = self._failed_ops + self._bad_files
+            cause = f"{first.cause.removesuffix('.')}. Not skipped, because all {count:,} sample(s) tried have failed."
+            raise DataError(cause, file=first.file, op=first.op) from first

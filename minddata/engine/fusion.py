@@ -1,0 +1,172 @@
+"""The planner: which ops a canvas can take in place of running them.
+
+A rule declines whatever it is not sure of, errors included. The plain op then runs, and defines the answer.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from minddata.codecs.orientation import upright_size
+from minddata.core.composite import Composite
+from minddata.core.random import RandomStream
+from minddata.core.spec import PIL_MODES, looks_channels_first
+from minddata.core.tensor import spec_of
+from minddata.core.transform import MAX_OUTPUT_VALUES, Transform
+from minddata.engine import tail as tails
+from minddata.engine.canvas import Canvas, JpegPixels, Pixels, Resized, Value, to_array
+from minddata.engine.compiled import kernels
+from minddata.engine.profile import timed
+from minddata.transforms.compose import Compose
+from minddata.transforms.crop import Crop
+from minddata.transforms.decode import Decode
+from minddata.transforms.draft import DraftResize
+from minddata.transforms.enums import Border, Inter
+from minddata.transforms.flip import HorizontalFlip, VerticalFlip
+from minddata.transforms.padding import Pad
+from minddata.transforms.resize import PILLOW_FILTERS, Resize
+
+Rule = Callable[[Any, Canvas], Canvas | None]
+
+RGB = PIL_MODES[3]
+PILLOW_METHODS = {inter: method.name for inter, method in PILLOW_FILTERS.items()}
+
+
+def run(op: Transform, values: tuple[Value, ...], rng: RandomStream) -> tuple[Value, ...]:
+    """Run one op as lazily as can be."""
+    if len(values) == 1:
+        value, kind = values[0], type(op)
+        if rule := rule_for(kind):
+            canvas = value if isinstance(value, Canvas) else canvas_of(value)
+            if canvas and (fused := rule(op, canvas)):
+                return (fused,)
+        elif steps := _steps_for(kind):
+            for step in steps(op, value, rng):
+                values = run(step, values, rng)
+            return values
+        elif kind is Decode and (fused := _open_jpeg(op, value)):
+            return (fused,)
+    return timed(stage_name(op), op._apply, tuple(map(to_array, values)), rng)
+
+
+def may_fuse(op: Transform) -> bool:
+    return type(op) is Decode or bool(rule_for(type(op)) or _steps_for(type(op)))
+
+
+def stage_name(op: Transform) -> str:
+    return type(op).__name__.removeprefix("_Reduced")
+
+
+def canvas_of(image: Any) -> Canvas | None:
+    if image.dtype != np.uint8 or image.ndim not in (2, 3) or not image.size:
+        return None
+    layout, quantization, pil = None, None, None
+    if type(image) is not np.ndarray:
+        spec = spec_of(image)
+        layout, quantization, pil = spec.layout, spec.quantization, spec.pil
+    if (
+        layout == "CHW"
+        or (layout is None and looks_channels_first(image.shape))
+        or (pil and pil.name not in ("L", "RGB"))
+    ):
+        return None
+    return Canvas(Pixels(image), image.shape[0], image.shape[1], tails.blank(image.shape[2:], quantization, pil))
+
+
+@functools.cache
+def rule_for(kind: type[Transform]) -> Rule | None:
+    return _pointwise if kind.pointwise else RULES.get(kind)
+
+
+@functools.cache
+def _steps_for(kind: type[Transform]) -> Callable[[Any, Value, RandomStream], Any] | None:
+    """For an op that only stands for other ops: how to get those."""
+    if kind is DraftResize:
+        return lambda op, value, rng: op.steps(to_array(value), rng)
+    if kind._apply in (Composite._apply, Compose._apply):
+        return lambda op, value, rng: op._chosen(value.spec if isinstance(value, Canvas) else spec_of(value), rng)
+    return None
+
+
+def decodes_windows(op: Decode) -> bool:
+    return op.mode == "rgb" and not op.strict
+
+
+def _open_jpeg(op: Any, data: Value) -> Canvas | None:
+    if isinstance(data, Canvas) or data.dtype != np.uint8 or data.ndim != 1 or not decodes_windows(op):
+        return None
+    jpeg = kernels().open_jpeg(np.ascontiguousarray(data))
+    if jpeg is None or jpeg.height * jpeg.width > op.max_pixels:
+        return None
+    orientation = jpeg.orientation if op.apply_orientation else 1
+    size = upright_size(jpeg.height, jpeg.width, orientation)
+    blank = tails.blank((3,), None, RGB if op.to_pil else None)
+    return Canvas(JpegPixels(jpeg, orientation, size, data, op), *size, blank)
+
+
+def _pointwise(op: Transform, canvas: Canvas) -> Canvas | None:
+    if (tail := tails.extended(canvas.tail, op)) is None:
+        return None
+    canvas.tail = tail
+    return canvas
+
+
+def _crop(op: Crop, canvas: Canvas) -> Canvas | None:
+    top, left, height, width = op._window()
+    fits = top + height <= canvas.height and left + width <= canvas.width
+    return canvas if fits and canvas.crop(top, left, height, width) else None
+
+
+def _flip_columns(op: Transform, canvas: Canvas) -> Canvas:
+    canvas.flip_columns()
+    return canvas
+
+
+def _flip_rows(op: Transform, canvas: Canvas) -> Canvas:
+    canvas.flip_rows()
+    return canvas
+
+
+def _pad(op: Pad, canvas: Canvas) -> Canvas | None:
+    sides = op._sides()
+    if sides is None or op.padding_mode != Border.CONSTANT:
+        return None
+    left, top, right, bottom = sides
+    if (top + canvas.height + bottom) * (left + canvas.width + right) * canvas.tail.channels > MAX_OUTPUT_VALUES:
+        return None
+    if (tail := tails.extended(canvas.tail, Pad._of(padding=(0, 0, 1, 0), fill_value=op.fill_value), 1)) is None:
+        return None
+    canvas.pad(left, top, right, bottom, tail)
+    return canvas
+
+
+def resize_method(op: Resize, by_pillow: bool) -> str | None:
+    """The kernel's name for this resize, if it has one."""
+    if by_pillow:
+        return name if (name := PILLOW_METHODS[op.interpolation]) in ("BILINEAR", "BICUBIC", "LANCZOS") else None
+    return "OPENCV_LINEAR" if op.interpolation == Inter.BILINEAR else None
+
+
+def _resize(op: Resize, canvas: Canvas) -> Canvas | None:
+    tail = canvas.tail
+    method = kernels().resize_methods.get(resize_method(op, op._by_pillow(tail.spec)) or "")
+    if method is None or not tail.can_be_resized:
+        return None
+    size = op._target(canvas.spec if isinstance(op.size, int) else tail.spec)
+    if size == (canvas.height, canvas.width):
+        return canvas
+    if size[0] * size[1] * tail.channels > MAX_OUTPUT_VALUES:
+        return None
+    blank = tail if tail.is_blank else tails.blank(tail.ramp.shape[2:], tail.spec.quantization, tail.spec.pil)
+    return Canvas(Resized(canvas, size, method), *size, blank)
+
+
+RULES: dict[type[Transform], Rule] = {
+    Crop: _crop,
+    HorizontalFlip: _flip_columns,
+    VerticalFlip: _flip_rows,
+    Pad: _pad,
+    Resize: _resize,
+}
