@@ -14,8 +14,10 @@ from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.transforms.decode import Decode
 from minddata.transforms.enums import Border, Inter
+from minddata.transforms.mapping import scale_and_shift
 from minddata.transforms.padding import Pad, Sides, sides_of
-from minddata.transforms.resize import Resize
+from minddata.transforms.pil import by_array_rules
+from minddata.transforms.resize import Resize, spec_after
 
 Scale = Annotated[Sequence[float], interval(number(0))]
 Ratio = Annotated[Sequence[float], interval(number(0, above=True))]
@@ -43,6 +45,12 @@ class Crop(ImageTransform):
 
     def _window(self) -> tuple[int, int, int, int]:
         return self.coordinates[0], self.coordinates[1], *pair(self.size)
+
+    def _mapping(self, x: TensorSpec) -> Array:
+        return scale_and_shift(1, 1, -self.coordinates[1], -self.coordinates[0])
+
+    def _for_mask(self, x: TensorSpec, fill: float) -> Transform:
+        return self
 
 
 class CenterCrop(Composite):
@@ -118,6 +126,31 @@ class RandomCrop(RandomTransform):
 
     def _pad(self, sides: tuple[int, ...]) -> Pad:
         return Pad._of(padding=sides, fill_value=self.fill_value, padding_mode=self.padding_mode)
+
+
+class ResizedCrop(Composite):
+    """Keep `height` x `width` pixels from (`top`, `left`), and resize them to `size`. One number means a square.
+
+    >>> ResizedCrop(0, 1, 1, 1, 2, "nearest")([[1, 2, 3]]).tolist()
+    [[2, 2], [2, 2]]
+    """
+
+    top: Annotated[int, integer(0)]
+    left: Annotated[int, integer(0)]
+    height: Count
+    width: Count
+    size: Size
+    interpolation: Inter = Inter.BILINEAR
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return self._steps(x)
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        return spec_after(self._steps(x), x)
+
+    def _steps(self, x: TensorSpec) -> Sequence[Transform]:
+        crop = Crop._of(coordinates=(self.top, self.left), size=(self.height, self.width))
+        return by_array_rules([crop, Resize._of(size=pair(self.size), interpolation=self.interpolation)], x)
 
 
 class RandomResizedCrop(RandomTransform):

@@ -13,6 +13,8 @@ OPAQUE = 255
 
 def stored_value(value: Any, x: TensorSpec) -> Array:
     """`value` in the tensor's dtype, refused if that cannot hold it. On a quantized tensor it is a real number."""
+    if type(value) is int and 0 <= value <= OPAQUE and x.dtype == np.uint8 and not x.quantization:
+        return np.array(value, np.uint8)  # By far the commonest case, and ten times as quick as the checks.
     wanted = np.asarray(value)
     if x.dtype is None or x.dtype.kind in "US":
         if wanted.dtype.kind not in "US" and wanted.any():

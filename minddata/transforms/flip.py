@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import cv2
+import numpy as np
+
 from minddata.core.arguments import Probability
 from minddata.core.composite import RandomTransform
 from minddata.core.image_op import ImageTransform
@@ -9,6 +12,7 @@ from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Transform
 from minddata.core.types import Array
+from minddata.transforms.mapping import scale_and_shift
 
 
 class HorizontalFlip(ImageTransform):
@@ -19,7 +23,15 @@ class HorizontalFlip(ImageTransform):
     """
 
     def compute(self, x: Array) -> Array:
+        if x.dtype in (np.uint8, np.float32) and x.shape[2] in (3, 4) and x.size:
+            return cv2.flip(x, 1)  # NumPy would copy the view three values at a time.
         return x[:, ::-1]
+
+    def _mapping(self, x: TensorSpec) -> Array:
+        return scale_and_shift(-1, 1, x.size[1], 0)
+
+    def _for_mask(self, x: TensorSpec, fill: float) -> Transform:
+        return self
 
 
 class VerticalFlip(ImageTransform):
@@ -31,6 +43,12 @@ class VerticalFlip(ImageTransform):
 
     def compute(self, x: Array) -> Array:
         return x[::-1]
+
+    def _mapping(self, x: TensorSpec) -> Array:
+        return scale_and_shift(1, -1, 0, x.size[0])
+
+    def _for_mask(self, x: TensorSpec, fill: float) -> Transform:
+        return self
 
 
 class RandomHorizontalFlip(RandomTransform):

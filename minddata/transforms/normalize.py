@@ -45,15 +45,21 @@ class Normalize(Transform):
 
     def compute(self, x: Array) -> Array:
         mean, std = np.array([self.mean, self.std], np.float32)
-        if not self.is_hwc and x.ndim > 2:
+        if len(self.mean) == 1:
+            mean, std = mean[0], std[0]
+        elif not self.is_hwc:
             mean, std = mean[:, None, None], std[:, None, None]
-        result: Array = (x.astype(np.float32) - mean) / std
+        else:  # A whole row of them, because NumPy is slow to repeat three values.
+            mean, std = np.tile(mean, (x.shape[-2], 1)), np.tile(std, (x.shape[-2], 1))
+        result = np.array(x, np.float32, order="C")
+        result -= mean
+        result /= std
         return result
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         if len(self.mean) == 1 and x.layout:
             return real_values(x).with_dtype("float32")
-        x = _in_layout(x, self.is_hwc)
+        x = in_layout(x, self.is_hwc)
         if len(self.mean) > 1 and x.channels not in (None, len(self.mean)):
             hint = ". For a channels-first image, pass is_hwc=False" if self.is_hwc else ""
             raise ValueError(f"mean has {len(self.mean)} values, but {x} has {x.channels} channels{hint}")
@@ -87,7 +93,7 @@ class NormalizePad(Transform):
             return pad_constant(normalized.astype(self.dtype), pairs, np.zeros((), self.dtype))
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
-        x = self._normalize().output_spec(_in_layout(x, self.is_hwc)).with_dtype(self.dtype)
+        x = self._normalize().output_spec(in_layout(x, self.is_hwc)).with_dtype(self.dtype)
         if x.channels is None:
             return x
         return replace(x, layout="HWC" if self.is_hwc else "CHW").with_channels(x.channels + 1)
@@ -145,7 +151,7 @@ def real_values(x: TensorSpec) -> TensorSpec:
     return x
 
 
-def _in_layout(x: TensorSpec, is_hwc: bool) -> TensorSpec:
+def in_layout(x: TensorSpec, is_hwc: bool) -> TensorSpec:
     """The image in the layout that an `is_hwc` argument claims, refused if it is known to have the other."""
     if len(x.shape or ()) < 3:
         return x.with_size(x.height, x.width)

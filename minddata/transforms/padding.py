@@ -28,6 +28,7 @@ from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array, Values
 from minddata.transforms.enums import Border
 from minddata.transforms.fill import stored_colour, stored_value
+from minddata.transforms.mapping import scale_and_shift
 
 MAX_DIMENSIONS = 8
 
@@ -90,6 +91,19 @@ class Pad(ImageTransform):
 
     def _sides(self) -> tuple[int, ...] | None:
         return None if _is_pairs(self.padding) else sides_of(self.padding)  # type: ignore[arg-type]
+
+    def _mapping(self, x: TensorSpec) -> Array:
+        return scale_and_shift(1, 1, *self._image_sides(x)[:2])
+
+    def _for_mask(self, x: TensorSpec, fill: float) -> Transform:
+        return Pad._of(padding=self._image_sides(x), fill_value=fill, padding_mode=self.padding_mode)
+
+    def _image_sides(self, x: TensorSpec) -> tuple[int, ...]:
+        if sides := self._sides():
+            return sides
+        pairs: Pairs = self.padding  # type: ignore[assignment]
+        (top, bottom), (left, right) = pairs[-2:] if x.layout == "CHW" else pairs[:2]
+        return left, top, right, bottom
 
     def _padded(self, x: Array, pairs: Pairs, store: Callable[[Any, TensorSpec], Array]) -> Array:
         if self.padding_mode == Border.CONSTANT:
@@ -243,6 +257,8 @@ def make_padding(
 
 def pad_constant(x: Array, pairs: Pairs, fill: Array) -> Array:
     shape = [length + sum(amounts) for length, amounts in zip(x.shape, pairs, strict=True)]
+    if fill.ndim:  # NumPy copies a whole row of colours far quicker than it repeats one.
+        fill = np.tile(fill, (shape[-2], 1))
     padded = np.full(shape, fill, np.result_type(x, fill))
     padded[tuple(slice(before, before + length) for length, (before, _) in zip(x.shape, pairs, strict=True))] = x
     return padded

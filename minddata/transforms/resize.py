@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from minddata.core.arguments import Fill, Size, pair
-from minddata.core.composite import Composite, infer_all
+from minddata.core.composite import Composite, RandomTransform
 from minddata.core.image_op import ImageTransform
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
@@ -16,7 +16,9 @@ from minddata.core.tensor import spec_of, to_pil
 from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.transforms.enums import Inter
+from minddata.transforms.mapping import scale_and_shift
 from minddata.transforms.padding import PadToSize
+from minddata.transforms.pil import by_array_rules
 
 OPENCV_FLAGS = {Inter.BILINEAR: cv2.INTER_LINEAR, Inter.BICUBIC: cv2.INTER_CUBIC, Inter.AREA: cv2.INTER_AREA}
 PILLOW_FILTERS = {
@@ -78,6 +80,31 @@ class Resize(ImageTransform):
             long = int(np.float32(long / short) * np.float32(self.size))
         return (self.size, long) if height <= width else (long, self.size)
 
+    def _mapping(self, x: TensorSpec) -> Array:
+        (height, width), target = x.size, self._target(x)
+        return scale_and_shift(target[1] / width, target[0] / height)
+
+    def _for_mask(self, x: TensorSpec, fill: float) -> Transform:
+        # OpenCV's nearest pixel lies half a pixel to one side, which only suits an image resized in that same way.
+        centred = self.interpolation != Inter.NEAREST or self._by_pillow(x)
+        return Resize._of(size=self._target(x), interpolation=Inter.NEAREST, antialias=centred)
+
+
+class RandomResize(RandomTransform):
+    """`Resize` with NEAREST, BILINEAR, BICUBIC or AREA, each as likely as the others.
+
+    >>> RandomResize(2)(np.zeros((4, 6), np.uint8)).shape
+    (2, 3)
+    """
+
+    size: Size
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return by_array_rules([Resize._of(size=self.size, interpolation=rng.choice((Inter.NEAREST, *OPENCV_FLAGS)))], x)
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        return spec_after(by_array_rules([Resize._of(size=self.size)], x), x)
+
 
 class Letterbox(Composite):
     """Scale to fit into `size` (height, width) with the aspect kept, and fill the rest equally on both sides.
@@ -98,11 +125,17 @@ class Letterbox(Composite):
         return self._steps((max(1, round(height * scale)), max(1, round(width * scale))))
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
-        return (infer_all(self._steps(pair(self.size)), (x,)) or (x,))[0]
+        return spec_after(self._steps(pair(self.size)), x)
 
     def _steps(self, fitted: tuple[int, int]) -> list[Transform]:
         resize = Resize._of(size=fitted, interpolation=self.interpolation, antialias=self.antialias)
         return [resize, PadToSize._of(size=self.size, fill_value=self.fill_value)]
+
+
+def spec_after(ops: Sequence[Transform], x: TensorSpec) -> TensorSpec:
+    for op in ops:
+        x = op.output_spec(x)
+    return x
 
 
 def _resize_by_opencv(x: Array, height: int, width: int, interpolation: Inter) -> Array:
@@ -111,7 +144,7 @@ def _resize_by_opencv(x: Array, height: int, width: int, interpolation: Inter) -
             np.minimum((np.arange(new) * (1 / (new / old))).astype(np.intp), old - 1)
             for old, new in zip(x.shape, (height, width), strict=False)
         )
-        return x.take(rows, 0).take(columns, 1)
+        return _picked(x, rows, columns)
     if x.dtype in (np.int8, np.float16):
         return rounded_to(x.dtype, _resize_by_opencv(x.astype(np.float32), height, width, interpolation))
     if x.shape[2] > OPENCV_CHANNELS:
@@ -137,11 +170,16 @@ def _resize_by_pillow(x: Array, height: int, width: int, method: Image.Resamplin
     if method == Image.Resampling.NEAREST:
         rows = resized(np.arange(x.shape[0], dtype=np.int32)[:, None])[:, 0]
         columns = resized(np.arange(x.shape[1], dtype=np.int32)[None])[0]
-        return x.take(rows, 0).take(columns, 1)
+        return _picked(x, rows, columns)
     if x.dtype == np.uint8 and x.shape[2] == 3:
         return resized(x)
     planes = np.moveaxis(x if x.dtype == np.uint8 else x.astype(np.float32), 2, 0)
     return rounded_to(x.dtype, np.dstack([resized(plane) for plane in planes]))
+
+
+def _picked(x: Array, rows: Array, columns: Array) -> Array:
+    picked: Array = x.take(rows, 0).take(columns, 1)
+    return picked
 
 
 def rounded_to(dtype: np.dtype[np.generic], values: Array) -> Array:

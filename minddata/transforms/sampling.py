@@ -37,7 +37,7 @@ class Warp(ImageTransform, register=False):
     def compute(self, x: Array) -> Array:
         spec = spec_of(x)
         fill = np.full(x.shape[2], stored_colour(self.fill_value, spec))
-        nearest = self.interpolation == Inter.NEAREST or (spec.pil is not None and spec.pil.name in ("1", "P", "PA"))
+        nearest = self.interpolation == Inter.NEAREST or (spec.pil is not None and spec.pil.name in ("1", "P"))
         if self.by_pillow and spec.pil and x.dtype == np.uint8:
             return self._by_pillow(to_pil(x), fill, nearest)
         if nearest and (self.by_pillow or x.dtype != np.uint8):
@@ -53,7 +53,8 @@ class Warp(ImageTransform, register=False):
     def _mapping(self, x: TensorSpec) -> Array:
         forward = np.linalg.inv(np.reshape(self.inverse, (3, 3)))
         half = 0 if self.by_pillow else 0.5
-        return scale_and_shift(1, 1, half, half) @ forward @ scale_and_shift(1, 1, -half, -half)
+        mapping: Array = scale_and_shift(1, 1, half, half) @ forward @ scale_and_shift(1, 1, -half, -half)
+        return mapping
 
     def _for_mask(self, x: TensorSpec, fill: float) -> "Warp":
         return Warp._of(**{**self._fields(), "interpolation": Inter.NEAREST, "fill_value": fill})
@@ -83,7 +84,7 @@ class Warp(ImageTransform, register=False):
             cv2.remap(
                 source[..., start : start + OPENCV_CHANNELS],
                 pixels,
-                fractions,  # type: ignore[arg-type]
+                fractions,
                 cv2.INTER_NEAREST if nearest else blend,
                 borderValue=fill[start : start + OPENCV_CHANNELS].tolist(),
             )

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 import cv2
 import numpy as np
+from numpy import float32 as single
 
 from minddata.core.arguments import Fill, Probability, interval, is_sequence, number, one_or, sequence
 from minddata.core.composite import Composite, RandomTransform
@@ -48,23 +49,24 @@ class Affine(Composite):
 
     degrees: Annotated[float, _angle]
     translate: Annotated[Sequence[float], sequence(number(-1, 1), 2)]
-    scale: Annotated[float, number(0, above=True)]
+    scale: Annotated[float, number(0, 1e6, above=True)]
     shear: Annotated[float | Sequence[float], one_or(number(-180, 180), 2)]
     resample: Inter = Inter.NEAREST
     fill_value: Fill = 0
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
-        height, width = x.size
-        shear = self.shear if isinstance(self.shear, Sequence) else (self.shear, 0)
         # MindSpore keeps each step in float32, which decides the pixel wherever two are equally near.
-        angle, shear_x, shear_y = np.float32(np.radians(np.float32([self.degrees, *shear]), dtype=float)).tolist()
-        tilted = float(np.float32(angle - shear_y))
-        across = np.array([math.cos(tilted), math.sin(tilted)]) / math.cos(shear_y)
-        down = np.array([-math.sin(angle), math.cos(angle)]) - across * math.tan(shear_x)
-        linear = np.float32(self.scale * np.array([across, down]).T)
-        centre = np.float32([width - 1, height - 1]) / 2
-        shift = ((np.float32(np.eye(2)) - linear) * centre).sum(1) + np.float32(self.translate) * (2 * centre + 1)
-        return _warp(self, x, _inverted(np.column_stack([linear, shift])), x.size)
+        shear = self.shear if isinstance(self.shear, Sequence) else (self.shear, 0)
+        angle, shear_x, shear_y = (single(math.radians(single(degrees))) for degrees in (self.degrees, *shear))
+        (cos, sin), (a, c) = ((single(math.cos(turn)), single(math.sin(turn))) for turn in (angle, angle - shear_y))
+        scale, lean, squeeze = single(self.scale), single(math.tan(shear_x)), single(math.cos(shear_y))
+        b, d = scale * (-a * lean / squeeze - sin), scale * (-c * lean / squeeze + cos)
+        a, c = scale * a / squeeze, scale * c / squeeze
+        height, width = x.size
+        centre_x, centre_y = (width - 1) / 2, (height - 1) / 2
+        shift_x = (1 - a) * centre_x - b * centre_y + single(self.translate[0]) * width
+        shift_y = (1 - d) * centre_y - c * centre_x + single(self.translate[1]) * height
+        return _warp(self, x, _inverted(np.array([[a, b, shift_x], [c, d, shift_y]])), x.size)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         check_warp(x, self.resample, self.fill_value)
@@ -94,7 +96,7 @@ class Rotate(Composite):
         return x.with_size(*self._geometry(x.height, x.width)[1]) if x.height and x.width else x.with_size(None, None)
 
     def _geometry(self, height: int, width: int) -> tuple[Array, tuple[int, int]]:
-        degrees = float(np.float32(self.degrees % 360))
+        degrees = float(single(self.degrees % 360))
         centre = self.center or ((width - 1) / 2, (height - 1) / 2)
         matrix = cv2.getRotationMatrix2D(centre, degrees, 1)
         if self.expand:
@@ -122,7 +124,7 @@ class Perspective(Composite):
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         self.output_spec(x)
-        start, end = np.array([self.start_points, self.end_points], np.float32)
+        start, end = np.array([self.start_points, self.end_points], single)
         inverse = np.linalg.inv(cv2.getPerspectiveTransform(start, end))
         warp = Warp._of(
             inverse=tuple((inverse / (inverse[2, 2] or 1e-12)).ravel().tolist()),
@@ -150,7 +152,7 @@ class RandomAffine(RandomTransform):
 
     degrees: Degrees
     translate: Annotated[Sequence[float], sequence(number(-1, 1), 2, 4)] | None = None
-    scale: Annotated[Sequence[float], interval(number(0))] | None = None
+    scale: Annotated[Sequence[float], interval(number(0, 1e6))] | None = None
     shear: Annotated[float | Sequence[float], _shear_spread] | None = None
     resample: Inter = Inter.NEAREST
     fill_value: Fill = 0
