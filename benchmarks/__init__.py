@@ -1,0 +1,1 @@
+"""Times minddata beside other loaders. See README.md in this folder."""

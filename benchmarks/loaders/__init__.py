@@ -1,0 +1,65 @@
+"""One module per loader. Each has `VERSION` and `batches(task)`, an endless stream of float32 NCHW batches.
+
+They run in the peers' own environments, so this package imports nothing beyond the standard library.
+"""
+
+import itertools
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+SIZE, SHORT_SIDE = 224, 256
+MEAN, STD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
+JITTER, HUE = 0.4, 0.1
+
+# What must be installed for each loader.
+REQUIREMENTS = {
+    "minddata": ["minddata"],
+    "mindspore": ["mindspore"],
+    "dali": ["nvidia.dali"],
+    "turboloader": ["turboloader"],
+    "torchvision": ["torchvision", "torchcodec"],
+    "albumentations": ["albumentations"],
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What is done to each image. Training takes a random crop and flips it, evaluation takes the centre."""
+
+    train: bool
+    bicubic: bool = False
+    antialias: bool = False
+    draft: bool = False
+    augment: Literal["jitter", "randaugment"] | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """A recipe on a folder of class folders. Every loader reads its files in order, so all do the same ones."""
+
+    loader: str
+    recipe: Recipe
+    folder: str
+    batch_size: int
+    workers: int
+    batches_per_pass: int
+    cores: int
+    in_processes: bool = False
+
+    def files(self) -> list[str]:
+        return sorted(map(str, Path(self.folder).glob("*/*")))
+
+
+def in_threads(make_batch: Callable[[list[str]], Any], task: Task) -> Iterator[Any]:
+    """Make whole batches in a pool of threads."""
+    files = itertools.cycle(task.files())
+    with ThreadPoolExecutor(task.workers) as pool:
+        futures = (pool.submit(make_batch, list(itertools.islice(files, task.batch_size))) for _ in itertools.count())
+        pending = deque(itertools.islice(futures, 2 * task.workers))
+        for future in futures:
+            pending.append(future)
+            yield pending.popleft().result()

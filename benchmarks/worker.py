@@ -1,0 +1,41 @@
+"""Runs one loader: `python -m benchmarks.worker TASK_FILE`. After each pass it stops, with all its processes."""
+
+import importlib
+import os
+import pickle
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.loaders import SIZE, Task
+
+
+def check(batch: Any, task: Task) -> None:
+    """Refuse a loader that does other work than the rest."""
+    array = np.asarray(batch)
+    if (array.shape, array.dtype) != ((task.batch_size, 3, SIZE, SIZE), np.float32) or not array.flags.c_contiguous:
+        raise SystemExit(f"expected a contiguous float32 NCHW batch, but got {array.dtype} {array.shape}")
+    if not -2.2 < array.min() < array.max() < 2.7:
+        raise SystemExit(f"expected normalized values, but they run from {array.min()} to {array.max()}")
+
+
+def main(task_file: Path) -> None:
+    task: Task = pickle.loads(task_file.read_bytes())
+    if hasattr(os, "sched_setaffinity"):  # Some loaders start more threads than they are given workers.
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: task.cores])
+    loader = importlib.import_module(f"benchmarks.loaders.{task.loader}")
+    task_file.with_name("version").write_text(loader.VERSION)
+    batches = loader.batches(task)
+    check(next(batches), task)
+    while True:
+        os.killpg(0, signal.SIGSTOP)
+        for _ in range(task.batches_per_pass):
+            if len(next(batches)) != task.batch_size:
+                raise SystemExit("got a short batch")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
