@@ -85,8 +85,8 @@ def _lines(report: Report, summary: dict[str, Any]) -> Iterator[str]:
     rows["Rotated"] = _count_with_examples(counts["rotated"], report.rotated())
     rows["Transparent"] = _count_with_examples(counts["transparent"], report.transparent())
     groups, across = counts["duplicate_groups"], counts["duplicate_groups_across_classes"]
-    rows["Duplicates"] = f"{counts['extra_copies']:,} extra copies in {groups:,} groups, {across:,} across classes"
-    rows["Left out"] = f"{counts['left_out']:,} files that are not images"
+    rows["Duplicates"] = f"{counts['extra_copies']:,} extra in {_counted(groups, 'group')}, {across:,} across classes"
+    rows["Left out"] = _counted(counts["left_out"], "other file")
     yield from (f"{name:<13}{text}" for name, text in rows.items())
 
     yield from _duplicate_lines(report, "Duplicates across classes", across, across_classes=True)
@@ -94,7 +94,7 @@ def _lines(report: Report, summary: dict[str, Any]) -> Iterator[str]:
     if counts["bad"]:
         yield from ("", "Bad files")
         yield from ("  {path}: {cause}".format(**entry) for entry in report.bad())
-    yield from ("", "{files:,} images checked: {good:,} good, {bad:,} bad.".format(**counts))
+    yield from ("", _counted(counts["files"], "image") + " checked: {good:,} good, {bad:,} bad.".format(**counts))
 
 
 def _duplicate_lines(report: Report, title: str, count: int, *, across_classes: bool) -> Iterator[str]:
@@ -113,6 +113,10 @@ def _tally(counts: dict[str, int]) -> str:
     if len(entries) > _SHOWN:
         entries[_SHOWN // 2 : -_SHOWN // 2] = [f"... {len(entries) - _SHOWN:,} more ..."]
     return ", ".join(entries) or "none"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
 
 
 def _rest(count: int) -> str:

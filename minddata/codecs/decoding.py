@@ -100,7 +100,9 @@ def decode(
         return make_upright(pixels, header.orientation if apply_orientation else 1)
     except DecoderError:
         raise _failure(data, header.format) from None
-    except MemoryError:
+    except (MemoryError, cv2.error) as error:
+        if isinstance(error, cv2.error) and error.code != cv2.Error.StsNoMem:
+            raise
         raise BadFileError(f"too large: {header.width:,} x {header.height:,} pixels do not fit in memory") from None
 
 

@@ -23,8 +23,6 @@ _LITTER = frozenset(
 # The "2" of "scan 1.2" and the tail of "cat.jpg?width=300" are not extensions.
 _HAS_EXTENSION = re.compile(rb"\.[a-z][a-z0-9]{0,5}\Z")
 
-_Identity = tuple[int, int]
-
 
 class FileList:
     """Relative POSIX paths under `root`, in order, as one block of bytes.
@@ -80,10 +78,10 @@ class FileList:
         return cls(root, paths, _image_test(extensions, holds_image))
 
     def __len__(self) -> int:
-        return len(self._offsets) - 1
+        return len(self.labels)
 
     def __getitem__(self, index: int) -> str:
-        index = range(len(self._offsets) - 1)[index]
+        index = range(len(self.labels))[index]
         return os.fsdecode(bytes(self._names[self._offsets[index] : self._offsets[index + 1]]))
 
     def __iter__(self) -> Iterator[str]:
@@ -106,10 +104,8 @@ def list_images(
             raise NotADirectoryError(f"{root}: this is a file, not a folder. Name the folder that holds the images.")
         raise FileNotFoundError(f"{root}: no such folder.")
     prefix = os.path.join(os.fsencode(root), b"")
-    closed = set(map(_identity, _folders_above(root)))
-    if exclude is not None and os.path.isdir(exclude):
-        closed.add(_identity(exclude))
-    return FileList(root, _walk(prefix, closed), _image_test(extensions, lambda path: _may_hold_image(prefix + path)))
+    paths = _walk(prefix, None if exclude is None else _real_folder(exclude))
+    return FileList(root, paths, _image_test(extensions, lambda path: _may_hold_image(prefix + path)))
 
 
 def _is_visible(name: bytes) -> bool:
@@ -142,55 +138,46 @@ def _may_hold_image(path: bytes) -> bool:
         return True  # It stays in the list, so that reading it reports the cause.
 
 
-def _identity(folder: str | bytes | os.PathLike[str]) -> _Identity:
-    status = os.stat(folder)
-    return status.st_dev, status.st_ino
+def _real_folder(path: str | bytes | os.PathLike[str]) -> bytes:
+    return os.path.join(os.path.realpath(os.fsencode(path)), b"")
 
 
-def _folders_above(root: str) -> Iterator[str]:
-    """`root` and the folders that contain it: a link to one of them is a loop."""
-    folder = os.path.realpath(root)
-    yield folder
-    while folder != (folder := os.path.dirname(folder)):
-        yield folder
-
-
-def _walk(prefix: bytes, closed: set[_Identity]) -> Iterator[bytes]:
-    """The relative paths of all visible files, in order. Folders in `closed` are not entered."""
-    followed: set[tuple[bytes, _Identity]] = set()
-    stack = [(b"", *_scan(prefix), frozenset(closed))]
+def _walk(prefix: bytes, excluded: bytes | None) -> Iterator[bytes]:
+    """The relative paths of all visible files, in order."""
+    followed: set[tuple[bytes, bytes]] = set()
+    stack = [(b"", _real_folder(prefix), *_scan(prefix))]
     while stack:
-        parent, names, folders, above = stack[-1]
+        parent, real_parent, names, folders = stack[-1]
         for name in names:
             path = parent + name
             if name not in folders:
                 yield path
                 continue
-            identity = _identity(prefix + path)
-            if identity in above:
-                continue
-            if os.path.islink(prefix + path):
+            is_link = folders[name]
+            real = _real_folder(prefix + path) if is_link else os.path.join(real_parent, name, b"")
+            if is_link:
                 # Once per class, or folders that all link to each other would be listed in every possible order.
-                link = (path.partition(b"/")[0], identity)
-                if link in followed:
+                link = (path.partition(b"/")[0], real)
+                if link in followed or any(entered.startswith(real) for _, entered, _, _ in stack):
                     continue
                 followed.add(link)
-            stack.append((path + b"/", *_scan(prefix + path), above | {identity}))
-            break
+            if real != excluded:
+                stack.append((path + b"/", real, *_scan(prefix + path)))
+                break
         else:
             stack.pop()
 
 
-def _scan(folder: bytes) -> tuple[Iterator[bytes], set[bytes]]:
-    """The visible names in a folder, sorted, and those of them that are folders."""
-    names, folders = [], set()
+def _scan(folder: bytes) -> tuple[Iterator[bytes], dict[bytes, bool]]:
+    """The visible names in a folder, sorted, and for those that are folders whether they are links."""
+    names, folders = [], {}
     try:
         with os.scandir(folder) as entries:
             for entry in entries:
                 if _is_visible(name := entry.name):
                     names.append(name)
                     if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
-                        folders.add(name)
+                        folders[name] = entry.is_symlink()
     except OSError as error:
         cause = f"this folder cannot be listed ({str(error.strerror).lower()}). Make it readable or move it away."
         raise type(error)(f"{os.fsdecode(folder)}: {cause}") from None
