@@ -8,7 +8,14 @@ from minddata.transforms.colour import AdjustBrightness, AdjustContrast, AdjustG
 from minddata.transforms.colour_space import ConvertColor, Grayscale, HsvToRgb, RgbToHsv
 from minddata.transforms.compose import Compose
 from minddata.transforms.control import RandomApply, RandomChoice, RandomOrder, RandomSelectSubpolicy, UniformAugment
-from minddata.transforms.crop import CenterCrop, Crop, RandomCrop, RandomCropDecodeResize, RandomResizedCrop
+from minddata.transforms.crop import (
+    CenterCrop,
+    Crop,
+    RandomCrop,
+    RandomCropDecodeResize,
+    RandomResizedCrop,
+    ResizedCrop,
+)
 from minddata.transforms.decode import Decode
 from minddata.transforms.enums import (
     AutoAugmentPolicy,
@@ -20,11 +27,15 @@ from minddata.transforms.enums import (
     Relational,
     SliceMode,
 )
+from minddata.transforms.erase import CutOut, Erase, RandomErasing
 from minddata.transforms.flip import HorizontalFlip, RandomHorizontalFlip, RandomVerticalFlip, VerticalFlip
+from minddata.transforms.general import Concatenate, Duplicate, Fill, Mask, OneHot, Slice, Unique
 from minddata.transforms.layout import HWC2CHW, TypeCast, ZerosLike
 from minddata.transforms.linear import LinearTransformation
+from minddata.transforms.mix import CutMixBatch, MixUp, MixUpBatch
 from minddata.transforms.normalize import Normalize, NormalizePad, Rescale, ToTensor
 from minddata.transforms.padding import DynamicPad, Pad, PadEnd, PadToMultiple, PadToSize, PadToWindow, make_padding
+from minddata.transforms.patches import FiveCrop, SlicePatches, TenCrop
 from minddata.transforms.pil import ToNumpy, ToPIL, ToType
 from minddata.transforms.policies import AutoAugment, RandAugment, TrivialAugmentWide
 from minddata.transforms.quantize import Dequantize, Quantize
@@ -41,9 +52,19 @@ from minddata.transforms.random_colour import (
     RandomSharpness,
     RandomSolarize,
 )
-from minddata.transforms.resize import Letterbox, Resize
+from minddata.transforms.resize import Letterbox, RandomResize, Resize
+from minddata.transforms.together import Together
 from minddata.transforms.tone import AutoContrast, Equalize, Invert, Posterize, Solarize
 from minddata.transforms.warp import Affine, Perspective, RandomAffine, RandomPerspective, RandomRotation, Rotate
+from minddata.transforms.with_bbox import (
+    BoundingBoxAugment,
+    RandomCropWithBBox,
+    RandomHorizontalFlipWithBBox,
+    RandomResizedCropWithBBox,
+    RandomResizeWithBBox,
+    RandomVerticalFlipWithBBox,
+    ResizeWithBBox,
+)
 
 __all__ = [
     "HWC2CHW",
@@ -58,15 +79,23 @@ __all__ = [
     "AutoAugmentPolicy",
     "AutoContrast",
     "Border",
+    "BoundingBoxAugment",
     "CenterCrop",
     "Compose",
+    "Concatenate",
     "ConvertColor",
     "ConvertMode",
     "Crop",
+    "CutMixBatch",
+    "CutOut",
     "Decode",
     "Dequantize",
+    "Duplicate",
     "DynamicPad",
     "Equalize",
+    "Erase",
+    "Fill",
+    "FiveCrop",
     "GaussianBlur",
     "Grayscale",
     "HorizontalFlip",
@@ -78,8 +107,12 @@ __all__ = [
     "Invert",
     "Letterbox",
     "LinearTransformation",
+    "Mask",
+    "MixUp",
+    "MixUpBatch",
     "Normalize",
     "NormalizePad",
+    "OneHot",
     "Pad",
     "PadEnd",
     "PadToMultiple",
@@ -98,36 +131,50 @@ __all__ = [
     "RandomColorAdjust",
     "RandomCrop",
     "RandomCropDecodeResize",
+    "RandomCropWithBBox",
     "RandomEqualize",
+    "RandomErasing",
     "RandomGrayscale",
     "RandomHorizontalFlip",
+    "RandomHorizontalFlipWithBBox",
     "RandomInvert",
     "RandomLighting",
     "RandomOrder",
     "RandomPerspective",
     "RandomPosterize",
+    "RandomResize",
+    "RandomResizeWithBBox",
     "RandomResizedCrop",
+    "RandomResizedCropWithBBox",
     "RandomRotation",
     "RandomSelectSubpolicy",
     "RandomSharpness",
     "RandomSolarize",
     "RandomTransform",
     "RandomVerticalFlip",
+    "RandomVerticalFlipWithBBox",
     "Relational",
     "Rescale",
     "Resize",
+    "ResizeWithBBox",
+    "ResizedCrop",
     "RgbToHsv",
     "Rotate",
+    "Slice",
     "SliceMode",
+    "SlicePatches",
     "Solarize",
+    "TenCrop",
     "ToNumpy",
     "ToPIL",
     "ToTensor",
     "ToType",
+    "Together",
     "Transform",
     "TrivialAugmentWide",
     "TypeCast",
     "UniformAugment",
+    "Unique",
     "VerticalFlip",
     "ZerosLike",
     "make_padding",

@@ -50,7 +50,7 @@ class AdjustSharpness(ColourOp):
     def _recolour(self, x: Array) -> Array:
         smooth = x.copy()
         smooth[1:-1, 1:-1] = _filter(lambda image: cv2.filter2D(image, -1, SMOOTH), x)[1:-1, 1:-1]
-        return blend(smooth, x, self.sharpness_factor)
+        return blend(smooth, x, self.sharpness_factor, base_last=True)
 
 
 def _filter(function: Callable[[Array], Array], x: Array) -> Array:

@@ -86,11 +86,15 @@ def look_up(table: Array, x: Array) -> Array:
     return cv2.LUT(as_rows(x), table).reshape(x.shape) if x.dtype == np.uint8 else table[x]
 
 
-def blend(base: Array, x: Array, factor: float) -> Array:
-    """`base` at factor 0, `x` at 1, and further from `base` above 1. Integers are rounded and clipped."""
+def blend(base: Array, x: Array, factor: float, *, base_last: bool = False) -> Array:
+    """`base` at factor 0, `x` at 1, and further from `base` above 1. Integers are rounded and clipped.
+
+    The order of the two terms decides how a tie rounds, and MindSpore's ops differ in it.
+    """
     # OpenCV rounds through int32, so a larger factor would turn white to black.
     factor = float(np.float32(factor if x.dtype.kind == "f" else min(factor, 2**30 // white(x))))
-    return cv2.addWeighted(as_rows(base), 1 - factor, as_rows(x), factor, 0).reshape(x.shape)
+    first, second = [(as_rows(base), 1 - factor), (as_rows(x), factor)][:: -1 if base_last else 1]
+    return cv2.addWeighted(*first, *second, 0).reshape(x.shape)
 
 
 def grey(x: Array) -> Array:

@@ -15,7 +15,7 @@ from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array, Values
 from minddata.transforms.colour_op import GREY_OR_RGB_MODES, check_dtype, for_opencv, grey
 from minddata.transforms.enums import ConvertMode
-from minddata.transforms.normalize import real_values
+from minddata.transforms.normalize import in_layout, real_values
 
 
 class _ChannelOp(ImageTransform, register=False):
@@ -93,9 +93,7 @@ class _HsvOp(Transform, register=False):
         return np.stack(self._convert(*planes), axis).astype(dtype, copy=False)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
-        if x.layout == ("CHW" if self.is_hwc else "HWC"):
-            raise ValueError(f"the image is {x.layout}, so pass is_hwc={not self.is_hwc}")
-        x = replace(real_values(x), layout="HWC" if self.is_hwc else "CHW")
+        x = in_layout(real_values(x), self.is_hwc)
         if x.channels not in (None, 3):
             raise ValueError(f"needs 3 channels, but {x} has {x.channels} with is_hwc={self.is_hwc}")
         return x.with_dtype(x.dtype if x.dtype is not None and x.dtype.kind == "f" else "float64")
