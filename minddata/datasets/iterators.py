@@ -35,6 +35,7 @@ class DatasetIterator:
         self._seed = progress.seed()
         self._on_error = config.get_error_samples_mode()
         self._rows: Generator[tuple[Row, Span, int], None, None] | None = None
+        self._cursor: Cursor = None
         self._restart()
         self._pass()  # Refuses an error mode that does not go with the pipeline.
 
@@ -116,7 +117,7 @@ class DatasetIterator:
     def _restart(self) -> None:
         self._stop()
         self._epoch, self._times_set = self._progress.epoch, self._progress.times_set
-        self._cursor: Cursor = None
+        self._cursor = None
 
     def _stop(self) -> None:
         rows, self._rows = self._rows, None

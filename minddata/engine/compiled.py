@@ -3,6 +3,7 @@
 import contextlib
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from minddata.core.types import Array
@@ -34,7 +35,7 @@ def kernels() -> Kernels:
     if resize.matches_opencv():
         methods["OPENCV_LINEAR"] = resize.LINEAR
     with contextlib.suppress(OSError):
-        (cache.directory() / "complete").touch()
+        _marker().touch()
     return Kernels(jpeg_window.open_jpeg, resize.source_span, resize.resize_window, methods, paint.paint)
 
 
@@ -45,4 +46,9 @@ def are_loaded() -> bool:
 def pay_off(plain_seconds: float) -> bool:
     """The one rule of `auto`: whether the kernels save more of this much plain work than they take to get ready."""
     saved = plain_seconds * SHARE_SAVED
-    return saved > SECONDS_TO_COMPILE or (saved > SECONDS_TO_LOAD and (cache.directory() / "complete").exists())
+    return saved > SECONDS_TO_COMPILE or (saved > SECONDS_TO_LOAD and _marker().exists())
+
+
+def _marker() -> Path:
+    """It exists once every kernel is compiled and kept on disk."""
+    return cache.directory() / "complete"

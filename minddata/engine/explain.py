@@ -80,7 +80,7 @@ def _takes(op: Transform, x: TensorSpec, after_fused: bool) -> bool:
     if type(op) is Decode:
         return fusion.decodes_windows(op)
     fresh = x.dtype == np.uint8 and len(x.shape or ()) in (2, 3) and x.layout != "CHW"
-    if not (fresh or after_fused) or fusion.rule_for(type(op)) is None:
+    if not (fresh or after_fused) or not fusion.may_fuse(op):
         return False
     if isinstance(op, Resize):
         return fresh and fusion.resize_method(op, op._by_pillow(x)) is not None

@@ -37,7 +37,8 @@ PILLOW_METHODS = {inter: method.name for inter, method in PILLOW_FILTERS.items()
 def run(op: Transform, values: tuple[Value, ...], rng: RandomStream) -> tuple[Value, ...]:
     """Run one op as lazily as can be."""
     if len(values) == 1:
-        value, kind = values[0], type(op)
+        value = values[0]
+        kind: type = type(op)
         if rule := rule_for(kind):
             canvas = value if isinstance(value, Canvas) else canvas_of(value)
             if canvas and (fused := rule(op, canvas)):
@@ -52,7 +53,8 @@ def run(op: Transform, values: tuple[Value, ...], rng: RandomStream) -> tuple[Va
 
 
 def may_fuse(op: Transform) -> bool:
-    return type(op) is Decode or bool(rule_for(type(op)) or _steps_for(type(op)))
+    kind: type = type(op)
+    return kind is Decode or bool(rule_for(kind) or _steps_for(kind))
 
 
 def stage_name(op: Transform) -> str:
@@ -76,12 +78,12 @@ def canvas_of(image: Any) -> Canvas | None:
 
 
 @functools.cache
-def rule_for(kind: type[Transform]) -> Rule | None:
+def rule_for(kind: Any) -> Rule | None:
     return _pointwise if kind.pointwise else RULES.get(kind)
 
 
 @functools.cache
-def _steps_for(kind: type[Transform]) -> Callable[[Any, Value, RandomStream], Any] | None:
+def _steps_for(kind: Any) -> Callable[[Any, Value, RandomStream], Any] | None:
     """For an op that only stands for other ops: how to get those."""
     if kind is DraftResize:
         return lambda op, value, rng: op.steps(to_array(value), rng)
@@ -153,6 +155,8 @@ def _resize(op: Resize, canvas: Canvas) -> Canvas | None:
     tail = canvas.tail
     method = kernels().resize_methods.get(resize_method(op, op._by_pillow(tail.spec)) or "")
     if method is None or not tail.can_be_resized:
+        return None
+    if op.interpolation == Inter.PILCUBIC and op._swaps_passes(canvas.spec):
         return None
     size = op._target(canvas.spec if isinstance(op.size, int) else tail.spec)
     if size == (canvas.height, canvas.width):

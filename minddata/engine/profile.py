@@ -56,7 +56,7 @@ def recording(workers: int) -> Iterator[Profile]:
     """Time every stage that runs in this process. The caller counts the profile's `samples`."""
     global _laps
     profile, start = Profile(workers), time.perf_counter()
-    _laps = laps = Counter()
+    _laps = laps = Counter[str]()
     try:
         yield profile
     finally:

@@ -81,8 +81,9 @@ class _ReducedDecode(Transform):
 def _shrunk(op: Transform, reduction: int) -> Transform:
     if not isinstance(op, Crop):
         return op
-    top, left, height, width = (length // reduction for length in op._window())
-    return Crop((top, left), (height, width))
+    top, left, height, width = op._window()
+    top, left, bottom, right = (round(edge / reduction) for edge in (top, left, top + height, left + width))
+    return Crop((top, left), (bottom - top, right - left))
 
 
 def link_drafts(ops: Sequence[Transform]) -> tuple[Transform, ...]:

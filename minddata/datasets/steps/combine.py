@@ -7,7 +7,7 @@ from dataclasses import replace
 from minddata.core.spec import merged
 from minddata.datasets.node import Node, Run, column_names
 from minddata.datasets.spans import Cursor, Row, Span, Tag
-from minddata.engine.pool import whole
+from minddata.engine.pool import Parts
 
 
 class Concat(Node):
@@ -80,13 +80,19 @@ class Zip(Node):
 
 
 def _side_by_side(spans: list[Span]) -> Span:
-    def load(index: int) -> Row:
-        rows = [whole(span.load(index)).computed() for span in spans]
-        return Row(tuple(value for row in rows for value in row.values), rows[0].origin)
+    def load(index: int) -> Row | Parts[Row]:
+        results = [span.load(index) for span in spans]
+        parts = [(result.do, part) for result in results if isinstance(result, Parts) for part in range(result.count)]
+
+        def finish() -> Row:
+            rows = [result.finish() if isinstance(result, Parts) else result for result in results]
+            return Row(tuple(array for row in rows for array in row.arrays()), rows[0].origin)
+
+        return Parts(len(parts), lambda place: parts[place][0](parts[place][1]), finish) if parts else finish()
 
     def tag(index: int) -> Tag:
         identities, keys = zip(*(span.tag(index) for span in spans), strict=True)
         return Tag(identities if all(identities) else None, keys[0])
 
-    # One worker loads a whole row, batch or not, so rows count as one sample each and enough of them run at once.
-    return Span(spans[0].length, load, tag, lambda i: [span.after(i) for span in spans])
+    samples = max(span.samples for span in spans)
+    return Span(spans[0].length, load, tag, lambda i: [span.after(i) for span in spans], samples)

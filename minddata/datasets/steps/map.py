@@ -28,7 +28,7 @@ class Map(Node):
     ) -> None:
         self.wiring = Wiring("map", node, node.columns[0] if inputs is None else inputs, outputs)
         if isinstance(node, Map) and node._ends_in_draft(self.wiring.inputs):
-            node, ops = node.input, [*node.chain.ops, *ops]  # A draft must see the resize that follows it.
+            ops, node = [*node.chain.ops, *ops], node.input  # A draft must see the resize that follows it.
         super().__init__(node)
         self.chain = Chain(ops, node.streams, workers, processes)
         self.streams, self.workers = self.chain.streams, self.chain.workers

@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+
+import minddata as md
+from minddata import transforms as T
+from tests.pipelines import encoded, numbers, picture, values
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Seven files, each its own class. Those numbered 0, 3 and 6 are bad."""
+    good = encoded(picture(np.random.default_rng(0), 64, 64)).tobytes()
+    contents = [b"<!DOCTYPE html><html>", good, good, good[:-300], good, good, b""]
+    for number, content in enumerate(contents):
+        (tmp_path / str(number)).mkdir()
+        (tmp_path / str(number) / "a.jpg").write_bytes(content)
+    return tmp_path
+
+
+def labels(rows):
+    return [label.tolist() for _, label in rows]
+
+
+def test_by_default_the_error_names_file_op_and_cause(folder):
+    with pytest.raises(md.DataError, match=r"0.a\.jpg: Decode: .*HTML") as raised:
+        list(md.ImageFolderDataset(folder, shuffle=False, decode=True).batch(2))
+    assert raised.value.file == str(folder / "0" / "a.jpg")
+
+
+@pytest.mark.parametrize("optimize", ["off", "always"])
+@pytest.mark.parametrize(("mode", "expected"), [("skip", [[1, 2, 4], [5]]), ("replace", [[1, 1, 2], [2, 4, 5], [5]])])
+def test_modes(folder, optimize, mode, expected):
+    md.config.set_optimize(optimize)
+    md.config.set_error_samples_mode(mode)
+    source = md.ImageFolderDataset(folder, shuffle=False, decode=True).map(T.CenterCrop(8))
+    assert labels(source) == [label for batch in expected for label in batch]
+    rows = source.batch(3).create_tuple_iterator()
+    for _ in range(2):
+        assert labels(rows) == expected
+        assert [error.file for error in rows.dropped] == [str(folder / name / "a.jpg") for name in "036"]
+    assert "truncated" in rows.dropped[1].cause
+
+
+def test_any_op_can_be_skipped_also_before_a_filter():
+    md.config.set_error_samples_mode(md.ErrorSamplesMode.SKIP)
+    data = numbers(6).map(lambda x: 12 // int(x - 2))
+    assert values(data) == [-6, -12, 12, 6, 4]
+    assert values(data.filter(lambda x: x > 0).batch(2)) == [[12, 6], [4]]
+
+
+def test_skip_is_refused_where_lengths_must_be_equal():
+    md.config.set_error_samples_mode("skip")
+    for data in numbers(4, num_shards=2, shard_id=0), numbers(4).zip(numbers(4, column="y")):
+        with pytest.raises(ValueError, match="REPLACE"):
+            iter(data)
+
+
+@pytest.mark.parametrize("mode", ["skip", "replace"])
+def test_a_mistake_in_the_pipeline_is_not_skipped_away(mode):
+    md.config.set_error_samples_mode(mode)
+    for data in numbers(5), numbers(5).repeat():
+        with pytest.raises(md.DataError, match=r"AttributeError.*Not skipped"):
+            next(iter(data.map(lambda x: x.nothing).batch(2)))
+    with pytest.raises(md.DataError, match="NameError"):
+        list(numbers(5).map(lambda x: x if x < 3 else misspelt))  # noqa: F821
+    with pytest.raises(md.DataError, match="Resize or crop"):
+        list(numbers(9).map(lambda x: np.zeros(1 + (x == 7))).batch(2))

@@ -1,0 +1,54 @@
+"""Under `auto`, the kernels come in only when they save more than they cost."""
+
+import subprocess
+import sys
+
+import pytest
+
+import minddata as md
+from minddata import transforms as T
+from minddata.engine import compiled
+from minddata.engine.runtime import Runtime
+from tests.pipelines import SAMPLES
+
+
+@pytest.fixture
+def loads(monkeypatch, tmp_path):
+    """Notes each request for the kernels, in a process that seems never to have compiled them."""
+    requests, real = [], compiled.kernels
+    monkeypatch.setattr(compiled, "kernels", lambda: requests.append(1) or real())
+    monkeypatch.setattr(compiled, "are_loaded", lambda: False)
+    monkeypatch.setattr(compiled, "_marker", lambda: tmp_path / "complete")
+    monkeypatch.setattr(Runtime, "earlier_plain_seconds", 0.0)
+    return requests
+
+
+@pytest.mark.parametrize(
+    ("left", "is_compiled", "expected"),
+    [(10, True, False), (3000, True, True), (3000, False, False), (10**5, False, True)],
+)
+def test_the_rule(loads, tmp_path, left, is_compiled, expected):
+    if is_compiled:
+        (tmp_path / "complete").touch()
+    runtime = Runtime(workers=2)
+    runtime.count_plain_time(0.4)
+    runtime.reconsider(100, left)
+    assert runtime.fast == bool(loads) == expected
+
+
+def test_a_long_pass_turns_to_the_kernels_but_a_peek_does_not(loads):
+    rows = iter(md.ImageFolderDataset(SAMPLES).map([T.Decode(), T.Resize((8, 8))]).repeat(10**6).batch(4))
+    next(rows)
+    assert not loads
+    for _ in range(3):
+        next(rows)
+    assert loads
+
+
+def test_a_small_job_imports_no_numba():
+    program = (
+        "import sys, minddata as md\n"
+        "list(md.ImageFolderDataset(sys.argv[1], decode=True).map(md.vision.Resize((8, 8))).batch(2))\n"
+        "print(sorted({'numba', 'typer', 'rich', 'loky'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program, SAMPLES], text=True) == "[]\n"

@@ -1,0 +1,141 @@
+"""The executor, seen from a user's loop."""
+
+import gc
+import signal
+import subprocess
+import sys
+import threading
+import time
+
+import cv2
+import numpy as np
+import pytest
+
+import minddata as md
+from minddata import transforms as T
+from tests.pipelines import SAMPLES, arrays, as_bytes, numbers, our_threads, values
+
+
+@pytest.fixture(autouse=True)
+def no_threads_from_other_tests():
+    gc.collect()
+
+
+def test_the_order_is_kept_when_early_rows_are_slow():
+    data = numbers(12).map(lambda x: time.sleep(0.012 - x / 1000) or x, num_parallel_workers=6)
+    assert values(data) == list(range(12))
+    assert values(data.batch(5)) == [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9], [10, 11]]
+
+
+def test_the_number_of_workers_changes_no_byte():
+    def run(workers):
+        md.config.set_seed(5)
+        md.config.set_num_parallel_workers(workers)
+        return as_bytes(
+            md.ImageFolderDataset(SAMPLES).map([T.RandomCropDecodeResize(32), T.RandomVerticalFlip()]).batch(5)
+        )
+
+    assert run(1) == run(2) == run(8)
+
+
+def test_a_callable_runs_one_call_at_a_time_unless_it_asks_for_more():
+    md.config.set_num_parallel_workers(4)
+    inside, most = [], []
+
+    def note(x):
+        inside.append(x)
+        time.sleep(0.002)
+        most.append(len(inside))
+        inside.pop()
+        return x
+
+    list(numbers(20).map(note))
+    assert max(most) == 1
+    meeting = threading.Barrier(3, timeout=20)
+    assert sorted(values(numbers(3).map(lambda x: meeting.wait(), num_parallel_workers=3))) == [0, 1, 2]
+
+
+def test_prefetch_is_bounded():
+    md.config.set_num_parallel_workers(2)
+    reads = []
+    rows = iter(numbers(10_000, reads=reads).batch(20))
+    next(rows)
+    time.sleep(0.2)
+    assert 20 < len(reads) <= 80
+
+
+def test_no_thread_outlives_a_loop():
+    opencv_threads = cv2.getNumThreads()
+    data = numbers(1000).batch(3)
+    kept = data.create_dict_iterator()
+    for rows in data, kept:
+        for _ in rows:
+            assert our_threads()
+            break
+        assert not our_threads()
+    with pytest.raises(md.DataError, match="row 40: <lambda>: ZeroDivisionError"):
+        list(numbers(1000).map(lambda x: 1 // (40 - int(x))).batch(3))
+    assert not our_threads()
+    assert cv2.getNumThreads() == opencv_threads
+
+
+def test_rows_before_a_failure_arrive_and_the_first_failure_is_the_one_raised():
+    md.config.set_num_parallel_workers(4)
+    rows = iter(numbers(50).map(lambda x: [x][int(x >= 10)], num_parallel_workers=4).batch(8))
+    assert next(rows)[0].tolist() == list(range(8))
+    with pytest.raises(md.DataError, match="row 10: ") as raised:
+        next(rows)
+    assert isinstance(raised.value.__cause__, IndexError)
+
+
+@pytest.mark.parametrize("optimize", ["off", "always"])
+def test_a_batch_is_not_written_again_while_any_view_of_it_lives(optimize):
+    md.config.set_optimize(optimize)
+    images = [np.full((300, 300, 3), level, np.uint8) for level in range(24)]
+    data = arrays(images).map(T.Rescale(1, 0)).batch(2)
+    kept, addresses = [], set()
+    for number, (batch,) in enumerate(data):
+        addresses.add(batch.ctypes.data)
+        assert batch.flags.c_contiguous
+        if number % 4 == 0:
+            kept.append(np.from_dlpack(batch.asnumpy()[1, :2]))
+    assert [np.unique(view).tolist() for view in kept] == [[1], [9], [17]]
+    assert len(addresses) < 12
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_ends_the_program_and_its_threads():
+    program = (
+        "import sys, threading, time, minddata as md\n"
+        "data = md.ImageFolderDataset(sys.argv[1]).map(lambda x: time.sleep(0.01) or 0).repeat().batch(10**5)\n"
+        "try:\n"
+        "    threading.Timer(0.3, print, ['started'], {'flush': True}).start()\n"
+        "    for _ in data: pass\n"
+        "except KeyboardInterrupt:\n"
+        "    print([t.name for t in threading.enumerate() if 'minddata' in t.name])"
+    )
+    with subprocess.Popen([sys.executable, "-c", program, SAMPLES], stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout.readline() == "started\n"
+        process.send_signal(signal.SIGINT)
+        assert process.communicate(timeout=30)[0] == "[]\n"
+
+
+def test_an_unfinished_iterator_does_not_hold_up_the_exit():
+    program = (
+        "import sys, minddata as md; rows = iter(md.ImageFolderDataset(sys.argv[1], decode=True).repeat()); next(rows)"
+    )
+    done = subprocess.run([sys.executable, "-c", program, SAMPLES], capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_profile_names_the_slowest_stage(capsys):
+    def dawdle(x):
+        time.sleep(0.2)
+        return x
+
+    md.config.set_optimize("off")
+    data = arrays([np.zeros((2, 2), np.uint8)] * 100).map([T.ToTensor(), dawdle], num_parallel_workers=32).batch(2)
+    profile = data.profile(4)
+    assert (profile.samples, profile.bottleneck) == (4, "dawdle")
+    assert set(profile.stages) == {"read", "ToTensor", "dawdle", "batch"}
+    assert "Bottleneck: dawdle" in capsys.readouterr().out

@@ -1,0 +1,64 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+import minddata as md
+from minddata import transforms as T
+from tests.pipelines import arrays, encoded, picture
+
+PHOTO = picture(np.random.default_rng(0), 400, 640)
+
+
+def test_orientation_is_applied_unless_turned_off():
+    file = encoded(PHOTO, orientation=6)
+    stored = Image.open(io.BytesIO(file))
+    assert np.array_equal(T.Decode()(file), ImageOps.exif_transpose(stored))
+    assert np.array_equal(T.Decode(apply_orientation=False)(file.tobytes()), stored)
+
+
+@pytest.mark.parametrize(("mode", "name"), [("rgb", "RGB"), ("gray", "L"), ("rgba", "RGBA")])
+def test_to_pil(mode, name):
+    image = T.Decode(True, mode=mode)(encoded(PHOTO, "PNG"))
+    assert (image.mode, image.size) == (name, (640, 400))
+
+
+def test_strict_refuses_a_cut_scan_with_a_new_end_marker():
+    file = encoded(PHOTO).tobytes()
+    mended = file[: len(file) // 2] + b"\xff\xd9"
+    assert T.Decode()(mended).shape == T.Decode(strict=True)(file).shape
+    with pytest.raises(md.DataError, match=r"Decode: .*truncated"):
+        T.Decode(strict=True)(mended)
+
+
+@pytest.mark.parametrize("optimize", ["off", "always"])
+def test_max_pixels(optimize):
+    md.config.set_optimize(optimize)
+    with pytest.raises(md.DataError, match="too large"):
+        list(arrays([encoded(PHOTO)]).map([T.Decode(max_pixels=400 * 640 - 1), T.CenterCrop(2)]))
+
+
+@pytest.mark.parametrize(("size", "reduction"), [(25, 8), (26, 4), (100, 2), (101, 1)])
+def test_draft_leaves_a_factor_of_two_to_the_resize(size, reduction):
+    file = encoded(PHOTO, subsampling=0)
+    image = Image.open(io.BytesIO(file))
+    image.draft("RGB", (640 // reduction, 400 // reduction))
+    expected = image.resize((size * 640 // 400, size), Image.Resampling.BILINEAR)
+    ops = [T.Decode(draft=True), T.Resize(size, antialias=True)]
+    assert np.array_equal(T.Compose(ops)(file), expected)
+    assert np.array_equal(next(iter(arrays([file]).map(ops[0]).map(ops[1])))[0], expected)
+
+
+def test_draft_keeps_a_random_crop_in_its_place():
+    def crops(draft):
+        md.config.set_seed(1)
+        ops = [T.Decode(draft=draft), T.RandomResizedCrop(16, antialias=True)]
+        return next(iter(arrays([encoded(PHOTO, orientation=5)] * 8).map(ops).batch(8)))[0].astype(int)
+
+    assert 0 < abs(crops(True) - crops(False)).mean() < 4
+
+
+def test_draft_changes_nothing_without_a_resize_or_a_jpeg():
+    assert np.array_equal(T.Decode(draft=True)(encoded(PHOTO)), T.Decode()(encoded(PHOTO)))
+    assert np.array_equal(T.Compose([T.Decode(draft=True), T.Resize(8)])(encoded(PHOTO, "PNG")), T.Resize(8)(PHOTO))
