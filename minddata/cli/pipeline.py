@@ -1,0 +1,148 @@
+"""The options that say which ops to run, for every command that takes them."""
+
+import importlib
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from minddata.core.transform import Transform
+from minddata.recipes import Recipe, as_recipe, preset_names
+from minddata.recipes.expressions import parse_op
+from minddata.recipes.names import place, shown
+from minddata.transforms.compose import Compose
+from minddata.transforms.crop import RandomCropDecodeResize, RandomResizedCrop
+from minddata.transforms.decode import Decode
+from minddata.transforms.layout import TypeCast
+from minddata.transforms.rewrite import rewritten
+
+DEFAULT_PRESET = "imagenet"
+DTYPES = ("float32", "float16")
+
+PresetOption = Annotated[
+    str | None,
+    typer.Option("--preset", metavar="NAME", help=f"One of {', '.join(preset_names())}. Default: {DEFAULT_PRESET}."),
+]
+OpOption = Annotated[
+    list[str] | None,
+    typer.Option("--op", metavar="OP", help='An op such as "Resize(256)". Repeat it for each op. Decoding is implied.'),
+]
+RecipeOption = Annotated[Path | None, typer.Option("--recipe", metavar="FILE", help="A recipe, in YAML or JSON.")]
+ModelOption = Annotated[
+    str | None,
+    typer.Option("--model", metavar="ID", help="The preprocessing of a Hugging Face or timm model: its ID or folder."),
+]
+ImportOption = Annotated[
+    list[str] | None,
+    typer.Option("--import", metavar="MODULE", help="A module or .py file with ops of your own. May be repeated."),
+]
+DTypeOption = Annotated[str | None, typer.Option("--dtype", metavar="float32|float16", help="A final cast.")]
+DraftOption = Annotated[
+    bool, typer.Option("--draft", help="Let JPEGs shrink while they decode. Faster on large photos; changes pixels.")
+]
+StrictOption = Annotated[bool, typer.Option("--strict", help="Refuse JPEGs whose scan is damaged.")]
+
+
+def build_recipe(
+    *,
+    preset: str | None = None,
+    ops: Sequence[str] | None = None,
+    recipe: Path | None = None,
+    model: str | None = None,
+    imports: Sequence[str] | None = None,
+    dtype: str | None = None,
+    draft: bool = False,
+    strict: bool = False,
+) -> Recipe:
+    """The recipe that the options ask for. It takes a file's bytes."""
+    sources = {"--preset": preset, "--op": ops or None, "--recipe": recipe, "--model": model}
+    given = [option for option, value in sources.items() if value is not None]
+    if len(given) > 1:
+        raise typer.BadParameter(f"{' and '.join(given)} each say which ops to run. Give one of them.")
+    import_modules(imports)
+    with blamed_on(given[0] if given else "--preset"):
+        if ops:
+            built = as_recipe([_parsed(text) for text in ops])
+        elif recipe is not None:
+            built = as_recipe(Path(recipe))
+        elif model is not None:
+            built = Recipe.from_pretrained(model)
+        else:
+            built = Recipe.preset(DEFAULT_PRESET if preset is None else preset)
+    if draft or strict:
+        with blamed_on("--draft" if draft else "--strict"):
+            built = _with_decoding(built, draft, strict)
+    if dtype is not None:
+        with blamed_on("--dtype"):
+            built = _with_cast(built, dtype)
+    return built
+
+
+@contextmanager
+def blamed_on(option: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = f"{error.filename}: {str(error.strerror).lower()}" if error.filename else str(error)
+        raise typer.BadParameter(printable(cause), param_hint=option) from None
+    except (ImportError, TypeError, ValueError) as error:
+        raise typer.BadParameter(printable(str(error)), param_hint=option) from None
+
+
+def printable(text: str) -> str:
+    """The text with its control codes as escapes."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def import_modules(names: Sequence[str] | None) -> None:
+    """Import each module name or .py path, so that the ops it defines are known."""
+    for name in names or ():
+        try:
+            _import(name)
+        except Exception as error:
+            cause = f"cannot import {name}: {type(error).__name__}: {error}"
+            raise typer.BadParameter(printable(cause), param_hint="--import") from None
+
+
+def _import(name: str) -> None:
+    """Through `sys.path`, so that other processes can import the module by the same name."""
+    path = Path(name).resolve(strict=True) if name.endswith(".py") else None
+    folder = str(path.parent if path else Path.cwd())
+    if folder not in sys.path:
+        sys.path.append(folder)  # Last, so that a folder named like a library does not hide that library.
+    importlib.invalidate_caches()
+    module = importlib.import_module(path.stem if path else name)
+    found = getattr(module, "__file__", None)
+    meant = path or Path(f"{name}.py").resolve()
+    if meant.exists() and not (found and meant.samefile(found)):
+        raise ImportError(f"another module is named {module.__name__} already. Rename the file")
+
+
+def _parsed(text: str) -> Transform:
+    with place(shown(text)):
+        return parse_op(text)
+
+
+def _with_decoding(recipe: Recipe, draft: bool, strict: bool) -> Recipe:
+    def change(op: Transform) -> Transform:
+        if type(op) is RandomCropDecodeResize:
+            return Compose([Decode(draft=draft, strict=strict), RandomResizedCrop(**op._fields())])
+        return replace(op, draft=op.draft or draft, strict=op.strict or strict) if isinstance(op, Decode) else op
+
+    changed: Recipe = rewritten(recipe, change)
+    return changed
+
+
+def _with_cast(recipe: Recipe, dtype: str) -> Recipe:
+    if dtype not in DTYPES:
+        raise ValueError(f"must be {' or '.join(DTYPES)}, but is {shown(dtype)}")
+    if recipe.outputs and recipe.outputs[0].quantization:
+        raise ValueError("the ops end in a quantized tensor, and a cast would lose its scale. Leave --dtype out")
+    if recipe.outputs and recipe.outputs[0].dtype is not None and recipe.outputs[0].dtype == np.dtype(dtype):
+        return recipe
+    return replace(recipe, ops=(*recipe.ops, TypeCast(dtype)))

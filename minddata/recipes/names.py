@@ -1,0 +1,73 @@
+"""Ops and their arguments by name, with help for a name that is wrong."""
+
+import difflib
+import functools
+import inspect
+import reprlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from minddata.core.transform import Transform, registry
+
+_short = reprlib.Repr()
+_short.maxstring = 80
+shown = _short.repr
+
+
+@contextmanager
+def place(where: str) -> Iterator[None]:
+    """Put `where` in front of an error's message. What is a wrong type in Python is a wrong value in a file."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{where}: {error}") from None
+
+
+def nearest(name: object, known: Collection[str]) -> str | None:
+    by_spelling = {option.lower(): option for option in known}
+    close = difflib.get_close_matches(str(name)[:100].lower(), by_spelling, 1)
+    return by_spelling[close[0]] if close else None
+
+
+def unknown(kind: str, name: object, known: Collection[str]) -> ValueError:
+    """The error for a name that is none of a few."""
+    guess = nearest(name, known)
+    choices = f"Choose from {', '.join(known)}" if known else "There are none"
+    return ValueError(f"there is no {kind} {shown(name)}. {f'Did you mean {guess}?' if guess else choices}")
+
+
+def check_keys(kind: str, data: Mapping[Any, Any], known: Collection[str]) -> None:
+    for key in data:
+        if key not in known:
+            raise unknown(kind, key, known)
+
+
+def op_class(name: object) -> type[Transform]:
+    if name in registry:
+        return registry[str(name)]
+    guess = nearest(name, registry)
+    advice = f"Did you mean {guess}?" if guess else "`minddata ops` lists them."
+    raise ValueError(
+        f"there is no op {shown(name)}. {advice} If it is your own, import its module first (--import MODULE)"
+    )
+
+
+@functools.cache
+def parameters(kind: type[Transform]) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(kind).parameters
+
+
+def build(kind: type[Transform], arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Transform:
+    """Call an op's class with what a user wrote."""
+    known = parameters(kind)
+    with place(kind.__name__):
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values()):
+            check_keys("argument", keywords, known)
+        inspect.Signature(list(known.values())).bind(*arguments, **keywords)
+    try:
+        return kind(*arguments, **keywords)
+    except (TypeError, ValueError) as error:
+        raise ValueError(str(error)) from None
+    except Exception as error:
+        raise ValueError(f"{kind.__name__}: {type(error).__name__}: {error}") from error

@@ -1,0 +1,87 @@
+"""Declared inputs: as JSON data, and held against what is given."""
+
+from dataclasses import replace
+from typing import Any
+
+from minddata.core.arguments import checked, dtype_name, integer, is_sequence, number, optional, sequence, text
+from minddata.core.spec import Quantization, TensorSpec
+from minddata.core.transform import Specs
+from minddata.recipes.names import check_keys, shown
+
+FILE_BYTES = TensorSpec("uint8", (None,), name="image")
+
+_shape = optional(sequence(optional(integer(0)), *range(33)))
+
+
+def as_specs(value: Any) -> Specs:
+    specs = tuple(value) if is_sequence(value) else (value,)
+    if not specs or not all(isinstance(spec, TensorSpec) for spec in specs):
+        raise TypeError("must be a list of one or more TensorSpec")
+    for spec in specs:
+        if spec.pil:
+            raise ValueError("cannot be PIL images (start with ToPIL for Pillow's rules)")
+        checked("have a shape that", spec.shape, _shape)
+        checked("have a name that", spec.name, optional(text))
+    names = [spec.name for spec in specs if spec.name]
+    if len(set(names)) < len(names):
+        raise ValueError("must have different names")
+    return named(specs, "input")
+
+
+def named(specs: Specs, stem: str) -> Specs:
+    """The specs, each with a name of its own."""
+    names = [spec.name for spec in specs]
+    return tuple(
+        spec
+        if spec.name and names.count(spec.name) == 1
+        else replace(spec, name=stem if len(specs) == 1 else f"{stem}_{index}")
+        for index, spec in enumerate(specs)
+    )
+
+
+def fits(given: TensorSpec, declared: TensorSpec) -> bool:
+    """Whether nothing that both of them know differs."""
+    facts: list[tuple[Any, Any]] = [
+        (_dtype(given), _dtype(declared)),
+        (given.layout, declared.layout),
+        (given.quantization, declared.quantization),
+    ]
+    if given.shape is not None and declared.shape is not None:
+        facts += [(len(given.shape), len(declared.shape)), *zip(given.shape, declared.shape, strict=False)]
+    return all(one is None or other is None or one == other for one, other in facts)
+
+
+def is_file(spec: TensorSpec) -> bool:
+    return spec.dtype == FILE_BYTES.dtype and spec.shape == FILE_BYTES.shape
+
+
+def spec_to_data(spec: TensorSpec) -> dict[str, Any]:
+    data = {
+        "name": spec.name,
+        "dtype": _dtype(spec),
+        "shape": None if spec.shape is None else list(spec.shape),
+        "layout": spec.layout,
+        **(spec.quantization._asdict() if spec.quantization else {}),
+    }
+    return {key: value for key, value in data.items() if value is not None}
+
+
+def spec_from_data(data: Any) -> TensorSpec:
+    if not isinstance(data, dict):
+        raise ValueError(f"expected a mapping such as {{name: x, dtype: float32, shape: [3]}}, but got {shown(data)}")
+    check_keys("key", data, ("name", "dtype", "shape", "layout", "scale", "zero_point"))
+    quantization = None
+    if "scale" in data or "zero_point" in data:
+        scale = checked("scale", data.get("scale"), number(0, above=True))
+        quantization = Quantization(scale, checked("zero_point", data.get("zero_point"), integer()))
+    return TensorSpec(
+        checked("dtype", data.get("dtype"), optional(dtype_name)),
+        checked("shape (with null for an unknown length)", data.get("shape"), _shape),
+        name=checked("name", data.get("name"), optional(text)),
+        layout=data.get("layout"),
+        quantization=quantization,
+    )
+
+
+def _dtype(spec: TensorSpec) -> str | None:
+    return None if spec.dtype is None else "str" if spec.dtype.kind == "U" else spec.dtype.name

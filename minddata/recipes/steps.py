@@ -1,0 +1,125 @@
+"""An op as JSON data: `"Name"`, `{"Name": first_argument}` or `{"Name": {keyword: value}}`."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, get_args, get_origin, get_type_hints
+
+from minddata.core.composite import Function
+from minddata.core.transform import Transform, _comparable, registry
+from minddata.recipes.names import build, op_class, parameters, place, shown
+from minddata.recipes.values import is_tagged, value_from_data, value_to_data
+
+STEP_FORMS = "write `- Name`, `- Name: value` or `- Name: {keyword: value}`"
+
+
+def steps_to_data(ops: Sequence[Any]) -> list[Any]:
+    return _each(_ops_to_data, ops)
+
+
+def steps_from_data(data: Any) -> list[Transform]:
+    if not isinstance(data, list):
+        raise ValueError(f"expected a list of steps, each on a line that starts with `- `, but got {shown(data)}")
+    return _each(op_from_data, data)
+
+
+def op_to_data(op: Transform) -> Any:
+    kind, name = type(op), type(op).__name__
+    if isinstance(op, Function):
+        raise ValueError(f"{op!r} is a function, and a recipe file holds only ops. Make it a subclass of Transform")
+    known = registry.get(name)
+    if known is None or (known.__module__, known.__qualname__) != (kind.__module__, kind.__qualname__):
+        cause = "another op has that name" if known else "that name is private"
+        raise ValueError(f"{name} could not be loaded again, because {cause}. Rename the class")
+    with place(name):
+        keywords = op._to_data() if hasattr(op, "_to_data") else _keywords_to_data(op)
+    if not keywords:
+        return name
+    first = next(iter(parameters(kind)))
+    if list(keywords) == [first] and parameters(kind)[first].kind.name == "POSITIONAL_OR_KEYWORD":
+        value = keywords[first]
+        return {name: keywords if value is None or isinstance(value, dict) else value}
+    return {name: keywords}
+
+
+def op_from_data(data: Any) -> Transform:
+    name, given = _name_and_arguments(data)
+    kind = op_class(name)
+    if hasattr(kind, "_from_data"):
+        with place(kind.__name__):
+            return kind._from_data(given)  # type: ignore[no-any-return]
+    first = next(iter(parameters(kind)), "")
+    with place(kind.__name__):
+        if given is None or (isinstance(given, dict) and not _is_one_value(kind, first, given)):
+            arguments, keywords = [], {key: _argument(kind, key, value) for key, value in (given or {}).items()}
+        else:
+            arguments, keywords = [_argument(kind, first, given)], {}
+    return build(kind, arguments, keywords)
+
+
+def _name_and_arguments(data: Any) -> tuple[Any, Any]:
+    if isinstance(data, str) and data.isidentifier():
+        return data, None
+    if isinstance(data, dict) and len(data) == 1:
+        return next(iter(data.items()))
+    if isinstance(data, dict) and data:
+        raise ValueError(
+            f"a step names one op, but this one has {shown(list(data))}. "
+            "Start each op with `- `, and indent its arguments further than its name"
+        )
+    raise ValueError(f"{'it is empty' if data in (None, '', {}) else f'{shown(data)} is not a step'}: {STEP_FORMS}")
+
+
+def _is_one_value(kind: type[Transform], first: str, given: dict[Any, Any]) -> bool:
+    """Whether a mapping cannot be keywords: it is a tagged value, or an op as in `Not: {HasChannels: 3}`."""
+    return is_tagged(given) or (len(given) == 1 and first in _op_fields(kind) and next(iter(given)) in registry)
+
+
+def _keywords_to_data(op: Transform) -> dict[str, Any]:
+    keywords = {}
+    for field in dataclasses.fields(op):
+        value = getattr(op, field.name)
+        if field.init and _comparable(value) != _comparable(field.default):
+            with place(field.name):
+                keywords[field.name] = (_ops_to_data if field.name in _op_fields(type(op)) else value_to_data)(value)
+    return keywords
+
+
+def _argument(kind: type[Transform], name: str, data: Any) -> Any:
+    with place(str(name)):
+        return (_ops_from_data if name in _op_fields(kind) else value_from_data)(data)
+
+
+def _ops_to_data(value: Any) -> Any:
+    if isinstance(value, Transform):
+        return op_to_data(value)
+    return _each(_ops_to_data, value) if isinstance(value, tuple) else value_to_data(value)
+
+
+def _ops_from_data(data: Any) -> Any:
+    if isinstance(data, str | dict):
+        return op_from_data(data)
+    return _each(_ops_from_data, data) if isinstance(data, list) else data
+
+
+def _each(convert: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    converted = []
+    for number, item in enumerate(items, 1):
+        with place(f"step {number}"):
+            converted.append(convert(item))
+    return converted
+
+
+@functools.cache
+def _op_fields(kind: type[Transform]) -> frozenset[str]:
+    """The fields that are annotated as holding ops. Only there does a name in a file stand for an op."""
+    try:
+        return frozenset(name for name, hint in get_type_hints(kind).items() if _holds_ops(hint))
+    except NameError:
+        return frozenset(field.name for field in dataclasses.fields(kind) if "Transform" in str(field.type))
+
+
+def _holds_ops(hint: Any) -> bool:
+    if (get_origin(hint) or hint) is Callable or (isinstance(hint, type) and issubclass(hint, Transform)):
+        return True
+    return any(map(_holds_ops, get_args(hint)))
