@@ -1,0 +1,54 @@
+"""Every example in the README and the manual runs, page by page, in a folder that holds the samples."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(python|sh|yaml)(?: +title=\"(.+)\")?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def program_of(page):
+    """One Python program that does what the page's blocks do. A block with a title is a file of that name."""
+    lines = ["import minddata.cli, sys"]
+    for language, title, text in BLOCK.findall(page.read_text("utf-8")):
+        if title:
+            lines.append(f"open({title!r}, 'w').write({text!r})")
+        elif language == "python":
+            lines.append(text)
+        elif language == "sh":
+            commands = (shlex.split(line, comments=True) for line in text.replace("\\\n", " ").splitlines())
+            lines += [COMMAND.format(words) for words in commands if words[:1] == ["minddata"]]
+    return "\n".join(lines)
+
+
+COMMAND = """
+sys.argv = {!r}
+try:
+    minddata.cli.main()
+except SystemExit as _exit:
+    assert not _exit.code, sys.argv
+"""
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_the_examples_run(page, tmp_path):
+    for folder in "samples", "transforms":
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    (tmp_path / "page.py").write_text(program_of(page), "utf-8")
+    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
