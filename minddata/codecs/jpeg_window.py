@@ -16,10 +16,12 @@ from minddata.kernels.jpeg import entry, layout
 __all__ = ["Jpeg", "open_jpeg", "scan_damage", "warm_up"]
 
 DAMAGE = {
+    layout.NO_END: "the JPEG is truncated: it has no end marker",
     layout.ENDS_EARLY: "the JPEG is truncated or corrupt: its data ends before the image does",
     layout.BAD_CODE: "the JPEG is corrupt: its data holds an invalid code",
     layout.BAD_RESTART: "the JPEG is corrupt: its restart markers are out of order",
     layout.LEFT_OVER: "the JPEG is corrupt: its data does not end where the image does",
+    layout.ZEROED: "the JPEG is corrupt: a stretch of its data is all zeros",
 }
 
 FILE = types.Array(types.uint8, 1, "C", readonly=True)

@@ -1,8 +1,7 @@
 """Scalar building blocks of the hot loops."""
 
-from typing import Any, cast
+from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
@@ -10,17 +9,11 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from minddata.core.types import Array
-from minddata.kernels.jit import OPTIONS, Function
+from minddata.kernels.jpeg.parts import inlined
 from minddata.kernels.jpeg.vector import Memory, Vector, vector_code
 
 # As an index it spares Numba's test for a negative one, and its `>>` shifts zeros in.
 unsigned: Any = np.uint64
-
-
-def inlined(function: Function) -> Function:
-    """A `stage` that is always merged into its caller, so that its tuples live in registers."""
-    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
-    return cast(Function, numba.njit(**options, **OPTIONS)(function))
 
 
 @vector_code

@@ -3,8 +3,8 @@
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.jit import stage
 from minddata.kernels.jpeg.layout import Record
+from minddata.kernels.jpeg.parts import part
 from minddata.kernels.jpeg.vector import Memory, Vector, interleave, pack, vector_code, weigh_pairs
 
 RUN = 32  # Pixels per step. Rows of samples have that much to spare at both ends.
@@ -26,7 +26,7 @@ def upsample_run(planes: Memory, near: Vector, far: Vector, target: Vector, even
     planes.store(target, (first | second * 256).view(np.uint8))
 
 
-@stage
+@part
 def upsample_row(planes: Array, near: int, far: int, target: int, count: int, is_420: bool) -> None:
     """Make `count` samples at `target` from half as many at `near`. For 4:2:2, `far` is `near`."""
     even, odd = (8, 7) if is_420 else (4, 8)
@@ -52,9 +52,9 @@ def convert_run(planes: Memory, luma: Vector, blue: Vector, red: Vector, pixels:
     for y, cb, cr in zip(*widened, strict=True):
         cb, cr = cb - 128, cr - 128
         low, high = ((weigh_pairs(pairs, GREEN_FROM_CB_CR) + (1 << 15)) >> 16 for pairs in interleave(cb, cr))
-        green = y - cr + pack(low, high, np.int16)
+        green = y - cr + pack(low, high)
         halves.append((y + cr + scale(cr, RED_FROM_CR), green, y + cb + cb + scale(cb, BLUE_FROM_CB)))
-    store_pixels(pixels, start, *(pack(low, high, np.uint8) for low, high in zip(*halves, strict=True)))
+    store_pixels(pixels, start, *(pack(low, high) for low, high in zip(*halves, strict=True)))
 
 
 @vector_code
@@ -63,7 +63,7 @@ def repeat_run(planes: Memory, luma: Vector, pixels: Memory, start: Vector) -> N
     store_pixels(pixels, start, grey, grey, grey)
 
 
-@stage
+@part
 def convert_row(
     work: Record, planes: Array, rows: tuple[int, int, int], is_grey: bool, pixels: Array, start: int, count: int
 ) -> None:

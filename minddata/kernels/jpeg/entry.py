@@ -4,29 +4,49 @@ import numpy as np
 
 from minddata.core.types import Array
 from minddata.kernels.jit import kernel
-from minddata.kernels.jpeg.bits import inlined
 from minddata.kernels.jpeg.coefficients import read_dc
 from minddata.kernels.jpeg.headers import EOI, has_room, is_regular, read_headers
 from minddata.kernels.jpeg.huffman import build_tables
-from minddata.kernels.jpeg.layout import ENDS_EARLY, SOUND, UNSUPPORTED, WORK_BYTES, as_work, blank_header
-from minddata.kernels.jpeg.locate import locate_blocks
+from minddata.kernels.jpeg.layout import (
+    ENDS_EARLY,
+    SOUND,
+    UNSUPPORTED,
+    WORK_BYTES,
+    ZEROED,
+    Record,
+    as_work,
+    blank_header,
+)
+from minddata.kernels.jpeg.locate import has_zeroed_block, locate_blocks
+from minddata.kernels.jpeg.parts import inlined
 from minddata.kernels.jpeg.unstuff import PADDING, unstuff
-from minddata.kernels.jpeg.window import PLANE_ROWS, decode_window, mcu_rows, plane_stride
+from minddata.kernels.jpeg.window import PLANE_ROWS, Window, decode_window, mcu_rows, plane_stride
+
+# Memory for a WORK, the unstuffed stream, the bounds of its restart intervals, and the start of each block.
+Scan = tuple[Array, Array, Array, Array]
 
 
 @kernel(nogil=False)
 def probe(data: Array) -> tuple[int, int, int, int]:
     """The height and width of a regular JPEG, and where its EXIF block starts and ends; zeros for any other file."""
     header = blank_header()
-    if read_headers(data, header, header.scan_start) and is_regular(data, header):
+    if read_headers(data, header, 0) and is_regular(data, header):
         return header.height, header.width, header.exif_start, header.exif_end
     return 0, 0, 0, 0
 
 
+# Each kernel allocates and then hands over to a part: Numba frees an array after its last mention, which for the
+# memory under a WORK record would be too soon.
+
+
 @inlined
-def decode_scan(data, header, memory, stream, bounds, starts, dc, planes, window, pixels):
+def decode_scan(
+    data: Array, header: Record, scan: Scan, dc: Array, planes: Array, window: Window, pixels: Array
+) -> bool:
+    memory, stream, bounds, starts = scan
     work = as_work(memory)
     status, marker = unstuff(data, header, stream, bounds)
+    # OpenCV refuses a file for what follows its scan, so anything but the end marker is left to it.
     if status != SOUND or data[marker + 1] != EOI:
         return False
     build_tables(header, work)
@@ -43,29 +63,33 @@ def decode_scan(data, header, memory, stream, bounds, starts, dc, planes, window
 def decode(data: Array, top: int, left: int, out: Array) -> bool:
     """Fill `out`, of shape (height, width, 3), with the window at (`top`, `left`). False at anything irregular."""
     header = blank_header()
-    if not (read_headers(data, header, header.scan_start) and is_regular(data, header)):
+    if not (read_headers(data, header, 0) and is_regular(data, header)):
         return False
     height, width, _ = out.shape
     if not (out.size and 0 <= top <= header.height - height and 0 <= left <= header.width - width):
         return False
-    memory = np.empty(WORK_BYTES, np.uint8)
-    stream = np.empty(len(data) - header.scan_start + PADDING, np.uint8)
-    planes = np.empty(PLANE_ROWS * plane_stride(width), np.uint8)
-    bounds = np.empty(header.intervals + 1, np.uint32)
-    starts = np.empty(header.blocks + 1, np.uint32)
-    dc = np.empty(header.blocks, np.uint32)
-    return decode_scan(
-        data, header, memory, stream, bounds, starts, dc, planes, (top, left, height, width), out.reshape(-1)
+    scan = (
+        np.empty(WORK_BYTES, np.uint8),
+        np.empty(len(data) - header.scan_start + PADDING, np.uint8),
+        np.empty(header.intervals + 1, np.uint32),
+        np.empty(header.blocks + 1, np.uint32),
     )
+    dc = np.empty(header.blocks, np.uint32)
+    planes = np.empty(PLANE_ROWS * plane_stride(width), np.uint8)
+    return decode_scan(data, header, scan, dc, planes, (top, left, height, width), out.reshape(out.size))
 
 
 @inlined
-def check_scan(data, header, memory, stream, bounds, starts):
+def check_scan(data: Array, header: Record, scan: Scan) -> tuple[int, int]:
+    """Returns a status and the position of the marker that ends the scan."""
+    memory, stream, bounds, starts = scan
     work = as_work(memory)
     status, marker = unstuff(data, header, stream, bounds)
     if status == SOUND:
         build_tables(header, work)
-        status = locate_blocks(stream, bounds, header, work, starts, header.blocks & 0, header.blocks)
+        status = locate_blocks(stream, bounds, header, work, starts, 0, header.blocks)
+    if status == SOUND and has_zeroed_block(stream, starts, header.blocks):
+        status = ZEROED
     return status, marker
 
 
@@ -76,14 +100,16 @@ def check(data: Array) -> int:
     position = components = 0
     while components == 0 or components < header.components:
         if not read_headers(data, header, position):
-            return ENDS_EARLY if components and data[position + 1] == EOI else UNSUPPORTED
+            return ENDS_EARLY if components and header.has_ended else UNSUPPORTED
         if not has_room(data, header):
             return ENDS_EARLY
-        memory = np.empty(WORK_BYTES, np.uint8)
-        stream = np.empty(len(data) - header.scan_start + PADDING, np.uint8)
-        bounds = np.empty(header.intervals + 1, np.uint32)
-        starts = np.empty(header.blocks + 1, np.uint32)
-        status, position = check_scan(data, header, memory, stream, bounds, starts)
+        scan = (
+            np.empty(WORK_BYTES, np.uint8),
+            np.empty(len(data) - header.scan_start + PADDING, np.uint8),
+            np.empty(header.intervals + 1, np.uint32),
+            np.empty(header.blocks + 1, np.uint32),
+        )
+        status, position = check_scan(data, header, scan)
         if status != SOUND:
             return status
         components += header.scan_components

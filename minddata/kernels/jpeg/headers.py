@@ -1,8 +1,8 @@
 """Read the marker segments up to a scan. Whatever libjpeg would refuse is refused here too."""
 
 from minddata.core.types import Array
-from minddata.kernels.jit import stage
 from minddata.kernels.jpeg.layout import AC_SLOTS, MAX_COMPONENTS, MAX_MCU_BLOCKS, Record
+from minddata.kernels.jpeg.parts import compact
 
 SOF0, SOF1, DHT, RST0, SOI, EOI, SOS, DQT, DRI = 0xC0, 0xC1, 0xC4, 0xD0, 0xD8, 0xD9, 0xDA, 0xDB, 0xDD
 APP0, APP1, APP14, APP15, COM = 0xE0, 0xE1, 0xEE, 0xEF, 0xFE
@@ -13,7 +13,7 @@ MAX_PIXELS = 1 << 30  # OpenCV's
 MAX_FILE_BYTES = 1 << 28  # So that a bit position fits 32 bits.
 
 
-@stage
+@compact
 def number(data: Array, start: int, end: int) -> int:
     value = 0
     for index in range(start, end):
@@ -21,7 +21,7 @@ def number(data: Array, start: int, end: int) -> int:
     return value
 
 
-@stage
+@compact
 def read_frame(data: Array, header: Record, start: int, end: int) -> bool:
     if header.components or end - start < 6:
         return False
@@ -44,7 +44,7 @@ def read_frame(data: Array, header: Record, start: int, end: int) -> bool:
     return bool(0 < header.height <= MAX_SIDE and 0 < header.width <= MAX_SIDE)
 
 
-@stage
+@compact
 def read_quantizers(data: Array, header: Record, start: int, end: int) -> bool:
     while start < end:
         size, slot = 1 + (data[start] >> 4), data[start] & 15
@@ -60,7 +60,7 @@ def read_quantizers(data: Array, header: Record, start: int, end: int) -> bool:
     return True
 
 
-@stage
+@compact
 def read_codes(data: Array, header: Record, start: int, end: int) -> bool:
     while start < end:
         name = data[start]
@@ -87,7 +87,7 @@ def read_codes(data: Array, header: Record, start: int, end: int) -> bool:
     return True
 
 
-@stage
+@compact
 def read_scan(data: Array, header: Record, start: int, end: int) -> bool:
     count = data[start] if start < end else 0
     if not 1 <= count <= header.components or end - start != 4 + 2 * count:
@@ -118,7 +118,7 @@ def read_scan(data: Array, header: Record, start: int, end: int) -> bool:
     return True
 
 
-@stage
+@compact
 def count_blocks(header: Record) -> None:
     most_across = most_down = 1
     for component in range(header.components):
@@ -137,7 +137,7 @@ def count_blocks(header: Record) -> None:
     header.intervals = (mcus - 1) // interval + 1
 
 
-@stage
+@compact
 def read_application(data: Array, header: Record, marker: int, start: int, end: int) -> None:
     if marker == APP0 and end - start >= 14 and number(data, start, start + 5) == JFIF:
         header.has_jfif = True
@@ -148,20 +148,23 @@ def read_application(data: Array, header: Record, marker: int, start: int, end: 
         header.adobe_transform = data[start + 11]
 
 
-@stage
+@compact
 def read_headers(data: Array, header: Record, position: int) -> bool:
     """Read from `position`, 0 or the end of a scan, to the next scan. False unless that is a sequential Huffman one."""
     if position == 0:
         if not 4 <= len(data) <= MAX_FILE_BYTES or data[0] != 0xFF or data[1] != SOI or data[2] != 0xFF:
             return False
         position = 2
-    while position + 4 <= len(data):
+    while position + 2 <= len(data):
         marker = data[position + 1]
         if data[position] != 0xFF or marker == 0xFF:  # A stray byte, or padding.
             header.is_odd |= data[position] != 0xFF
             position += 1
             continue
         start = position + 4
+        if marker == EOI or start > len(data):
+            header.has_ended = marker == EOI
+            return False
         position = end = position + 2 + number(data, position + 2, start)
         if not start <= end <= len(data):
             return False
@@ -185,13 +188,13 @@ def read_headers(data: Array, header: Record, position: int) -> bool:
     return False
 
 
-@stage
+@compact
 def has_room(data: Array, header: Record) -> bool:
     """Whether the file has the two bits that each block needs, which keeps memory in proportion to its size."""
     return bool(header.blocks <= 4 * (len(data) - header.scan_start))
 
 
-@stage
+@compact
 def is_regular(data: Array, header: Record) -> bool:
     """Whether this is grey or YCbCr 4:4:4, 4:2:2 or 4:2:0, all in one scan."""
     if header.is_odd or header.scan_components != header.components:

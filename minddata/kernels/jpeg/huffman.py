@@ -1,15 +1,12 @@
 """Huffman codes: reading any symbol, and the lookup tables that read the common ones faster.
 
 A symbol is a run of zeros and the size of the magnitude bits that follow its code. A *step* skips one or more symbols:
-its low byte counts their bits, and its high byte their coefficients, plus END_OF_BLOCK. Steps thus add up.
+its length counts their bits, and its advance their coefficients, plus END_OF_BLOCK. Steps thus add up.
 """
 
 from typing import Any
 
-import numpy as np
-
-from minddata.kernels.jit import stage
-from minddata.kernels.jpeg.bits import inlined, unsigned
+from minddata.kernels.jpeg.bits import unsigned
 from minddata.kernels.jpeg.layout import (
     AC_SLOTS,
     LOOKUP_BITS,
@@ -23,10 +20,12 @@ from minddata.kernels.jpeg.layout import (
     SINGLE_STEPS,
     SLOTS,
     SPILL,
+    STALLED,
     SYMBOLS_PER_REFILL,
     TABLE_SIZE,
     Record,
 )
+from minddata.kernels.jpeg.parts import compact, inlined
 from minddata.kernels.jpeg.vector import Memory, Vector, vector_code
 
 END_OF_BLOCK = 128
@@ -34,10 +33,13 @@ SIXTEEN_ZEROS = 0xF0
 # A step of several symbols covers at most this many coefficients. A full block has no end symbol, so within this
 # distance of its end the walk takes single symbols.
 MAX_SPAN = 12
-# So that the 57 bits of a refill last. A step's last symbol may reach beyond the lookup.
-MAX_VALUE_BITS = 57 // SYMBOLS_PER_REFILL
-MAX_STEP_MAGNITUDE = (57 - LOOKUP_BITS) // 2 - LOOKUP_BITS
+STEPS_PER_REFILL = 3
+# So that the 57 bits of a refill last. The magnitude of a step's last symbol may reach beyond the lookup.
+MAX_VALUE_LENGTH = 57 // SYMBOLS_PER_REFILL
+MAX_STEP_MAGNITUDE = (57 - LOOKUP_BITS) // (STEPS_PER_REFILL - 1) - LOOKUP_BITS
 STEP_VECTOR = 16
+
+Step = tuple[int, int]  # length, advance
 
 
 @vector_code
@@ -55,10 +57,10 @@ def read_symbol(code: Record, bits: Any) -> tuple[int, int]:
 
 
 @inlined
-def step_over(length: int, symbol: int, is_ac: bool) -> int:
+def step_over(length: int, symbol: int, is_ac: bool) -> Step:
     size = symbol & 15
     ends_block = is_ac and size == 0 and symbol != SIXTEEN_ZEROS
-    return length + size | (END_OF_BLOCK if ends_block else (symbol >> 4) + 1) << 8
+    return length + size, END_OF_BLOCK if ends_block else (symbol >> 4) + 1
 
 
 @vector_code
@@ -66,12 +68,18 @@ def fill(table: Memory, start: Vector, value: Vector) -> None:
     table.store(start, value.astype(table.dtype).take([0] * SPILL))
 
 
-@stage
+@inlined
+def stall(code: Record, entry: int) -> None:
+    fill(code.length, entry, 0)
+    fill(code.advance, entry, STALLED)
+
+
+@compact
 def build_code(header: Record, slot: int, code: Record) -> None:
     """Fill a CODE record. `read_codes` has made sure that the patterns fit their space."""
     for entry in range(0, LOOKUP_SIZE, SPILL):
-        fill(code.length, entry, 0)
-    pattern = index = filled = 0
+        stall(code, entry)
+    pattern = index = 0
     for length in range(1, 17):
         code.offset[length - 1] = index - pattern
         for _ in range(header.code_counts[16 * slot + length - 1]):
@@ -79,8 +87,8 @@ def build_code(header: Record, slot: int, code: Record) -> None:
             size = symbol & 15
             sign_bits = min(size, 1)  # The bias depends on the sign, so the lookup must include that bit.
             spare_bits = LOOKUP_BITS - length - sign_bits
-            advance = min(step_over(length, symbol, slot >= AC_SLOTS) >> 8, 63)
-            if spare_bits >= 0 and length + size <= MAX_VALUE_BITS:
+            advance = min(step_over(length, symbol, slot >= AC_SLOTS)[1], 63)
+            if spare_bits >= 0 and length + size <= MAX_VALUE_LENGTH:
                 for is_positive in range(1 + sign_bits):
                     bias = -(pattern << size) - (0 if is_positive else (1 << size) - 1)
                     start = (pattern << sign_bits | is_positive) << spare_bits
@@ -90,7 +98,7 @@ def build_code(header: Record, slot: int, code: Record) -> None:
                         fill(code.shift, entry, 64 - length - size)
                         fill(code.advance, entry, advance * QUADS)
                         fill(code.bias, entry, bias)
-                fill(code.length, filled, 0)
+                stall(code, filled)
             pattern += 1
             index += 1
         code.limit[length - 1] = pattern << 16 - length
@@ -98,9 +106,20 @@ def build_code(header: Record, slot: int, code: Record) -> None:
 
 
 @vector_code
-def prepend_step(steps: Memory, target: Vector, source: Vector, step: Vector) -> None:
-    joined = steps.load(source, STEP_VECTOR) + step
-    steps.store(target, joined.where(((joined >> 8) & END_OF_BLOCK - 1).compare("<=", MAX_SPAN), step))
+def prepend_step(
+    lengths: Memory, advances: Memory, target: Vector, source: Vector, length: Vector, advance: Vector
+) -> None:
+    joined = advances.load(source, STEP_VECTOR) + advance
+    fits = (joined & END_OF_BLOCK - 1).compare("<=", MAX_SPAN)
+    lengths.store(target, (lengths.load(source, STEP_VECTOR) + length).where(fits, length))
+    advances.store(target, joined.where(fits, advance))
+
+
+@inlined
+def clear_steps(work: Record, start: int, end: int) -> None:
+    for entry in range(start, end, SPILL):
+        fill(work.step_length, entry, 0)
+        fill(work.step_advance, entry, 0)
 
 
 @inlined
@@ -108,34 +127,36 @@ def short_steps(bits: int) -> int:
     return SHORT_STEPS + (1 << bits) + bits * SPILL
 
 
-@stage
+@compact
 def build_steps(header: Record, slot: int, work: Record, table: int, bits: int, joins: bool) -> None:
     """Fill a table of steps for a lookup of `bits` bits, with 0 where those do not settle a symbol.
 
     If it `joins`, each symbol is followed by the step for the bits that remain, from the shorter tables.
     """
-    entry = index = 0
-    for length in range(1, bits + 1):
-        for _ in range(header.code_counts[16 * slot + length - 1]):
+    lengths, advances = work.step_length, work.step_advance
+    entry, index = table, 0
+    for code_length in range(1, bits + 1):
+        entries = 1 << bits - code_length
+        for _ in range(header.code_counts[16 * slot + code_length - 1]):
             symbol = header.symbols[256 * slot + index]
-            step = step_over(length, symbol, slot >= AC_SLOTS) if symbol & 15 <= MAX_STEP_MAGNITUDE else 0
-            remaining = bits - (step & 255)
+            length = advance = 0
+            if symbol & 15 <= MAX_STEP_MAGNITUDE:
+                length, advance = step_over(code_length, symbol, slot >= AC_SLOTS)
             source, mask = NO_STEPS, 0
-            if joins and remaining > 0 and 0 < step >> 8 < END_OF_BLOCK:
-                source, mask = short_steps(remaining), (1 << remaining) - 1
-            for offset in range(0, 1 << bits - length, STEP_VECTOR):
-                prepend_step(work.steps, table + entry + offset, source + (offset & mask), step)
-            entry += 1 << bits - length
+            if joins and length < bits and 0 < advance < END_OF_BLOCK:
+                source, mask = short_steps(bits - length), (1 << bits - length) - 1
+            for offset in range(0, entries, STEP_VECTOR):
+                prepend_step(lengths, advances, entry + offset, source + (offset & mask), length, advance)
+            entry += entries
             index += 1
-    for unused in range(entry, 1 << bits, SPILL):
-        fill(work.steps, table + unused, 0)
-    for repeat in range(1 << bits, STEP_VECTOR):  # A table shorter than a vector is read as a whole one.
-        work.steps[table + repeat] = work.steps[table + repeat - (1 << bits)]
+    clear_steps(work, entry, table + (1 << bits))
+    for entry in range(table, table + STEP_VECTOR - (1 << bits)):  # A table shorter than a vector repeats to fill one.
+        lengths[entry + (1 << bits)], advances[entry + (1 << bits)] = lengths[entry], advances[entry]
 
 
-@stage
+@compact
 def build_states(header: Record, work: Record, phase: int, opening: int) -> None:
-    """The walk's state is `phase * PHASE_STATES` plus the high bytes of the steps taken in this block."""
+    """The walk's state is `phase * PHASE_STATES` plus the advances of the steps taken in this block."""
     base = phase * PHASE_STATES
     ac_table = (header.ac_slot[phase] - AC_SLOTS) * TABLE_SIZE
     before = (phase if phase else header.mcu_blocks) * PHASE_STATES - PHASE_STATES
@@ -157,29 +178,26 @@ def build_states(header: Record, work: Record, phase: int, opening: int) -> None
     work.ends_block[before + 64] = 1
 
 
-@stage
+@compact
 def build_tables(header: Record, work: Record) -> None:
     """Build every table that the current scan uses."""
-    for entry in range(0, LOOKUP_SIZE, SPILL):
-        fill(work.steps, NO_STEPS + entry, 0)
+    clear_steps(work, NO_STEPS, NO_STEPS + LOOKUP_SIZE)
     used = 0
     for phase in range(header.mcu_blocks):
         used |= 1 << header.dc_slot[phase] | 1 << header.ac_slot[phase]
     for slot in range(SLOTS):
         if used >> slot & 1:
             build_code(header, slot, work.codes[slot])
-    # Typed values, not constants: Numba would compile `build_steps` once more for each constant.
-    bits, yes, no = np.int64(LOOKUP_BITS), np.bool_(True), np.bool_(False)
     last_dc = last_ac = opening = -1
     for phase in range(header.mcu_blocks):
         dc_slot, ac_slot = header.dc_slot[phase], header.ac_slot[phase]
         if ac_slot != last_ac:
             for fewer in range(1, LOOKUP_BITS):
-                build_steps(header, ac_slot, work, short_steps(fewer), fewer, yes)
-            build_steps(header, ac_slot, work, MULTIPLE_STEPS + (ac_slot - AC_SLOTS) * TABLE_SIZE, bits, yes)
-            build_steps(header, ac_slot, work, SINGLE_STEPS + (ac_slot - AC_SLOTS) * TABLE_SIZE, bits, no)
+                build_steps(header, ac_slot, work, short_steps(fewer), fewer, True)
+            build_steps(header, ac_slot, work, MULTIPLE_STEPS + (ac_slot - AC_SLOTS) * TABLE_SIZE, LOOKUP_BITS, True)
+            build_steps(header, ac_slot, work, SINGLE_STEPS + (ac_slot - AC_SLOTS) * TABLE_SIZE, LOOKUP_BITS, False)
         if ac_slot != last_ac or dc_slot != last_dc:
             opening = OPENING_STEPS + header.component[phase] * TABLE_SIZE
-            build_steps(header, dc_slot, work, opening, bits, yes)
+            build_steps(header, dc_slot, work, opening, LOOKUP_BITS, True)
         build_states(header, work, phase, opening)
         last_dc, last_ac = dc_slot, ac_slot

@@ -4,11 +4,13 @@ Its C and SIMD versions agree only while no intermediate overflows. Here every s
 anywhere leaves some sample far out of range (the transform preserves energy), and one test of the samples finds it.
 """
 
+from operator import add, sub
+
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.jit import stage
 from minddata.kernels.jpeg.layout import TILE_BLOCKS, Record
+from minddata.kernels.jpeg.parts import part
 from minddata.kernels.jpeg.vector import Memory, Vector, interleave, pack, vector_code, weigh_pairs
 
 # The place in the file's zigzag order of each coefficient, row by row.
@@ -26,15 +28,22 @@ MAX_SWING = 500  # Around CENTER. Within it, libjpeg's 16-bit sums cannot wrap, 
 
 def transform(inputs: list[Vector], shift: int, center: int) -> list[Vector]:
     """The 8-point transform, from int16 to int16."""
-    halves = []
-    pairs = [interleave(inputs[a], inputs[b]) for a, b in ((0, 4), (2, 6), (1, 3), (5, 7))]
-    for pair_0_4, pair_2_6, pair_1_3, pair_5_7 in zip(*pairs, strict=True):
-        outer, inner = (weigh_pairs(pair_0_4, w) + ((1 << shift - 1) + (center << shift)) for w in WEIGHTS_0_4)
-        outer_turn, inner_turn = (weigh_pairs(pair_2_6, w) for w in WEIGHTS_2_6)
-        even = [outer + outer_turn, inner + inner_turn, inner - inner_turn, outer - outer_turn]
-        odd = [weigh_pairs(pair_1_3, WEIGHTS_1_3[i]) + weigh_pairs(pair_5_7, WEIGHTS_5_7[i]) for i in range(4)]
-        halves.append([even[i] + odd[i] for i in range(4)] + [even[i] - odd[i] for i in (3, 2, 1, 0)])
-    return [pack(low >> shift, high >> shift, np.int16) for low, high in zip(*halves, strict=True)]
+    pairs = {(a, b): interleave(inputs[a], inputs[b]) for a, b in ((0, 4), (2, 6), (1, 3), (5, 7))}
+    rounding = (1 << shift - 1) + (center << shift)
+    outputs = {}
+    # In this order few values are alive at once, so that they fit the registers.
+    for index, mirror in ((0, 3), (1, 2)):
+        base = [weigh_pairs(half, WEIGHTS_0_4[index]) + rounding for half in pairs[0, 4]]
+        turn = [weigh_pairs(half, WEIGHTS_2_6[index]) for half in pairs[2, 6]]
+        for point, combine in ((index, add), (mirror, sub)):
+            even = list(map(combine, base, turn))
+            odd = [
+                weigh_pairs(first, WEIGHTS_1_3[point]) + weigh_pairs(second, WEIGHTS_5_7[point])
+                for first, second in zip(pairs[1, 3], pairs[5, 7], strict=True)
+            ]
+            outputs[point] = pack(*(half >> shift for half in map(add, even, odd)))
+            outputs[7 - point] = pack(*(half >> shift for half in map(sub, even, odd)))
+    return [outputs[point] for point in range(8)]
 
 
 @vector_code
@@ -59,7 +68,7 @@ def transform_row(half_done: Memory, row: Vector, planes: Memory, start: Vector)
     inputs = [half_done.load((row * 8 + column) * TILE_BLOCKS, TILE_BLOCKS) for column in range(8)]
     samples = transform(inputs, ROW_SHIFT, CENTER)
     # From one vector per column to the 8 bytes of each block together. The digits name the columns.
-    x04, x15, x26, x37 = (pack(samples[column], samples[column + 4], np.uint8) for column in range(4))
+    x04, x15, x26, x37 = (pack(samples[column], samples[column + 4]) for column in range(4))
     x01, x45 = (pairs.view(np.uint16) for pairs in interleave(x04, x15))
     x23, x67 = (pairs.view(np.uint16) for pairs in interleave(x26, x37))
     blocks: list[Vector] = []
@@ -75,14 +84,14 @@ def transform_row(half_done: Memory, row: Vector, planes: Memory, start: Vector)
     return (highest - CENTER).maximum(lowest * -1 + CENTER).first(">", MAX_SWING)
 
 
-@stage
+@part
 def limit_coefficients(header: Record, work: Record) -> None:
     """Note the largest coefficients that can be dequantized in 16 bits."""
     for index in range(len(header.quantizers)):
         work.coefficient_limits[index] = 0x7FFF / max(header.quantizers[index], 1)
 
 
-@stage
+@part
 def transform_tile(header: Record, work: Record, component: int, planes: Array, start: int, stride: int) -> bool:
     """Turn the tile into 8 rows of samples, and zero it. False if libjpeg's result might differ."""
     table = 64 * header.quantizer_slot[component]

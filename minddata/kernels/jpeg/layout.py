@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 Record = Any
 
 # What a stage found. Only SOUND gives pixels.
-SOUND, UNSUPPORTED, ENDS_EARLY, BAD_CODE, BAD_RESTART, LEFT_OVER = range(6)
+SOUND, UNSUPPORTED, NO_END, ENDS_EARLY, BAD_CODE, BAD_RESTART, LEFT_OVER, ZEROED = range(8)
 
 MAX_COMPONENTS = 4
 MAX_MCU_BLOCKS = 10  # An MCU is the group of blocks, from every component, that covers one patch of the image.
@@ -33,6 +33,7 @@ HEADER = np.dtype(
         ("has_adobe", "i8"),
         ("adobe_transform", "i8"),
         ("is_odd", "i8"),  # Its scans can be walked, but its pixels are left to OpenCV.
+        ("has_ended", "i8"),  # The end marker came instead of a scan.
         ("quantizers_defined", "i8"),  # One bit per slot.
         ("codes_defined", "i8"),
         # The current scan.
@@ -67,7 +68,7 @@ CODE = np.dtype(
         # Indexed by the next LOOKUP_BITS bits: how to read one coefficient.
         ("length", "u1", TABLE_SIZE),  # Of code and magnitude together; 0 if the lookup cannot tell.
         ("shift", "u1", TABLE_SIZE),  # 64 - length
-        ("advance", "u1", TABLE_SIZE),  # In quads of the tile.
+        ("advance", "u2", TABLE_SIZE),  # In quads.
         ("bias", "i2", TABLE_SIZE),  # Added to those bits, it gives the coefficient.
         # Indexed by code length - 1: how to read any symbol.
         ("limit", "u2", 16),  # The first 16-bit pattern that belongs to a longer code.
@@ -77,36 +78,39 @@ CODE = np.dtype(
     align=True,
 )
 
-# The walk's tables, as offsets into `steps`.
+# The walk's tables, as offsets into `step_length` and `step_advance`.
 NO_STEPS = 0
 SINGLE_STEPS = NO_STEPS + TABLE_SIZE  # By AC table.
 MULTIPLE_STEPS = SINGLE_STEPS + 4 * TABLE_SIZE  # By AC table.
 OPENING_STEPS = MULTIPLE_STEPS + 4 * TABLE_SIZE  # By component.
 SHORT_STEPS = OPENING_STEPS + MAX_COMPONENTS * TABLE_SIZE  # Those of fewer bits, from which the above are built.
+STEPS_SIZE = SHORT_STEPS + LOOKUP_SIZE + LOOKUP_BITS * SPILL
 PHASE_STATES = 256
 
-LANES = 4
+LANES = 4  # Streams of bits read in turn by one loop. The loops name each of them.
 TRAIL_SIZE = 8192 + 16
 
 TILE_BLOCKS = 16
-QUADS = TILE_BLOCKS // LANES
-SYMBOLS_PER_REFILL = 3
+QUADS = TILE_BLOCKS // LANES  # A quad is one coefficient of the blocks that are decoded together.
+SYMBOLS_PER_REFILL = 4
+STALLED = 512 * QUADS  # The advance of a symbol that the lookup does not settle: further than any refill gets.
 
 WORK = np.dtype(
     [
         # A row per coefficient and a column per block. Rows past 63 take what finished lanes write.
-        ("tile", "i2", 64 * (1 + SYMBOLS_PER_REFILL) * TILE_BLOCKS),
+        ("tile", "i2", (1 + SYMBOLS_PER_REFILL) * STALLED * LANES),
         ("half_done", "i2", 64 * TILE_BLOCKS),
         ("tile_starts", "i8", TILE_BLOCKS),
         ("coefficient_limits", "i2", 4 * 64),
         ("spare_pixels", "u1", 128),
         ("predictions", "i8", MAX_COMPONENTS),
         ("codes", CODE, SLOTS),
-        ("steps", "u2", SHORT_STEPS + LOOKUP_SIZE + LOOKUP_BITS * SPILL),
+        ("step_length", "u1", STEPS_SIZE),
+        ("step_advance", "u1", STEPS_SIZE),
         # Indexed by the walk's state.
-        ("table_of", "u2", MAX_MCU_BLOCKS * PHASE_STATES),
+        ("table_of", "u4", MAX_MCU_BLOCKS * PHASE_STATES),
         ("settled", "u2", MAX_MCU_BLOCKS * PHASE_STATES),
-        ("ends_block", "u1", MAX_MCU_BLOCKS * PHASE_STATES),
+        ("ends_block", "i8", MAX_MCU_BLOCKS * PHASE_STATES),
         # By lane.
         ("route_start", "i8", LANES),
         ("route_end", "i8", LANES),

@@ -6,16 +6,17 @@ MCU at which it meets it. A trail that is never met costs time, not correctness.
 """
 
 from minddata.core.types import Array
-from minddata.kernels.jit import stage
-from minddata.kernels.jpeg.bits import unsigned
+from minddata.kernels.jpeg.bits import peek, unsigned
 from minddata.kernels.jpeg.layout import BAD_CODE, ENDS_EARLY, LANES, LEFT_OVER, SOUND, TRAIL_SIZE, Record
+from minddata.kernels.jpeg.parts import compact
 from minddata.kernels.jpeg.walk import BROKEN, TRAIL_CAPACITY, scout, walk_mcu
 
 MIN_ROUTE_MCUS = 8  # On a shorter route the scout would seldom fall into step.
+ZEROED_BITS = 126  # 63 coefficients of two bits
 MAX_ROUTE_BLOCKS = TRAIL_CAPACITY // 2  # An estimate, hence the margin.
 
 
-@stage
+@compact
 def follow(
     stream: Array, header: Record, work: Record, starts: Array, lane: int, block: int, stop: int, end: int
 ) -> int:
@@ -33,11 +34,12 @@ def follow(
             while count < most and BROKEN < work.trails[unsigned(index + count + 1)] <= end:
                 count += 1
                 starts[unsigned(block + count)] = work.trails[unsigned(index + count)]
-            return int(block + count - count % header.mcu_blocks)
+            block += count - count % header.mcu_blocks
+            break
     return block
 
 
-@stage
+@compact
 def has_left_over(stream: Array, position: int, end: int) -> bool:
     """Whether whole bytes of data follow the last block. Some cameras pad with a constant, which is harmless."""
     for index in range(position + 7 >> 3, end >> 3):  # noqa: SIM110
@@ -46,11 +48,24 @@ def has_left_over(stream: Array, position: int, end: int) -> bool:
     return False
 
 
-@stage
+@compact
+def has_zeroed_block(stream: Array, starts: Array, blocks: int) -> bool:
+    """Whether a long block is all zero bits. One coefficient over and over is a hole in the file, not a picture."""
+    for block in range(blocks):
+        position, end = starts[block] | 0, starts[block + 1] | 0
+        if end - position >= ZEROED_BITS:
+            while position < end and peek(stream, position) >> 64 - min(end - position, 56) == 0:
+                position += 56
+            if position >= end:
+                return True
+    return False
+
+
+@compact
 def locate_blocks(
     stream: Array, bounds: Array, header: Record, work: Record, starts: Array, first: int, last: int
 ) -> int:
-    """Fill `starts` from the restart before block `first` up to block `last`, both first of an MCU. Returns a status."""
+    """Fill `starts` from the restart before block `first` up to block `last`, each the first of an MCU."""
     first_interval, last_interval = first // header.interval_blocks, (last - 1) // header.interval_blocks
     # Restart intervals are routes with known starts, unless they are too long for a trail.
     by_interval = last_interval > first_interval and header.interval_blocks < TRAIL_CAPACITY
@@ -70,7 +85,6 @@ def locate_blocks(
         while block < stop:
             position = walk_mcu(stream, header, work, starts, block, end)
             if not BROKEN < position <= end:
-                # The padding after the last byte is no valid code either.
                 return ENDS_EARLY if position > end else BAD_CODE
             block += header.mcu_blocks
             route_blocks = min((stop - block) // LANES, MAX_ROUTE_BLOCKS)
@@ -82,6 +96,6 @@ def locate_blocks(
                 scout(stream, header, work, end)
                 for lane in range(LANES):
                     block = follow(stream, header, work, starts, lane, block, stop, end)
-        if stop == interval_stop and has_left_over(stream, starts[stop] | 0, end):
+        if stop == interval_stop and has_left_over(stream, starts[stop], end):
             return LEFT_OVER
     return SOUND

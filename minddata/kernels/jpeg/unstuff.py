@@ -1,15 +1,15 @@
 """Copy a scan's bits out of the file, without the zero that follows each 0xFF and without restart markers."""
 
 from minddata.core.types import Array
-from minddata.kernels.jit import stage
 from minddata.kernels.jpeg.bits import unsigned
 from minddata.kernels.jpeg.headers import RST0
-from minddata.kernels.jpeg.layout import BAD_RESTART, ENDS_EARLY, SOUND, Record
+from minddata.kernels.jpeg.layout import BAD_RESTART, ENDS_EARLY, NO_END, SOUND, Record
+from minddata.kernels.jpeg.parts import part
 from minddata.kernels.jpeg.vector import Memory, Vector, vector_code
 
 CHUNK = 64
-# Readers compare their position with the end once per block. In between they take at most 66 symbols of 31 bits.
-PADDING = 320
+# Readers test for the end of the stream only now and then. `read_tile` gets furthest: 63 rounds of at most 87 bits.
+PADDING = 768
 
 
 @vector_code
@@ -20,7 +20,7 @@ def copy_chunk(data: Memory, position: Vector, stream: Memory, size: Vector) -> 
     return chunk.first("==", 0xFF)
 
 
-@stage
+@part
 def unstuff(data: Array, header: Record, stream: Array, bounds: Array) -> tuple[int, int]:
     """Returns a status and the position of the marker that ends the scan.
 
@@ -40,7 +40,7 @@ def unstuff(data: Array, header: Record, stream: Array, bounds: Array) -> tuple[
             position += CHUNK
             size += CHUNK
         if position + 2 > len(data):
-            return ENDS_EARLY, position
+            return NO_END, position
         byte, marker = data[unsigned(position)], data[unsigned(position + 1)]
         if byte != 0xFF or marker == 0:
             stream[unsigned(size)] = byte

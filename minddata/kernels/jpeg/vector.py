@@ -5,17 +5,17 @@ while its caller compiles, on `Vector` and `Memory` objects whose operators emit
 are thus unrolled. LLVM splits the vectors to fit whatever CPU it compiles for.
 """
 
-import inspect
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numpy.typing import DTypeLike
+
+from minddata.kernels.jpeg.parts import as_intrinsic
 
 Operand: TypeAlias = "Vector | int"
 INDEX = ir.IntType(32)
@@ -140,19 +140,13 @@ def vector_code(function: Callable[..., Vector | None]) -> Callable[..., int]:
         result = function(*map(wrap, signature.args, values))
         return ir.IntType(64)(0) if result is None else builder.extract_element(result.astype(np.int64).value, INDEX(0))
 
-    def typer(_: Any, *kinds: Any) -> Any:
+    def typer(*kinds: Any) -> Any:
         return types.int64(*(kind if isinstance(kind, types.Array) else types.int64 for kind in kinds)), emit
 
-    # Numba binds arguments by the signature, whose first parameter it takes for its typing context.
-    names = ["typing_context", *inspect.signature(function).parameters]
-    parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names]
-    typer.__dict__["__signature__"] = inspect.Signature(parameters)
-    typer.__name__ = function.__name__
-    compiled: Callable[..., int] = intrinsic(typer)
-    return compiled
+    return cast(Callable[..., int], as_intrinsic(function, typer))
 
 
-# The next three work within groups of 16 bytes, as the single instructions that they become on x86 do.
+# `interleave` and `pack` work within groups of 16 bytes, as the single instructions that they become on x86 do.
 
 
 def interleave(a: Vector, b: Vector) -> tuple[Vector, Vector]:
@@ -162,22 +156,31 @@ def interleave(a: Vector, b: Vector) -> tuple[Vector, Vector]:
     return a.take(low, b), a.take([i + group // 2 for i in low], b)
 
 
-def pack(low: Vector, high: Vector, dtype: DTypeLike) -> Vector:
-    """Saturate to a `dtype` of half the width, a group of `low` and then one of `high`: the order before `interleave`."""
+def avx2(name: str, a: Vector, b: Vector, dtype: DTypeLike) -> Vector | None:
+    """That instruction on 32 bytes, if the target has it. LLVM does not reliably find these in their portable forms."""
+    _, _, features = a.context.codegen().magic_tuple()
+    if "+avx2" not in features.split(","):
+        return None
+    signature = ir.FunctionType(vector_type(dtype, 32 // np.dtype(dtype).itemsize), [a.value.type] * 2)
+    instruction = cgutils.get_or_insert_function(a.builder.module, signature, f"llvm.x86.avx2.{name}")
+    return a.holding(a.builder.call(instruction, [a.value, b.value]), dtype)
+
+
+def pack(low: Vector, high: Vector) -> Vector:
+    """Saturate int32 to int16, or int16 to uint8, in the order that `interleave` took them from."""
+    name, dtype = ("packssdw", np.dtype(np.int16)) if low.dtype == np.int32 else ("packuswb", np.dtype(np.uint8))
+    if packed := avx2(name, low, high, dtype):
+        return packed
     group = 16 // low.dtype.itemsize
     order = [start + side + i for start in range(0, len(low), group) for side in (0, len(low)) for i in range(group)]
-    limits = np.iinfo(np.dtype(dtype).name)
+    limits = np.iinfo(dtype.name)
     return low.take(order, high).maximum(int(limits.min)).minimum(int(limits.max)).astype(dtype)
 
 
 def weigh_pairs(pairs: Vector, weights: Sequence[int]) -> Vector:
     """`a * weights[0] + b * weights[1]` as int32, for 8 pairs (a, b) of int16."""
     factors = pairs.constant(weights)
-    _, _, features = pairs.context.codegen().magic_tuple()
-    if "+avx2" in features.split(","):
-        # LLVM does not reliably find this instruction in the portable form below.
-        signature = ir.FunctionType(vector_type(np.int32, 8), [pairs.value.type] * 2)
-        multiply_add = cgutils.get_or_insert_function(pairs.builder.module, signature, "llvm.x86.avx2.pmadd.wd")
-        return pairs.holding(pairs.builder.call(multiply_add, [pairs.value, factors.value]), np.int32)
+    if sums := avx2("pmadd.wd", pairs, factors, np.int32):
+        return sums
     products = pairs.astype(np.int32) * factors.astype(np.int32)
     return products.take(range(0, 16, 2)) + products.take(range(1, 16, 2))

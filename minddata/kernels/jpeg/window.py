@@ -4,12 +4,12 @@
 """
 
 from minddata.core.types import Array
-from minddata.kernels.jit import stage
-from minddata.kernels.jpeg.bits import inlined, unsigned
+from minddata.kernels.jpeg.bits import unsigned
 from minddata.kernels.jpeg.coefficients import read_tile
 from minddata.kernels.jpeg.color import RUN, convert_row, upsample_row
 from minddata.kernels.jpeg.idct import limit_coefficients, transform_tile
 from minddata.kernels.jpeg.layout import LANES, TILE_BLOCKS, Record
+from minddata.kernels.jpeg.parts import compact, inlined, part
 
 Window = tuple[int, int, int, int]  # top, left, height, width
 KEPT_ROWS = 32  # Two rows of MCUs: 4:2:0 blends chroma across their border.
@@ -18,7 +18,7 @@ PLANE_ROWS = 3 * KEPT_ROWS + 3
 
 @inlined
 def plane_stride(width: int) -> int:
-    """Room for a row's whole tiles and margins, in an odd number of cache lines so that rows do not evict each other."""
+    """Room for whole tiles and margins, in an odd number of cache lines so that rows do not evict each other."""
     return (width + 16 + 8 * TILE_BLOCKS + 2 * RUN + 63) & ~63 | 64
 
 
@@ -31,7 +31,7 @@ def block_span(start: int, count: int, size: int, is_halved: bool) -> tuple[int,
     return start >> 3, last >> 3
 
 
-@stage
+@compact
 def mcu_rows(header: Record, window: Window) -> tuple[int, int]:
     """The first and last row of MCUs that a window needs."""
     return block_span(window[0], window[2], header.height, header.down[0] == 2)
@@ -45,7 +45,7 @@ def row_start(header: Record, window: Window, component: int, row: int) -> int:
     return (component * KEPT_ROWS + kept) * plane_stride(window[3]) + RUN - 8 * first
 
 
-@stage
+@part
 def decode_block_row(
     scan: tuple[Array, Array, Array],
     header: Record,
@@ -99,7 +99,7 @@ def chroma_row(header: Record, planes: Array, window: Window, component: int, y:
     return target + (left & 1)
 
 
-@stage
+@compact
 def decode_window(
     scan: tuple[Array, Array, Array], header: Record, work: Record, planes: Array, window: Window, pixels: Array
 ) -> bool:
@@ -121,7 +121,7 @@ def decode_window(
         # The last row of a 4:2:0 MCU waits for the chroma below it.
         ready = top + height if mcu_row == last else 8 * down * (mcu_row + 1) - (down - 1)
         while y < ready:
-            luma = blue = red = row_start(header, window, y & 0, y) + left
+            luma = blue = red = row_start(header, window, 0, y) + left
             for component in range(1, header.components):
                 blue, red = red, chroma_row(header, planes, window, component, y)
             convert_row(work, planes, (luma, blue, red), is_grey, pixels, 3 * width * (y - top), width)

@@ -1,0 +1,15 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_altered_files_under_bounds_checking():
+    command = [sys.executable, "-m", "tests.fuzz_jpeg", "10000"]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    outcomes = json.loads(result.stdout)
+    assert sorted(outcomes) == ["equal", "handed over", "not opened"]
+    assert min(outcomes.values()) > 1000
