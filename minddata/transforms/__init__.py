@@ -179,3 +179,5 @@ __all__ = [
     "ZerosLike",
     "make_padding",
 ]
+
+from minddata.transforms import transforms as transforms  # It reads `__all__`, so it comes last.

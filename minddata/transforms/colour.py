@@ -26,6 +26,8 @@ class AdjustBrightness(ColourOp):
     brightness_factor: Factor
 
     def _recolour(self, x: Array) -> Array:
+        if x.dtype == np.uint8:
+            return cv2.convertScaleAbs(as_rows(x), alpha=min(self.brightness_factor, 255)).reshape(x.shape)
         return blend(np.zeros_like(x), x, self.brightness_factor)
 
     def _by_pillow(self, image: Image.Image) -> Image.Image:

@@ -8,9 +8,10 @@ import numpy as np
 from PIL import Image
 
 from minddata.core.image_op import ImageTransform
+from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import spec_of, to_pil
-from minddata.core.types import Array
+from minddata.core.types import Array, Values
 from minddata.transforms.normalize import real_values
 
 INTEGERS = (np.dtype("uint8"), np.dtype("uint16"))
@@ -33,6 +34,12 @@ class ColourOp(ImageTransform, register=False):
         """The op for a contiguous HWC array of uint8, uint16 or float32."""
         raise NotImplementedError
 
+    def _apply(self, values: Values, rng: RandomStream) -> Values:
+        # Every colour op takes plain 8-bit RGB, and the checks would cost as much as the quicker ops do.
+        if type(self)._compute is ColourOp._compute and len(values) == 1 and _is_plain_rgb(values[0]):
+            return (self._recolour(np.ascontiguousarray(values[0])),)
+        return super()._apply(values, rng)
+
     def compute(self, x: Array) -> Array:
         pil, x = spec_of(x).pil, np.asarray(x)
         has_alpha = pil is not None and pil.name in ALPHA_MODES
@@ -46,12 +53,18 @@ class ColourOp(ImageTransform, register=False):
     @classmethod
     def output_spec(cls, x: TensorSpec) -> TensorSpec:
         channels = x.channels
+        if 0 in (x.shape or ()):
+            raise ValueError(f"the image, {x}, is empty")
         if x.pil and x.pil.name not in GREY_OR_RGB_MODES:
             raise ValueError(f'needs a grey or RGB image, but got a PIL image of mode "{x.pil.name}". Convert it first')
         check_dtype(x, cls._dtypes)
         if cls._needs_rgb and not x.pil and channels not in (None, 1, 3):
             raise ValueError(f"needs a grey or RGB image, but {x} has {channels} channels")
         return x
+
+
+def _is_plain_rgb(x: Array) -> bool:
+    return type(x) is np.ndarray and x.dtype == np.uint8 and x.shape[2:] == (3,) and x.size > 0
 
 
 def check_dtype(x: TensorSpec, dtypes: tuple[np.dtype[Any], ...] = INTEGERS + FLOATS) -> None:

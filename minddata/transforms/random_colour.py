@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, ClassVar
 
+import cv2
 import numpy as np
 
 from minddata.core.arguments import Probability, integer, interval, is_sequence, number
 from minddata.core.composite import RandomTransform
+from minddata.core.errors import DataError
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Transform
@@ -55,8 +57,21 @@ class _RandomColourOp(RandomTransform, register=False):
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return self._plain.output_spec(x)
 
+    def _chosen(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        try:  # An image that does not fit fails on every draw, and under the name that the user wrote.
+            self.output_spec(x)
+        except ValueError as error:
+            raise DataError(str(error), op=type(self).__name__) from None
+        return super()._chosen(x, rng)
 
-class RandomColorAdjust(RandomTransform):
+
+class _BrightenOnce(AdjustBrightness):
+    """For a factor that will not come again: to build a table for it takes longer than to multiply."""
+
+    pointwise: ClassVar[bool] = False
+
+
+class RandomColorAdjust(_RandomColourOp):
     """Change brightness, contrast, saturation and hue by random amounts, in a random order.
 
     Each takes a (low, high) range, or one number: 0.4 means (0.6, 1.4), and for `hue` (-0.4, 0.4).
@@ -73,7 +88,7 @@ class RandomColorAdjust(RandomTransform):
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         ops: list[Transform] = []
         if self.brightness != (1, 1):
-            ops.append(AdjustBrightness._of(brightness_factor=rng.uniform(*self.brightness)))
+            ops.append(_BrightenOnce._of(brightness_factor=rng.uniform(*self.brightness)))
         if self.contrast != (1, 1):
             ops.append(AdjustContrast._of(contrast_factor=rng.uniform(*self.contrast)))
         if self.saturation != (1, 1):
@@ -231,7 +246,6 @@ class RandomSolarize(_RandomColourOp):
 class _AddLight(ColourOp):
     """Add a number of 8-bit levels to each of red, green and blue."""
 
-    pointwise: ClassVar[bool] = True
     _dtypes: ClassVar[Any] = INTEGERS
     _needs_rgb: ClassVar[bool] = True
 
@@ -239,8 +253,9 @@ class _AddLight(ColourOp):
 
     def _recolour(self, x: Array) -> Array:
         levels = self.levels if x.shape[2] == 3 else [np.dot(self.levels, [0.299, 0.587, 0.114])]
-        steps = np.rint(np.multiply(levels, white(x) // 255)).clip(-white(x), white(x)).astype(np.int32)
-        return np.reshape(np.clip(as_rows(x) + np.tile(steps, x.shape[1]), 0, white(x)), x.shape)
+        steps = np.tile(np.rint(np.multiply(levels, white(x) // 255)), x.shape[1])
+        up, down = (np.full(as_rows(x).shape, part.clip(0, white(x)).astype(x.dtype)) for part in (steps, -steps))
+        return cv2.subtract(cv2.add(as_rows(x), up), down).reshape(x.shape)
 
 
 class RandomLighting(_RandomColourOp):
