@@ -1,0 +1,57 @@
+"""The `minddata` command."""
+
+import functools
+import sys
+import warnings
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from minddata.cli.check import check
+from minddata.cli.ops import ops
+from minddata.cli.run import run
+from minddata.cli.show import show
+from minddata.cli.terminal import EXIT_FAILED, say
+from minddata.cli.verify import verify
+from minddata.core.errors import DataError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (run, verify, check, show, ops):
+    app.command()(command)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        say(f"minddata {version('minddata')}")
+        raise typer.Exit
+
+
+@app.callback(context_settings={"help_option_names": ["-h", "--help"]})
+def options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Image files to float32 or float16 tensors."""
+
+
+def main() -> None:
+    """Exits with 0 for success, 1 for failure, 2 for wrong usage, 3 for bad or skipped files and 130 for Ctrl-C."""
+    warnings.showwarning = lambda message, *_, **__: _warn(str(message))
+    try:
+        app(prog_name="minddata")
+    except (DataError, OSError, ValueError, ImportError, MemoryError) as error:
+        say(f"Error: {_message(error)}", sys.stderr)
+        sys.exit(EXIT_FAILED)
+
+
+@functools.cache
+def _warn(text: str) -> None:
+    say(f"Warning: {text}", sys.stderr)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename2 or error.filename}: {error.strerror[0].lower()}{error.strerror[1:]}"
+    return "out of memory. Use fewer workers." if isinstance(error, MemoryError) else str(error)

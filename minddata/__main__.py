@@ -1,0 +1,6 @@
+"""`python -m minddata`."""
+
+from minddata.cli import main
+
+if __name__ == "__main__":
+    main()

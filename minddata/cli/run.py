@@ -1,0 +1,198 @@
+"""`minddata run`."""
+
+import itertools
+import re
+import sys
+import time
+from contextlib import ExitStack
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from minddata.cli.pipeline import (
+    DraftOption,
+    DTypeOption,
+    ImportOption,
+    ModelOption,
+    OpOption,
+    PresetOption,
+    RecipeOption,
+    StrictOption,
+    build_recipe,
+)
+from minddata.cli.terminal import EXIT_INTERRUPTED, EXIT_SKIPPED, counted, progress_bar, say
+from minddata.codecs import quiet_codecs
+from minddata.core.spec import TensorSpec
+from minddata.engine.profile import recording
+from minddata.formats.layouts import FORMATS
+from minddata.formats.manifest import SKIPPED
+from minddata.jobs.api import JPEG_QUALITY, MAX_SEED, MAX_WORKERS, SHARD_SIZE, make_job
+from minddata.jobs.job import Job, Outlook, Summary, Watcher, size_text
+
+SKIPPED_SHOWN = 10
+SECONDS_BETWEEN_LOG_LINES = 30
+
+if TYPE_CHECKING:
+    Format = OnError = Optimize = Any
+else:
+    Format = StrEnum("Format", list(FORMATS))
+    OnError = StrEnum("OnError", ["skip", "fail"])
+    Optimize = StrEnum("Optimize", ["auto", "always", "off"])
+
+
+def _option(help: str, panel: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, **settings)
+
+
+def run(
+    src: Annotated[str, typer.Argument(metavar="SRC", help="A folder of images, WebDataset shards, or a URL.")],
+    out: Annotated[str, typer.Argument(metavar="OUT", help="The folder or URL to write to.")],
+    preset: PresetOption = None,
+    ops: OpOption = None,
+    recipe: RecipeOption = None,
+    model: ModelOption = None,
+    imports: ImportOption = None,
+    dtype: DTypeOption = None,
+    draft: DraftOption = False,
+    strict: StrictOption = False,
+    seed: Annotated[int, typer.Option(min=0, max=MAX_SEED, metavar="N", help="For the random ops.")] = 0,
+    format: Annotated[
+        Format, _option(f"One of {', '.join(FORMATS)}.", "Output", "--format", metavar="NAME")
+    ] = Format.npy,
+    quality: Annotated[
+        int | None, _option(f"For --format jpg. Default: {JPEG_QUALITY}.", "Output", min=1, max=100, metavar="N")
+    ] = None,
+    shard_size: Annotated[int, _option("Input files in a shard.", "Output", min=1, metavar="N")] = SHARD_SIZE,
+    on_error: Annotated[OnError, _option("What a bad file does.", "Output")] = OnError.skip,
+    overwrite: Annotated[bool, _option("Replace the job that OUT holds.", "Output", "--overwrite")] = False,
+    workers: Annotated[
+        int | None, _option("Threads. Default: one a core.", "Running", min=1, max=MAX_WORKERS, metavar="N")
+    ] = None,
+    optimize: Annotated[Optimize, _option("When to use the compiled kernels.", "Running")] = Optimize.auto,
+    part: Annotated[str | None, _option("Do part I of N, counted from 0.", "Running", metavar="I/N")] = None,
+    ray: Annotated[str | None, _option("Run on this Ray cluster.", "Running", metavar="ADDRESS")] = None,
+    profile: Annotated[bool, _option("Show where the time went.", "Running", "--profile")] = False,
+) -> None:
+    """Turn every image under SRC into a tensor in OUT.
+
+    The same command goes on where an earlier one stopped. The exit status is 3 if files were skipped.
+    """
+    if quality and format != "jpg":
+        raise typer.BadParameter("it is for --format jpg only", param_hint="--quality")
+    if profile and ray:
+        raise typer.BadParameter("it times this process, so it does not go with --ray", param_hint="--profile")
+    share = _parsed_part(part)
+    built = build_recipe(
+        preset=preset, ops=ops, recipe=recipe, model=model, imports=imports, dtype=dtype, draft=draft, strict=strict
+    )
+    if built.outputs and len(built.outputs) != 1:
+        raise typer.BadParameter(f"the ops give {len(built.outputs)} tensors, but a job writes one for each image")
+    with quiet_codecs(), _Display(profile) as display:
+        display.job = job = make_job(
+            src,
+            out,
+            built,
+            format=format.value,
+            quality=quality,
+            shard_size=shard_size,
+            seed=seed,
+            on_error=on_error.value,
+            overwrite=overwrite,
+            workers=workers,
+            optimize=optimize.value,
+            part=share,
+            ray=ray,
+        )
+        summary = job.run(display)
+    _report(job, summary, display.seconds)
+    if display.profile:
+        display.profile.samples = summary.processed
+        for line in ("", *str(display.profile).splitlines()):
+            say(line)
+    if summary.skipped:
+        raise typer.Exit(EXIT_SKIPPED)
+
+
+def _parsed_part(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
+    if not found or int(found[1]) >= int(found[2]):
+        raise typer.BadParameter("must be I/N with I counted from 0: 0/3, 1/3 or 2/3, say", param_hint="--part")
+    return int(found[1]), int(found[2])
+
+
+class _Display(Watcher, ExitStack):
+    """A bar on a terminal, and a line now and then in a log."""
+
+    job: Job
+
+    def __init__(self, profile: bool) -> None:
+        super().__init__()
+        self.profile: Any = None
+        self.seconds = 0.0
+        self._wants_profile = profile
+        self._bar = progress_bar()
+        self._task = self._bar.add_task("Listing files", total=None, note="")
+        self._bar.start()
+        self.callback(self._bar.stop)
+        self._total = self._earlier = self._done = self._skipped = 0
+        self._started = self._logged = time.perf_counter()
+
+    def __exit__(self, kind: Any, *details: Any) -> None:
+        self.seconds = time.perf_counter() - self._started
+        super().__exit__(kind, *details)
+        if kind is KeyboardInterrupt and self._total:
+            say("Stopped. The same command goes on from the last whole shard.", sys.stderr)
+            raise typer.Exit(EXIT_INTERRUPTED)
+
+    def start(self, outlook: Outlook) -> None:
+        self._bar.stop()
+        for line in _outlook_lines(self.job, outlook):
+            say(line)
+        self._total, self._earlier = outlook.files, outlook.done
+        self._bar.reset(self._task, total=outlook.files, completed=outlook.done, description="Writing")
+        self._bar.start()
+        if self._wants_profile:
+            self.profile = self.enter_context(recording(self.job.workers))
+        self._started = self._logged = time.perf_counter()
+
+    def advance(self, files: int, skipped: int) -> None:
+        self._done += files
+        self._skipped += skipped
+        now, done = time.perf_counter(), self._earlier + self._done
+        note = f"{done:,}/{self._total:,}, {self._done / (now - self._started):,.0f}/s"
+        note += f", {self._skipped:,} skipped" if self._skipped else ""
+        self._bar.update(self._task, completed=done, note=note)
+        if self._bar.disable and now - self._logged > SECONDS_BETWEEN_LOG_LINES:
+            self._logged = now
+            say(note, sys.stderr)
+
+
+def _outlook_lines(job: Job, outlook: Outlook) -> list[str]:
+    size = f"{'' if outlook.is_exact else 'roughly '}{size_text(outlook.bytes_to_write)}"
+    files = counted(outlook.files - outlook.done, "image")
+    lines = [f"{files} to {outlook.image}: {size} of {job.plan.format} in {job.out.location}"]
+    if outlook.done:
+        lines.insert(0, f"Going on: {outlook.done:,} of {outlook.files:,} are done already.")
+    if outlook.left_out:
+        lines.append(f"Leaving out {counted(outlook.left_out, 'other file')}.")
+    if outlook.free_bytes is not None and outlook.bytes_to_write > outlook.free_bytes:
+        lines.append(f"The disk may fill up: it has {size_text(outlook.free_bytes)} free.")
+    return lines
+
+
+def _report(job: Job, summary: Summary, seconds: float) -> None:
+    if summary.skipped:
+        listed = f", listed in {job.out.path(SKIPPED)}" if summary.complete else " so far"
+        say(f"Skipped {counted(len(summary.skipped), 'file')}{listed}:")
+        for path, cause in itertools.islice(summary.skipped.items(), SKIPPED_SHOWN):
+            say(f"  {path}: {cause}")
+        if len(summary.skipped) > SKIPPED_SHOWN:
+            say(f"  and {len(summary.skipped) - SKIPPED_SHOWN:,} more")
+    held = f"{job.out.location} holds {counted(summary.count, 'image')}, {TensorSpec(summary.dtype, summary.shape)}"
+    rate = f"{summary.processed / seconds:,.0f} images/s"
+    say(f"Done in {seconds:.1f} s, {rate}: {held}." if summary.processed else f"Nothing to do: {held}.")
+    if not summary.complete:
+        say(f"The other parts have {counted(summary.shards_left, 'shard')} to go.")

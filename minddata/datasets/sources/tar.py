@@ -1,0 +1,148 @@
+"""WebDataset shards."""
+
+import zlib
+from array import array
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from minddata.core.arguments import boolean, checked, is_sequence, text
+from minddata.core.errors import BadFileError, DataError
+from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.types import Array
+from minddata.datasets.indexed import Indexed
+from minddata.datasets.node import Node, column_names
+from minddata.datasets.options import DatasetCache
+from minddata.datasets.sources.base import FILE_BYTES, LABEL, IndexedDataset
+from minddata.datasets.sources.prepared import TEXT
+from minddata.datasets.spans import Row
+from minddata.datasets.steps.map import Map
+from minddata.datasets.tar_index import Member, TarSample, find_shards, read_samples
+from minddata.datasets.texts import Texts
+from minddata.formats.layouts.base import from_npy
+from minddata.formats.storage import REQUESTS_IN_FLIGHT, Folder, Location
+from minddata.transforms.decode import Decode
+
+KEY = "__key__"
+ANY_IMAGE = "__image__"
+_MISSING = Member("", -1, 0)
+_SPECS = {"npy": UNKNOWN, "cls": LABEL, "txt": TEXT, "json": TEXT, KEY: TEXT}
+
+
+class TarDataset(IndexedDataset):
+    """The samples of WebDataset shards, in any order. Shuffles unless told not to.
+
+    `dataset_files` is a tar file, a folder of them, a name with `*` or `{000..099}`, or a list of such paths or URLs.
+    The columns are `image` (a file's bytes, pixels with `decode`, or the array in a `.npy` member) and `label` (the
+    `.cls` member, or -1). `columns` adds others by extension: `{"caption": "txt", "key": "__key__"}`.
+    """
+
+    def __init__(
+        self,
+        dataset_files: Location | Sequence[Location],
+        *,
+        columns: Mapping[str, str] | None = None,
+        decode: bool = False,
+        num_samples: int | None = None,
+        num_parallel_workers: int | None = None,
+        shuffle: bool | None = None,
+        sampler: Any = None,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+        cache: DatasetCache | None = None,
+    ) -> None:
+        if not isinstance(columns, Mapping | None):
+            raise TypeError(f'columns must map names to extensions, such as {{"caption": "txt"}}, but is {columns!r}')
+        wanted = {"image": ANY_IMAGE, "label": "cls", **(columns or {})}
+        column_names("TarDataset", list(wanted))
+        extensions = [checked("an extension", value, text).lower().removeprefix(".") for value in wanted.values()]
+        locations: Any = dataset_files if is_sequence(dataset_files) else [dataset_files]
+        reader = _Reader([find_shards(location) for location in locations], extensions)
+        specs = dict(zip(wanted, reader.specs, strict=True))
+        rows: Node = Indexed(f"TarDataset (listing {zlib.crc32(reader.keys.data):08x})", specs, len(reader), reader.row)
+        rows.workers = 1 if all(folder.is_local for folder, _ in reader.shards) else REQUESTS_IN_FLIGHT
+        needs_decoding = checked("decode", decode, boolean) and specs["image"] is not UNKNOWN
+        super().__init__(
+            Map(rows, [Decode()]) if needs_decoding else rows,
+            num_samples=num_samples,
+            num_parallel_workers=num_parallel_workers,
+            shuffle=shuffle,
+            sampler=sampler,
+            num_shards=num_shards,
+            shard_id=shard_id,
+            cache=cache,
+        )
+
+
+class _Reader:
+    def __init__(self, found: Sequence[tuple[Folder, list[str]]], extensions: Sequence[str]) -> None:
+        self.shards = [(folder, name) for folder, names in found for name in names]
+        self.keys = Texts()
+        self._extensions = extensions
+        self._shard_of, self._labels = array("i"), array("i")
+        self._spans = [array("q") for _ in extensions]
+        """For each column, an offset and a size a row."""
+        self._specs: list[set[TensorSpec]] = [set() for _ in extensions]
+        for number, (folder, name) in enumerate(self.shards):
+            for sample in read_samples(folder, name):
+                self._add(number, sample)
+        self.specs = [self._spec(*column) for column in zip(extensions, self._specs, strict=True)]
+
+    def __len__(self) -> int:
+        return len(self._labels)
+
+    def row(self, index: int) -> Row:
+        folder, shard = self.shards[self._shard_of[index]]
+        origin = f"{folder.path(shard)}/{self.keys[index]}"
+        try:
+            return Row(tuple(self._value(index, column) for column in range(len(self.specs))), origin)
+        except DataError as error:
+            error.file = origin
+            raise
+
+    def _add(self, shard: int, sample: TarSample) -> None:
+        members = [sample.image() if wanted == ANY_IMAGE else sample.members.get(wanted) for wanted in self._extensions]
+        if not any(members):  # A README or a licence.
+            return
+        self.keys.append(sample.key)
+        self._shard_of.append(shard)
+        self._labels.append(sample.label)
+        for member, spans, specs in zip(members, self._spans, self._specs, strict=True):
+            spans.extend((member or _MISSING)[1:])
+            if member:
+                specs.add(_SPECS.get(member.name.lower().rpartition(".")[2], FILE_BYTES))
+
+    def _spec(self, extension: str, seen: set[TensorSpec]) -> TensorSpec:
+        if extension in (KEY, "cls"):
+            return _SPECS[extension]
+        if not seen:
+            raise ValueError(f"TarDataset: no sample has {_member_kind(extension)}.")
+        if len(seen) > 1:
+            raise ValueError('TarDataset: some images are files and some .npy arrays. Pick: columns={"image": "jpg"}')
+        return seen.pop()
+
+    def _value(self, index: int, column: int) -> Array:
+        extension, spec = self._extensions[column], self.specs[column]
+        if extension == KEY:
+            return np.array(self.keys[index])
+        if extension == "cls":
+            return np.array(self._labels[index], np.int32)
+        offset, size = self._spans[column][2 * index : 2 * index + 2]
+        if offset == _MISSING.offset:
+            raise BadFileError(f"this sample lacks {_member_kind(extension)}")
+        folder, shard = self.shards[self._shard_of[index]]
+        if len(content := folder.read(shard, offset, size)) != size:
+            raise OSError(f"{folder.path(shard)}: changed since this TarDataset was made. Make a new one.")
+        if spec in (FILE_BYTES, UNKNOWN):
+            data = np.frombuffer(content, np.uint8)
+            return from_npy(data) if spec == UNKNOWN else data
+        try:
+            decoded = content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise BadFileError(f"its .{extension} member is not UTF-8 text") from None
+        return np.array(decoded)
+
+
+def _member_kind(extension: str) -> str:
+    return "an image" if extension == ANY_IMAGE else f"a .{extension} member"

@@ -1,0 +1,151 @@
+"""`manifest.json`, which describes the job, and the record that commits each shard."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from minddata.core.spec import Quantization, TensorSpec
+from minddata.formats.staging import StoredFile, checksum
+from minddata.formats.storage import Folder, in_flight
+
+VERSION = 1
+MANIFEST = "manifest.json"
+SKIPPED = "skipped.jsonl"
+WRITTEN_BY = "minddata"
+
+_MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    complete: bool = False
+    count: int | None = None
+    skipped: int | None = None
+    image: TensorSpec
+    """Of one row. Until the job is complete, of the first row."""
+    format: str
+    quality: int | None
+    shards: int
+    shard_size: int
+    seed: int
+    ops: list[str]
+    recipe: dict[str, Any] | None
+    code: str | None
+    """A hash of the user's own code among the ops."""
+    inputs: dict[str, Any]
+    libraries: dict[str, str]
+    job: str
+    """A hash of all that decides the output. Each record repeats it."""
+    classes: list[str]
+
+    def to_bytes(self) -> bytes:
+        fields = vars(self) | {"image": _spec_data(self.image)}
+        return json.dumps({"written_by": WRITTEN_BY, "version": VERSION, **fields}, indent=2).encode() + b"\n"
+
+
+def read_manifest(folder: Folder) -> Manifest | None:
+    """None if the folder has no manifest of ours."""
+    try:
+        content = folder.read_if_present(MANIFEST) or b""
+    except NotADirectoryError:
+        raise NotADirectoryError(f"{folder.location}: this is a file, not a folder.") from None
+    if f'"written_by": "{WRITTEN_BY}"'.encode() not in content and b'"written_by":"minddata"' not in content:
+        return None
+    try:
+        data = json.loads(content)
+        if (version := data.pop("version")) == VERSION:
+            del data["written_by"]
+            return Manifest(**data | {"image": _spec_from(data["image"])})
+    except _MALFORMED as error:
+        raise ValueError(f"{folder.path(MANIFEST)}: damaged ({error}). Run the job again into a new folder.") from None
+    raise ValueError(
+        f"{folder.path(MANIFEST)}: its version is {version}, but only {VERSION} is known. Upgrade minddata."
+    )
+
+
+def require_manifest(folder: Folder) -> Manifest:
+    if manifest := read_manifest(folder):
+        return manifest
+    raise FileNotFoundError(f"{folder.location}: not a folder that `minddata run` wrote: it lacks our {MANIFEST}.")
+
+
+class Skipped(NamedTuple):
+    path: str
+    cause: str
+    checksum: str | None
+    """Of the source file. None if it could not be read."""
+
+    def line(self) -> bytes:
+        return json.dumps({"path": self.path, "cause": self.cause}).encode() + b"\n"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """A shard exists once its record does. `paths`, `labels` and `sources` have an entry for each row."""
+
+    job: str
+    shard: int
+    image: TensorSpec
+    paths: list[str]
+    labels: list[int]
+    sources: list[str]
+    """Checksums of the source files."""
+    skipped: list[Skipped]
+    files: list[StoredFile]
+    spans: list[tuple[int, int]]
+    """Each row's offset and size within the shard's file, where they cannot be worked out."""
+
+    def to_bytes(self) -> bytes:
+        lists = {key: [entry._asdict() for entry in getattr(self, key)] for key in ("skipped", "files")}
+        data = {"version": VERSION, **vars(self), "image": _spec_data(self.image), **lists}
+        return json.dumps(data | {"checksum": checksum(json.dumps(data).encode())}).encode() + b"\n"
+
+
+def record_name(shard: int) -> str:
+    return f"shard-{shard:05d}.json"
+
+
+def damage_note_name(shard: int) -> str:
+    """`minddata verify` leaves a file of this name for the next run to find."""
+    return f"shard-{shard:05d}.damaged"
+
+
+def read_record(folder: Folder, manifest: Manifest, shard: int) -> Record | None:
+    """None if the record is missing, cut short, altered, or another job's."""
+    content = folder.read_if_present(record_name(shard))
+    try:
+        data = json.loads(content or b"")
+        if data.pop("checksum") != checksum(json.dumps(data).encode()) or data.pop("version") != VERSION:
+            return None
+        data["image"] = _spec_from(data["image"])
+        data["skipped"] = [Skipped(**entry) for entry in data["skipped"]]
+        data["files"] = [StoredFile(**entry) for entry in data["files"]]
+        record = Record(**data)
+    except _MALFORMED:
+        return None
+    return record if (record.job, record.shard) == (manifest.job, shard) else None
+
+
+def read_records(folder: Folder, manifest: Manifest) -> Iterator[Record | None]:
+    def read(shard: int) -> Record | None:
+        return read_record(folder, manifest, shard)
+
+    return (map if folder.is_local else in_flight)(read, range(manifest.shards))
+
+
+def _spec_data(spec: TensorSpec) -> dict[str, Any]:
+    return {
+        "dtype": None if spec.dtype is None else spec.dtype.name,
+        "shape": spec.shape,
+        "layout": spec.layout,
+        "quantization": spec.quantization and spec.quantization._asdict(),
+    }
+
+
+def _spec_from(data: dict[str, Any]) -> TensorSpec:
+    quantization = data["quantization"] and Quantization(**data["quantization"])
+    spec = TensorSpec(data["dtype"], data["shape"], layout=data["layout"], quantization=quantization)
+    if spec.dtype is not None and spec.dtype.kind not in "biufc":
+        raise ValueError(f"{spec.dtype} is not a type of number")
+    return spec

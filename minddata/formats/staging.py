@@ -1,0 +1,103 @@
+"""Building a shard's files, with their checksums, before they are published."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from typing import Any, BinaryIO, NamedTuple
+
+import xxhash
+
+from minddata.formats.storage import Folder
+
+WRITE_BACK_BYTES = 16 << 20
+
+
+class StoredFile(NamedTuple):
+    name: str
+    size: int
+    checksum: str
+
+
+def checksum(data: Any) -> str:
+    """XXH3, 64 bits, of any contiguous buffer."""
+    return xxhash.xxh3_64_hexdigest(data)
+
+
+def file_checksum(file: BinaryIO) -> str:
+    return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()  # type: ignore[arg-type]
+
+
+class Stage:
+    """The files of one shard. Nothing is visible in the folder until `publish`."""
+
+    def __init__(self, folder: Folder, purpose: str) -> None:
+        self.files: list[StoredFile] = []
+        self._folder = folder
+        self._path = folder.stage(purpose)
+        self._paths: list[str] = []
+        self._growing: list[GrowingFile] = []
+        self._published = 0
+
+    def add(self, name: str, *pieces: Any) -> None:
+        file = self.start(name)
+        file.append(*pieces)
+        file.finish()
+        self._growing.pop()
+
+    def start(self, name: str) -> "GrowingFile":
+        path = os.path.join(self._path, f"{len(self.files)}-{len(self._growing)}")
+        self._growing.append(GrowingFile(self, path, name, write_back=self._folder.is_local))
+        return self._growing[-1]
+
+    def publish(self) -> None:
+        """Publish the files that were finished since the last call."""
+        self._folder.publish(self._unpublished())
+        self._published = len(self.files)
+
+    def discard(self) -> None:
+        for growing in self._growing:
+            growing.abandon()
+        shutil.rmtree(self._path, ignore_errors=True)
+
+    def _unpublished(self) -> Iterator[tuple[str, str]]:
+        return ((self._paths[i], self.files[i].name) for i in range(self._published, len(self.files)))
+
+
+class GrowingFile:
+    """Data is hashed as it passes, while it is still in the processor's cache."""
+
+    def __init__(self, stage: Stage, path: str, name: str, *, write_back: bool) -> None:
+        self.size = 0
+        self._stage, self._path, self._name = stage, path, name
+        self._file = open(path, "x+b")  # noqa: SIM115
+        self._hash = xxhash.xxh3_64()
+        self._write_back = write_back and hasattr(os, "posix_fadvise")
+        self._written_back = 0
+
+    def append(self, *pieces: Any) -> None:
+        for piece in pieces:
+            self._hash.update(piece)
+            self.size += self._file.write(piece)
+        if self._write_back and self.size - self._written_back >= WRITE_BACK_BYTES:
+            # This starts the disk on what is new, so that the final flush is short, and frees what it has finished.
+            os.posix_fadvise(self._file.fileno(), 0, self.size, os.POSIX_FADV_DONTNEED)
+            self._written_back = self.size
+
+    def finish(self, new_start: bytes | None = None) -> None:
+        """`new_start` replaces as many bytes at the start of the file, at the cost of reading it again."""
+        digest = self._hash.hexdigest()
+        if new_start is not None:
+            self._file.seek(0)
+            self._file.write(new_start)
+            self._file.seek(0)
+            digest = file_checksum(self._file)
+        self._file.close()
+        self._stage.files.append(StoredFile(self._name, self.size, digest))
+        self._stage._paths.append(self._path)
+
+    def abandon(self) -> None:
+        try:
+            self._file.close()
+        except OSError:  # The disk is full, which is being reported already.
+            return

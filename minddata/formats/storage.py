@@ -1,0 +1,218 @@
+"""A folder of files, on this machine or behind an fsspec URL. A file appears in it whole or not at all."""
+
+import contextlib
+import os
+import re
+import secrets
+import shutil
+import sys
+from collections import deque
+from collections.abc import Callable, Container, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import BinaryIO, NamedTuple, TypeVar
+
+from minddata.engine.pool import THREAD_NAME
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Location = str | os.PathLike[str]
+
+PRIVATE = ".minddata"
+"""The subfolder for what only the job itself needs."""
+REQUESTS_IN_FLIGHT = 32
+
+_URL = re.compile(r"[a-z][a-z0-9+.-]+(://|::)")
+
+
+class Status(NamedTuple):
+    size: int
+    stamp: int
+    """Changes when the file is written again."""
+
+
+class Folder:
+    """Names are relative POSIX paths. Every failure is an `OSError`."""
+
+    location: str
+    is_local: bool
+
+    def path(self, name: str) -> str:
+        """The file's full path or URL."""
+        return f"{self.location.rstrip('/')}/{safe_name(name)}"
+
+    def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
+        raise NotImplementedError
+
+    def open(self, name: str) -> BinaryIO:
+        raise NotImplementedError
+
+    def snapshot(self) -> Callable[[str], Status | None]:
+        """A quick way to ask for many files' status, no older than this call. None if nothing has that name."""
+        raise NotImplementedError
+
+    def stage(self, purpose: str) -> str:
+        """A new, empty local folder in which to build files for `publish`. The caller removes it."""
+        raise NotImplementedError
+
+    def publish(self, files: Iterable[tuple[str, str]]) -> None:
+        """Turn each (staged path, name) into a file of the folder. On return all of them would survive a power cut."""
+        raise NotImplementedError
+
+    def remove(self, names: Iterable[str]) -> None:
+        """Delete those of the files that exist."""
+        raise NotImplementedError
+
+    def sweep(self, purposes: Container[str] | None = None) -> None:
+        """Delete the stages that killed jobs left behind: all, or those with these purposes."""
+
+    def free_bytes(self) -> int | None:
+        return None
+
+    @contextlib.contextmanager
+    def lock(self, name: str, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
+        """Hold a lock, where the storage has locks. Without `wait`, raises `BlockingIOError` if it is taken."""
+        yield
+
+    def read_if_present(self, name: str) -> bytes | None:
+        try:
+            return self.read(name)
+        except FileNotFoundError:
+            return None
+
+    def write(self, name: str, pieces: Iterable[bytes]) -> None:
+        stage = self.stage("file")
+        try:
+            with open(path := os.path.join(stage, "file"), "wb") as file:
+                file.writelines(pieces)
+            self.publish([(path, name)])
+        finally:
+            shutil.rmtree(stage, ignore_errors=True)
+
+
+class LocalFolder(Folder):
+    is_local = True
+
+    def __init__(self, location: str) -> None:
+        self.location = location
+        self.root = os.path.abspath(location)  # Another process may have another working directory.
+
+    def file(self, name: str) -> str:
+        return f"{self.root}/{safe_name(name)}"
+
+    def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
+        with self.open(name) as file:
+            file.seek(start)
+            return file.read(-1 if size is None else size)
+
+    def open(self, name: str) -> BinaryIO:
+        return open(self.file(name), "rb")
+
+    def snapshot(self) -> Callable[[str], Status | None]:
+        return self.status
+
+    def status(self, name: str) -> Status | None:
+        try:
+            status = os.stat(path := self.file(name))
+        except OSError:
+            return Status(0, 0) if os.path.lexists(path) else None
+        return Status(status.st_size, status.st_mtime_ns)
+
+    def stage(self, purpose: str) -> str:
+        os.makedirs(path := self.file(f"{PRIVATE}/{purpose}.{secrets.token_hex(8)}.stage"))
+        return path
+
+    def publish(self, files: Iterable[tuple[str, str]]) -> None:
+        files = list(files)
+        # Flushes that overlap share their trips to the disk, which matters for thousands of small files.
+        deque(in_flight(_flush, [path for path, _ in files]), 0)
+        folders = {self.root}
+        for path, name in files:
+            parent = os.path.dirname(target := self.file(name))
+            if parent not in folders:
+                os.makedirs(parent, exist_ok=True)
+                folders.add(parent)
+            os.replace(path, target)
+        for folder in folders:
+            with contextlib.suppress(OSError):  # Not every file system can flush a folder.
+                _flush(folder, os.O_RDONLY)
+
+    def remove(self, names: Iterable[str]) -> None:
+        parents: set[str] = set()
+        for name in names:
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                os.remove(self.file(name))
+            while (name := name.rpartition("/")[0]) and name not in parents:
+                parents.add(name)
+        for parent in sorted(parents, reverse=True):
+            with contextlib.suppress(OSError):  # It holds other files.
+                os.rmdir(self.file(parent))
+
+    def sweep(self, purposes: Container[str] | None = None) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            for name in os.listdir(self.file(PRIVATE)):
+                if name.endswith(".stage") and (purposes is None or name.partition(".")[0] in purposes):
+                    shutil.rmtree(self.file(f"{PRIVATE}/{name}"), ignore_errors=True)
+
+    def free_bytes(self) -> int:
+        path = self.root
+        while not os.path.exists(path):
+            path = os.path.dirname(path)
+        return shutil.disk_usage(path).free
+
+    @contextlib.contextmanager
+    def lock(self, name: str, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
+        os.makedirs(self.file(PRIVATE), exist_ok=True)
+        with open(self.file(f"{PRIVATE}/{name}.lock"), "a+b") as file:
+            if sys.platform != "win32":
+                import fcntl
+
+                try:
+                    fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+                except BlockingIOError:
+                    raise
+                except OSError:  # A network file system without locks is no worse than an object store.
+                    pass
+            yield
+
+
+def open_folder(location: Location) -> Folder:
+    location = os.fspath(location).removeprefix("file://")
+    if not location:
+        raise ValueError("a folder's name must not be empty")
+    if not _URL.match(location):
+        return LocalFolder(location)
+    from minddata.formats.remote import RemoteFolder
+
+    return RemoteFolder(location)
+
+
+def safe_name(name: str) -> str:
+    """Names also come from stored records, which must not lead out of their folder."""
+    if name.startswith("/") or (".." in name and ".." in name.replace(os.sep, "/").split("/")):
+        raise ValueError(f"{name}: this name leads out of its folder")
+    return name
+
+
+def in_flight(
+    function: Callable[[Item], Result], items: Iterable[Item], count: int = REQUESTS_IN_FLIGHT
+) -> Generator[Result, None, None]:
+    """`map` for calls that mostly wait, with `count` of them under way at a time."""
+    threads = ThreadPoolExecutor(count, f"{THREAD_NAME}_io")
+    pending: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            pending.append(threads.submit(function, item))
+            if len(pending) >= count:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        threads.shutdown(cancel_futures=True)
+
+
+def _flush(path: str, mode: int = os.O_RDWR) -> None:
+    descriptor = os.open(path, mode)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,131 @@
+"""`minddata.preprocess`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from minddata.core import config
+from minddata.core.arguments import boolean, checked, dtype_name, integer, one_of, optional, sequence, text
+from minddata.core.config import Optimize
+from minddata.datasets.tar_index import names_shards
+from minddata.formats.layouts import FORMATS, FormatName
+from minddata.formats.storage import Location, open_folder
+from minddata.jobs.inputs import is_within, list_inputs
+from minddata.jobs.job import Job, Outlook, Summary, Watcher
+from minddata.jobs.plan import Plan
+from minddata.recipes import Recipe, as_recipe
+from minddata.transforms.layout import TypeCast
+
+SHARD_SIZE = 1024
+JPEG_QUALITY = 95
+MAX_WORKERS = 1024
+MAX_SEED = 2**32 - 1
+
+
+def preprocess(
+    src: Location,
+    out: Location,
+    recipe: Any = "imagenet",
+    *,
+    dtype: Any = None,
+    format: FormatName = "npy",
+    quality: int | None = None,
+    shard_size: int = SHARD_SIZE,
+    seed: int = 0,
+    on_error: Literal["skip", "fail"] = "skip",
+    overwrite: bool = False,
+    workers: int | None = None,
+    optimize: Optimize | None = None,
+    part: tuple[int, int] | None = None,
+    ray: str | None = None,
+    on_progress: Callable[[int, int], None] | None = None,
+) -> Summary:
+    """Run a recipe on every image under `src` and write the results to `out`, as `minddata run` does.
+
+    `recipe` is a preset's name, a recipe file's path, a `Recipe`, or a list of ops and callables; decoding is implied.
+    The same call goes on where an earlier one stopped. `on_progress(done, total)` counts files.
+    """
+    job = make_job(
+        src,
+        out,
+        _with_cast(as_recipe(recipe), dtype),
+        format=format,
+        quality=quality,
+        shard_size=shard_size,
+        seed=seed,
+        on_error=on_error,
+        overwrite=overwrite,
+        workers=workers,
+        optimize=optimize,
+        part=part,
+        ray=ray,
+    )
+    return job.run(Watcher() if on_progress is None else _Counter(on_progress))
+
+
+def make_job(
+    src: Location,
+    out: Location,
+    recipe: Recipe,
+    *,
+    format: str,
+    quality: int | None,
+    shard_size: int,
+    seed: int,
+    on_error: str,
+    overwrite: bool,
+    workers: int | None,
+    optimize: Optimize | None,
+    part: tuple[int, int] | None,
+    ray: str | None,
+) -> Job:
+    """Check the arguments, then list the inputs."""
+    checked("format", format, one_of(FORMATS))
+    if checked("quality", quality, optional(integer(1, 100))) and format != "jpg":
+        raise ValueError(f"quality is for the jpg format, not for {format}")
+    shard_size, seed = checked("shard_size", shard_size, integer(1)), checked("seed", seed, integer(0, MAX_SEED))
+    skip = checked("on_error", on_error, one_of(("skip", "fail"))) == "skip"
+    overwrite, ray = checked("overwrite", overwrite, boolean), checked("ray", ray, optional(text))
+    workers = checked("workers", workers, optional(integer(1, MAX_WORKERS)))
+    workers = workers or (config.get_num_parallel_workers() if ray is None else 1)
+    optimize = checked("optimize", optimize or config.get_optimize(), one_of(("auto", "always", "off")))
+    if (part := checked("part", part, optional(sequence(integer(0), 2)))) and part[0] >= part[1]:
+        raise ValueError(f"part must be (index, count) with the index counted from 0, but is {part}")
+
+    folder = open_folder(out)
+    if not names_shards(src) and is_within(source := open_folder(src), "", folder):
+        if is_within(folder, "", source):
+            raise ValueError(f"{folder.location} is both the source and the output. Name another output folder.")
+        if FORMATS[format].mirrors_source:
+            raise ValueError(
+                f"the {format} format mirrors the source, so {source.location} must not lie in the output."
+            )
+    quality = int(quality or JPEG_QUALITY) if format == "jpg" else None
+    plan = Plan(list_inputs(src, folder), recipe, format, quality, shard_size, seed)
+    return Job(plan, folder, workers, optimize or "auto", skip, overwrite, part, ray)
+
+
+def _with_cast(recipe: Recipe, dtype: Any) -> Recipe:
+    if dtype is None:
+        return recipe
+    name = checked("dtype", checked("dtype", dtype, dtype_name), one_of(("float32", "float16")))
+    output = recipe.outputs[0] if recipe.outputs else None
+    if output and output.quantization:
+        raise ValueError("the ops end in a quantized tensor, and a cast would lose its scale. Leave dtype out")
+    if output and output.dtype is not None and output.dtype == name:
+        return recipe
+    return replace(recipe, ops=(*recipe.ops, TypeCast(name)))
+
+
+@dataclass
+class _Counter(Watcher):
+    report: Callable[[int, int], None]
+    done: int = 0
+    total: int = 0
+
+    def start(self, outlook: Outlook) -> None:
+        self.done, self.total = outlook.done, outlook.files
+
+    def advance(self, files: int, skipped: int) -> None:
+        self.done += files
+        self.report(self.done, self.total)

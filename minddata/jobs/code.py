@@ -1,0 +1,145 @@
+"""A hash of the user's own code among a job's ops, so that a resumed job never mixes two versions of it.
+
+It follows functions and classes through their bytecode, defaults, closures and the globals that they name. Comments
+and line numbers do not count. An installed library counts by its version. Files that the code reads cannot be seen.
+"""
+
+import functools
+import site
+import sys
+import sysconfig
+from collections.abc import Iterator, Sequence
+from types import CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from minddata.core.composite import Function
+from minddata.core.transform import Transform
+
+_INSTALLED = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), site.getusersitepackages())
+_PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes, bytearray, range, slice)
+
+
+def code_checksum(ops: Sequence[Transform]) -> str | None:
+    """None if every op is minddata's own."""
+    if all(_is_ours(type(part)) and not isinstance(part, Function) for op in ops for part in op._walk()):
+        return None
+    return _checksum(list(ops), {})
+
+
+def _checksum(root: Any, seen: dict[int, tuple[int, Any]]) -> str:
+    digest, pending = xxhash.xxh3_64(), [root]
+    while pending:
+        value = pending.pop()
+        if type(value) in _PLAIN:
+            digest.update(ascii(value).encode() + b"\0")
+        elif id(value) in seen and not isinstance(value, tuple | frozenset):  # Python shares those as it likes.
+            digest.update(b"again %d\0" % seen[id(value)][0])
+        elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            digest.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8))
+            pending += value.dtype.str, value.shape
+        elif isinstance(value, set | frozenset):  # Their order differs from one process to the next.
+            pending.append(sorted(_checksum(item, dict(seen)) for item in value))
+        else:
+            if not isinstance(value, tuple):
+                seen[id(value)] = len(seen), value
+            parts = list(_parts(value))
+            digest.update(b"%d parts\0" % len(parts))
+            pending += parts
+    return digest.hexdigest()
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    if type(value) in (list, tuple):
+        yield from value
+    elif type(value) is dict:
+        yield from value.items()
+    elif isinstance(value, CodeType):
+        yield from (value.co_code, value.co_consts, value.co_names)
+    elif isinstance(value, ModuleType):
+        yield from (value.__name__, _version(value.__name__))
+    elif isinstance(value, FunctionType | type) and _is_library(value.__module__):
+        yield from (value.__module__, value.__qualname__, _version(value.__module__))
+        yield from _closure(value)  # A library's wrapper may hold the user's function.
+    elif isinstance(value, FunctionType):
+        yield from (value.__code__, value.__defaults__, value.__kwdefaults__, *_closure(value), *_globals(value))
+    elif isinstance(value, type):
+        yield from (value.__qualname__, value.__bases__)
+        yield from ((name, part) for name, part in sorted(vars(value).items()) if _is_behaviour(name, part))
+    else:
+        yield from _state(value)
+
+
+def _state(value: Any) -> Iterator[Any]:
+    yield type(value)
+    if isinstance(value, MethodType):
+        yield from (value.__func__, value.__self__)
+    elif isinstance(value, property | functools.cached_property):
+        yield value.fget if isinstance(value, property) else value.func
+    elif isinstance(value, Transform):
+        yield value._fields()
+    elif callable(value) and hasattr(value, "__wrapped__") or isinstance(value, classmethod):  # noqa: RUF021
+        yield value.__wrapped__
+    else:
+        try:
+            reduced = value.__reduce_ex__(4)
+        except Exception:  # A lock, a file or a session: its type is all that can be told.
+            return
+        parts = [reduced] if isinstance(reduced, str) else reduced
+        yield from (
+            list(part) if isinstance(part, Iterator) and place > 2 else part for place, part in enumerate(parts)
+        )
+
+
+def _closure(function: Any) -> Iterator[Any]:
+    for cell in getattr(function, "__closure__", None) or ():
+        try:
+            yield cell.cell_contents
+        except ValueError:  # Not assigned yet.
+            continue
+
+
+def _globals(function: FunctionType) -> Iterator[Any]:
+    """The globals that it names, and for the user's own modules among them the attributes that it names."""
+    names = sorted(set(_names(function.__code__)))
+    local_imports = [sys.modules[name] for name in names if name in sys.modules and not _is_library(name)]
+    scopes, entered = [function.__globals__, *map(vars, local_imports)], set()
+    while scopes:
+        scope = scopes.pop()
+        for value in (scope[name] for name in names if name in scope):
+            yield value
+            if isinstance(value, ModuleType) and not _is_library(value.__name__) and value not in entered:
+                entered.add(value)
+                scopes.append(vars(value))
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _is_behaviour(name: str, part: Any) -> bool:
+    """Leaves out what Python and dataclasses add to a class."""
+    if not name.startswith(("__", "_abc_")):
+        return True
+    return isinstance(part, FunctionType) and not part.__code__.co_filename.startswith("<string>")
+
+
+def _is_ours(cls: type) -> bool:
+    return cls.__module__.startswith("minddata.")
+
+
+def _is_library(module: str | None) -> bool:
+    package = (module or "").partition(".")[0]
+    if package == "minddata" or package in sys.stdlib_module_names:
+        return True
+    return package != "__main__" and (getattr(sys.modules.get(package), "__file__", None) or "").startswith(_INSTALLED)
+
+
+def _version(module: str) -> str:
+    package = module.partition(".")[0]
+    return "" if package == "minddata" else str(getattr(sys.modules.get(package), "__version__", ""))

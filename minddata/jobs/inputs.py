@@ -1,0 +1,145 @@
+"""The frozen list of a job's input files: in a folder, behind a URL, or inside tar shards."""
+
+import os
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from minddata.codecs import read_bytes
+from minddata.codecs.reading import MAX_FILE_BYTES
+from minddata.core.errors import BadFileError
+from minddata.core.types import Array
+from minddata.datasets.files import FileList, list_images
+from minddata.datasets.tar_index import find_shards, names_shards, read_samples
+from minddata.datasets.texts import Texts
+from minddata.formats.remote import RemoteFolder
+from minddata.formats.storage import Folder, LocalFolder, Location, Status, open_folder
+
+_GONE = Status(0, 0)
+
+
+class Entry(NamedTuple):
+    path: str
+    label: int
+    size: int
+    stamp: int
+    """Changes when the file is written again."""
+    shard: str | None = None
+    """The tar file that holds it, at `offset`."""
+    offset: int = 0
+
+
+@dataclass
+class Inputs:
+    folder: Folder
+    paths: FileList | Texts
+    labels: Array
+    statuses: "array[int]"
+    """Size and stamp, file by file."""
+    classes: list[str]
+    left_out: int
+    shards: list[str] = field(default_factory=list)
+    places: "array[int]" = field(default_factory=lambda: array("q"))
+    """For the members of `shards`: shard and offset, file by file."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, index: int) -> Entry:
+        path, label, pair = self.paths[index], self.labels.item(index), slice(2 * index, 2 * index + 2)
+        size, stamp = self.statuses[pair]
+        if not self.shards:
+            return Entry(path, label, size, stamp)
+        shard, offset = self.places[pair]
+        return Entry(path, label, size, stamp, self.shards[shard], offset)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return map(self.__getitem__, range(len(self)))
+
+
+def list_inputs(source: Location, out: Folder | None = None) -> Inputs:
+    """The images under `source` apart from those in `out`. A folder without any may hold WebDataset shards."""
+    if names_shards(source):
+        return _in_shards(*find_shards(source))
+    folder = open_folder(source)
+    try:
+        return _in_remote_folder(folder, out) if isinstance(folder, RemoteFolder) else _in_local_folder(folder, out)
+    except ValueError as no_images:
+        try:
+            shards = find_shards(source)[1]
+        except ValueError:
+            raise no_images from None
+        if not (shards := [name for name in shards if not (out and is_within(folder, name, out))]):
+            raise
+    return _in_shards(folder, shards)
+
+
+def read_entry(folder: Folder, entry: Entry) -> Array:
+    """A file's bytes. What is wrong with the file is a `DataError`; what is wrong with its storage, an `OSError`."""
+    if entry.size > MAX_FILE_BYTES:
+        raise BadFileError(f"too large: the file has {entry.size:,} bytes, and the limit is {MAX_FILE_BYTES:,}")
+    if entry.shard is None and isinstance(folder, LocalFolder):
+        try:
+            data = read_bytes(folder.file(entry.path))
+        except BadFileError:
+            if folder.status(entry.path) is None:  # Skipping it would turn a lost mount into a finished job.
+                raise _changed(folder, entry) from None
+            raise
+    else:
+        data = np.frombuffer(folder.read(entry.shard or entry.path, entry.offset, entry.size), np.uint8)
+    if len(data) != entry.size:
+        raise _changed(folder, entry)
+    return data
+
+
+def is_within(folder: Folder, name: str, other: Folder) -> bool:
+    """Whether a file of `folder`, or for the name "" that folder itself, lies in `other`."""
+    return f"{_canonical(folder)}/{name}/".startswith(f"{_canonical(other)}/")
+
+
+def _canonical(folder: Folder) -> str:
+    return (os.path.realpath(folder.root) if isinstance(folder, LocalFolder) else folder.location).rstrip("/")
+
+
+def _changed(folder: Folder, entry: Entry) -> OSError:
+    return OSError(f"{folder.path(entry.shard or entry.path)}: changed or vanished while the job was running.")
+
+
+def _in_local_folder(folder: Folder, out: Folder | None) -> Inputs:
+    files = list_images(folder.location, exclude=out.root if isinstance(out, LocalFolder) else None)
+    status = folder.snapshot()
+    statuses = array("q", (number for path in files for number in status(path) or _GONE))
+    return Inputs(folder, files, files.labels, statuses, files.classes, files.left_out)
+
+
+def _in_remote_folder(folder: RemoteFolder, out: Folder | None) -> Inputs:
+    if not (listing := folder.listing()):
+        raise FileNotFoundError(f"{folder.location}: no such folder, or it is empty.")
+    paths = (path for path in listing if not (isinstance(out, RemoteFolder) and is_within(folder, path, out)))
+    files = FileList.from_paths(
+        folder.location, paths, read_start=lambda path, size: folder.read(path, 0, min(size, listing[path].size))
+    )
+    statuses = array("q", (number for path in files for number in listing[path]))
+    return Inputs(folder, files, files.labels, statuses, files.classes, files.left_out)
+
+
+def _in_shards(folder: Folder, shards: list[str]) -> Inputs:
+    paths, labels, statuses, places = Texts(), array("i"), array("q"), array("q")
+    status = folder.snapshot()
+    left_out = 0
+    for number, shard in enumerate(shards):
+        stamp = (status(shard) or _GONE).stamp
+        for sample in read_samples(folder, shard):
+            image = sample.image()
+            left_out += len(sample.members) - (image is not None) - ("cls" in sample.members)
+            if image:
+                paths.append(f"{shard}/{image.name}")
+                labels.append(sample.label)
+                statuses.extend((image.size, stamp))
+                places.extend((number, image.offset))
+    if not labels:
+        raise ValueError(f"{folder.location}: no images found in {len(shards):,} tar file(s).")
+    return Inputs(folder, paths, np.array(labels, np.int32), statuses, [], left_out, shards, places)

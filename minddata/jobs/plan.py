@@ -1,0 +1,150 @@
+"""Everything that decides a job's output, fixed before the first shard is written."""
+
+import functools
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+import PIL
+import xxhash
+
+from minddata.core.errors import DataError
+from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.tensor import spec_of
+from minddata.engine.failures import Failures
+from minddata.engine.runtime import Runtime
+from minddata.formats.layouts import FORMATS
+from minddata.formats.layouts.base import Sample
+from minddata.formats.manifest import Manifest
+from minddata.formats.staging import checksum
+from minddata.jobs.code import code_checksum
+from minddata.jobs.inputs import Entry, Inputs, read_entry
+from minddata.jobs.work import Work
+from minddata.recipes import Recipe, to_data
+
+
+class ShardPlan(NamedTuple):
+    number: int
+    entries: Sequence[Entry]
+    samples: Sequence[Sample]
+
+
+class FirstRow(NamedTuple):
+    spec: TensorSpec
+    stored_bytes: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    inputs: Inputs
+    recipe: Recipe
+    format: str
+    quality: int | None
+    shard_size: int
+    seed: int
+
+    @functools.cached_property
+    def work(self) -> Work:
+        return Work(self.recipe.ops, self.seed)
+
+    @functools.cached_property
+    def manifest(self) -> Manifest:
+        """Without `image`, which takes running the ops: see `first_row`."""
+        code = code_checksum(self.recipe.ops)
+        decisive: dict[str, Any] = {
+            "format": self.format,
+            "quality": self.quality,
+            "shard_size": self.shard_size,
+            "seed": self.seed,
+            "recipe": _recipe_data(self.recipe, may_fail=code is not None),
+            "code": code,
+            "inputs": {"count": len(self.inputs), "checksum": _listing_checksum(self.inputs)},
+        }
+        return Manifest(
+            **decisive,
+            job=checksum(json.dumps(decisive).encode()),
+            image=UNKNOWN,
+            shards=-(-len(self.inputs) // self.shard_size),
+            ops=[repr(op) for op in self.recipe.ops] if code is None else list(map(_name, self.recipe.ops)),
+            libraries=library_versions(),
+            classes=self.inputs.classes,
+        )
+
+    @functools.cached_property
+    def first_row(self) -> FirstRow:
+        """Tries files until one works. That shows the ops to be sound, so any later failure is its file's own."""
+        failures, runtime = Failures(), Runtime(optimize="off", seeded=True)
+        for place, entry in enumerate(self.inputs):
+            try:
+                row = self.work.run(entry.path, read_entry(self.inputs.folder, entry), runtime)
+            except DataError as error:
+                error.file = entry.path
+                failures.add(error)
+                continue
+            layout = FORMATS[self.format](UNKNOWN, self.quality)
+            pieces = layout.encode(Sample(place, entry.path, entry.label, False), row)
+            spec = spec_of(row)
+            return FirstRow(replace(spec, layout=spec.layout or self.declared.layout), sum(map(len, pieces)))
+        failures.end()
+        raise AssertionError("a list of inputs is never empty")
+
+    @property
+    def declared(self) -> TensorSpec:
+        """What the ops say of every row."""
+        return (self.recipe.outputs or (UNKNOWN,))[0]
+
+    def places(self, shard: int) -> range:
+        return range(len(self.inputs))[shard * self.shard_size : (shard + 1) * self.shard_size]
+
+    def shard(self, number: int) -> ShardPlan:
+        places = self.places(number)
+        entries = [self.inputs[place] for place in places]
+        samples = [Sample(i, e.path, e.label, i in self._clashes) for i, e in zip(places, entries, strict=True)]
+        return ShardPlan(number, entries, samples)
+
+    def samples(self, shard: int) -> Iterator[Sample]:
+        inputs = self.inputs
+        return (Sample(i, inputs.paths[i], inputs.labels.item(i), i in self._clashes) for i in self.places(shard))
+
+    @functools.cached_property
+    def _clashes(self) -> frozenset[int]:
+        return FORMATS[self.format](UNKNOWN).clashes(self.inputs.paths)
+
+
+@functools.cache
+def library_versions() -> dict[str, str]:
+    """Of those that decide the pixels."""
+    return {
+        "minddata": version("minddata"),
+        "opencv": cv2.__version__,
+        "pillow": PIL.__version__,
+        "numpy": np.__version__,
+    }
+
+
+def _recipe_data(recipe: Recipe, *, may_fail: bool) -> dict[str, Any] | None:
+    try:
+        data: dict[str, Any] = json.loads(json.dumps(to_data(recipe)))
+    except ValueError:
+        if not may_fail:
+            raise
+        return None  # A function cannot be saved. The hash of the code covers all the ops.
+    return data
+
+
+def _name(op: Any) -> str:
+    """A repr with the user's objects in it may hold addresses, which differ from run to run."""
+    return type(op).__name__ if " at 0x" in repr(op) else repr(op)
+
+
+def _listing_checksum(inputs: Inputs) -> str:
+    digest = xxhash.xxh3_64()
+    for path in inputs.paths:
+        digest.update(path.encode("utf-8", "surrogateescape") + b"\0")
+    digest.update(inputs.labels.astype("<i4").tobytes())
+    digest.update(np.array(inputs.statuses[::2], "<i8").tobytes())
+    return digest.hexdigest()

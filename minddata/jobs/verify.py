@@ -1,0 +1,46 @@
+"""Checking a prepared folder against its checksums."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from minddata.formats.manifest import VERSION, damage_note_name, require_manifest
+from minddata.formats.shards import Shard, checksum_fault, survey
+from minddata.formats.storage import Folder, Location, in_flight, open_folder
+
+
+@dataclass
+class Verdict:
+    shards: int
+    complete: bool
+    rows: int = 0
+    unwritten: int = 0
+    faults: dict[int, str] = field(default_factory=dict)
+    """By shard."""
+
+
+def verify(location: Location, workers: int, on_progress: Callable[[int, int], None]) -> Verdict:
+    """Read every shard. A damaged one gets a note beside it, which makes the next run write it again."""
+    folder = open_folder(location)
+    manifest = require_manifest(folder)
+    verdict = Verdict(manifest.shards, manifest.complete)
+    for shard, fault in in_flight(lambda shard: (shard, _fault(folder, shard)), survey(folder, manifest), workers):
+        if shard.record is None and not manifest.complete:
+            verdict.unwritten += 1
+        elif fault:
+            verdict.faults[shard.number] = fault
+        elif shard.record:
+            verdict.rows += len(shard.record.paths)
+        with contextlib.suppress(OSError):  # A folder that cannot be written to cannot be repaired either.
+            if fault and not shard.fault:
+                folder.write(damage_note_name(shard.number), [b'{"version": %d}\n' % VERSION])
+            elif shard.noted and not fault:
+                folder.remove([damage_note_name(shard.number)])
+        on_progress(shard.number + 1, manifest.shards)
+    return verdict
+
+
+def _fault(folder: Folder, shard: Shard) -> str | None:
+    if shard.fault or not shard.record:
+        return shard.fault
+    return next(filter(None, (checksum_fault(folder, file) for file in shard.record.files)), None)

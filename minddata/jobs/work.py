@@ -1,0 +1,62 @@
+"""What a job does to one file. The result depends on the file, its path and these settings alone."""
+
+import functools
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import xxhash
+
+from minddata.core.errors import DataError
+from minddata.core.random import derive
+from minddata.core.tensor import mark, spec_of
+from minddata.core.transform import Transform
+from minddata.core.types import Array
+from minddata.engine.canvas import to_array
+from minddata.engine.chain import Chain
+from minddata.engine.runtime import Runtime
+from minddata.formats.layouts.base import from_npy
+from minddata.transforms.compose import Compose
+from minddata.transforms.decode import Decode
+
+
+def file_key(seed: int, path: str) -> int:
+    """What a file's random draws are derived from. Other files, and the order of work, have no part in it."""
+    return derive(derive(seed, 0), xxhash.xxh3_64_intdigest(os.fsencode(path)))
+
+
+@dataclass(frozen=True)
+class Work:
+    ops: Sequence[Transform]
+    seed: int
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Work, (self.ops, self.seed)
+
+    def run(self, path: str, data: Array, runtime: Runtime) -> Array:
+        """A contiguous array of numbers."""
+        key = file_key(self.seed, path)
+        if path.endswith(".npy"):  # A member of a tar shard that is decoded already.
+            values = self._after_decoding.run((from_npy(data),), key, runtime)
+        else:
+            values = self._chain.run((data,), key, runtime)
+        if len(values) != 1:
+            raise DataError(f"the ops give {len(values)} tensors, but a job writes one for each image")
+        row = to_array(values[0])
+        if row.dtype.kind not in "biufc":
+            raise DataError(f"the ops give {row.dtype.name} values, but a job writes numbers")
+        if row.flags.c_contiguous and row.dtype.isnative:
+            return row
+        return mark(np.array(row, row.dtype.newbyteorder("="), order="C"), spec_of(row))
+
+    @functools.cached_property
+    def _chain(self) -> Chain:
+        return Chain(self.ops)
+
+    @functools.cached_property
+    def _after_decoding(self) -> Chain:
+        ops = list(self.ops)
+        while isinstance(ops[0], Compose):
+            ops[:1] = ops[0].transforms
+        return Chain(ops[1:] if isinstance(ops[0], Decode) else ops)
