@@ -145,4 +145,4 @@ def _with_cast(recipe: Recipe, dtype: str) -> Recipe:
         raise ValueError("the ops end in a quantized tensor, and a cast would lose its scale. Leave --dtype out")
     if recipe.outputs and recipe.outputs[0].dtype is not None and recipe.outputs[0].dtype == np.dtype(dtype):
         return recipe
-    return replace(recipe, ops=(*recipe.ops, TypeCast(dtype)))
+    return Recipe([*recipe.ops, TypeCast(dtype)], recipe.inputs, recipes=recipe.recipes)

@@ -4,15 +4,22 @@ import difflib
 import functools
 import inspect
 import reprlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from minddata.core.transform import Transform, registry
+
+Result = TypeVar("Result")
 
 _short = reprlib.Repr()
 _short.maxstring = 80
 shown = _short.repr
+
+
+def per_class(function: Callable[[type[Transform]], Result]) -> Callable[[type[Transform]], Result]:
+    """`functools.cache`, whose own types do not take a class that defines `__hash__`."""
+    return functools.cache(function)  # type: ignore[return-value]
 
 
 @contextmanager
@@ -53,7 +60,7 @@ def op_class(name: object) -> type[Transform]:
     )
 
 
-@functools.cache
+@per_class
 def parameters(kind: type[Transform]) -> Mapping[str, inspect.Parameter]:
     return inspect.signature(kind).parameters
 

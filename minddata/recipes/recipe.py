@@ -2,38 +2,78 @@
 
 import functools
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from minddata.core.composite import Ops
-from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.composite import Ops, as_ops, infer_all
+from minddata.core.spec import TensorSpec
 from minddata.core.transform import Specs, Transform
 from minddata.recipes import files
 from minddata.recipes.limits import check_limits
 from minddata.recipes.names import check_keys, place, shown, unknown
+from minddata.recipes.predict import Predictor
 from minddata.recipes.specs import FILE_BYTES, as_specs, fits, is_file, named, spec_from_data, spec_to_data
 from minddata.recipes.steps import steps_from_data, steps_to_data
+from minddata.transforms.calls import Scope
 from minddata.transforms.compose import Compose
 from minddata.transforms.crop import RandomCropDecodeResize
 from minddata.transforms.decode import Decode
+from minddata.transforms.outcomes import limited_effort
+from minddata.transforms.scale_check import check_scale, scale_of
 
 VERSION = 1
 PRESETS = Path(__file__).with_name("presets")
+KEYS = ("version", "inputs", "recipes", "steps")
+MAX_SUB_RECIPES = 100
+
+
+def _sub_recipes(value: Any) -> tuple[tuple[str, tuple[Transform, ...]], ...]:
+    try:
+        recipes = dict(value)
+    except (TypeError, ValueError):
+        raise TypeError("must map names to lists of ops") from None
+    if not all(isinstance(name, str) for name in recipes):
+        raise TypeError("must map names to lists of ops")
+    if len(recipes) > MAX_SUB_RECIPES:
+        raise ValueError(f"must have at most {MAX_SUB_RECIPES} names")
+    return tuple((name, as_ops(recipes[name])) for name in sorted(recipes))
 
 
 class Recipe(Compose):
-    """Ops with declared inputs, which can be saved, loaded, mapped over a dataset and asked to predict."""
+    """Ops with declared inputs, which can be saved, loaded, mapped over a dataset and asked to predict.
+
+    Without `inputs`, a recipe that starts with `Decode` takes an image file. `recipes` names lists of ops for `Call`.
+
+    >>> from minddata.transforms import Pad
+    >>> recipe = Recipe([Pad([(1, 0)])], inputs=[TensorSpec("int32", (2,), name="x")])
+    >>> recipe.outputs[0].nbytes, recipe.predict([5, 6])
+    (12, array([0, 5, 6], dtype=int32))
+    """
 
     ops: Ops
     inputs: Annotated[Sequence[TensorSpec], as_specs] | None = None
-    transforms: ClassVar[Any] = property(lambda self: self.ops)  # type: ignore[misc]
+    _: KW_ONLY
+    recipes: Annotated[Any, _sub_recipes] = ()
+    transforms: ClassVar[Any] = property(lambda self: self._linked_ops)  # type: ignore[misc]
+
+    def __init__(
+        self,
+        ops: Sequence[Callable[..., Any]],
+        inputs: Sequence[TensorSpec] | None = None,
+        *,
+        recipes: Mapping[str, Sequence[Callable[..., Any]]] | tuple[Any, ...] = (),
+    ) -> None:
+        self.__dict__.update(ops=ops, inputs=inputs, recipes=recipes)
+        self.__post_init__()
 
     def _check(self) -> None:
         if self.inputs is None:
             self.__dict__["inputs"] = self._implied_inputs()
-        _ = self.outputs
+        _ = self.transforms, self.outputs
+        check_scale(self.ops, scale_of(tuple(self.inputs or ())))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Recipe":
@@ -43,22 +83,65 @@ class Recipe(Compose):
 
     @classmethod
     def preset(cls, name: str) -> "Recipe":
+        """One of the recipes that come with the package: see `preset_names`."""
         if name not in preset_names():
             raise unknown("preset", name, preset_names())
         return cls.load(PRESETS / f"{name}.yaml")
 
+    @classmethod
+    def from_pretrained(
+        cls,
+        id_or_folder: str | os.PathLike[str],
+        *,
+        revision: str | None = None,
+        pad_size: int | Sequence[int] | None = None,
+        mask: bool = True,
+    ) -> "Recipe":
+        """The preprocessing of a Hugging Face or timm model, read from its configuration.
+
+        `pad_size` stands in for the processor's field of that name. `mask=False` leaves out DETR's second output.
+        """
+        from minddata.recipes.pretrained import pretrained_ops
+
+        with place(os.fspath(id_or_folder)):
+            return cls(pretrained_ops(id_or_folder, revision, pad_size, mask))
+
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a YAML file, or a JSON one if its name ends in .json."""
         files.write(path, to_data(self))
 
+    def predict(self, *inputs: Any) -> Any:
+        """Check the inputs and run, on the fast path and from any thread. Several outputs come as a tuple.
+
+        An image may be a path, a file's bytes, an array or a PIL image. An input that does not fit is a `DataError`.
+        """
+        return self._predictor(*inputs)
+
     @functools.cached_property
+    @limited_effort()
     def outputs(self) -> Specs | None:
+        """The name, dtype and shape of each result, or None if not even their number is known."""
         specs = None if self.inputs is None else tuple(self.inputs)
         for number, op in enumerate(self.transforms, 1):
             if specs is None:
                 return None
-            with place(f"step {number}: {type(op).__name__}"):
-                specs = op._infer(specs) or ((UNKNOWN,) if op.one_to_one() else None)
+            with place(f"step {number}"):
+                specs = infer_all([op], specs)
         return specs and named(tuple(replace(spec, pil=None) for spec in specs), "output")
+
+    @functools.cached_property
+    def _linked_ops(self) -> tuple[Transform, ...]:
+        scope = Scope(dict(self.recipes), Recipe)
+        for owner, ops in [("", self.ops), *((f"recipes: {shown(name)}: ", ops) for name, ops in self.recipes)]:
+            for number, op in enumerate(ops, 1):
+                for name in scope.names_called([op]):
+                    if name not in scope.recipes:
+                        raise ValueError(f"{owner}step {number}: Call: {unknown('sub-recipe', name, scope.recipes)}")
+        return scope.linked(self.ops)
+
+    @functools.cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor(self.transforms, self.inputs)
 
     def _implied_inputs(self) -> Specs | None:
         first = self._steps[:1]
@@ -66,24 +149,39 @@ class Recipe(Compose):
             return (FILE_BYTES,)
         return (TensorSpec(name="input"),) if self.one_to_one() else None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return self._fields()
+
     def _to_data(self) -> dict[str, Any]:
         data: dict[str, Any] = {}
         if self.inputs and self.inputs != self._implied_inputs():
             data["inputs"] = [spec_to_data(spec) for spec in self.inputs]
+        for name, ops in self.recipes:
+            with place(f"recipes: {shown(name)}"):
+                data.setdefault("recipes", {})[name] = steps_to_data(ops)
         return {**data, "steps": steps_to_data(self.ops)}
 
     @classmethod
     def _from_data(cls, data: Any) -> "Recipe":
         if not isinstance(data, dict):
             raise ValueError(f"expected a mapping with `steps`, but got {shown(data)}")
-        check_keys("key", data, ("version", "inputs", "steps"))
+        check_keys("key", data, KEYS)
         if "steps" not in data:
             raise ValueError("`steps` is missing")
-        inputs = data.get("inputs")
+        inputs, named_steps, recipes = data.get("inputs"), data.get("recipes") or {}, {}
         if inputs is not None:
             with place("inputs"):
                 inputs = [spec_from_data(item) for item in (inputs if isinstance(inputs, list) else [inputs])]
-        return cls(steps_from_data(data["steps"]), inputs)
+        if not isinstance(named_steps, dict):
+            raise ValueError(f"`recipes` must map names to lists of steps, but is {shown(named_steps)}")
+        for name, steps in named_steps.items():
+            with place(f"recipes: {shown(name)}"):
+                recipes[name] = steps_from_data(steps)
+        ops = steps_from_data(data["steps"])
+        try:
+            return cls(ops, inputs, recipes=recipes)
+        except ValueError as error:
+            raise ValueError(str(error).removeprefix("Recipe: ")) from None
 
 
 def to_data(recipe: Recipe) -> dict[str, Any]:
@@ -93,13 +191,14 @@ def to_data(recipe: Recipe) -> dict[str, Any]:
     return data
 
 
+@limited_effort()
 def from_data(data: Any) -> Recipe:
     """The recipe for what `to_data` gave."""
     check_limits(data)
     if not isinstance(data, dict):
         raise ValueError(f"a recipe is a mapping with `version: {VERSION}` and `steps`, but this is {shown(data)}")
     if "version" not in data:
-        check_keys("key", data, ("version", "inputs", "steps"))
+        check_keys("key", data, KEYS)
         raise ValueError(f"`version: {VERSION}` is missing")
     if data["version"] not in (VERSION, str(VERSION)) or data["version"] is True:
         raise ValueError(f"its version is {shown(data['version'])}, but this minddata reads version {VERSION}")
@@ -114,16 +213,22 @@ def decodes(ops: Sequence[Transform]) -> bool:
     return any(isinstance(part, Decode | RandomCropDecodeResize) for op in ops for part in op._walk())
 
 
+def preset_or_file(name: str | os.PathLike[str]) -> Recipe:
+    """A bare word that names no file is taken for a preset."""
+    is_word = isinstance(name, str) and re.fullmatch(r"[\w-]*", name)
+    if is_word and (name in preset_names() or not Path(name).is_file()):
+        return Recipe.preset(str(name))
+    return Recipe.load(name)
+
+
 def as_recipe(source: Any) -> Recipe:
     """A recipe that takes a file's bytes, from a `Recipe`, ops, a preset's name or a recipe file's path."""
-    if isinstance(source, str) and (source in preset_names() or not (Path(source).suffix or Path(source).exists())):
-        return Recipe.preset(source)
     if isinstance(source, str | os.PathLike):
-        source = Recipe.load(source)
+        source = preset_or_file(source)
     recipe = source if isinstance(source, Recipe) else Recipe(source)
     if decodes([recipe]) or (recipe.inputs and is_file(recipe.inputs[0])):
         return recipe
     decoded = Decode().output_spec(FILE_BYTES)
     if recipe.inputs and (len(recipe.inputs) > 1 or not fits(decoded, recipe.inputs[0])):
         raise ValueError(f"the recipe takes {' and '.join(map(str, recipe.inputs))}, but an image file gives {decoded}")
-    return replace(recipe, ops=(Decode(), *recipe.ops), inputs=None)
+    return Recipe([Decode(), *recipe.ops], recipes=recipe.recipes)

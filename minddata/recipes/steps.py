@@ -1,13 +1,12 @@
 """An op as JSON data: `"Name"`, `{"Name": first_argument}` or `{"Name": {keyword: value}}`."""
 
 import dataclasses
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, get_args, get_origin, get_type_hints
 
 from minddata.core.composite import Function
 from minddata.core.transform import Transform, _comparable, registry
-from minddata.recipes.names import build, op_class, parameters, place, shown
+from minddata.recipes.names import build, op_class, parameters, per_class, place, shown
 from minddata.recipes.values import is_tagged, value_from_data, value_to_data
 
 STEP_FORMS = "write `- Name`, `- Name: value` or `- Name: {keyword: value}`"
@@ -110,7 +109,7 @@ def _each(convert: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
     return converted
 
 
-@functools.cache
+@per_class
 def _op_fields(kind: type[Transform]) -> frozenset[str]:
     """The fields that are annotated as holding ops. Only there does a name in a file stand for an op."""
     try:

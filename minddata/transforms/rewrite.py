@@ -6,13 +6,13 @@ from typing import Any
 from minddata.core.transform import Transform
 
 
-def rewritten(value: Any, change: Callable[[Transform], Transform]) -> Any:
-    """An op, or a tuple that holds ops, after `change` has seen each op, inner ones first."""
-    if isinstance(value, Transform):
+def rewritten(value: Any, change: Callable[[Transform], Transform], closed: type | tuple[()] = ()) -> Any:
+    """An op, or a tuple that holds ops, after `change` has seen each op, inner ones first. `closed` ops stay whole."""
+    if isinstance(value, Transform) and not isinstance(value, closed):
         fields = value._fields()
-        changed = {name: new for name, old in fields.items() if (new := rewritten(old, change)) is not old}
+        changed = {name: new for name, old in fields.items() if (new := rewritten(old, change, closed)) is not old}
         return change(type(value)(**fields | changed) if changed else value)
     if isinstance(value, tuple):
-        items = tuple(rewritten(item, change) for item in value)
+        items = tuple(rewritten(item, change, closed) for item in value)
         return value if all(new is old for new, old in zip(items, value, strict=True)) else items
     return value

@@ -1,0 +1,55 @@
+"""`minddata ops`."""
+
+import inspect
+import textwrap
+from enum import Enum
+from typing import Annotated
+
+import typer
+
+from minddata.cli.pipeline import ImportOption, blamed_on, import_modules
+from minddata.core.transform import Transform, _literal, registry
+from minddata.recipes.names import op_class, parameters
+
+
+def ops(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Show only this op, in full.")] = None,
+    imports: ImportOption = None,
+) -> None:
+    """List every op with its arguments and what it does."""
+    import_modules(imports)
+    if name is None:
+        for _, kind in sorted(registry.items(), key=lambda entry: entry[0].lower()):
+            print(_entry(kind, " ".join(_description(kind).partition("\n\n")[0].split())))
+        return
+    with blamed_on("NAME"):
+        kind = op_class(name)
+    print(_entry(kind, _description(kind)))
+    for enum in _enums(kind):
+        print(f"\n    {enum.__name__}: {', '.join(enum.__members__)}")
+
+
+def _entry(kind: type[Transform], text: str) -> str:
+    return f"{_signature(kind)}\n{textwrap.indent(text, '    ')}".rstrip()
+
+
+def _signature(kind: type[Transform]) -> str:
+    parts, keywords_only = [], False
+    for name, parameter in parameters(kind).items():
+        if parameter.kind is parameter.KEYWORD_ONLY and not keywords_only:
+            parts.append("*")
+        keywords_only = parameter.kind in (parameter.KEYWORD_ONLY, parameter.VAR_POSITIONAL)
+        stars = "*" * (parameter.kind is parameter.VAR_POSITIONAL) + "**" * (parameter.kind is parameter.VAR_KEYWORD)
+        parts.append(stars + name + ("" if parameter.default is parameter.empty else f"={_literal(parameter.default)}"))
+    return f"{kind.__name__}({', '.join(parts)})"
+
+
+def _description(kind: type[Transform]) -> str:
+    """A dataclass without a docstring is given its signature as one."""
+    text = inspect.cleandoc(kind.__doc__ or "")
+    return "" if text.startswith(f"{kind.__name__}(") else text
+
+
+def _enums(kind: type[Transform]) -> list[type[Enum]]:
+    hints = (parameter.annotation for parameter in parameters(kind).values())
+    return list(dict.fromkeys(hint for hint in hints if isinstance(hint, type) and issubclass(hint, Enum)))

@@ -1,0 +1,29 @@
+"""A pretrained model's preprocessing as ops, from the configuration files that come with the model."""
+
+import os
+from collections.abc import Sequence
+
+from minddata.core.arguments import checked, integer, one_or, optional, pair
+from minddata.core.transform import Transform
+from minddata.recipes.pretrained import huggingface, timm
+from minddata.recipes.pretrained.source import Source
+
+
+def pretrained_ops(
+    model: str | os.PathLike[str], revision: str | None, pad_size: int | Sequence[int] | None, mask: bool
+) -> list[Transform]:
+    pad_size = checked("pad_size", pad_size, optional(one_or(integer(1), 2)))
+    source = Source(model, revision)
+    # In the order in which transformers looks.
+    fields = source.read("processor_config.json").get("image_processor") or source.read("preprocessor_config.json")
+    if not fields:
+        if not timm.is_timm(config := source.read("config.json")):
+            raise source.nothing_found()
+        if pad_size:
+            raise ValueError("a timm model has no pad_size")
+        return timm.ops_for(config)
+    if not isinstance(fields, dict):
+        raise ValueError("image_processor in processor_config.json is not a mapping")
+    name = huggingface.named_processor(fields) or huggingface.processor_for_model(source.read("config.json"))
+    padding = {"do_pad": True, "pad_size": list(pair(pad_size))} if pad_size else {}
+    return huggingface.ops_for(name, fields | padding, mask)

@@ -1,0 +1,63 @@
+"""timm's evaluation transform."""
+
+import math
+from typing import Any
+
+from minddata.core.arguments import checked, integer, number, one_of, one_or, pair, sequence
+from minddata.core.transform import Transform
+from minddata.recipes.pretrained.steps import FILTERS, IMAGENET, refuse_others, to_floats
+from minddata.transforms.crop import CenterCrop
+from minddata.transforms.decode import Decode
+from minddata.transforms.fit import CenterCropOrPad, ResizeToFit
+from minddata.transforms.resize import Resize
+
+DEFAULTS = {
+    "input_size": (3, 224, 224),
+    "interpolation": "bicubic",
+    "crop_pct": 0.875,
+    "crop_mode": "center",
+    "mean": IMAGENET[0],
+    "std": IMAGENET[1],
+}
+WITHOUT_EFFECT = {
+    *("url", "file", "state_dict", "hf_hub_id", "hf_hub_filename", "source", "architecture", "tag", "custom_load"),
+    *("test_input_size", "min_input_size", "fixed_input_size", "test_crop_pct", "pool_size", "test_pool_size"),
+    *("num_classes", "num_features", "label_offset", "labels", "label_names", "label_descriptions", "first_conv"),
+    *("classifier", "license", "description", "origin_url", "paper_name", "paper_ids", "notes"),
+}
+
+
+def is_timm(config: dict[str, Any]) -> bool:
+    """Older files hold the fields of `pretrained_cfg` at their top."""
+    return "pretrained_cfg" in config or {"architecture", "input_size"} <= config.keys()
+
+
+def ops_for(config: dict[str, Any]) -> list[Transform]:
+    given, model = config.get("pretrained_cfg", config), config.get("model_args") or {}
+    if not isinstance(given, dict) or not isinstance(model, dict):
+        raise ValueError("pretrained_cfg and model_args in config.json must be mappings")
+    refuse_others("timm", given, {*DEFAULTS, *WITHOUT_EFFECT})
+    fields = {name: given.get(name) or default for name, default in DEFAULTS.items()}
+    channels, height, width = checked("input_size", fields["input_size"], sequence(integer(1), 3))
+    if (channels := model.get("in_chans") or channels) != 3:
+        raise ValueError(f"input_size has {channels} channels, and only RGB is reproduced")
+    if model.get("use_naflex"):
+        raise ValueError("the field use_naflex of timm is not reproduced")
+    any_size = model.get("dynamic_img_size") or model.get("strict_img_size") is False
+    if model.get("img_size") and given.get("fixed_input_size") and not any_size:
+        height, width = pair(checked("img_size", model["img_size"], one_or(integer(1), 2)))
+
+    method = FILTERS[checked("interpolation", fields["interpolation"], one_of(FILTERS))]
+    share = checked("crop_pct", fields["crop_pct"], number(0.001))
+    mode = checked("crop_mode", fields["crop_mode"], one_of(("center", "squash", "border")))
+    mean = checked("mean", fields["mean"], sequence(number(), 1, 3))
+    scaled = math.floor(height / share), math.floor(width / share)
+    crop: Transform = CenterCrop((height, width), rounding="torchvision")
+    if mode == "border":
+        resize: Transform = ResizeToFit(scaled, method, antialias=True)
+        crop = CenterCropOrPad((height, width), [round(255 * value) for value in mean * (3 // len(mean))])
+    elif mode == "squash" or scaled[0] == scaled[1]:
+        resize = Resize(scaled if mode == "squash" else scaled[0], method, antialias=True)
+    else:
+        resize = ResizeToFit(scaled, method, antialias=True, cover=True)
+    return [Decode(), resize, crop, *to_floats(1 / 255, (mean, fields["std"]))]
