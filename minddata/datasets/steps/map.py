@@ -12,6 +12,7 @@ from minddata.datasets.steps.columns import Columns, Wiring
 from minddata.engine import explain
 from minddata.engine.chain import Chain
 from minddata.transforms.decode import Decode
+from minddata.transforms.scale_check import Scale, check_scale, scale_of
 
 
 class Map(Node):
@@ -37,6 +38,14 @@ class Map(Node):
             raise ValueError(f"map: {self.wiring.mismatch(len(results))}")
         self.columns = self.wiring.columns
         self.specs = self.wiring.put(node.specs, [replace(spec, pil=None) for spec in results])
+        self._result = self.specs[self.columns.index(self.wiring.outputs[0])]
+        self._scale: Scale | None = check_scale(self.chain.ops, self._input_scale())
+
+    def _input_scale(self) -> Scale | None:
+        # Steps that leave a column alone hand on its very spec, which so leads back to the map that made it.
+        given = self.wiring.take(self.input.specs)
+        maker = next((node for node in self.input.walk() if isinstance(node, Map) and node._result is given[0]), None)
+        return maker._scale if maker else scale_of(given)
 
     def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
         for span in self.input.spans(run, cursor):
