@@ -5,7 +5,7 @@ from typing import Any
 from minddata.core.types import Array
 from minddata.kernels.jpeg.bits import peek, rarely, trailing_zeros, unsigned
 from minddata.kernels.jpeg.huffman import Step, read_symbol, step_over
-from minddata.kernels.jpeg.layout import LANES, LOOKUP_BITS, MAX_COMPONENTS, QUADS, STALLED, SYMBOLS_PER_REFILL, Record
+from minddata.kernels.jpeg.layout import LANES, LOOKUP_BITS, QUADS, STALLED, SYMBOLS_PER_REFILL, Record
 from minddata.kernels.jpeg.parts import inlined, part
 
 LAST_ROW = 63 * QUADS
@@ -28,23 +28,24 @@ def slow_coefficient(code: Record, bits: Any) -> tuple[int, Step]:
 @part
 def read_dc(stream: Array, header: Record, work: Record, starts: Array, dc: Array, first: int, last: int) -> None:
     """Sum the DC differences of the located blocks into `dc`, and move each start on to the AC coefficients."""
-    mcu_blocks = header.mcu_blocks
-    for restart in range(first - first % header.interval_blocks, last, header.interval_blocks):
-        for component in range(MAX_COMPONENTS):
-            work.predictions[component] = 0
-        phase = 0
-        for block in range(restart, min(restart + header.interval_blocks, last)):
-            code = work.codes[unsigned(header.dc_slot[phase])]
-            bits = peek(stream, starts[unsigned(block)])
-            entry = bits >> 64 - LOOKUP_BITS
-            length, difference = code.length[entry] | 0, (bits >> (code.shift[entry] & 63)) + code.bias[entry]
-            if rarely(length == 0):
-                difference, (length, _) = slow_coefficient(code, bits)
-            component = unsigned(header.component[phase])
-            work.predictions[component] += difference
-            dc[unsigned(block)] = work.predictions[component]
-            starts[unsigned(block)] += length
-            phase = phase + 1 if phase + 1 < mcu_blocks else 0
+    mcu_blocks, phase = header.mcu_blocks, 0
+    for component in range(header.components):
+        code, run = work.codes[header.dc_slot[phase]], header.across[component] * header.down[component]
+        for restart in range(first - first % header.interval_blocks, last, header.interval_blocks):
+            block, stop = restart + phase, min(restart + header.interval_blocks, last)
+            total = seen = 0
+            while block < stop:
+                bits = peek(stream, starts[unsigned(block)])
+                entry = bits >> 64 - LOOKUP_BITS
+                length, difference = code.length[entry] | 0, (bits >> (code.shift[entry] & 63)) + code.bias[entry]
+                if rarely(length == 0):
+                    difference, (length, _) = slow_coefficient(code, bits)
+                total += difference
+                dc[unsigned(block)] = total
+                starts[unsigned(block)] += length
+                seen += 1
+                block += 1 if seen & run - 1 else mcu_blocks - run + 1  # `run` is 1, 2 or 4.
+        phase += run
 
 
 @inlined

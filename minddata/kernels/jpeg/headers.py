@@ -2,7 +2,7 @@
 
 from minddata.core.types import Array
 from minddata.kernels.jpeg.layout import AC_SLOTS, MAX_COMPONENTS, MAX_MCU_BLOCKS, Record
-from minddata.kernels.jpeg.parts import compact
+from minddata.kernels.jpeg.parts import compact, inlined
 
 SOF0, SOF1, DHT, RST0, SOI, EOI, SOS, DQT, DRI = 0xC0, 0xC1, 0xC4, 0xD0, 0xD8, 0xD9, 0xDA, 0xDB, 0xDD
 APP0, APP1, APP14, APP15, COM = 0xE0, 0xE1, 0xEE, 0xEF, 0xFE
@@ -13,7 +13,7 @@ MAX_PIXELS = 1 << 30  # OpenCV's
 MAX_FILE_BYTES = 1 << 28  # So that a bit position fits 32 bits.
 
 
-@compact
+@inlined
 def number(data: Array, start: int, end: int) -> int:
     value = 0
     for index in range(start, end):
@@ -38,8 +38,8 @@ def read_frame(data: Array, header: Record, start: int, end: int) -> bool:
         if not (1 <= across <= 4 and 1 <= down <= 4 and slot < 4):
             return False
         header.identifier[component] = data[at]
-        header.across[component] = across if count > 1 else 1
-        header.down[component] = down if count > 1 else 1
+        header.across[component] = across | 0 if count > 1 else 1
+        header.down[component] = down | 0 if count > 1 else 1
         header.quantizer_slot[component] = slot
     return bool(0 < header.height <= MAX_SIDE and 0 < header.width <= MAX_SIDE)
 
@@ -52,7 +52,7 @@ def read_quantizers(data: Array, header: Record, start: int, end: int) -> bool:
             return False
         start += 1
         for index in range(64):
-            value = data[start] << 8 | data[start + 1] if size == 2 else data[start] | 0
+            value = number(data, start, start + size)
             header.is_odd |= value > 0x7FFF
             header.quantizers[64 * slot + index] = value
             start += size
@@ -89,7 +89,7 @@ def read_codes(data: Array, header: Record, start: int, end: int) -> bool:
 
 @compact
 def read_scan(data: Array, header: Record, start: int, end: int) -> bool:
-    count = data[start] if start < end else 0
+    count = data[start] | 0 if start < end else 0
     if not 1 <= count <= header.components or end - start != 4 + 2 * count:
         return False
     phase, component = 0, -1

@@ -109,6 +109,7 @@ def build_code(header: Record, slot: int, code: Record) -> None:
 def prepend_step(
     lengths: Memory, advances: Memory, target: Vector, source: Vector, length: Vector, advance: Vector
 ) -> None:
+    """Write one symbol's step joined to each of a vector of steps, or alone where the two span too much."""
     joined = advances.load(source, STEP_VECTOR) + advance
     fits = (joined & END_OF_BLOCK - 1).compare("<=", MAX_SPAN)
     lengths.store(target, (lengths.load(source, STEP_VECTOR) + length).where(fits, length))
@@ -188,6 +189,7 @@ def build_tables(header: Record, work: Record) -> None:
     for slot in range(SLOTS):
         if used >> slot & 1:
             build_code(header, slot, work.codes[slot])
+    # Neighbouring phases mostly share their tables.
     last_dc = last_ac = opening = -1
     for phase in range(header.mcu_blocks):
         dc_slot, ac_slot = header.dc_slot[phase], header.ac_slot[phase]

@@ -10,7 +10,7 @@ import numpy as np
 
 from minddata.core.types import Array
 from minddata.kernels.jpeg.layout import TILE_BLOCKS, Record
-from minddata.kernels.jpeg.parts import part
+from minddata.kernels.jpeg.parts import compact, part
 from minddata.kernels.jpeg.vector import Memory, Vector, interleave, pack, vector_code, weigh_pairs
 
 # The place in the file's zigzag order of each coefficient, row by row.
@@ -84,11 +84,12 @@ def transform_row(half_done: Memory, row: Vector, planes: Memory, start: Vector)
     return (highest - CENTER).maximum(lowest * -1 + CENTER).first(">", MAX_SWING)
 
 
-@part
+@compact
 def limit_coefficients(header: Record, work: Record) -> None:
     """Note the largest coefficients that can be dequantized in 16 bits."""
     for index in range(len(header.quantizers)):
-        work.coefficient_limits[index] = 0x7FFF / max(header.quantizers[index], 1)
+        quantizer = header.quantizers[index]
+        work.coefficient_limits[index] = 0x7FFF // quantizer if quantizer > 1 else 0x7FFF
 
 
 @part

@@ -88,7 +88,7 @@ STEPS_SIZE = SHORT_STEPS + LOOKUP_SIZE + LOOKUP_BITS * SPILL
 PHASE_STATES = 256
 
 LANES = 4  # Streams of bits read in turn by one loop. The loops name each of them.
-TRAIL_SIZE = 8192 + 16
+TRAIL_SIZE = 8192 + 32
 
 TILE_BLOCKS = 16
 QUADS = TILE_BLOCKS // LANES  # A quad is one coefficient of the blocks that are decoded together.
@@ -103,7 +103,6 @@ WORK = np.dtype(
         ("tile_starts", "i8", TILE_BLOCKS),
         ("coefficient_limits", "i2", 4 * 64),
         ("spare_pixels", "u1", 128),
-        ("predictions", "i8", MAX_COMPONENTS),
         ("codes", CODE, SLOTS),
         ("step_length", "u1", STEPS_SIZE),
         ("step_advance", "u1", STEPS_SIZE),
@@ -126,7 +125,7 @@ def _blank_header(_: Any) -> Any:
     kind = numba.from_dtype(HEADER)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        words = cgutils.alloca_once(builder, cgutils.intp_t, size=HEADER.itemsize // 4)
+        words = cgutils.alloca_once(builder, cgutils.intp_t, size=HEADER.itemsize // 8)
         cgutils.memset(builder, words, cgutils.intp_t(HEADER.itemsize), 0)
         return builder.bitcast(words, context.get_value_type(kind))
 

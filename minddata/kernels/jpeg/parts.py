@@ -2,7 +2,8 @@
 
 Numba optimizes and assembles each compiled function anew as part of every function above it, which for this many
 layers more than doubles the wait. A *part* is only translated, and is optimized once, within the kernel that uses it.
-Like a `stage`, it cannot allocate or be called from Python. Arguments annotated `int` become int64.
+Like a `stage`, it cannot allocate or be called from Python. Arguments annotated `int` become int64; elsewhere
+`x | 0` does that, for an unsigned value that shares a variable with signed ones.
 """
 
 import inspect
@@ -64,6 +65,8 @@ def _part(function: Function, *attributes: str) -> Function:
         library = LinkOnly(target.codegen(), function.__name__)
         library.attributes = attributes
         result = compiler.compile_extra(cpu_target.typing_context, target, function, kinds, None, flags, {}, library)
+        if floats := [name for name, kind in result.type_annotation.typemap.items() if kind == types.float64]:
+            raise TypeError(f"{function.__name__} mixes signed and unsigned integers, which makes floats of {floats}")
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             context.add_linking_libs([library])

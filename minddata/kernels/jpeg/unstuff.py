@@ -14,7 +14,7 @@ PADDING = 768
 
 @vector_code
 def copy_chunk(data: Memory, position: Vector, stream: Memory, size: Vector) -> Vector:
-    """Returns how many of the bytes copied come before any 0xFF."""
+    """Returns how many of the bytes copied come before the first 0xFF."""
     chunk = data.load(position, CHUNK)
     stream.store(size, chunk)
     return chunk.first("==", 0xFF)

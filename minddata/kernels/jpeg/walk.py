@@ -11,7 +11,7 @@ from minddata.kernels.jpeg.layout import LOOKUP_BITS, PHASE_STATES, TRAIL_SIZE, 
 from minddata.kernels.jpeg.parts import inlined, part
 
 BROKEN = 0  # In place of a block's end, which is never bit 0.
-REFILLS_PER_CHECK = 4
+REFILLS_PER_CHECK = 8
 TRAIL_CAPACITY = TRAIL_SIZE - (STEPS_PER_REFILL + 1) * REFILLS_PER_CHECK
 
 # The bit position, the state, the next index in `trails`, the bits at hand, and the length of the last step.
@@ -21,7 +21,7 @@ Lane = tuple[int, int, int, Any, int]
 @inlined
 def look_up(work: Record, state: int, bits: Any) -> Step:
     entry = np.uint32(work.table_of[unsigned(state)] + (bits >> 64 - LOOKUP_BITS))  # A 32-bit sum is one instruction.
-    return work.step_length[entry], work.step_advance[entry]
+    return work.step_length[entry] | 0, work.step_advance[entry] | 0
 
 
 @inlined
@@ -61,7 +61,7 @@ def take(work: Record, lane: Lane, step: Step) -> Lane:
     position += length
     state = work.settled[unsigned(state)] + advance
     work.trails[unsigned(index)] = position
-    return position, state, index + work.ends_block[unsigned(state)], bits << unsigned(length & 63), length | 0
+    return position, state, index + work.ends_block[unsigned(state)], bits << unsigned(length & 63), length
 
 
 @inlined
