@@ -74,7 +74,7 @@ class CenterCrop(Composite):
         if height >= size[0] and width >= size[1]:
             return [crop]
         missing = (-left, -top, size[1] + left - width, size[0] + top - height)
-        return [Pad([max(side, 0) for side in missing]), crop]
+        return [Pad([max(side, 0) for side in missing], [0] * (x.channels or 1)), crop]
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return x.with_size(*pair(self.size))
@@ -171,7 +171,7 @@ class RandomResizedCrop(RandomTransform):
     antialias: bool = False
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
-        return [self._crop(*x.size, rng), self._resize()]
+        return [self._crop(x, rng), self._resize()]
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return self._resize().output_spec(x)
@@ -179,8 +179,8 @@ class RandomResizedCrop(RandomTransform):
     def _resize(self) -> Resize:
         return Resize._of(size=pair(self.size), interpolation=self.interpolation, antialias=self.antialias)
 
-    def _crop(self, height: int, width: int, rng: RandomStream) -> Crop:
-        narrowest, widest = self.ratio
+    def _crop(self, x: TensorSpec, rng: RandomStream) -> Crop:
+        (height, width), (narrowest, widest) = x.size, self.ratio
         for _ in range(self.max_attempts):
             area = height * width * rng.uniform(*self.scale)
             aspect = narrowest * (widest / narrowest) ** rng.uniform()
@@ -191,7 +191,8 @@ class RandomResizedCrop(RandomTransform):
                 return Crop._of(coordinates=(top, left), size=(box_height, box_width))
         box_height = max(1, min(height, int(width / narrowest + 0.5)))
         box_width = max(1, min(width, int(height * widest + 0.5)))
-        return Crop(((height - box_height) // 2, (width - box_width) // 2), (box_height, box_width))
+        up = not (x.pil or self.antialias)  # An odd margin is rounded up for arrays, and down by Pillow's rules.
+        return Crop(((height - box_height + up) // 2, (width - box_width + up) // 2), (box_height, box_width))
 
 
 class RandomCropDecodeResize(RandomResizedCrop):

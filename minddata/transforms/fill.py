@@ -1,14 +1,25 @@
 """What a fill value is stored as in a given tensor."""
 
+import numbers
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
+from minddata.core.arguments import frozen
 from minddata.core.spec import TensorSpec
 from minddata.core.types import Array
 
 OPAQUE = 255
+
+
+def _scalar(value: Any) -> Any:
+    if not isinstance(value, numbers.Real | np.bool_ | str | bytes):
+        raise TypeError("must be one number, or text")
+    return frozen(value)
+
+
+Scalar = Annotated[float | str | bytes, _scalar]
 
 
 def stored_value(value: Any, x: TensorSpec) -> Array:
@@ -19,7 +30,9 @@ def stored_value(value: Any, x: TensorSpec) -> Array:
     if x.dtype is None or x.dtype.kind in "US":
         if wanted.dtype.kind not in "US" and wanted.any():
             raise ValueError(f"{x} holds text, so it cannot be filled with {value!r}")
-        return wanted if wanted.dtype.kind in "US" else np.zeros((), x.dtype)
+        if wanted.dtype.kind not in "US":
+            return np.zeros((), x.dtype)
+        return wanted if x.dtype is None else wanted.astype(x.dtype.kind)
     if wanted.dtype.kind not in "biuf":
         raise ValueError(f"{x.dtype.name} cannot hold the fill value {value!r}")
     if x.quantization:

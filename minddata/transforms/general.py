@@ -1,7 +1,6 @@
 """Ops for any tensor: labels, text and other columns."""
 
 import math
-import numbers
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any
@@ -15,7 +14,7 @@ from minddata.core.tensor import spec_of
 from minddata.core.transform import MAX_OUTPUT_VALUES, Specs, Transform
 from minddata.core.types import Array, Values
 from minddata.transforms.enums import Relational
-from minddata.transforms.fill import stored_value
+from minddata.transforms.fill import Scalar, stored_value
 from minddata.transforms.normalize import real_values
 
 COMPARISONS = {
@@ -26,12 +25,6 @@ COMPARISONS = {
     Relational.LT: np.less,
     Relational.LE: np.less_equal,
 }
-
-
-def _scalar(value: Any) -> Any:
-    if not isinstance(value, numbers.Real | np.bool_ | str | bytes):
-        raise TypeError("must be one number, or text")
-    return frozen(value)
 
 
 def _values(value: Any) -> Any:
@@ -49,9 +42,6 @@ def _choice(value: Any) -> Any:
             raise ValueError("must not have a step of 0")
         return slice(*(None if part is None else integer()(part) for part in (value.start, value.stop, value.step)))
     return sequence(integer())(value) if is_sequence(value) else integer()(value)
-
-
-Scalar = Annotated[float | str | bytes, _scalar]
 
 
 class Concatenate(Transform):

@@ -117,7 +117,7 @@ class Rescale(Transform):
     def compute(self, x: Array) -> Array:
         # The product of two float32 is exact in float64, so this is the fused multiply-add that MindSpore does.
         rescale, shift = np.array([self.rescale, self.shift], np.float32).astype(np.float64)
-        return np.asarray(x.astype(np.float32) * rescale + shift, np.float32)
+        return np.asarray(_as_float(x) * rescale + shift, np.float32)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return real_values(x).with_dtype("float32")
@@ -135,11 +135,16 @@ class ToTensor(Transform):
     output_type: DType = "float32"
 
     def compute(self, x: Array) -> Array:
-        scaled = channels_first(x[..., None] if x.ndim == 2 else x).astype(np.float32) * np.float32(1 / 255)
-        return scaled.astype(self.output_type, copy=False)
+        scaled = _as_float(channels_first(x[..., None] if x.ndim == 2 else x)) * np.float32(1 / 255)
+        return scaled.astype(np.float32, copy=False).astype(self.output_type, copy=False)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return channels_first_spec(real_values(x)).with_dtype(self.output_type)
+
+
+def _as_float(x: Array) -> Array:
+    """float32, except that float64 keeps its precision until the result is rounded."""
+    return x if x.dtype == np.float64 else x.astype(np.float32)
 
 
 def real_values(x: TensorSpec) -> TensorSpec:

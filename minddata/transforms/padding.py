@@ -10,7 +10,6 @@ from minddata.core.arguments import (
     Fill,
     Size,
     checked,
-    frozen,
     integer,
     is_sequence,
     one_of,
@@ -20,6 +19,7 @@ from minddata.core.arguments import (
     sequence,
 )
 from minddata.core.composite import Composite
+from minddata.core.errors import DataError
 from minddata.core.image_op import ImageTransform
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
@@ -27,7 +27,7 @@ from minddata.core.tensor import spec_of
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array, Values
 from minddata.transforms.enums import Border
-from minddata.transforms.fill import stored_colour, stored_value
+from minddata.transforms.fill import Scalar, stored_colour, stored_value
 from minddata.transforms.mapping import scale_and_shift
 
 MAX_DIMENSIONS = 8
@@ -128,7 +128,10 @@ class DynamicPad(Transform):
                 raise ValueError(f"the fill value must be one number, but has shape {value.shape}")
             stored = spec_of(value).quantization
             fill = (value.item() - stored.zero_point) * stored.scale if stored else value.item()
-        return Pad(checked("padding", paddings.tolist(), _pairs), fill)._apply((x,), RandomStream(0))[0]
+        try:
+            return Pad(checked("padding", paddings.tolist(), _pairs), fill)._apply((x,), RandomStream(0))[0]
+        except DataError as error:
+            raise DataError(error.cause) from error  # It is named after this op, not Pad.
 
     def output_spec(self, x: TensorSpec, paddings: TensorSpec, value: TensorSpec | None = None) -> TensorSpec:
         return replace(x, shape=(None,) * len(x.shape or ()), pil=None)
@@ -142,22 +145,24 @@ class PadEnd(Transform):
     """
 
     pad_shape: Annotated[Sequence[int | None], sequence(optional(_amount), *range(MAX_DIMENSIONS + 1))]
-    pad_value: Annotated[float | str | None, frozen] = None
+    pad_value: Scalar | None = None
 
     def compute(self, x: Array) -> Array:
+        if not x.ndim:
+            return x
         pairs = [(0, 0 if new is None else new - old) for old, new in zip(x.shape, self.pad_shape, strict=False)]
         return pad_constant(x, pairs, stored_value(self.pad_value or 0, spec_of(x)))
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         if not x.shape:
             return x
-        stored_value(self.pad_value or 0, x)
+        fill = stored_value(self.pad_value or 0, x)
         if len(x.shape) != len(self.pad_shape):
             raise ValueError(f"pad_shape {list(self.pad_shape)} must have as many dimensions as {x}")
         shape = tuple(old if new is None else new for old, new in zip(x.shape, self.pad_shape, strict=True))
         if any((old or 0) > (new or 0) for old, new in zip(x.shape, shape, strict=True)):
             raise ValueError(f"{x} is larger than pad_shape {list(self.pad_shape)}. Use Slice to cut it")
-        return replace(x, shape=shape, pil=None)
+        return replace(x, dtype=np.result_type(x.dtype, fill), shape=shape, pil=None)
 
 
 class PadToSize(Composite):

@@ -54,7 +54,10 @@ class Resize(ImageTransform):
         if spec.pil and spec.pil.name not in ("L", "RGB"):  # Palettes and alpha have rules of their own.
             return np.asarray(to_pil(x).resize((width, height), PILLOW_FILTERS[self.interpolation]))
         if self._by_pillow(spec):
-            return _resize_by_pillow(np.asarray(x), height, width, PILLOW_FILTERS[self.interpolation])
+            method, pixels = PILLOW_FILTERS[self.interpolation], np.asarray(x)
+            if self._swaps_passes(spec):
+                pixels = _resize_by_pillow(pixels, len(x), width, method)
+            return _resize_by_pillow(pixels, height, width, method)
         return _resize_by_opencv(np.asarray(x), height, width, self.interpolation)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
@@ -68,6 +71,11 @@ class Resize(ImageTransform):
 
     def _by_pillow(self, x: TensorSpec) -> bool:
         return self.antialias or x.pil is not None or self.interpolation in (Inter.ANTIALIAS, Inter.PILCUBIC)
+
+    def _swaps_passes(self, x: TensorSpec) -> bool:
+        """MindSpore's own PILCUBIC changes the width first, also where Pillow would start with the height."""
+        own = self.interpolation == Inter.PILCUBIC and not (self.antialias or x.pil)
+        return own and _rows_first(x.size, self._target(x))
 
     def _target(self, x: TensorSpec) -> tuple[int, int]:
         if not isinstance(self.size, int):
@@ -159,11 +167,15 @@ def _resize_by_opencv(x: Array, height: int, width: int, interpolation: Inter) -
         cv2.ipp.setUseIPP(used_ipp)
 
 
+def _rows_first(old: tuple[int, int], new: tuple[int, int]) -> bool:
+    return old[0] - new[0] > max(0, 2 * (old[1] - new[1]))
+
+
 def _resize_by_pillow(x: Array, height: int, width: int, method: Image.Resampling) -> Array:
     def resized(pixels: Array) -> Array:
         image = Image.fromarray(pixels)
         # One call per axis, in Pillow 13's order, gives the same pixels under every version.
-        rows_first = image.height - height > max(0, 2 * (image.width - width))
+        rows_first = _rows_first((image.height, image.width), (height, width))
         halfway = (image.width, height) if rows_first else (width, image.height)
         return np.asarray(image.resize(halfway, method).resize((width, height), method))
 

@@ -1,5 +1,6 @@
 """The plain op behind every warp: each output pixel reads the input where a matrix says."""
 
+import functools
 from collections.abc import Sequence
 
 import cv2
@@ -19,6 +20,7 @@ MAX_SIDE = 32766
 """OpenCV holds a pixel's place in 16 bits."""
 SUM_BITS, FRACTION_BITS = 10, 5
 """OpenCV 4.11, which MindSpore uses, adds up places in 1/1024 of a pixel and then keeps 1/32."""
+MAX_REMEMBERED_PIXELS = 384 * 384
 LINEAR = (Inter.BILINEAR, Inter.AREA)
 
 
@@ -78,7 +80,8 @@ class Warp(ImageTransform, register=False):
 
     def _by_opencv(self, x: Array, fill: Array, nearest: bool) -> Array:
         blend = cv2.INTER_LINEAR if self.interpolation in LINEAR else cv2.INTER_CUBIC
-        pixels, fractions = _places(np.reshape(self.inverse, (3, 3)), *self.size, 0 if nearest else FRACTION_BITS)
+        places = _remembered_places if self.size[0] * self.size[1] <= MAX_REMEMBERED_PIXELS else _places
+        pixels, fractions = places(self.inverse, *self.size, 0 if nearest else FRACTION_BITS)
         source = x.astype(np.float32) if x.dtype in (np.int8, np.float16) else x
         groups = [
             cv2.remap(
@@ -104,11 +107,12 @@ def check_warp(x: TensorSpec, interpolation: Inter, fill_value: float | Sequence
     stored_colour(fill_value, x)
 
 
-def _places(inverse: Array, height: int, width: int, bits: int) -> tuple[Array, Array | None]:
+def _places(matrix: Sequence[float], height: int, width: int, bits: int) -> tuple[Array, Array | None]:
     """For `cv2.remap`: the input pixel of each output pixel, and `bits` of the way to the next one.
 
     `cv2.warpAffine` rounds these differently from one version to the next, so we work them out here.
     """
+    inverse = np.reshape(matrix, (3, 3))
     xs, ys = np.arange(width, dtype=float), np.arange(height, dtype=float)
     across, down = inverse[:, :1] * xs, inverse[:, 1:2] * ys + inverse[:, 2:]
     if inverse[2, :2].any():
@@ -131,3 +135,7 @@ def _places(inverse: Array, height: int, width: int, bits: int) -> tuple[Array, 
         fractions = parts[1] << bits | parts[0]
         places >>= bits
     return cv2.merge(list(places.astype(np.int16))), fractions
+
+
+_remembered_places = functools.lru_cache(16)(_places)
+"""A policy such as `RandAugment` has only ten warps, and working out their places costs as much as the rest."""

@@ -100,7 +100,10 @@ class Rotate(Composite):
         centre = self.center or ((width - 1) / 2, (height - 1) / 2)
         matrix = cv2.getRotationMatrix2D(centre, degrees, 1)
         if self.expand:
-            extent = np.ptp(cv2.boxPoints((centre, (width, height), degrees)), axis=0).astype(float)
+            # The corners, with the float32 roundings of OpenCV 4.11.
+            (cos, sin), middle = matrix[0, :2].astype(single) / 2, np.array(centre, single)
+            left = middle + np.array([[-sin, cos], [sin, -cos]]) * height - np.array([cos, sin]) * width
+            extent = np.ptp([*left, *(2 * middle - left)], axis=0).astype(float)
             matrix[:, 2] += (extent - (width, height)) / 2
             width, height = map(round, extent.tolist())
         return _inverted(matrix), (height, width)
@@ -124,10 +127,13 @@ class Perspective(Composite):
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         self.output_spec(x)
-        start, end = np.array([self.start_points, self.end_points], single)
-        inverse = np.linalg.inv(cv2.getPerspectiveTransform(start, end))
+        start, end = np.array([self.start_points, self.end_points], float)
+        if _by_pillow(x):  # Two ways to one matrix: their last bits decide between equally near pixels.
+            inverse = _by_least_squares(end, start)
+        else:
+            inverse = cv2.invert(cv2.getPerspectiveTransform(start.astype(single), end.astype(single)))[1]
         warp = Warp._of(
-            inverse=tuple((inverse / (inverse[2, 2] or 1e-12)).ravel().tolist()),
+            inverse=tuple(inverse.ravel().tolist()),
             size=x.size,
             interpolation=self.interpolation,
             fill_value=(0,) * (x.channels or 1),
@@ -266,6 +272,13 @@ def _warp(
 
 def _inverted(matrix: Array) -> Array:
     return cv2.invertAffineTransform(matrix.astype(float))
+
+
+def _by_least_squares(points: Array, images: Array) -> Array:
+    """The perspective that takes four points to their images."""
+    equations = np.hstack([np.zeros((8, 6)), -images.reshape(8, 1) * points.repeat(2, 0)])
+    equations[::2, :3] = equations[1::2, 3:6] = np.column_stack([points, np.ones(4)])
+    return np.append(np.linalg.lstsq(equations, images.ravel())[0], 1)
 
 
 def _by_pillow(x: TensorSpec) -> bool:

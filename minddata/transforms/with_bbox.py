@@ -160,7 +160,7 @@ class BoundingBoxAugment(Transform):
             if not rng.chance(self.ratio) or 0 in size:
                 continue
             inside = Crop._of(coordinates=(int(top), int(left)), size=size)._apply((image,), rng)
-            (patch,) = self.transform._apply(inside, rng)
+            (patch,) = _ByArrayRules._of(op=self.transform)._apply(inside, rng)
             if spec_of(patch).size != size:
                 (patch,) = _ByArrayRules(Resize(size))._apply((patch,), rng)
             if (patch.dtype, patch.shape) != (image.dtype, inside[0].shape):
