@@ -1,0 +1,68 @@
+"""`minddata stats`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from minddata.cli.pipeline import DraftOption, ImportOption, OpOption, RecipeOption, StrictOption, build_recipe
+from minddata.cli.terminal import EXIT_SKIPPED, counted, progress_bar, say
+from minddata.codecs import quiet_codecs
+from minddata.core import config
+from minddata.jobs.api import MAX_SEED, MAX_WORKERS
+from minddata.jobs.inputs import list_inputs
+from minddata.jobs.stats import measure
+
+
+def stats(
+    src: Annotated[str, typer.Argument(metavar="SRC", help="A folder of images, WebDataset shards, or a URL.")],
+    ops: OpOption = None,
+    recipe: RecipeOption = None,
+    imports: ImportOption = None,
+    draft: DraftOption = False,
+    strict: StrictOption = False,
+    seed: Annotated[int, typer.Option(min=0, max=MAX_SEED, help="For random ops, as in `run`.")] = 0,
+    workers: Annotated[int | None, typer.Option(min=1, max=MAX_WORKERS, help="Threads. Default: one a core.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")] = False,
+) -> None:
+    """Print each channel's mean and std over all images under SRC, as decoded or after some ops.
+
+    Bad files are skipped, and the exit status is then 3.
+    """
+    ops = ops if ops or recipe else ["Decode"]
+    pipeline = build_recipe(ops=ops, recipe=recipe, imports=imports, draft=draft, strict=strict)
+    inputs = list_inputs(src)
+    with quiet_codecs(), progress_bar() as progress:
+        task = progress.add_task("Measuring", total=len(inputs), note="")
+        summary = measure(
+            inputs,
+            pipeline.ops,
+            workers=workers or config.get_num_parallel_workers(),
+            seed=seed,
+            on_skip=lambda message: say(f"Skipped {message}", sys.stderr),
+            on_progress=lambda done: progress.update(task, completed=done, note=f"{done:,} of {len(inputs):,}"),
+        ).summary()
+    typer.echo(json.dumps(summary, indent=2) if as_json else "\n".join(_lines(summary)))
+    if summary["skipped"]:
+        raise typer.Exit(EXIT_SKIPPED)
+
+
+def _lines(summary: dict[str, Any]) -> Iterator[str]:
+    images, pixels = counted(summary["images"], "image"), counted(summary["pixels"], "pixel")
+    yield f"{images} measured ({pixels}), {summary['skipped']:,} skipped."
+    if summary["white"] not in (1, 255):
+        yield f"{'As measured':<13}{_arguments(summary['measured'])}"
+    if summary["white"]:
+        layout = ", is_hwc=False" * (summary["layout"] == "CHW")
+        for scale in ("0..255", "0..1"):
+            yield f"{'For ' + scale:<13}Normalize({_arguments(summary[scale])}{layout})"
+        if not layout:
+            yield "After ToTensor, take the second and add is_hwc=False."
+    if 0 in summary["measured"]["std"]:
+        yield "A channel has one value throughout. Normalize cannot divide by its std of 0: write 1 there."
+
+
+def _arguments(numbers: dict[str, list[float]]) -> str:
+    return ", ".join(f"{name}=[{', '.join(f'{value:.6g}' for value in numbers[name])}]" for name in ("mean", "std"))

@@ -1,0 +1,100 @@
+"""Running a pipeline on a few images, and keeping what every step makes of them."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from PIL import Image
+
+from minddata.core.errors import DataError
+from minddata.core.random import RandomStream, derive, permutation
+from minddata.core.transform import Transform
+from minddata.core.types import Array, Values
+from minddata.engine.chain import Chain
+from minddata.engine.runtime import Runtime
+from minddata.jobs.inputs import Inputs, read_entry
+from minddata.jobs.preview_sheet import Column, Row, Tile, draw_sheet
+from minddata.jobs.preview_tiles import Viewer
+from minddata.jobs.skips import Skips
+from minddata.jobs.work import Work
+from minddata.transforms.draft import DraftResize
+
+MAX_TILE_PIXELS = 50_000_000
+
+
+def make_preview(
+    inputs: Inputs,
+    ops: Sequence[Transform],
+    *,
+    images: int = 4,
+    draws: int = 4,
+    seed: int = 0,
+    size: int = 160,
+    on_skip: Callable[[str], object] = lambda message: None,
+) -> Image.Image:
+    """A row for each image: every step as a job with `seed` runs it, then the results for the seeds that follow."""
+    chain = Chain(ops)
+    seeds = range(seed, seed + (draws if chain.draws else 1))
+    columns = [*map(_column, chain.ops), *(Column(f"Seed {other}", "the result", False) for other in seeds[1:])]
+    if min(images, len(inputs)) * len(columns) * size**2 > MAX_TILE_PIXELS:
+        raise ValueError(
+            f"{len(columns):,} columns of {size} pixels for each image are more than a preview holds "
+            f"({MAX_TILE_PIXELS:,} pixels). Ask for fewer images or draws, or for a smaller size."
+        )
+    rows, skips = [], Skips(on_skip)
+    for index in _spread_over_classes(inputs.labels, seed):
+        entry = inputs[int(index)]
+        try:
+            data = read_entry(inputs.folder, entry)
+            drawn = [_tiles(chain.ops, entry.path, data, each, size, each == seed) for each in seeds]
+        except DataError as error:
+            skips.failed(entry.path, error)
+            continue
+        skips.worked()
+        rows.append((index, Row(entry.path, [tile for tiles in drawn for tile in tiles])))
+        if len(rows) == images:
+            break
+    skips.end()
+    return draw_sheet(columns, [row for _, row in sorted(rows)], size)
+
+
+def _spread_over_classes(labels: Array, seed: int) -> Array:
+    """Every index, in a random order that has one of each class before a second of any."""
+    shuffled = permutation(derive(seed, 0), len(labels))
+    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    classes = labels[by_class]
+    turns = np.arange(len(labels)) - np.searchsorted(classes, classes)
+    distinct, which = np.unique(classes, return_inverse=True)
+    places = permutation(derive(seed, 1), len(distinct))[which]
+    return by_class[np.lexsort((places, turns))]
+
+
+class _Tap(Transform):
+    """Hands what passes to `look`. It draws nothing, so the ops around it draw as they do without it."""
+
+    look: Callable[[Values], None]
+
+    def _apply(self, values: Values, rng: RandomStream) -> Values:
+        self.look(values)
+        return values
+
+
+def _tiles(steps: Sequence[Transform], path: str, data: Array, seed: int, size: int, every_step: bool) -> list[Tile]:
+    viewer, tiles = Viewer(), []
+
+    def look(number: int, results: Values) -> None:
+        viewer.follow(steps[number], results)
+        if every_step or number == len(steps) - 1:
+            tiles.append(viewer.tile(size))
+
+    tapped = [part for number, op in enumerate(steps) for part in (op, _Tap(partial(look, number)))]
+    Work(tapped, seed).run(path, data, Runtime(optimize="off", seeded=True))
+    return tiles
+
+
+def _column(op: Transform) -> Column:
+    if isinstance(op, DraftResize):
+        resize = _column(op.resize)
+        return Column(resize.title, f"with a draft Decode: {resize.details}")
+    title, _, arguments = repr(op).partition("(")
+    return Column(title, arguments.removesuffix(")"))

@@ -1,0 +1,149 @@
+"""Drawing a preview: labelled columns of tiles, saved as a PNG that can be told from any other file."""
+
+import functools
+import hashlib
+import io
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
+
+MARK = "minddata preview 1"
+"""The key of a text chunk that holds a digest of the pixels. The number is the version of that format."""
+
+PAPER, INK, FAINT, RULE, ACCENT = "#ffffff", "#1f2328", "#59636e", "#d1d9e0", "#0969da"
+MARGIN, GAP, LINE = 16, 10, 14
+TITLE_POINTS, TEXT_POINTS, SMALLEST_POINTS = 14, 11, 9
+DETAIL_LINES = 4
+OVERSAMPLING = 4
+"""Text is drawn larger and then reduced: at its own size, hinting spaces the letters unevenly."""
+
+
+class Column(NamedTuple):
+    title: str
+    details: str
+    is_step: bool = True
+
+
+class Tile(NamedTuple):
+    picture: Image.Image | None
+    caption: tuple[str, str]
+
+
+class Row(NamedTuple):
+    name: str
+    tiles: Sequence[Tile]
+
+
+def draw_sheet(columns: Sequence[Column], rows: Sequence[Row], size: int) -> Image.Image:
+    """No picture is wider or higher than `size`."""
+    details = [_wrapped(column.details, size) for column in columns]
+    rule = MARGIN + TITLE_POINTS + GAP + LINE * max(map(len, details))
+    heights = [max((tile.picture.height for tile in row.tiles if tile.picture), default=LINE) for row in rows]
+    above, below = GAP + LINE + GAP // 2, GAP // 2 + 2 * LINE
+    width = 2 * MARGIN + len(columns) * (size + GAP) - GAP
+    sheet = Image.new("RGB", (width, rule + sum(heights) + len(rows) * (above + below) + MARGIN), PAPER)
+    pen = ImageDraw.Draw(sheet)
+    lefts = range(MARGIN, width - MARGIN, size + GAP)
+
+    for left, column, lines in zip(lefts, columns, details, strict=True):
+        _write(pen, left, MARGIN, column.title, size, TITLE_POINTS, INK)
+        for number, line in enumerate(lines):
+            _write(pen, left, MARGIN + TITLE_POINTS + GAP // 2 + number * LINE, line, size, TEXT_POINTS, FAINT)
+        pen.rectangle((left, rule, left + size - 1, rule + 1), ACCENT if column.is_step else RULE)
+
+    top = rule
+    for row, height in zip(rows, heights, strict=True):
+        _write(pen, MARGIN, top + GAP, row.name, width - 2 * MARGIN, TEXT_POINTS + 1, INK)
+        top += above
+        for left, (picture, caption) in zip(lefts, row.tiles, strict=True):
+            if picture:
+                x, y = left + (size - picture.width) // 2, top + (height - picture.height) // 2
+                pen.rectangle((x - 1, y - 1, x + picture.width, y + picture.height), RULE)  # White must show too.
+                sheet.paste(picture, (x, y))
+            else:
+                _write(pen, left, top + (height - LINE) // 2, "not an image", size, TEXT_POINTS, INK)
+            for number, line in enumerate(caption):
+                _write(pen, left, top + height + GAP // 2 + number * LINE, line, size, TEXT_POINTS, FAINT)
+        top += height + below
+    return sheet
+
+
+@functools.cache
+def _font(points: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(points * OVERSAMPLING)
+
+
+def _width(text: str, points: int) -> float:
+    return _font(points).getlength(text) / OVERSAMPLING
+
+
+def _drawable(text: str) -> str:
+    """Pillow's own font, the only one that every machine has, covers little more than ASCII."""
+    return "".join(char if " " <= char <= "~" else ascii(char)[1:-1] for char in text)
+
+
+def _write(pen: ImageDraw.ImageDraw, left: int, top: int, text: str, room: int, points: int, colour: str) -> None:
+    """One line, made smaller and then cut short until it fits."""
+    text, baseline = _drawable(text[:room]), points
+    while points > SMALLEST_POINTS and _width(text, points) > room:
+        points -= 1
+    while _width(text, points) > room:
+        text = text[:-4] + "..."
+    mask = Image.new("L", (room * OVERSAMPLING, 2 * baseline * OVERSAMPLING))
+    ImageDraw.Draw(mask).text((0, baseline * OVERSAMPLING), text, 255, _font(points), anchor="ls", stroke_width=0.5)
+    pen.bitmap((left, top - 2), mask.reduce(OVERSAMPLING), colour)
+
+
+def _wrapped(text: str, room: int) -> list[str]:
+    """The last line takes all that is left."""
+    lines: list[str] = []
+    for word in text[: DETAIL_LINES * room].split():
+        if lines and (len(lines) == DETAIL_LINES or _width(f"{lines[-1]} {word}", TEXT_POINTS) <= room):
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    return lines
+
+
+def check_destination(path: Path) -> None:
+    """Raises unless the path is free, or holds a preview that nobody has edited."""
+    if path.suffix.lower() != ".png":
+        raise ValueError(f"{path}: a preview is a PNG file, so its name must end in .png.")
+    if not path.parent.is_dir():
+        raise FileNotFoundError(f"{path.parent}: no such folder.")
+    if os.path.lexists(path) and not _is_preview(path):
+        raise FileExistsError(f"{path}: this exists, and is not a preview as minddata wrote it. Choose another name.")
+
+
+def save_sheet(sheet: Image.Image, path: Path) -> None:
+    """A failed write leaves an earlier preview as it was."""
+    notes, content = PngImagePlugin.PngInfo(), io.BytesIO()
+    notes.add_text(MARK, _digest(sheet))
+    sheet.save(content, "PNG", pnginfo=notes, optimize=True)
+    check_destination(path)
+    path = path.resolve()
+    unfinished = path.with_name(f".minddata-preview-{os.urandom(8).hex()}")
+    try:
+        unfinished.write_bytes(content.getvalue())
+        unfinished.replace(path)
+    except OSError as error:
+        raise type(error)(f"{path}: cannot be written: {str(error.strerror).lower()}.") from None
+    finally:
+        unfinished.unlink(missing_ok=True)
+
+
+def _is_preview(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    try:
+        with Image.open(path, formats=["PNG"]) as image:
+            return MARK in image.info and image.info[MARK] == _digest(image)
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        return False
+
+
+def _digest(image: Image.Image) -> str:
+    return hashlib.sha256(image.tobytes()).hexdigest()

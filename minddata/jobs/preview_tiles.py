@@ -1,0 +1,115 @@
+"""Turning what each step makes back into something to look at."""
+
+import numpy as np
+from PIL import Image
+
+from minddata.core.spec import looks_channels_first
+from minddata.core.tensor import spec_of
+from minddata.core.transform import Transform
+from minddata.core.types import Array, Values
+from minddata.jobs.preview_sheet import Tile
+from minddata.transforms.decode import Decode
+from minddata.transforms.quantize import Dequantize, Quantize
+from minddata.transforms.scale_check import PIXELS, Scale, scale_after
+
+NOT_FINITE = (255, 0, 255)
+VALUES_AT_ONCE = 1 << 20
+LOOKS_LIKE_PIXELS = 32
+
+
+class Viewer:
+    """Follows one image through the steps. Where the ops do not tell its scale, its values do."""
+
+    def __init__(self) -> None:
+        self._results: Values = ()
+        self._scale: Scale | None = None
+
+    def follow(self, op: Transform, results: Values) -> None:
+        before, self._results = self._results, results
+        if not results or not _is_image(x := results[0]):
+            self._scale = None
+            return
+        if not isinstance(op, Quantize | Dequantize):  # The scale is that of the numbers which are stood for.
+            lost_quantization = before and spec_of(before[0]).quantization and not spec_of(x).quantization
+            self._scale = None if lost_quantization else scale_after(op, self._scale)
+        if isinstance(op, Decode) and x.dtype != np.uint8:  # A tar shard may hold tensors that need no decoding.
+            self._scale = None
+        elif isinstance(op, Decode) and op.mode == "index":
+            self._scale = Scale((0,), (max(int(x.max()), 1),))
+        self._scale = self._scale or _guessed_scale(Dequantize()(x) if spec_of(x).quantization else x)
+
+    def tile(self, size: int) -> Tile:
+        """Of the last step."""
+        if not self._results:
+            return Tile(None, ("no result", ""))
+        x, scale = self._results[0], self._scale
+        spec, count = spec_of(x), len(self._results)
+        if scale is None:
+            return Tile(None, (str(spec), ""))
+        if spec.quantization:
+            step, zero_point = spec.quantization
+            scale = Scale(*(tuple(end / step + zero_point for end in ends) for ends in scale))
+        span = " to ".join(map(_short, _finite_range(x))) + f", first of {count}" * (count > 1)
+        return Tile(_fitted(_as_pixels(_channels_last(x), scale), size), (str(spec), span))
+
+
+def _is_image(x: Array) -> bool:
+    return x.dtype.kind in "biuf" and x.ndim >= 2 and x.size > 0
+
+
+def _short(value: float) -> str:
+    return f"{value:.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
+def _finite_range(x: Array) -> tuple[float, float]:
+    low, high = float(x.min()), float(x.max())
+    if np.isfinite([low, high]).all():
+        return low, high
+    finite = x[np.isfinite(x)]
+    return _finite_range(finite) if finite.size else (np.nan, np.nan)
+
+
+def _guessed_scale(x: Array) -> Scale:
+    if x.dtype == np.uint8:
+        return PIXELS
+    low, high = _finite_range(x)
+    if low >= 0 and x.dtype.kind in "iu":  # A camera's 10 or 12 bits are stored in 16.
+        return Scale((0,), (2 ** max(int(high).bit_length(), 8) - 1,))
+    if low >= 0 and high <= 255:
+        return PIXELS if high > LOOKS_LIKE_PIXELS else Scale((0,), (max(high, 1),))
+    return Scale((low,), (high,))
+
+
+def _channels_last(x: Array) -> Array:
+    """The first image's first three channels, or its first one if it has fewer."""
+    spec = spec_of(x)
+    image: Array = np.asarray(x)[(0,) * max(x.ndim - 3, 0)]
+    if image.ndim == 2:
+        return image[..., None]
+    if spec.layout == "CHW" or (spec.layout is None and looks_channels_first(image.shape)):
+        image = np.moveaxis(image, 0, -1)
+    return image[..., : 3 if image.shape[2] >= 3 else 1]
+
+
+def _as_pixels(image: Array, scale: Scale) -> Array:
+    if image.dtype == np.uint8 and scale == PIXELS:
+        return np.broadcast_to(image, (*image.shape[:2], 3))
+    black, white = (np.resize(np.array(ends, np.float64), image.shape[2]) for ends in scale)
+    gain = 255 / np.where(white == black, 1, white - black)
+    pixels = np.empty((*image.shape[:2], 3), np.uint8)
+    rows = max(1, VALUES_AT_ONCE // image[0].size)
+    for top in range(0, len(image), rows):
+        with np.errstate(all="ignore"):
+            levels = (image[top : top + rows] - black) * gain
+            pixels[top : top + rows] = np.rint(levels.clip(0, 255))
+        if image.dtype.kind == "f":
+            pixels[top : top + rows][~np.isfinite(levels).all(axis=2)] = NOT_FINITE
+    return pixels
+
+
+def _fitted(pixels: Array, size: int) -> Image.Image:
+    """A small image keeps its hard pixels."""
+    factor = size / max(pixels.shape[:2])
+    height, width = (max(1, round(side * factor)) for side in pixels.shape[:2])
+    method = Image.Resampling.NEAREST if factor > 1 else Image.Resampling.BILINEAR
+    return Image.fromarray(pixels).resize((width, height), method)

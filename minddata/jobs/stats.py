@@ -1,0 +1,169 @@
+"""The mean and std of each channel over all the pixels of a folder, in one pass."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from minddata.core.errors import DataError
+from minddata.core.spec import TensorSpec
+from minddata.core.tensor import spec_of
+from minddata.core.transform import Transform
+from minddata.core.types import Array
+from minddata.engine.pool import Pool
+from minddata.engine.runtime import Runtime
+from minddata.jobs.inputs import Inputs, read_entry
+from minddata.jobs.skips import Skips
+from minddata.jobs.work import Work
+from minddata.transforms.compose import flatten
+from minddata.transforms.decode import Decode
+from minddata.transforms.quantize import Dequantize
+from minddata.transforms.scale_check import Scale, scale_after
+
+REPORT_VERSION = 1
+VALUES_AT_ONCE = 1 << 20
+"""Bounds the float64 copy, and keeps OpenCV's float32 histogram exact."""
+
+_LEVELS = np.arange(256.0)
+
+
+class Moments(NamedTuple):
+    """For each channel, the mean of `pixels` values and the sum of their squared distances from it."""
+
+    pixels: int
+    mean: Array
+    squares: Array
+
+    def merged(self, other: "Moments") -> "Moments":
+        """By the rule of Chan, Golub and LeVeque, which never subtracts one large sum from another."""
+        pixels, shift = self.pixels + other.pixels, other.mean - self.mean
+        share = other.pixels / pixels
+        return Moments(pixels, self.mean + shift * share, self.squares + other.squares + shift**2 * self.pixels * share)
+
+
+@dataclass(frozen=True)
+class Stats:
+    """`white` is the value of a white pixel, where black is known to be 0."""
+
+    images: int
+    skipped: int
+    moments: Moments
+    spec: TensorSpec
+    white: float | None
+
+    def summary(self) -> dict[str, Any]:
+        pixels, mean, squares = self.moments
+        std = np.sqrt(squares / pixels)
+
+        def times(factor: float) -> dict[str, list[float]]:
+            return {"mean": (mean * factor).tolist(), "std": (std * factor).tolist()}
+
+        return {
+            "version": REPORT_VERSION,
+            "images": self.images,
+            "skipped": self.skipped,
+            "pixels": pixels,
+            "dtype": str(self.spec.dtype),
+            "layout": self.spec.layout or "HWC",
+            "white": self.white,
+            "measured": times(1),
+            "0..255": self.white and times(255 / self.white),
+            "0..1": self.white and times(1 / self.white),
+        }
+
+
+def measure(
+    inputs: Inputs,
+    ops: Sequence[Transform],
+    *,
+    workers: int,
+    seed: int = 0,
+    on_skip: Callable[[str], object] = lambda message: None,
+    on_progress: Callable[[int], object] = lambda done: None,
+) -> Stats:
+    """`ops` take a file's bytes. Images are merged in file order, so no bit of the result depends on `workers`."""
+    work, runtime, skips = Work(ops, seed), Runtime(workers=workers, seeded=True), Skips(on_skip)
+
+    def examine(index: int) -> tuple[TensorSpec, Moments]:
+        entry = inputs[index]
+        image = work.run(entry.path, read_entry(inputs.folder, entry), runtime)
+        image = Dequantize()(image) if spec_of(image).quantization else image
+        return spec_of(image), moments_of(image)
+
+    total, first = None, None
+    with Pool(workers) as pool:
+        for future, index in pool.in_order((examine, index, 1, index) for index in range(len(inputs))):
+            path = inputs.paths[index]
+            try:
+                spec, moments = future.result()
+            except DataError as error:
+                skips.failed(path, error)
+            else:
+                skips.worked()
+                first = first or (path, spec)
+                _check_alike(*first, path, spec)
+                total = total.merged(moments) if total else moments
+            runtime.reconsider(index + 1, len(inputs) - index - 1)
+            on_progress(index + 1)
+    skips.end()
+    if total is None or first is None:
+        raise AssertionError("a list of inputs is never empty")
+    return Stats(len(inputs) - skips.count, skips.count, total, first[1], _white(flatten(ops), *first))
+
+
+def moments_of(image: Array) -> Moments:
+    spec = spec_of(image)
+    if image.dtype.kind not in "biuf" or image.ndim < 2 or not image.size:
+        raise DataError(f"the ops give {spec}, which is not an image")
+    try:
+        channels = spec.channels or 1
+    except ValueError as error:
+        raise DataError(str(error)) from None
+    plain = np.asarray(image)
+    if spec.layout == "CHW" and plain.ndim > 2:
+        plain = np.moveaxis(plain, -3, -1)
+    pixels, step = plain.reshape(-1, channels), max(1, VALUES_AT_ONCE // channels)
+    of_part = _of_bytes if image.dtype == np.uint8 and channels <= 4 else _of_numbers
+    with np.errstate(all="ignore"):
+        parts = (of_part(pixels[start : start + step]) for start in range(0, len(pixels), step))
+        moments = functools.reduce(Moments.merged, parts)
+    if not np.isfinite(moments.squares).all():
+        raise DataError("it holds NaN or infinite values, which have no mean")
+    return moments
+
+
+def _of_bytes(pixels: Array) -> Moments:
+    row = np.ascontiguousarray(pixels)[None]
+    counts = np.array([cv2.calcHist([row], [c], None, [256], [0, 256]).ravel() for c in range(row.shape[2])], float)
+    mean = (counts * _LEVELS).sum(axis=1) / len(pixels)
+    return Moments(len(pixels), mean, (counts * (_LEVELS - mean[:, None]) ** 2).sum(axis=1))
+
+
+def _of_numbers(pixels: Array) -> Moments:
+    values = np.array(pixels.T, np.float64, order="C")  # NumPy sums pairwise only along the last axis.
+    mean = values.mean(axis=1)
+    values -= mean[:, None]
+    return Moments(len(pixels), mean, np.square(values, out=values).sum(axis=1))
+
+
+def _check_alike(first_name: str, first: TensorSpec, name: str, spec: TensorSpec) -> None:
+    if (first.dtype, first.channels) != (spec.dtype, spec.channels):
+        raise DataError(
+            f"it gives {spec}, but {first_name} gives {first}. One mean cannot cover different channels or depths: "
+            'decode with a mode such as "rgb", or measure each kind of file on its own.',
+            file=name,
+        )
+
+
+def _white(steps: Sequence[Transform], path: str, result: TensorSpec) -> float | None:
+    scale: Scale | None = None
+    for op in () if path.endswith(".npy") else steps:  # Such a member of a tar shard has a scale of its own.
+        scale = scale_after(op, scale)
+    if scale and len({*scale.white}) == 1 and not any(scale.black) and scale.white[0] > 0:
+        return scale.white[0]
+    if scale or any(isinstance(op, Decode) and op.mode == "index" for op in steps):
+        return None
+    return {"uint8": 255.0, "uint16": 65535.0}.get(str(result.dtype))

@@ -1,0 +1,122 @@
+import tracemalloc
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from minddata import DataError
+from minddata import transforms as t
+from minddata.jobs import stats
+from minddata.jobs.inputs import list_inputs
+from minddata.jobs.stats import measure, moments_of
+
+DECODE, UNCHANGED = t.Decode(), t.Decode(mode="unchanged")
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """Of different sizes and brightness, so that a mean of means, or of stds, is far off."""
+    rng = np.random.default_rng(0)
+    images = [rng.integers(0, 20 * n + 9, (5 * n + 3, 40 - n, 3), np.uint8) for n in range(12)]
+    for number, image in enumerate(images):
+        Image.fromarray(image).save(tmp_path / f"{number:02}.png")
+    return images
+
+
+def summary(folder, *ops, workers=2, **options):
+    return measure(list_inputs(folder), t.Compose(ops).transforms, workers=workers, **options).summary()
+
+
+def assert_moments(found, images, rtol=1e-13):
+    pixels = np.concatenate([image.reshape(-1, image.shape[-1]) for image in images]).T.astype(float, order="C")
+    np.testing.assert_allclose(found["mean"], pixels.mean(axis=1), rtol=rtol)
+    np.testing.assert_allclose(found["std"], pixels.std(axis=1), rtol=rtol)
+
+
+def test_every_pixel_counts_alike(tmp_path, photos):
+    found = summary(tmp_path, DECODE)
+    assert (found["images"], found["pixels"]) == (12, sum(image.size for image in photos) // 3)
+    assert_moments(found["0..255"], photos)
+    assert_moments(found["0..1"], [image / 255 for image in photos])
+
+
+@pytest.mark.parametrize("ops", [[], [t.HWC2CHW()], [t.TypeCast("float16")], [t.ToPIL()]], ids=str)
+def test_storage_and_part_size_change_nothing(tmp_path, photos, ops, monkeypatch):
+    monkeypatch.setattr(stats, "VALUES_AT_ONCE", 100)
+    assert_moments(summary(tmp_path, DECODE, *ops)["0..255"], photos)
+
+
+@pytest.mark.parametrize(
+    "ops", [[t.ToTensor()], [t.Rescale(1 / 255, 0)], [t.Normalize([0], [255])], [t.Rescale(4, 0)]], ids=str
+)
+def test_both_scales_are_found_after_scaling(tmp_path, photos, ops):
+    assert_moments(summary(tmp_path, DECODE, *ops)["0..255"], photos, rtol=1e-6)
+
+
+def test_other_values_are_given_only_as_measured(tmp_path, photos):
+    found = summary(tmp_path, DECODE, t.Rescale(1, -100), t.Quantize("int16", scale=0.5, zero_point=7))
+    assert_moments(found["measured"], [image - 100.0 for image in photos])
+    assert found["0..255"] is found["0..1"] is None
+    assert summary(tmp_path, DECODE, lambda x: x / 3)["white"] is None
+
+
+def test_no_bit_depends_on_the_workers(tmp_path, photos):
+    ops = DECODE, t.RandomResizedCrop(9), t.ToTensor()
+    one, *others = (summary(tmp_path, *ops, workers=workers) for workers in (1, 2, 7))
+    assert others == [one, one]
+    assert summary(tmp_path, *ops, seed=1) != one
+
+
+def test_a_small_spread_far_from_zero(tmp_path, photos):
+    found = summary(tmp_path, DECODE, lambda x: x + 1e10)["measured"]
+    np.testing.assert_allclose(found["std"], np.concatenate([x.reshape(-1, 3) for x in photos]).std(0), rtol=1e-7)
+
+
+def test_more_equal_values_than_float32_can_count():
+    image = np.full((4200, 4200), 255, np.uint8)
+    image[0, 0] = 0
+    pixels, mean, squares = moments_of(image)
+    np.testing.assert_allclose([mean[0], squares[0]], [255 - 255 / pixels, 255**2 * (1 - 1 / pixels)], rtol=1e-13)
+
+
+def test_16_bits(tmp_path):
+    image = np.random.default_rng(0).integers(0, 65536, (9, 7, 1), np.uint16)
+    cv2.imwrite(str(tmp_path / "a.png"), image)
+    found = summary(tmp_path, UNCHANGED)
+    assert_moments(found["measured"], [image])
+    assert_moments(found["0..1"], [image / 65535])
+
+
+@pytest.mark.parametrize("other", [np.zeros((4, 4), np.uint8), np.zeros((4, 4, 3), np.uint16)], ids=["grey", "deep"])
+def test_different_kinds_of_image_are_not_pooled(tmp_path, photos, other):
+    cv2.imwrite(str(tmp_path / "other.png"), other)
+    with pytest.raises(DataError, match=r"other.png: it gives uint\d+ \(4, 4, \d\), but 00.png gives uint8"):
+        summary(tmp_path, UNCHANGED)
+
+
+def test_bad_files_and_nan_are_skipped_and_told(tmp_path, photos):
+    (tmp_path / "0.jpg").write_bytes(b"")
+    told = []
+    found = summary(tmp_path, DECODE, lambda x: x * (np.nan if len(x) == 8 else 1), on_skip=told.append)
+    assert told == ["0.jpg: Decode: the file is empty", "01.png: it holds NaN or infinite values, which have no mean"]
+    assert (found["images"], found["skipped"]) == (11, 2)
+    assert_moments(found["measured"], photos[:1] + photos[2:])
+
+
+@pytest.mark.parametrize(("op", "cause"), [(np.ravel, "not an image"), (t.FiveCrop(2), "5 tensors")])
+def test_a_mistake_in_the_ops_is_one_error(tmp_path, photos, op, cause):
+    with pytest.raises(DataError, match=cause):
+        summary(tmp_path, DECODE, op, on_skip=pytest.fail)
+
+
+def test_memory_does_not_grow_with_the_files(tmp_path):
+    for number in range(60):
+        (tmp_path / f"{number}.jpg").symlink_to(Path(__file__).parents[2] / "samples/everyday/cat.jpg")
+    tracemalloc.start()
+    try:
+        summary(tmp_path, DECODE)
+        assert tracemalloc.get_traced_memory()[1] < 10 * 300 * 451 * 3
+    finally:
+        tracemalloc.stop()
