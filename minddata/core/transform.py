@@ -69,6 +69,12 @@ class Transform:
         """Whether one tensor goes in and one comes out."""
         return self._inputs == range(1, 2)
 
+    def device(self, device_target: str = "CPU") -> Self:
+        """Accepted for MindSpore's sake: ops run on the CPU only."""
+        if device_target != "CPU":
+            raise ValueError(f"minddata does not offer the device {device_target!r}: its ops run on the CPU")
+        return self
+
     def __call__(self, *inputs: Any) -> Any:
         return _to_user(inputs, self._apply(tuple(map(from_user, inputs)), current_stream()))
 

@@ -5,6 +5,7 @@ for just the window that is left, and a resized source asks its own for just wha
 """
 
 import copy
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -19,6 +20,8 @@ from minddata.engine.compiled import kernels
 from minddata.engine.profile import timed
 from minddata.engine.tail import Tail, spec_at
 
+PAINTING = "pointwise ops, flips and pads"
+
 Window = tuple[Array, int, int]
 """A contiguous (height, width, channels) uint8 array, and the top and left of what was asked for within it."""
 
@@ -27,18 +30,19 @@ class Source(Protocol):
     def render(self, top: int, left: int, height: int, width: int) -> Window: ...
 
 
-class Pixels(NamedTuple):
+@dataclass(slots=True)
+class Pixels:
     image: Array
 
     def render(self, top: int, left: int, height: int, width: int) -> Window:
         return with_channel_axis(np.ascontiguousarray(self.image)), top, left
 
 
-class JpegPixels(NamedTuple):
+@dataclass(slots=True)
+class JpegPixels:
     jpeg: Any
     orientation: int
     size: tuple[int, int]
-    data: Array
     decode: Transform
 
     def render(self, top: int, left: int, height: int, width: int) -> Window:
@@ -47,23 +51,26 @@ class JpegPixels(NamedTuple):
             window = stored_window(window, self.size, self.orientation)
         pixels = timed("Decode", self.jpeg.read, *window)
         if pixels is None:  # Something irregular: the decoder of record has the last word.
-            return np.asarray(timed("Decode", self.decode._apply, (self.data,), RandomStream(0))[0]), top, left
+            return np.asarray(timed("Decode", self.decode._apply, (self.jpeg.data,), RandomStream(0))[0]), top, left
         return pixels if self.orientation == 1 else timed("Decode", make_upright, pixels, self.orientation), 0, 0
 
 
-class Resized(NamedTuple):
+@dataclass(slots=True)
+class Resized:
     canvas: "Canvas"
     size: tuple[int, int]
     method: int
 
     def render(self, top: int, left: int, height: int, width: int) -> Window:
-        canvas, size, method = self
-        compiled = kernels()
-        first_row, rows = compiled.source_span(method, canvas.height, size[0], top, height)
-        first_column, columns = compiled.source_span(method, canvas.width, size[1], left, width)
+        canvas, (new_height, new_width), method = self.canvas, self.size, self.method
+        old_height, old_width, compiled = canvas.height, canvas.width, kernels()
+        first_row, rows, first_column, columns = 0, old_height, 0, old_width
+        if height < new_height or width < new_width:
+            first_row, rows = compiled.source_span(method, old_height, new_height, top, height)
+            first_column, columns = compiled.source_span(method, old_width, new_width, left, width)
         pixels, row, column = canvas.render(first_row, first_column, rows, columns)
-        place = first_row - row, first_column - column, canvas.height, canvas.width
-        return timed("Resize", compiled.resize_window, pixels, *place, *size, top, left, height, width, method), 0, 0
+        given = pixels, first_row - row, first_column - column, old_height, old_width, new_height, new_width
+        return timed("Resize", compiled.resize_window, *given, top, left, height, width, method), 0, 0
 
 
 class Strip(NamedTuple):
@@ -88,8 +95,9 @@ class Axis:
         self.flipped = flipped
 
     def cropped(self, start: int, length: int) -> "Axis":
-        cut_before = max(start - self.offset, 0)
-        cut_after = max(self.offset + self.count - start - length, 0)
+        end, own_end = start + length, self.offset + self.count
+        cut_before = start - self.offset if start > self.offset else 0
+        cut_after = own_end - end if own_end > end else 0
         first = self.first + (cut_after if self.flipped else cut_before)
         return Axis(self.count - cut_before - cut_after, first, self.offset + cut_before - start, self.flipped)
 
@@ -142,19 +150,23 @@ class Canvas:
 
     def flip_rows(self) -> None:
         self.rows = self.rows.mirrored(self.height)
-        self.strips = [s._replace(top=self.height - s.bottom, bottom=self.height - s.top) for s in self.strips]
+        self.strips = self.strips and [
+            s._replace(top=self.height - s.bottom, bottom=self.height - s.top) for s in self.strips
+        ]
 
     def flip_columns(self) -> None:
         self.columns = self.columns.mirrored(self.width)
-        self.strips = [s._replace(left=self.width - s.right, right=self.width - s.left) for s in self.strips]
+        self.strips = self.strips and [
+            s._replace(left=self.width - s.right, right=self.width - s.left) for s in self.strips
+        ]
 
     def paint(self, out: Array) -> None:
         """Compute the image into a contiguous array of its shape and dtype."""
         rows, columns, tail = self.rows, self.columns, self.tail
-        window = self.source.render(rows.first, columns.first, rows.count, columns.count)
-        out = with_channel_axis(out.view(tail.bits))
-        how = rows.count, columns.count, rows.flipped, columns.flipped, tail.table, tail.channels_first
-        timed("pointwise ops, flips and pads", kernels().paint, *window, *how, out, rows.offset, columns.offset)
+        pixels, row, column = self.source.render(rows.first, columns.first, rows.count, columns.count)
+        out = with_channel_axis(out)
+        window = pixels, row, column, rows.count, columns.count, rows.flipped, columns.flipped
+        timed(PAINTING, kernels().paint, *window, tail.table, tail.channels_first, out, rows.offset, columns.offset)
         for top, left, bottom, right, fill in self.strips:
             if top < bottom and left < right:
                 (out.transpose(1, 2, 0) if tail.channels_first else out)[top:bottom, left:right] = tail.fills[fill]

@@ -32,7 +32,7 @@ class Chain:
         for op in self.ops:
             has_callable = any(isinstance(part, Function) for part in op._walk())
             user_code = UserCode(op._apply, workers, processes) if has_callable else None
-            self._steps.append((op, self.streams if draws(op) else None, user_code))
+            self._steps.append((op, derive(0, self.streams) if draws(op) else None, user_code))
             self.streams += draws(op)
         self.draws = self.streams > first_stream
         self.workers = max((code.workers for _, _, code in self._steps if code), default=1)
@@ -40,8 +40,8 @@ class Chain:
     def run(self, values: tuple[Value, ...], key: int, runtime: Runtime) -> tuple[Value, ...]:
         """The results for the sample with this key. A result may be a `Canvas`, which can raise when it is painted."""
         run = fusion.run
-        for op, stream, user_code in self._steps:
-            rng = NO_DRAWS if stream is None else RandomStream(derive(key, stream))
+        for op, op_key, user_code in self._steps:
+            rng = NO_DRAWS if op_key is None else RandomStream(key ^ op_key)
             if user_code:
                 arrays = tuple(map(to_array, values))
                 values = timed(repr(op), user_code.call, runtime, rng.key, arrays, rng)
@@ -52,7 +52,7 @@ class Chain:
                 values = timed(fusion.stage_name(op), op._apply, tuple(map(to_array, values)), rng)
                 if fusion.may_fuse(op):
                     runtime.count_plain_time(time.thread_time() - start)
-        return tuple(map(_without_pil_mark, values))
+        return (_without_pil_mark(values[0]),) if len(values) == 1 else tuple(map(_without_pil_mark, values))
 
 
 def _without_pil_mark(value: Value) -> Value:

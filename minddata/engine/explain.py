@@ -11,6 +11,7 @@ from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Specs, Transform
 from minddata.engine import fusion
+from minddata.engine.tail import MAX_ITEM_BYTES
 from minddata.transforms.decode import Decode
 from minddata.transforms.draft import DraftResize
 from minddata.transforms.enums import Border
@@ -87,4 +88,4 @@ def _takes(op: Transform, x: TensorSpec, after_fused: bool) -> bool:
     if isinstance(op, Pad):
         return op._sides() is not None and op.padding_mode == Border.CONSTANT
     dtype = op.output_spec(x).dtype
-    return dtype is not None and dtype.kind in "biuf" and dtype.itemsize <= 4
+    return dtype is not None and dtype.kind in "biuf" and dtype.itemsize <= MAX_ITEM_BYTES

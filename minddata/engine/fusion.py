@@ -31,6 +31,7 @@ from minddata.transforms.resize import PILLOW_FILTERS, Resize
 Rule = Callable[[Any, Canvas], Canvas | None]
 
 RGB = PIL_MODES[3]
+PILCUBIC = Inter.PILCUBIC
 PILLOW_METHODS = {inter: method.name for inter, method in PILLOW_FILTERS.items()}
 
 
@@ -41,7 +42,7 @@ def run(op: Transform, values: tuple[Value, ...], rng: RandomStream) -> tuple[Va
         kind: type = type(op)
         if rule := rule_for(kind):
             canvas = value if isinstance(value, Canvas) else canvas_of(value)
-            if canvas and (fused := rule(op, canvas)):
+            if canvas is not None and (fused := rule(op, canvas)) is not None:
                 return (fused,)
         elif steps := _steps_for(kind):
             for step in steps(op, value, rng):
@@ -103,9 +104,9 @@ def _open_jpeg(op: Any, data: Value) -> Canvas | None:
     if jpeg is None or jpeg.height * jpeg.width > op.max_pixels:
         return None
     orientation = jpeg.orientation if op.apply_orientation else 1
-    size = upright_size(jpeg.height, jpeg.width, orientation)
+    height, width = upright_size(jpeg.height, jpeg.width, orientation)
     blank = tails.blank((3,), None, RGB if op.to_pil else None)
-    return Canvas(JpegPixels(jpeg, orientation, size, data, op), *size, blank)
+    return Canvas(JpegPixels(jpeg, orientation, (height, width), op), height, width, blank)
 
 
 def _pointwise(op: Transform, canvas: Canvas) -> Canvas | None:
@@ -153,18 +154,28 @@ def resize_method(op: Resize, by_pillow: bool) -> str | None:
 
 def _resize(op: Resize, canvas: Canvas) -> Canvas | None:
     tail = canvas.tail
-    method = kernels().resize_methods.get(resize_method(op, op._by_pillow(tail.spec)) or "")
-    if method is None or not tail.can_be_resized:
+    method, blank = _resize_plan(op, tail)
+    if method is None:
         return None
-    if op.interpolation == Inter.PILCUBIC and op._swaps_passes(canvas.spec):
-        return None
-    size = op._target(canvas.spec if isinstance(op.size, int) else tail.spec)
+    size = op.size
+    if not isinstance(size, tuple):
+        size = op._target(canvas.spec)
     if size == (canvas.height, canvas.width):
         return canvas
     if size[0] * size[1] * tail.channels > MAX_OUTPUT_VALUES:
         return None
-    blank = tail if tail.is_blank else tails.blank(tail.ramp.shape[2:], tail.spec.quantization, tail.spec.pil)
-    return Canvas(Resized(canvas, size, method), *size, blank)
+    if op.interpolation is PILCUBIC and op._swaps_passes(canvas.spec):
+        return None
+    return Canvas(Resized(canvas, size, method), size[0], size[1], blank)
+
+
+@functools.lru_cache(256)
+def _resize_plan(op: Resize, tail: tails.Tail) -> tuple[int | None, tails.Tail]:
+    """The kernel's method, if it has one for this, and the tail that the result starts with."""
+    if not tail.can_be_resized:
+        return None, tail
+    method = kernels().resize_methods.get(resize_method(op, op._by_pillow(tail.spec)) or "")
+    return method, tails.blank(tail.ramp.shape[2:], tail.spec.quantization, tail.spec.pil)
 
 
 RULES: dict[type[Transform], Rule] = {

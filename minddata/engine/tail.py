@@ -17,8 +17,7 @@ from minddata.core.transform import Transform
 from minddata.core.types import Array
 
 LEVELS = 256
-BITS = {1: np.uint8, 2: np.uint16, 4: np.uint32}
-"""The kernel copies values without looking at them, so it needs one version per item size."""
+MAX_ITEM_BYTES = 4
 
 
 class Tail:
@@ -27,9 +26,8 @@ class Tail:
         self.is_blank = is_blank
         self.spec = spec_of(ramp)
         self.channels_first = self.spec.layout == "CHW"
-        self.bits = BITS[ramp.itemsize]
         self.width = self.spec.size[1]
-        values = np.asarray(ramp).view(self.bits)
+        values = np.asarray(ramp)
         by_channel = values.reshape(-1, self.width) if self.channels_first else values.reshape(self.width, -1).T
         self.table = by_channel[:, :LEVELS].copy()
         self.fills = by_channel[:, LEVELS:].T.copy()
@@ -53,7 +51,7 @@ def extended(tail: Tail, op: Transform, more_pixels: int = 0) -> Tail | None:
         fits = ramp.ndim <= 3 and spec_of(ramp).size == (1, tail.width + more_pixels)
     except (DataError, ValueError):
         return None
-    return Tail(ramp) if fits and ramp.dtype.kind in "biuf" and ramp.itemsize in BITS else None
+    return Tail(ramp) if fits and ramp.dtype.kind in "biuf" and ramp.itemsize <= MAX_ITEM_BYTES else None
 
 
 @functools.lru_cache(256)

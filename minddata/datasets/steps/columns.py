@@ -58,12 +58,16 @@ class Wiring:
         self.places = node.places(step, inputs)
         self.inputs = tuple(node.columns[place] for place in self.places)
         self.outputs = self.inputs if outputs is None else column_names(step, outputs)
+        self._first_only = self.places == [0] and len(self.outputs) == 1
         self.columns = column_names(step, self.put(node.columns, self.outputs))
 
     def take(self, items: Sequence[Item]) -> tuple[Item, ...]:
-        return tuple(map(items.__getitem__, self.places))
+        places = self.places
+        return (items[places[0]],) if len(places) == 1 else tuple(items[place] for place in places)
 
     def put(self, items: Sequence[Item], results: Sequence[Item]) -> tuple[Item, ...]:
+        if self._first_only and len(results) == 1:  # The usual case, and it runs once per sample.
+            return (results[0], *items[1:])
         if len(results) != len(self.outputs):
             raise DataError(self.mismatch(len(results)), op=self._step)
         if len(results) != len(self.places):

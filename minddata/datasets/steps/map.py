@@ -56,7 +56,8 @@ class Map(Node):
 
         def step(row: Row, index: int) -> Row:
             key = span.tag(index).key if chain.draws else 0
-            return Row(wiring.put(row.values, chain.run(wiring.take(row.values), key, runtime)), row.origin)
+            values, origin = row
+            return Row(wiring.put(values, chain.run(wiring.take(values), key, runtime)), origin)
 
         return span.then(step)
 

@@ -25,6 +25,7 @@ class Stack:
         self._rows: list[Any] = [None] * count
         """An array, or the spec of a canvas that is in the batch already."""
         self._batch: Array | None = None
+        self._spec: TensorSpec | None = None
         self._lock = threading.Lock()
 
     def put(self, index: int, value: Value) -> None:
@@ -33,7 +34,7 @@ class Stack:
             return
         spec = value.spec
         batch = self._allocate(spec) if self._batch is None else self._batch
-        if batch.shape[1:] == spec.shape and batch.dtype == spec.dtype:
+        if spec is self._spec or (batch.shape[1:] == spec.shape and batch.dtype == spec.dtype):
             value.paint(batch[index])
             self._rows[index] = spec
         else:
@@ -62,6 +63,7 @@ class Stack:
     def _allocate(self, spec: Any) -> Array:
         with self._lock:
             if self._batch is None:
+                self._spec = spec
                 self._batch = self._buffers.empty((len(self._rows), *spec.shape), spec.dtype)
             return self._batch
 
