@@ -82,6 +82,9 @@ class Together(Transform):
     def _named(self, inputs: Sequence[Any]) -> list[tuple[Role, Any]]:
         if len(inputs) != len(self.roles):
             raise ValueError(f"roles names {len(self.roles)} inputs, but there are {len(inputs)}")
+        for role, x in zip(self.roles, inputs, strict=True):
+            if role in ("image", "mask") and len(x.shape or ()) > 3:
+                raise ValueError(f"the {role} has the shape {x.shape} of a batch. Map this op before batch")
         return list(zip(self.roles, inputs, strict=True))
 
     def _spec(self, role: Role, x: TensorSpec, size: tuple[int | None, int | None]) -> TensorSpec:
@@ -170,8 +173,6 @@ class _Sample:
             x = spec_of(self.values[index])
             if x.size != size:
                 raise ValueError(f"the image is {size[0]} x {size[1]}, but input {index + 1} is {x}")
-            if len(x.shape or ()) > 3:
-                raise ValueError(f"{x} is a batch. Map this op before batch")
         for index in self._places("mask"):
             self.values[index] = without_pil_mark(self.values[index])
         for index in [*self._places("boxes"), *self._places("keypoints")]:

@@ -169,8 +169,6 @@ class BoundingBoxAugment(Transform):
         return image, boxes
 
     def output_spec(self, image: TensorSpec, boxes: TensorSpec) -> Specs:
-        if len(image.shape or ()) > 3:
-            raise ValueError(f"{image} is a batch. Map this op before batch")
         Together._of(transforms=(), roles=("image", "boxes"))._infer((image, boxes))
         return image, boxes
 
