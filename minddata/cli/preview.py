@@ -53,7 +53,7 @@ def preview(
     with quiet_codecs():
         sheet = make_preview(
             inputs,
-            pipeline.ops,
+            pipeline.transforms,
             images=images,
             draws=draws,
             seed=seed,

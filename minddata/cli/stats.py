@@ -38,7 +38,7 @@ def stats(
         task = progress.add_task("Measuring", total=len(inputs), note="")
         summary = measure(
             inputs,
-            pipeline.ops,
+            pipeline.transforms,
             workers=workers or config.get_num_parallel_workers(),
             seed=seed,
             on_skip=lambda message: say(f"Skipped {message}", sys.stderr),

@@ -10,10 +10,14 @@ import numpy as np
 from minddata.core.composite import Composite
 from minddata.core.image_op import ImageTransform
 from minddata.core.transform import Specs, Transform, _is_ours
+from minddata.transforms.calls import Call
 from minddata.transforms.compose import Compose
+from minddata.transforms.conditions import _Condition
 from minddata.transforms.crop import RandomCropDecodeResize
 from minddata.transforms.decode import Decode
 from minddata.transforms.draft import DraftResize
+from minddata.transforms.fit import PadWithMask, RescaleExactly
+from minddata.transforms.flow import Switch
 from minddata.transforms.layout import HWC2CHW, TypeCast
 from minddata.transforms.normalize import Normalize, NormalizePad, Rescale, ToTensor
 from minddata.transforms.padding import PadEnd
@@ -23,8 +27,8 @@ from minddata.transforms.together import Together
 from minddata.transforms.with_bbox import BoundingBoxAugment, _WithBBox
 
 KEEP_THE_SCALE = (
-    *(ImageTransform, Composite, HWC2CHW, ToPIL, ToNumpy),
-    *(PadEnd, FiveCrop, SlicePatches, _WithBBox, BoundingBoxAugment),
+    *(ImageTransform, Composite, HWC2CHW, ToPIL, ToNumpy, Switch, _Condition),
+    *(PadEnd, PadWithMask, FiveCrop, SlicePatches, _WithBBox, BoundingBoxAugment),
 )
 TOO_LARGE_FOR_UNIT = 5
 """No mean or std of values within 0..1 is above 1, but a script may scale its values a little on purpose."""
@@ -82,13 +86,20 @@ def scale_after(op: Transform, scale: Scale | None) -> Scale | None:
         return None
     if isinstance(op, Normalize | NormalizePad):
         return _shifted_and_divided(scale, op.mean, op.std)
+    if isinstance(op, RescaleExactly):
+        op = Rescale._of(rescale=op.factor, shift=0)
     if isinstance(op, Rescale):
         return Scale(*(tuple(end * op.rescale + op.shift for end in ends) for ends in scale))
     if isinstance(op, ToTensor):
         return _cast(_shifted_and_divided(scale, [0], [255]), op.output_type)
     if isinstance(op, TypeCast):
         return _cast(scale, op.data_type)
-    return scale if all(_is_ours(type(part)) and isinstance(part, KEEP_THE_SCALE) for part in op._walk()) else None
+    return scale if all(map(_keeps_the_scale, op._walk())) else None
+
+
+def _keeps_the_scale(op: Transform) -> bool:
+    """Leaving aside the ops inside it. Those of a `Call` that no recipe has linked are not known."""
+    return _is_ours(type(op)) and isinstance(op, KEEP_THE_SCALE) and not isinstance(op, Call)
 
 
 def _shifted_and_divided(scale: Scale, mean: Sequence[float], std: Sequence[float]) -> Scale | None:

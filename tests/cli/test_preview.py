@@ -10,7 +10,9 @@ from typer.testing import CliRunner
 
 from minddata.cli.preview import preview
 from minddata.cli.run import run
-from minddata.recipes import preset_names
+from minddata.recipes import Recipe, preset_names
+from minddata.transforms import Decode, Resize
+from minddata.transforms.calls import Call
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 
@@ -55,6 +57,11 @@ def test_a_bad_file_is_named_as_plain_text(minddata):
     Path("src/cats/\x1b[bold]2.jpg").touch()
     result = minddata("preview", "src")
     assert (result.exit_code, result.stderr) == (0, "Passed over cats/\\x1b[bold]2.jpg: Decode: the file is empty\n")
+
+
+def test_a_recipe_with_sub_recipes(minddata):
+    Recipe([Decode(), Call("shrink")], recipes={"shrink": [Resize(8)]}).save("recipe.yaml")
+    assert minddata("preview", "src", "--recipe", "recipe.yaml").exit_code == 0
 
 
 def test_tar_shards(minddata):

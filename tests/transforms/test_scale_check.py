@@ -1,10 +1,17 @@
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import minddata as md
 from minddata import transforms as t
 from minddata.core.spec import Quantization, TensorSpec
+from minddata.recipes import Recipe
+from minddata.transforms.calls import Call
+from minddata.transforms.conditions import HasChannels
+from minddata.transforms.fit import RescaleExactly
+from minddata.transforms.flow import If
 from minddata.transforms.scale_check import PIXELS, check_scale, scale_of
 
 UNIT = ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
@@ -46,6 +53,8 @@ def test_the_warning_gives_the_numbers_to_use():
         [DECODE, t.RandomApply([t.Invert(), t.HorizontalFlip()]), t.Normalize(*UNIT)],
         [t.RandomCropDecodeResize(8), t.Compose([t.Compose([t.Normalize(*UNIT)])])],
         [t.Together([DECODE, t.Resize(8), t.Normalize(*UNIT)], ["image", "mask"])],
+        [DECODE, If(HasChannels(3), t.Resize(8)), t.Normalize(*UNIT)],
+        [DECODE, RescaleExactly(1 / 255), t.Normalize(*BYTE)],
         [DECODE, t.ResizeWithBBox(8), t.Normalize(*UNIT)],
         [DECODE, TO_UNIT, t.Resize(8), t.Normalize(*BYTE)],
         [DECODE, t.Rescale(1 / 256, 0), t.Normalize([127.5], [127.5])],
@@ -79,6 +88,8 @@ def test_the_other_scale_is_noticed_however_the_ops_are_split(ops):
         [TO_UNIT, lambda x: x * 255, t.Normalize(*BYTE)],
         [OwnScaling(), t.Normalize(*UNIT)],
         [t.RandomApply([TO_UNIT], 1.0), t.Normalize(*UNIT)],
+        [If(HasChannels(3), TO_UNIT), t.Normalize(*UNIT)],
+        [RescaleExactly(1 / 255), t.Normalize(*UNIT)],
         [t.RgbToHsv(is_hwc=True), t.Normalize(*UNIT)],
         [t.Mask(t.Relational.GT, 127, "uint8"), t.Normalize([0.5], [0.5])],
         [t.TypeCast("bool"), t.Normalize([0.5], [0.5])],
@@ -94,6 +105,20 @@ def test_real_idioms_raise_no_alarm(ops):
 @pytest.mark.parametrize("mode", ["unchanged", "index"])
 def test_stored_values_have_no_known_scale(mode):
     assert complaints([t.Decode(mode=mode), t.Normalize([0.5], [0.5])]) == []
+
+
+@pytest.mark.filterwarnings("error")
+def test_datasets_and_recipes_are_checked():
+    decoded = md.ImageFolderDataset(Path(__file__).parents[2] / "samples").map(DECODE, "image")
+    scaled = decoded.map(TO_UNIT, "image").map(t.TypeCast("int64"), "label").take(3).rename("image", "x")
+    scaled.map(t.Normalize(*UNIT), "x")
+    Recipe([DECODE, Call("scale"), t.Normalize(*UNIT)], recipes={"scale": [TO_UNIT]})
+    with pytest.warns(UserWarning, match=r"has scaled the image to 0\.\.1"):
+        scaled.map(t.Normalize(*BYTE), "x")
+    with pytest.warns(UserWarning, match=r"the image has 0\.\.255"):
+        decoded.map(t.Normalize(*UNIT), "image")
+    with pytest.warns(UserWarning, match=r"the image has 0\.\.255"):
+        Recipe([DECODE, t.Normalize(*UNIT)])
 
 
 def test_only_a_plain_uint8_image_has_a_scale_by_its_spec():
