@@ -4,9 +4,11 @@ from minddata.core.composite import RandomTransform
 from minddata.core.image_op import ImageTransform
 from minddata.core.transform import Transform
 from minddata.transforms.blur import AdjustSharpness, GaussianBlur
+from minddata.transforms.calls import Call
 from minddata.transforms.colour import AdjustBrightness, AdjustContrast, AdjustGamma, AdjustHue, AdjustSaturation
 from minddata.transforms.colour_space import ConvertColor, Grayscale, HsvToRgb, RgbToHsv
 from minddata.transforms.compose import Compose
+from minddata.transforms.conditions import And, HasAspect, HasChannels, HasDType, HasHeight, HasWidth, Not, Or
 from minddata.transforms.control import RandomApply, RandomChoice, RandomOrder, RandomSelectSubpolicy, UniformAugment
 from minddata.transforms.crop import (
     CenterCrop,
@@ -28,7 +30,9 @@ from minddata.transforms.enums import (
     SliceMode,
 )
 from minddata.transforms.erase import CutOut, Erase, RandomErasing
+from minddata.transforms.fit import CenterCropOrPad, PadWithMask, RescaleExactly, ResizeBy, ResizeCapped, ResizeToFit
 from minddata.transforms.flip import HorizontalFlip, RandomHorizontalFlip, RandomVerticalFlip, VerticalFlip
+from minddata.transforms.flow import If, Repeat, Switch, While
 from minddata.transforms.general import Concatenate, Duplicate, Fill, Mask, OneHot, Slice, Unique
 from minddata.transforms.layout import HWC2CHW, TypeCast, ZerosLike
 from minddata.transforms.linear import LinearTransformation
@@ -75,12 +79,15 @@ __all__ = [
     "AdjustSaturation",
     "AdjustSharpness",
     "Affine",
+    "And",
     "AutoAugment",
     "AutoAugmentPolicy",
     "AutoContrast",
     "Border",
     "BoundingBoxAugment",
+    "Call",
     "CenterCrop",
+    "CenterCropOrPad",
     "Compose",
     "Concatenate",
     "ConvertColor",
@@ -98,8 +105,14 @@ __all__ = [
     "FiveCrop",
     "GaussianBlur",
     "Grayscale",
+    "HasAspect",
+    "HasChannels",
+    "HasDType",
+    "HasHeight",
+    "HasWidth",
     "HorizontalFlip",
     "HsvToRgb",
+    "If",
     "ImageBatchFormat",
     "ImageReadMode",
     "ImageTransform",
@@ -112,12 +125,15 @@ __all__ = [
     "MixUpBatch",
     "Normalize",
     "NormalizePad",
+    "Not",
     "OneHot",
+    "Or",
     "Pad",
     "PadEnd",
     "PadToMultiple",
     "PadToSize",
     "PadToWindow",
+    "PadWithMask",
     "Perspective",
     "Posterize",
     "Quantize",
@@ -154,8 +170,13 @@ __all__ = [
     "RandomVerticalFlip",
     "RandomVerticalFlipWithBBox",
     "Relational",
+    "Repeat",
     "Rescale",
+    "RescaleExactly",
     "Resize",
+    "ResizeBy",
+    "ResizeCapped",
+    "ResizeToFit",
     "ResizeWithBBox",
     "ResizedCrop",
     "RgbToHsv",
@@ -164,6 +185,7 @@ __all__ = [
     "SliceMode",
     "SlicePatches",
     "Solarize",
+    "Switch",
     "TenCrop",
     "ToNumpy",
     "ToPIL",
@@ -176,6 +198,7 @@ __all__ = [
     "UniformAugment",
     "Unique",
     "VerticalFlip",
+    "While",
     "ZerosLike",
     "make_padding",
 ]

@@ -5,15 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
 from minddata.core.arguments import Count, Probability, is_sequence, number, sequence
-from minddata.core.composite import RandomTransform, as_op, as_ops, as_output_spec, infer_all
+from minddata.core.composite import RandomTransform, as_op, as_ops, as_output_spec
 from minddata.core.random import RandomStream
-from minddata.core.spec import TensorSpec, merged
+from minddata.core.spec import TensorSpec
 from minddata.core.transform import Specs, Transform
+from minddata.transforms.outcomes import Chain, after, after_any, limited_effort
 
 MAX_CHAINS = 720
 """An op with more possible outcomes than this has an unknown result, unless none of its ops changes the spec."""
-
-Chain = Sequence[Transform]
 
 
 def _some_ops(value: Any) -> tuple[Transform, ...]:
@@ -50,14 +49,12 @@ class _Chooser(RandomTransform, register=False):
     def output_spec(self, *specs: TensorSpec) -> TensorSpec | Specs:
         return as_output_spec(self._infer(specs))
 
+    @limited_effort()
     def _infer(self, specs: Specs) -> Specs | None:
         chains = list(itertools.islice(self._chains(specs[0]), MAX_CHAINS + 1))
         if len(chains) > MAX_CHAINS:
-            return specs if all(infer_all([op], specs) == specs for op in self._ops()) else None
-        outcomes = [infer_all(chain, specs) or () for chain in chains]
-        if len({len(outcome) for outcome in outcomes}) > 1:
-            return None
-        return tuple(map(merged, *outcomes)) or None
+            return specs if all(after([op], specs) == specs for op in self._ops()) else None
+        return after_any(chains, specs)
 
 
 class RandomApply(_Chooser):

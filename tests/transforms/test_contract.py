@@ -48,7 +48,7 @@ def assert_fits(result, promised):
 
 def test_every_op_is_exported_documented_and_has_an_example():
     assert set(OURS) <= set(T.__all__)
-    assert set(OURS.values()) <= {type(op) for op, _ in EXAMPLES}
+    assert set(OURS.values()) <= {type(part) for op, _ in EXAMPLES for part in op._walk()}
     assert [name for name, op in OURS.items() if ">>>" not in inspect.getdoc(op)] == []
 
 
