@@ -30,6 +30,9 @@ class ImageTransform(Transform, register=False):
 
     def _results(self, compute: Callable[..., Any], values: Values, specs: Specs) -> Values:
         (x,), (spec,) = values, specs
+        if 0 in x.shape[:-3]:
+            empty = self.output_spec(spec)
+            return (np.empty([length or 0 for length in empty.shape or ()], empty.dtype),)
         facts = TensorSpec(layout="HWC", quantization=spec.quantization, pil=spec.pil)
 
         def on_each(images: Array) -> Array:

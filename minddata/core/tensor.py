@@ -112,16 +112,21 @@ def without_pil_mark(array: Array) -> Array:
 def from_user(value: Any) -> Array:
     """An array for what a user hands in: a PIL image, a file's bytes, a number, a list, another library's tensor."""
     if isinstance(value, np.ndarray):
-        return value
+        return _native(value)
     if isinstance(value, Image.Image):
         palette = bytes(value.getpalette() or ()) if value.mode == "P" else None
-        return mark(np.asarray(value), TensorSpec(pil=PilMode(value.mode, palette)))
+        return mark(_native(np.asarray(value)), TensorSpec(pil=PilMode(value.mode, palette)))
     if isinstance(value, bytes | bytearray | memoryview):
         return np.frombuffer(value, np.uint8)
     array = np.asarray(value.asnumpy() if hasattr(value, "asnumpy") else value)
     if array.dtype == object:
         raise TypeError(f"expected an array, a PIL image, a number or text, but got {type(value).__name__}")
     return array
+
+
+def _native(array: Array) -> Array:
+    """OpenCV and the kernels would misread the other byte order, which FITS and some TIFF readers hand out."""
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
 def to_user(array: Array) -> Any:

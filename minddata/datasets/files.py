@@ -3,6 +3,7 @@
 import os
 import re
 import stat
+import sys
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from typing import Self
@@ -22,6 +23,7 @@ _LITTER = frozenset(
 )
 # The "2" of "scan 1.2" and the tail of "cat.jpg?width=300" are not extensions.
 _HAS_EXTENSION = re.compile(rb"\.[a-z][a-z0-9]{0,5}\Z")
+_ENCODING, _ENCODING_ERRORS = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
 
 class FileList:
@@ -81,8 +83,8 @@ class FileList:
         return len(self.labels)
 
     def __getitem__(self, index: int) -> str:
-        index = range(len(self.labels))[index]
-        return os.fsdecode(bytes(self._names[self._offsets[index] : self._offsets[index + 1]]))
+        offsets, start = self._offsets, index if index >= 0 else range(len(self.labels))[index]
+        return self._names[offsets[start] : offsets[start + 1]].decode(_ENCODING, _ENCODING_ERRORS)
 
     def __iter__(self) -> Iterator[str]:
         return map(self.__getitem__, range(len(self)))

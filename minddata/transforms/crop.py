@@ -1,5 +1,6 @@
 """Cut a rectangle out of an image."""
 
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
@@ -171,13 +172,10 @@ class RandomResizedCrop(RandomTransform):
     antialias: bool = False
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
-        return [self._crop(x, rng), self._resize()]
+        return [self._crop(x, rng), _resize_to(pair(self.size), self.interpolation, self.antialias)]
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
-        return self._resize().output_spec(x)
-
-    def _resize(self) -> Resize:
-        return Resize._of(size=pair(self.size), interpolation=self.interpolation, antialias=self.antialias)
+        return _resize_to(pair(self.size), self.interpolation, self.antialias).output_spec(x)
 
     def _crop(self, x: TensorSpec, rng: RandomStream) -> Crop:
         (height, width), (narrowest, widest) = x.size, self.ratio
@@ -193,6 +191,12 @@ class RandomResizedCrop(RandomTransform):
         box_width = max(1, min(width, int(height * widest + 0.5)))
         up = not (x.pil or self.antialias)  # An odd margin is rounded up for arrays, and down by Pillow's rules.
         return Crop(((height - box_height + up) // 2, (width - box_width + up) // 2), (box_height, box_width))
+
+
+@functools.lru_cache(256)
+def _resize_to(size: tuple[int, int], interpolation: Inter, antialias: bool) -> Resize:
+    """The same object for every sample, which the planner then knows at a glance."""
+    return Resize(size, interpolation, antialias=antialias)
 
 
 class RandomCropDecodeResize(RandomResizedCrop):

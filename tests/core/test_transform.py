@@ -123,3 +123,8 @@ def test_a_random_op_treats_several_images_alike():
         assert (second == first + 1).all()
     with pytest.raises(md.DataError, match="differ in size"):
         T.RandomResizedCrop(3, scale=(1, 1), ratio=(1, 1))(image, image[:5, :5])
+
+
+def test_big_endian_arrays_and_empty_batches_work():
+    assert T.Resize((1, 1))(np.array([[256, 512]], ">u2")).tolist() == [[384]]
+    assert T.Resize((2, 3))(np.zeros((0, 5, 5, 3), np.uint8)).shape == (0, 2, 3, 3)

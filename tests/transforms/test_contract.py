@@ -56,7 +56,9 @@ def test_every_op_is_exported_documented_and_has_an_example():
 def test_the_spec_matches_the_result(op, inputs):
     values = tuple(map(from_user, inputs))
     known = tuple(map(spec_of, values))
-    vague = tuple(spec.with_size(None, None) if len(spec.shape) == 3 else spec for spec in known)
+    vague = tuple(
+        replace(s, shape=(None, None, s.shape[2])) if len(s.shape) == 3 and s.shape[0] > 4 else s for s in known
+    )
     for key in range(3):
         results = op._apply(values, RandomStream(key))
         assert not op.one_to_one() or len(results) == len(values)
