@@ -1,6 +1,9 @@
 """Image files to float32 or float16 tensors: exact pixels, fast, with MindSpore's dataset API."""
 
+from typing import TYPE_CHECKING
+
 from minddata import config, transforms, vision
+from minddata.core import absent as _absent
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.errors import DataError
 from minddata.core.spec import Quantization, TensorSpec
@@ -9,29 +12,78 @@ from minddata.core.transform import Transform
 from minddata.datasets.dataset import Dataset
 from minddata.datasets.dataset import zip_datasets as zip
 from minddata.datasets.options import DatasetCache
-from minddata.datasets.samplers import DistributedSampler, RandomSampler, Sampler, SequentialSampler
+from minddata.datasets.samplers import (
+    DistributedSampler,
+    PKSampler,
+    RandomSampler,
+    SequentialSampler,
+    Shuffle,
+    SubsetRandomSampler,
+    SubsetSampler,
+    WeightedRandomSampler,
+)
+from minddata.datasets.sampling import Sampler
+from minddata.datasets.sources.classics import Cifar10Dataset, Cifar100Dataset, FashionMnistDataset, MnistDataset
+from minddata.datasets.sources.coco import CocoDataset
+from minddata.datasets.sources.generator import GeneratorDataset
 from minddata.datasets.sources.image_folder import ImageFolderDataset
+from minddata.datasets.sources.manifest import ManifestDataset
+from minddata.datasets.sources.mindrecord import MindDataset
+from minddata.datasets.sources.prepared import PreparedDataset
+from minddata.datasets.sources.slices import NumpySlicesDataset, PaddedDataset
+from minddata.datasets.sources.tar import TarDataset
+from minddata.datasets.sources.voc import VOCDataset
 from minddata.datasets.steps.batch import BatchInfo
+from minddata.jobs import preprocess
+from minddata.recipes import Recipe
+from minddata.vision.absent import REASONS as _ABSENT_FROM_VISION
 
 __version__ = "0.1.0"
 
 __all__ = [
     "BatchInfo",
+    "Cifar10Dataset",
+    "Cifar100Dataset",
+    "CocoDataset",
     "DataError",
     "Dataset",
     "DatasetCache",
     "DistributedSampler",
     "ErrorSamplesMode",
+    "FashionMnistDataset",
+    "GeneratorDataset",
     "ImageFolderDataset",
+    "ManifestDataset",
+    "MindDataset",
+    "MnistDataset",
+    "NumpySlicesDataset",
+    "PKSampler",
+    "PaddedDataset",
+    "PreparedDataset",
     "Quantization",
     "RandomSampler",
+    "Recipe",
     "Sampler",
     "SequentialSampler",
+    "Shuffle",
+    "SubsetRandomSampler",
+    "SubsetSampler",
+    "TarDataset",
     "Tensor",
     "TensorSpec",
     "Transform",
+    "VOCDataset",
+    "WeightedRandomSampler",
     "config",
+    "preprocess",
     "transforms",
     "vision",
     "zip",
 ]
+
+_absent.explain_imports({"minddata.vision": _ABSENT_FROM_VISION})
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        _absent.no_attribute(__name__, name)

@@ -1,8 +1,13 @@
 """What indexable sources share."""
 
+import json
+import os
+import zlib
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from minddata.codecs import read_bytes
+from minddata.core.arguments import boolean, checked, integer, text
 from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import from_user
@@ -11,7 +16,12 @@ from minddata.datasets.dataset import Dataset
 from minddata.datasets.indexed import Sampled
 from minddata.datasets.node import Node
 from minddata.datasets.options import DatasetCache, cached, check_workers
-from minddata.datasets.samplers import choose_sampler
+from minddata.datasets.samplers import Shuffle, choose_sampler
+from minddata.datasets.sampling import Catalog
+from minddata.datasets.steps.map import Map
+from minddata.transforms.decode import Decode
+
+Path = str | os.PathLike[str]
 
 FILE_BYTES = TensorSpec("uint8", (None,))
 LABEL = TensorSpec("int32", ())
@@ -23,10 +33,9 @@ class IndexedDataset(Dataset):
     def __init__(
         self,
         rows: Node,
-        *,
         num_samples: int | None = None,
         num_parallel_workers: int | None = None,
-        shuffle: bool | None = None,
+        shuffle: bool | Shuffle | None = None,
         sampler: Any = None,
         num_shards: int | None = None,
         shard_id: int | None = None,
@@ -38,6 +47,39 @@ class IndexedDataset(Dataset):
         )
 
 
+def decoded(rows: Node, decode: bool, columns: Iterable[str] = ("image",)) -> Node:
+    for column in columns if checked("decode", decode, boolean) else ():
+        rows = Map(rows, [Decode()], column)
+    return rows
+
+
+def by_label(labels: Array) -> Catalog:
+    """For a source with one kind of class, whatever `class_column` says."""
+    return Catalog(lambda _: labels)
+
+
+def check_class_indexing(class_indexing: Mapping[str, int] | None, lowest: int = -(2**31)) -> dict[str, int]:
+    if not isinstance(class_indexing, Mapping | None):
+        raise TypeError(f"class_indexing must map class names to labels, but is {class_indexing!r}")
+    return {
+        checked("a class name", name, text): checked("a label", label, integer(lowest, 2**31 - 1))
+        for name, label in (class_indexing or {}).items()
+    }
+
+
+def existing_folder(path: Path) -> str:
+    if not os.path.isdir(path := os.fspath(path)):
+        if os.path.exists(path):
+            raise NotADirectoryError(f"{path}: this is a file. Name the folder that holds the dataset.")
+        raise FileNotFoundError(f"{path}: no such folder.")
+    return path
+
+
+def names_checksum(names: Iterable[str]) -> str:
+    """Tells one list of samples from another in a saved state."""
+    return f"{zlib.crc32(chr(0).join(names).encode(errors='backslashreplace')):08x}"
+
+
 def read_file(path: str, decrypt: Any = None) -> Array:
     """A file's bytes, or what `decrypt(path)` makes of them."""
     try:
@@ -47,3 +89,19 @@ def read_file(path: str, decrypt: Any = None) -> Array:
         raise
     except Exception as error:
         raise DataError(f"{type(error).__name__}: {error}", file=path, op="decrypt") from error
+
+
+def read_index(path: str) -> bytes:
+    """A file without which there is no dataset, so that a failure is not a `DataError`."""
+    try:
+        return read_bytes(path).tobytes()
+    except DataError as error:
+        raise (ValueError if os.path.exists(path) else FileNotFoundError)(f"{path}: {error}") from None
+
+
+def read_text(path: str) -> str:
+    data = read_index(path)
+    try:
+        return data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path}: byte {error.start} is not UTF-8 text. Save the file as UTF-8.") from None

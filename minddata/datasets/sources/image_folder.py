@@ -9,16 +9,21 @@ from typing import Any
 
 import numpy as np
 
-from minddata.core.arguments import boolean, checked, integer
 from minddata.core.types import Array
 from minddata.datasets.files import FileList, list_images
 from minddata.datasets.indexed import Indexed
-from minddata.datasets.node import Node
 from minddata.datasets.options import DatasetCache
-from minddata.datasets.sources.base import FILE_BYTES, LABEL, IndexedDataset, read_file
+from minddata.datasets.samplers import Shuffle
+from minddata.datasets.sources.base import (
+    FILE_BYTES,
+    LABEL,
+    IndexedDataset,
+    by_label,
+    check_class_indexing,
+    decoded,
+    read_file,
+)
 from minddata.datasets.spans import Row, read_only
-from minddata.datasets.steps.map import Map
-from minddata.transforms.decode import Decode
 
 
 class ImageFolderDataset(IndexedDataset):
@@ -33,7 +38,7 @@ class ImageFolderDataset(IndexedDataset):
         dataset_dir: str | os.PathLike[str],
         num_samples: int | None = None,
         num_parallel_workers: int | None = None,
-        shuffle: bool | None = None,
+        shuffle: bool | Shuffle | None = None,
         sampler: Any = None,
         extensions: Sequence[str] | None = None,
         class_indexing: Mapping[str, int] | None = None,
@@ -48,17 +53,9 @@ class ImageFolderDataset(IndexedDataset):
         places, labels = _labelled(files, classes)
         read = functools.partial(_read, os.path.join(files.root, ""), files, places, read_only(labels), decrypt)
         description = f"ImageFolderDataset (listing {zlib.crc32(files._names, zlib.crc32(labels.astype('<i4'))):08x})"
-        rows: Node = Indexed(description, {"image": FILE_BYTES, "label": LABEL}, len(places), read, classes)
-        super().__init__(
-            Map(rows, [Decode()]) if checked("decode", decode, boolean) else rows,
-            num_samples=num_samples,
-            num_parallel_workers=num_parallel_workers,
-            shuffle=shuffle,
-            sampler=sampler,
-            num_shards=num_shards,
-            shard_id=shard_id,
-            cache=cache,
-        )
+        columns = {"image": FILE_BYTES, "label": LABEL}
+        rows = decoded(Indexed(description, columns, len(places), read, classes, by_label(labels)), decode)
+        super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
 def _read(prefix: str, files: FileList, places: Array, labels: Array, decrypt: Any, index: int) -> Row:
@@ -67,13 +64,13 @@ def _read(prefix: str, files: FileList, places: Array, labels: Array, decrypt: A
 
 
 def _classes(files: FileList, class_indexing: Mapping[str, int] | None) -> dict[str, int]:
-    if not class_indexing:
+    if not (chosen := check_class_indexing(class_indexing)):
         return {name: label for label, name in enumerate(files.classes)}
-    if missing := sorted(set(class_indexing) - set(files.classes)):
+    if missing := sorted(set(chosen) - set(files.classes)):
         raise ValueError(
             f"class_indexing: {files.root} has no folder with images named {', '.join(map(repr, missing))}"
         )
-    return {name: checked("a label", label, integer(-(2**31), 2**31 - 1)) for name, label in class_indexing.items()}
+    return chosen
 
 
 def _labelled(files: FileList, classes: Mapping[str, int]) -> tuple[Array, Array]:

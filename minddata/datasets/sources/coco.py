@@ -1,0 +1,171 @@
+"""Images with annotations in COCO's JSON format."""
+
+import json
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minddata.core.arguments import boolean, checked, one_of
+from minddata.core.spec import TensorSpec
+from minddata.core.types import Array, Values
+from minddata.datasets.indexed import Indexed
+from minddata.datasets.options import DatasetCache
+from minddata.datasets.samplers import Shuffle
+from minddata.datasets.sources.annotated import AnnotatedPhotos, Size
+from minddata.datasets.sources.base import (
+    FILE_BYTES,
+    IndexedDataset,
+    Path,
+    decoded,
+    existing_folder,
+    names_checksum,
+    read_text,
+)
+from minddata.datasets.spans import Row, read_only
+
+Annotations = Sequence[dict[str, Any]]
+
+BOXES, POINTS = TensorSpec("float32", (None, 4)), TensorSpec("float32", (None, None))
+COUNTS = TensorSpec("uint32", (None, 1))
+TASKS = {
+    "Detection": {"bbox": BOXES, "category_id": COUNTS, "iscrowd": COUNTS},
+    "Stuff": {"segmentation": POINTS, "iscrowd": COUNTS},
+    "Panoptic": {"bbox": BOXES, "category_id": COUNTS, "iscrowd": COUNTS, "area": COUNTS},
+    "Keypoint": {"keypoints": POINTS, "num_keypoints": COUNTS},
+    "Captioning": {"captions": TensorSpec(None, (None, 1))},
+}
+FILE_NAME = {"_meta-filename": TensorSpec(None, ())}
+
+
+class _Image(NamedTuple):
+    name: str
+    size: Size | None
+    values: Values
+
+
+class CocoDataset(IndexedDataset):
+    """Column `image`, then the task's columns with one row for each annotation. Boxes are (x, y, width, height).
+
+    Images without annotations are left out. `apply_orientation` says whether photos were annotated upright or as
+    stored; by default the sizes in the annotation file tell.
+    """
+
+    def __init__(
+        self,
+        dataset_dir: Path,
+        annotation_file: Path,
+        task: str = "Detection",
+        num_samples: int | None = None,
+        num_parallel_workers: int | None = None,
+        shuffle: bool | Shuffle | None = None,
+        decode: bool = False,
+        sampler: Any = None,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+        cache: DatasetCache | None = None,
+        extra_metadata: bool = False,
+        decrypt: Callable[[str], bytes] | None = None,
+        *,
+        apply_orientation: bool | None = None,
+    ) -> None:
+        root, task = existing_folder(dataset_dir), checked("task", task, one_of(TASKS))
+        named = checked("extra_metadata", extra_metadata, boolean)
+        photos = AnnotatedPhotos(decrypt, True if task == "Captioning" else apply_orientation)
+        images, classes = _parse(os.fspath(annotation_file), task)
+
+        def read(index: int) -> Row:
+            name, size, values = images[index]
+            path = os.path.join(root, name)
+            stem = [np.array(name.partition(".")[0])] if named else []
+            return Row((photos.read(path, size), *values, *stem), path)
+
+        columns = {"image": FILE_BYTES, **TASKS[task], **(FILE_NAME if named else {})}
+        description = f"CocoDataset({task}, listing {names_checksum(image.name for image in images)})"
+        rows = decoded(Indexed(description, columns, len(images), read, classes), decode)
+        super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
+
+
+def _parse(path: str, task: str) -> tuple[list[_Image], dict[str, list[int]]]:
+    text, where = read_text(path), "the file"
+    try:
+        document = json.loads(text)
+        by_image, images = defaultdict(list), {}
+        listed, annotations = document["images"], document["annotations"]
+        where = "an annotation"
+        for annotation in annotations:
+            by_image[str(annotation["image_id"])] += annotation["segments_info"] if task == "Panoptic" else [annotation]
+        for image in listed:
+            where = "an image"
+            where, identifier = image["file_name"], str(image["id"])
+            if identifier in images:
+                raise ValueError(f"its id, {identifier}, is that of another image too")
+            own = by_image.pop(identifier, None)
+            size = (int(image["height"]), int(image["width"])) if image.get("height") and image.get("width") else None
+            values = tuple(read_only(_column(column, own)) for column in TASKS[task]) if own else ()
+            images[identifier] = _Image(image["file_name"].replace("\\", "/"), size, values)
+        where = "a category"
+        classes = {
+            category["name"]: [category["id"], *([category["isthing"]] if task == "Panoptic" else [])]
+            for category in document.get("categories", ())
+        }
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"{path}: this is not valid JSON: {error}") from None
+    except KeyError as error:
+        raise ValueError(f'{path}: {where}: {error} is missing, which task "{task}" needs') from None
+    except (TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise ValueError(f"{path}: {where}: not in COCO's format: {error}") from None
+    if not (annotated := [image for image in images.values() if image.values]):
+        raise ValueError(f"{path}: no image in it has an annotation")
+    if by_image:
+        warnings.warn(f"{path}: ignoring the annotations of {len(by_image):,} image(s) it does not list", stacklevel=3)
+    return annotated, classes
+
+
+def _column(name: str, annotations: Annotations) -> Array:
+    if name == "captions":
+        return np.array([[annotation["caption"]] for annotation in annotations], str)
+    if name == "segmentation":
+        return _padded([line for annotation in annotations for line in _lines(annotation["segmentation"])])
+    if name == "keypoints":
+        return _padded([annotation["keypoints"] for annotation in annotations])
+    if name == "bbox":
+        boxes = np.array([annotation["bbox"] for annotation in annotations], np.float32)
+        if boxes.shape[1:] != (4,) or not np.isfinite(boxes).all():
+            raise ValueError("a bbox must be four numbers")
+        return boxes
+    values = [int(annotation.get(name, 0) if name == "iscrowd" else annotation[name]) for annotation in annotations]
+    return np.array(values, np.uint32)[:, None]
+
+
+def _lines(segmentation: Any) -> Sequence[Sequence[float]]:
+    """Polygons, or one line of run lengths."""
+    if not isinstance(segmentation, dict):
+        return list(segmentation)
+    counts = segmentation["counts"]
+    return [_run_lengths(counts) if isinstance(counts, str) else counts]
+
+
+def _run_lengths(packed: str) -> list[int]:
+    """Each character holds 5 bits and whether more follow. From the fourth on, a run adds to the last but one."""
+    runs: list[int] = []
+    value = shift = 0
+    for character in packed:
+        bits = ord(character) - 48
+        value, shift = value | (bits & 31) << shift, shift + 5
+        if shift > 64:
+            raise ValueError("its run lengths are damaged")
+        if not bits & 32:
+            runs.append(value - ((bits & 16) << shift - 4) + (runs[-2] if len(runs) > 2 else 0))
+            value = shift = 0
+    return runs
+
+
+def _padded(lines: Sequence[Sequence[float]]) -> Array:
+    table = np.full((len(lines), max(map(len, lines), default=0)), -1, np.float32)
+    for row, line in zip(table, lines, strict=True):
+        row[: len(line)] = line
+    return table

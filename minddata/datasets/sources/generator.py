@@ -1,0 +1,184 @@
+"""Rows from the user's own Python objects."""
+
+import copy
+import functools
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from typing import Any
+
+from minddata.core.arguments import boolean, checked, dtype_name, integer, optional, sequence
+from minddata.core.random import RandomStream, derive, sample_stream
+from minddata.core.spec import TensorSpec
+from minddata.core.types import Array, Values
+from minddata.datasets.dataset import Dataset
+from minddata.datasets.indexed import Indexed, Sampled, visit
+from minddata.datasets.node import Node, Run
+from minddata.datasets.node import column_names as check_names
+from minddata.datasets.options import check_workers
+from minddata.datasets.samplers import Shuffle, choose_sampler, shuffle_mode
+from minddata.datasets.sampling import Sampler, UsersSampler, as_indices, checksum, is_one_shot
+from minddata.datasets.sources.rows import own_row, source_error
+from minddata.datasets.sources.stream import Stream
+from minddata.datasets.spans import Cursor, Row, Span
+from minddata.datasets.steps.batch import Batch, MappedBatch
+from minddata.datasets.steps.order import Take
+from minddata.engine.usercode import UserCode
+
+
+class GeneratorDataset(Dataset):
+    """Rows from an object with `__getitem__` and `__len__`, or from an iterable or a generator function.
+
+    The first kind is shuffled unless told otherwise, and can be sampled, sharded and read by several workers.
+
+    >>> data = GeneratorDataset([(1.5, "a"), (2.5, "b")], ["x", "name"], shuffle=False)
+    >>> [(x.item(), name.item()) for x, name in data]
+    [(1.5, 'a'), (2.5, 'b')]
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        column_names: str | Sequence[str] | None = None,
+        column_types: Sequence[Any] | None = None,
+        schema: None = None,
+        num_samples: int | None = None,
+        num_parallel_workers: int | None = 1,
+        shuffle: bool | Shuffle | None = None,
+        sampler: Any = None,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+        python_multiprocessing: bool = True,
+        max_rowsize: Any = None,
+        batch_sampler: Any = None,
+        collate_fn: Callable[..., Any] | None = None,
+    ) -> None:
+        if schema is not None or column_names is None:
+            raise ValueError("GeneratorDataset needs column_names. A schema is not offered in their place")
+        columns = check_names("GeneratorDataset", column_names)
+        dtypes = checked("column_types", column_types, optional(sequence(_column_type, len(columns))))
+        workers = check_workers(num_parallel_workers)
+        checked("python_multiprocessing", python_multiprocessing, boolean)
+        if collate_fn is not None and (batch_sampler is None or not callable(collate_fn)):
+            raise ValueError("collate_fn must be callable, and goes only with batch_sampler")
+        self.source = source
+        if isinstance(source, type | str | dict) and not (isinstance(source, dict) and 0 in source):
+            raise TypeError(
+                f"source must hold rows, but is {source!r:.60}. For a dict of columns, use NumpySlicesDataset"
+            )
+        if not (isinstance(source, Sized) and hasattr(source, "__getitem__")):
+            if not (sampler is batch_sampler is None and num_shards in (None, 1)):
+                raise ValueError("a sampler or shards need a source with __getitem__ and __len__")
+            super().__init__(_stream(source, columns, dtypes, num_samples, shuffle))
+            return
+        rows = _UsersRows(source, columns, dtypes, workers, python_multiprocessing)
+        if batch_sampler is not None:
+            if not (sampler is num_samples is shuffle is num_shards is shard_id is None):
+                raise ValueError("batch_sampler cannot go with sampler, shuffle, num_samples, num_shards or shard_id")
+            super().__init__(_SampledBatches(rows, batch_sampler, collate_fn))
+            return
+        if sampler is not None and not isinstance(sampler, Sampler):
+            if num_shards not in (None, 1):
+                warnings.warn(
+                    "GeneratorDataset: the sampler alone picks the rows, so num_shards is ignored", stacklevel=2
+                )
+            shuffle = num_shards = shard_id = None  # MindSpore lets these pass too, and scripts rely on it.
+        super().__init__(Sampled(rows, choose_sampler(sampler, num_samples, shuffle, num_shards, shard_id)))
+
+
+def _column_type(value: Any) -> str:
+    return dtype_name("str" if str(value) == "String" else value)
+
+
+def _name(source: Any) -> str:
+    return str(getattr(source, "__name__", type(source).__name__))
+
+
+def _stream(
+    source: Any, columns: Sequence[str], dtypes: Sequence[str] | None, num_samples: int | None, shuffle: Any
+) -> Node:
+    if not (isinstance(source, Iterable) or (callable(source) and not hasattr(source, "__getitem__"))):
+        raise TypeError(
+            f"source must have __getitem__ and __len__, or be iterable, or be a generator function, but is {source!r}"
+        )
+    if checked("shuffle", shuffle, optional(shuffle_mode)) not in (None, Shuffle.FALSE):
+        warnings.warn("GeneratorDataset: a stream keeps its order. Add .shuffle(buffer_size)", stacklevel=3)
+    stream = Stream(source, _name(source), columns, dtypes)
+    count = checked("num_samples", num_samples, optional(integer(0)))
+    return Take(stream, count) if count else stream
+
+
+class _UsersRows(Indexed):
+    def __init__(
+        self, source: Any, columns: Sequence[str], dtypes: Sequence[str] | None, workers: int | None, processes: bool
+    ) -> None:
+        specs = dict(zip(columns, map(TensorSpec, dtypes or [None] * len(columns)), strict=True))
+        super().__init__(f"GeneratorDataset({_name(source)}) of {', '.join(columns)}", specs, len(source), None)
+        self._code = UserCode(functools.partial(_fetch, source, columns, dtypes), workers, processes)
+        self.workers = self._code.workers
+
+    def reader(self, run: Run) -> Callable[[int], Row]:
+        call, runtime, pass_key = self._code.call, run.runtime, derive(run.key(), -2)
+
+        def read(index: int) -> Row:
+            key = derive(pass_key ^ visit.get(), index)
+            return Row(call(runtime, key, index, key), f"row {index}")
+
+        return read
+
+
+def _fetch(source: Any, columns: Sequence[str], dtypes: Sequence[str] | None, index: int, key: int) -> Values:
+    token = sample_stream.set(RandomStream(key))
+    try:
+        return own_row(source[index], columns, dtypes)
+    except Exception as error:
+        raise source_error(error) from error
+    finally:
+        sample_stream.reset(token)
+
+
+class _BatchSampler(UsersSampler):
+    """Its order is that of all its batches, one after another. `sizes` are those of the latest order."""
+
+    sizes: Sequence[int] = ()
+
+    def _order(self, rows: int, key: int) -> Array:
+        batches = self._items(self._own, rows)
+        if not all(isinstance(batch, Sized) and len(batch) for batch in batches):
+            raise TypeError("batch_sampler must yield lists of indices, none of them empty")
+        self.sizes = list(map(len, batches))
+        return as_indices([index for batch in batches for index in batch])
+
+    def _describe(self) -> str:
+        if not isinstance(self._own, list | tuple):
+            return super()._describe()
+        return f"batches {checksum(self._order(0, 0))} of sizes {checksum(as_indices(self.sizes))}"
+
+
+class _SampledBatches(Node):
+    batches = True
+
+    def __init__(self, rows: Indexed, own: Any, collate: Callable[..., Any] | None) -> None:
+        if not isinstance(own, Iterable):
+            raise TypeError(f"batch_sampler must yield lists of indices, but is {own!r}")
+        self._sampler = _BatchSampler(list(own) if is_one_shot(own) else own)
+        self._rows = Sampled(rows, self._sampler)
+        if collate is None:
+            self._batch = Batch(self._rows, lambda _: 1, False)
+        else:
+            function = functools.partial(_collate, collate)
+            self._batch = MappedBatch(self._rows, lambda _: 1, False, function, (None, None), None, False)
+        super().__init__(self._rows)
+        self.specs, self.streams = self._batch.specs, self._batch.streams
+
+    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+        self._rows.order(self._rows.input.length() or 0, run)
+        batch, sizes = copy.copy(self._batch), self._sampler.sizes
+        batch.size = lambda info: sizes[info.get_batch_num()]
+        return batch.spans(run, cursor)
+
+    def describe(self) -> str:
+        return "batch as the sampler says"
+
+
+def _collate(collate: Callable[..., Any], *columns_and_info: Any) -> Any:
+    return collate(*columns_and_info[:-1])

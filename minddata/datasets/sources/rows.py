@@ -1,0 +1,60 @@
+"""Turning what a user's source returns into arrays that belong to the pipeline."""
+
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from minddata.core.errors import DataError
+from minddata.core.tensor import Tensor, from_user, without_pil_mark
+from minddata.core.types import Array, Values
+
+ONE_VALUE = (np.ndarray, np.generic, numbers.Number, str, bytes, bytearray, memoryview, Mapping, Image.Image)
+
+
+def own_array(value: Any) -> Array:
+    """A copy, because a source may fill the same array again, and a callable may write to what it gets."""
+    if type(value) is int or type(value) is float or (type(value) is np.ndarray and value.dtype.kind != "O"):
+        array = np.array(value, order="C")
+        if array.dtype.kind != "O" and array.dtype.isnative:
+            return array
+    if isinstance(value, Mapping):
+        raise TypeError("a dict cannot be a column. Return a tuple, with one value for each of column_names")
+    array = without_pil_mark(from_user(value))
+    if array.dtype.kind == "O":
+        array = from_user(array.tolist())
+    if isinstance(array, Tensor) or isinstance(value, bytes):
+        return array if isinstance(value, bytes) else array.copy()
+    return np.array(array, array.dtype.newbyteorder("="), order="C")
+
+
+def own_row(row: Any, columns: Sequence[str], dtypes: Sequence[str] | None) -> Values:
+    is_one = type(row) is not tuple and (
+        isinstance(row, ONE_VALUE) or hasattr(row, "__array__") or not isinstance(row, Iterable)
+    )
+    values = (row,) if is_one else tuple(row)
+    if len(values) != len(columns) and not isinstance(row, Mapping):
+        raise DataError(f"the source returned {len(values)} value(s) for the column(s) {list(columns)}")
+    arrays = tuple(map(own_array, values))
+    return arrays if dtypes is None else tuple(map(_typed, values, arrays, columns, dtypes))
+
+
+def _typed(value: Any, array: Array, column: str, dtype: str) -> Array:
+    """An array must have its column's type. Python's numbers have none of their own, and take it if they fit."""
+    if array.dtype.name == dtype or (dtype == "str" and array.dtype.kind == "U"):
+        return array
+    if not hasattr(value, "dtype") and array.dtype.kind in "biuf" and dtype != "str":
+        with np.errstate(all="ignore"):
+            cast = array.astype(dtype)
+        if cast.dtype.kind == "f" or np.array_equal(cast, array):
+            return cast
+    raise DataError(f'"{column}" is {array.dtype.name}, but column_types says {dtype}. Convert it in the source')
+
+
+def source_error(error: Exception) -> DataError:
+    """Raise the result `from error`."""
+    if isinstance(error, DataError):
+        return type(error)(error.cause, file=error.file, op=error.op or "GeneratorDataset")
+    return DataError(f"{type(error).__name__}: {error}", op="GeneratorDataset")

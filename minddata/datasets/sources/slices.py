@@ -1,0 +1,102 @@
+"""Rows from data that is in memory already."""
+
+import functools
+from collections.abc import Mapping, Sequence, Sized
+from typing import Any
+
+import numpy as np
+
+from minddata.core.errors import DataError
+from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.tensor import Tensor
+from minddata.core.types import Array
+from minddata.datasets.indexed import Indexed
+from minddata.datasets.node import column_names as check_names
+from minddata.datasets.samplers import Shuffle
+from minddata.datasets.sampling import Catalog
+from minddata.datasets.sources.base import IndexedDataset
+from minddata.datasets.sources.rows import own_array
+from minddata.datasets.spans import Row, read_only
+
+Column = Array | Sequence[Any]
+"""One array, or values that make no single one: they differ in shape, or are text."""
+
+
+class NumpySlicesDataset(IndexedDataset):
+    """Slices along the first axis: of an array or list, of each one in a tuple, or of each one in a dict.
+
+    >>> data = NumpySlicesDataset({"x": [[1, 2], [3, 4]], "label": [0, 1]}, shuffle=False)
+    >>> [(x.tolist(), label.item()) for x, label in data]
+    [([1, 2], 0), ([3, 4], 1)]
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        column_names: str | Sequence[str] | None = None,
+        num_samples: int | None = None,
+        num_parallel_workers: int | None = 1,
+        shuffle: bool | Shuffle | None = None,
+        sampler: Any = None,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+    ) -> None:
+        if isinstance(data, Mapping) or hasattr(data, "columns"):
+            names, parts = list(data), [data[name] for name in data]
+        else:
+            parts = list(data) if isinstance(data, tuple) else [data]
+            names = [f"column_{place}" for place in range(len(parts))]
+        rows = _table("NumpySlicesDataset", names if column_names is None else column_names, parts)
+        super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id)
+
+
+class PaddedDataset(IndexedDataset):
+    """These rows, each a dict by column name, in order. Add it to a dataset to make shards come out even."""
+
+    def __init__(self, padded_samples: Sequence[Mapping[str, Any]]) -> None:
+        if not isinstance(padded_samples, list | tuple) or not all(isinstance(row, Mapping) for row in padded_samples):
+            raise TypeError(f"padded_samples must be a list of dicts, but is {padded_samples!r:.60}")
+        if not padded_samples or any(row.keys() != padded_samples[0].keys() for row in padded_samples):
+            raise ValueError("padded_samples must hold one dict or more, all with the same keys")
+        names = list(padded_samples[0])
+        rows = _table("PaddedDataset", names, [[row[name] for row in padded_samples] for name in names])
+        super().__init__(rows, shuffle=False)
+
+
+def _table(source: str, names: str | Sequence[str], parts: Sequence[Any]) -> Indexed:
+    names, columns = check_names(source, names), list(map(_column, parts))
+    if len(names) != len(columns):
+        raise ValueError(f"{source}: there are {len(columns)} column(s) for the name(s) {list(names)}")
+    if len(lengths := set(map(len, columns))) > 1 or 0 in lengths:
+        raise ValueError(f"{source}: the columns must have one length, above 0, but have {list(map(len, columns))}")
+
+    def labels(name: str) -> Array:
+        if name not in names or (values := np.asarray(columns[names.index(name)])).ndim != 1:
+            raise ValueError(f'PKSampler: class_column must name a column of single values, but is "{name}"')
+        return values
+
+    specs = [TensorSpec(c.dtype, c.shape[1:]) if isinstance(c, np.ndarray) else UNKNOWN for c in columns]
+    read = functools.partial(_read, columns)
+    by_name = dict(zip(names, specs, strict=True))
+    return Indexed(f"{source} of {', '.join(names)}", by_name, lengths.pop(), read, None, Catalog(labels))
+
+
+def _column(values: Any) -> Column:
+    if not isinstance(values, Sized) or isinstance(values, str | bytes | set) or getattr(values, "ndim", 1) == 0:
+        raise TypeError(f"data must hold arrays or lists, with one item for each row, not {values!r:.60}")
+    if isinstance(values, list | tuple) and not all(isinstance(value, int | float) for value in values):
+        return list(values)
+    array = np.asarray(values.asnumpy() if hasattr(values, "asnumpy") else values)
+    if array.dtype.kind not in "biufc" or not array.dtype.isnative or (isinstance(values, Tensor) and values.layout):
+        return list(values if isinstance(values, Tensor) else array)
+    return read_only(array)
+
+
+def _read(columns: Sequence[Column], index: int) -> Row:
+    try:
+        values = [
+            column[index, ...] if isinstance(column, np.ndarray) else own_array(column[index]) for column in columns
+        ]
+    except (TypeError, ValueError) as error:
+        raise DataError(str(error)) from error
+    return Row(tuple(values), f"row {index}")

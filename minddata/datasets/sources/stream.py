@@ -1,0 +1,178 @@
+"""A source that can only be read from its start: a generator function, an iterable or an iterator."""
+
+import contextlib
+import functools
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Sized
+from typing import Any
+
+from minddata.core.errors import DataError
+from minddata.core.random import RandomStream, derive, sample_stream
+from minddata.core.spec import TensorSpec
+from minddata.datasets.node import Node, Run
+from minddata.datasets.sampling import is_one_shot
+from minddata.datasets.sources.rows import own_row, source_error
+from minddata.datasets.spans import Cursor, Row, Span, Tag
+from minddata.engine.profile import timed
+from minddata.engine.seeding import PrivateGenerators
+
+ROWS_IN_A_SPAN, SECONDS_FOR_A_SPAN = 16, 0.002
+KEPT_BYTES = 1 << 25
+"""Of the latest rows, so that a loop goes on after a `break`, and a peek at an iterator loses nothing."""
+KEPT_BYTES_OF_ONE_SHOT = 1 << 30
+BYTES_PER_ROW = 1000
+
+Item = Row | DataError
+"""A row, or why the source's values make none."""
+
+
+class Stream(Node):
+    """Its cursor counts the source's rows. To get there anew, the source runs from its start with the same seeds."""
+
+    indexed = False
+
+    def __init__(self, source: Any, name: str, columns: Sequence[str], dtypes: Sequence[str] | None) -> None:
+        super().__init__()
+        self.columns = tuple(columns)
+        self.specs = tuple(map(TensorSpec, dtypes or [None] * len(columns)))
+        self._source = source
+        self._name = name
+        self._convert = functools.partial(_item, self.columns, dtypes)
+        self._latest: _Reading | None = None
+        self._lock = threading.RLock()
+
+    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+        place, key, reading = cursor or 0, run.key(), None
+        while True:
+            with self._lock:
+                reading = self._reading(reading, run, place)
+                items = timed("read", reading.items_from, place, run)
+            if not items:
+                return
+            yield _span(items, place, key)
+            place += len(items)
+
+    def _reading(self, current: "_Reading | None", run: Run, place: int) -> "_Reading":
+        if current and not current.is_shared and current.first <= place:
+            return current
+        latest = self._latest
+        if latest and is_one_shot(self._source):
+            if latest.first > place:
+                raise ValueError(
+                    "GeneratorDataset: this iterator runs only once, and its rows were too large to keep for another "
+                    "pass or for len(). Pass the generator function itself, without calling it"
+                )
+            return latest
+        is_current = latest and latest.first <= place and latest.identity == _identity(run, latest.is_shared)
+        if latest and is_current and (place or latest.is_shared):
+            return latest
+        had_rows = bool(latest and (latest.had_rows or latest.count))
+        self._latest = _Reading(self._source, self._convert, run, had_rows)
+        return self._latest
+
+    def length(self) -> int | None:
+        return len(self._source) if isinstance(self._source, Sized) else None
+
+    def describe(self) -> str:
+        return f"GeneratorDataset({self._name}) of {', '.join(self.columns)}, a stream"
+
+
+class _Reading:
+    """One run through the source, with its latest rows: those from `first` up to `count`."""
+
+    def __init__(self, source: Any, convert: Callable[[Any, int], Item], run: Run, had_rows: bool) -> None:
+        self.is_shared = isinstance(source, Iterator)
+        """Whether the source is its own iterator, so that starting over disturbs every earlier reading."""
+        self.identity = _identity(run, self.is_shared)
+        self.had_rows = had_rows
+        self.first = self.count = 0
+        self._rows: Iterator[Any] | None = _rows_of(source)
+        self._convert = convert
+        self._kept: deque[Item] = deque()
+        self._free_bytes = KEPT_BYTES_OF_ONE_SHOT if is_one_shot(source) else KEPT_BYTES
+        self._failure: BaseException | None = None
+        self._key = derive(run.key(), -2)
+        self._generators = PrivateGenerators(self._key) if run.runtime.seeded else None
+
+    def items_from(self, place: int, run: Run) -> list[Item]:
+        while self.count <= place and self._rows is not None:
+            self._forget()
+            with run.runtime.user_code_lock, self._generators.turn() if self._generators else contextlib.nullcontext():
+                self._read_some(self._rows)
+        if self.count > place:
+            return [self._kept[i - self.first] for i in range(place, min(place + ROWS_IN_A_SPAN, self.count))]
+        if self._failure:
+            self.identity = None  # The next pass tries again.
+            raise self._failure
+        if self.is_shared and self.had_rows and not self.count:
+            raise ValueError(
+                "GeneratorDataset: this iterator is used up. Make its __iter__ start over, or pass a generator function"
+            )
+        return []
+
+    def _read_some(self, rows: Iterator[Any]) -> None:
+        end = time.perf_counter() + SECONDS_FOR_A_SPAN
+        for _ in range(ROWS_IN_A_SPAN):
+            token = sample_stream.set(RandomStream(derive(self._key, self.count)))
+            try:
+                item = self._convert(next(rows), self.count)
+            except StopIteration:
+                self._rows = None
+                return
+            except BaseException as error:  # It ends the generator, so there is no next row to skip to.
+                self._rows, self._failure = None, error
+                if not isinstance(error, Exception):
+                    raise
+                self._failure = failure = source_error(error)
+                failure.__cause__, failure.file = error, failure.file or f"row {self.count}"
+                return
+            finally:
+                sample_stream.reset(token)
+            self._kept.append(item)
+            self._free_bytes -= _size(item)
+            self.count += 1
+            if time.perf_counter() > end:
+                return
+
+    def _forget(self) -> None:
+        while self._free_bytes < 0:
+            self._free_bytes += _size(self._kept.popleft())
+            self.first += 1
+
+
+def _identity(run: Run, is_shared: bool) -> Hashable:
+    """An iterator may be unable to start over, so it is asked to only for another epoch or another seed."""
+    return (run.epoch, run.runtime.seeded and run.seed) if is_shared else run.key()
+
+
+def _rows_of(source: Any) -> Iterator[Any]:
+    # Not `yield from`, which would close the user's own generator along with this one.
+    for row in source if isinstance(source, Iterable) else source():  # noqa: UP028
+        yield row
+
+
+def _item(columns: Sequence[str], dtypes: Sequence[str] | None, values: Any, place: int) -> Item:
+    try:
+        arrays = own_row(values, columns, dtypes)
+    except Exception as error:
+        failure = source_error(error)
+        failure.file = f"row {place}"
+        return failure
+    for array in arrays:
+        array.flags.writeable = False
+    return Row(arrays, f"row {place}")
+
+
+def _size(item: Item) -> int:
+    return BYTES_PER_ROW + (sum(array.nbytes for array in item.arrays()) if isinstance(item, Row) else 0)
+
+
+def _span(items: list[Item], start: int, key: int) -> Span:
+    def load(index: int) -> Row:
+        if isinstance(item := items[index], DataError):
+            raise DataError(item.cause, file=item.file, op=item.op)
+        return item
+
+    return Span(len(items), load, lambda i: Tag(None, derive(key, start + i)), lambda i: start + i + 1)
