@@ -1,14 +1,21 @@
 """`minddata stats`."""
 
 import json
-import sys
 from collections.abc import Iterator
 from typing import Annotated, Any
 
 import typer
 
-from minddata.cli.pipeline import DraftOption, ImportOption, OpOption, RecipeOption, StrictOption, build_recipe
-from minddata.cli.terminal import EXIT_SKIPPED, counted, progress_bar, say
+from minddata.cli.pipeline import (
+    DraftOption,
+    ImportOption,
+    OpOption,
+    RecipeOption,
+    StrictOption,
+    build_recipe,
+    printable,
+)
+from minddata.cli.terminal import EXIT_SKIPPED, counted, progress_bar
 from minddata.codecs import quiet_codecs
 from minddata.core import config
 from minddata.jobs.api import MAX_SEED, MAX_WORKERS
@@ -41,7 +48,7 @@ def stats(
             pipeline.transforms,
             workers=workers or config.get_num_parallel_workers(),
             seed=seed,
-            on_skip=lambda message: say(f"Skipped {message}", sys.stderr),
+            on_skip=lambda message: progress.console.out(printable(f"Skipped {message}"), highlight=False),
             on_progress=lambda done: progress.update(task, completed=done, note=f"{done:,} of {len(inputs):,}"),
         ).summary()
     typer.echo(json.dumps(summary, indent=2) if as_json else "\n".join(_lines(summary)))

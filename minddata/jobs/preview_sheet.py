@@ -48,8 +48,9 @@ def draw_sheet(columns: Sequence[Column], rows: Sequence[Row], size: int) -> Ima
     pen = ImageDraw.Draw(sheet)
     lefts = range(MARGIN, width - MARGIN, size + GAP)
 
+    title_points = min(_fitting(_drawable(column.title), size, TITLE_POINTS) for column in columns)
     for left, column, lines in zip(lefts, columns, details, strict=True):
-        _write(pen, left, MARGIN, column.title, size, TITLE_POINTS, INK)
+        _write(pen, left, MARGIN, column.title, size, max(title_points, TEXT_POINTS + 1), INK)
         for number, line in enumerate(lines):
             _write(pen, left, MARGIN + TITLE_POINTS + GAP // 2 + number * LINE, line, size, TEXT_POINTS, FAINT)
         pen.rectangle((left, rule, left + size - 1, rule + 1), ACCENT if column.is_step else RULE)
@@ -80,6 +81,12 @@ def _width(text: str, points: int) -> float:
     return _font(points).getlength(text) / OVERSAMPLING
 
 
+def _fitting(text: str, room: int, points: int) -> int:
+    while points > SMALLEST_POINTS and _width(text, points) > room:
+        points -= 1
+    return points
+
+
 def _drawable(text: str) -> str:
     """Pillow's own font, the only one that every machine has, covers little more than ASCII."""
     return "".join(char if " " <= char <= "~" else ascii(char)[1:-1] for char in text)
@@ -88,8 +95,7 @@ def _drawable(text: str) -> str:
 def _write(pen: ImageDraw.ImageDraw, left: int, top: int, text: str, room: int, points: int, colour: str) -> None:
     """One line, made smaller and then cut short until it fits."""
     text, baseline = _drawable(text[:room]), points
-    while points > SMALLEST_POINTS and _width(text, points) > room:
-        points -= 1
+    points = _fitting(text, room, points)
     while _width(text, points) > room:
         text = text[:-4] + "..."
     mask = Image.new("L", (room * OVERSAMPLING, 2 * baseline * OVERSAMPLING))

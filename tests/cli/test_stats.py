@@ -52,3 +52,12 @@ def test_bad_files_are_counted_and_leave_the_json_alone(stats, tmp_path):
     found = json.loads(result.stdout)
     assert (found["version"], found["images"], found["skipped"]) == (1, 2, 1)
     assert found["0..255"] == {"mean": [127.5, 102, 127.5], "std": [127.5, 51, 25.5]}
+
+
+def test_a_bad_file_is_named_above_the_progress_bar(stats, tmp_path, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    (tmp_path / "[red]c.png").touch()
+    result = stats()
+    assert "Measuring" in result.stderr
+    assert "Skipped [red]c.png: Decode: the file is empty" in result.stderr
