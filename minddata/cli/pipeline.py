@@ -71,7 +71,7 @@ def build_recipe(
         elif recipe is not None:
             built = as_recipe(Path(recipe))
         elif model is not None:
-            built = Recipe.from_pretrained(model)
+            built = Recipe.from_pretrained(model, mask=False)  # A job writes one tensor for each image.
         else:
             built = Recipe.preset(DEFAULT_PRESET if preset is None else preset)
     if draft or strict:
@@ -112,6 +112,8 @@ def import_modules(names: Sequence[str] | None) -> None:
 def _import(name: str) -> None:
     """Through `sys.path`, so that other processes can import the module by the same name."""
     path = Path(name).resolve(strict=True) if name.endswith(".py") else None
+    if path and "." in path.stem:
+        raise ImportError("a module's name has no dot before .py. Rename the file")
     folder = str(path.parent if path else Path.cwd())
     if folder not in sys.path:
         sys.path.append(folder)  # Last, so that a folder named like a library does not hide that library.

@@ -231,4 +231,7 @@ def as_recipe(source: Any) -> Recipe:
     decoded = Decode().output_spec(FILE_BYTES)
     if recipe.inputs and (len(recipe.inputs) > 1 or not fits(decoded, recipe.inputs[0])):
         raise ValueError(f"the recipe takes {' and '.join(map(str, recipe.inputs))}, but an image file gives {decoded}")
-    return Recipe([Decode(), *recipe.ops], recipes=recipe.recipes)
+    try:
+        return Recipe([Decode(), *recipe.ops], recipes=recipe.recipes)
+    except ValueError as error:
+        raise ValueError(f"with Decode as step 1, {str(error).removeprefix('Recipe: ')}") from None

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, get_args, get_origin, get_type_hints
 
 from minddata.core.composite import Function
-from minddata.core.transform import Transform, _comparable, registry
+from minddata.core.transform import Transform, _comparable, _is_ours, registry
 from minddata.recipes.names import build, op_class, parameters, per_class, place, shown
 from minddata.recipes.values import is_tagged, value_from_data, value_to_data
 
@@ -32,6 +32,14 @@ def op_to_data(op: Transform) -> Any:
         raise ValueError(f"{name} could not be loaded again, because {cause}. Rename the class")
     with place(name):
         keywords = op._to_data() if hasattr(op, "_to_data") else _keywords_to_data(op)
+    data = _shortest(kind, keywords)
+    if not _is_ours(kind) and _content(op_from_data(data)) != _content(op):
+        raise ValueError(f"{name} would not load as it is. Annotate each field with its type, an enum's above all")
+    return data
+
+
+def _shortest(kind: type[Transform], keywords: dict[str, Any]) -> Any:
+    name = kind.__name__
     if not keywords:
         return name
     first = next(iter(parameters(kind)))
@@ -82,6 +90,15 @@ def _keywords_to_data(op: Transform) -> dict[str, Any]:
             with place(field.name):
                 keywords[field.name] = (_ops_to_data if field.name in _op_fields(type(op)) else value_to_data)(value)
     return keywords
+
+
+def _content(value: Any) -> Any:
+    """What must be equal after loading: a list is as good as a tuple, and a class as its later definition."""
+    if isinstance(value, Transform):
+        return type(value).__name__, _content(value._fields())
+    if isinstance(value, dict):
+        return {key: _content(item) for key, item in value.items()}
+    return list(map(_content, value)) if isinstance(value, list | tuple) else _comparable(value)
 
 
 def _argument(kind: type[Transform], name: str, data: Any) -> Any:

@@ -1,0 +1,73 @@
+"""An image in whichever form a caller holds it, as the file or the pixels that a recipe starts with."""
+
+import io
+
+import numpy as np
+from PIL import Image
+
+from minddata.codecs.orientation import ORIENTATION_TAG, TURNS, make_upright
+from minddata.core.errors import DataError
+from minddata.core.spec import TensorSpec
+from minddata.core.tensor import spec_of
+from minddata.core.types import Array
+from minddata.transforms.decode import Decode
+
+_PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16", "I;16B")
+
+
+def is_picture(array: Array) -> bool:
+    return (
+        array.dtype in (np.uint8, np.uint16)
+        and array.ndim >= 2
+        and array.shape[2:] in ((), (1,), (3,), (4,))
+        and spec_of(array).layout != "CHW"
+    )
+
+
+def as_decoded(image: object, decode: Decode) -> Array | None:
+    """What `decode` would give for the image's file, where that is the image's own RGB pixels."""
+    if decode.mode != "rgb" or decode.to_pil:
+        return None
+    if isinstance(image, Image.Image) and image.mode == "RGB" and not image.has_transparency_data:
+        orientation = _orientation(image)
+        image = make_upright(np.asarray(image), orientation if decode.apply_orientation else 1)
+    if type(image) is np.ndarray and image.dtype == np.uint8 and image.shape[2:] == (3,):
+        return image if 0 < image.size <= 3 * decode.max_pixels else None
+    return None
+
+
+def file_of(image: Image.Image) -> Array:
+    """A lossless file, so that palettes, alpha, depth and orientation are dealt with by `Decode` alone."""
+    file, exif = io.BytesIO(), Image.Exif()
+    exif[ORIENTATION_TAG] = _orientation(image)
+    if image.mode == "I" and image.format == "PPM":  # Pillow holds the 16 bits of such a file in 32.
+        image = image.convert("I;16")
+    if image.mode.startswith(("I", "F")) and image.mode not in _PNG_MODES:
+        Image.fromarray(np.asarray(image)).save(file, "TIFF", exif=exif)
+    else:
+        mode = image.mode if image.mode in _PNG_MODES else "RGBA" if image.has_transparency_data else "RGB"
+        plain = image.copy() if mode == image.mode else image.convert(mode)  # Saving writes to an image's attributes.
+        plain.save(file, "PNG", compress_level=0, exif=exif)
+    return np.frombuffer(file.getbuffer(), np.uint8)
+
+
+def pixels_of(file: Array, spec: TensorSpec) -> Array:
+    """For a recipe that starts with pixels: the file in the channels and the depth that it declares."""
+    shape = spec.shape or ()
+    channels = 1 if len(shape) == 2 else shape[2] if len(shape) == 3 else None
+    if spec.dtype is not None and spec.dtype != np.uint8:
+        decode = Decode(mode="unchanged")
+    else:
+        decode = Decode(mode="gray" if channels == 1 else "rgba" if channels == 4 else "rgb")
+    pixels: Array = decode(file)
+    return pixels[..., 0] if len(shape) == 2 and pixels.shape[2] == 1 else pixels
+
+
+def _orientation(image: Image.Image) -> int:
+    """It loads the image first, because Pillow turns a TIFF as it loads, and then drops the tag."""
+    try:
+        image.load()
+        orientation = image.getexif().get(ORIENTATION_TAG, 1)
+    except Exception as error:  # On a damaged file, Pillow raises exceptions of nearly every class.
+        raise DataError(f"the PIL image cannot be read: {error}") from error
+    return orientation if orientation in TURNS else 1

@@ -1,0 +1,125 @@
+"""The options that choose ops, `minddata show` and `minddata ops`."""
+
+import json
+import re
+import sys
+
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from minddata import transforms as t
+from minddata.cli import app
+from minddata.cli.pipeline import build_recipe
+from minddata.core.transform import registry
+from minddata.recipes import Recipe
+
+OWN_OP = "import minddata\nclass {}(minddata.Transform):\n    def compute(self, x):\n        return x\n"
+
+
+@pytest.fixture(autouse=True)
+def scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+
+def lines_of(*words):
+    result = CliRunner().invoke(app, words)
+    assert result.exit_code == 0, result.output
+    return [" ".join(line.split()) for line in result.stdout.splitlines()]
+
+
+def test_the_default_is_the_imagenet_preset():
+    assert build_recipe() == build_recipe(ops=[], dtype="float32") == Recipe.preset("imagenet")
+
+
+def test_decoding_is_implied_and_the_cast_comes_last(tmp_path):
+    (tmp_path / "a.yaml").write_text("version: 1\nsteps: [Resize: 8]")
+    for source in {"ops": ["Resize(8)"]}, {"ops": ["Decode", "Resize(8)"]}, {"recipe": tmp_path / "a.yaml"}:
+        assert build_recipe(**source, dtype="float16").ops == (t.Decode(), t.Resize(8), t.TypeCast("float16"))
+
+
+def test_draft_and_strict_reach_the_decode_wherever_it_is():
+    nested = build_recipe(ops=["Compose([Decode(mode='gray', draft=True)])"], strict=True)
+    assert nested.ops == (t.Compose([t.Decode(mode="gray", draft=True, strict=True)]),)
+    joined = build_recipe(ops=["RandomCropDecodeResize(8)"], draft=True)
+    assert joined.ops == (t.Compose([t.Decode(draft=True), t.RandomResizedCrop(8)]),)
+
+
+def test_a_model_gives_one_tensor(tmp_path):
+    (tmp_path / "preprocessor_config.json").write_text(json.dumps({"image_processor_type": "DetrImageProcessor"}))
+    assert list(map(str, build_recipe(model=".").outputs)) == ["float32 (3, ?, ?)"]
+
+
+def test_ops_of_ones_own_come_from_a_module_or_a_file(tmp_path):
+    (tmp_path / "deep").mkdir()
+    (tmp_path / "ops_by_name.py").write_text(OWN_OP.format("ByName"))
+    (tmp_path / "deep/ops-by-path.py").write_text(OWN_OP.format("ByPath"))
+    recipe = build_recipe(ops=["ByName", "ByPath"], imports=["ops_by_name", "deep/ops-by-path.py"])
+    assert repr(recipe.ops) == "(Decode(), ByName(), ByPath())"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"preset": "imagenet", "ops": ["Invert"]}, "--preset and --op each say"),
+        ({"preset": "imagnet"}, "--preset: there is no preset 'imagnet'. Did you mean imagenet?"),
+        ({"ops": ["Invert", "Pad(-1)"]}, "--op: 'Pad(-1)': Pad: padding must be at least 0"),
+        ({"ops": ["ToTensor", "HWC2CHW"]}, "HWC2CHW: float32 (3, ?, ?) is channels-first already"),
+        ({"recipe": "none\x1b.yaml"}, "--recipe: none\\x1b.yaml: no such file"),
+        ({"model": "./none"}, "--model: ./none: there is no such folder"),
+        ({"dtype": "int8"}, "--dtype: must be float32 or float16"),
+        ({"ops": ["Quantize('int8', min=0, max=1)"], "dtype": "float16"}, "would lose its scale"),
+        ({"imports": ["no_such_module"]}, "--import: cannot import no_such_module"),
+        ({"imports": ["broken.py"]}, "ZeroDivisionError"),
+        ({"imports": ["json.py"]}, "another module is named json"),
+    ],
+)
+def test_a_wrong_option_is_a_usage_error(options, message, tmp_path):
+    (tmp_path / "broken.py").write_text("1 / 0")
+    (tmp_path / "json.py").write_text("")
+    with pytest.raises(typer.BadParameter) as caught:
+        build_recipe(**options)
+    assert message in caught.value.format_message()
+
+
+def test_show_prints_each_step_and_what_is_fused():
+    assert lines_of("show", "--op", "Resize((4, 6))", "--op", "GaussianBlur(3)", "--op", "ToTensor") == [
+        "Inputs",
+        "image: uint8 (?,)",
+        "Steps",
+        "Decode() -> uint8 (?, ?, 3) fused",
+        "Resize([4, 6]) -> uint8 (4, 6, 3) fused",
+        "GaussianBlur(3) -> uint8 (4, 6, 3) plain",
+        "ToTensor() -> float32 (3, 4, 6) fused",
+        "Outputs",
+        "output: float32 (3, 4, 6), CHW, 288 bytes",
+    ]
+
+
+def test_show_saves_a_preset_but_never_over_a_file(tmp_path):
+    assert lines_of("show", "letterbox-640", "--save", "mine.yaml") == lines_of("show", "mine.yaml")
+    assert CliRunner().invoke(app, ["show", "imagenet", "--save", "mine.yaml"]).exit_code == 2
+    assert Recipe.load(tmp_path / "mine.yaml") == Recipe.preset("letterbox-640")
+
+
+def test_show_prints_a_files_text_as_text(tmp_path):
+    text = 'version: 1\ninputs: [{name: "[red]\\e[2J"}]\nrecipes: {f: [Invert]}\nsteps: [Call: f]'
+    (tmp_path / "a.yaml").write_text(text)
+    lines = lines_of("show", "a.yaml")
+    assert lines[1].startswith("[red]\\x1b[2J: ")
+    assert lines[4:6] == ["Sub-recipe f", "Invert()"]
+
+
+def test_ops_lists_every_op_with_a_summary():
+    lines = lines_of("ops")
+    assert {found[1] for line in lines if (found := re.match(r"(\w+)\(", line))} == set(registry)
+    place = lines.index("Resize(size, interpolation=Inter.BILINEAR, *, antialias=False)")
+    assert lines[place + 1].startswith("Resize to `size`")
+
+
+def test_ops_shows_one_op_in_full():
+    lines = lines_of("ops", "Pad")
+    assert lines[0] == "Pad(padding, fill_value=0, padding_mode=Border.CONSTANT)"
+    assert lines[-1] == "Border: CONSTANT, EDGE, REFLECT, SYMMETRIC"
+    assert "Pad?" in CliRunner().invoke(app, ["ops", "pad"]).output

@@ -1,0 +1,158 @@
+"""Models' configurations, with the expected pixels from Pillow and NumPy."""
+
+import json
+import re
+import sys
+import types
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from minddata.recipes import Recipe
+from tests.pipelines import picture
+
+IMAGE = Image.fromarray(picture(np.random.default_rng(0), 75, 101))
+BILINEAR, BICUBIC = Image.Resampling.BILINEAR, Image.Resampling.BICUBIC
+HALVES = [0.5] * 3, [0.5] * 3
+IMAGENET = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+CLIP = [0.48145466, 0.4578275, 0.40821073], [0.26862954, 0.26130258, 0.27577711]
+
+
+@pytest.fixture
+def model(tmp_path):
+    def load(processor=None, config=None, combined=None, **options):
+        for name, fields in {"preprocessor_config": processor, "config": config, "processor_config": combined}.items():
+            if fields is not None:
+                (tmp_path / f"{name}.json").write_text(json.dumps(fields))
+        return Recipe.from_pretrained(tmp_path, **options)
+
+    return load
+
+
+def named(name, **fields):
+    return {"image_processor_type": f"{name}ImageProcessor", **fields}
+
+
+def timm(**fields):
+    return {"architecture": "resnet18", "pretrained_cfg": {"input_size": [3, 32, 32], **fields}}
+
+
+def normalized(pixels, mean_and_std):
+    mean, std = np.float32(mean_and_std)
+    return ((np.float32(pixels) / np.float32(255) - mean) / std).transpose(2, 0, 1)
+
+
+def expected(size, method, box, mean_and_std):
+    """`size` is (height, width), and `box` is (top, left, side)."""
+    pixels = np.asarray(IMAGE.resize(size[::-1], method))
+    return normalized(pixels[box[0] : box[0] + box[2], box[1] : box[1] + box[2]] if box else pixels, mean_and_std)
+
+
+@pytest.mark.parametrize(
+    ("processor", "config", "result"),
+    [
+        ({"size": 32}, {"model_type": "vit"}, ((32, 32), BILINEAR, None, HALVES)),
+        (named("DeiT", size=39, crop_size=32), None, ((39, 39), BICUBIC, (3, 3, 32), HALVES)),
+        (
+            {"feature_extractor_type": "ConvNextFeatureExtractor", "size": 28},
+            None,
+            ((32, 43), BICUBIC, (2, 7, 28), HALVES),
+        ),
+        ({"resample": 2}, {"model_type": "resnet"}, ((384, 384), BILINEAR, None, HALVES)),
+        (
+            {"size": {"shortest_edge": 32}, "crop_size": 28},
+            {"model_type": "dinov2"},
+            ((32, 43), BICUBIC, (2, 7, 28), CLIP),
+        ),
+        ({"image_processor_type": "CLIPImageProcessorFast"}, None, ((224, 301), BICUBIC, (0, 38, 224), CLIP)),
+        (named("Siglip", size={"height": 20, "width": 30}), None, ((20, 30), BICUBIC, None, HALVES)),
+        (named("Detr", size=60, max_size=70, do_pad=False), None, ((52, 70), BILINEAR, None, IMAGENET)),
+        (None, timm(crop_pct=0.9), ((35, 47), BICUBIC, (2, 8, 32), IMAGENET)),
+        (None, timm(crop_pct=0.9, crop_mode="squash"), ((35, 35), BICUBIC, (2, 2, 32), IMAGENET)),
+        (
+            None,
+            {"architecture": "x", "input_size": [3, 32, 32], "crop_pct": 1},
+            ((32, 43), BICUBIC, (0, 6, 32), IMAGENET),
+        ),
+    ],
+)
+def test_a_configuration_gives_its_models_tensor(model, processor, config, result):
+    np.testing.assert_array_equal(model(processor, config).predict(IMAGE), expected(*result), strict=True)
+
+
+def test_timms_border_mode_fills_with_the_mean(model):
+    canvas = Image.new("RGB", (32, 32), (124, 116, 104))
+    canvas.paste(IMAGE.resize((32, 24), BICUBIC), (0, 4))
+    result = model(config=timm(crop_pct=1.0, crop_mode="border")).predict(IMAGE)
+    np.testing.assert_array_equal(result, normalized(np.asarray(canvas), IMAGENET))
+
+
+def test_detr_pads_with_zeros_after_normalizing_and_gives_a_mask(model):
+    fields = named("Detr", size={"shortest_edge": 30, "longest_edge": 50})
+    inner, margins = expected((30, 40), BILINEAR, None, IMAGENET), [(0, 20), (0, 10)]
+    pixels, mask = model(fields, pad_size=50).predict(IMAGE)
+    np.testing.assert_array_equal(pixels, np.pad(inner, [(0, 0), *margins]), strict=True)
+    np.testing.assert_array_equal(mask, np.pad(np.ones((30, 40), np.int64), margins), strict=True)
+    assert model(fields).predict(IMAGE)[1].tolist() == [[1] * 40] * 30
+    np.testing.assert_array_equal(model(fields, pad_size=50, mask=False).predict(IMAGE), pixels)
+
+
+def test_a_processor_that_converts_to_rgb_puts_transparency_on_white(model):
+    recipe = model(named("CLIP", do_normalize=False))
+    assert np.unique(recipe.predict(Image.new("RGBA", (4, 4)))).tolist() == [1]
+
+
+def test_the_combined_file_comes_first(model):
+    recipe = model(named("ViT", size=8), combined={"image_processor": named("ViT", size=9)})
+    assert recipe.outputs[0].shape == (3, 9, 9)
+
+
+@pytest.mark.parametrize(
+    ("processor", "config", "message"),
+    [
+        (named("Beit"), None, "the processor 'BeitImageProcessor' is not reproduced"),
+        ({"size": 8}, {"model_type": "beit"}, "model type 'beit' is not reproduced"),
+        ({"size": 8}, None, "config.json names no model_type"),
+        (named("ViT", do_flip_channel_order=True), None, "'do_flip_channel_order' of ViTImageProcessor"),
+        (named("ViT", data_format="channels_last"), None, "'data_format'"),
+        (named("ViT", auto_map={"AutoImageProcessor": "code.Mine"}), None, "auto_map"),
+        (named("ViT", resample=5), None, "resample must be"),
+        (named("ViT", do_resize="false"), None, "do_resize must be True or False"),
+        (named("ViT", size={"longest_edge": 8}), None, "a size of {'longest_edge': 8} is not reproduced"),
+        (named("ViT", do_center_crop=True), None, "crop_size must be"),
+        (named("CLIP", use_square_size=True), None, "'use_square_size'"),
+        (None, timm(crop_mode="rrc"), "crop_mode must be one of"),
+        (None, timm(interpolation="hamming"), "interpolation must be one of"),
+        (None, timm(crop_border_pixels=3), "'crop_border_pixels' of timm"),
+        (None, timm(input_size=[1, 8, 8]), "only RGB"),
+        (None, {"model_type": "vit"}, "found no preprocessor_config.json"),
+        ([], None, "preprocessor_config.json: it is not a mapping"),
+    ],
+)
+def test_what_is_not_reproduced_is_refused_by_name(model, processor, config, message):
+    with pytest.raises(ValueError, match=re.escape(message)):
+        model(processor, config)
+
+
+def test_an_id_is_downloaded_and_a_missing_folder_is_not(tmp_path, monkeypatch):
+    asked = []
+
+    def download(model, name, revision):
+        asked.append((model, revision))
+        if name != "config.json" or model != "timm/small":
+            raise LookupError("not there")
+        (tmp_path / name).write_text(json.dumps(timm()))
+        return tmp_path / name
+
+    hub = types.SimpleNamespace(hf_hub_download=download, errors=types.SimpleNamespace(EntryNotFoundError=LookupError))
+    monkeypatch.setitem(sys.modules, "huggingface_hub", hub)
+    assert Recipe.from_pretrained("timm/small", revision="v2").outputs[0].shape == (3, 32, 32)
+    with pytest.raises(ValueError, match="no such folder"):
+        Recipe.from_pretrained("./timm/small")
+    assert set(asked) == {("timm/small", "v2")}
+    with pytest.raises(OSError, match=r"timm/other: cannot get .* not there"):
+        Recipe.from_pretrained("timm/other")
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
+    with pytest.raises(ImportError, match=re.escape("minddata[hub]")):
+        Recipe.from_pretrained("timm/small")
