@@ -127,6 +127,8 @@ def main():
             path.write_bytes(data)
             sys.exit(f"{outcome}: {path}")
     print(json.dumps(outcomes))
+    if not outcomes["equal"]:
+        sys.exit("no pixels were compared: the decoder is off, or there were too few inputs")
 
 
 if __name__ == "__main__":
