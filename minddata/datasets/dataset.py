@@ -4,11 +4,12 @@ import itertools
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from minddata.core import config
+from minddata.core.absent import no_attribute
 from minddata.core.arguments import boolean, checked, integer, number, optional, sequence
 from minddata.core.composite import as_ops
 from minddata.core.random import permutation
@@ -38,6 +39,11 @@ class Dataset:
         self._node = node
         self._progress = Progress()
         self._counted: int | None = None
+
+    if not TYPE_CHECKING:  # A type checker would take every misspelt name for one that exists.
+
+        def __getattr__(self, name):
+            no_attribute("minddata.Dataset", name)
 
     def _then(self, node: Node) -> "Dataset":
         dataset = Dataset(node)
@@ -185,13 +191,18 @@ class Dataset:
 
     def use_sampler(self, new_sampler: Any) -> None:
         """Sample with this one in place of the dataset's own."""
-        rows = self._node.input if isinstance(self._node, Sampled) else self._node
+        rows = self._node
+        while isinstance(rows, Sampled):
+            rows = rows.input
         self._node, self._counted = Sampled(rows, as_sampler(new_sampler)), None
 
     def set_epoch(self, epoch: int) -> None:
         """Set the epoch of the next pass over this dataset. A pass that runs to its end advances it by itself."""
         self._progress.epoch = checked("epoch", epoch, integer(0))
         self._progress.times_set += 1
+
+    def reset(self) -> None:
+        """Accepted for MindSpore's sake. As there, it has no effect."""
 
     def create_tuple_iterator(
         self, columns: Columns | None = None, num_epochs: int = -1, output_numpy: bool = False, do_copy: bool = False
