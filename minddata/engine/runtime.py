@@ -1,6 +1,7 @@
 """What the steps of one pass, job or call share while it runs."""
 
 import threading
+import warnings
 from collections.abc import Callable
 
 from minddata.core import config
@@ -38,5 +39,10 @@ class Runtime:
         if self.fast or self.optimize == "off":
             return
         if compiled.are_loaded() or compiled.pay_off(self.earlier_plain_seconds + self._plain_seconds * left / done):
-            compiled.kernels()
-            self.fast = True
+            try:
+                compiled.kernels()
+            except Exception as error:  # Nobody asked for the kernels, so a Numba that fails must not end the job.
+                warnings.warn(f"minddata goes on without its compiled kernels, and more slowly: {error}", stacklevel=2)
+                self.optimize = "off"
+            else:
+                self.fast = True

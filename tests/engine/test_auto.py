@@ -1,5 +1,6 @@
 """Under `auto`, the kernels come in only when they save more than they cost."""
 
+import itertools
 import subprocess
 import sys
 
@@ -52,3 +53,11 @@ def test_a_small_job_imports_no_numba():
         "print(sorted({'numba', 'typer', 'rich', 'loky'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, SAMPLES], text=True) == "[]\n"
+
+
+def test_a_numba_that_fails_only_costs_speed(loads, monkeypatch):
+    monkeypatch.setattr(compiled, "kernels", lambda: __import__("no_such_numba"))
+    data = md.ImageFolderDataset(SAMPLES).map([T.Decode(), T.Resize((8, 8))]).repeat(10**6).batch(4)
+    with pytest.warns(UserWarning, match="without its compiled kernels") as warned:
+        assert len(list(itertools.islice(iter(data), 5))) == 5
+    assert len(warned) == 1
