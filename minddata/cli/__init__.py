@@ -10,14 +10,16 @@ import typer
 
 from minddata.cli.check import check
 from minddata.cli.ops import ops
+from minddata.cli.preview import preview
 from minddata.cli.run import run
 from minddata.cli.show import show
+from minddata.cli.stats import stats
 from minddata.cli.terminal import EXIT_FAILED, say
 from minddata.cli.verify import verify
 from minddata.core.errors import DataError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (run, verify, check, show, ops):
+for command in (run, verify, check, preview, stats, show, ops):
     app.command()(command)
 
 

@@ -5,8 +5,7 @@ import re
 import sys
 import time
 from contextlib import ExitStack
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -23,22 +22,17 @@ from minddata.cli.pipeline import (
 )
 from minddata.cli.terminal import EXIT_INTERRUPTED, EXIT_SKIPPED, counted, progress_bar, say
 from minddata.codecs import quiet_codecs
+from minddata.core.config import Optimize
 from minddata.core.spec import TensorSpec
+from minddata.engine import compiled
 from minddata.engine.profile import recording
-from minddata.formats.layouts import FORMATS
+from minddata.formats.layouts import FORMATS, FormatName
 from minddata.formats.manifest import SKIPPED
 from minddata.jobs.api import JPEG_QUALITY, MAX_SEED, MAX_WORKERS, SHARD_SIZE, make_job
 from minddata.jobs.job import Job, Outlook, Summary, Watcher, size_text
 
 SKIPPED_SHOWN = 10
 SECONDS_BETWEEN_LOG_LINES = 30
-
-if TYPE_CHECKING:
-    Format = OnError = Optimize = Any
-else:
-    Format = StrEnum("Format", list(FORMATS))
-    OnError = StrEnum("OnError", ["skip", "fail"])
-    Optimize = StrEnum("Optimize", ["auto", "always", "off"])
 
 
 def _option(help: str, panel: str, *names: str, **settings: Any) -> Any:
@@ -58,18 +52,18 @@ def run(
     strict: StrictOption = False,
     seed: Annotated[int, typer.Option(min=0, max=MAX_SEED, metavar="N", help="For the random ops.")] = 0,
     format: Annotated[
-        Format, _option(f"One of {', '.join(FORMATS)}.", "Output", "--format", metavar="NAME")
-    ] = Format.npy,
+        FormatName, _option(f"One of {', '.join(FORMATS)}.", "Output", "--format", metavar="NAME")
+    ] = "npy",
     quality: Annotated[
         int | None, _option(f"For --format jpg. Default: {JPEG_QUALITY}.", "Output", min=1, max=100, metavar="N")
     ] = None,
     shard_size: Annotated[int, _option("Input files in a shard.", "Output", min=1, metavar="N")] = SHARD_SIZE,
-    on_error: Annotated[OnError, _option("What a bad file does.", "Output")] = OnError.skip,
+    on_error: Annotated[Literal["skip", "fail"], _option("What a bad file does.", "Output")] = "skip",
     overwrite: Annotated[bool, _option("Replace the job that OUT holds.", "Output", "--overwrite")] = False,
     workers: Annotated[
         int | None, _option("Threads. Default: one a core.", "Running", min=1, max=MAX_WORKERS, metavar="N")
     ] = None,
-    optimize: Annotated[Optimize, _option("When to use the compiled kernels.", "Running")] = Optimize.auto,
+    optimize: Annotated[Optimize, _option("When to use the compiled kernels.", "Running")] = "auto",
     part: Annotated[str | None, _option("Do part I of N, counted from 0.", "Running", metavar="I/N")] = None,
     ray: Annotated[str | None, _option("Run on this Ray cluster.", "Running", metavar="ADDRESS")] = None,
     profile: Annotated[bool, _option("Show where the time went.", "Running", "--profile")] = False,
@@ -93,14 +87,14 @@ def run(
             src,
             out,
             built,
-            format=format.value,
+            format=format,
             quality=quality,
             shard_size=shard_size,
             seed=seed,
-            on_error=on_error.value,
+            on_error=on_error,
             overwrite=overwrite,
             workers=workers,
-            optimize=optimize.value,
+            optimize=optimize,
             part=share,
             ray=ray,
         )
@@ -152,8 +146,11 @@ class _Display(Watcher, ExitStack):
         for line in _outlook_lines(self.job, outlook):
             say(line)
         self._total, self._earlier = outlook.files, outlook.done
-        self._bar.reset(self._task, total=outlook.files, completed=outlook.done, description="Writing")
         self._bar.start()
+        if self.job.optimize == "always" and not self.job.ray:  # Here, so that it is in neither rate nor profile.
+            self._bar.update(self._task, description="Loading the kernels")
+            compiled.kernels()
+        self._bar.reset(self._task, total=outlook.files, completed=outlook.done, description="Writing")
         if self._wants_profile:
             self.profile = self.enter_context(recording(self.job.workers))
         self._started = self._logged = time.perf_counter()

@@ -5,15 +5,16 @@ import os
 import posixpath
 import re
 import tarfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 from minddata.datasets.files import IMAGE_EXTENSIONS, FileList, list_images
 from minddata.formats.remote import RemoteFolder
-from minddata.formats.storage import Folder, Location, open_folder
+from minddata.formats.storage import Folder, Location, in_flight, open_folder
 
 MAX_SHARDS = 1_000_000
 LONGEST_LABEL = 32
+REMOTE_SHARDS_AT_ONCE = 8
 
 _RANGE = re.compile(r"\{(\d+)\.\.(\d+)\}")
 _COMPRESSED = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")
@@ -78,8 +79,14 @@ def _expanded(pattern: str) -> list[str]:
     return [f"{pattern[: found.start()]}{number:0{len(found[1])}d}{tail}" for number in numbers for tail in tails]
 
 
-def read_samples(folder: Folder, shard: str) -> Iterator[TarSample]:
-    """The samples of one shard, in order. Only headers and labels are read."""
+def read_samples(folder: Folder, shards: Sequence[str]) -> Iterator[Iterable[TarSample]]:
+    """The samples of each shard, in order. Only headers and labels are looked at."""
+    if folder.is_local:
+        return (_samples(folder, shard) for shard in shards)
+    return in_flight(lambda shard: list(_samples(folder, shard)), shards, REMOTE_SHARDS_AT_ONCE)
+
+
+def _samples(folder: Folder, shard: str) -> Iterator[TarSample]:
     try:
         with folder.open(shard) as file:
             group: list[tuple[str, Member]] = []

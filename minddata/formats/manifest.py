@@ -1,6 +1,7 @@
 """`manifest.json`, which describes the job, and the record that commits each shard."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ MANIFEST = "manifest.json"
 SKIPPED = "skipped.jsonl"
 WRITTEN_BY = "minddata"
 
+_OURS = re.compile(rb'"written_by":\s*"%b",\s*"version":\s*(\d{1,9})' % WRITTEN_BY.encode())
 _MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
 
 
@@ -40,28 +42,33 @@ class Manifest:
     classes: list[str]
 
     def to_bytes(self) -> bytes:
-        fields = vars(self) | {"image": _spec_data(self.image)}
-        return json.dumps({"written_by": WRITTEN_BY, "version": VERSION, **fields}, indent=2).encode() + b"\n"
+        data = {"written_by": WRITTEN_BY, "version": VERSION, **vars(self), "image": _spec_data(self.image)}
+        return _sealed(data, indent=2)
+
+
+class DamagedManifestError(ValueError):
+    pass
 
 
 def read_manifest(folder: Folder) -> Manifest | None:
     """None if the folder has no manifest of ours."""
     try:
-        content = folder.read_if_present(MANIFEST) or b""
+        content = folder.read_if_present(MANIFEST)
     except NotADirectoryError:
         raise NotADirectoryError(f"{folder.location}: this is a file, not a folder.") from None
-    if f'"written_by": "{WRITTEN_BY}"'.encode() not in content and b'"written_by":"minddata"' not in content:
+    if content is None or not (found := _OURS.search(content)):
         return None
+    if int(found[1]) != VERSION:
+        cause = f"its version is {int(found[1])}, but this minddata reads version {VERSION}. Upgrade minddata."
+        raise ValueError(f"{folder.path(MANIFEST)}: {cause}")
     try:
-        data = json.loads(content)
-        if (version := data.pop("version")) == VERSION:
-            del data["written_by"]
-            return Manifest(**data | {"image": _spec_from(data["image"])})
-    except _MALFORMED as error:
-        raise ValueError(f"{folder.path(MANIFEST)}: damaged ({error}). Run the job again into a new folder.") from None
-    raise ValueError(
-        f"{folder.path(MANIFEST)}: its version is {version}, but only {VERSION} is known. Upgrade minddata."
-    )
+        data = _unsealed(content)
+        del data["written_by"]
+        data["image"] = _spec_from(data["image"])
+        return Manifest(**data)
+    except _MALFORMED:
+        cause = "damaged or edited. Run the same job again to restore it, or use another folder."
+        raise DamagedManifestError(f"{folder.path(MANIFEST)}: {cause}") from None
 
 
 def require_manifest(folder: Folder) -> Manifest:
@@ -98,8 +105,7 @@ class Record:
 
     def to_bytes(self) -> bytes:
         lists = {key: [entry._asdict() for entry in getattr(self, key)] for key in ("skipped", "files")}
-        data = {"version": VERSION, **vars(self), "image": _spec_data(self.image), **lists}
-        return json.dumps(data | {"checksum": checksum(json.dumps(data).encode())}).encode() + b"\n"
+        return _sealed({"version": VERSION, **vars(self), "image": _spec_data(self.image), **lists})
 
 
 def record_name(shard: int) -> str:
@@ -115,9 +121,7 @@ def read_record(folder: Folder, manifest: Manifest, shard: int) -> Record | None
     """None if the record is missing, cut short, altered, or another job's."""
     content = folder.read_if_present(record_name(shard))
     try:
-        data = json.loads(content or b"")
-        if data.pop("checksum") != checksum(json.dumps(data).encode()) or data.pop("version") != VERSION:
-            return None
+        data = _unsealed(content or b"")
         data["image"] = _spec_from(data["image"])
         data["skipped"] = [Skipped(**entry) for entry in data["skipped"]]
         data["files"] = [StoredFile(**entry) for entry in data["files"]]
@@ -132,6 +136,18 @@ def read_records(folder: Folder, manifest: Manifest) -> Iterator[Record | None]:
         return read_record(folder, manifest, shard)
 
     return (map if folder.is_local else in_flight)(read, range(manifest.shards))
+
+
+def _sealed(data: dict[str, Any], indent: int | None = None) -> bytes:
+    """With a checksum of the data, because one changed digit of a label or a shape would go unnoticed."""
+    return json.dumps(data | {"checksum": checksum(json.dumps(data).encode())}, indent=indent).encode() + b"\n"
+
+
+def _unsealed(content: bytes) -> dict[str, Any]:
+    data: dict[str, Any] = json.loads(content)
+    if data.pop("checksum") != checksum(json.dumps(data).encode()) or data.pop("version") != VERSION:
+        raise ValueError("altered")
+    return data
 
 
 def _spec_data(spec: TensorSpec) -> dict[str, Any]:

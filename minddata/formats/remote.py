@@ -1,6 +1,7 @@
 """A folder behind an fsspec URL. Nothing here renames: a file is built locally and uploaded under its final name."""
 
 import contextlib
+import io
 import posixpath
 import tempfile
 from collections import deque
@@ -42,8 +43,8 @@ class RemoteFolder(Folder):
 
     def open(self, name: str) -> BinaryIO:
         with self._reporting(name):
-            file: BinaryIO = self._fs.open(self._key(name), "rb", block_size=BLOCK_BYTES)
-        return file
+            size = self._fs.size(self._key(name))
+        return io.BufferedReader(_RemoteFile(self, name, size), min(BLOCK_BYTES, size + 1))
 
     def listing(self) -> dict[str, Status]:
         """Every file at any depth. One listing costs a request per thousand files, a look-up one per file."""
@@ -88,6 +89,30 @@ class RemoteFolder(Folder):
         except Exception as error:
             kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
             raise kind(f"{self.path(name)}: {type(error).__name__}: {error}") from error
+
+
+class _RemoteFile(io.RawIOBase):
+    """Unlike fsspec's own file, it fails only with `OSError`, and reading a line does not copy a whole block."""
+
+    def __init__(self, folder: Folder, name: str, size: int) -> None:
+        self._folder, self._name, self._size = folder, name, size
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any, /) -> int:
+        data = self._folder.read(self._name, self._position, max(min(len(buffer), self._size - self._position), 0))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
 
 
 def _status(facts: dict[str, Any]) -> Status:

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from minddata.core import config
 from minddata.core.arguments import boolean, checked, dtype_name, integer, one_of, optional, sequence, text
 from minddata.core.config import Optimize
-from minddata.datasets.tar_index import names_shards
+from minddata.datasets.tar_index import find_shards, names_shards
 from minddata.formats.layouts import FORMATS, FormatName
 from minddata.formats.storage import Location, open_folder
 from minddata.jobs.inputs import is_within, list_inputs
@@ -93,7 +93,8 @@ def make_job(
         raise ValueError(f"part must be (index, count) with the index counted from 0, but is {part}")
 
     folder = open_folder(out)
-    if not names_shards(src) and is_within(source := open_folder(src), "", folder):
+    source = find_shards(src)[0] if names_shards(src) else open_folder(src)
+    if is_within(source, "", folder):
         if is_within(folder, "", source):
             raise ValueError(f"{folder.location} is both the source and the output. Name another output folder.")
         if FORMATS[format].mirrors_source:

@@ -4,6 +4,9 @@ It follows functions and classes through their bytecode, defaults, closures and 
 and line numbers do not count. An installed library counts by its version. Files that the code reads cannot be seen.
 """
 
+import contextlib
+import copyreg
+import dis
 import functools
 import site
 import sys
@@ -38,7 +41,7 @@ def _checksum(root: Any, seen: dict[int, tuple[int, Any]]) -> str:
         elif id(value) in seen and not isinstance(value, tuple | frozenset):  # Python shares those as it likes.
             digest.update(b"again %d\0" % seen[id(value)][0])
         elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
-            digest.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8))
+            digest.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
             pending += value.dtype.str, value.shape
         elif isinstance(value, set | frozenset):  # Their order differs from one process to the next.
             pending.append(sorted(_checksum(item, dict(seen)) for item in value))
@@ -80,17 +83,20 @@ def _state(value: Any) -> Iterator[Any]:
         yield value.fget if isinstance(value, property) else value.func
     elif isinstance(value, Transform):
         yield value._fields()
-    elif callable(value) and hasattr(value, "__wrapped__") or isinstance(value, classmethod):  # noqa: RUF021
+    elif isinstance(value, classmethod) or (callable(value) and hasattr(value, "__wrapped__")):
         yield value.__wrapped__
     else:
-        try:
-            reduced = value.__reduce_ex__(4)
-        except Exception:  # A lock, a file or a session: its type is all that can be told.
-            return
-        parts = [reduced] if isinstance(reduced, str) else reduced
-        yield from (
-            list(part) if isinstance(part, Iterator) and place > 2 else part for place, part in enumerate(parts)
-        )
+        yield from _pickled_parts(value)
+
+
+def _pickled_parts(value: Any) -> list[Any]:
+    reducer = copyreg.dispatch_table.get(type(value))
+    try:
+        reduced = reducer(value) if reducer else value.__reduce_ex__(4)
+    except Exception:  # A lock, a file or a session: its type is all that can be told.
+        return []
+    parts = [reduced] if isinstance(reduced, str) else reduced
+    return [list(part) if place > 2 and isinstance(part, Iterator) else part for place, part in enumerate(parts)]
 
 
 def _closure(function: Any) -> Iterator[Any]:
@@ -102,31 +108,37 @@ def _closure(function: Any) -> Iterator[Any]:
 
 
 def _globals(function: FunctionType) -> Iterator[Any]:
-    """The globals that it names, and for the user's own modules among them the attributes that it names."""
-    names = sorted(set(_names(function.__code__)))
-    local_imports = [sys.modules[name] for name in names if name in sys.modules and not _is_library(name)]
-    scopes, entered = [function.__globals__, *map(vars, local_imports)], set()
-    while scopes:
-        scope = scopes.pop()
-        for value in (scope[name] for name in names if name in scope):
-            yield value
-            if isinstance(value, ModuleType) and not _is_library(value.__name__) and value not in entered:
-                entered.add(value)
-                scopes.append(vars(value))
+    """The globals that it names and what it imports, and in the user's own modules the attributes that it names."""
+    codes = list(_codes(function.__code__))
+    names = sorted({name for code in codes for name in code.co_names})
+    pending = [function.__globals__[name] for name in names if name in function.__globals__]
+    pending += (module for code in codes for module in _imports(code, function.__globals__))
+    entered = set()
+    while pending:
+        yield (value := pending.pop())
+        if isinstance(value, ModuleType) and not _is_library(value.__name__) and value not in entered:
+            entered.add(value)
+            pending += (vars(value)[name] for name in names if name in vars(value))
 
 
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _codes(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
+            yield from _codes(constant)
+
+
+def _imports(code: CodeType, scope: dict[str, Any]) -> Iterator[ModuleType]:
+    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+    for level, names, step in zip(steps, steps[1:], steps[2:], strict=False):
+        if step.opname == "IMPORT_NAME":
+            with contextlib.suppress(Exception):  # The function will report that itself, if it gets there.
+                yield __import__(step.argval, scope, None, names.argval, level.argval)
 
 
 def _is_behaviour(name: str, part: Any) -> bool:
-    """Leaves out what Python and dataclasses add to a class."""
-    if not name.startswith(("__", "_abc_")):
-        return True
-    return isinstance(part, FunctionType) and not part.__code__.co_filename.startswith("<string>")
+    """Leaves out the notes that Python keeps on a class."""
+    return isinstance(part, FunctionType) or not name.startswith(("__", "_abc_"))
 
 
 def _is_ours(cls: type) -> bool:

@@ -130,9 +130,9 @@ def _in_shards(folder: Folder, shards: list[str]) -> Inputs:
     paths, labels, statuses, places = Texts(), array("i"), array("q"), array("q")
     status = folder.snapshot()
     left_out = 0
-    for number, shard in enumerate(shards):
+    for number, (shard, samples) in enumerate(zip(shards, read_samples(folder, shards), strict=True)):
         stamp = (status(shard) or _GONE).stamp
-        for sample in read_samples(folder, shard):
+        for sample in samples:
             image = sample.image()
             left_out += len(sample.members) - (image is not None) - ("cls" in sample.members)
             if image:

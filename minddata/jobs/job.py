@@ -11,14 +11,22 @@ from minddata.core.config import Optimize
 from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec, merged
 from minddata.formats.layouts import FORMATS
-from minddata.formats.manifest import MANIFEST, SKIPPED, Manifest, Skipped, read_manifest
+from minddata.formats.manifest import (
+    MANIFEST,
+    SKIPPED,
+    DamagedManifestError,
+    Manifest,
+    Skipped,
+    read_manifest,
+    read_record,
+)
 from minddata.formats.shards import survey
 from minddata.formats.storage import Folder
 from minddata.jobs import cluster
 from minddata.jobs.ownership import file_in_the_way, remove_job
 from minddata.jobs.plan import Plan
 from minddata.jobs.resume import LISTING, State, compare, listing_lines, read_listing
-from minddata.jobs.shard import ShardWriter
+from minddata.jobs.shard import ShardWriter, not_skipped
 
 RECORD_BYTES_A_ROW = 200
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -78,8 +86,8 @@ class Job:
         start = time.perf_counter()
         index, parts = self.part or (0, 1)
         share = range(index, self.plan.manifest.shards, parts)
-        if read_manifest(self.out) is None:
-            self._check_start(None, share)  # Before the folder is made, so that a mistake leaves nothing behind.
+        if self._old_manifest() is None:
+            self._check_start(None)  # Before the folder is made, so that a mistake leaves nothing behind.
         with self._disk_errors(), ExitStack() as held:
             with self.out.lock("setup"):
                 manifest, pending = self._claim(held, share)
@@ -90,7 +98,7 @@ class Job:
                 summary = self._finish(manifest)
         if summary.skipped and not self.skip:
             path, cause = next(iter(summary.skipped.items()))
-            raise DataError(cause, file=path)
+            raise not_skipped(DataError(cause, file=path))
         return replace(summary, processed=self._files(pending), seconds=time.perf_counter() - start)
 
     def _claim(self, held: ExitStack, share: range) -> tuple[Manifest, list[int]]:
@@ -100,7 +108,7 @@ class Job:
             is_alone = self._take(alone, shared=False)
             if not (is_alone or (self.part and self._take(held, shared=True))):
                 raise self._busy()
-            old = read_manifest(out)
+            old = self._old_manifest()
             state = compare(self.plan, out, old) if old else State()
             if state.differences and not self.overwrite:
                 raise FileExistsError(
@@ -111,17 +119,31 @@ class Job:
             if old is None or state.differences or again:
                 if old and not is_alone:
                     raise self._busy()
-                old, state = self._begin(old, share), State(list(share))
+                old, state = self._begin(old), State(list(share))
             pending = [shard for shard in state.pending if shard in share]
             if pending:
+                out.sweep(None if is_alone else set(map(str, share)))
                 self._check_disk(pending)
                 self._reopen(old)
-                out.sweep(None if is_alone else set(map(str, share)))
             if not self.part:
                 held.enter_context(alone.pop_all())
         if self.part and is_alone:
             self._take(held, shared=True)
         return old, pending
+
+    def _old_manifest(self) -> Manifest | None:
+        """A lost or damaged one is made anew if the first shard's record shows that the folder is this job's."""
+        damage = None
+        try:
+            if manifest := read_manifest(self.out):
+                return manifest
+        except DamagedManifestError as error:
+            damage = error
+        if (damage or not self.out.read_if_present(MANIFEST)) and read_record(self.out, self.plan.manifest, 0):
+            return replace(self.plan.manifest, image=self.plan.first_row.spec)
+        if damage:
+            raise damage
+        return None
 
     def _take(self, stack: ExitStack, *, shared: bool) -> bool:
         try:
@@ -133,8 +155,8 @@ class Job:
     def _busy(self) -> OSError:
         return BlockingIOError(f"{self.out.location}: another job is writing to this folder. Wait for it, or stop it.")
 
-    def _begin(self, old: Manifest | None, share: range) -> Manifest:
-        self._check_start(old, share)
+    def _begin(self, old: Manifest | None) -> Manifest:
+        self._check_start(old)
         if old:
             remove_job(self.out, old)
         manifest = replace(self.plan.manifest, image=self.plan.first_row.spec)
@@ -142,12 +164,11 @@ class Job:
         return manifest
 
     def _reopen(self, manifest: Manifest) -> None:
-        if manifest.complete:
-            self.out.write(MANIFEST, [replace(manifest, complete=False).to_bytes()])
+        self._update(MANIFEST, replace(manifest, complete=False).to_bytes())
         if next(read_listing(self.out, manifest), None) is None:
             self.out.write(LISTING, listing_lines(self.plan))
 
-    def _check_start(self, old: Manifest | None, share: range) -> None:
+    def _check_start(self, old: Manifest | None) -> None:
         """Raise now whatever would stop a new job, while all that the folder holds is still there."""
         _ = self.plan.first_row
         name = file_in_the_way(self.plan, self.out, old)
@@ -155,7 +176,7 @@ class Job:
             cause = "this file is in the way, and minddata did not write it. Move it, or use another folder."
             raise FileExistsError(f"{self.out.path(name)}: {cause}")
         if not name:
-            self._check_disk(list(share), freed=self._stored_bytes(old) if old else 0)
+            self._check_disk(list(range(self.plan.manifest.shards)), freed=self._stored_bytes(old) if old else 0)
 
     def _stored_bytes(self, manifest: Manifest) -> int:
         return sum(status.size for shard in survey(self.out, manifest) for status in shard.statuses if status)
@@ -171,14 +192,13 @@ class Job:
     def _outlook(self, share: range, pending: list[int]) -> Outlook:
         plan, layout = self.plan, FORMATS[self.plan.format]
         first, files = plan.first_row, self._files(pending)
-        is_known = layout.one_shape or plan.declared.nbytes is not None
         return Outlook(
             files=self._files(share),
             done=self._files(share) - files,
             left_out=plan.inputs.left_out,
-            image=first.spec if is_known else plan.declared,
+            image=first.spec if plan.has_one_shape else plan.declared,
             bytes_to_write=files * (first.stored_bytes + layout.bytes_around_row + RECORD_BYTES_A_ROW),
-            is_exact=is_known and not layout.compresses,
+            is_exact=plan.has_one_shape and not layout.compresses,
             free_bytes=self.out.free_bytes(),
         )
 
@@ -187,7 +207,6 @@ class Job:
 
     def _write(self, manifest: Manifest, pending: list[int], watcher: Watcher) -> None:
         plan, inputs = self.plan, self.plan.inputs
-        has_one_size = FORMATS[plan.format].one_shape or plan.declared.nbytes is not None
         writer = ShardWriter(
             inputs.folder,
             self.out,
@@ -196,7 +215,7 @@ class Job:
             self.skip,
             self.optimize,
             self.workers,
-            row_bytes=plan.first_row.spec.nbytes if has_one_size else None,
+            row_bytes=plan.first_row.spec.nbytes if plan.has_one_shape else None,
             mean_file_bytes=sum(inputs.statuses[::2]) // len(inputs),
         )
         shards = map(plan.shard, pending)
@@ -226,7 +245,10 @@ class Job:
         if left and not self.part:
             raise OSError(f"{self.out.location}: {left:,} shard(s) were lost while the job ran. Run it again.")
         if not left:
-            self._update(SKIPPED, b"".join(entry.line() for entry in skipped))
+            if skipped:
+                self._update(SKIPPED, b"".join(entry.line() for entry in skipped))
+            elif manifest.skipped:
+                self.out.remove([SKIPPED])
             done = replace(manifest, complete=True, count=count, skipped=len(skipped), image=image)
             self._update(MANIFEST, done.to_bytes())
             self.out.sweep()
@@ -234,12 +256,8 @@ class Job:
         return Summary(not left, count, image.shape, dtype, {s.path: s.cause for s in skipped}, left, 0, 0.0)
 
     def _update(self, name: str, content: bytes) -> None:
-        if (self.out.read_if_present(name) or b"") == content:
-            return
-        if content:
+        if self.out.read_if_present(name) != content:
             self.out.write(name, [content])
-        else:
-            self.out.remove([name])
 
     @contextmanager
     def _disk_errors(self) -> Iterator[None]:

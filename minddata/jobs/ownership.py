@@ -33,7 +33,8 @@ def remove_job(out: Folder, old: Manifest) -> None:
 
 
 def _bookkeeping(manifest: Manifest) -> Iterator[str]:
-    yield SKIPPED
+    if manifest.skipped != 0:
+        yield SKIPPED
     for shard in range(manifest.shards):
         yield from (record_name(shard), damage_note_name(shard))
 

@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.metadata import version
@@ -49,12 +50,12 @@ class Plan:
 
     @functools.cached_property
     def work(self) -> Work:
-        return Work(self.recipe.ops, self.seed)
+        return Work(self.recipe.transforms, self.seed)
 
     @functools.cached_property
     def manifest(self) -> Manifest:
         """Without `image`, which takes running the ops: see `first_row`."""
-        code = code_checksum(self.recipe.ops)
+        code = code_checksum([self.recipe])
         decisive: dict[str, Any] = {
             "format": self.format,
             "quality": self.quality,
@@ -69,7 +70,7 @@ class Plan:
             job=checksum(json.dumps(decisive).encode()),
             image=UNKNOWN,
             shards=-(-len(self.inputs) // self.shard_size),
-            ops=[repr(op) for op in self.recipe.ops] if code is None else list(map(_name, self.recipe.ops)),
+            ops=list(map(_name, self.recipe.ops)),
             libraries=library_versions(),
             classes=self.inputs.classes,
         )
@@ -96,6 +97,11 @@ class Plan:
     def declared(self) -> TensorSpec:
         """What the ops say of every row."""
         return (self.recipe.outputs or (UNKNOWN,))[0]
+
+    @property
+    def has_one_shape(self) -> bool:
+        """Whether all rows are sure to be as large as the first."""
+        return FORMATS[self.format].one_shape or self.declared.nbytes is not None
 
     def places(self, shard: int) -> range:
         return range(len(self.inputs))[shard * self.shard_size : (shard + 1) * self.shard_size]
@@ -137,8 +143,8 @@ def _recipe_data(recipe: Recipe, *, may_fail: bool) -> dict[str, Any] | None:
 
 
 def _name(op: Any) -> str:
-    """A repr with the user's objects in it may hold addresses, which differ from run to run."""
-    return type(op).__name__ if " at 0x" in repr(op) else repr(op)
+    """Without the addresses in the repr of a user's object, which differ from run to run."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(op))
 
 
 def _listing_checksum(inputs: Inputs) -> str:

@@ -108,7 +108,7 @@ def _differences(plan: Plan, out: Folder, old: Manifest) -> Iterator[str]:
 
 def _changed_files(old: Iterable[Entry], inputs: Inputs, old_count: int) -> str:
     before = {entry.path: (entry.label, entry.size) for entry in old}
-    added, changed = [], []
+    added, changed = list[str](), list[str]()
     if len(before) == old_count:
         for entry in inputs:
             if (was := before.pop(entry.path, None)) != (entry.label, entry.size):

@@ -50,6 +50,11 @@ class Fetched(NamedTuple):
     """None if the worker is to read it."""
 
 
+def not_skipped(error: DataError) -> DataError:
+    cause = f"{error.cause.removesuffix('.')}. To skip such files, use --on-error skip."
+    return DataError(cause, file=error.file, op=error.op)
+
+
 @dataclass(frozen=True)
 class ShardWriter:
     """A small value that can be sent to another machine."""
@@ -121,7 +126,7 @@ class ShardWriter:
             for outcome in outcomes:
                 if isinstance(error := outcome.result, DataError):
                     if not self.skip:
-                        raise error
+                        raise not_skipped(error) from error.__cause__
                     failures.add(error)
                 yield outcome
             done += len(outcomes)
@@ -146,7 +151,8 @@ class ShardWriter:
     def _build(self, shard: ShardPlan, stage: Stage, outcomes: Iterable[Outcome]) -> Record:
         writer = self._format.writer(stage, shard.number, shard.samples)
         image = last = self.manifest.image
-        paths, labels, sources, skipped = [], [], [], []
+        paths: list[str] = []
+        labels, sources, skipped = [], [], []
         for sample, source, result in outcomes:
             if isinstance(result, DataError):
                 skipped.append(Skipped(sample.path, ": ".join(filter(None, (result.op, result.cause))), source))
@@ -161,8 +167,17 @@ class ShardWriter:
             labels.append(sample.label)
             sources.append(source or "")
         spans = timed("write", writer.finish)
-        facts = {"paths": paths, "labels": labels, "sources": sources, "skipped": skipped, "spans": spans}
-        return Record(job=self.manifest.job, shard=shard.number, image=image, files=list(stage.files), **facts)  # type: ignore[arg-type]
+        return Record(
+            job=self.manifest.job,
+            shard=shard.number,
+            image=image,
+            paths=paths,
+            labels=labels,
+            sources=sources,
+            skipped=skipped,
+            files=list(stage.files),
+            spans=spans,
+        )
 
     def _check_fit(self, sample: Sample, spec: TensorSpec) -> None:
         """Never skipped: the fault is with the ops or the format, not with this file."""

@@ -84,8 +84,8 @@ class _Reader:
         self._spans = [array("q") for _ in extensions]
         """For each column, an offset and a size a row."""
         self._specs: list[set[TensorSpec]] = [set() for _ in extensions]
-        for number, (folder, name) in enumerate(self.shards):
-            for sample in read_samples(folder, name):
+        for number, samples in enumerate(shard for folder, names in found for shard in read_samples(folder, names)):
+            for sample in samples:
                 self._add(number, sample)
         self.specs = [self._spec(*column) for column in zip(extensions, self._specs, strict=True)]
 

@@ -10,7 +10,7 @@ from minddata.core.errors import DataError
 from minddata.core.types import Array
 from minddata.formats.layouts.base import Format, Pieces, Place, Sample, Writer, npy_header, raw, to_npy
 from minddata.formats.manifest import Record
-from minddata.formats.staging import Stage
+from minddata.formats.staging import GrowingFile, Stage
 
 ALIGNMENT = 64
 _SAFETENSORS_KINDS = {"f": "F", "i": "I", "u": "U"}
@@ -30,7 +30,8 @@ class Stacked(Format):
 
     def decode(self, data: Array) -> Array:
         dtype, shape = self._row()
-        return data.view(dtype).reshape(shape)
+        row: Array = data.view(dtype).reshape(shape)
+        return row
 
     def _row(self) -> tuple[Any, Any]:
         return self.image.dtype, self.image.shape
@@ -40,13 +41,14 @@ class StackWriter(Writer):
     """`start(labels)` gives what precedes the rows. It is written as if none would be skipped, and mended if any is."""
 
     def __init__(
-        self, stage: Stage, name: str, samples: Sequence[Sample], start: Callable[[Sequence[int]], bytes]
+        self, file: GrowingFile, samples: Sequence[Sample], row_bytes: int, start: Callable[[Sequence[int]], bytes]
     ) -> None:
         self.labels: list[int] = []
         self._planned = len(samples)
         self._start = start
-        self._file = stage.start(name)
-        self._file.append(start([sample.label for sample in samples]))
+        self._file = file
+        file.append(start([sample.label for sample in samples]))
+        file.reserve(file.size + len(samples) * row_bytes)
 
     def add(self, sample: Sample, pieces: Pieces) -> None:
         self._file.append(*pieces)
@@ -71,7 +73,10 @@ class Npy(Stacked):
                 stage.add(labels, *to_npy(np.array(self.labels, "<i4")))
                 return spans
 
-        return WithLabels(stage, images, samples, lambda labels: npy_header(dtype, (len(labels), *shape)))
+        def start(labels: Sequence[int]) -> bytes:
+            return npy_header(dtype, (len(labels), *shape))
+
+        return WithLabels(stage.start(images), samples, self.image.nbytes or 0, start)
 
 
 class Safetensors(Stacked):
@@ -93,7 +98,7 @@ class Safetensors(Stacked):
             header = self._header(len(labels)).ljust(rows_at - 8 - 4 * len(labels))
             return len(header).to_bytes(8, "little") + header + np.array(labels, "<i4").tobytes()
 
-        return StackWriter(stage, *self.names(shard, samples), samples, start)
+        return StackWriter(stage.start(*self.names(shard, samples)), samples, self.image.nbytes or 0, start)
 
     def _header(self, rows: int) -> bytes:
         dtype, shape = self._row()

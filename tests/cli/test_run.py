@@ -1,0 +1,150 @@
+import json
+import os
+import sys
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+import minddata as md
+from minddata.cli import main
+from tests.jobs.folders import HTML, contents, encoded, images, stacked, write
+from tests.pipelines import SAMPLES, picture
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def minddata(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(warnings, "showwarning", warnings.showwarning)
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    write(tmp_path / "src", images(4))
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["minddata", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Result(stopped.value.code or 0, *capfd.readouterr())
+
+    return call
+
+
+def test_it_says_the_size_before_and_the_result_after(minddata, tmp_path):
+    status, out, err = minddata("run", SAMPLES / "space", "out", "--preset", "resnet50-nhwc4", "--dtype", "float16")
+    first, last = out.splitlines()
+    assert (status, err, first) == (0, "", "2 images to float16 (224, 224, 4): 803.2 kB of npy in out")
+    assert last.endswith(" images/s: out holds 2 images, float16 (224, 224, 4).")
+    assert stacked(tmp_path / "out").nbytes == 2 * 224 * 224 * 4 * 2
+
+
+def test_the_command_and_the_function_are_one_job(minddata, tmp_path):
+    ops = [md.transforms.RandomCrop(4)]
+    md.preprocess("src", "out", ops, dtype="float16", seed=5, shard_size=3, format="safetensors")
+    options = ["--op", "RandomCrop(4)", "--dtype", "float16", "--seed", 5, "--shard-size", 3, "--format", "safetensors"]
+    assert minddata("run", "src", "out", *options) == (0, "Nothing to do: out holds 4 images, float16 (4, 4, 3).\n", "")
+
+
+def test_skipped_files_give_status_3_and_stay_plain_text(minddata, tmp_path):
+    write(tmp_path / "src", {"[red]\x1b[2J.png": HTML, os.fsdecode(b"\xff.png"): b""})
+    for _ in range(2):
+        status, out, _ = minddata("run", "src", "out", "--op", "ToTensor")
+        assert status == 3
+        assert "Skipped 2 files, listed in out/skipped.jsonl:\n  [red]\\x1b[2J.png: Decode: this is an HTML page" in out
+        assert "\\udcff.png" in out
+    status, _, err = minddata("run", "src", "other", "--op", "ToTensor", "--on-error", "fail")
+    assert status == 1
+    assert err.startswith("Error: [red]\\x1b[2J.png: Decode: this is an HTML page")
+
+
+def test_strict_refuses_a_damaged_scan_and_the_codec_keeps_quiet(minddata, tmp_path):
+    jpeg = encoded(picture(np.random.default_rng(0), 64, 64), "JPEG")
+    write(tmp_path / "src", {"cut.jpg": jpeg[:-400] + b"\xff\xd9"})
+    assert minddata("run", "src", "lax", "--op", "CenterCrop(4)")[::2] == (0, "")
+    assert minddata("run", "src", "strict", "--op", "CenterCrop(4)", "--strict")[::2] == (3, "")
+    assert json.loads((tmp_path / "strict" / "skipped.jsonl").read_text())["path"] == "cut.jpg"
+
+
+def test_draft_changes_pixels_a_little(minddata, tmp_path):
+    for name, options in ("exact", []), ("draft", ["--draft"]):
+        minddata("run", SAMPLES / "space", name, "--op", "Resize([32, 32], antialias=True)", *options)
+    assert 0 < np.abs(stacked(tmp_path / "exact").astype(int) - stacked(tmp_path / "draft")).mean() < 2
+
+
+def test_profile_names_the_stages_and_the_bottleneck(minddata):
+    _, out, _ = minddata("run", "src", "out", "--op", "Pad(1)", "--profile", "--optimize", "off")
+    stages = {line.split()[0] for line in out.splitlines() if line}
+    assert {"read", "Decode", "Pad", "write", "Bottleneck:"} <= stages
+    assert "4 samples at" in out
+
+
+def test_parts_verify_and_repair(minddata, tmp_path):
+    command = ["run", "src", "out", "--op", "ToTensor", "--shard-size", 2]
+    assert minddata(*command, "--part", "1/2").out.endswith("The other parts have 1 shard to go.\n")
+    assert minddata("verify", "out")[:2] == (
+        1,
+        "out is unfinished: 1 of 2 shards to go. Run its job again to finish it.\n",
+    )
+    assert minddata(*command).out.startswith("Going on: 2 of 4 are done already.")
+    assert minddata("verify", "out") == (0, "out is sound: 4 images in 2 shards.\n", "")
+
+    sound = contents(tmp_path / "out")
+    write(tmp_path / "out", {"image-00001.npy": sound["image-00000.npy"]})
+    status, out, _ = minddata("verify", "out")
+    assert (status, out.splitlines()[0]) == (1, "Shard 1: image-00001.npy does not match its checksum")
+    assert minddata(*command).status == 0
+    assert contents(tmp_path / "out") == sound
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "nowhere", "out"], "nowhere: no such folder."),
+        (["run", "empty", "out"], "empty: no images found"),
+        (["run", "src", "src/cats/0000.png"], "src/cats/0000.png: this is a file, not a folder."),
+        (["run", "src", "out", "--op", "Crop([0, 0], 99)"], "cats/0000.png: Crop: "),
+        (["run", "nonsense://x", "out"], "nonsense://x: Protocol not known"),
+        (["verify", "src"], "src: not a folder that `minddata run` wrote"),
+        (["check", "nowhere"], "nowhere: no such folder."),
+    ],
+)
+def test_a_failure_is_one_line_and_status_1(minddata, tmp_path, arguments, message):
+    (tmp_path / "empty").mkdir()
+    status, _, err = minddata(*arguments)
+    assert (status, err.count("\n")) == (1, 1)
+    assert err.startswith(f"Error: {message}")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--part", "3/3"],
+        ["--part", "1"],
+        ["--format", "tfrecord"],
+        ["--shard-size", "0"],
+        ["--quality", "50"],
+        ["--op", "Nonsense"],
+        ["--op", "FiveCrop(2)"],
+        ["--profile", "--ray", "127.0.0.1:1"],
+    ],
+    ids=" ".join,
+)
+def test_wrong_usage_is_status_2(minddata, options):
+    assert minddata("run", "src", "out", *options).status == 2
+
+
+def test_a_warning_is_one_line(minddata):
+    _, _, err = minddata(
+        "run", "src", "out", "--op", "Normalize([0.51, 0.5, 0.5], [0.2, 0.2, 0.2])", "--dtype", "float16"
+    )
+    assert (err.count("\n"), err[:9]) == (1, "Warning: ")
+
+
+def test_version(minddata):
+    assert minddata("--version") == (0, f"minddata {md.__version__}\n", "")

@@ -1,0 +1,178 @@
+"""Jobs on URLs: fsspec's memory store and, with the cluster marker, a real S3 server."""
+
+import os
+import secrets
+import threading
+
+import fsspec
+import numpy as np
+import pytest
+from fsspec.implementations.memory import MemoryFileSystem
+
+import minddata as md
+from minddata import transforms as T
+from minddata.jobs.verify import verify
+from tests.jobs.folders import FORMATS, HTML, Stop, contents, encoded, images, pixels, start, stop_after, tar, write
+from tests.pipelines import as_bytes
+
+OPS = [T.RandomCrop(4)]
+FILES = {name: encoded(image) for name, image in images(7).items()} | {
+    "cats/0001.png": HTML,
+    "cats/empty.png": b"",
+    "dogs/no extension": encoded(pixels(8)),
+    "dogs/é [1]*.png": encoded(pixels(9)),
+    "dogs/.hidden.png": HTML,
+}
+
+
+@pytest.fixture(scope="module")
+def s3_server():
+    from moto.server import ThreadedMotoServer
+
+    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+    server.start()
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
+            patch.delenv(name)
+        patch.setenv("AWS_ENDPOINT_URL", "http://{}:{}".format(*server.get_host_and_port()))
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("NO_PROXY", "127.0.0.1")
+        for name in "AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE":
+            patch.setenv(name, os.devnull)
+        for name in "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY":
+            patch.setenv(name, "testing")
+        yield
+    server.stop()
+
+
+def new_bucket(protocol):
+    url = f"{protocol}://test-{secrets.token_hex(6)}"
+    fsspec.filesystem(protocol).mkdir(url)
+    upload(f"{url}/src", FILES)
+    return url
+
+
+@pytest.fixture(params=["memory", pytest.param("s3", marks=pytest.mark.cluster)])
+def url(request):
+    if request.param == "s3":
+        request.getfixturevalue("s3_server")
+    return new_bucket(request.param)
+
+
+def upload(url, files):
+    store, root = fsspec.url_to_fs(url)
+    for name, content in files.items():
+        store.pipe_file(f"{root}/{name}", content)
+
+
+def visible(files):
+    return {name: content for name, content in files.items() if not name.startswith(".")}
+
+
+def download(url):
+    store, root = fsspec.url_to_fs(url)
+    store.invalidate_cache()
+    return visible({key.removeprefix(f"{root}/"): store.cat_file(key) for key in store.find(root)})
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_broken_off_round_trip_gives_the_local_bytes(url, tmp_path, format):
+    options = {"format": format, "shard_size": 4}
+    md.preprocess(write(tmp_path / "src", FILES), tmp_path / "out", OPS, **options)
+    with pytest.raises(Stop):
+        md.preprocess(f"{url}/src", f"{url}/src/out", OPS, **options, workers=8, on_progress=stop_after(5))
+    assert md.preprocess(f"{url}/src/", f"{url}/src/out/", OPS, **options).processed == 6
+    assert download(f"{url}/src/out") == visible(contents(tmp_path / "out"))
+    assert as_bytes(md.PreparedDataset(f"{url}/src/out")) == as_bytes(md.PreparedDataset(tmp_path / "out"))
+
+
+def test_verify_repair_and_overwrite(url):
+    src, out = f"{url}/src", f"{url}/out"
+    md.preprocess(src, out, OPS, shard_size=4)
+    sound = download(out)
+    upload(out, {"image-00001.npy": sound["image-00001.npy"][::-1], "notes.txt": b"mine"})
+    assert list(verify(out, 2, lambda *_: None).faults) == [1]
+    assert md.preprocess(src, out, OPS, shard_size=4).processed == 4
+    assert download(out) == {**sound, "notes.txt": b"mine"}
+
+    upload(src, {"cats/0001.png": HTML.upper()})
+    with pytest.raises(FileExistsError, match=r"1 changed \(cats/0001.png\)"):
+        md.preprocess(src, out, OPS, shard_size=4)
+    md.preprocess(src, out, OPS, format="webdataset", overwrite=True)
+    assert sorted(download(out)) == [
+        "manifest.json",
+        "notes.txt",
+        "shard-00000.json",
+        "shard-00000.tar",
+        "skipped.jsonl",
+    ]
+
+
+def test_without_locks_a_job_notices_that_another_took_over(url):
+    src, out = f"{url}/src", f"{url}/out"
+    md.preprocess(src, f"{url}/clean", OPS, seed=1)
+    with pytest.raises(OSError, match="taken over"):
+        md.preprocess(src, out, OPS, on_progress=lambda *_: md.preprocess(src, out, OPS, seed=1, overwrite=True))
+    assert download(out) == download(f"{url}/clean")
+
+
+def test_shards_behind_a_url(url, tmp_path):
+    upload(f"{url}/tars", {f"{n}.tar": tar([("x.png", encoded(pixels(n))), ("x.cls", b"%d" % n)]) for n in range(3)})
+    for name in "", "/*.tar", "/{0..2}.tar":
+        rows = md.TarDataset(f"{url}/tars{name}", decode=True, shuffle=False)
+        assert [(image.tolist(), label) for image, label in rows] == [(pixels(n).tolist(), n) for n in range(3)]
+    md.preprocess(f"{url}/tars", tmp_path, [T.Decode()])
+    np.testing.assert_array_equal(np.load(tmp_path / "image-00000.npy"), [pixels(n) for n in range(3)])
+
+
+def test_a_missing_source_says_so(url, tmp_path):
+    with pytest.raises(FileNotFoundError, match="no such folder"):
+        md.preprocess(f"{url}/sr", tmp_path)
+
+
+def test_a_failed_request_stops_the_job_instead_of_skipping_the_file(tmp_path, monkeypatch):
+    url, real_read = new_bucket("memory"), MemoryFileSystem.cat_file
+
+    def read(self, path, **span):
+        if path.endswith("0005.png"):
+            raise RuntimeError("connection reset")
+        return real_read(self, path, **span)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(MemoryFileSystem, "cat_file", read)
+        with pytest.raises(OSError, match=r"dogs/0005\.png: RuntimeError: connection reset"):
+            md.preprocess(f"{url}/src", tmp_path, OPS)
+    assert list(md.preprocess(f"{url}/src", tmp_path, OPS).skipped) == ["cats/0001.png", "cats/empty.png"]
+
+
+def test_one_worker_keeps_many_reads_in_flight(tmp_path, monkeypatch):
+    url, real_read = new_bucket("memory"), MemoryFileSystem.cat_file
+    upload(f"{url}/many", {f"{n:02}.png": encoded(pixels(0)) for n in range(33)})
+    together = threading.Barrier(32, timeout=30)
+
+    def read(self, path, **span):
+        if not path.endswith("00.png"):
+            together.wait()
+        return real_read(self, path, **span)
+
+    monkeypatch.setattr(MemoryFileSystem, "cat_file", read)
+    assert md.preprocess(f"{url}/many", tmp_path, OPS, workers=1, shard_size=5).count == 33
+
+
+@pytest.mark.cluster
+def test_three_parts_at_once_on_s3_with_shards_that_upload_in_pieces(s3_server, tmp_path):
+    url, options = new_bucket("s3"), ["--op", "Resize([1500, 1500])", "--dtype", "float32", "--shard-size", "4"]
+    upload(f"{url}/big", {name: encoded(image) for name, image in images(9).items()})
+    parts = [start("run", f"{url}/big", f"{url}/out", *options, "--part", f"{index}/3") for index in range(3)]
+    assert [(part.communicate()[1], part.returncode) for part in parts] == [("", 0)] * 3
+    md.preprocess(
+        write(tmp_path / "src", images(9)), tmp_path / "out", [T.Resize([1500, 1500])], dtype="float32", shard_size=4
+    )
+    assert download(f"{url}/out") == visible(contents(tmp_path / "out"))
+
+
+@pytest.mark.cluster
+def test_a_mistyped_bucket_is_not_created(s3_server, tmp_path):
+    with pytest.raises(OSError, match="s3://mistyped/out"):
+        md.preprocess(write(tmp_path, images(1)), "s3://mistyped/out", OPS)
+    assert not fsspec.filesystem("s3").exists("mistyped")

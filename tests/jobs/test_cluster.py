@@ -1,0 +1,105 @@
+"""A real Ray cluster of two nodes, on 127.0.0.1."""
+
+import os
+import signal
+import threading
+import time
+
+import pytest
+
+import minddata as md
+from minddata import transforms as T
+from minddata.recipes import Recipe
+from tests.jobs.folders import HTML, contents, images, start, wait_for, write
+
+pytestmark = pytest.mark.cluster
+
+NODE = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 80 << 20}
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    # Without this file, Ray asks the clouds' metadata addresses where it runs, even with usage statistics off.
+    (home / "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(home))
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Keeps Ray on the loopback address, on Linux too.
+        from ray.cluster_utils import Cluster
+
+        cluster = Cluster(initialize_head=True, head_node_args={**NODE, "include_dashboard": False})
+        try:
+            yield cluster
+        finally:
+            cluster.shutdown()
+
+
+@pytest.fixture
+def src(tmp_path):
+    return write(tmp_path / "src", {**images(24), "cats/0003.png": HTML})
+
+
+def test_a_run_that_loses_a_node_midway_has_the_bytes_of_a_local_one(cluster, src, tmp_path):
+    node = cluster.add_node(**NODE)
+    driver, doomed, stuck = os.getpid(), str(tmp_path / "doomed"), str(tmp_path / "stuck")
+
+    def halt_on_the_doomed_node(image):
+        import ray
+
+        if os.getpid() != driver:
+            with open(doomed) as file:
+                if file.read() == ray.get_runtime_context().get_node_id():
+                    open(stuck, "w").close()
+                    time.sleep(600)
+            time.sleep(0.05 if os.path.exists(stuck) else 1)
+        return image
+
+    def remove_node():
+        wait_for(lambda: os.path.exists(stuck))
+        cluster.remove_node(node, allow_graceful=False)
+
+    ops, reports = [T.RandomCrop(4), halt_on_the_doomed_node], []
+    write(tmp_path, {"doomed": node.node_id.encode()})
+    md.preprocess(src, tmp_path / "clean", ops, shard_size=3)
+    (killer := threading.Thread(target=remove_node)).start()
+    md.preprocess(
+        src, tmp_path / "out", ops, shard_size=3, ray=cluster.address, on_progress=lambda *r: reports.append(r)
+    )
+    killer.join()
+    assert os.path.exists(stuck)
+    assert reports == [(done, 24) for done in range(3, 25, 3)]
+    assert contents(tmp_path / "out") == contents(tmp_path / "clean")
+
+
+def test_the_command(cluster, src, tmp_path):
+    recipe = Recipe([T.Decode(), T.Call("crop")], recipes={"crop": [T.RandomCrop(4)]})
+    recipe.save(tmp_path / "recipe.yaml")
+    md.preprocess(src, tmp_path / "clean", recipe, shard_size=7)
+    command = ["run", "src", "out", "--recipe", "recipe.yaml", "--shard-size", 7, "--ray", cluster.address]
+
+    failing = start(*command, "--on-error", "fail", cwd=tmp_path)
+    assert failing.communicate()[1].splitlines()[-1].startswith("Error: cats/0003.png: Decode: this is an HTML page")
+    skipping = start(*command, cwd=tmp_path)
+    assert "out holds 23 images" in skipping.communicate()[0]
+    assert (failing.returncode, skipping.returncode) == (1, 3)
+    assert contents(tmp_path / "out") == contents(tmp_path / "clean")
+
+
+def test_retries_are_finite(cluster, src, tmp_path):
+    driver, attempts = os.getpid(), str(tmp_path / "attempts")
+
+    def crash(image):
+        if os.getpid() != driver:
+            open(f"{attempts}-{os.getpid()}", "w").close()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return image
+
+    with pytest.raises(OSError, match="Ray: a task failed"):
+        md.preprocess(src, tmp_path / "out", [crash], ray=cluster.address)
+    assert len(list(tmp_path.glob("attempts-*"))) == 4
+
+
+def test_tasks_that_no_node_could_run_are_refused(cluster, src, tmp_path):
+    with pytest.raises(ValueError, match="no node has over 1"):
+        md.preprocess(src, tmp_path / "out", [T.Decode()], ray=cluster.address, workers=2)
