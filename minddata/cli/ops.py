@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from minddata.cli.pipeline import ImportOption, blamed_on, import_modules
+from minddata.cli.terminal import say
 from minddata.core.transform import Transform, _literal, registry
 from minddata.recipes.names import op_class, parameters
 
@@ -20,17 +21,19 @@ def ops(
     import_modules(imports)
     if name is None:
         for _, kind in sorted(registry.items(), key=lambda entry: entry[0].lower()):
-            print(_entry(kind, " ".join(_description(kind).partition("\n\n")[0].split())))
+            _say_entry(kind, " ".join(_description(kind).partition("\n\n")[0].split()))
         return
     with blamed_on("NAME"):
         kind = op_class(name)
-    print(_entry(kind, _description(kind)))
+    _say_entry(kind, _description(kind))
     for enum in _enums(kind):
-        print(f"\n    {enum.__name__}: {', '.join(enum.__members__)}")
+        say("")
+        say(f"    {enum.__name__}: {', '.join(enum.__members__)}")
 
 
-def _entry(kind: type[Transform], text: str) -> str:
-    return f"{_signature(kind)}\n{textwrap.indent(text, '    ')}".rstrip()
+def _say_entry(kind: type[Transform], text: str) -> None:
+    for line in _signature(kind), *textwrap.indent(text, "    ").splitlines():
+        say(line)
 
 
 def _signature(kind: type[Transform]) -> str:

@@ -13,8 +13,8 @@ from minddata.cli.pipeline import (
     blamed_on,
     build_recipe,
     import_modules,
-    printable,
 )
+from minddata.cli.terminal import say
 from minddata.core.transform import Specs
 from minddata.engine import explain
 from minddata.recipes.recipe import Recipe, preset_or_file
@@ -45,7 +45,7 @@ def show(
                 raise ValueError(f"{save} exists. Choose another name, or delete it first")
             shown.save(save)
     for line in _lines(shown):
-        print(printable(line))
+        say(line)
 
 
 def _lines(recipe: Recipe) -> Iterator[str]:

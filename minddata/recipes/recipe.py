@@ -180,7 +180,7 @@ class Recipe(Compose):
         ops = steps_from_data(data["steps"])
         try:
             return cls(ops, inputs, recipes=recipes)
-        except ValueError as error:
+        except (TypeError, ValueError) as error:
             raise ValueError(str(error).removeprefix("Recipe: ")) from None
 
 

@@ -10,7 +10,7 @@ from minddata.recipes.names import check_keys, shown
 
 FILE_BYTES = TensorSpec("uint8", (None,), name="image")
 
-_shape = optional(sequence(optional(integer(0)), *range(33)))
+_shape = optional(sequence(optional(integer(0, 2**63 - 1)), *range(33)))
 
 
 def as_specs(value: Any) -> Specs:

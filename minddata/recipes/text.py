@@ -20,6 +20,11 @@ _WORDS = {
     **dict.fromkeys(["false", "no", "off"], False),
     **{word: float(word.replace(".", "")) for word in (".inf", "+.inf", "-.inf", ".nan")},
 }
+_HINTS = {
+    rb"^ *```": "Remove the ``` lines of Markdown",
+    "\N{NO-BREAK SPACE}".encode(): "The file has no-break spaces, as text from a web page does. Type them again",
+}
+_YAML_HINTS = {**_HINTS, rb"^ *\t": "Indent with spaces, not tabs"}
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
@@ -34,7 +39,7 @@ def parse_json(content: bytes) -> Any:
         near = shown(error.doc[error.pos : error.pos + 20]) if error.doc[error.pos :] else "the end of the file"
         raise ValueError(
             f"line {error.lineno}, column {error.colno}: not valid JSON at {near}: {error.msg}. "
-            "JSON has double quotes, no comments and no comma before a closing bracket"
+            f"JSON has double quotes, no comments and no comma before a closing bracket{_hints(content, _HINTS)}"
         ) from None
 
 
@@ -45,8 +50,7 @@ def parse_yaml(content: bytes) -> Any:
         mark = error.problem_mark
         where = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
         begun = f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
-        tabs = ". Indent with spaces, not tabs" if re.search(rb"^ *\t", content, re.MULTILINE) else ""
-        raise ValueError(f"{where}not valid YAML: {error.problem}{begun}{tabs}") from None
+        raise ValueError(f"{where}not valid YAML: {error.problem}{begun}{_hints(content, _YAML_HINTS)}") from None
     except yaml.reader.ReaderError as error:
         raise ValueError(f"byte {error.position} is not text ({error.reason}). Save the file as UTF-8") from None
 
@@ -57,6 +61,11 @@ def format_json(data: Any) -> str:
 
 def format_yaml(data: Any) -> str:
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, width=120)
+
+
+def _hints(content: bytes, hints: dict[bytes, str]) -> str:
+    """Likely causes of a syntax error that the parser's words do not give away."""
+    return "".join(f". {hint}" for pattern, hint in hints.items() if re.search(pattern, content, re.MULTILINE))
 
 
 def _mapping(pairs: Iterable[tuple[Any, Any]]) -> dict[str, Any]:

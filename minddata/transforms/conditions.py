@@ -3,11 +3,11 @@
 import operator
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 
-from minddata.core.arguments import DType
+from minddata.core.arguments import DType, number
 from minddata.core.composite import Op, infer_all
 from minddata.core.errors import DataError
 from minddata.core.random import RandomStream
@@ -25,6 +25,8 @@ COMPARISONS = {
     "below": operator.lt,
     "at_most": operator.le,
 }
+
+Bound = Annotated[float, lambda value: value if type(value) is int else number()(value)]
 
 
 def answer(op: Transform, values: Values, rng: RandomStream) -> float:
@@ -90,12 +92,12 @@ class _BySpec(_Condition, register=False):
 
 
 class _Measure(_BySpec, register=False):
-    equal_to: float | None = None
+    equal_to: Bound | None = None
     _: KW_ONLY
-    above: float | None = None
-    at_least: float | None = None
-    below: float | None = None
-    at_most: float | None = None
+    above: Bound | None = None
+    at_least: Bound | None = None
+    below: Bound | None = None
+    at_most: Bound | None = None
 
     def _check(self) -> None:
         if all(bound is None for bound in self._fields().values()):

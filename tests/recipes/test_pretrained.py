@@ -103,6 +103,10 @@ def test_a_processor_that_converts_to_rgb_puts_transparency_on_white(model):
     assert np.unique(recipe.predict(Image.new("RGBA", (4, 4)))).tolist() == [1]
 
 
+def test_a_switch_that_is_null_is_off(model):
+    assert model(named("ViT", do_rescale=None, do_normalize=None)).outputs[0].dtype == np.uint8
+
+
 def test_the_combined_file_comes_first(model):
     recipe = model(named("ViT", size=8), combined={"image_processor": named("ViT", size=9)})
     assert recipe.outputs[0].shape == (3, 9, 9)

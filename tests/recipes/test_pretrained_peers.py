@@ -30,10 +30,14 @@ PROCESSORS = [
     *(("ViT", {"size": [40, 51], "resample": resample}) for resample in range(5)),
     ("ViT", {"size": 40, "default_to_square": False, "image_mean": 0.25, "image_std": 0.01}),
     ("ViT", {"do_resize": False, "do_rescale": False, "image_mean": [120, 110, 100], "image_std": [60, 61, 62]}),
-    ("ViT", {"size": SQUARE, "do_normalize": False, "rescale_factor": 1 / 127.5, "resample": None}),
+    ("ViT", {"size": SQUARE, "do_normalize": False, "rescale_factor": 1 / 127.5}),
     ("ViT", {"size": SQUARE, "do_normalize": False, "do_rescale": False}),
     ("ViT", {"size": {"max_height": 50, "max_width": 70}, "do_pad": True, "pad_size": {"height": 55, "width": 70}}),
     ("ViT", {"size": {"shortest_edge": 50, "longest_edge": 70}, "do_pad": True}),
+    ("ViT", {"size": SQUARE, "do_normalize": None}),
+    ("ViT", {"size": 40, "do_rescale": None, "default_to_square": None}),
+    ("DeiT", {"size": 40, "do_center_crop": None}),
+    ("Detr", {"size": 40, "do_pad": None}),
     ("DeiT", SMALL),
     ("DeiT", {"size": 40, "crop_size": {"height": 45, "width": 33}}),
     ("ConvNext", {"size": 224, "crop_pct": 0.95}),
@@ -123,7 +127,9 @@ def test_a_processor_that_converts_to_rgb_does_so_alike(mode, tmp_path):
     (tmp_path / "preprocessor_config.json").write_text(json.dumps(fields))
     levels = np.indices((256, 256), np.uint8)
     image = Image.fromarray(np.dstack([levels[0], levels[0], ~levels[0], levels[1]])).convert(mode)
-    assert_same(Recipe.from_pretrained(tmp_path), image, of_transformers(tmp_path)(image))
+    image.save(path := tmp_path / "image.png")
+    with Image.open(path) as opened:
+        assert_same(Recipe.from_pretrained(tmp_path), path, of_transformers(tmp_path)(opened))
 
 
 @pytest.mark.parametrize("fields", TIMM, ids=str)

@@ -112,6 +112,11 @@ def test_nested_loops_and_calls_do_not_take_for_ever_to_check():
     for _ in range(12):
         op = Repeat(op, 100)
     assert Recipe([op], [NUMBER]).outputs[0].nbytes is None
+    op = t.Pad([(1, 0)])
+    for _ in range(5):
+        op = t.RandomOrder([op, *[LOWER] * 5])
+    assert Recipe([op], [NUMBER]).outputs[0].nbytes is None
+    assert result_of(Call("f"), NUMBER, f=t.RandomApply(Call("f"))) == "float32 (1,)"
     twice = If(POSITIVE, [LOWER, Call("f", max_depth=60), Call("f", max_depth=60)])
     assert result_of(Call("f"), NUMBER, f=twice) == "float32 (1,)"
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from minddata.core.arguments import boolean, checked, integer, number, one_or, pair
+from minddata.core.arguments import boolean, checked, integer, number, one_or, optional, pair
 from minddata.core.transform import Transform
 from minddata.recipes.names import shown
 from minddata.recipes.pretrained.steps import FILTERS, IMAGENET, refuse_others, to_floats
@@ -113,11 +113,9 @@ def ops_for(name: str, given: dict[str, Any], mask: bool) -> list[Transform]:
 
 
 def _fields(name: str, given: dict[str, Any]) -> dict[str, Any]:
-    """Every field of the processor, where null stands for the default."""
+    """Every field of the processor. A null does not bring back the default: a switch that is null is off."""
     defaults, owner = PROCESSORS[name], f"{name}ImageProcessor"
-    given = {key: value for key, value in given.items() if value is not None}
-    if given.get("data_format") == "channels_first":
-        del given["data_format"]
+    given = {key: value for key, value in given.items() if (key, value) != ("data_format", "channels_first")}
     # transformers accepts these, and then ignores them or does not do what they say.
     broken = {"CLIP": "use_square_size", "ConvNext": "do_pad", "Detr": "do_center_crop"}.get(name, "")
     refuse_others(owner, given, {*defaults, *WITHOUT_EFFECT} - ({broken} if given.get(broken) else set()))
@@ -126,7 +124,9 @@ def _fields(name: str, given: dict[str, Any]) -> dict[str, Any]:
         fields["do_pad"] = given["pad_and_return_pixel_mask"]
     for key, default in defaults.items():
         if isinstance(default, bool):
-            checked(key, fields[key], boolean)
+            fields[key] = checked(key, fields[key], optional(boolean)) or False
+    if name == "Detr" and fields["size"] is None:
+        fields["size"] = defaults["size"]
     return fields
 
 
