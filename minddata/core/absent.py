@@ -117,4 +117,4 @@ class _Importer:
 def explain_imports(others: Mapping[str, Mapping[str, str]]) -> None:
     """Have imports of absent names say why they fail. `others` adds the reasons of more modules."""
     _by_owner.update(others)
-    sys.meta_path.append(_Importer)  # type: ignore[arg-type]
+    sys.meta_path.append(_Importer)

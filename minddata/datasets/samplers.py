@@ -201,9 +201,9 @@ class WeightedRandomSampler(BuiltinSampler):
 
 
 class PKSampler(BuiltinSampler):
-    """`num_val` rows of each class, one class after another. A smaller class repeats its rows.
+    """`num_val` rows of each class, picked anew in every epoch. Only a smaller class repeats its rows.
 
-    With `shuffle`, each epoch has a new order of classes and a new pick of rows.
+    The classes follow one another in sorted order, or with `shuffle` in a new one each time.
     """
 
     _classes: list[Array]
@@ -220,7 +220,7 @@ class PKSampler(BuiltinSampler):
         if num_class is not None:
             raise ValueError("PKSampler: num_class is not offered, as in MindSpore. Use num_samples")
         self.num_val = checked("num_val", num_val, integer(1))
-        self.shuffle = self._shuffles = checked("shuffle", shuffle, boolean)
+        self.shuffle = checked("shuffle", shuffle, boolean)
         self.class_column = checked("class_column", class_column, text)
 
     def _on(self, catalog: Catalog) -> Self:
@@ -237,10 +237,9 @@ class PKSampler(BuiltinSampler):
         return bound
 
     def _order(self, rows: int, key: int) -> Array:
-        classes = self._classes
+        classes = [own[permutation(derive(key, place), len(own))] for place, own in enumerate(self._classes)]
         if self.shuffle:
-            mixed = [members[permutation(derive(key, place), len(members))] for place, members in enumerate(classes)]
-            classes = [mixed[place] for place in permutation(key, len(classes))]
+            classes = [classes[place] for place in permutation(key, len(classes))]
         return np.array([np.resize(members, self.num_val) for members in classes], np.intp).ravel()[: self.num_samples]
 
     def _length(self, rows: int) -> int:

@@ -84,7 +84,7 @@ class _Session:
     def call(self, key: int, arguments: tuple[Any, ...]) -> Any:
         worker, is_sound = self._team.borrow(self), False
         try:
-            result, error = None, None if self.token in worker.loaded else self._load(worker)
+            result, error = None, self._load(worker)
             if error is None:
                 result, error = worker.ask(CALL, self.token, key, arguments)
             is_sound = True
@@ -97,7 +97,9 @@ class _Session:
     def abort(self) -> None:
         self._team.abort(self)
 
-    def _load(self, worker: Worker) -> CannotSendError | None:
+    def _load(self, worker: Worker) -> BaseException | None:
+        if self.token in worker.loaded:
+            return None
         with self._team.changed:
             wanted = set(self._team.sessions)
         worker.loaded &= wanted

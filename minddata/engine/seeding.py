@@ -21,7 +21,7 @@ def seed_globals(key: int) -> None:
 
 def take_states() -> States:
     """Both generators' states. This may draw from them, so seed or restore them next."""
-    bits = np.random.get_bit_generator()  # type: ignore[no-untyped-call,unused-ignore]
+    bits = np.random.get_bit_generator()  # type: ignore[attr-defined,no-untyped-call,unused-ignore]
     if type(bits) is not np.random.MT19937:
         return random.getstate(), np.random.get_state(legacy=False)  # noqa: NPY002
     # `get_state` copies word by word, which takes longer than many a sample does.

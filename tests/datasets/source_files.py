@@ -111,7 +111,7 @@ def voc(root, objects=VOC_OBJECTS, orientation=None, size=""):
 def manifest(root):
     lines = []
     for seed, (usage, names) in enumerate(
-        [("TRAIN", ["dog"]), ("train", ["cat", "dog"]), ("eval", ["ant"]), ("train", ["cat"]), ("inference", ["bee"])]
+        [("TRAIN", ["dog"]), ("train", ["dog", "cat"]), ("eval", ["ant"]), ("train", ["cat"]), ("inference", ["bee"])]
     ):
         save_photo(root / f"{seed}.jpg", seed)
         annotation = [{"type": "modelarts/image_classification", "name": name} for name in names]

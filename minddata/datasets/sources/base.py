@@ -91,16 +91,16 @@ def read_file(path: str, decrypt: Any = None) -> Array:
         raise DataError(f"{type(error).__name__}: {error}", file=path, op="decrypt") from error
 
 
-def read_index(path: str) -> bytes:
+def read_index(path: str) -> Array:
     """A file without which there is no dataset, so that a failure is not a `DataError`."""
     try:
-        return read_bytes(path).tobytes()
+        return read_bytes(path)
     except DataError as error:
         raise (ValueError if os.path.exists(path) else FileNotFoundError)(f"{path}: {error}") from None
 
 
 def read_text(path: str) -> str:
-    data = read_index(path)
+    data = read_index(path).tobytes()
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:

@@ -13,6 +13,7 @@ import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
+import cv2
 import numpy as np
 
 from minddata.codecs.reading import MAX_FILE_BYTES
@@ -26,7 +27,7 @@ from minddata.datasets.sampling import checksum
 from minddata.datasets.sources.base import IndexedDataset, Path, by_label, existing_folder, read_index
 from minddata.datasets.spans import Row, read_only
 
-CIFAR_SHAPE = 3, 32, 32
+CIFAR_SHAPE = 32, 32, 3
 IDX_BYTES = b"\0\0\x08"
 
 
@@ -82,7 +83,7 @@ class _Classic(IndexedDataset):
 def _read(paths: list[str], starts: list[int], images: Sequence[Array], labels: list[Array], index: int) -> Row:
     file = bisect.bisect(starts, index) - 1
     place = index - starts[file]
-    values = np.ascontiguousarray(images[file][place]), *[column[index, ...] for column in labels]
+    values = images[file][place], *[column[index, ...] for column in labels]
     return Row(values, f"{paths[file]}, image {place}")
 
 
@@ -96,12 +97,13 @@ class Cifar10Dataset(_Classic):
     )
 
     def _load(self, path: str) -> tuple[Array, Array]:
-        data, kinds = np.frombuffer(read_index(path), np.uint8), len(self._labels)
+        data, kinds = read_index(path), len(self._labels)
         size = kinds + math.prod(CIFAR_SHAPE)
         if not data.size or data.size % size:
             raise ValueError(f"{path}: {data.size:,} bytes are not whole records of {size:,}. Is the file cut short?")
         records = data.reshape(-1, size)
-        return records[:, kinds:].reshape(-1, *CIFAR_SHAPE).transpose(0, 2, 3, 1), records[:, :kinds]
+        pixels = cv2.merge(np.split(records[:, kinds:], CIFAR_SHAPE[2], axis=1))  # A record holds plane after plane.
+        return read_only(pixels.reshape(-1, *CIFAR_SHAPE)), records[:, :kinds].copy()
 
 
 class Cifar100Dataset(Cifar10Dataset):
@@ -137,7 +139,7 @@ class FashionMnistDataset(MnistDataset):
 
 
 def _read_idx(path: str, rank: int) -> Array:
-    data, start = read_index(path), 4 + 4 * rank
+    data, start = read_index(path).tobytes(), 4 + 4 * rank
     try:
         # By content, as browsers unpack these files but leave the name.
         stream = gzip.GzipFile(fileobj=io.BytesIO(data)) if data.startswith(b"\x1f\x8b") else io.BytesIO(data)

@@ -93,7 +93,8 @@ def _parse(path: str, task: str) -> tuple[list[_Image], dict[str, list[int]]]:
     text, where = read_text(path), "the file"
     try:
         document = json.loads(text)
-        by_image, images = defaultdict(list), {}
+        by_image: dict[str, list[Any]] = defaultdict(list)
+        images: dict[str, _Image] = {}
         listed, annotations = document["images"], document["annotations"]
         where = "an annotation"
         for annotation in annotations:

@@ -8,7 +8,6 @@ from typing import Any
 
 from minddata.core.arguments import boolean, checked, dtype_name, integer, optional, sequence
 from minddata.core.random import RandomStream, derive, sample_stream
-from minddata.core.spec import TensorSpec
 from minddata.core.types import Array, Values
 from minddata.datasets.dataset import Dataset
 from minddata.datasets.indexed import Indexed, Sampled, visit
@@ -17,7 +16,7 @@ from minddata.datasets.node import column_names as check_names
 from minddata.datasets.options import check_workers
 from minddata.datasets.samplers import Shuffle, choose_sampler, shuffle_mode
 from minddata.datasets.sampling import Sampler, UsersSampler, as_indices, checksum, is_one_shot
-from minddata.datasets.sources.rows import own_row, source_error
+from minddata.datasets.sources.rows import own_row, source_error, specs_of
 from minddata.datasets.sources.stream import Stream
 from minddata.datasets.spans import Cursor, Row, Span
 from minddata.datasets.steps.batch import Batch, MappedBatch
@@ -111,7 +110,7 @@ class _UsersRows(Indexed):
     def __init__(
         self, source: Any, columns: Sequence[str], dtypes: Sequence[str] | None, workers: int | None, processes: bool
     ) -> None:
-        specs = dict(zip(columns, map(TensorSpec, dtypes or [None] * len(columns)), strict=True))
+        specs = dict(zip(columns, specs_of(columns, dtypes), strict=True))
         super().__init__(f"GeneratorDataset({_name(source)}) of {', '.join(columns)}", specs, len(source), None)
         self._code = UserCode(functools.partial(_fetch, source, columns, dtypes), workers, processes)
         self.workers = self._code.workers

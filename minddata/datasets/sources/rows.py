@@ -8,7 +8,9 @@ import numpy as np
 from PIL import Image
 
 from minddata.core.errors import DataError
+from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.tensor import Tensor, from_user, without_pil_mark
+from minddata.core.transform import Specs
 from minddata.core.types import Array, Values
 
 ONE_VALUE = (np.ndarray, np.generic, numbers.Number, str, bytes, bytearray, memoryview, Mapping, Image.Image)
@@ -28,6 +30,10 @@ def own_array(value: Any) -> Array:
     if isinstance(array, Tensor) or isinstance(value, bytes):
         return array if isinstance(value, bytes) else array.copy()
     return np.array(array, array.dtype.newbyteorder("="), order="C")
+
+
+def specs_of(columns: Sequence[str], dtypes: Sequence[str] | None) -> Specs:
+    return tuple(map(TensorSpec, dtypes)) if dtypes else (UNKNOWN,) * len(columns)
 
 
 def own_row(row: Any, columns: Sequence[str], dtypes: Sequence[str] | None) -> Values:

@@ -10,10 +10,9 @@ from typing import Any
 
 from minddata.core.errors import DataError
 from minddata.core.random import RandomStream, derive, sample_stream
-from minddata.core.spec import TensorSpec
 from minddata.datasets.node import Node, Run
 from minddata.datasets.sampling import is_one_shot
-from minddata.datasets.sources.rows import own_row, source_error
+from minddata.datasets.sources.rows import own_row, source_error, specs_of
 from minddata.datasets.spans import Cursor, Row, Span, Tag
 from minddata.engine.profile import timed
 from minddata.engine.seeding import PrivateGenerators
@@ -36,7 +35,7 @@ class Stream(Node):
     def __init__(self, source: Any, name: str, columns: Sequence[str], dtypes: Sequence[str] | None) -> None:
         super().__init__()
         self.columns = tuple(columns)
-        self.specs = tuple(map(TensorSpec, dtypes or [None] * len(columns)))
+        self.specs = specs_of(columns, dtypes)
         self._source = source
         self._name = name
         self._convert = functools.partial(_item, self.columns, dtypes)

@@ -106,7 +106,7 @@ def _photo_path(stem: str) -> str:
 
 
 def _parse(path: str) -> tuple[Size | None, list[_Object]]:
-    data = read_index(path)
+    data = read_index(path).tobytes()
     try:
         root = ElementTree.fromstring(data)
         things = list(map(_object, root.findall("object")))
