@@ -1,7 +1,6 @@
 """Conditions for `If` and `While`. Any op that gives one true or false value is one too."""
 
 import operator
-from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar
 
@@ -78,10 +77,6 @@ class _Condition(Transform, register=False):
             for part in self._parts():
                 check_answer(part, specs)
         return (TRUTH,)
-
-    def _walk(self) -> Iterator[Transform]:
-        """Only the conditions that read values. The others neither draw nor move a pixel."""
-        return (op for part in self._parts() for op in part._walk())
 
 
 class _BySpec(_Condition, register=False):

@@ -1,6 +1,6 @@
 """Branches and loops. The tensors flow as a tuple, and a condition or a selector is an op on that same tuple."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Annotated
 
@@ -11,7 +11,7 @@ from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Values
-from minddata.transforms.conditions import answer, check_answer, settled
+from minddata.transforms.conditions import _Condition, answer, check_answer, settled
 from minddata.transforms.control import SomeOps
 from minddata.transforms.outcomes import Chain, DeadEndError, after, after_any, after_rounds, limited_effort
 
@@ -23,6 +23,10 @@ ROUNDS_FOLLOWED = 100
 class _Flow(Transform, register=False):
     def output_spec(self, *specs: TensorSpec) -> TensorSpec | Specs:
         return as_output_spec(self._infer(specs))
+
+    def _walk(self) -> Iterator[Transform]:
+        """Without the built-in conditions, which neither draw nor touch a pixel, so that `Together` takes this op."""
+        return (op for op in super()._walk() if not isinstance(op, _Condition))
 
 
 class _ByValue(_Flow):
