@@ -119,7 +119,7 @@ class Sampled(Node):
         with run.runtime.user_code_lock:
             if self._latest is None or self._latest[0] != (rows, key, sampler._describe()):
                 is_seeded = run.runtime.seeded or run.fixed_order is not None
-                with global_generators_seeded(key) if is_seeded else contextlib.nullcontext():
+                with global_generators_seeded(key, run.runtime) if is_seeded else contextlib.nullcontext():
                     order = sampler._order(rows, key)
                 check_range(order, rows)
                 self._latest = (rows, key, sampler._describe()), order

@@ -2,16 +2,21 @@
 
 import ctypes
 import random
+import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
+from minddata.engine.runtime import Runtime
+
 States = tuple[Any, Any]
 
 TWISTER_BYTES = 625 * 4
 """The Mersenne Twister's 624 words, and its place in them."""
+SECONDS_TO_WAIT = 1.0
 
 
 def seed_globals(key: int) -> None:
@@ -39,14 +44,43 @@ def restore_states(states: States) -> None:
     np.random.set_state(states[1])  # noqa: NPY002
 
 
+class _Turns:
+    """Passes that run at the same time take turns.
+
+    One may be waiting for the other, as when a generator loops over a dataset. So nobody waits long, or twice for the
+    same pass.
+    """
+
+    def __init__(self) -> None:
+        self.lock = threading.RLock()
+        self._holder: weakref.ref[Runtime] | None = None
+        self._slow: weakref.WeakSet[Runtime] = weakref.WeakSet()
+
+    def take(self, runtime: Runtime | None) -> bool:
+        if not self.lock.acquire(blocking=False):
+            holder = self._holder and self._holder()
+            if holder in self._slow or not self.lock.acquire(timeout=SECONDS_TO_WAIT):
+                self._slow.update([holder] if holder else [])
+                return False
+        if runtime:
+            self._holder = weakref.ref(runtime)
+        return True
+
+
+_turns = _Turns()
+
+
 @contextmanager
-def global_generators_seeded(key: int) -> Iterator[None]:
+def global_generators_seeded(key: int, runtime: Runtime | None = None) -> Iterator[None]:
+    has_turn = _turns.take(runtime)
     programs = take_states()
-    seed_globals(key)
     try:
+        seed_globals(key)
         yield
     finally:
         restore_states(programs)
+        if has_turn:
+            _turns.lock.release()
 
 
 class PrivateGenerators:
@@ -57,8 +91,8 @@ class PrivateGenerators:
         self._states: States | None = None
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        with global_generators_seeded(self._key):
+    def turn(self, runtime: Runtime) -> Iterator[None]:
+        with global_generators_seeded(self._key, runtime):
             if self._states:
                 restore_states(self._states)
             try:

@@ -30,7 +30,7 @@ class UserCode:
         with runtime.user_code_lock:
             if not runtime.seeded:
                 return self.function(*arguments)
-            with global_generators_seeded(key):
+            with global_generators_seeded(key, runtime):
                 return self.function(*arguments)
 
     def _stay_here(self, runtime: Runtime, error: CannotSendError) -> None:

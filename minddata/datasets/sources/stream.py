@@ -98,7 +98,8 @@ class _Reading:
     def items_from(self, place: int, run: Run) -> list[Item]:
         while self.count <= place and self._rows is not None:
             self._forget()
-            with run.runtime.user_code_lock, self._generators.turn() if self._generators else contextlib.nullcontext():
+            turn = self._generators.turn(run.runtime) if self._generators else contextlib.nullcontext()
+            with run.runtime.user_code_lock, turn:
                 self._read_some(self._rows)
         if self.count > place:
             return [self._kept[i - self.first] for i in range(place, min(place + ROWS_IN_A_SPAN, self.count))]

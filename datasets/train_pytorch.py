@@ -1,0 +1,34 @@
+"""A plain PyTorch loop. Batches become tensors without a copy.
+
+python datasets/train_pytorch.py
+"""
+
+from pathlib import Path
+
+import torch
+
+import minddata as md
+from minddata import transforms, vision
+
+SAMPLES = Path(__file__).parent.parent / "samples"
+
+md.config.set_seed(0)
+torch.manual_seed(0)
+data = (
+    md.ImageFolderDataset(SAMPLES)
+    .map([vision.Decode(), vision.Resize(36), vision.RandomCrop(32), vision.ToTensor()], "image")
+    .map(transforms.TypeCast("int64"), "label")
+    .batch(4)
+)
+
+model = torch.nn.Sequential(torch.nn.Flatten(), torch.nn.Linear(3 * 32 * 32, data.num_classes()))
+optimizer = torch.optim.Adam(model.parameters(), 3e-4)
+for epoch in range(10):
+    total = 0.0
+    for images, labels in data:
+        loss = torch.nn.functional.cross_entropy(model(torch.from_numpy(images)), torch.from_numpy(labels))
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        total += loss.item()
+    print(f"epoch {epoch}: loss {total / len(data):.3f}")

@@ -1,0 +1,47 @@
+import importlib
+
+import pytest
+
+import minddata as md
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "reason"),
+    [
+        ("minddata", "text", "still images"),
+        ("minddata", "audio", "still images"),
+        ("minddata", "TFRecordDataset", "GeneratorDataset"),
+        ("minddata.engine", "CLUEDataset", "still images"),
+        ("minddata.config", "set_auto_offload", "Ascend"),
+        ("minddata.vision", "DecodeVideo", "video"),
+    ],
+)
+def test_every_way_of_asking_says_why(owner, name, reason):
+    module = importlib.import_module(owner)
+    assert not hasattr(module, name)
+    with pytest.raises(AttributeError, match=reason):
+        getattr(module, name)
+    for statement in (f"import {owner}.{name}", f"from {owner} import {name}"):
+        with pytest.raises(ImportError, match=f"not offered.*{reason}"):
+            exec(statement)
+
+
+def test_dataset_methods():
+    data = md.NumpySlicesDataset([1])
+    assert not hasattr(data, "device_que")
+    with pytest.raises(AttributeError, match="Ascend"):
+        data.device_que()
+
+
+def test_other_names_fail_as_usual():
+    with pytest.raises(AttributeError, match="has no attribute 'nonsense'"):
+        md.nonsense  # noqa: B018
+    with pytest.raises(ImportError, match="cannot import name 'nonsense'"):
+        exec("from minddata import nonsense")
+
+
+def test_the_engine_has_the_public_names():
+    from minddata import engine
+
+    assert engine.ImageFolderDataset is md.ImageFolderDataset
+    assert engine.config is md.config

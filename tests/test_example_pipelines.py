@@ -1,0 +1,34 @@
+import re
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parent.parent / "datasets"
+PRINTS = {
+    "classification.py": "validation: (3, 3, 224, 224) float32",
+    "own_source.py": "(4, 3, 128, 128) (4, 128, 128)",
+    "resume.py": "the same bytes: True\n" * 4,
+}
+TRAINS = {"train_pytorch.py": pytest.mark.peers, "train_mindspore.py": pytest.mark.mindspore}
+
+
+def test_every_example_has_a_test():
+    assert {path.name for path in EXAMPLES.glob("*.py")} == {*PRINTS, *TRAINS}
+
+
+@pytest.mark.parametrize("name", PRINTS)
+def test_pipelines(name, capsys):
+    runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+    assert PRINTS[name] in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=mark) for name, mark in TRAINS.items()])
+def test_training_lowers_the_loss(name, tmp_path):
+    done = subprocess.run([sys.executable, EXAMPLES / name], cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert done.returncode == 0, done.stderr
+    losses = list(map(float, re.findall(r"loss (\S+)", done.stdout)))
+    assert len(losses) == 10
+    assert losses[-1] < losses[0]
