@@ -29,6 +29,7 @@ from minddata.datasets.steps.combine import Concat, Zip
 from minddata.datasets.steps.map import Map
 from minddata.datasets.steps.order import Part, Repeat, Shuffle, Skip, Take, split_sizes
 from minddata.datasets.steps.sift import Filter
+from minddata.datasets.steps.small import batch_of
 from minddata.engine.profile import Profile, recording
 
 
@@ -87,7 +88,7 @@ class Dataset:
             return self._then(MappedBatch(*grouping, per_batch_map, columns, workers, python_multiprocessing))
         if columns != (None, None):
             raise ValueError("batch: input_columns and output_columns are for per_batch_map, which is missing")
-        return self._then(Batch(*grouping))
+        return self._then(batch_of(*grouping))
 
     def padded_batch(
         self,

@@ -1,5 +1,6 @@
 """A chain's plan in words, worked out from the specs alone."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from minddata.transforms.padding import Pad
 from minddata.transforms.resize import Resize
 
 TYPICAL_SIZE = 375, 500
-TRIAL_DRAWS = 8
+TRIAL_DRAWS, TRIAL_OPS = 8, 100
 
 
 class PlannedStep(NamedTuple):
@@ -53,7 +54,7 @@ def _is_fused(op: Transform, x: TensorSpec, after_fused: bool) -> bool:
     try:
         for key in range(TRIAL_DRAWS):
             lazy = after_fused
-            for plain, spec in _plain_ops(op, _typical(x), RandomStream(key)):
+            for plain, spec in itertools.islice(_plain_ops(op, _typical(x), RandomStream(key)), TRIAL_OPS):
                 if not (lazy := _takes(plain, spec, lazy)):
                     return False
     except (DataError, ValueError):

@@ -139,10 +139,16 @@ def _pad(op: Pad, canvas: Canvas) -> Canvas | None:
     left, top, right, bottom = sides
     if (top + canvas.height + bottom) * (left + canvas.width + right) * canvas.tail.channels > MAX_OUTPUT_VALUES:
         return None
-    if (tail := tails.extended(canvas.tail, Pad._of(padding=(0, 0, 1, 0), fill_value=op.fill_value), 1)) is None:
+    if (tail := tails.extended(canvas.tail, _one_pixel_of(repr(op.fill_value), op.fill_value), 1)) is None:
         return None
     canvas.pad(left, top, right, bottom, tail)
     return canvas
+
+
+@functools.lru_cache(64)
+def _one_pixel_of(_: str, fill: Any) -> Pad:
+    """The first argument tells 0.0 from -0.0, which are equal as keys."""
+    return Pad._of(padding=(0, 0, 1, 0), fill_value=fill)
 
 
 def resize_method(op: Resize, by_pillow: bool) -> str | None:
