@@ -1,13 +1,10 @@
 """Decode only a window of a JPEG, to OpenCV's exact bytes. Importing this module imports Numba."""
 
-import threading
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any
 
 import cv2
 import numpy as np
-from numba import types
 
 from minddata.codecs.orientation import exif_orientation
 from minddata.core.types import Array
@@ -23,11 +20,6 @@ DAMAGE = {
     layout.LEFT_OVER: "the JPEG is corrupt: its data does not end where the image does",
     layout.ZEROED: "the JPEG is corrupt: a stretch of its data is all zeros",
 }
-
-FILE = types.Array(types.uint8, 1, "C", readonly=True)
-PIXELS = types.Array(types.uint8, 3, "C")
-
-_compiling = threading.Lock()
 
 
 @dataclass(slots=True, eq=False)
@@ -59,29 +51,19 @@ def open_jpeg(data: Array) -> Jpeg | None:
 
 def scan_damage(data: Array) -> str | None:
     """What is wrong with the scans of a sequential Huffman JPEG. None if nothing is, or for any other kind of file."""
-    _compile(entry.check, FILE)
     return DAMAGE.get(entry.check(data))
 
 
 def warm_up() -> None:
     """Compile or load the kernels and check them against OpenCV now, instead of at first use."""
     _agrees_with_opencv()
-    _compile(entry.check, FILE)
-
-
-def _compile(kernel: Any, *arguments: Any) -> None:
-    """Give a kernel its only signature, to which Numba then converts writable arrays and other integers."""
-    with _compiling:
-        if not kernel.signatures:
-            kernel.compile(arguments)
-            kernel.disable_compile()
+    entry.probe.load()
+    entry.check.load()
 
 
 @cache
 def _agrees_with_opencv() -> bool:
     """OpenCV can be built with another libjpeg, which rounds or upsamples differently."""
-    _compile(entry.probe, FILE)
-    _compile(entry.decode, FILE, types.int64, types.int64, PIXELS)
     noise = np.random.default_rng(0).integers(0, 256, (35, 37, 3), np.uint8)
     for image, sampling in (
         (noise[..., 0], cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),

@@ -1,38 +1,79 @@
-"""The decorators that every kernel is compiled with."""
+"""Kernels: the compiled functions that Python calls."""
 
+import inspect
+import threading
 from collections.abc import Callable
-from functools import partial
-from typing import Any, TypeVar, cast, overload
+from typing import Any, Generic, ParamSpec, TypeVar
 
 import numba
+from numba import types
 
 from minddata.kernels import cache
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
-# No fastmath: it breaks bit equality with the plain path.
-OPTIONS = {"nogil": True, "error_model": "numpy"}
+ERROR_MODEL = "numpy"  # No test for a zero before each division.
+SCALARS = {int: types.int64, bool: types.boolean}
 
 
-@overload
-def kernel(function: Function, *, nogil: bool = True) -> Function: ...
-@overload
-def kernel(*, nogil: bool) -> Callable[[Function], Function]: ...
-def kernel(function: Any = None, *, nogil: bool = True) -> Any:
-    """Compile an entry point: it releases the interpreter lock and is kept on disk.
+class Kernel(Generic[Parameters, Result]):
+    """Compiled on first use for one signature, to which Numba converts every caller's arguments, and kept on disk."""
 
-    `@kernel(nogil=False)` keeps the lock, for a call that is shorter than the wait to get it back.
+    def __init__(self, function: Callable[Parameters, Result], signature: tuple[Any, ...], nogil: bool) -> None:
+        self._signature, self._lock = signature, threading.Lock()
+        self._compiled: Callable[Parameters, Result] | None = None
+        # Numba picks the cache folder when it decorates, so the user's own functions keep theirs.
+        users_directory, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache.directory())
+        try:
+            # No fastmath: it breaks bit equality with the plain path.
+            self._dispatcher = numba.njit(cache=True, nogil=nogil, error_model=ERROR_MODEL)(function)
+        finally:
+            numba.config.CACHE_DIR = users_directory
+
+    def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        return (self._compiled or self.load())(*args, **kwargs)
+
+    @property
+    def signatures(self) -> list[Any]:
+        """Those compiled so far."""
+        return list(self._dispatcher.signatures)
+
+    def load(self) -> Callable[Parameters, Result]:
+        """Compile it, or read it from disk, now."""
+        if inspect.isfunction(self._dispatcher):
+            raise RuntimeError(
+                "minddata's kernels cannot run while NUMBA_DISABLE_JIT is set. "
+                'Unset it, or do without them: set_optimize("off"), or --optimize off.'
+            )
+        with self._lock:
+            if self._compiled is None:
+                self._dispatcher.compile(self._signature)
+                self._dispatcher.disable_compile()
+                self._compiled = self._dispatcher
+            return self._compiled
+
+
+def kernel(
+    *, nogil: bool = True, **arrays: Any
+) -> Callable[[Callable[Parameters, Result]], Kernel[Parameters, Result]]:
+    """Make a `Kernel`, given the type of each array parameter by name. The others are annotated `int` or `bool`.
+
+    `nogil=False` keeps the interpreter lock, for a call that is shorter than the wait to get it back.
     """
-    if function is None:
-        return partial(kernel, nogil=nogil)
-    # Numba picks the cache folder when it decorates, so the user's own functions keep theirs.
-    users_directory, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache.directory())
-    try:
-        return numba.njit(cache=True, **OPTIONS | {"nogil": nogil})(function)
-    finally:
-        numba.config.CACHE_DIR = users_directory
+
+    def decorate(function: Callable[Parameters, Result]) -> Kernel[Parameters, Result]:
+        parameters = inspect.signature(function).parameters.values()
+        return Kernel(function, tuple(arrays.get(p.name) or SCALARS[p.annotation] for p in parameters), nogil)
+
+    return decorate
 
 
-def stage(function: Function) -> Function:
-    """Compile a function that only kernels call. It cannot allocate, and so counts no references in hot loops."""
-    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+def reads(dimensions: int) -> Any:
+    """The type of a C-contiguous uint8 array that a kernel only reads. It takes writable arrays too."""
+    return types.Array(types.uint8, dimensions, "C", readonly=True)
+
+
+def writes(dimensions: int) -> Any:
+    """The type of a C-contiguous uint8 array that a kernel writes."""
+    return types.Array(types.uint8, dimensions, "C")

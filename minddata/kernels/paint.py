@@ -1,12 +1,10 @@
 """Writes a window of a uint8 image into a batch: flip, lookup table and layout in one pass."""
 
 import numpy as np
-from numba import types
 
 from minddata.core.types import Array
-from minddata.kernels.jit import kernel
-from minddata.kernels.signature import READ_ONLY_IMAGE, compiled_once
-from minddata.kernels.vectors import Pointer, Value, cases, loop, routine, stack
+from minddata.kernels.jit import kernel, reads, writes
+from minddata.kernels.vectors import Memory, Vector, cases, loop, stack, vector_code
 
 LEVELS = 256
 GROUP = 8  # pixels per turn of a vector loop
@@ -43,71 +41,71 @@ def paint(
     array([[[  0, 200, 100]]], dtype=uint16)
     """
     window = source_top, source_left, height, width, flip_rows, flip_columns
-    _load()(source, *window, table.view(np.uint8), channels_first, out.view(np.uint8), out.itemsize, top, left)
+    _paint(source, *window, table.view(np.uint8), channels_first, out.view(np.uint8), out.itemsize, top, left)
 
 
 def warm_up() -> None:
     """Compile or load the kernel."""
-    _load()
+    _paint.load()
 
 
-def _paint_group(source: Pointer, step: int, table: Pointer, side_by_side: int, out: Pointer) -> None:
+def _paint_group(source: Memory, step: int, table: Memory, side_by_side: int, out: Memory) -> None:
     """Look values up one by one, as no vector instruction does it faster, but store 16 bytes at a time."""
     values = []
     for pixel in range(GROUP):
         for channel in range(side_by_side):
-            level = source[pixel * step + channel].astype(64, signed=False) if channel < abs(step) else 0
+            level = source[pixel * step + channel] if channel < abs(step) else 0
             values.append((table + channel * LEVELS)[level])
-    lanes = min(128 // table.bits, GROUP)
+    lanes = min(16 // table.dtype.itemsize, GROUP)
     for first in range(0, len(values), lanes):
-        (out + first).store(stack(values[first : first + lanes]))
-    for line in range(0, len(values) * table.bits // 8, 64):
-        (out.view(8) + (AHEAD + line)).prefetch()
+        out.store(first, stack(values[first : first + lanes]))
+    for line in range(0, len(values) * table.dtype.itemsize, 64):
+        out.view(np.uint8).prefetch(AHEAD + line)
 
 
-@routine
+@vector_code
 def _paint_groups(
-    source: Pointer,
-    start: Value,
-    source_step: Value,
-    table: Pointer,
-    channel: Value,
-    channel_count: Value,
-    out: Pointer,
-    place: Value,
-    width: Value,
-    itemsize: Value,
+    source: Memory,
+    start: Vector,
+    source_step: Vector,
+    table: Memory,
+    channel: Vector,
+    channel_count: Vector,
+    out: Memory,
+    place: Vector,
+    width: Vector,
+    itemsize: Vector,
 ) -> None:
     for size in cases(itemsize, (1, 2, 4)):
-        own_table, line = table.view(8 * size) + channel * LEVELS, out.view(8 * size) + place
+        own_table, line = table.view(f"u{size}") + channel * LEVELS, out.view(f"u{size}") + place
         for side_by_side in cases(channel_count, VECTOR_STEPS):
             for step in cases(source_step, VECTOR_STEPS[side_by_side]):
                 for x in loop(0, width, GROUP):
                     _paint_group(source + start + x * step, step, own_table, side_by_side, line + x * side_by_side)
 
 
-@routine
+@vector_code
 def _paint_singly(
-    source: Pointer,
-    start: Value,
-    step: Value,
-    table: Pointer,
-    channel: Value,
-    level_mask: Value,
-    out: Pointer,
-    place: Value,
-    out_step: Value,
-    first: Value,
-    width: Value,
-    itemsize: Value,
+    source: Memory,
+    start: Vector,
+    step: Vector,
+    table: Memory,
+    channel: Vector,
+    level_mask: Vector,
+    out: Memory,
+    place: Vector,
+    out_step: Vector,
+    first: Vector,
+    width: Vector,
+    itemsize: Vector,
 ) -> None:
     for size in cases(itemsize, (1, 2, 4)):
-        own_table, line = table.view(8 * size) + channel * LEVELS, out.view(8 * size) + place
+        own_table, line = table.view(f"u{size}") + channel * LEVELS, out.view(f"u{size}") + place
         for x in loop(first, width):
-            (line + x * out_step).store(own_table[level_mask & source[start + x * step]])
+            line.store(x * out_step, own_table[level_mask & source[start + x * step]])
 
 
-@kernel
+@kernel(source=reads(3), table=reads(2), out=writes(3))
 def _paint(
     source: Array,
     source_top: int,
@@ -155,15 +153,3 @@ def _paint(
             _paint_singly(
                 source, start, step, table, channel, level_mask, out, place, out_step, grouped, width, itemsize
             )
-
-
-_load = compiled_once(
-    _paint,
-    READ_ONLY_IMAGE,
-    *[types.int64] * 4,
-    *[types.boolean] * 2,
-    types.Array(types.uint8, 2, "C", readonly=True),
-    types.boolean,
-    types.uint8[:, :, ::1],
-    *[types.int64] * 3,
-)

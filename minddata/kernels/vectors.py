@@ -1,231 +1,281 @@
-"""Inner loops written with explicit integer vectors, which LLVM fits to whatever CPU it compiles for.
+"""Explicit SIMD for kernels, which LLVM fits to whatever CPU it compiles for.
 
-Numba widens integer arithmetic to 64 bits and has no shuffles. A function marked `@routine` instead runs once, while a
-kernel that calls it is compiled, and each operation on its arguments emits an instruction. So Python's own loops and
-lists are unrolled and cost nothing, while `loop` and `cases` become loops and branches of the kernel.
-
-Nothing here checks bounds: the calling kernel must.
+Numba widens integers to 64 bits, has no shuffles and vectorizes only simple loops. A function marked `@vector_code`
+instead runs once, while its caller compiles, on `Vector` and `Memory` objects whose operators emit instructions. So
+Python's own loops and lists are unrolled and cost nothing, while `loop` and `cases` become loops and branches.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core.registry import cpu_target
+from numpy.typing import DTypeLike
+
+from minddata.kernels.parts import as_intrinsic
+
+Operand: TypeAlias = "Vector | int | tuple[int, ...]"
+INT64 = np.dtype(np.int64)
 
 
-@dataclass
-class Value:
-    """An integer or a vector of them. Arithmetic wraps, and an int or a scalar operand applies to every lane."""
+@dataclass(frozen=True)
+class Vector:
+    """One or more lanes of an integer dtype. Arithmetic wraps, and its right operand is made `like` the left."""
 
     builder: Any
     raw: Any
+    dtype: np.dtype[Any]
 
-    @property
-    def lanes(self) -> int:
+    def __len__(self) -> int:
         return cast(int, getattr(self.raw.type, "count", 1))
 
-    @property
-    def bits(self) -> int:
-        return cast(int, getattr(self.raw.type, "element", self.raw.type).width)
+    def __add__(self, other: Operand) -> Vector:
+        return self.holding(self.builder.add(self.raw, self.like(other).raw))
 
-    def __add__(self, other: Value | int) -> Value:
-        return self._emit("add", self.like(other).raw)
+    def __sub__(self, other: Operand) -> Vector:
+        return self.holding(self.builder.sub(self.raw, self.like(other).raw))
 
-    def __sub__(self, other: Value | int) -> Value:
-        return self._emit("sub", self.like(other).raw)
+    def __mul__(self, other: Operand) -> Vector:
+        return self.holding(self.builder.mul(self.raw, self.like(other).raw))
 
-    def __mul__(self, other: Value | int) -> Value:
-        return self._emit("mul", self.like(other).raw)
+    def __and__(self, other: Operand) -> Vector:
+        return self.holding(self.builder.and_(self.raw, self.like(other).raw))
 
-    def __and__(self, other: Value | int) -> Value:
-        return self._emit("and_", self.like(other).raw)
+    def __or__(self, other: Operand) -> Vector:
+        return self.holding(self.builder.or_(self.raw, self.like(other).raw))
 
-    def __rshift__(self, count: int) -> Value:
-        return self._emit("ashr", self.like(count).raw)
+    def __rshift__(self, other: Operand) -> Vector:
+        shift = self.builder.ashr if self.dtype.kind == "i" else self.builder.lshr
+        return self.holding(shift(self.raw, self.like(other).raw))
 
-    def __getitem__(self, lanes: slice | Sequence[int]) -> Value:
+    def __getitem__(self, lanes: slice | Iterable[int]) -> Vector:
         """The given lanes, in the given order."""
-        picked = list(range(self.lanes)[lanes] if isinstance(lanes, slice) else lanes)
-        return self._emit("shuffle_vector", self.raw, ir.Constant(_type(32, len(picked)), picked))
+        return shuffle(self, self, range(len(self))[lanes] if isinstance(lanes, slice) else lanes)
 
-    def like(self, other: Value | int) -> Value:
-        """`other` with this value's lanes and bits."""
-        if isinstance(other, int):
-            return Value(self.builder, ir.Constant(self.raw.type, [other] * self.lanes if self.lanes > 1 else other))
-        other = other.astype(self.bits)
-        return other if other.lanes == self.lanes else stack([other] * self.lanes)
+    def holding(self, raw: Any, dtype: DTypeLike | None = None) -> Vector:
+        return Vector(self.builder, raw, self.dtype if dtype is None else np.dtype(dtype))
 
-    def astype(self, bits: int, *, signed: bool = True) -> Value:
-        """Each lane cut or extended to `bits`."""
-        extend = "sext" if signed else "zext"
-        return self._emit("trunc" if bits < self.bits else extend, _type(bits, self.lanes))
+    def like(self, other: Operand) -> Vector:
+        """`other` with this vector's dtype, repeated to its length."""
+        if isinstance(other, Vector):
+            other = other.astype(self.dtype)
+            return other if len(other) == len(self) else other.repeat(len(self))
+        pattern = [other] if isinstance(other, int) else list(other)
+        return self.holding(self.raw.type(pattern * (len(self) // len(pattern)) if len(self) > 1 else other))
 
-    def view(self, bits: int) -> Value:
-        """The same bytes as lanes of another width."""
-        return self._emit("bitcast", _type(bits, self.lanes * self.bits // bits))
+    def repeat(self, count: int) -> Vector:
+        """A single lane, `count` times."""
+        return stack([self, self])[[0] * count]
 
-    def clip(self, low: int, high: int) -> Value:
-        result = self.raw
-        for comparison, limit in ((">", self.like(low).raw), ("<", self.like(high).raw)):
-            result = self.builder.select(self.builder.icmp_signed(comparison, result, limit), result, limit)
-        return Value(self.builder, result)
+    def astype(self, dtype: DTypeLike) -> Vector:
+        widen = self.builder.sext if self.dtype.kind == "i" else self.builder.zext
+        convert = widen if np.dtype(dtype).itemsize > self.dtype.itemsize else self.builder.trunc
+        return self.holding(convert(self.raw, _type(dtype, len(self))), dtype)
 
-    def pinned(self) -> Value:
+    def view(self, dtype: DTypeLike) -> Vector:
+        count = len(self) * self.dtype.itemsize // np.dtype(dtype).itemsize
+        return self.holding(self.builder.bitcast(self.raw, _type(dtype, count)), dtype)
+
+    def compare(self, operator: str, other: Operand) -> Any:
+        compare = self.builder.icmp_signed if self.dtype.kind == "i" else self.builder.icmp_unsigned
+        return compare(operator, self.raw, self.like(other).raw)
+
+    def where(self, condition: Any, otherwise: Operand) -> Vector:
+        return self.holding(self.builder.select(condition, self.raw, self.like(otherwise).raw))
+
+    def minimum(self, other: Operand) -> Vector:
+        return self.where(self.compare("<", other), other)
+
+    def maximum(self, other: Operand) -> Vector:
+        return self.where(self.compare(">", other), other)
+
+    def saturate(self, dtype: DTypeLike) -> Vector:
+        """Clip to the range of a narrower dtype, and convert to it."""
+        limits = np.iinfo(np.dtype(dtype).name)
+        return self.maximum(int(limits.min)).minimum(int(limits.max)).astype(dtype)
+
+    def first(self, operator: str, other: Operand) -> Vector:
+        """The first lane for which the comparison holds, or the length if there is none."""
+        flags = self.builder.bitcast(self.compare(operator, other), ir.IntType(len(self)))
+        return self.holding(self.builder.zext(self.builder.cttz(flags, cgutils.false_bit), _type(INT64)), INT64)
+
+    def pinned(self) -> Vector:
         """The same vector, but LLVM cannot merge the shuffles before and after it into slower ones. Costs nothing."""
-        count = self.lanes * self.bits // 32
+        count = len(self) * self.dtype.itemsize // 4
         floats = self.builder.bitcast(self.raw, ir.VectorType(ir.FloatType(), count))
         fenced = _call(self.builder, f"llvm.arithmetic.fence.v{count}f32", floats.type, [floats])
-        return Value(self.builder, self.builder.bitcast(fenced, self.raw.type))
+        return self.holding(self.builder.bitcast(fenced, self.raw.type))
 
-    def spread(self, lanes: Sequence[int], bits: int) -> Value:
-        """The given lanes, in the given order, extended with zeros to `bits`."""
-        zeros = [self.lanes] * (bits // self.bits - 1)
-        return join(self, self.like(0))[[index for lane in lanes for index in (lane, *zeros)]].pinned().view(bits)
-
-    def pointer(self) -> Pointer:
-        """The bytes at this address."""
-        return Pointer(self.builder, self.builder.inttoptr(self.raw, _type(8).as_pointer()), 8)
-
-    def _emit(self, instruction: str, *operands: Any) -> Value:
-        return Value(self.builder, getattr(self.builder, instruction)(self.raw, *operands))
+    def memory(self) -> Memory:
+        """The bytes at this address. Having no known end, they are never checked."""
+        return Memory(self.builder, self.builder.inttoptr(self.raw, cgutils.voidptr_t), np.dtype(np.uint8))
 
 
-@dataclass
-class Pointer:
-    """A place in an array of `bits`-wide integers. Adding to it counts in elements."""
+@dataclass(frozen=True)
+class Memory:
+    """A contiguous array, taken as flat. Loads and stores obey Numba's bounds checking, which is off by default."""
 
     builder: Any
     raw: Any
-    bits: int
+    dtype: np.dtype[Any]
+    check: Callable[[Any], None] | None = None  # Given a pointer to a byte, it emits a test that the array holds it.
 
-    def __add__(self, count: Value | int) -> Pointer:
-        index = _type(64)(count) if isinstance(count, int) else count.astype(64).raw
-        return Pointer(self.builder, self.builder.gep(self.raw, [index]), self.bits)
+    def __add__(self, start: Vector | int) -> Memory:
+        """The elements from `start` on."""
+        index = _type(INT64)(start) if isinstance(start, int) else start.astype(INT64).raw
+        return replace(self, raw=self.builder.gep(self._pointer(1), [index]))
 
-    def __getitem__(self, index: Value | int) -> Value:
-        return (self + index).load(1)
+    def __getitem__(self, index: Vector | int) -> Vector:
+        return self.load(index, 1)
 
-    def view(self, bits: int) -> Pointer:
-        return Pointer(self.builder, self.builder.bitcast(self.raw, _type(bits).as_pointer()), bits)
+    def view(self, dtype: DTypeLike) -> Memory:
+        return replace(self, dtype=np.dtype(dtype))
 
-    def load(self, lanes: int) -> Value:
-        place = self.builder.bitcast(self.raw, _type(self.bits, lanes).as_pointer())
-        return Value(self.builder, self.builder.load(place, align=1))
+    def load(self, start: Vector | int, count: int) -> Vector:
+        return Vector(self.builder, self.builder.load(self._access(start, count), align=1), self.dtype)
 
-    def store(self, value: Value) -> None:
-        self.builder.store(value.raw, self.builder.bitcast(self.raw, value.raw.type.as_pointer()), align=1)
+    def store(self, start: Vector | int, vector: Vector) -> None:
+        self.builder.store(vector.astype(self.dtype).raw, self._access(start, len(vector)), align=1)
 
-    def prefetch(self) -> None:
-        """Start to fetch this cache line, for writing. Any address is harmless."""
-        arguments = [self.view(8).raw, *map(_type(32), (1, 3, 1))]  # to write, kept in every cache, data
-        _call(self.builder, "llvm.prefetch.p0", ir.VoidType(), arguments)
+    def prefetch(self, start: Vector | int) -> None:
+        """Start to fetch this element's cache line, for writing. Any address is harmless."""
+        hints = map(_type(np.int32), (1, 3, 1))  # to write, kept in every cache, data
+        _call(self.builder, "llvm.prefetch.p0", ir.VoidType(), [(self + start).view(np.uint8)._pointer(1), *hints])
 
+    def _access(self, start: Vector | int, count: int) -> Any:
+        place = self + start
+        if self.check:
+            for byte in (0, count * self.dtype.itemsize - 1):
+                self.check((place.view(np.uint8) + byte).raw)
+        return place._pointer(count)
 
-class Sum:
-    """A vector that is added to inside a `loop`. `beside` is any value of the same routine."""
-
-    def __init__(self, beside: Value, bits: int, lanes: int, start: int) -> None:
-        self._builder = beside.builder
-        self._slot = cgutils.alloca_once_value(self._builder, ir.Constant(_type(bits, lanes), [start] * lanes))
-
-    def add(self, value: Value) -> None:
-        self._builder.store((self.total() + value).raw, self._slot)
-
-    def total(self) -> Value:
-        return Value(self._builder, self._builder.load(self._slot))
+    def _pointer(self, count: int) -> Any:
+        return self.builder.bitcast(self.raw, _type(self.dtype, count).as_pointer())
 
 
-def stack(scalars: Sequence[Value]) -> Value:
-    """A vector with these lanes."""
-    builder = scalars[0].builder
-    vector = ir.Constant(_type(scalars[0].bits, len(scalars)), ir.Undefined)
-    for lane, scalar in enumerate(scalars):
-        vector = builder.insert_element(vector, scalar.raw, _type(32)(lane))
-    return Value(builder, vector)
+def vector_code(function: Callable[..., Vector | None]) -> Callable[..., int]:
+    """Let compiled code call `function`. Arrays arrive as `Memory`; integers, bools and the result are one int64."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def wrap(kind: Any, raw: Any) -> Memory | Vector:
+            if not isinstance(kind, types.Array):
+                return Vector(builder, raw, INT64)
+            array, dtype = context.make_array(kind)(context, builder, raw), np.dtype(kind.dtype.name)
+
+            def check(byte: Any) -> None:
+                offset = builder.sub(*(builder.ptrtoint(pointer, cgutils.intp_t) for pointer in (byte, array.data)))
+                size = builder.mul(array.nitems, cgutils.intp_t(dtype.itemsize))
+                cgutils.do_boundscheck(context, builder, offset, size)
+
+            return Memory(builder, array.data, dtype, check if context.enable_boundscheck else None)
+
+        result = function(*map(wrap, signature.args, values))
+        return _type(INT64)(0) if result is None else result.astype(INT64).raw
+
+    def typer(*kinds: Any) -> Any:
+        return types.int64(*(kind if isinstance(kind, types.Array) else types.int64 for kind in kinds)), emit
+
+    return cast(Callable[..., int], as_intrinsic(function, typer))
 
 
-def join(first: Value, second: Value) -> Value:
-    """The lanes of one vector, then those of another of its type."""
-    lanes = list(range(2 * first.lanes))
-    mask = ir.Constant(_type(32, len(lanes)), lanes)
-    return Value(first.builder, first.builder.shuffle_vector(first.raw, second.raw, mask))
-
-
-def gather(places: Sequence[Pointer]) -> Value:
-    """A vector of the elements at these places. Loading each into every lane and blending spares the shuffle units."""
-    count = len(places)
-    result, *others = (stack([place[0]] * count).pinned() for place in places)
-    for lane, other in enumerate(others, 1):
-        result = join(result, other)[[index + count * (index == lane) for index in range(count)]].pinned()
-    return result
-
-
-def multiply_high(vector: Value, factor: Value) -> Value:
-    """The upper 16 bits of each product of 16-bit lanes."""
-    return ((vector.astype(32) * vector.like(factor).astype(32)) >> 16).astype(16)
-
-
-def multiply_pairs(unsigned: Value, signed: Value) -> Value:
-    """Multiply two vectors of bytes and add each pair of neighbouring products, clipped to 16 bits."""
-    even, odd = (unsigned[start::2].astype(32, signed=False) * signed[start::2].astype(32) for start in (0, 1))
-    return (even + odd).clip(-(1 << 15), (1 << 15) - 1).astype(16)
-
-
-def pack(first: Value, second: Value, *, signed: bool = True) -> Value:
-    """Clip two vectors to lanes of half the bits, and alternate them 8 bytes at a time, as one x86 instruction does."""
-    bits = first.bits // 2
-    low = -(1 << bits - 1) if signed else 0
-    both = join(first, second).clip(low, low + (1 << bits) - 1).astype(bits).view(64)
-    half = both.lanes // 2
-    return both[[lane + start for lane in range(half) for start in (0, half)]].pinned().view(bits)
-
-
-def loop(start: Value | int, stop: Value, step: int = 1) -> Iterator[Value]:
+def loop(start: Vector | int, stop: Vector, step: int = 1) -> Iterator[Vector]:
     """Like `range` with a positive step, but in the kernel. LLVM leaves it as written, which also compiles faster."""
     builder, module = stop.builder, stop.builder.module
     with cgutils.for_range_slice(builder, stop.like(start).raw, stop.raw, stop.like(step).raw) as (index, _):
-        yield Value(builder, index)
+        yield stop.holding(index)
         last_block = builder.block
     hints = ir.MDValue(module, [], name=str(len(module.metadata)))
     hints.operands = (hints, module.add_metadata(["llvm.loop.disable_nonforced"]))
     last_block.terminator.set_metadata("llvm.loop", hints)
 
 
-def cases(value: Value, options: Iterable[int]) -> Iterator[int]:
+def cases(value: Vector, options: Iterable[int]) -> Iterator[int]:
     """Compile the loop's body once for each option, as a constant. The kernel runs the one that equals `value`."""
     for option in options:
-        with value.builder.if_then(value.builder.icmp_signed("==", value.raw, value.like(option).raw)):
+        with value.builder.if_then(value.compare("==", option)):
             yield option
 
 
-def routine(body: Callable[..., None]) -> Callable[..., None]:
-    """Let kernels call `body`, which gets each array as a `Pointer` and each integer or bool as a 64-bit `Value`."""
+class Sum:
+    """A vector that is added to inside a `loop`."""
 
-    def emit(context: Any, builder: Any, signature: Any, packed: Any) -> None:
-        def wrap(kind: Any, raw: Any) -> Pointer | Value:
-            if isinstance(kind, types.Array):
-                return Pointer(builder, context.make_array(kind)(context, builder, raw).data, kind.dtype.bitwidth)
-            return Value(builder, context.cast(builder, raw, kind, types.int64))
+    def __init__(self, start: Vector) -> None:
+        self._start, self._slot = start, cgutils.alloca_once_value(start.builder, start.raw)
 
-        body(*map(wrap, signature.args[0], cgutils.unpack_tuple(builder, packed[0])))
+    def add(self, vector: Vector) -> None:
+        vector.builder.store((self.total() + vector).raw, self._slot)
 
-    def declare(typing_context: Any, *arguments: Any) -> Any:
-        return types.void(types.StarArgTuple.from_types(arguments)), emit
-
-    declare.__name__ = body.__name__
-    return cast(Callable[..., None], intrinsic(declare))
+    def total(self) -> Vector:
+        return self._start.holding(self._start.builder.load(self._slot))
 
 
-@routine
-def copy_bytes(to: Pointer, source: Pointer, start: Value, count: Value) -> None:
-    """``to[:count] = source.flat[start : start + count]``, which Numba is slow to compile."""
-    cgutils.raw_memcpy(to.builder, to.raw, (source + start).raw, count.raw, 1)
+def stack(lanes: Sequence[Vector]) -> Vector:
+    """A vector of these single lanes."""
+    raw = _type(lanes[0].dtype, len(lanes))(ir.Undefined)
+    for index, lane in enumerate(lanes):
+        raw = lane.builder.insert_element(raw, lane.raw, _type(np.int32)(index))
+    return lanes[0].holding(raw)
+
+
+def shuffle(a: Vector, b: Vector, lanes: Iterable[int]) -> Vector:
+    """The given lanes of `a` followed by `b`, which is of its type."""
+    order = list(lanes)
+    return a.holding(a.builder.shuffle_vector(a.raw, b.raw, _type(np.int32, len(order))(order)))
+
+
+def join(a: Vector, b: Vector) -> Vector:
+    return shuffle(a, b, range(2 * len(a)))
+
+
+def multiply_high(a: Vector, b: Operand) -> Vector:
+    """The upper 16 bits of each product of int16."""
+    return ((a.astype(np.int32) * a.like(b)) >> 16).astype(np.int16)
+
+
+# The next three take 32 bytes and work within each 16, as the single instructions that they become on x86 do.
+
+
+def interleave(a: Vector, b: Vector) -> tuple[Vector, Vector]:
+    """a0 b0 a1 b1 ... from the first half of each 16 bytes, and the same from the second half."""
+    group = 16 // a.dtype.itemsize
+    low = [start + i + side for start in range(0, len(a), group) for i in range(group // 2) for side in (0, len(a))]
+    return shuffle(a, b, low), shuffle(a, b, [i + group // 2 for i in low])
+
+
+def pack(low: Vector, high: Vector) -> Vector:
+    """Saturate int32 to int16, or int16 to uint8, in the order that `interleave` took them from."""
+    name, dtype = ("packssdw", np.int16) if low.dtype == np.int32 else ("packuswb", np.uint8)
+    group = 16 // low.dtype.itemsize
+    order = [start + side + i for start in range(0, len(low), group) for side in (0, len(low)) for i in range(group)]
+    return _avx2(name, low, high, dtype) or shuffle(low, high, order).saturate(dtype)
+
+
+def multiply_pairs(a: Vector, b: Operand) -> Vector:
+    """Multiply, and add each two neighbouring products: int16 to int32, or uint8 by int8 to saturated int16."""
+    b = a.like(b)
+    name, dtype = ("pmadd.wd", np.int32) if a.dtype == np.int16 else ("pmadd.ub.sw", np.int16)
+    if sums := _avx2(name, a, b, dtype):
+        return sums
+    if a.dtype == np.int16:
+        products = a.astype(np.int32) * b
+        return products[0::2] + products[1::2]
+    even, odd = (a[start::2].astype(np.int32) * b[start::2].view(np.int8) for start in (0, 1))
+    return (even + odd).saturate(dtype)
+
+
+def _avx2(name: str, a: Vector, b: Vector, dtype: DTypeLike) -> Vector | None:
+    """That instruction, if the target has it. LLVM does not reliably find these in their portable forms."""
+    _, _, features = cpu_target.target_context.codegen().magic_tuple()
+    if "+avx2" not in features.split(","):
+        return None
+    result_type = _type(dtype, 32 // np.dtype(dtype).itemsize)
+    return a.holding(_call(a.builder, f"llvm.x86.avx2.{name}", result_type, [a.raw, b.raw]), dtype)
 
 
 def _call(builder: Any, name: str, result_type: Any, arguments: list[Any]) -> Any:
@@ -233,5 +283,6 @@ def _call(builder: Any, name: str, result_type: Any, arguments: list[Any]) -> An
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def _type(bits: int, lanes: int = 1) -> Any:
-    return ir.IntType(bits) if lanes == 1 else ir.VectorType(ir.IntType(bits), lanes)
+def _type(dtype: DTypeLike, count: int = 1) -> Any:
+    lane = ir.IntType(8 * np.dtype(dtype).itemsize)
+    return lane if count == 1 else ir.VectorType(lane, count)

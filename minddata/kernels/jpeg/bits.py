@@ -9,8 +9,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from minddata.core.types import Array
-from minddata.kernels.jpeg.parts import inlined
-from minddata.kernels.jpeg.vector import Memory, Vector, vector_code
+from minddata.kernels.parts import inlined
+from minddata.kernels.vectors import Memory, Vector, vector_code
 
 # As an index it spares Numba's test for a negative one, and its `>>` shifts zeros in.
 unsigned: Any = np.uint64
@@ -19,14 +19,18 @@ unsigned: Any = np.uint64
 @vector_code
 def load_big_endian(stream: Memory, start: Vector) -> Vector:
     word = stream.load(start, 8).view(np.int64)
-    builder = word.builder
-    return word.holding(builder.bitcast(builder.bswap(builder.bitcast(word.value, ir.IntType(64))), word.value.type))
+    return word.holding(word.builder.bswap(word.raw))
 
 
 @inlined
 def peek(stream: Array, position: int) -> Any:
     """The stream from bit `position` on, in the top 57 or more bits of a word."""
     return unsigned(load_big_endian(stream, position >> 3) << (position & 7))
+
+
+@vector_code
+def trailing_zeros(word: Vector) -> Vector:
+    return word.holding(word.builder.cttz(word.raw, cgutils.false_bit))
 
 
 def _rarely(_: Any, condition: Any) -> Any:
@@ -38,12 +42,4 @@ def _rarely(_: Any, condition: Any) -> Any:
     return types.boolean(types.boolean), emit
 
 
-def _trailing_zeros(_: Any, word: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.cttz(values[0], cgutils.false_bit)
-
-    return types.int64(types.uint64), emit
-
-
 rarely = intrinsic(_rarely)  # Its argument, with a hint to keep the branch that it guards out of the loop's way.
-trailing_zeros = intrinsic(_trailing_zeros)

@@ -4,8 +4,18 @@ import numpy as np
 
 from minddata.core.types import Array
 from minddata.kernels.jpeg.layout import Record
-from minddata.kernels.jpeg.parts import part
-from minddata.kernels.jpeg.vector import Memory, Vector, interleave, pack, vector_code, weigh_pairs
+from minddata.kernels.parts import part
+from minddata.kernels.vectors import (
+    Memory,
+    Vector,
+    interleave,
+    join,
+    multiply_high,
+    multiply_pairs,
+    pack,
+    shuffle,
+    vector_code,
+)
 
 RUN = 32  # Pixels per step. Rows of samples have that much to spare at both ends.
 
@@ -36,12 +46,12 @@ def upsample_row(planes: Array, near: int, far: int, target: int, count: int, is
 
 def scale(chroma: Vector, factor: int) -> Vector:
     """`(chroma * factor + 2**15) >> 16`, from the high half of a 16-bit product."""
-    return ((((chroma + chroma).astype(np.int32) * factor) >> 16).astype(np.int16) + 1) >> 1
+    return (multiply_high(chroma + chroma, factor) + 1) >> 1
 
 
 def store_pixels(pixels: Memory, start: Vector, red: Vector, green: Vector, blue: Vector) -> None:
-    red_green, blues = red.take(range(2 * RUN), green), blue.take(range(2 * RUN))
-    pixels.store(start, red_green.take([x + channel * RUN for x in range(RUN) for channel in range(3)], blues))
+    order = [x + channel * RUN for x in range(RUN) for channel in range(3)]
+    pixels.store(start, shuffle(join(red, green), join(blue, blue), order))
 
 
 @vector_code
@@ -51,7 +61,7 @@ def convert_run(planes: Memory, luma: Vector, blue: Vector, red: Vector, pixels:
     halves = []
     for y, cb, cr in zip(*widened, strict=True):
         cb, cr = cb - 128, cr - 128
-        low, high = ((weigh_pairs(pairs, GREEN_FROM_CB_CR) + (1 << 15)) >> 16 for pairs in interleave(cb, cr))
+        low, high = ((multiply_pairs(pairs, GREEN_FROM_CB_CR) + (1 << 15)) >> 16 for pairs in interleave(cb, cr))
         green = y - cr + pack(low, high)
         halves.append((y + cr + scale(cr, RED_FROM_CR), green, y + cb + cb + scale(cb, BLUE_FROM_CB)))
     store_pixels(pixels, start, *(pack(low, high) for low, high in zip(*halves, strict=True)))

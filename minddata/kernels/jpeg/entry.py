@@ -3,7 +3,7 @@
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.jit import kernel
+from minddata.kernels.jit import kernel, reads, writes
 from minddata.kernels.jpeg.coefficients import read_dc
 from minddata.kernels.jpeg.headers import EOI, has_room, is_regular, read_headers
 from minddata.kernels.jpeg.huffman import build_tables
@@ -18,15 +18,15 @@ from minddata.kernels.jpeg.layout import (
     blank_header,
 )
 from minddata.kernels.jpeg.locate import has_zeroed_block, locate_blocks
-from minddata.kernels.jpeg.parts import inlined
 from minddata.kernels.jpeg.unstuff import PADDING, unstuff
 from minddata.kernels.jpeg.window import PLANE_ROWS, Window, decode_window, mcu_rows, plane_stride
+from minddata.kernels.parts import inlined
 
 # Memory for a WORK, the unstuffed stream, the bounds of its restart intervals, and the start of each block.
 Scan = tuple[Array, Array, Array, Array]
 
 
-@kernel(nogil=False)
+@kernel(data=reads(1), nogil=False)
 def probe(data: Array) -> tuple[int, int, int, int]:
     """The height and width of a regular JPEG, and where its EXIF block starts and ends; zeros for any other file."""
     header = blank_header()
@@ -59,7 +59,7 @@ def decode_scan(
     return decode_window((stream, starts, dc), header, work, planes, window, pixels)
 
 
-@kernel
+@kernel(data=reads(1), out=writes(3))
 def decode(data: Array, top: int, left: int, out: Array) -> bool:
     """Fill `out`, of shape (height, width, 3), with the window at (`top`, `left`). False at anything irregular."""
     header = blank_header()
@@ -93,7 +93,7 @@ def check_scan(data: Array, header: Record, scan: Scan) -> tuple[int, int]:
     return status, marker
 
 
-@kernel
+@kernel(data=reads(1))
 def check(data: Array) -> int:
     """Walk every scan of a sequential JPEG, and return a status."""
     header = blank_header()

@@ -25,8 +25,8 @@ from minddata.kernels.jpeg.layout import (
     TABLE_SIZE,
     Record,
 )
-from minddata.kernels.jpeg.parts import compact, inlined
-from minddata.kernels.jpeg.vector import Memory, Vector, vector_code
+from minddata.kernels.parts import compact, inlined
+from minddata.kernels.vectors import Memory, Vector, vector_code
 
 END_OF_BLOCK = 128
 SIXTEEN_ZEROS = 0xF0
@@ -65,7 +65,7 @@ def step_over(length: int, symbol: int, is_ac: bool) -> Step:
 
 @vector_code
 def fill(table: Memory, start: Vector, value: Vector) -> None:
-    table.store(start, value.astype(table.dtype).take([0] * SPILL))
+    table.store(start, value.astype(table.dtype).repeat(SPILL))
 
 
 @inlined

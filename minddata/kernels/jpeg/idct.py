@@ -10,8 +10,8 @@ import numpy as np
 
 from minddata.core.types import Array
 from minddata.kernels.jpeg.layout import TILE_BLOCKS, Record
-from minddata.kernels.jpeg.parts import compact, part
-from minddata.kernels.jpeg.vector import Memory, Vector, interleave, pack, vector_code, weigh_pairs
+from minddata.kernels.parts import compact, part
+from minddata.kernels.vectors import Memory, Vector, interleave, multiply_pairs, pack, shuffle, vector_code
 
 # The place in the file's zigzag order of each coefficient, row by row.
 ZIGZAG = np.argsort(sorted(range(64), key=lambda i: (i // 8 + i % 8, i // 8 if (i // 8 + i % 8) % 2 else i % 8)))
@@ -33,12 +33,12 @@ def transform(inputs: list[Vector], shift: int, center: int) -> list[Vector]:
     outputs = {}
     # In this order few values are alive at once, so that they fit the registers.
     for index, mirror in ((0, 3), (1, 2)):
-        base = [weigh_pairs(half, WEIGHTS_0_4[index]) + rounding for half in pairs[0, 4]]
-        turn = [weigh_pairs(half, WEIGHTS_2_6[index]) for half in pairs[2, 6]]
+        base = [multiply_pairs(half, WEIGHTS_0_4[index]) + rounding for half in pairs[0, 4]]
+        turn = [multiply_pairs(half, WEIGHTS_2_6[index]) for half in pairs[2, 6]]
         for point, combine in ((index, add), (mirror, sub)):
             even = list(map(combine, base, turn))
             odd = [
-                weigh_pairs(first, WEIGHTS_1_3[point]) + weigh_pairs(second, WEIGHTS_5_7[point])
+                multiply_pairs(first, WEIGHTS_1_3[point]) + multiply_pairs(second, WEIGHTS_5_7[point])
                 for first, second in zip(pairs[1, 3], pairs[5, 7], strict=True)
             ]
             outputs[point] = pack(*(half >> shift for half in map(add, even, odd)))
@@ -53,11 +53,11 @@ def transform_column(
     """Dequantize and transform one column of each block, and leave zeros in its place."""
     inputs = []
     for row in range(8):
-        index = zigzag.load(column + 8 * row, 1)
+        index = zigzag[column + 8 * row]
         coefficients = tile.load(index * TILE_BLOCKS, TILE_BLOCKS)
         tile.store(index * TILE_BLOCKS, coefficients * 0)
-        limit = limits.load(table + index, 1).take([0] * TILE_BLOCKS)
-        inputs.append(coefficients.minimum(limit).maximum(limit * -1) * quantizers.load(table + index, 1))
+        limit = limits[table + index].repeat(TILE_BLOCKS)
+        inputs.append(coefficients.minimum(limit).maximum(limit * -1) * quantizers[table + index])
     for row, values in enumerate(transform(inputs, COLUMN_SHIFT, 0)):
         half_done.store((column + 8 * row) * TILE_BLOCKS, values)
 
@@ -76,8 +76,8 @@ def transform_row(half_done: Memory, row: Vector, planes: Memory, start: Vector)
         blocks += interleave(x0123.view(np.uint32), x4567.view(np.uint32))
     for index in (0, 2):
         first, second = blocks[index].view(np.uint8), blocks[index + 1].view(np.uint8)
-        planes.store(start + 16 * index, first.take([*range(16), *range(32, 48)], second))
-        planes.store(start + 16 * index + 64, first.take([*range(16, 32), *range(48, 64)], second))
+        planes.store(start + 16 * index, shuffle(first, second, [*range(16), *range(32, 48)]))
+        planes.store(start + 16 * index + 64, shuffle(first, second, [*range(16, 32), *range(48, 64)]))
     lowest = highest = samples[0]
     for column in samples[1:]:
         lowest, highest = lowest.minimum(column), highest.maximum(column)

@@ -9,7 +9,7 @@ from minddata.kernels.jpeg.coefficients import read_tile
 from minddata.kernels.jpeg.color import RUN, convert_row, upsample_row
 from minddata.kernels.jpeg.idct import limit_coefficients, transform_tile
 from minddata.kernels.jpeg.layout import LANES, TILE_BLOCKS, Record
-from minddata.kernels.jpeg.parts import compact, inlined, part
+from minddata.kernels.parts import compact, inlined, part
 
 Window = tuple[int, int, int, int]  # top, left, height, width
 KEPT_ROWS = 32  # Two rows of MCUs: 4:2:0 blends chroma across their border.

@@ -1,12 +1,22 @@
 """OpenCV's bilinear resize of uint8, bit for bit: each output pixel blends two pixels in each of two rows."""
 
 import numpy as np
-from numba import int64
 
 from minddata.core.types import Array
-from minddata.kernels.jit import kernel, stage
-from minddata.kernels.resize_lines import NOT_COVERED, SLACK, keep_alive, source_lines
-from minddata.kernels.vectors import Pointer, Value, cases, gather, loop, multiply_high, multiply_pairs, pack, routine
+from minddata.kernels.jit import kernel, reads
+from minddata.kernels.parts import inlined
+from minddata.kernels.resize.lines import NOT_COVERED, SLACK, keep_alive, source_lines
+from minddata.kernels.vectors import (
+    Memory,
+    Vector,
+    cases,
+    loop,
+    multiply_high,
+    multiply_pairs,
+    pack,
+    shuffle,
+    vector_code,
+)
 
 ONE = 1 << 11  # a weight of 1
 LANES = 4  # per pixel, whatever its channels
@@ -17,7 +27,7 @@ PLACES = (0, 1, 4, 5, 2, 3, 6, 7)  # where each pixel of a group is in `HALVES`
 EVERY_LANE = 0x0001_0001_0001_0001
 
 
-@stage
+@inlined
 def _taps(size: int, resized_size: int, index: int) -> tuple[int, int, int]:
     """The first of an output pixel's two source pixels on one axis, which may be -1, and the weights of both."""
     position = np.float32((index + 0.5) * (1.0 / (resized_size / size)) - 0.5)
@@ -26,7 +36,7 @@ def _taps(size: int, resized_size: int, index: int) -> tuple[int, int, int]:
     return int(first), int(np.rint((np.float32(1) - fraction) * ONE)), int(np.rint(fraction * ONE))
 
 
-@stage
+@inlined
 def _split(first_weight: int, second_weight: int) -> tuple[int, int]:
     """Split each weight as 16 * coarse + fine, since bytes multiply fastest. Return both pairs, once for each lane."""
     first, second = min(first_weight >> 4, 127), min(second_weight >> 4, 127)
@@ -35,55 +45,62 @@ def _split(first_weight: int, second_weight: int) -> tuple[int, int]:
     return coarse * EVERY_LANE, fine * EVERY_LANE
 
 
-def _blend_across(row: Pointer, offsets: list[Value], coarse: Value, fine: Value, channels: int) -> Value:
+def _gather(words: list[Vector]) -> Vector:
+    """Like `stack`, for words in memory. Loading each into every lane and blending spares the shuffle units."""
+    count = len(words)
+    result, *others = (word.repeat(count).pinned() for word in words)
+    for lane, other in enumerate(others, 1):
+        result = shuffle(result, other, [index + count * (index == lane) for index in range(count)]).pinned()
+    return result
+
+
+def _blend_across(row: Memory, offsets: list[Vector], coarse: Vector, fine: Vector, channels: int) -> Vector:
     """Blend each of four pixels with its right neighbour, to 15 bits. One 8-byte load holds both."""
-    neighbours = gather([(row + offset).view(64) for offset in offsets]).view(8)
+    neighbours = _gather([(row + offset).view(np.int64)[0] for offset in offsets]).view(np.uint8)
     order = [8 * pixel + lane + side for pixel in range(4) for lane in range(LANES) for side in (0, channels)]
     pairs = neighbours[order].pinned()
     return multiply_pairs(pairs, coarse) + (multiply_pairs(pairs, fine) >> 4)
 
 
-def _store_group(out: Pointer, levels: Value, channels: int) -> None:
+def _store_group(out: Memory, levels: Vector, channels: int) -> None:
     """Drop the lanes that hold no channel. Each half is stored whole, and the next store overwrites the excess."""
     kept = [LANES * pixel + channel for pixel in range(4) for channel in range(channels)]
     kept += kept[-1:] * (16 - len(kept))
     levels = levels[kept + [16 + lane for lane in kept]].pinned()
-    out.store(levels[:16])
-    (out + 4 * channels).store(levels[16:])
+    out.store(0, levels[:16])
+    out.store(4 * channels, levels[16:])
 
 
-@routine
+@vector_code
 def _blend_row(
-    upper: Value,
-    lower: Value,
-    upper_weight: Value,
-    lower_weight: Value,
-    offsets: Pointer,
-    coarse_weights: Pointer,
-    fine_weights: Pointer,
-    ties_to_even: Value,
-    out: Pointer,
-    start: Value,
-    width: Value,
-    channel_count: Value,
+    upper: Vector,
+    lower: Vector,
+    upper_weight: Vector,
+    lower_weight: Vector,
+    offsets: Memory,
+    coarse_weights: Memory,
+    fine_weights: Memory,
+    ties_to_even: Vector,
+    out: Memory,
+    start: Vector,
+    width: Vector,
+    channel_count: Vector,
 ) -> None:
     for channels in cases(channel_count, (1, 2, 3, 4)):
         for x in loop(0, width, GROUP):
             halves = []
             for half, pixels in enumerate(HALVES):
                 own_offsets = [offsets[x + pixel] for pixel in pixels]
-                coarse, fine = ((weights + x + 4 * half).view(8).load(32) for weights in (coarse_weights, fine_weights))
-                total = multiply_high(_blend_across(upper.pointer(), own_offsets, coarse, fine, channels), upper_weight)
-                total += multiply_high(
-                    _blend_across(lower.pointer(), own_offsets, coarse, fine, channels), lower_weight
-                )
+                coarse, fine = (table.load(x + 4 * half, 4).view(np.int8) for table in (coarse_weights, fine_weights))
+                total = multiply_high(_blend_across(upper.memory(), own_offsets, coarse, fine, channels), upper_weight)
+                total += multiply_high(_blend_across(lower.memory(), own_offsets, coarse, fine, channels), lower_weight)
                 if channels == 2:
                     total -= ((total >> 2) + 1) & ties_to_even
                 halves.append((total + 2) >> 2)
-            _store_group(out + start + x * channels, pack(*halves, signed=False), channels)
+            _store_group(out + start + x * channels, pack(*halves), channels)
 
 
-@kernel
+@kernel(source=reads(3))
 def resize_linear(
     source: Array,
     source_top: int,
@@ -113,8 +130,7 @@ def resize_linear(
 
     # OpenCV halves an image by averaging. That gives the same pixels, except that two channels round ties to even.
     ties_to_even = height == 2 * resized_height and width == 2 * resized_width
-    corner = int64(0)  # For a literal, Numba would compile the callee again.
-    spare, rows = source_lines(source, corner, corner, source_height)
+    spare, rows = source_lines(source, 0, 0, source_height)
     stride = out_width * channels
     out = np.empty(out_height * stride + SLACK, np.uint8)
     for y in range(out_height):

@@ -1,15 +1,16 @@
-"""Decorators for the functions that the JPEG kernels are made of.
+"""Decorators for the functions that kernels are made of.
 
 Numba optimizes and assembles each compiled function anew as part of every function above it, which for this many
 layers more than doubles the wait. A *part* is only translated, and is optimized once, within the kernel that uses it.
-Like a `stage`, it cannot allocate or be called from Python. Arguments annotated `int` become int64; elsewhere
-`x | 0` does that, for an unsigned value that shares a variable with signed ones.
+Python cannot call it. Unless it is `allocating` it cannot make arrays, and so counts no references in hot loops.
+Arguments annotated `int` become int64; elsewhere `x | 0` does that, for an unsigned value that shares a variable with
+signed ones.
 """
 
 import inspect
 from collections.abc import Callable
 from functools import cache
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from numba import types
 from numba.core import compiler
@@ -17,7 +18,9 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
-from minddata.kernels.jit import OPTIONS, Function
+from minddata.kernels.jit import ERROR_MODEL
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class LinkOnly(JITCodeLibrary):  # type: ignore[misc]
@@ -52,20 +55,22 @@ def as_intrinsic(function: Function, typer: Callable[..., Any]) -> Function:
     return cast(Function, intrinsic(definition))
 
 
-def _part(function: Function, *attributes: str) -> Function:
+def _part(function: Function, *attributes: str, allocates: bool = False) -> Function:
     annotations = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
 
     @cache
     def translate(*kinds: Any) -> Any:
         flags = compiler.Flags()
         flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
-        flags.nrt = False
-        flags.error_model = OPTIONS["error_model"]
+        flags.nrt = allocates
+        flags.error_model = ERROR_MODEL
         target = cpu_target.target_context
         library = LinkOnly(target.codegen(), function.__name__)
         library.attributes = attributes
         result = compiler.compile_extra(cpu_target.typing_context, target, function, kinds, None, flags, {}, library)
-        if floats := [name for name, kind in result.type_annotation.typemap.items() if kind == types.float64]:
+        variables = {**result.type_annotation.typemap, "the result": result.signature.return_type}
+        floats = [name for name, kind in variables.items() if kind == types.float64]
+        if floats and types.uint64 in variables.values():
             raise TypeError(f"{function.__name__} mixes signed and unsigned integers, which makes floats of {floats}")
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -93,3 +98,8 @@ def inlined(function: Function) -> Function:
 def compact(function: Function) -> Function:
     """For code that gains nothing from having its loops unrolled, which is most of the compiler's work."""
     return _part(function, "noinline", "optsize")
+
+
+def allocating(function: Function) -> Function:
+    """For code outside the hot loops that makes arrays."""
+    return _part(function, "noinline", allocates=True)

@@ -9,9 +9,10 @@ import math
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.jit import kernel, stage
-from minddata.kernels.resize_lines import NOT_COVERED, STRIP, allocating_stage, keep_alive, new_lines, source_lines
-from minddata.kernels.vectors import Pointer, Sum, Value, join, loop, pack, routine
+from minddata.kernels.jit import kernel, reads
+from minddata.kernels.parts import allocating, inlined
+from minddata.kernels.resize.lines import NOT_COVERED, STRIP, keep_alive, new_lines, source_lines
+from minddata.kernels.vectors import Memory, Sum, Vector, interleave, join, loop, pack, shuffle, vector_code
 
 # A filter's number is its reach, in pixels to either side.
 BILINEAR, BICUBIC, LANCZOS = 1, 2, 3
@@ -24,7 +25,7 @@ QUARTERS = [[half + start + lane for half in (0, BLOCK) for lane in range(4)] fo
 FIRST, COUNT, WEIGHTS = range(3)
 
 
-@stage
+@inlined
 def _filter(method: int, x: float) -> float:
     if x >= method:
         return 0.0
@@ -36,7 +37,7 @@ def _filter(method: int, x: float) -> float:
     return (math.sin(near) / near) * (math.sin(far) / far) if x else 1.0
 
 
-@allocating_stage
+@allocating
 def _taps(method: int, size: int, resized_size: int, start: int, count: int) -> tuple[Array, int, int]:
     """The taps of `count` output pixels, and the span of source pixels, from whose first the taps count."""
     scale = np.float64(np.float32(size)) / resized_size
@@ -59,56 +60,61 @@ def _taps(method: int, size: int, resized_size: int, start: int, count: int) -> 
     return taps, origin, end - origin
 
 
-@routine
+def _widened(levels: Vector, lanes: list[int]) -> Vector:
+    """The given bytes as int32, in one shuffle."""
+    zero = len(levels)
+    order = [index for lane in lanes for index in (lane, zero, zero, zero)]
+    return shuffle(levels, levels.like(0), order).pinned().view(np.int32)
+
+
+@vector_code
 def _blend(
-    lines: Pointer, taps: Pointer, taps_width: Value, out_lines: Pointer, start: Value, stop: Value, length: Value
+    lines: Memory, taps: Memory, taps_width: Vector, out_lines: Memory, start: Vector, stop: Vector, length: Vector
 ) -> None:
     """Make each of the output lines from `start` to `stop` the weighted sum of its source lines."""
     for index in loop(start, stop):
         own_taps = taps + index * taps_width
-        own_lines, count, out = lines + own_taps[FIRST], own_taps[COUNT].astype(64), out_lines[index].pointer()
+        own_lines, count, out = lines + own_taps[FIRST], own_taps[COUNT].astype(np.int64), out_lines[index].memory()
         for x in loop(0, length, STRIP):
-            sums = [Sum(x, 32, len(lanes), start=1 << (BITS - 1)) for lanes in QUARTERS]
+            sums = [Sum(x.like(1 << BITS - 1).astype(np.int32).repeat(len(lanes))) for lanes in QUARTERS]
             for tap in loop(0, count):
-                levels = (own_lines[tap].pointer() + x).load(STRIP).pinned()
+                levels = own_lines[tap].memory().load(x, STRIP).pinned()
                 for total, lanes in zip(sums, QUARTERS, strict=True):
-                    total.add(levels.spread(lanes, 32) * own_taps[tap + WEIGHTS])
+                    total.add(_widened(levels, lanes) * own_taps[tap + WEIGHTS])
             a, b, c, d = (total.total() >> BITS for total in sums)
-            (out + x).store(pack(pack(a, b), pack(c, d), signed=False))
+            out.store(x, pack(pack(a, b), pack(c, d)))
 
 
-def _transposed(lines: list[Pointer]) -> list[Value]:
+def _transposed(lines: list[Memory]) -> list[Vector]:
     """Turn `STRIP` lines of `BLOCK` bytes into `BLOCK` vectors, as two squares side by side."""
-    vectors = [join(lines[line].load(BLOCK), lines[line + BLOCK].load(BLOCK)) for line in range(BLOCK)]
+    vectors = [join(lines[line].load(0, BLOCK), lines[line + BLOCK].load(0, BLOCK)) for line in range(BLOCK)]
     half = BLOCK // 2
-    zipped = [square + lane + other for square in (0, BLOCK) for lane in range(half) for other in (0, STRIP)]
-    for _ in range(4):  # Zipping each vector with the one half a square below, four times, transposes the square.
-        pairs = [join(vectors[line], vectors[line + half]) for line in range(half)]
-        vectors = [pair[[lane + start for lane in zipped]] for pair in pairs for start in (0, half)]
+    for _ in range(4):  # Interleaving each vector with the one half a square below, four times, transposes the square.
+        vectors = [vector for line in range(half) for vector in interleave(vectors[line], vectors[line + half])]
     return vectors
 
 
-@routine
-def _rows_to_columns(rows: Pointer, top: Value, length: Value, columns: Pointer) -> None:
+@vector_code
+def _rows_to_columns(rows: Memory, top: Vector, length: Vector, columns: Memory) -> None:
     for x in loop(0, length, BLOCK):
         # The CPU does not prefetch so many rows at once. A cache line lasts four turns, so each takes a quarter.
         for row in range(STRIP // 4):
-            (rows[top + ((x >> 4) & 3) * (STRIP // 4) + row].pointer() + x + AHEAD).prefetch()
-        for index, column in enumerate(_transposed([rows[top + row].pointer() + x for row in range(STRIP)])):
-            (columns + (x + index) * STRIP).store(column)
+            rows[top + ((x >> 4) & 3) * (STRIP // 4) + row].memory().prefetch(x + AHEAD)
+        for index, column in enumerate(_transposed([rows[top + row].memory() + x for row in range(STRIP)])):
+            columns.store((x + index) * STRIP, column)
 
 
-@routine
-def _columns_to_rows(columns: Pointer, rows: Pointer, top: Value, length: Value) -> None:
+@vector_code
+def _columns_to_rows(columns: Memory, rows: Memory, top: Vector, length: Vector) -> None:
     last = (length - 1) & -STRIP
     for y in loop(0, top.like(STRIP), BLOCK):
         for back in loop(0, length, STRIP):
             x = last - back  # From the right, because a row's last vector spills into the start of the next row.
             for index, row in enumerate(_transposed([columns + y + (x + column) * STRIP for column in range(STRIP)])):
-                (rows[top + y + index].pointer() + x).store(row)
+                rows[top + y + index].memory().store(x, row)
 
 
-@kernel
+@kernel(source=reads(3))
 def resize_pillow(
     source: Array,
     source_top: int,
@@ -160,5 +166,6 @@ def resize_pillow(
             while done < out_height and down[done, FIRST] + down[done, COUNT] <= y + STRIP:
                 done += 1
             _blend(ring_rows, down, down.shape[1], out_rows, start, done, out_length)
-    keep_alive(spare, ring)
+    keep_alive(spare)
+    keep_alive(ring)
     return out[: out_height * out_length].reshape(out_height, out_width, channels)

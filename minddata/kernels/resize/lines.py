@@ -1,30 +1,29 @@
 """Tables of the address at which each line of an image starts, so that vector loops need no case for its edges."""
 
-from typing import cast
-
-import numba
 import numpy as np
+from numba.core import cgutils
 
 from minddata.core.types import Array
-from minddata.kernels.jit import OPTIONS, Function
-from minddata.kernels.vectors import Pointer, copy_bytes, routine
+from minddata.kernels.parts import allocating
+from minddata.kernels.vectors import Memory, Vector, vector_code
 
 STRIP = 32  # rows that are transposed together, and bytes in a vector
 SLACK = 64  # more than a vector loop reads or writes past the end of a line
 NOT_COVERED = "resize_window: the source does not cover the pixels that source_span names."
 
 
-def allocating_stage(function: Function) -> Function:
-    """Like `stage`, for a function outside the hot loops that makes arrays."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+@vector_code
+def copy_bytes(to: Memory, source: Memory, start: Vector, count: Vector) -> None:
+    """``to[:count] = source.flat[start : start + count]``, which Numba is slow to compile."""
+    cgutils.raw_memcpy(to.builder, to.raw, (source + start).raw, count.raw, 1)
 
 
-@routine
-def keep_alive(*arrays: Pointer) -> None:
+@vector_code
+def keep_alive(array: Memory) -> None:
     """Numba frees an array after its last mention, and does not know that a table of lines points into it."""
 
 
-@allocating_stage
+@allocating
 def source_lines(source: Array, top: int, left: int, count: int) -> tuple[Array, Array]:
     """Memory to keep alive, and the addresses of `count` rows of `source` from (top, left), repeating its last.
 
@@ -44,7 +43,7 @@ def source_lines(source: Array, top: int, left: int, count: int) -> tuple[Array,
     return memory, lines
 
 
-@allocating_stage
+@allocating
 def new_lines(count: int, stride: int, ring: int) -> tuple[Array, Array]:
     """Memory for `count` lines that take turns in `ring` places, and their addresses.
 

@@ -2,12 +2,10 @@
 
 import cv2
 import numpy as np
-from numba import types
 
 from minddata.core.types import Array
-from minddata.kernels.resize_linear import resize_linear
-from minddata.kernels.resize_pillow import BICUBIC, BILINEAR, LANCZOS, resize_pillow
-from minddata.kernels.signature import READ_ONLY_IMAGE, compiled_once
+from minddata.kernels.resize.linear import resize_linear
+from minddata.kernels.resize.pillow import BICUBIC, BILINEAR, LANCZOS, resize_pillow
 
 __all__ = [
     "LINEAR",
@@ -20,9 +18,6 @@ __all__ = [
 ]
 
 LINEAR, PILLOW_BILINEAR, PILLOW_BICUBIC, PILLOW_LANCZOS = 0, BILINEAR, BICUBIC, LANCZOS
-
-_linear = compiled_once(resize_linear, READ_ONLY_IMAGE, *[types.int64] * 10)
-_pillow = compiled_once(resize_pillow, READ_ONLY_IMAGE, *[types.int64] * 11)
 
 
 def source_span(method: int, size: int, resized_size: int, start: int, count: int) -> tuple[int, int]:
@@ -69,13 +64,12 @@ def resize_window(
     if not (source.size and source.shape[2] <= 4 and height > 0 and width > 0):
         raise ValueError("resize_window: the image must have pixels, of 1 to 4 channels.")
     geometry = source_top, source_left, height, width, resized_height, resized_width, top, left, out_height, out_width
-    out: Array = _linear()(source, *geometry) if method == LINEAR else _pillow()(source, *geometry, method)
-    return out
+    return resize_linear(source, *geometry) if method == LINEAR else resize_pillow(source, *geometry, method)
 
 
 def matches_opencv() -> bool:
     """Compile or load the kernels, and check `LINEAR` against the installed OpenCV, whose rounding varies by build."""
-    _pillow()
+    resize_pillow.load()
     noise = np.random.default_rng(0).integers(0, 256, 24 * 46 * 4, np.uint8)
     for channels in (1, 2, 3, 4):
         image = noise[: 24 * 46 * channels].reshape(24, 46, channels)
