@@ -13,7 +13,8 @@ EXIT_FAILED, EXIT_SKIPPED, EXIT_INTERRUPTED = 1, 3, 130
 
 def say(line: str, stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
-    print(printable(line).encode(stream.encoding, "backslashreplace").decode(stream.encoding), file=stream, flush=True)
+    encoding = stream.encoding or "utf-8"  # The stream that stands in while a bar is shown has none.
+    print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
 def counted(count: int, noun: str) -> str:
@@ -25,7 +26,7 @@ def progress_bar() -> Progress:
     console = Console(stderr=True)
     return Progress(
         TextColumn("{task.description}"),
-        BarColumn(bar_width=None),
+        BarColumn(bar_width=24),  # A full line would wrap when the terminal echoes ^C, and stay behind.
         TextColumn("{task.fields[note]}", markup=False),
         TimeRemainingColumn(compact=True),
         console=console,

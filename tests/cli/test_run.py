@@ -9,6 +9,7 @@ import pytest
 
 import minddata as md
 from minddata.cli import main
+from minddata.cli.terminal import progress_bar, say
 from tests.jobs.folders import HTML, contents, encoded, images, stacked, write
 from tests.pipelines import SAMPLES, picture
 
@@ -144,6 +145,15 @@ def test_a_warning_is_one_line(minddata):
         "run", "src", "out", "--op", "Normalize([0.51, 0.5, 0.5], [0.2, 0.2, 0.2])", "--dtype", "float16"
     )
     assert (err.count("\n"), err[:9]) == (1, "Warning: ")
+
+
+def test_text_printed_above_a_live_bar_stays_plain(monkeypatch, capsys):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    with progress_bar() as bar:
+        assert bar.live.is_started
+        say("[red]a\x1b[2J", sys.stderr)
+    assert "[red]a\\x1b[2J" in capsys.readouterr().err
 
 
 def test_version(minddata):

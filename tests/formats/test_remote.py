@@ -160,14 +160,19 @@ def test_one_worker_keeps_many_reads_in_flight(tmp_path, monkeypatch):
 
 
 @pytest.mark.cluster
-def test_three_parts_at_once_on_s3_with_shards_that_upload_in_pieces(s3_server, tmp_path):
-    url, options = new_bucket("s3"), ["--op", "Resize([1500, 1500])", "--dtype", "float32", "--shard-size", "4"]
-    upload(f"{url}/big", {name: encoded(image) for name, image in images(9).items()})
-    parts = [start("run", f"{url}/big", f"{url}/out", *options, "--part", f"{index}/3") for index in range(3)]
-    assert [(part.communicate()[1], part.returncode) for part in parts] == [("", 0)] * 3
-    md.preprocess(
-        write(tmp_path / "src", images(9)), tmp_path / "out", [T.Resize([1500, 1500])], dtype="float32", shard_size=4
-    )
+def test_three_parts_at_once_on_s3(s3_server, tmp_path):
+    url, options = new_bucket("s3"), ["--op", "RandomCrop(4)", "--shard-size", "2"]
+    parts = [start("run", f"{url}/src", f"{url}/out", *options, "--part", f"{index}/3") for index in range(3)]
+    assert [part.communicate()[1] for part in parts] == [""] * 3
+    md.preprocess(write(tmp_path / "src", FILES), tmp_path / "out", OPS, shard_size=2)
+    assert download(f"{url}/out") == visible(contents(tmp_path / "out"))
+
+
+@pytest.mark.cluster
+def test_a_shard_so_large_that_it_uploads_in_pieces(s3_server, tmp_path):
+    url = new_bucket("s3")
+    for out in f"{url}/out", tmp_path / "out":
+        md.preprocess(write(tmp_path / "src", images(4)), out, [T.Resize([3000, 3000])])
     assert download(f"{url}/out") == visible(contents(tmp_path / "out"))
 
 
