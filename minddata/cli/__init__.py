@@ -3,11 +3,11 @@
 import functools
 import sys
 import warnings
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
+from minddata import __version__
 from minddata.cli.check import check
 from minddata.cli.ops import ops
 from minddata.cli.preview import preview
@@ -25,7 +25,7 @@ for command in (run, verify, check, preview, stats, show, ops):
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        say(f"minddata {version('minddata')}")
+        say(f"minddata {__version__}")
         raise typer.Exit
 
 

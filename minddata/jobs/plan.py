@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import cv2
@@ -13,6 +12,7 @@ import numpy as np
 import PIL
 import xxhash
 
+import minddata
 from minddata.core.errors import DataError
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.tensor import spec_of
@@ -125,7 +125,7 @@ class Plan:
 def library_versions() -> dict[str, str]:
     """Of those that decide the pixels."""
     return {
-        "minddata": version("minddata"),
+        "minddata": minddata.__version__,
         "opencv": cv2.__version__,
         "pillow": PIL.__version__,
         "numpy": np.__version__,
