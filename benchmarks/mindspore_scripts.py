@@ -156,14 +156,13 @@ def make_files(folder, root):
         cv2.imwrite(f"{root}/masks/{number}.png", cv2.resize(small[-1][..., 1], pixels.shape[1::-1]) // 64)
     for number, (original, path) in zip(range(PHOTOS), itertools.cycle(enumerate(originals))):
         (root / f"imagenet/{number % 10}/{number}.jpg").write_bytes(path.read_bytes())
-        if number < PHOTOS // 2:
-            os.link(root / f"imagenet/{number % 10}/{number}.jpg", root / f"photos/{number}.jpg")
-            if number != original:
-                os.link(root / f"masks/{original}.png", root / f"masks/{number}.png")
-            images.append({"id": number, "file_name": f"{number}.jpg"})
-            for box in range(1 + number % 9):
-                thing = {"category_id": 1, "iscrowd": 0, "bbox": [box, box, 30, 40]}
-                annotations.append({"id": len(annotations), "image_id": number, **thing})
+        os.link(root / f"imagenet/{number % 10}/{number}.jpg", root / f"photos/{number}.jpg")
+        if number != original:
+            os.link(root / f"masks/{original}.png", root / f"masks/{number}.png")
+        images.append({"id": number, "file_name": f"{number}.jpg"})
+        for box in range(1 + number % 9):
+            thing = {"category_id": 1, "iscrowd": 0, "bbox": [box, box, 30, 40]}
+            annotations.append({"id": len(annotations), "image_id": number, **thing})
     categories = [{"id": 1, "name": "thing", "supercategory": "thing"}]
     document = {"images": images, "annotations": annotations, "categories": categories}
     (root / "instances.json").write_text(json.dumps(document))
@@ -193,7 +192,8 @@ def run(library, name, root, epochs):
 
 def in_own_process(arguments, root):
     checkout = str(Path(__file__).resolve().parent.parent)
-    environment = {**os.environ, "GLOG_v": "3", "PYTHONPATH": checkout}
+    # Workers import minddata from its bytecode, as they do once it is installed.
+    environment = {**os.environ, "GLOG_v": "3", "PYTHONPATH": checkout, "PYTHONDONTWRITEBYTECODE": ""}
     command = [sys.executable, *arguments]
     return subprocess.run(command, cwd=root, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
 

@@ -96,6 +96,9 @@ def test_an_iterator_that_is_used_up_says_so(monkeypatch):
     assert len(values(data)) == 40
     with pytest.raises(ValueError, match="used up"):
         values(data)
+    once = count_to_forty()
+    with pytest.raises(ValueError, match="used up"):
+        list(md.GeneratorDataset(lambda: once, "x"))
     monkeypatch.setattr(stream, "KEPT_BYTES_OF_ONE_SHOT", 5000)
     data = md.GeneratorDataset(count_to_forty(), "x")
     assert values(data) == list(range(40))

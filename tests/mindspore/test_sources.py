@@ -261,4 +261,5 @@ def test_mindrecord_options(paths, options):
 def test_mindrecord_classes():
     write_mindrecord(["data", "label"])
     ours, theirs = both(lambda ds: ds.MindDataset("data.mindrecord0", ["label"], sampler=ds.PKSampler(4)))
-    assert sorted(row["label"] for row in rows_of(ours)) == sorted(row["label"] for row in rows_of(theirs))
+    assert [row["label"] for row in rows_of(ours)] == [0] * 4 + [1] * 4 + [2] * 4
+    assert len(rows_of(theirs)) == 12  # Nearly all of MindSpore's are of one class.

@@ -59,7 +59,7 @@ def _typed(value: Any, array: Array, column: str, dtype: str) -> Array:
     raise DataError(f'"{column}" is {array.dtype.name}, but column_types says {dtype}. Convert it in the source')
 
 
-def source_error(error: Exception) -> DataError:
+def source_error(error: BaseException) -> DataError:
     """Raise the result `from error`."""
     if isinstance(error, DataError):
         return type(error)(error.cause, file=error.file, op=error.op or "GeneratorDataset")

@@ -91,7 +91,7 @@ class _Reading:
         self._convert = convert
         self._kept: deque[Item] = deque()
         self._free_bytes = KEPT_BYTES_OF_ONE_SHOT if is_one_shot(source) else KEPT_BYTES
-        self._failure: BaseException | None = None
+        self._failure: DataError | None = None
         self._key = derive(run.key(), -2)
         self._generators = PrivateGenerators(self._key) if run.runtime.seeded else None
 
@@ -106,9 +106,9 @@ class _Reading:
         if self._failure:
             self.identity = None  # The next pass tries again.
             raise self._failure
-        if self.is_shared and self.had_rows and not self.count:
+        if self.had_rows and not self.count:
             raise ValueError(
-                "GeneratorDataset: this iterator is used up. Make its __iter__ start over, or pass a generator function"
+                "GeneratorDataset: the source is used up. It must start over each time that it is iterated or called"
             )
         return []
 
@@ -122,12 +122,13 @@ class _Reading:
                 self._rows = None
                 return
             except BaseException as error:  # It ends the generator, so there is no next row to skip to.
-                self._rows, self._failure = None, error
-                if not isinstance(error, Exception):
-                    raise
-                self._failure = failure = source_error(error)
+                failure = source_error(error)
                 failure.__cause__, failure.file = error, failure.file or f"row {self.count}"
-                return
+                self._rows, self._failure = None, failure
+                if isinstance(error, Exception):
+                    return
+                self.identity = None
+                raise
             finally:
                 sample_stream.reset(token)
             self._kept.append(item)

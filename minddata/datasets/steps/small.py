@@ -1,7 +1,6 @@
 """A batch of tiny images, such as CIFAR's, which runs the maps before it once for all its rows."""
 
 import copy
-import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -77,11 +76,11 @@ class _Unmapped(Batch):
         super().__init__(node, size, drop_remainder)
         self._images = images
         self._casts = casts
-        self._lock = threading.Lock()
 
     def _load(self, rows: Span, run: Run, info: BatchInfo) -> Any:
         count = rows.length
-        with self._lock:  # This part holds the interpreter lock, so two threads in it would only slow each other.
+        # This part holds the interpreter lock, so two threads in it would only slow each other.
+        with run.runtime.user_code_lock:
             loaded = [whole(rows.load(index)) for index in range(count)]
             columns: list[Any] = list(zip(*(row.arrays() for row in loaded), strict=True))
             for place, plan in self._images.items():
