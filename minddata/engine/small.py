@@ -12,8 +12,9 @@ from typing import Any
 import cv2
 import numpy as np
 
+from minddata.core.arguments import pair
 from minddata.core.composite import Composite
-from minddata.core.random import RandomStream
+from minddata.core.random import FIRST_MULTIPLIER, MASK, SECOND_MULTIPLIER, STEP
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Transform
 from minddata.core.types import Array
@@ -72,20 +73,21 @@ class SmallImages:
                 return None
         return cls(moves, spec.size, tail)
 
-    def moved(self, image: Array, key: int) -> Array:
-        image = with_channel_axis(image)
+    def moved(self, images: Sequence[Array], keys: Sequence[int]) -> Array:
+        """The samples with these keys after every move, as one (count, height, width, channels) array."""
+        batch = np.concatenate(images).reshape(len(images), *with_channel_axis(images[0]).shape)
         for op, op_key, spec in self._moves:
-            if isinstance(op, Composite):
-                for chosen in op.choose(spec, NO_DRAWS if op_key is None else RandomStream(key ^ op_key)):
-                    image = _move(chosen, image)
+            if op_key is None:
+                for plain in op.choose(spec, NO_DRAWS) if isinstance(op, Composite) else (op,):
+                    batch = _move(plain, batch)
             else:
-                image = _move(op, image)
-        return image
+                batch = _move_at_random(op, spec, batch, np.array(keys, np.uint64) ^ np.uint64(op_key))
+        return batch
 
-    def paint(self, images: Sequence[Array], out: Array) -> None:
+    def paint(self, images: Array, out: Array) -> None:
         """Write what `moved` returned into a batch of `spec`."""
-        count, (height, width, channels), table = len(images), images[0].shape, self._table
-        tall = np.concatenate(images)
+        (count, height, width, channels), table = images.shape, self._table
+        tall = _tall(images)
         if self._channels_first:
             planes = out.view(table.dtype).reshape(count, -1, height, width).swapaxes(0, 1)
         else:
@@ -110,15 +112,56 @@ def _is_small(spec: TensorSpec) -> bool:
     return bool(math.prod(shape[:2]) <= MAX_PIXELS and math.prod(shape[2:]) <= 4)
 
 
-def _move(op: Transform, image: Array) -> Array:
-    if not isinstance(op, Pad):
-        return with_channel_axis(type(op)._compute(op, image))
-    if op.padding_mode != Border.CONSTANT:
-        return np.asarray(op._apply((image,), NO_DRAWS)[0])
-    frame, inside = _frame(op.padding, op.fill_value, image.shape)
-    padded = frame.copy()
-    padded[inside] = image
+def _move_at_random(op: Any, spec: TensorSpec, batch: Array, keys: Array) -> Array:
+    """What the op's `choose` does with the stream of each key."""
+    if not isinstance(op, RandomCrop):
+        flip = HorizontalFlip._of() if isinstance(op, RandomHorizontalFlip) else VerticalFlip._of()
+        if (chosen := _bits(keys, 1) >> 11 < op.prob * 2.0**53).any():
+            batch[chosen] = _move(flip, batch[chosen])
+        return batch
+    pads, spare_height, spare_width = op._pads(*spec.size)
+    for pad in pads:
+        batch = _move(pad, batch)
+    (height, width), (count, padded_height, _, channels) = pair(op.size), batch.shape
+    tops, lefts = _integers(_bits(keys, 1), spare_height + 1), _integers(_bits(keys, 2), spare_width + 1)
+    rows = batch.reshape(count, padded_height, -1)  # Whole rows copy far faster than pixels do.
+    windows = np.lib.stride_tricks.sliding_window_view(rows, (height, width * channels), (1, 2))  # type: ignore[call-overload,unused-ignore]
+    return np.array(windows[np.arange(count), tops, lefts * channels]).reshape(count, height, width, channels)
+
+
+def _bits(keys: Array, draw: int) -> Array:
+    """`derive` for each key."""
+    bits = keys + np.uint64((draw + 1) * STEP & MASK)
+    bits = (bits ^ bits >> 30) * FIRST_MULTIPLIER
+    bits = (bits ^ bits >> 27) * SECOND_MULTIPLIER
+    return np.asarray(bits ^ bits >> 31)
+
+
+def _integers(bits: Array, count: int) -> Array:
+    """`bits * count >> 64`, in halves that do not overflow."""
+    return np.asarray((bits >> 32) * count + ((bits & 0xFFFFFFFF) * count >> 32) >> 32, np.intp)
+
+
+def _move(op: Transform, batch: Array) -> Array:
+    if isinstance(op, Crop):
+        top, left, height, width = op._window()
+        return batch[:, top : top + height, left : left + width]
+    if isinstance(op, HorizontalFlip):
+        return cv2.flip(_tall(batch), 1).reshape(batch.shape)
+    if isinstance(op, VerticalFlip):
+        return batch[:, ::-1]
+    if isinstance(op, Resize):
+        return np.array([with_channel_axis(Resize._compute(op, image)) for image in batch])
+    if not (isinstance(op, Pad) and op.padding_mode == Border.CONSTANT):
+        return np.array([op._apply((image,), NO_DRAWS)[0] for image in batch])
+    frame, (rows, columns) = _frame(op.padding, op.fill_value, batch.shape[1:])
+    padded = np.repeat(frame[None], len(batch), 0)
+    padded[:, rows, columns] = batch
     return padded
+
+
+def _tall(batch: Array) -> Array:
+    return np.ascontiguousarray(batch).reshape(-1, *batch.shape[2:])
 
 
 @functools.lru_cache(64)

@@ -38,7 +38,7 @@ def batch_of(node: Node, size: int | Callable[[BatchInfo], int], drop_remainder:
             bare, before = copy.copy(step), bare
             bare.inputs = (before,)
     # One thread loads all of a batch's rows, so they must be cheap.
-    is_cheap = all(earlier.workers == 1 and _has_no_images(earlier) and not earlier.batches for earlier in bare.walk())
+    is_cheap = not bare.batches and all(earlier.workers == 1 and _has_no_images(earlier) for earlier in bare.walk())
     if not (images and is_cheap):
         return Batch(node, size, drop_remainder)
     return _SmallBatch(node, size, drop_remainder, _Unmapped(bare, size, drop_remainder, images, casts))
@@ -85,7 +85,7 @@ class _Unmapped(Batch):
             columns: list[Any] = list(zip(*(row.arrays() for row in loaded), strict=True))
             for place, plan in self._images.items():
                 keys = [rows.tag(index).key for index in range(count)] if plan.draws else [0] * count
-                columns[place] = timed("crops, flips and resizes", list, map(plan.moved, columns[place], keys))
+                columns[place] = timed("crops, flips and resizes", plan.moved, columns[place], keys)
         origins = [row.origin for row in loaded]
         return Row(tuple(self._column(*each, origins) for each in enumerate(columns)), _batch_origin(origins))
 
