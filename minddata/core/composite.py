@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any
 
+import numpy as np
+
 from minddata.core.arguments import is_sequence
 from minddata.core.errors import DataError, as_data_error
 from minddata.core.image_op import infer_each
@@ -71,7 +73,8 @@ class Function(Transform, register=False):
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         token = sample_stream.set(rng)
         try:
-            return keep_layout(as_values(self.function(*map(to_user, values))), values)
+            given = list(map(to_user, values))
+            return keep_layout(_owned(as_values(self.function(*given)), given), values)
         except DataError:
             raise
         except Exception as error:
@@ -87,6 +90,18 @@ class Function(Transform, register=False):
 
     def __repr__(self) -> str:
         return str(getattr(self.function, "__name__", type(self.function).__name__))
+
+
+def _owned(results: Values, given: Sequence[Any]) -> Values:
+    """A callable may return a buffer that it fills again, or a row of its table. Only what it was given is safe."""
+    arrays = [value for value in given if isinstance(value, np.ndarray)]
+    owned = []
+    for result in results:
+        place = next((place for place, array in enumerate(arrays) if np.may_share_memory(result, array)), None)
+        owned.append(result.copy() if place is None else result)
+        if place is not None:
+            del arrays[place]
+    return tuple(owned)
 
 
 def as_op(value: Any) -> Transform:

@@ -43,6 +43,7 @@ class ErrorSamplesMode(IntEnum):
 @dataclass
 class _Settings:
     seed: int | None = None
+    times_seeded: int = 0
     workers: int | None = None
     prefetch_size: int = 16
     optimize: Optimize = "auto"
@@ -57,6 +58,7 @@ _settings = _Settings()
 def set_seed(seed: int | None) -> None:
     """Fix every shuffle and random op, and seed `random` and `numpy.random` as MindSpore does. None undoes it."""
     _settings.seed = seed = checked("seed", seed, optional(integer(0, 2**32 - 1)))
+    _settings.times_seeded += 1
     reseed(seed)
     random.seed(seed)
     np.random.seed(seed)  # noqa: NPY002

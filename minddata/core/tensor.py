@@ -73,11 +73,11 @@ class Tensor(np.ndarray[Any, np.dtype[Any]]):
                 part.layout = self.layout
         return part
 
-    def __reduce__(self) -> Any:
-        return mark, (self.asnumpy(), spec_of(self))
-
     def __reduce_ex__(self, protocol: Any) -> Any:
-        return self.__reduce__()
+        return Tensor, (self.asnumpy(),), self.__dict__
+
+    def __setstate__(self, state: Any) -> None:
+        self.__dict__.update(state)
 
 
 def _plain(value: Any) -> Any:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -12,24 +12,24 @@ from minddata.core import config
 from minddata.core.absent import no_attribute
 from minddata.core.arguments import boolean, checked, integer, number, optional, sequence
 from minddata.core.composite import as_ops
-from minddata.core.random import permutation
 from minddata.core.spec import merged
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Specs
 from minddata.datasets.indexed import Sampled
-from minddata.datasets.iterators import DatasetIterator
+from minddata.datasets.iterators import DatasetIterator, OnePass
 from minddata.datasets.node import Node
 from minddata.datasets.options import DatasetCache, cached, check_workers
 from minddata.datasets.passes import Pass, Progress
-from minddata.datasets.samplers import RandomSampler, as_sampler
+from minddata.datasets.samplers import as_sampler
 from minddata.datasets.steps.batch import Batch, BatchInfo, MappedBatch, PaddedBatch, PadInfo
 from minddata.datasets.steps.cache import Cache
 from minddata.datasets.steps.columns import Columns, Project, Rename
 from minddata.datasets.steps.combine import Concat, Zip
 from minddata.datasets.steps.map import Map
-from minddata.datasets.steps.order import Part, Repeat, Shuffle, Skip, Take, split_sizes
+from minddata.datasets.steps.order import Repeat, Shuffle, Skip, Take
 from minddata.datasets.steps.sift import Filter
 from minddata.datasets.steps.small import batch_of
+from minddata.datasets.steps.split import Part, split
 from minddata.engine.profile import Profile, recording
 
 
@@ -45,6 +45,11 @@ class Dataset:
 
         def __getattr__(self, name):
             no_attribute("minddata.Dataset", name)
+
+    def __copy__(self) -> Self:
+        duplicate = object.__new__(type(self))
+        duplicate.__dict__.update(vars(self), _progress=replace(self._progress))
+        return duplicate
 
     def _then(self, node: Node) -> "Dataset":
         dataset = Dataset(node)
@@ -134,10 +139,10 @@ class Dataset:
             raise TypeError(f"predicate must be callable, but is {predicate!r}")
         return self._then(Filter(self._node, predicate, input_columns, check_workers(num_parallel_workers)))
 
-    def flat_map(self, func: Callable[[Any], "Dataset"]) -> "Dataset":
-        """Join the datasets that `func` makes of each row's list of arrays. As in MindSpore, it runs at once."""
+    def flat_map(self, func: Callable[..., "Dataset"]) -> "Dataset":
+        """Join the datasets that `func` makes of each row's arrays. As in MindSpore, it runs at once."""
         rows = DatasetIterator(self._node, replace(self._progress), 1, True, False)
-        return self._then(Concat(*_nodes("flat_map: what func returns", [func(row) for row in rows])))
+        return self._then(Concat(*_nodes("flat_map: what func returns", [func(*row) for row in rows])))
 
     def concat(self, datasets: "Dataset | Sequence[Dataset]") -> "Dataset":
         """These rows, then those of the others, which have the same columns. Also written `a + b`."""
@@ -159,22 +164,9 @@ class Dataset:
     def split(self, sizes: Sequence[int] | Sequence[float], randomize: bool = True) -> tuple["Dataset", ...]:
         """Parts of these row counts or fractions. No row is ever in two, and every process gets the same parts."""
         checked("sizes", sizes, sequence(number(0, above=True)))
-        before = list(self._node.walk())
-        if any(isinstance(node, Sampled) and node.needs_equal_lengths for node in before):
-            raise ValueError("split: split first, then shard each part: part.use_sampler(DistributedSampler(...))")
-        if any(node.repeats_rows for node in before):
-            raise ValueError(
-                "split: rows occur more than once here, and would leak. Split before repeating or sampling"
-            )
-        counts, seed = split_sizes(sizes, self.get_dataset_size()), config._settings.seed or 0
-        places = permutation(seed, sum(counts)) if checked("randomize", randomize, boolean) else np.arange(sum(counts))
-        shuffles = self._node.indexed and (randomize or any(node.shuffles for node in before))
-        parts = []
-        for place, own in enumerate(np.split(places, np.cumsum(counts)[:-1])):
-            description = f"part {place} of split({counts}, randomize={randomize}) with seed {seed}"
-            part: Node = Part(self._node, np.sort(own), seed, description)
-            parts.append(self._then(Sampled(part, RandomSampler()) if shuffles else part))
-        return tuple(parts)
+        checked("randomize", randomize, boolean)
+        parts = split(self._node, sizes, randomize, config._settings.seed or 0, lambda node: self._pass(node).spans())
+        return tuple(map(self._then, parts))
 
     def apply(self, apply_func: Callable[["Dataset"], "Dataset"]) -> "Dataset":
         """`apply_func(self)`, for chaining."""
@@ -193,8 +185,9 @@ class Dataset:
     def use_sampler(self, new_sampler: Any) -> None:
         """Sample with this one in place of the dataset's own."""
         rows = self._node
-        while isinstance(rows, Sampled):
-            rows = rows.input
+        if rows.inputs and not isinstance(rows, Sampled | Concat | Part):
+            raise ValueError("use_sampler: call it on the source, before other steps, or use add_sampler here")
+        rows = rows.input if isinstance(rows, Sampled) else rows
         self._node, self._counted = Sampled(rows, as_sampler(new_sampler)), None
 
     def set_epoch(self, epoch: int) -> None:
@@ -223,14 +216,15 @@ class Dataset:
         )
 
     def __iter__(self) -> DatasetIterator:
-        return self.create_tuple_iterator(num_epochs=-1)
+        return OnePass(self._node, self._progress, 1, False, False)
 
     def get_dataset_size(self) -> int:
         """The rows in a pass. A generator or filter is run once to count them; skipped samples are not subtracted."""
-        if self._counted is None:
-            length = self._node.length()
-            self._counted = self._pass().count() if length is None else length
-        return self._counted
+        length = self._node.length() if self._counted is None else self._counted
+        if length is None:
+            length = sum(span.length for span in self._pass().spans())
+            self._counted = None if self.get_batch_size() < 0 else length  # A function may follow the epoch.
+        return length
 
     __len__ = get_dataset_size
 
@@ -262,7 +256,10 @@ class Dataset:
         With `estimate`, a length that may differ from row to row is None.
         """
         specs = self._node.specs
-        if any(spec.shape is None or (None in spec.shape and not estimate) for spec in specs):
+        uneven = any(isinstance(node, Batch) and not node.is_even() for node in self._node.walk())
+        moved = any(node.batches and (node.picks_rows or node.shuffles) for node in self._node.walk())
+        unknown = any(spec.shape is None or (None in spec.shape and not estimate) for spec in specs)
+        if unknown or (uneven and (moved or estimate)):
             specs = self._first_specs(estimate)
         return [list(spec.shape or ()) for spec in specs]
 
@@ -292,7 +289,7 @@ class Dataset:
         """
         checked("num_samples", num_samples, integer(1))
         first = next((span.samples for _, span, _ in self._pass().rows(None, self._profiled_mode())), 1)
-        timed = replace(self._pass(), node=Take(self._node, -(-num_samples // first)))
+        timed = self._pass(Take(self._node, -(-num_samples // first)))
         with recording(timed.workers()) as profile:
             profile.samples = sum(span.samples for _, span, _ in timed.rows(None, self._profiled_mode()))
         print(profile)
@@ -302,8 +299,8 @@ class Dataset:
     def _profiled_mode() -> config.Optimize:
         return "off" if config.get_optimize() == "off" else "always"
 
-    def _pass(self) -> Pass:
-        return Pass(self._node, self._progress.seed(), self._progress.epoch, config.get_error_samples_mode())
+    def _pass(self, node: Node | None = None) -> Pass:
+        return Pass(node or self._node, self._progress.seed(), self._progress.epoch, config.get_error_samples_mode())
 
     def _first_specs(self, estimate: bool = False) -> Specs:
         with closing(self._pass().rows(None, "off")) as rows:

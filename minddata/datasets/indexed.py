@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
-from contextvars import ContextVar
 from dataclasses import replace
 from typing import Any
 
@@ -13,14 +12,11 @@ from minddata.core.types import Array
 from minddata.datasets.node import Node, Run
 from minddata.datasets.samplers import as_sampler
 from minddata.datasets.sampling import BuiltinSampler, Catalog, UsersSampler, check_range, checksum
-from minddata.datasets.spans import Cursor, Row, Span, Tag, join
+from minddata.datasets.spans import Cursor, Row, Span, Tag, join, visit
 from minddata.datasets.steps.cache import Cache
 from minddata.datasets.steps.map import Map
 from minddata.engine.profile import timed
 from minddata.engine.seeding import global_generators_seeded
-
-visit: ContextVar[int] = ContextVar("visit", default=0)
-"""While a row loads, tells apart the times that a sampler draws it in one pass."""
 
 
 class Indexed(Node):
@@ -44,7 +40,7 @@ class Indexed(Node):
         self._read = read
 
     def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
-        key, identity, read = run.key(), id(self), self.reader(run)
+        key, read = run.key(), self.reader(run)
 
         def load(index: int) -> Row:
             try:
@@ -53,7 +49,7 @@ class Indexed(Node):
                 error.file = error.file or f"row {index}"
                 raise
 
-        yield Span(self._count, load, lambda i: Tag((identity, i), derive(key, i)), lambda i: i + 1).cut(cursor or 0)
+        yield Span(self._count, load, lambda i: Tag((i,), derive(key, i)), lambda i: i + 1).cut(cursor or 0)
 
     def reader(self, run: Run) -> Callable[[int], Row]:
         """A subclass whose reading depends on the pass gives this in place of `read`."""

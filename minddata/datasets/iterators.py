@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Generator, Iterator, Mapping
 from typing import Any
@@ -20,13 +21,10 @@ STATE_VERSION = 1
 
 
 class DatasetIterator:
-    """Yields one epoch per loop. A loop that is left early stops the threads, and the next goes on from there.
-
-    `dropped` lists the `DataError` of each sample that the latest epoch skipped or replaced.
-    """
+    """Yields one epoch per loop. A loop that is left early stops the threads, and the next goes on from there."""
 
     def __init__(self, node: Node, progress: Progress, num_epochs: int, output_numpy: bool, as_dict: bool) -> None:
-        self.dropped: list[DataError] = []
+        self._dropped: dict[int, DataError] = {}
         self._node = node
         self._progress = progress
         self._epochs_left = num_epochs
@@ -36,6 +34,9 @@ class DatasetIterator:
         self._on_error = config.get_error_samples_mode()
         self._rows: Generator[tuple[Row, Span, int], None, None] | None = None
         self._cursor: Cursor = None
+        self._rows_left: int | None = None
+        self._is_loaded = False
+        self._process = os.getpid()
         self._restart()
         self._pass()  # Refuses an error mode that does not go with the pipeline.
 
@@ -50,6 +51,11 @@ class DatasetIterator:
         if (row := self._next()) is None:
             raise StopIteration
         return row
+
+    @property
+    def dropped(self) -> list[DataError]:
+        """The error of each sample that the latest epoch has skipped or replaced."""
+        return list(self._dropped.copy().values())
 
     def state_dict(self) -> dict[str, Any]:
         """The place after the last row that was handed out, as a little JSON data."""
@@ -74,50 +80,62 @@ class DatasetIterator:
             raise ValueError("this state was changed or cut short after it was saved")
         if state["pipeline"] != self._fingerprint():
             raise ValueError("this state is from another pipeline: its source, shard, steps, ops or error mode differ")
-        self._seed = self._progress.loaded_seed = Seed(state["seed"], state["seeded"])
+        self._seed = Seed(state["seed"], state["seeded"])
+        self._progress.loaded = self._seed, config._settings.times_seeded
         self._progress.epoch = state["epoch"]
         self._restart()
-        self._cursor = state["cursor"]
+        self._cursor, self._rows_left, self._is_loaded = state["cursor"], None, True
 
     def _next(self) -> Any:
         self._follow_dataset()
-        if self._rows is None:
+        if self._rows is None or self._process != os.getpid():  # A fork leaves the threads behind.
             if self._epochs_left == 0:
                 raise RuntimeError("this iterator has run all its epochs. Raise num_epochs, or create a new one")
             if self._cursor is None:
-                self.dropped = []
-            self._rows = self._pass().rows(self._cursor)
+                self._dropped = {}
+            self._rows, self._is_loaded, self._process = self._pass().rows(self._cursor), False, os.getpid()
         try:
             row, span, index = next(self._rows)
         except StopIteration:
             self._epochs_left -= 1
-            self._progress.epoch = max(self._progress.epoch, self._epoch + 1)
+            self._advance()
             self._restart()
             return None
         except BaseException:
             self._stop()
             raise
         self._cursor = span.after(index)
+        if self._rows_left is not None:
+            self._rows_left -= 1
+            if not self._rows_left:  # `zip` and `islice` never ask for the row after the last.
+                self._advance()
         values = [self._hand_over(array) for array in row.arrays()]
         return dict(zip(self._node.columns, values, strict=True)) if self._as_dict else values
+
+    def _advance(self) -> None:
+        self._progress.epoch = max(self._progress.epoch, self._epoch + 1)
 
     def _hand_over(self, array: Array) -> Array:
         array = to_user(array)
         return np.asarray(array) if self._output_numpy else array if isinstance(array, Tensor) else array.view(Tensor)
 
     def _pass(self) -> Pass:
-        return Pass(self._node, self._seed, self._epoch, self._on_error, self.dropped)
+        return Pass(self._node, self._seed, self._epoch, self._on_error, self._dropped)
 
     def _follow_dataset(self) -> None:
         """`set_epoch` starts over at any time. Another iterator's finished pass counts only between ours."""
         is_between_passes = self._rows is None and self._cursor is None
+        if self._is_loaded and self._epoch == self._progress.epoch:  # A resumed loop sets the epoch that it is in.
+            self._times_set = self._progress.times_set
         if is_between_passes or self._times_set != self._progress.times_set:
             self._restart()
 
     def _restart(self) -> None:
         self._stop()
         self._epoch, self._times_set = self._progress.epoch, self._progress.times_set
-        self._cursor = None
+        self._cursor, self._is_loaded = None, False
+        length = None if self._node.endless else self._node.length()
+        self._rows_left = length if length and length > 1 else None  # Taking a lone row is a peek.
 
     def _stop(self) -> None:
         rows, self._rows = self._rows, None
@@ -127,6 +145,16 @@ class DatasetIterator:
     def _fingerprint(self) -> str:
         lines = [self._on_error.name, *(node.describe() for node in self._node.walk())]
         return _digest(re.sub(r" at 0x[0-9a-fA-F]+", "", "\n".join(lines)))
+
+
+class OnePass(DatasetIterator):
+    """What `iter(dataset)` gives: an ordinary Python iterator, which stays exhausted."""
+
+    def __iter__(self) -> "OnePass":
+        return self
+
+    def _next(self) -> Any:
+        return super()._next() if self._epochs_left else None
 
 
 def _checksum(state: Mapping[str, Any]) -> str:

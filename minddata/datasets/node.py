@@ -24,7 +24,8 @@ class Run:
     seed: int
     epoch: int
     on_error: ErrorSamplesMode
-    dropped: list[DataError] = field(default_factory=list)
+    dropped: dict[int, DataError] = field(default_factory=dict)
+    """By each row's key, since a pass that goes on after a `break` meets the rows that it had prefetched again."""
     branch: int = 0
     """Differs between the inputs of a `concat` or `zip`, so that their draws do."""
     fixed_order: int | None = None
@@ -63,6 +64,8 @@ class Node:
     """The most threads that users' code in this node asks for."""
     needs_equal_lengths = False
     batches = False
+    """Whether the rows here are batches."""
+    picks_rows = False
     repeats_rows = False
     shuffles = False
     class_indexing: dict[str, int] | None = None
@@ -73,6 +76,7 @@ class Node:
             self.columns, self.specs = inputs[0].columns, inputs[0].specs
             self.indexed = all(node.indexed for node in inputs)
             self.endless = any(node.endless for node in inputs)
+            self.batches |= any(node.batches for node in inputs)
             self.streams = max(node.streams for node in inputs)
 
     @property

@@ -32,11 +32,14 @@ class Progress:
     epoch: int = 0
     times_set: int = 0
     entropy: int = field(default_factory=lambda: secrets.randbits(32))
-    loaded_seed: Seed | None = None
+    loaded: tuple[Seed, int] | None = None
+    """A saved state's seed, and how often the user had set one by then. It holds until they set one again."""
 
     def seed(self) -> Seed:
         users = config._settings.seed
-        return self.loaded_seed or (Seed(self.entropy, False) if users is None else Seed(users, True))
+        if self.loaded and self.loaded[1] == config._settings.times_seeded:
+            return self.loaded[0]
+        return Seed(self.entropy, False) if users is None else Seed(users, True)
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Pass:
     seed: Seed
     epoch: int
     on_error: ErrorSamplesMode
-    dropped: list[DataError] = field(default_factory=list)
+    dropped: dict[int, DataError] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.on_error == ErrorSamplesMode.SKIP and any(node.needs_equal_lengths for node in self.node.walk()):
@@ -68,14 +71,13 @@ class Pass:
                     yield from rows if run.runtime.fast else self._reconsidering(rows, run.runtime)
                 except BaseException:
                     run.pool.stop()
-                    for abort in run.runtime.on_abort:
-                        abort()
+                    run.runtime.abort()
                     raise
 
-    def count(self) -> int:
-        """How many rows the pass has, reading only what a generator or a filter needs."""
+    def spans(self) -> Iterator[Span]:
+        """The rows without loading them, which reads only what a generator or a filter needs."""
         with self._run("off") as run:
-            return sum(span.length for span in self.node.spans(replace(run, one_round=self.node.endless), None))
+            yield from self.node.spans(replace(run, one_round=self.node.endless), None)
 
     @contextmanager
     def _run(self, optimize: Optimize | None) -> Iterator[Run]:

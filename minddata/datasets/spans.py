@@ -7,6 +7,7 @@ steps that only rearrange rows never read one.
 import bisect
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from minddata.core.errors import DataError
@@ -16,6 +17,9 @@ from minddata.engine.pool import Parts
 
 Cursor = Any
 """A place in a pass, as JSON data: integers, None and lists of them. None is the start."""
+
+visit: ContextVar[int] = ContextVar("visit", default=0)
+"""While a row loads, tells apart the times that a sampler after this step draws it in one pass."""
 
 
 class Row(NamedTuple):
@@ -40,7 +44,7 @@ class Row(NamedTuple):
 
 class Tag(NamedTuple):
     identity: Hashable
-    """The same for the same source row in every epoch. None if there is no such thing."""
+    """The same for the same source row in every epoch. A stream's rows have none, except under `split`."""
     key: int
     """What this row's random streams are derived from."""
 

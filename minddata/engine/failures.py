@@ -12,13 +12,20 @@ class Failures:
     def __init__(self, *, proven: bool = False) -> None:
         self.proven = proven
         self._first: DataError | None = None
-        self._failed_ops = self._bad_files = 0
+        self._failed_ops = self._bad_files = self._slips = 0
+
+    def succeed(self) -> None:
+        self.proven, self._slips = True, 0
 
     def add(self, error: DataError) -> None:
         """Raises if this failure is not to be skipped."""
         if isinstance(error.__cause__, NameError | ImportError | NotImplementedError):
             raise error
+        # Such errors come from a slip in code far more often than from data. In a row, they are one branch's fault.
+        self._slips += isinstance(error.__cause__, AttributeError | TypeError)
         if self.proven:
+            if self._slips >= MAX_FAILED_OPS:
+                raise _not_skipped(error, f"{self._slips} samples in a row") from error
             return
         if isinstance(error, BadFileError):
             self._bad_files += 1
@@ -32,6 +39,9 @@ class Failures:
     def end(self) -> None:
         """Raises if there were failures and nothing else."""
         if (first := self._first) and not self.proven:
-            count = self._failed_ops + self._bad_files
-            cause = f"{first.cause.removesuffix('.')}. Not skipped, because all {count:,} sample(s) tried have failed."
-            raise DataError(cause, file=first.file, op=first.op) from first
+            raise _not_skipped(first, f"all {self._failed_ops + self._bad_files:,} sample(s) tried") from first
+
+
+def _not_skipped(error: DataError, which: str) -> DataError:
+    cause = f"{error.cause.removesuffix('.')}. Not skipped, because {which} have failed."
+    return DataError(cause, file=error.file, op=error.op)

@@ -9,6 +9,22 @@ from minddata.core.config import Optimize
 from minddata.engine import compiled
 
 
+class Lock:
+    """A reentrant lock for part of a pipeline. A copy of the pipeline gets a new one."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def __reduce__(self) -> tuple[type["Lock"], tuple[()]]:
+        return Lock, ()
+
+
 class Runtime:
     """`fast` says whether to use the kernels. With `seeded`, users' code finds `random` and `numpy.random` seeded."""
 
@@ -19,6 +35,7 @@ class Runtime:
         self.workers = workers
         self.optimize = optimize or config.get_optimize()
         self.seeded = seeded
+        self.stopped = False
         self.user_code_lock = threading.RLock()
         self.on_abort: list[Callable[[], None]] = []
         """Called when a pass ends early, to stop whatever its threads are waiting for."""
@@ -26,6 +43,11 @@ class Runtime:
         if self.optimize == "always":
             compiled.kernels()
         self.fast = self.optimize != "off" and compiled.are_loaded()
+
+    def abort(self) -> None:
+        self.stopped = True
+        for stop in self.on_abort:
+            stop()
 
     def count_plain_time(self, seconds: float) -> None:
         self._plain_seconds += seconds / self.workers

@@ -2,10 +2,11 @@
 
 import warnings
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from typing import Any
 
 from minddata.engine.processes import CannotSendError, RemoteFunction
-from minddata.engine.runtime import Runtime
+from minddata.engine.runtime import Lock, Runtime
 from minddata.engine.seeding import global_generators_seeded
 
 
@@ -17,6 +18,7 @@ class UserCode:
         self.workers = workers or 1
         self.processes = processes and self.workers > 1
         self._remote = RemoteFunction(function, self.workers) if self.processes else None
+        self._lock = Lock()  # The runtime's lock is for one pass, and two passes may share this code.
 
     def call(self, runtime: Runtime, key: int, *arguments: Any) -> Any:
         """`key` is the sample's, and seeds `random` and `numpy.random` wherever calls do not overlap."""
@@ -27,7 +29,9 @@ class UserCode:
                 return remote.call(runtime, key, arguments)
             except CannotSendError as error:
                 self._stay_here(runtime, error)
-        with runtime.user_code_lock:
+        with runtime.user_code_lock, self._lock:
+            if runtime.stopped:  # Every worker may be queued here, and Ctrl-C should not wait for them in turn.
+                raise CancelledError
             if not runtime.seeded:
                 return self.function(*arguments)
             with global_generators_seeded(key, runtime):

@@ -25,7 +25,7 @@ class Skips:
             self._tell(self._held.pop())
 
     def worked(self) -> None:
-        self._failures.proven = True
+        self._failures.succeed()
         for message in self._held:
             self._tell(message)
         self._held.clear()

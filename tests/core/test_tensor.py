@@ -43,3 +43,7 @@ def test_asnumpy_and_dlpack_make_no_copy(tensor):
 def test_nbytes_needs_every_length():
     assert md.TensorSpec(name="x", dtype="float16", shape=(2, 3)).nbytes == 12
     assert md.TensorSpec("float16", (None, 3)).nbytes is None
+
+
+def test_a_pickled_tensor_is_still_one():
+    assert pickle.loads(pickle.dumps(md.Tensor([1, 2]))).asnumpy().tolist() == [1, 2]

@@ -65,3 +65,9 @@ def test_a_mistake_in_the_pipeline_is_not_skipped_away(mode):
         list(numbers(5).map(lambda x: x if x < 3 else misspelt))  # noqa: F821
     with pytest.raises(md.DataError, match="Resize or crop"):
         list(numbers(9).map(lambda x: np.zeros(1 + (x == 7))).batch(2))
+
+
+def test_a_mistake_in_one_branch_is_not_skipped_away():
+    md.config.set_error_samples_mode("skip")
+    with pytest.raises(md.DataError, match="in a row"):
+        list(numbers(5) + numbers(500).map(lambda x: x.nothing))

@@ -127,3 +127,40 @@ def test_a_state_that_does_not_belong_is_refused():
     for spoilt, message in ({**state, "version": 2}, "newer"), ({**state, "cursor": [9]}, "changed"), ({}, "not an"):
         with pytest.raises(ValueError, match=message):
             iter(numbers(10)).load_state_dict(spoilt)
+
+
+def test_a_pass_that_handed_out_every_row_counts():
+    md.config.set_seed(0)
+    left, right = numbers(6, shuffle=True), numbers(6, shuffle=True)
+    epochs = [[(int(a[0]), int(b[0])) for a, b in zip(left, right, strict=False)] for _ in range(3)]
+    assert all(a == b for epoch in epochs for a, b in epoch)
+    assert epochs[0] != epochs[1]
+
+
+def test_iter_gives_an_ordinary_iterator():
+    rows = iter(numbers(5))
+    assert iter(rows) is rows
+    assert [len(list(itertools.islice(rows, 3))) for _ in range(3)] == [3, 2, 0]
+
+
+def test_a_resumed_loop_may_set_its_epoch_and_a_new_seed_counts_again():
+    md.config.set_seed(1)
+    data = numbers(9, shuffle=True)
+    rows = iter(data)
+    next(rows)
+    state, rest = rows.state_dict(), values(rows)
+    resumed = data.create_tuple_iterator()
+    resumed.load_state_dict(state)
+    data.set_epoch(state["epoch"])
+    assert values(resumed) == rest
+    md.config.set_seed(2)
+    data.set_epoch(0)
+    assert values(data) == values(numbers(9, shuffle=True))
+
+
+def test_a_dropped_sample_is_listed_once_however_often_the_loop_breaks():
+    md.config.set_error_samples_mode("skip")
+    rows = numbers(12).map(image_or_failure).create_tuple_iterator()
+    for count in 1, 1, None:
+        list(itertools.islice(rows, count))
+    assert [error.file for error in rows.dropped] == ["row 5"]

@@ -1,4 +1,6 @@
+import copy
 import itertools
+import pickle
 
 import numpy as np
 import pytest
@@ -30,7 +32,7 @@ def ten(request):
         (lambda d: d.take(6).batch(lambda info: info.get_batch_num() + 1), [[0], [1, 2], [3, 4, 5]]),
         (lambda d: d.filter(lambda x: x % 3 == 0).batch(3), [[0, 3, 6], [9]]),
         (lambda d: d.skip(8) + d.take(1), [8, 9, 0]),
-        (lambda d: d.take(3).flat_map(lambda row: numbers(int(row[0]) + 1)), [0, 0, 1, 0, 1, 2]),
+        (lambda d: d.take(3).flat_map(lambda x: numbers(int(x) + 1)), [0, 0, 1, 0, 1, 2]),
         (lambda d: d.apply(lambda e: e.take(2)).map(lambda x: x * 5), [0, 5]),
         (lambda d: d.take(4).batch(2).map(lambda x: x.sum()), [1, 5]),
     ],
@@ -189,3 +191,86 @@ def test_a_row_drawn_twice_gets_other_draws():
     data.use_sampler([0, 0, 0])
     crops = values((data + data).map(T.RandomCrop(1)))
     assert len(set(np.ravel(crops))) == 6
+
+
+def test_what_a_callable_keeps_is_never_shared_with_rows():
+    buffer, table = np.zeros(1, int), np.eye(2)
+
+    def refill(x):
+        buffer[0] = x
+        return buffer
+
+    def double(x):
+        x *= 2
+        return x
+
+    assert values(numbers(3).map(refill).batch(3)) == [[[0], [1], [2]]]
+    assert values(numbers(2).map(lambda i: table[int(i)]).map(double)) == [[2, 0], [0, 2]]
+    assert table.max() == 1
+    first, second = next(iter(arrays([table]).map(lambda x: (x, x), "x", ["a", "b"])))
+    assert not np.shares_memory(first, second)
+
+
+def test_a_split_of_a_stream_that_changes_is_refused():
+    rng = np.random.default_rng(0)
+    shuffling = md.GeneratorDataset(lambda: ((x,) for x in rng.permutation(20)), ["x"])
+    for data in shuffling, numbers(200).filter(lambda x: rng.random() < 0.5):
+        with pytest.raises(ValueError, match="other rows from pass to pass"):
+            list(data.split([0.5, 0.5])[0])
+    steady = md.GeneratorDataset(lambda: ((x,) for x in range(20)), ["x"]).shuffle(5).split([np.int64(12), 8])
+    assert sorted(values(steady[0]) + values(steady[1])) == list(range(20))
+
+
+def test_a_replaced_row_does_not_cross_a_split():
+    md.config.set_error_samples_mode("replace")
+    first, second = numbers(10).map(lambda x: [x][x % 2]).filter(lambda x: True).split([3, 2], False)
+    assert (values(first), values(second)) == ([0, 2, 4], [6, 8])
+
+
+def test_joined_parts_can_be_split_but_a_doubled_source_cannot():
+    data = numbers(10)
+    assert list(map(len, (data.take(4) + data.skip(4)).split([5, 5]))) == [5, 5]
+    with pytest.raises(ValueError, match="more than once"):
+        (data + data.map(abs)).split([10, 10])
+
+
+def test_a_sampler_after_a_map_still_gets_fresh_draws():
+    md.config.set_seed(0)
+    part, _ = arrays([np.arange(900).reshape(30, 30)] * 2).map(T.RandomCrop(1)).split([1, 1])
+    part.use_sampler([0, 0, 0])
+    assert len(set(np.ravel(values(part)))) == 3
+    with pytest.raises(ValueError, match="on the source"):
+        numbers(4).map(abs).use_sampler([0])
+
+
+def test_an_op_without_a_spec_may_have_several_results():
+    class WithNext(md.Transform):
+        def compute(self, x):
+            return x, x + 1
+
+    assert [int(x) for x in next(iter(numbers(1).map(WithNext(), "x", ["a", "b"])))] == [0, 1]
+
+
+def test_shapes_and_lengths_with_uneven_batches():
+    assert numbers(10).batch(4).skip(2).output_shapes() == [[2]]
+    assert numbers(10).batch(4).output_shapes(estimate=True) == [[None]]
+    growing = numbers(20).batch(lambda info: info.get_epoch_num() + 1)
+    assert [len(list(growing)), len(growing)] == [20, 10]
+
+
+def test_many_datasets_can_be_added_up():
+    assert len(sum((numbers(1) for _ in range(1100)), numbers(1))) == 1101
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda data: pickle.loads(pickle.dumps(data))])
+def test_a_copy_is_a_dataset_of_its_own(duplicate):
+    md.config.set_seed(0)
+    folder = md.ImageFolderDataset(SAMPLES).map([T.Decode(), T.CenterCrop(2)]).cache().map(np.negative).batch(3)
+    for data in folder, md.NumpySlicesDataset(np.arange(9)).filter(bool):
+        twin = duplicate(data)
+        assert values(twin) == values(data)
+
+
+def test_slices_keep_their_quantization():
+    stored = T.Quantize("uint8", min=-1, max=1)(np.ones((2, 1, 1)))
+    assert values(md.NumpySlicesDataset(stored).map(T.Pad((1, 0)))) == [[[128, 255, 128]]] * 2

@@ -139,3 +139,27 @@ def test_profile_names_the_slowest_stage(capsys):
     assert (profile.samples, profile.bottleneck) == (4, "dawdle")
     assert set(profile.stages) == {"read", "ToTensor", "dawdle", "batch"}
     assert "Bottleneck: dawdle" in capsys.readouterr().out
+
+
+def test_two_passes_take_turns_in_a_source_that_they_share():
+    class Seeking:
+        def __len__(self):
+            return 40
+
+        def __getitem__(self, index):
+            self.position = index
+            time.sleep(0.001)
+            return index, self.position
+
+    parts = md.GeneratorDataset(Seeking(), ["index", "position"]).split([0.5, 0.5])
+    assert all(index == position for rows in zip(*parts, strict=True) for index, position in rows)
+
+
+def test_leaving_a_loop_does_not_wait_for_calls_that_have_not_begun():
+    md.config.set_num_parallel_workers(16)
+    calls = []
+    rows = iter(numbers(100).map(lambda x: calls.append(x) or time.sleep(0.05) or x))
+    next(rows)
+    before = len(calls)
+    del rows
+    assert len(calls) < before + 8

@@ -1,5 +1,6 @@
 """What indexable sources share."""
 
+import functools
 import json
 import os
 import zlib
@@ -55,7 +56,11 @@ def decoded(rows: Node, decode: bool, columns: Iterable[str] = ("image",)) -> No
 
 def by_label(labels: Array) -> Catalog:
     """For a source with one kind of class, whatever `class_column` says."""
-    return Catalog(lambda _: labels)
+    return Catalog(functools.partial(_whatever_the_column, labels))
+
+
+def _whatever_the_column(labels: Array, _: str) -> Array:
+    return labels
 
 
 def check_class_indexing(class_indexing: Mapping[str, int] | None, lowest: int = -(2**31)) -> dict[str, int]:

@@ -10,7 +10,7 @@ from minddata.core.arguments import boolean, checked, dtype_name, integer, optio
 from minddata.core.random import RandomStream, derive, sample_stream
 from minddata.core.types import Array, Values
 from minddata.datasets.dataset import Dataset
-from minddata.datasets.indexed import Indexed, Sampled, visit
+from minddata.datasets.indexed import Indexed, Sampled
 from minddata.datasets.node import Node, Run
 from minddata.datasets.node import column_names as check_names
 from minddata.datasets.options import check_workers
@@ -18,7 +18,7 @@ from minddata.datasets.samplers import Shuffle, choose_sampler, shuffle_mode
 from minddata.datasets.sampling import Sampler, UsersSampler, as_indices, checksum, is_one_shot
 from minddata.datasets.sources.rows import own_row, source_error, specs_of
 from minddata.datasets.sources.stream import Stream
-from minddata.datasets.spans import Cursor, Row, Span
+from minddata.datasets.spans import Cursor, Row, Span, visit
 from minddata.datasets.steps.batch import Batch, MappedBatch
 from minddata.datasets.steps.order import Take
 from minddata.engine.usercode import UserCode

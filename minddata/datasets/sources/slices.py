@@ -70,15 +70,24 @@ def _table(source: str, names: str | Sequence[str], parts: Sequence[Any]) -> Ind
     if len(lengths := set(map(len, columns))) > 1 or 0 in lengths:
         raise ValueError(f"{source}: the columns must have one length, above 0, but have {list(map(len, columns))}")
 
-    def labels(name: str) -> Array:
-        if name not in names or (values := np.asarray(columns[names.index(name)])).ndim != 1:
-            raise ValueError(f'PKSampler: class_column must name a column of single values, but is "{name}"')
-        return values
-
     specs = [TensorSpec(c.dtype, c.shape[1:]) if isinstance(c, np.ndarray) else UNKNOWN for c in columns]
     read = functools.partial(_read, columns)
     by_name = dict(zip(names, specs, strict=True))
-    return Indexed(f"{source} of {', '.join(names)}", by_name, lengths.pop(), read, None, Catalog(labels))
+    catalog = Catalog(functools.partial(_labels, dict(zip(names, columns, strict=True))))
+    return Indexed(
+        f"{source} of {', '.join(f'{name}: {spec}' for name, spec in by_name.items())}",
+        by_name,
+        lengths.pop(),
+        read,
+        None,
+        catalog,
+    )
+
+
+def _labels(columns: Mapping[str, Column], name: str) -> Array:
+    if name not in columns or (values := np.asarray(columns[name])).ndim != 1:
+        raise ValueError(f'PKSampler: class_column must name a column of single values, but is "{name}"')
+    return values
 
 
 def _column(values: Any) -> Column:
@@ -87,15 +96,17 @@ def _column(values: Any) -> Column:
     if isinstance(values, list | tuple) and not all(isinstance(value, int | float) for value in values):
         return list(values)
     array = np.asarray(values.asnumpy() if hasattr(values, "asnumpy") else values)
-    if array.dtype.kind not in "biufc" or not array.dtype.isnative or (isinstance(values, Tensor) and values.layout):
+    has_facts = isinstance(values, Tensor) and (values.layout or values.quantization)
+    if array.dtype.kind not in "biufc" or not array.dtype.isnative or has_facts:
         return list(values if isinstance(values, Tensor) else array)
-    return read_only(array)
+    return array
 
 
 def _read(columns: Sequence[Column], index: int) -> Row:
     try:
         values = [
-            column[index, ...] if isinstance(column, np.ndarray) else own_array(column[index]) for column in columns
+            read_only(column[index, ...]) if isinstance(column, np.ndarray) else own_array(column[index])
+            for column in columns
         ]
     except (TypeError, ValueError) as error:
         raise DataError(str(error)) from error

@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
-import threading
 import time
+import zlib
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Sized
 from typing import Any
@@ -15,6 +15,7 @@ from minddata.datasets.sampling import is_one_shot
 from minddata.datasets.sources.rows import own_row, source_error, specs_of
 from minddata.datasets.spans import Cursor, Row, Span, Tag
 from minddata.engine.profile import timed
+from minddata.engine.runtime import Lock
 from minddata.engine.seeding import PrivateGenerators
 
 ROWS_IN_A_SPAN, SECONDS_FOR_A_SPAN = 16, 0.002
@@ -40,7 +41,10 @@ class Stream(Node):
         self._name = name
         self._convert = functools.partial(_item, self.columns, dtypes)
         self._latest: _Reading | None = None
-        self._lock = threading.RLock()
+        self._lock = Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_latest": None}
 
     def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
         place, key, reading = cursor or 0, run.key(), None
@@ -50,7 +54,7 @@ class Stream(Node):
                 items = timed("read", reading.items_from, place, run)
             if not items:
                 return
-            yield _span(items, place, key)
+            yield _span(items, place, key, run.fixed_order is not None)
             place += len(items)
 
     def _reading(self, current: "_Reading | None", run: Run, place: int) -> "_Reading":
@@ -170,10 +174,17 @@ def _size(item: Item) -> int:
     return BYTES_PER_ROW + (sum(array.nbytes for array in item.arrays()) if isinstance(item, Row) else 0)
 
 
-def _span(items: list[Item], start: int, key: int) -> Span:
+def _content(item: Item) -> tuple[int, ...]:
+    return tuple(zlib.crc32(array.tobytes()) for array in item.arrays()) if isinstance(item, Row) else ()
+
+
+def _span(items: list[Item], start: int, key: int, is_split: bool) -> Span:
     def load(index: int) -> Row:
         if isinstance(item := items[index], DataError):
             raise DataError(item.cause, file=item.file, op=item.op)
         return item
 
-    return Span(len(items), load, lambda i: Tag(None, derive(key, start + i)), lambda i: start + i + 1)
+    def tag(index: int) -> Tag:
+        return Tag(_content(items[index]) if is_split else None, derive(key, start + index))
+
+    return Span(len(items), load, tag, lambda i: start + i + 1)

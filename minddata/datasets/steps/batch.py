@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from minddata.core.arguments import checked, integer
+from minddata.core.composite import Function
 from minddata.core.errors import DataError
 from minddata.core.random import RandomStream, derive, sample_stream
 from minddata.core.spec import UNKNOWN, TensorSpec
@@ -15,6 +16,7 @@ from minddata.core.types import Array
 from minddata.datasets.node import Node, Run, with_leading_axis
 from minddata.datasets.spans import Cursor, Row, Span, Tag, regroup
 from minddata.datasets.steps.columns import Columns, Wiring
+from minddata.datasets.steps.order import ENDLESS_ROUNDS
 from minddata.datasets.steps.sift import guarded
 from minddata.datasets.steps.stack import Stack
 from minddata.engine.buffers import Buffers
@@ -52,10 +54,10 @@ class Batch(Node):
 
     def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
         first, inner = cursor or (0, None)
-        sizes = (self._size_of(BatchInfo(run.epoch, number)) for number in itertools.count(first))
+        sizes = (self._size_of(BatchInfo(run.epoch % ENDLESS_ROUNDS, number)) for number in itertools.count(first))
         for number, (rows, is_full) in enumerate(regroup(guarded(self.input, run, inner), sizes), first):
             if is_full or not self._drop_remainder:
-                yield self._span(rows, run, BatchInfo(run.epoch, number))
+                yield self._span(rows, run, BatchInfo(run.epoch % ENDLESS_ROUNDS, number))
 
     def _span(self, rows: Span, run: Run, info: BatchInfo) -> Span:
         return Span(
@@ -94,6 +96,13 @@ class Batch(Node):
         if size and not self._drop_remainder and not self.endless:
             size = None if rows is None else min(size, rows)
         return tuple(with_leading_axis(spec, size) for spec in specs)
+
+    def is_even(self) -> bool:
+        """Whether every batch is sure to have as many rows as the first."""
+        rows = self.input.length()
+        if callable(self.size):
+            return False
+        return self._drop_remainder or self.endless or (rows is not None and (rows < self.size or not rows % self.size))
 
     def length(self) -> int | None:
         rows = self.input.length()
@@ -151,7 +160,10 @@ class MappedBatch(_EditedBatch):
         workers: int | None,
         processes: bool,
     ) -> None:
+        if not callable(function):
+            raise TypeError(f"per_batch_map must be callable, but is {function!r}")
         super().__init__(node, size, drop_remainder)
+        self._name = repr(Function(function))
         self._wiring = Wiring("per_batch_map", node, node.columns if columns[0] is None else columns[0], columns[1])
         self._code = UserCode(functools.partial(_call_on_lists, function), workers, processes)
         self.columns = self._wiring.columns
@@ -167,7 +179,7 @@ class MappedBatch(_EditedBatch):
         return self._wiring.put(columns, results)
 
     def describe(self) -> str:
-        return f"{super().describe()} with per_batch_map({self._wiring})"
+        return f"{super().describe()} with per_batch_map {self._name}({self._wiring})"
 
 
 def _call_on_lists(
@@ -177,7 +189,7 @@ def _call_on_lists(
     try:
         result = function(*(list(map(to_user, column)) for column in columns), info)
         results = result if isinstance(result, tuple) else (result,)
-        lists = [[without_pil_mark(from_user(value)) for value in column] for column in results]
+        lists = [[without_pil_mark(from_user(value)).copy() for value in column] for column in results]
     except Exception as error:
         raise DataError(f"{type(error).__name__}: {error}", op="per_batch_map") from error
     finally:
@@ -198,8 +210,11 @@ class PaddedBatch(_EditedBatch):
         specs = list(node.specs)
         for name, rule in (pad_info or dict.fromkeys(node.columns)).items():
             (place,) = node.places("padded_batch", name)
-            shape, value = self._pads[place] = rule or (None, None)
-            PadEnd(shape or (), value)
+            if rule is not None and not (isinstance(rule, list | tuple) and len(rule) == 2):
+                raise TypeError(f'pad_info must give "{name}" a (shape, value) pair, but gives {rule!r}')
+            shape, value = rule or (None, None)
+            checked_pad = PadEnd(shape or (), value)
+            self._pads[place] = None if shape is None else checked_pad.pad_shape, checked_pad.pad_value
             if specs[place].shape:
                 specs[place] = replace(specs[place], shape=_padded_shape(shape, specs[place].shape or ()))
         self.specs = self._batched(specs)
@@ -218,7 +233,7 @@ class PaddedBatch(_EditedBatch):
         return columns
 
     def describe(self) -> str:
-        return f"padded_{super().describe()} of {', '.join(self.columns[place] for place in self._pads)}"
+        return f"padded_{super().describe()} of { {self.columns[place]: rule for place, rule in self._pads.items()} }"
 
 
 def _padded_shape(wanted: Sequence[int | None] | None, largest: Sequence[int | None]) -> tuple[int | None, ...]:

@@ -1,15 +1,16 @@
 """Keep rows in memory for later epochs."""
 
 import functools
-import threading
 import warnings
 from collections.abc import Hashable, Iterator
+from typing import Any
 
 from minddata.core.composite import RandomTransform
 from minddata.datasets.node import Node, Run
 from minddata.datasets.spans import Cursor, Row, Span
 from minddata.datasets.steps.map import Map
 from minddata.engine.pool import whole
+from minddata.engine.runtime import Lock
 
 BYTES_PER_ROW, BYTES_PER_ARRAY = 500, 300
 """What Python's own objects take, so that the budget holds for tiny rows too."""
@@ -26,14 +27,17 @@ class Cache(Node):
             raise ValueError(
                 "cache: rows of a stream cannot be found again. Cache before the filter, or index the source"
             )
-        if any(earlier.batches for earlier in node.walk()):
+        if node.batches:
             raise ValueError("cache: it keeps samples, so put it before batch")
         if _has_random_ops(node):
             warnings.warn("cache: the random ops before it will give the same result in every epoch", stacklevel=3)
         super().__init__(node)
-        self._free_bytes = max_bytes
+        self._max_bytes = self._free_bytes = max_bytes
         self._rows: dict[Hashable, Row] = {}
-        self._lock = threading.Lock()
+        self._lock = Lock()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_rows": {}, "_free_bytes": self._max_bytes}
 
     def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
         for span in self.input.spans(run, cursor):
@@ -49,7 +53,7 @@ class Cache(Node):
         row = row.computed()
         size = BYTES_PER_ROW + sum(array.nbytes + BYTES_PER_ARRAY for array in row.arrays())
         with self._lock:
-            if identity in self._rows:
+            if identity in self._rows or size > self._max_bytes:
                 return row
             self._free_bytes -= size
             if self._free_bytes < 0:

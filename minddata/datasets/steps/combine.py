@@ -1,5 +1,6 @@
 """Steps with several inputs."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,6 +13,7 @@ from minddata.engine.pool import Parts
 
 class Concat(Node):
     def __init__(self, *nodes: Node) -> None:
+        nodes = tuple(part for node in nodes for part in (node.inputs if isinstance(node, Concat) else [node]))
         super().__init__(*nodes)
         for node in nodes:
             if node.columns != self.columns:
@@ -19,6 +21,13 @@ class Concat(Node):
                     f"concat: the columns {list(node.columns)} differ from {list(self.columns)}. Use rename or project"
                 )
         self.specs = tuple(itertools.starmap(merged, zip(*(node.specs for node in nodes), strict=True)))
+
+    @functools.cached_property
+    def repeats_rows(self) -> bool:  # type: ignore[override]
+        """Whether two inputs hold all the rows of one source."""
+        chains = [list(node.walk()) for node in self.inputs]
+        whole = [steps[0] for steps in chains if not any(step.picks_rows for step in steps)]
+        return len(set(whole)) < len(whole)
 
     def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
         first, inner = cursor or (0, None)

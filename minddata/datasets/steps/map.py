@@ -7,7 +7,7 @@ from minddata.core.composite import infer_all
 from minddata.core.spec import UNKNOWN
 from minddata.core.transform import Transform
 from minddata.datasets.node import Node, Run
-from minddata.datasets.spans import Cursor, Row, Span
+from minddata.datasets.spans import Cursor, Row, Span, visit
 from minddata.datasets.steps.columns import Columns, Wiring
 from minddata.engine import explain
 from minddata.engine.chain import Chain
@@ -31,9 +31,11 @@ class Map(Node):
         if isinstance(node, Map) and node._ends_in_draft(self.wiring.inputs):
             ops, node = [*node.chain.ops, *ops], node.input  # A draft must see the resize that follows it.
         super().__init__(node)
-        self.chain = Chain(ops, node.streams, workers, processes)
+        self.chain: Chain = Chain(ops, node.streams, workers, processes)
         self.streams, self.workers = self.chain.streams, self.chain.workers
-        results = infer_all(self.chain.ops, self.wiring.take(node.specs)) or [UNKNOWN] * len(self.wiring.outputs)
+        results = infer_all(self.chain.ops, self.wiring.take(node.specs))
+        if results is None or results == (UNKNOWN,):  # An op without a spec may have any number of results.
+            results = (UNKNOWN,) * len(self.wiring.outputs)
         if len(results) != len(self.wiring.outputs):
             raise ValueError(f"map: {self.wiring.mismatch(len(results))}")
         self.columns = self.wiring.columns
@@ -55,7 +57,7 @@ class Map(Node):
         chain, wiring, runtime = self.chain, self.wiring, run.runtime
 
         def step(row: Row, index: int) -> Row:
-            key = span.tag(index).key if chain.draws else 0
+            key = span.tag(index).key ^ visit.get() if chain.draws else 0
             values, origin = row
             return Row(wiring.put(values, chain.run(wiring.take(values), key, runtime)), origin)
 

@@ -1,13 +1,10 @@
 """Steps that pick or rearrange rows, and read none."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
-
 from minddata.core.random import derive, permutation
-from minddata.core.types import Array
 from minddata.datasets.node import Node, Run
 from minddata.datasets.spans import Cursor, Span, regroup
 
@@ -15,6 +12,8 @@ ENDLESS_ROUNDS = 1 << 32
 
 
 class Take(Node):
+    picks_rows = True
+
     def __init__(self, node: Node, count: int) -> None:
         super().__init__(node)
         self.count = count
@@ -36,6 +35,8 @@ class Take(Node):
 
 
 class Skip(Node):
+    picks_rows = True
+
     def __init__(self, node: Node, count: int) -> None:
         super().__init__(node)
         self.count = count
@@ -109,43 +110,3 @@ class Shuffle(Node):
 def _shuffled(stretch: Span, key: int, number: int, start: Cursor) -> Span:
     shuffled = stretch.select(stretch.length, permutation(key, stretch.length).item)
     return shuffled._replace(after=lambda i: [number, i + 1, start])
-
-
-class Part(Node):
-    """One part of a `split`: the rows at `places`, sorted, of the one order that `key` fixes for all parts."""
-
-    def __init__(self, node: Node, places: Array, key: int, description: str) -> None:
-        super().__init__(node)
-        self._places = places
-        self._key = key
-        self._description = description
-
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
-        seen, inner = cursor or (0, None)
-        for span in self.input.spans(replace(run, fixed_order=self._key), inner):
-            start, stop = np.searchsorted(self._places, (seen, seen + span.length))
-            yield span.counted(seen).select(int(stop - start), (self._places[start:stop] - seen).item)
-            seen += span.length
-
-    def length(self) -> int:
-        return len(self._places)
-
-    def describe(self) -> str:
-        return self._description
-
-
-def split_sizes(sizes: Sequence[float], rows: int) -> list[int]:
-    """Row counts, or fractions as MindSpore rounds them: half to even, and the first part that can takes the rest."""
-    if all(isinstance(size, int) for size in sizes):
-        if sum(sizes) != rows:
-            raise ValueError(f"split: the sizes add up to {sum(sizes)}, but there are {rows} rows")
-        return [int(size) for size in sizes]
-    if abs(sum(sizes) - 1) > 1e-5:
-        raise ValueError(f"split: sizes must be row counts, or fractions that add up to 1, but are {list(sizes)}")
-    counts = [round(size * rows) for size in sizes]
-    rest = rows - sum(counts)
-    taker = next((place for place, count in enumerate(counts) if count + rest > 0), None)
-    if taker is None or not all(counts):
-        raise ValueError(f"split: {list(sizes)} of {rows} rows leaves a part empty")
-    counts[taker] += rest
-    return counts

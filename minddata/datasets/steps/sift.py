@@ -11,7 +11,7 @@ from minddata.core.config import ErrorSamplesMode
 from minddata.core.errors import DataError
 from minddata.core.random import RandomStream, derive
 from minddata.datasets.node import Node, Run
-from minddata.datasets.spans import Cursor, Row, Span, ready
+from minddata.datasets.spans import Cursor, Row, Span, ready, visit
 from minddata.datasets.steps.columns import Columns
 from minddata.engine.failures import Failures
 from minddata.engine.profile import timed
@@ -37,6 +37,8 @@ def guarded(node: Node, run: Run, cursor: Cursor) -> Iterator[Span]:
 
 
 class Filter(Node):
+    picks_rows = True
+
     def __init__(self, node: Node, predicate: Callable[..., Any], columns: Columns | None, workers: int | None) -> None:
         super().__init__(node)
         self._places = node.places("filter", node.columns if columns is None else columns)
@@ -54,7 +56,7 @@ class Filter(Node):
 
     def _tested(self, span: Span, run: Run) -> Span:
         def test(row: Row, index: int) -> Row:
-            arrays, rng = row.arrays(), RandomStream(derive(span.tag(index).key, self.streams - 1))
+            arrays, rng = row.arrays(), RandomStream(derive(span.tag(index).key ^ visit.get(), self.streams - 1))
             inputs = tuple(arrays[place] for place in self._places)
             verdict = timed("filter", self._code.call, run.runtime, rng.key, inputs, rng)
             if len(verdict) != 1 or verdict[0].size != 1 or verdict[0].dtype != np.bool_:
@@ -71,7 +73,7 @@ class Filter(Node):
 
 
 def _mode(node: Node, run: Run) -> ErrorSamplesMode:
-    return ErrorSamplesMode.RETURN if any(earlier.batches for earlier in node.walk()) else run.on_error
+    return ErrorSamplesMode.RETURN if node.batches else run.on_error
 
 
 def _sifted(feed: Feed, mode: ErrorSamplesMode, run: Run, cursor: Cursor) -> Iterator[Span]:
@@ -91,10 +93,11 @@ def _outcomes(feed: Feed, mode: ErrorSamplesMode, run: Run, cursor: Cursor) -> I
             if mode == ErrorSamplesMode.RETURN:
                 raise
             failures.add(error)
-            run.dropped.append(type(error)(error.cause, file=error.file, op=error.op))  # Without the frames' data.
+            # A copy, because the error's traceback holds on to the sample's data.
+            run.dropped[span.tag(index).key] = type(error)(error.cause, file=error.file, op=error.op)
             yield None, span, index
         else:
-            failures.proven = True
+            failures.succeed()
             if row.values:
                 yield row, span, index
     failures.end()

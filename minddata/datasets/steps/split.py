@@ -1,0 +1,110 @@
+"""Splitting a dataset into parts that never share a row."""
+
+import numbers
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from minddata.core.config import ErrorSamplesMode
+from minddata.core.random import permutation
+from minddata.core.types import Array
+from minddata.datasets.indexed import Sampled
+from minddata.datasets.node import Node, Run
+from minddata.datasets.samplers import RandomSampler
+from minddata.datasets.spans import Cursor, Span
+
+
+def split(
+    node: Node, sizes: Sequence[float], randomize: bool, seed: int, rows: Callable[[Node], Iterator[Span]]
+) -> list[Node]:
+    """`rows` runs a pass over a node."""
+    before = list(node.walk())
+    if any(isinstance(earlier, Sampled) and earlier.needs_equal_lengths for earlier in before):
+        raise ValueError("split: split first, then shard each part: part.use_sampler(DistributedSampler(...))")
+    if any(earlier.repeats_rows for earlier in before):
+        raise ValueError("split: rows occur more than once here, and would leak. Split before repeating or sampling")
+    fixed = _InOneOrder(node, seed)
+    if not node.indexed:
+        fixed.marks = np.fromiter((mark for span in rows(fixed) for mark in _marks(span)), np.int64)
+    length = node.length() if fixed.marks is None else len(fixed.marks)
+    counts = _counts(sizes, sum(span.length for span in rows(fixed)) if length is None else length)
+    places = permutation(seed, sum(counts)) if randomize else np.arange(sum(counts))
+    parts: list[Node] = [
+        Part(fixed, np.sort(own), f"part {place} of split({counts}, randomize={randomize})")
+        for place, own in enumerate(np.split(places, np.cumsum(counts)[:-1]))
+    ]
+    if node.indexed and (randomize or any(earlier.shuffles for earlier in before)):
+        return [Sampled(part, RandomSampler()) for part in parts]
+    return parts
+
+
+class _InOneOrder(Node):
+    """The rows in the one order that all parts see in every epoch. Their random ops still draw anew."""
+
+    marks: Array | None = None
+    """For a stream, whose order is not ours to fix: a hash of each row's identity, which every pass must match."""
+
+    def __init__(self, node: Node, seed: int) -> None:
+        super().__init__(node)
+        self._seed = seed
+
+    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+        seen, inner = cursor or (0, None)
+        # A filter would replace a bad row by one of another part.
+        on_error = ErrorSamplesMode.SKIP if run.on_error == ErrorSamplesMode.REPLACE else run.on_error
+        for span in self.input.spans(replace(run, fixed_order=self._seed, on_error=on_error), inner):
+            if self.marks is not None and _marks(span) != self.marks[seen : seen + span.length].tolist():
+                raise ValueError(
+                    "split: the generator or filter before it gives other rows from pass to pass, so the parts could "
+                    "share some. Split an indexable source first, and shuffle, augment or filter each part"
+                )
+            yield span.counted(seen)
+            seen += span.length
+
+    def describe(self) -> str:
+        return f"in the order of seed {self._seed}"
+
+
+class Part(Node):
+    picks_rows = True
+
+    def __init__(self, node: _InOneOrder, places: Array, description: str) -> None:
+        super().__init__(node)
+        self._places = places
+        self._description = description
+
+    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+        seen = cursor[0] if cursor else 0
+        for span in self.input.spans(run, cursor):
+            start, stop = np.searchsorted(self._places, (seen, seen + span.length))
+            yield span.select(int(stop - start), (self._places[start:stop] - seen).item)
+            seen += span.length
+
+    def length(self) -> int:
+        return len(self._places)
+
+    def describe(self) -> str:
+        return self._description
+
+
+def _marks(span: Span) -> list[int]:
+    return [zlib.crc32(repr(span.tag(index).identity).encode()) for index in range(span.length)]
+
+
+def _counts(sizes: Sequence[float], rows: int) -> list[int]:
+    """Row counts, or fractions as MindSpore rounds them: half to even, and the first part that can takes the rest."""
+    if all(isinstance(size, numbers.Integral) for size in sizes):
+        if sum(sizes) != rows:
+            raise ValueError(f"split: the sizes add up to {sum(sizes)}, but there are {rows} rows")
+        return [int(size) for size in sizes]
+    if abs(sum(sizes) - 1) > 1e-5:
+        raise ValueError(f"split: sizes must be row counts, or fractions that add up to 1, but are {list(sizes)}")
+    counts = [round(size * rows) for size in sizes]
+    rest = rows - sum(counts)
+    taker = next((place for place, count in enumerate(counts) if count + rest > 0), None)
+    if taker is None or not all(counts):
+        raise ValueError(f"split: {list(sizes)} of {rows} rows leaves a part empty")
+    counts[taker] += rest
+    return counts
