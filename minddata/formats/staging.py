@@ -77,28 +77,32 @@ class GrowingFile:
         self._stage, self._path, self._name = stage, path, name
         self._file = open(path, "x+b")  # noqa: SIM115
         self._hash = xxhash.xxh3_64()
-        self._write_back = write_back and hasattr(os, "posix_fadvise")
+        self._write_back = write_back
         self._written_back = 0
-
-    def reserve(self, size: int) -> None:
-        """Asking for the blocks at once saves a quarter of the cost of writing. Where it fails, nothing is lost."""
-        if sys.platform == "linux":  # Not os.posix_fallocate: where blocks cannot be reserved, it writes to each one.
-            ctypes.CDLL(None).fallocate(self._file.fileno(), 0, ctypes.c_long(0), ctypes.c_long(size))
 
     def append(self, *pieces: Any) -> None:
         for piece in pieces:
             self._hash.update(piece)
             self.size += self._file.write(piece)
         if self._write_back and self.size - self._written_back >= WRITE_BACK_BYTES:
+            self._written_back = self.size
+            self._start_writing_back()
+
+    def _start_writing_back(self) -> None:
+        if sys.platform == "linux":
             # This starts the disk on what is new, so that the final flush is short, and frees what it has finished.
             os.posix_fadvise(self._file.fileno(), 0, self.size, os.POSIX_FADV_DONTNEED)
-            self._written_back = self.size
+            # Asking for the next blocks at once saves a quarter of the cost of writing. If it fails, nothing is lost.
+            # Not os.posix_fallocate, which writes to every block where it cannot reserve them.
+            ahead = ctypes.c_long(self.size), ctypes.c_long(WRITE_BACK_BYTES)
+            ctypes.CDLL(None).fallocate(self._file.fileno(), 0, *ahead)
 
     def finish(self, new_start: bytes | None = None) -> None:
-        """A file that fell short of its plan gives up what it reserved, and gets `new_start` over its first bytes."""
+        """`new_start` replaces as many bytes at the start of the file, at the cost of reading it again."""
         digest = self._hash.hexdigest()
-        if new_start is not None:
+        if self._written_back:
             self._file.truncate(self.size)
+        if new_start is not None:
             self._file.seek(0)
             self._file.write(new_start)
             self._file.seek(0)

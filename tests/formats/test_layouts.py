@@ -13,6 +13,7 @@ from safetensors.numpy import load_file
 
 import minddata as md
 from minddata import transforms as T
+from minddata.formats import staging
 from minddata.formats.storage import LocalFolder
 from tests.jobs.folders import FORMATS, HTML, contents, encoded, images, pixels, write
 
@@ -31,6 +32,15 @@ def test_npy_is_what_numpy_would_save(tmp_path, bad):
     expected = io.BytesIO()
     np.save(expected, np.stack(list(files.values())[bad:]))
     assert (out / "image-00000.npy").read_bytes() == expected.getvalue()
+
+
+def test_a_shard_that_goes_to_disk_while_it_grows_and_has_a_row_skipped(tmp_path, monkeypatch):
+    monkeypatch.setattr(staging, "WRITE_BACK_BYTES", 1 << 20)
+    large = {f"{number}.bmp": encoded(pixels(number, 700, 700), "BMP") for number in range(4)}
+    out = run(tmp_path, {**large, "1.bmp": HTML})
+    np.testing.assert_array_equal(np.load(out / "image-00000.npy"), [pixels(n, 700, 700) for n in (0, 2, 3)])
+    stored = json.loads((out / "shard-00000.json").read_text())["files"][0]
+    assert stored["checksum"] == xxhash.xxh3_64_hexdigest((out / "image-00000.npy").read_bytes())
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "uint8", "int16", "bool"])

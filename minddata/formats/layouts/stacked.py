@@ -40,15 +40,12 @@ class Stacked(Format):
 class StackWriter(Writer):
     """`start(labels)` gives what precedes the rows. It is written as if none would be skipped, and mended if any is."""
 
-    def __init__(
-        self, file: GrowingFile, samples: Sequence[Sample], row_bytes: int, start: Callable[[Sequence[int]], bytes]
-    ) -> None:
+    def __init__(self, file: GrowingFile, samples: Sequence[Sample], start: Callable[[Sequence[int]], bytes]) -> None:
         self.labels: list[int] = []
         self._planned = len(samples)
         self._start = start
         self._file = file
         file.append(start([sample.label for sample in samples]))
-        file.reserve(file.size + len(samples) * row_bytes)
 
     def add(self, sample: Sample, pieces: Pieces) -> None:
         self._file.append(*pieces)
@@ -76,7 +73,7 @@ class Npy(Stacked):
         def start(labels: Sequence[int]) -> bytes:
             return npy_header(dtype, (len(labels), *shape))
 
-        return WithLabels(stage.start(images), samples, self.image.nbytes or 0, start)
+        return WithLabels(stage.start(images), samples, start)
 
 
 class Safetensors(Stacked):
@@ -98,7 +95,7 @@ class Safetensors(Stacked):
             header = self._header(len(labels)).ljust(rows_at - 8 - 4 * len(labels))
             return len(header).to_bytes(8, "little") + header + np.array(labels, "<i4").tobytes()
 
-        return StackWriter(stage.start(*self.names(shard, samples)), samples, self.image.nbytes or 0, start)
+        return StackWriter(stage.start(*self.names(shard, samples)), samples, start)
 
     def _header(self, rows: int) -> bytes:
         dtype, shape = self._row()
