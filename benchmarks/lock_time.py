@@ -1,24 +1,34 @@
 """Time under the interpreter lock per image on the train job: python -m benchmarks.lock_time
 
-The images are tiny and one worker runs them, so nearly all CPU time is Python's. The system calls and kernels, which
-release the lock, are counted too, so the figure is an upper bound.
+One worker runs tiny images. A first pass gives the CPU time of the whole process. A second one times the calls that
+release the lock: the kernels, and opening, reading and closing the file. The rest is under the lock.
 """
 
+import os
 import statistics
 import tempfile
 import time
+from contextlib import ExitStack
 from pathlib import Path
+from unittest import mock
 
 import cv2
 import numpy as np
 
 import minddata as md
 from minddata import vision
+from minddata.kernels import paint
+from minddata.kernels.jpeg import entry
+from minddata.kernels.resize import linear
 
-IMAGES, SIDE, ROUNDS = 4000, 16, 9
+IMAGES, SIDE, ROUNDS = 2000, 16, 21
+WITHOUT_THE_LOCK = [
+    *((os, name) for name in ("open", "fstat", "read", "close")),
+    *((kernel, "_compiled") for kernel in (entry.decode, linear.resize_linear, paint._paint)),
+]
 
 
-def microseconds_per_image(folder: Path) -> list[float]:
+def train_job(folder: Path) -> md.Dataset:
     md.config.set_optimize("always")
     md.config.set_num_parallel_workers(1)
     ops = [
@@ -28,13 +38,33 @@ def microseconds_per_image(folder: Path) -> list[float]:
         vision.Normalize([124, 116, 104], [58, 57, 57]),
         vision.HWC2CHW(),
     ]
-    data = md.ImageFolderDataset(folder).map(ops).batch(100)
-    rounds = []
-    for _ in range(ROUNDS + 1):
-        start = time.process_time()
-        images = sum(len(labels) for _, labels in data)
-        rounds.append((time.process_time() - start) / images * 1e6)
-    return rounds[1:]
+    return md.ImageFolderDataset(folder).map(ops).batch(100)
+
+
+def whole_pass(data: md.Dataset) -> float:
+    start = time.process_time()
+    for _ in data:
+        pass
+    return time.process_time() - start
+
+
+def outside_the_lock(data: md.Dataset) -> float:
+    laps = []
+
+    def timed(function):
+        def call(*arguments):
+            start = time.perf_counter()
+            result = function(*arguments)
+            laps.append(time.perf_counter() - start)
+            return result
+
+        return call
+
+    with ExitStack() as patches:
+        for owner, name in WITHOUT_THE_LOCK:
+            patches.enter_context(mock.patch.object(owner, name, timed(getattr(owner, name))))
+        whole_pass(data)
+    return sum(laps)
 
 
 def main() -> None:
@@ -42,8 +72,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         for number in range(IMAGES):
             cv2.imwrite(f"{name}/{number}.jpg", rng.integers(0, 256, (SIDE, SIDE, 3), np.uint8))
-        rounds = microseconds_per_image(Path(name))
-    print(f"At most {statistics.median(rounds):.0f} µs an image (rounds from {min(rounds):.0f} to {max(rounds):.0f})")
+        data = train_job(Path(name))
+        whole_pass(data)
+        rounds = np.array([(whole_pass(data), outside_the_lock(data)) for _ in range(ROUNDS)]) / IMAGES * 1e6
+    for title, times in {"In all": rounds[:, 0], "Under the lock": rounds[:, 0] - rounds[:, 1]}.items():
+        low, middle, high = statistics.quantiles(times)
+        print(f"{title}: {middle:.0f} µs an image (the middle half of the rounds: {low:.0f} to {high:.0f})")
 
 
 if __name__ == "__main__":

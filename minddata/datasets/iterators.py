@@ -120,7 +120,7 @@ class DatasetIterator:
         return np.asarray(array) if self._output_numpy else array if isinstance(array, Tensor) else array.view(Tensor)
 
     def _pass(self) -> Pass:
-        return Pass(self._node, self._seed, self._epoch, self._on_error, self._dropped)
+        return Pass(self._node, self._seed, self._epoch, self._on_error, self._dropped, max(self._epochs_left, 1))
 
     def _follow_dataset(self) -> None:
         """`set_epoch` starts over at any time. Another iterator's finished pass counts only between ours."""

@@ -12,7 +12,7 @@ from minddata.core.errors import DataError
 from minddata.datasets.node import Node, Run
 from minddata.datasets.spans import Cursor, Row, Span
 from minddata.datasets.steps.sift import guarded, loaded
-from minddata.engine.pool import Pool, one_ahead
+from minddata.engine.pool import Pool, one_ahead, samples_ahead
 from minddata.engine.runtime import Runtime
 
 MAX_THREADS_FOR_USER_CODE = 32
@@ -49,6 +49,8 @@ class Pass:
     epoch: int
     on_error: ErrorSamplesMode
     dropped: dict[int, DataError] = field(default_factory=dict)
+    epochs: int = 1
+    """How many passes the user has announced, this one included."""
 
     def __post_init__(self) -> None:
         if self.on_error == ErrorSamplesMode.SKIP and any(node.needs_equal_lengths for node in self.node.walk()):
@@ -88,9 +90,9 @@ class Pass:
     def _reconsidering(
         self, rows: Iterator[tuple[Row, Span, int]], runtime: Runtime
     ) -> Iterator[tuple[Row, Span, int]]:
-        length = self.node.length() or 0
+        length = (self.node.length() or 0) * self.epochs
         for done, row in enumerate(rows, 1):
             yield row
             if done >= ROWS_IN_A_PEEK:
-                ahead = max(2, runtime.workers * 4 // row[1].samples, config.get_prefetch_size() // row[1].samples)
+                ahead = max(2, samples_ahead(runtime.workers) // row[1].samples)
                 runtime.reconsider(done + ahead, max(length - done - ahead, 0))

@@ -41,6 +41,10 @@ def whole(result: Result | Parts[Result]) -> Result:
     return result.finish()
 
 
+def samples_ahead(workers: int) -> int:
+    return max(config.get_prefetch_size(), SAMPLES_PER_WORKER * workers)
+
+
 class Pool:
     """Use it in a `with` block. Threads start when work comes."""
 
@@ -50,7 +54,7 @@ class Pool:
     def __init__(self, workers: int) -> None:
         self.workers = workers
         self._threads = ThreadPoolExecutor(workers, THREAD_NAME)
-        self._samples_ahead = max(config.get_prefetch_size(), SAMPLES_PER_WORKER * workers)
+        self._samples_ahead = samples_ahead(workers)
         self._stopped = False
 
     def __enter__(self) -> "Pool":

@@ -20,10 +20,14 @@ from minddata.datasets.steps.order import ENDLESS_ROUNDS
 from minddata.datasets.steps.sift import guarded
 from minddata.datasets.steps.stack import Stack
 from minddata.engine.buffers import Buffers
+from minddata.engine.canvas import Canvas, Pixels, Resized
 from minddata.engine.pool import Parts, whole
 from minddata.engine.profile import timed
 from minddata.engine.usercode import UserCode
 from minddata.transforms.padding import PadEnd
+
+ROWS_PLANNED_TOGETHER = 4
+"""The kernels push the interpreter out of the processor's caches, so planning a few rows in a row takes less time."""
 
 PadInfo = Mapping[str, tuple[Sequence[int | None] | None, Any] | None]
 
@@ -71,17 +75,33 @@ class Batch(Node):
     def _load(self, rows: Span, run: Run, info: BatchInfo) -> Parts[Row]:
         stacks = [self._stack(name, rows.length) for name in self.columns]
         origins = [""] * rows.length
+        size = max(1, min(ROWS_PLANNED_TOGETHER, rows.length // run.pool.workers))
 
-        def put(index: int) -> None:
-            values, origins[index] = whole(rows.load(index))
+        def put(held: list[tuple[int, Row]]) -> None:
+            while held:
+                index, (values, origins[index]) = held.pop(0)
+                try:
+                    for place, stack in enumerate(stacks):
+                        stack.put(index, values[place])
+                except DataError as error:
+                    held.clear()
+                    error.file = error.file or origins[index]
+                    raise
+
+        def do(part: int) -> None:
+            held: list[tuple[int, Row]] = []
             try:
-                for place, stack in enumerate(stacks):
-                    stack.put(index, values[place])
-            except DataError as error:
-                error.file = error.file or origins[index]
-                raise
+                for index in range(part * size, min(part * size + size, rows.length)):
+                    held.append((index, row := whole(rows.load(index))))
+                    if holds_pixels(row.values[0]):
+                        put(held)
+            finally:  # Also after a failure, since an earlier row's own failure comes first.
+                put(held)
 
-        return Parts(rows.length, put, lambda: Row(tuple(s.finish(origins) for s in stacks), _batch_origin(origins)))
+        def finish() -> Row:
+            return Row(tuple(stack.finish(origins) for stack in stacks), _batch_origin(origins))
+
+        return Parts(-(-rows.length // size), do, finish)
 
     def _stack(self, name: str, count: int) -> Stack:
         return Stack(name, count, self._buffers.setdefault(name, Buffers()))
@@ -244,3 +264,10 @@ def _padded_shape(wanted: Sequence[int | None] | None, largest: Sequence[int | N
 
 def _batch_origin(origins: Sequence[str]) -> str:
     return f"the batch that starts with {origins[0]}"
+
+
+def holds_pixels(value: Any) -> bool:
+    """Whether this is a canvas that keeps a whole decoded image alive until it is painted."""
+    while isinstance(value, Canvas):
+        value = value.source.canvas if isinstance(value.source, Resized) else value.source
+    return isinstance(value, Pixels)
