@@ -36,7 +36,6 @@ from minddata.datasets.sources.voc import VOCDataset
 from minddata.datasets.steps.batch import BatchInfo
 from minddata.jobs import preprocess
 from minddata.recipes import Recipe
-from minddata.vision.absent import REASONS as _ABSENT_FROM_VISION
 
 __version__ = "0.1.0"
 
@@ -81,7 +80,7 @@ __all__ = [
     "zip",
 ]
 
-_absent.explain_imports({"minddata.vision": _ABSENT_FROM_VISION})
+_absent.explain_imports()
 
 if not TYPE_CHECKING:
 

@@ -26,13 +26,13 @@ FAMILIES = {
     "Erasing, mixing and policies": ["erase", "mix", "policies"],
     "Masks, boxes and keypoints": ["together", "with_bbox"],
     "Any tensor": ["general"],
-    "Chains and control flow": ["compose", "control", "flow", "calls", "conditions"],
+    "Chains and control flow": ["compose", "choices", "flow", "calls", "conditions"],
 }
 INTRODUCTION = """# Ops
 
-Generated from the classes. Import any of them from `minddata.transforms` or `minddata.vision`; `minddata ops NAME` prints
-the same text. An enum may be given by its name as a string. The rules and tolerances are in [geometry](geometry.md) and
-[augmentation](augmentation.md).
+Generated from the classes. Import any of them from `minddata.transforms` or `minddata.vision`; `minddata ops NAME`
+prints the same text. An enum may be given by its name as a string. The rules and tolerances are in
+[geometry](geometry.md) and [augmentation](augmentation.md).
 """
 
 
@@ -59,7 +59,7 @@ def op_reference():
 def public_api():
     """One line for each name, parameter and flag, so that a compatible change only adds lines."""
     lines, seen = [], set()
-    handed_out = {"iterator": type(iter(md.NumpySlicesDataset([1]))), "rng": md.core.random.RandomStream}
+    handed_out = {"iterator": md.datasets.iterators.DatasetIterator, "rng": md.core.random.RandomStream}
     handed_out |= {"profile": md.engine.profile.Profile, "summary": md.jobs.job.Summary}
     exported = {
         f"{name}.{member}": getattr(module, member)

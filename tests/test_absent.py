@@ -14,6 +14,13 @@ import minddata as md
         ("minddata.engine", "CLUEDataset", "still images"),
         ("minddata.config", "set_auto_offload", "Ascend"),
         ("minddata.vision", "DecodeVideo", "video"),
+        ("minddata.transforms", "c_transforms", "the package itself"),
+        ("minddata.transforms", "ColorJitter", "RandomColorAdjust"),
+        ("minddata.vision", "ToPILImage", "vision.ToPIL"),
+        ("minddata.vision", "Lambda", "the function itself"),
+        ("minddata.vision", "InterpolationMode", "vision.Inter"),
+        ("minddata", "ImageFolder", "ImageFolderDataset"),
+        ("minddata", "DataLoader", "batch"),
     ],
 )
 def test_every_way_of_asking_says_why(owner, name, reason):
@@ -31,6 +38,10 @@ def test_dataset_methods():
     assert not hasattr(data, "device_que")
     with pytest.raises(AttributeError, match="Ascend"):
         data.device_que()
+    with pytest.raises(AttributeError, match="get_class_indexing"):
+        data.classes  # noqa: B018
+    with pytest.raises(AttributeError, match="create_tuple_iterator"):
+        data.state_dict()
 
 
 def test_other_names_fail_as_usual():

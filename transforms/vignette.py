@@ -11,7 +11,7 @@ class Vignette(ImageTransform):
     # The annotated fields are the op's arguments. Their checks, its repr and its place in a recipe follow from them.
     strength: float = 0.5
 
-    # An ImageTransform always gets one (height, width, channels) array, which it must not change.
+    # An ImageTransform always gets one (height, width, channels) array, which is its own copy.
     # If the result had another shape or dtype, an `output_spec` method would have to say so.
     def compute(self, x: np.ndarray) -> np.ndarray:
         rows, columns = (np.linspace(-1, 1, length) ** 2 for length in x.shape[:2])

@@ -8,16 +8,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
+from minddata.cli.terminal import EXIT_SKIPPED, compiling, counted, progress_bar, say
 from minddata.codecs import MAX_PIXELS, quiet_codecs
 from minddata.codecs.header import FORMAT_NAMES
 from minddata.core import config
 from minddata.datasets.files import list_images
 from minddata.jobs.check import Report, check_files
 
-_EXIT_BAD_FILES = 3
 _EXAMPLES = 3
 _SHOWN = 20
 
@@ -33,24 +31,23 @@ def check(
     The exit status is 3 if any file is bad.
     """
     files = list_images(src)
-    with quiet_codecs():
-        console = Console(stderr=True)
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-            task = progress.add_task("Checking", total=len(files))
-            report = check_files(
-                files,
-                workers=workers or config.get_num_parallel_workers(),
-                max_pixels=max_pixels,
-                on_progress=lambda done: progress.update(task, completed=done),
-            )
+    with quiet_codecs(), progress_bar() as progress:
+        task = progress.add_task("Checking", total=len(files), note="")
+        report = check_files(
+            files,
+            workers=workers or config.get_num_parallel_workers(),
+            max_pixels=max_pixels,
+            on_progress=lambda done: progress.update(task, completed=done, note=f"{done:,}/{len(files):,}"),
+            compiling=compiling,
+        )
     summary = report.summary()
     if as_json:
         sys.stdout.writelines(_json_pieces(report, summary))
     else:
-        sys.stdout.writelines(_printable(line) + "\n" for line in _lines(report, summary))
+        for line in _lines(report, summary):
+            say(line)
     if summary["counts"]["bad"]:
-        raise typer.Exit(_EXIT_BAD_FILES)
+        raise typer.Exit(EXIT_SKIPPED)
 
 
 def _json_pieces(report: Report, summary: dict[str, Any]) -> Iterator[str]:
@@ -85,8 +82,8 @@ def _lines(report: Report, summary: dict[str, Any]) -> Iterator[str]:
     rows["Rotated"] = _count_with_examples(counts["rotated"], report.rotated())
     rows["Transparent"] = _count_with_examples(counts["transparent"], report.transparent())
     groups, across = counts["duplicate_groups"], counts["duplicate_groups_across_classes"]
-    rows["Duplicates"] = f"{counts['extra_copies']:,} extra in {_counted(groups, 'group')}, {across:,} across classes"
-    rows["Left out"] = _counted(counts["left_out"], "other file")
+    rows["Duplicates"] = f"{counts['extra_copies']:,} extra in {counted(groups, 'group')}, {across:,} across classes"
+    rows["Left out"] = counted(counts["left_out"], "other file")
     yield from (f"{name:<13}{text}" for name, text in rows.items())
 
     yield from _duplicate_lines(report, "Duplicates across classes", across, across_classes=True)
@@ -94,7 +91,7 @@ def _lines(report: Report, summary: dict[str, Any]) -> Iterator[str]:
     if counts["bad"]:
         yield from ("", "Bad files")
         yield from ("  {path}: {cause}".format(**entry) for entry in report.bad())
-    yield from ("", _counted(counts["files"], "image") + " checked: {good:,} good, {bad:,} bad.".format(**counts))
+    yield from ("", counted(counts["files"], "image") + " checked: {good:,} good, {bad:,} bad.".format(**counts))
 
 
 def _duplicate_lines(report: Report, title: str, count: int, *, across_classes: bool) -> Iterator[str]:
@@ -115,10 +112,6 @@ def _tally(counts: dict[str, int]) -> str:
     return ", ".join(entries) or "none"
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
-
-
 def _rest(count: int) -> str:
     return f" and {count - _SHOWN:,} more (--json lists all)" if count > _SHOWN else ""
 
@@ -126,10 +119,3 @@ def _rest(count: int) -> str:
 def _count_with_examples(count: int, paths: Iterator[str]) -> str:
     examples = ", ".join(islice(paths, _EXAMPLES)) + (", ..." if count > _EXAMPLES else "")
     return f"{count:,}: {examples}" if count else "0"
-
-
-def _printable(text: str) -> str:
-    """The text with control codes, and what the output's encoding cannot hold, written as escapes."""
-    if not text.isprintable():
-        text = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-    return text.encode(sys.stdout.encoding, "backslashreplace").decode(sys.stdout.encoding)

@@ -8,21 +8,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import typer
 
+from minddata.cli.terminal import compiling, printable
 from minddata.core.transform import Transform
+from minddata.jobs.api import with_cast
+from minddata.jobs.check import load_scan_check
 from minddata.recipes import Recipe, as_recipe, preset_names
 from minddata.recipes.expressions import parse_op
 from minddata.recipes.names import place, shown
 from minddata.transforms.compose import Compose
 from minddata.transforms.crop import RandomCropDecodeResize, RandomResizedCrop
 from minddata.transforms.decode import Decode
-from minddata.transforms.layout import TypeCast
 from minddata.transforms.rewrite import rewritten
 
 DEFAULT_PRESET = "imagenet"
-DTYPES = ("float32", "float16")
 
 PresetOption = Annotated[
     str | None,
@@ -79,8 +79,14 @@ def build_recipe(
             built = _with_decoding(built, draft, strict)
     if dtype is not None:
         with blamed_on("--dtype"):
-            built = _with_cast(built, dtype)
+            built = with_cast(built, dtype)
     return built
+
+
+def prepare_strict(recipe: Recipe) -> None:
+    """Compile what a strict `Decode` needs, here where Ctrl-C reaches it."""
+    if any(isinstance(op, Decode) and op.strict for op in recipe._walk()):
+        load_scan_check(compiling)
 
 
 @contextmanager
@@ -92,11 +98,6 @@ def blamed_on(option: str) -> Iterator[None]:
         raise typer.BadParameter(printable(cause), param_hint=option) from None
     except (ImportError, TypeError, ValueError) as error:
         raise typer.BadParameter(printable(str(error)), param_hint=option) from None
-
-
-def printable(text: str) -> str:
-    """The text with its control codes as escapes."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def import_modules(names: Sequence[str] | None) -> None:
@@ -138,13 +139,3 @@ def _with_decoding(recipe: Recipe, draft: bool, strict: bool) -> Recipe:
 
     changed: Recipe = rewritten(recipe, change)
     return changed
-
-
-def _with_cast(recipe: Recipe, dtype: str) -> Recipe:
-    if dtype not in DTYPES:
-        raise ValueError(f"must be {' or '.join(DTYPES)}, but is {shown(dtype)}")
-    if recipe.outputs and recipe.outputs[0].quantization:
-        raise ValueError("the ops end in a quantized tensor, and a cast would lose its scale. Leave --dtype out")
-    if recipe.outputs and recipe.outputs[0].dtype is not None and recipe.outputs[0].dtype == np.dtype(dtype):
-        return recipe
-    return Recipe([*recipe.ops, TypeCast(dtype)], recipe.inputs, recipes=recipe.recipes)

@@ -16,6 +16,7 @@ from minddata.cli.pipeline import (
     RecipeOption,
     StrictOption,
     build_recipe,
+    prepare_strict,
 )
 from minddata.cli.terminal import say
 from minddata.codecs import quiet_codecs
@@ -50,6 +51,7 @@ def preview(
     inputs = list_inputs(src)
     if not inputs.shards and is_within(LocalFolder(str(out.resolve().parent)), "", inputs.folder):
         raise ValueError(f"{out} would be among the images, and be read as one. Give an --out that is outside SRC.")
+    prepare_strict(pipeline)
     with quiet_codecs():
         sheet = make_preview(
             inputs,

@@ -19,6 +19,7 @@ from minddata.cli.pipeline import (
     RecipeOption,
     StrictOption,
     build_recipe,
+    prepare_strict,
 )
 from minddata.cli.terminal import EXIT_INTERRUPTED, EXIT_SKIPPED, counted, progress_bar, say
 from minddata.codecs import quiet_codecs
@@ -76,6 +77,9 @@ def run(
         raise typer.BadParameter("it is for --format jpg only", param_hint="--quality")
     if profile and ray:
         raise typer.BadParameter("it times this process, so it does not go with --ray", param_hint="--profile")
+    if format in ("png", "jpg") and not (preset or ops or recipe or model):
+        cause = f'the default preset gives floats, which {format} cannot hold. Pass --op, as in --op "Resize(256)"'
+        raise typer.BadParameter(cause, param_hint="--format")
     share = _parsed_part(part)
     built = build_recipe(
         preset=preset, ops=ops, recipe=recipe, model=model, imports=imports, dtype=dtype, draft=draft, strict=strict
@@ -98,6 +102,7 @@ def run(
             part=share,
             ray=ray,
         )
+        prepare_strict(built)
         summary = job.run(display)
     _report(job, summary, display.seconds)
     if display.profile:
@@ -175,6 +180,8 @@ def _outlook_lines(job: Job, outlook: Outlook) -> list[str]:
         lines.insert(0, f"Going on: {outlook.done:,} of {outlook.files:,} are done already.")
     if outlook.left_out:
         lines.append(f"Leaving out {counted(outlook.left_out, 'other file')}.")
+    if outlook.unlabelled:
+        lines.append(f"Giving the label -1 to {counted(outlook.unlabelled, 'image')} beside the class folders.")
     if outlook.free_bytes is not None and outlook.bytes_to_write > outlook.free_bytes:
         lines.append(f"The disk may fill up: it has {size_text(outlook.free_bytes)} free.")
     return lines

@@ -13,9 +13,9 @@ from minddata.cli.pipeline import (
     RecipeOption,
     StrictOption,
     build_recipe,
-    printable,
+    prepare_strict,
 )
-from minddata.cli.terminal import EXIT_SKIPPED, counted, progress_bar
+from minddata.cli.terminal import EXIT_SKIPPED, counted, printable, progress_bar
 from minddata.codecs import quiet_codecs
 from minddata.core import config
 from minddata.jobs.api import MAX_SEED, MAX_WORKERS
@@ -41,6 +41,7 @@ def stats(
     ops = ops if ops or recipe else ["Decode"]
     pipeline = build_recipe(ops=ops, recipe=recipe, imports=imports, draft=draft, strict=strict)
     inputs = list_inputs(src)
+    prepare_strict(pipeline)
     with quiet_codecs(), progress_bar() as progress:
         task = progress.add_task("Measuring", total=len(inputs), note="")
         summary = measure(

@@ -1,20 +1,39 @@
 """Printing. File names and causes are always plain text, never markup or control codes."""
 
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TextIO
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from minddata.cli.pipeline import printable
-
 EXIT_FAILED, EXIT_SKIPPED, EXIT_INTERRUPTED = 1, 3, 130
+A_MOMENT = 1.5
+"""In seconds. Loading a kernel that is compiled already takes less."""
+
+
+def printable(text: str) -> str:
+    """The text with its control codes as escapes."""
+    return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def say(line: str, stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
     encoding = stream.encoding or "utf-8"  # The stream that stands in while a bar is shown has none.
     print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """Says what the wait is for, if there is one."""
+    timer = threading.Timer(A_MOMENT, say, ["Compiling the JPEG check. It is kept for later runs.", sys.stderr])
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
 
 
 def counted(count: int, noun: str) -> str:

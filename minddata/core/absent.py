@@ -1,4 +1,4 @@
-"""What to say about MindSpore's names that have no counterpart here."""
+"""What to say about MindSpore's and torchvision's names that have no counterpart here."""
 
 import sys
 from collections.abc import Mapping
@@ -77,7 +77,14 @@ DATASET = {
     "save": "minddata reads MindRecord but does not write it. minddata.preprocess writes prepared tensors",
     "to_json": "minddata.Recipe saves ops",
 }
-LEGACY = _all("c_transforms py_transforms", "as in MindSpore 2, its ops are in the package itself")
+OPS = {
+    **_all("c_transforms py_transforms", "as in MindSpore 2, its ops are in the package itself"),
+    **_all(
+        "DecodeVideo VideoDecoder read_video read_video_timestamps",
+        "minddata works on still images, with no video and no Ascend decoder. Read the frames with PyAV or OpenCV",
+    ),
+    "not_random": "no function needs that mark here, so leave it out",
+}
 ENGINE = {
     **PACKAGE,
     **_all(
@@ -90,12 +97,32 @@ _by_owner: dict[str, Mapping[str, str]] = {
     "minddata": PACKAGE,
     "minddata.config": CONFIG,
     "minddata.engine": ENGINE,
-    "minddata.transforms": LEGACY,
+    "minddata.transforms": OPS,
+    "minddata.vision": OPS,
     "minddata.Dataset": DATASET,
+}
+
+TORCH_NAMES = {
+    "ColorJitter": "use vision.RandomColorAdjust",
+    "ToPILImage": "use vision.ToPIL",
+    "Lambda": "put the function itself among the ops",
+    "InterpolationMode": "use vision.Inter",
+    "ImageFolder": "use minddata.ImageFolderDataset",
+    "DataLoader": "loop over dataset.batch(n), which has its own workers",
+}
+TORCH_DATASET = {
+    **_all("classes class_to_idx", "use get_class_indexing()"),
+    **_all("state_dict load_state_dict", "it is a method of the iterator that create_tuple_iterator() makes"),
+}
+_torch_by_owner = {
+    **dict.fromkeys(["minddata", "minddata.transforms", "minddata.vision"], TORCH_NAMES),
+    "minddata.Dataset": TORCH_DATASET,
 }
 
 
 def _explanation(owner: str, name: str) -> str | None:
+    if reason := _torch_by_owner.get(owner, {}).get(name):
+        return f"PyTorch's {name} is not offered in {owner}: {reason}. See docs/torchvision.md"
     reason = _by_owner.get(owner, {}).get(name)
     return reason and f"MindSpore's {name} is not offered in {owner}: {reason}. See docs/mindspore.md"
 
@@ -114,7 +141,6 @@ class _Importer:
             raise ModuleNotFoundError(explanation)
 
 
-def explain_imports(others: Mapping[str, Mapping[str, str]]) -> None:
-    """Have imports of absent names say why they fail. `others` adds the reasons of more modules."""
-    _by_owner.update(others)
+def explain_imports() -> None:
+    """Have imports of absent names say why they fail."""
     sys.meta_path.append(_Importer)

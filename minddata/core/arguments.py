@@ -125,11 +125,12 @@ def one_of(choices: Collection[Any]) -> Check:
 
 
 def member(kind: type[Enum]) -> Check:
-    """A member of an enum, or its name in any case: "bicubic", "Inter.BICUBIC"."""
+    """A member of an enum, its name in any case ("bicubic", "Inter.BICUBIC"), or its namesake in another enum."""
 
     def check(value: Any) -> Enum:
         if isinstance(value, kind):
             return value
+        value = value.name if isinstance(value, Enum) else value
         name = value.removeprefix(f"{kind.__name__}.").upper() if isinstance(value, str) else None
         if name is None or name not in kind.__members__:
             error = TypeError if name is None else ValueError

@@ -11,7 +11,7 @@ from minddata.core.image_op import infer_each
 from minddata.core.random import RandomStream, sample_stream
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.tensor import spec_of, to_user
-from minddata.core.transform import Specs, Transform, as_values, keep_layout
+from minddata.core.transform import Specs, Transform, as_values, keep_layout, registry
 from minddata.core.types import Values
 
 
@@ -78,7 +78,10 @@ class Function(Transform, register=False):
         except DataError:
             raise
         except Exception as error:
-            raise DataError(f"{type(error).__name__}: {error}", op=repr(self)) from error
+            name = repr(self)
+            if name in registry and (module := getattr(self.function, "__module__", None)):
+                name = f"{module}.{name}"  # Or it would be taken for our op of that name.
+            raise DataError(f"{type(error).__name__}: {error}", op=name) from error
         finally:
             sample_stream.reset(token)
 

@@ -16,7 +16,7 @@ class ImageTransform(Transform, register=False):
     """An op whose `compute` always gets one (height, width, channels) array, and returns one.
 
     Callers may pass 2-D images, CHW ones, batches, or several images, which are all treated alike. Unless
-    `output_spec` says otherwise, the result has the input's spec.
+    `output_spec` says otherwise, the result must have the input's shape and dtype.
     """
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:

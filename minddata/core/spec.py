@@ -71,7 +71,7 @@ class TensorSpec:
 
     def __str__(self) -> str:
         shape = "of unknown shape" if self.shape is None else str(self.shape).replace("None", "?")
-        return f"{'a tensor' if self.dtype is None else self.dtype.name} {shape}"
+        return f"{dtype_text(self) or 'a tensor'} {shape}"
 
     @property
     def nbytes(self) -> int | None:
@@ -162,3 +162,20 @@ def merged(*specs: TensorSpec) -> TensorSpec:
     if common(None if spec.shape is None else len(spec.shape) for spec in specs) is not None:
         facts["shape"] = tuple(map(common, zip(*(spec.shape or () for spec in specs), strict=True)))
     return TensorSpec(**facts)
+
+
+def fits(given: TensorSpec, declared: TensorSpec) -> bool:
+    """Whether nothing that both of them know differs."""
+    facts: list[tuple[Any, Any]] = [
+        (dtype_text(given), dtype_text(declared)),
+        (given.layout, declared.layout),
+        (given.quantization, declared.quantization),
+    ]
+    if given.shape is not None and declared.shape is not None:
+        facts += [(len(given.shape), len(declared.shape)), *zip(given.shape, declared.shape, strict=False)]
+    return all(one is None or other is None or one == other for one, other in facts)
+
+
+def dtype_text(spec: TensorSpec) -> str | None:
+    """The dtype's name, without the length that NumPy puts into that of text."""
+    return None if spec.dtype is None else {"U": "str", "S": "bytes"}.get(spec.dtype.kind) or spec.dtype.name

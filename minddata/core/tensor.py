@@ -9,6 +9,8 @@ from PIL import Image
 from minddata.core.spec import PIL_MODES, Layout, PilMode, Quantization, TensorSpec, looks_channels_first
 from minddata.core.types import Array
 
+READ_THE_PATH = "for a path, use vision.read_file or Recipe.predict"
+
 
 class Tensor(np.ndarray[Any, np.dtype[Any]]):
     """An `ndarray` with MindSpore's `asnumpy()`, which may know its `quantization` and `layout`.
@@ -120,7 +122,8 @@ def from_user(value: Any) -> Array:
         return np.frombuffer(value, np.uint8)
     array = np.asarray(value.asnumpy() if hasattr(value, "asnumpy") else value)
     if array.dtype == object:
-        raise TypeError(f"expected an array, a PIL image, a number or text, but got {type(value).__name__}")
+        hint = f" ({READ_THE_PATH})" if hasattr(value, "__fspath__") else ""
+        raise TypeError(f"expected an array, a PIL image, a number or text, but got {type(value).__name__}{hint}")
     return array
 
 

@@ -16,6 +16,7 @@ from minddata.core.random import RandomStream, current_stream, sample_stream
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.tensor import from_user, mark, spec_of, to_user
 from minddata.core.types import Array, Values
+from minddata.core.users_ops import guard, is_ours
 
 Specs = tuple[TensorSpec, ...]
 
@@ -53,8 +54,10 @@ class Transform:
             cls._compute, cls._inputs = compute, _input_counts(compute)
             cls.compute = _as_call(compute)  # type: ignore[method-assign]
             cls.pointwise = cls.__dict__.get("pointwise", False)  # A claim about one `compute`, so not inherited.
+        if not is_ours(cls):
+            guard(cls)
         taken = registry.get(cls.__name__)
-        if register and not cls.__name__.startswith("_") and not (taken and _is_ours(taken)):
+        if register and not cls.__name__.startswith("_") and not (taken and is_ours(taken)):
             registry[cls.__name__] = cls
 
     def compute(self, *inputs: Any, **_: Any) -> Any:
@@ -81,7 +84,13 @@ class Transform:
     def __post_init__(self) -> None:
         owner, values = type(self).__name__, self.__dict__
         for name, check in self._field_checks():
-            values[name] = checked(f"{owner}: {name}", getattr(self, name), check)
+            try:
+                values[name] = checked(f"{owner}: {name}", getattr(self, name), check)
+            except TypeError as error:
+                sides = values.get("size"), values.get(name)
+                if list(self._fields())[:2] == ["size", name] and all(type(side) is int for side in sides):
+                    raise TypeError(f"{error}. For a height and a width, write {owner}({sides})") from None
+                raise
         try:
             self._check()
         except ValueError as error:
@@ -156,7 +165,7 @@ class Transform:
 
     def _draws(self) -> bool:
         """Whether this op itself may use its random stream. A user's op might."""
-        return not _is_ours(type(self))
+        return not is_ours(type(self))
 
     def _fields(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
@@ -239,10 +248,6 @@ def _input_counts(compute: Callable[..., Any]) -> range:
     positional = [p for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
     most = 1 << 30 if any(p.kind is p.VAR_POSITIONAL for p in parameters) else len(positional)
     return range(sum(p.default is p.empty for p in positional), most + 1)
-
-
-def _is_ours(cls: type) -> bool:
-    return cls.__module__.startswith("minddata.")
 
 
 def _comparable(value: Any) -> Any:

@@ -4,6 +4,7 @@ import os
 import re
 import stat
 import sys
+import warnings
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from typing import Self
@@ -12,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minddata.codecs.signatures import SIGNATURE_SIZE, image_format
+from minddata.formats.manifest import _OURS, MANIFEST
 
 IMAGE_EXTENSIONS = (
     *("jpg", "jpeg", "jpe", "jfif", "jif", "mpo", "png", "apng", "webp", "tif", "tiff", "bmp", "dib", "gif"),
@@ -23,6 +25,7 @@ _LITTER = frozenset(
 )
 # The "2" of "scan 1.2" and the tail of "cat.jpg?width=300" are not extensions.
 _HAS_EXTENSION = re.compile(rb"\.[a-z][a-z0-9]{0,5}\Z")
+_MANIFEST, _MANIFEST_START = MANIFEST.encode(), 256
 _ENCODING, _ENCODING_ERRORS = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
 
@@ -30,10 +33,10 @@ class FileList:
     """Relative POSIX paths under `root`, in order, as one block of bytes.
 
     `classes` are the first-level folders that hold an image, `labels` each file's place among them (-1 directly
-    in `root`), and `left_out` the number of files that are not images.
+    in `root`), and `left_out` the number of files that are not images. `is_job` says that a job wrote `root`.
     """
 
-    def __init__(self, root: str, paths: Iterable[bytes], is_image: Callable[[bytes], bool]) -> None:
+    def __init__(self, root: str, paths: Iterable[bytes], is_image: Callable[[bytes], bool], is_job: bool) -> None:
         self.root = root
         self.classes: list[str] = []
         self.left_out = 0
@@ -53,6 +56,8 @@ class FileList:
             self._names += path
             self._offsets.append(len(self._names))
         self.labels: NDArray[np.int32] = np.array(labels, np.int32)
+        if not labels and is_job:
+            raise ValueError(f"{root}: no images found: `minddata run` wrote this. Read it with PreparedDataset.")
         if not labels:
             others = f"its {self.left_out:,} file(s) are of other kinds" if self.left_out else "the folder is empty"
             raise ValueError(f"{root}: no images found: {others}, hidden files aside.")
@@ -77,7 +82,16 @@ class FileList:
         # No name holds a zero byte, so with it for a separator plain sorting goes component by component.
         keys = sorted(os.fsencode(path).replace(b"/", b"\0") for path in relative_paths)
         paths = (key.replace(b"\0", b"/") for key in keys if all(map(_is_visible, key.split(b"\0"))))
-        return cls(root, paths, _image_test(extensions, holds_image))
+        manifests = (os.fsdecode(key.replace(b"\0", b"/")) for key in keys if key.rpartition(b"\0")[2] == _MANIFEST)
+        jobs = [
+            os.fsencode(path.removesuffix(MANIFEST))
+            for path in manifests
+            if read_start and _OURS.search(read_start(path, _MANIFEST_START))
+        ]
+        for job in (inner := tuple(filter(None, jobs))):
+            _warn_of_job(f"{root}/{os.fsdecode(job[:-1])}")
+        paths = (path for path in paths if not path.startswith(inner))
+        return cls(root, paths, _image_test(extensions, holds_image), b"" in jobs)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -98,7 +112,7 @@ def list_images(
 ) -> FileList:
     """Every image under `root`, at any depth, sorted by the bytes of each path's components.
 
-    `extensions` replaces the default set, and the folder `exclude` is not entered.
+    `extensions` replaces the default set, and neither `exclude` nor a subfolder that a job wrote is entered.
     """
     root = os.fspath(root)
     if not os.path.isdir(root):
@@ -107,7 +121,19 @@ def list_images(
         raise FileNotFoundError(f"{root}: no such folder.")
     prefix = os.path.join(os.fsencode(root), b"")
     paths = _walk(prefix, None if exclude is None else _real_folder(exclude))
-    return FileList(root, paths, _image_test(extensions, lambda path: _may_hold_image(prefix + path)))
+    is_image = _image_test(extensions, lambda path: _may_hold_image(prefix + path))
+    return FileList(root, paths, is_image, _holds_job(prefix))
+
+
+def _holds_job(folder: bytes) -> bool:
+    if not (os.path.isfile(path := os.path.join(folder, _MANIFEST)) and os.access(path, os.R_OK)):
+        return False
+    with open(path, "rb") as file:
+        return bool(_OURS.search(file.read(_MANIFEST_START)))
+
+
+def _warn_of_job(folder: str) -> None:
+    warnings.warn(f"leaving out {folder}, which `minddata run` wrote. To use it, name it by itself.", stacklevel=1)
 
 
 def _is_visible(name: bytes) -> bool:
@@ -163,7 +189,11 @@ def _walk(prefix: bytes, excluded: bytes | None) -> Iterator[bytes]:
                 if link in followed or any(entered.startswith(real) for _, entered, _, _ in stack):
                     continue
                 followed.add(link)
-            if real != excluded:
+            if real == excluded:
+                continue
+            if _holds_job(real):
+                _warn_of_job(os.fsdecode(prefix + path))
+            else:
                 stack.append((path + b"/", real, *_scan(prefix + path)))
                 break
         else:

@@ -42,7 +42,7 @@ def shuffle_mode(value: Any) -> Shuffle:
         return Shuffle.GLOBAL if value else Shuffle.FALSE
     if not isinstance(value, str):
         raise TypeError("must be True, False or a member of Shuffle")
-    mode: Shuffle = member(Shuffle)(getattr(value, "name", value))
+    mode: Shuffle = member(Shuffle)(value)
     return Shuffle.GLOBAL if mode == Shuffle.ADAPTIVE else mode
 
 

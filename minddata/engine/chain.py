@@ -7,11 +7,12 @@ from minddata.core.composite import Function, draws
 from minddata.core.random import RandomStream, derive
 from minddata.core.tensor import without_pil_mark
 from minddata.core.transform import Transform
+from minddata.core.users_ops import is_ours
 from minddata.engine import fusion, tail
 from minddata.engine.canvas import Canvas, Value, to_array
 from minddata.engine.profile import timed
 from minddata.engine.runtime import Runtime
-from minddata.engine.usercode import UserCode
+from minddata.engine.usercode import OpOnTrial, UserCode
 from minddata.transforms.compose import flatten
 
 NO_DRAWS = RandomStream(0)
@@ -30,8 +31,11 @@ class Chain:
         self.streams = first_stream
         self._steps: list[tuple[Transform, int | None, UserCode | None]] = []
         for op in self.ops:
-            has_callable = any(isinstance(part, Function) for part in op._walk())
-            user_code = UserCode(op._apply, workers, processes) if has_callable else None
+            user_code = None
+            if any(isinstance(part, Function) for part in op._walk()):
+                user_code = UserCode(op._apply, workers, processes)
+            elif not all(is_ours(type(part)) for part in op._walk()):
+                user_code = OpOnTrial(op)
             self._steps.append((op, derive(0, self.streams) if draws(op) else None, user_code))
             self.streams += draws(op)
         self.draws = self.streams > first_stream
@@ -42,9 +46,9 @@ class Chain:
         run = fusion.run
         for op, op_key, user_code in self._steps:
             rng = NO_DRAWS if op_key is None else RandomStream(key ^ op_key)
-            if user_code:
-                arrays = tuple(map(to_array, values))
-                values = timed(repr(op), user_code.call, runtime, rng.key, arrays, rng)
+            if user_code and user_code.is_needed(runtime):
+                name = fusion.stage_name(op) if isinstance(user_code, OpOnTrial) else repr(op)
+                values = timed(name, user_code.call, runtime, rng.key, tuple(map(to_array, values)), rng)
             elif runtime.fast:
                 values = run(op, values, rng)
             else:

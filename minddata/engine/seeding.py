@@ -1,6 +1,7 @@
 """Lending `random` and `numpy.random` to users' code, seeded, and giving the program its own states back."""
 
 import ctypes
+import pickle
 import random
 import threading
 import weakref
@@ -37,6 +38,11 @@ def take_states() -> States:
     words = memoryview(raw).cast("I").tolist()
     place = words.pop()
     return random.getstate(), ("MT19937", words, place, was_spare, normal if was_spare else 0.0)
+
+
+def fingerprint() -> bytes:
+    """It changes with any draw from either generator."""
+    return pickle.dumps((random.getstate(), np.random.get_state(legacy=False)))  # noqa: NPY002
 
 
 def restore_states(states: States) -> None:

@@ -1,13 +1,18 @@
 """Calling users' own code, which may not be thread-safe."""
 
 import warnings
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import Any
 
+from minddata.core.transform import Transform
+from minddata.core.users_ops import computed, guarded_results
 from minddata.engine.processes import CannotSendError, RemoteFunction
 from minddata.engine.runtime import Lock, Runtime
-from minddata.engine.seeding import global_generators_seeded
+from minddata.engine.seeding import fingerprint, global_generators_seeded
+
+TRIAL_CALLS = 16
 
 
 class UserCode:
@@ -19,6 +24,9 @@ class UserCode:
         self.processes = processes and self.workers > 1
         self._remote = RemoteFunction(function, self.workers) if self.processes else None
         self._lock = Lock()  # The runtime's lock is for one pass, and two passes may share this code.
+
+    def is_needed(self, runtime: Runtime) -> bool:
+        return True
 
     def call(self, runtime: Runtime, key: int, *arguments: Any) -> Any:
         """`key` is the sample's, and seeds `random` and `numpy.random` wherever calls do not overlap."""
@@ -46,3 +54,33 @@ class UserCode:
                 "call at a time. Open files and connections on first use, or pass python_multiprocessing=False.",
                 stacklevel=1,
             )
+
+
+class OpOnTrial(UserCode):
+    """A step with a user's op in it. With a seed it runs as a callable does, until it has shown that it draws nothing.
+
+    An op in a branch or a random choice may run seldom, so its own calls are counted as well as the step's.
+    """
+
+    def __init__(self, op: Transform) -> None:
+        super().__init__(self._watched)
+        self._op = op
+        inner = [type(part) for part in op._walk() if type(part)._results is guarded_results]
+        self._calls_left = Counter(dict.fromkeys([type(op), *inner], TRIAL_CALLS))
+        self._has_drawn = False
+
+    def is_needed(self, runtime: Runtime) -> bool:
+        return runtime.seeded and (self._has_drawn or bool(self._calls_left))
+
+    def _watched(self, *arguments: Any) -> Any:
+        if self._has_drawn:
+            return self._op._apply(*arguments)
+        before, classes = fingerprint(), [type(self._op)]
+        token = computed.set(classes)
+        try:
+            results = self._op._apply(*arguments)
+        finally:
+            computed.reset(token)
+            self._has_drawn = fingerprint() != before
+        self._calls_left = self._calls_left - Counter(set(classes))
+        return results

@@ -48,7 +48,7 @@ def preprocess(
     job = make_job(
         src,
         out,
-        _with_cast(as_recipe(recipe), dtype),
+        with_cast(as_recipe(recipe), dtype),
         format=format,
         quality=quality,
         shard_size=shard_size,
@@ -106,7 +106,7 @@ def make_job(
     return Job(plan, folder, workers, optimize or "auto", skip, overwrite, part, ray)
 
 
-def _with_cast(recipe: Recipe, dtype: Any) -> Recipe:
+def with_cast(recipe: Recipe, dtype: Any) -> Recipe:
     if dtype is None:
         return recipe
     name = checked("dtype", checked("dtype", dtype, dtype_name), one_of(("float32", "float16")))

@@ -5,7 +5,8 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -104,18 +105,37 @@ def _spread(values: Array) -> dict[str, int]:
     return {"min": int(values.min()), "median": int(np.median(values)), "max": int(values.max())}
 
 
+def load_scan_check(compiling: Callable[[], AbstractContextManager[object]]) -> None:
+    """Compile the walk through a JPEG's scans, or read it from disk, inside `compiling()`."""
+    from minddata.kernels.jpeg import entry  # Imports Numba.
+
+    with compiling():
+        entry.check.load()
+
+
 def check_files(
     files: FileList,
     *,
     workers: int,
     max_pixels: int = MAX_PIXELS,
     on_progress: Callable[[int], object] = lambda done: None,
+    compiling: Callable[[], AbstractContextManager[object]] = nullcontext,
 ) -> Report:
-    """Decode every file on `workers` threads. `on_progress` is called on this thread with the number done."""
+    """Decode every file on `workers` threads. `on_progress` is called on this thread with the number done.
+
+    The first JPEG has this thread, which Ctrl-C reaches, load the check of its scans.
+    """
     facts = np.zeros(len(files), _FACTS)
     causes: list[str | None] = [None] * len(files)
     remaining, lock, stop = iter(range(len(files))), threading.Lock(), threading.Event()
     done = [0] * workers
+    met_jpeg, loaded = threading.Event(), threading.Event()
+
+    def before_scan() -> None:
+        met_jpeg.set()
+        while not loaded.wait(_PROGRESS_SECONDS):
+            if stop.is_set():
+                raise CancelledError
 
     def work(worker: int) -> None:
         while not stop.is_set():
@@ -124,7 +144,7 @@ def check_files(
             if index is None:
                 return
             try:
-                facts[index] = _examine(os.path.join(files.root, files[index]), max_pixels)
+                facts[index] = _examine(os.path.join(files.root, files[index]), max_pixels, before_scan)
             except BadFileError as error:
                 causes[index] = sys.intern(error.cause)
             done[worker] += 1
@@ -136,16 +156,21 @@ def check_files(
                 finished, running = wait(running, _PROGRESS_SECONDS, FIRST_EXCEPTION)
                 for future in finished:
                     future.result()
+                if met_jpeg.is_set() and not loaded.is_set():
+                    load_scan_check(compiling)
+                    loaded.set()
                 on_progress(sum(done))
         finally:
             stop.set()
     return Report(files, facts, causes)
 
 
-def _examine(path: str, max_pixels: int) -> tuple[int, int, int, bool, bool, bytes]:
+def _examine(path: str, max_pixels: int, before_scan: Callable[[], None]) -> tuple[int, int, int, bool, bool, bytes]:
     """One row of `_FACTS`."""
     data = read_bytes(path)
     header = probe(data)
+    if header.format == "jpeg":
+        before_scan()
     is_transparent = _decode_fully(data, header, max_pixels)
     height, width = upright_size(header.height, header.width, header.orientation)
     digest = hashlib.sha256(data.data).digest()[:16]
@@ -161,5 +186,5 @@ def _decode_fully(data: Array, header: Header, max_pixels: int) -> bool:
     from minddata.codecs.jpeg_window import scan_damage  # Imports Numba.
 
     if damage := scan_damage(data):
-        raise BadFileError(damage)
+        raise BadFileError(f"{damage} (it still decodes, so `run` skips it only with --strict)")
     return False

@@ -20,6 +20,7 @@ import xxhash
 
 from minddata.core.composite import Function
 from minddata.core.transform import Transform
+from minddata.core.users_ops import is_ours
 
 _INSTALLED = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")), site.getusersitepackages())
 _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes, bytearray, range, slice)
@@ -27,7 +28,7 @@ _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes, bytearra
 
 def code_checksum(ops: Sequence[Transform]) -> str | None:
     """None if every op is minddata's own."""
-    if all(_is_ours(type(part)) and not isinstance(part, Function) for op in ops for part in op._walk()):
+    if all(is_ours(type(part)) and not isinstance(part, Function) for op in ops for part in op._walk()):
         return None
     return _checksum(list(ops), {})
 
@@ -139,10 +140,6 @@ def _imports(code: CodeType, scope: dict[str, Any]) -> Iterator[ModuleType]:
 def _is_behaviour(name: str, part: Any) -> bool:
     """Leaves out the notes that Python keeps on a class."""
     return isinstance(part, FunctionType) or not name.startswith(("__", "_abc_"))
-
-
-def _is_ours(cls: type) -> bool:
-    return cls.__module__.startswith("minddata.")
 
 
 def _is_library(module: str | None) -> bool:

@@ -38,6 +38,8 @@ class Outlook(NamedTuple):
     files: int
     done: int
     left_out: int
+    unlabelled: int
+    """The images that lie beside class folders."""
     image: TensorSpec
     bytes_to_write: int
     is_exact: bool
@@ -196,6 +198,7 @@ class Job:
             files=self._files(share),
             done=self._files(share) - files,
             left_out=plan.inputs.left_out,
+            unlabelled=int((plan.inputs.labels < 0).sum()) if plan.inputs.classes else 0,
             image=first.spec if plan.has_one_shape else plan.declared,
             bytes_to_write=files * (first.stored_bytes + layout.bytes_around_row + RECORD_BYTES_A_ROW),
             is_exact=plan.has_one_shape and not layout.compresses,

@@ -31,7 +31,7 @@ _VALUES: dict[str, Any] = {"slice": slice, "array": _array, "TensorSpec": Tensor
 
 
 def parse_op(text: str) -> Transform:
-    """The op for `Name` or `Name(arguments)`, where an argument is a literal, an enum's member or an op.
+    """The op for `Name` or `Name(arguments)`, where an argument is a literal, a quotient, an enum's member or an op.
 
     >>> parse_op("RandomApply([HorizontalFlip, Resize((8, 6), Inter.BICUBIC)], prob=0.25)")
     RandomApply([HorizontalFlip(), Resize([8, 6], interpolation=Inter.BICUBIC)], prob=0.25)
@@ -59,6 +59,8 @@ def _value(node: ast.expr, level: int) -> Any:
             return value
         case ast.UnaryOp(op=ast.USub() | ast.UAdd()) if type(number := _value(node.operand, level + 1)) in (int, float):
             return -number if isinstance(node.op, ast.USub) else number
+        case ast.BinOp(op=ast.Div()):
+            return _quotient(_value(node.left, level + 1), _value(node.right, level + 1))
         case ast.List(elts=items) | ast.Tuple(elts=items):
             return [_value(item, level + 1) for item in items]
         case ast.Dict(keys=keys, values=values) if all(isinstance(key, ast.Constant) for key in keys):
@@ -69,8 +71,15 @@ def _value(node: ast.expr, level: int) -> Any:
             return _member(name, member)
         case ast.Call(func=ast.Name(id=name)):
             return _call(name, node, level)
-    what = "arithmetic is not worked out" if isinstance(node, ast.BinOp) else "code is not run"
+    what = "apart from a division, arithmetic is not worked out" if isinstance(node, ast.BinOp) else "code is not run"
     raise ValueError(f"{what}: at character {node.col_offset + 1}, write a literal, an enum's member or an op")
+
+
+def _quotient(dividend: Any, divisor: Any) -> Any:
+    try:
+        return dividend / divisor
+    except (TypeError, ArithmeticError):
+        raise ValueError(f"cannot divide {shown(dividend)} by {shown(divisor)}") from None
 
 
 def _named(name: str) -> Any:

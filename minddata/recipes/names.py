@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from minddata.core.transform import Transform, registry
+from minddata.core.users_ops import undeclared
 
 Result = TypeVar("Result")
 
@@ -55,9 +56,8 @@ def op_class(name: object) -> type[Transform]:
         return registry[str(name)]
     guess = nearest(name, registry)
     advice = f"Did you mean {guess}?" if guess else "`minddata ops` lists them."
-    raise ValueError(
-        f"there is no op {shown(name)}. {advice} If it is your own, import its module first (--import MODULE)"
-    )
+    own = "If it is your own, it must subclass Transform, and you must import its module first (--import MODULE)"
+    raise ValueError(f"there is no op {shown(name)}. {advice} {own}")
 
 
 @per_class
@@ -68,10 +68,12 @@ def parameters(kind: type[Transform]) -> Mapping[str, inspect.Parameter]:
 def build(kind: type[Transform], arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Transform:
     """Call an op's class with what a user wrote."""
     known = parameters(kind)
-    with place(kind.__name__):
+    try:
         if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in known.values()):
             check_keys("argument", keywords, known)
         inspect.Signature(list(known.values())).bind(*arguments, **keywords)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{kind.__name__}: {error}{undeclared(kind)}") from None
     try:
         return kind(*arguments, **keywords)
     except (TypeError, ValueError) as error:

@@ -13,7 +13,7 @@ from minddata import codecs
 from minddata.core import config
 from minddata.core.errors import DataError
 from minddata.core.random import current_stream
-from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.spec import UNKNOWN, TensorSpec, fits
 from minddata.core.tensor import from_user, mark, spec_of, without_pil_mark
 from minddata.core.transform import Transform, _to_user
 from minddata.core.types import Array, Values
@@ -21,7 +21,7 @@ from minddata.engine.canvas import to_array
 from minddata.engine.chain import Chain
 from minddata.engine.runtime import Runtime
 from minddata.recipes import pictures
-from minddata.recipes.specs import fits, is_file
+from minddata.recipes.specs import is_file
 from minddata.transforms.decode import Decode
 
 _runtimes: dict[str, Runtime] = {}

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from minddata.core.composite import Ops, as_ops, infer_all
-from minddata.core.spec import TensorSpec
+from minddata.core.spec import TensorSpec, fits
 from minddata.core.transform import Specs, Transform
 from minddata.recipes import files
 from minddata.recipes.limits import check_limits
 from minddata.recipes.names import check_keys, place, shown, unknown
 from minddata.recipes.predict import Predictor
-from minddata.recipes.specs import FILE_BYTES, as_specs, fits, is_file, named, spec_from_data, spec_to_data
+from minddata.recipes.specs import FILE_BYTES, as_specs, is_file, named, spec_from_data, spec_to_data
 from minddata.recipes.steps import steps_from_data, steps_to_data
 from minddata.transforms.calls import Scope
 from minddata.transforms.compose import Compose

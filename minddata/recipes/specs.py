@@ -1,10 +1,10 @@
-"""Declared inputs: as JSON data, and held against what is given."""
+"""Declared inputs: their checks, and their form as JSON data."""
 
 from dataclasses import replace
 from typing import Any
 
 from minddata.core.arguments import checked, dtype_name, integer, is_sequence, number, optional, sequence, text
-from minddata.core.spec import Quantization, TensorSpec
+from minddata.core.spec import Quantization, TensorSpec, dtype_text
 from minddata.core.transform import Specs
 from minddata.recipes.names import check_keys, shown
 
@@ -39,18 +39,6 @@ def named(specs: Specs, stem: str) -> Specs:
     )
 
 
-def fits(given: TensorSpec, declared: TensorSpec) -> bool:
-    """Whether nothing that both of them know differs."""
-    facts: list[tuple[Any, Any]] = [
-        (_dtype(given), _dtype(declared)),
-        (given.layout, declared.layout),
-        (given.quantization, declared.quantization),
-    ]
-    if given.shape is not None and declared.shape is not None:
-        facts += [(len(given.shape), len(declared.shape)), *zip(given.shape, declared.shape, strict=False)]
-    return all(one is None or other is None or one == other for one, other in facts)
-
-
 def is_file(spec: TensorSpec) -> bool:
     return spec.dtype == FILE_BYTES.dtype and spec.shape == FILE_BYTES.shape
 
@@ -58,7 +46,7 @@ def is_file(spec: TensorSpec) -> bool:
 def spec_to_data(spec: TensorSpec) -> dict[str, Any]:
     data = {
         "name": spec.name,
-        "dtype": _dtype(spec),
+        "dtype": dtype_text(spec),
         "shape": None if spec.shape is None else list(spec.shape),
         "layout": spec.layout,
         **(spec.quantization._asdict() if spec.quantization else {}),
@@ -81,7 +69,3 @@ def spec_from_data(data: Any) -> TensorSpec:
         layout=data.get("layout"),
         quantization=quantization,
     )
-
-
-def _dtype(spec: TensorSpec) -> str | None:
-    return None if spec.dtype is None else "str" if spec.dtype.kind == "U" else spec.dtype.name

@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, get_args, get_origin, get_type_hints
 
 from minddata.core.composite import Function
-from minddata.core.transform import Transform, _comparable, _is_ours, registry
+from minddata.core.transform import Transform, _comparable, registry
+from minddata.core.users_ops import is_ours
 from minddata.recipes.names import build, op_class, parameters, per_class, place, shown
 from minddata.recipes.values import is_tagged, value_from_data, value_to_data
 
@@ -33,7 +34,7 @@ def op_to_data(op: Transform) -> Any:
     with place(name):
         keywords = op._to_data() if hasattr(op, "_to_data") else _keywords_to_data(op)
     data = _shortest(kind, keywords)
-    if not _is_ours(kind) and _content(op_from_data(data)) != _content(op):
+    if not is_ours(kind) and _content(op_from_data(data)) != _content(op):
         raise ValueError(f"{name} would not load as it is. Annotate each field with its type, an enum's above all")
     return data
 

@@ -1,15 +1,18 @@
 """Every op, the enums they take, and the base classes for ops of your own."""
 
+from typing import TYPE_CHECKING
+
+from minddata.core import absent as _absent
 from minddata.core.composite import RandomTransform
 from minddata.core.image_op import ImageTransform
 from minddata.core.transform import Transform
 from minddata.transforms.blur import AdjustSharpness, GaussianBlur
 from minddata.transforms.calls import Call
+from minddata.transforms.choices import RandomApply, RandomChoice, RandomOrder, RandomSelectSubpolicy, UniformAugment
 from minddata.transforms.colour import AdjustBrightness, AdjustContrast, AdjustGamma, AdjustHue, AdjustSaturation
 from minddata.transforms.colour_space import ConvertColor, Grayscale, HsvToRgb, RgbToHsv
 from minddata.transforms.compose import Compose
 from minddata.transforms.conditions import And, HasAspect, HasChannels, HasDType, HasHeight, HasWidth, Not, Or
-from minddata.transforms.control import RandomApply, RandomChoice, RandomOrder, RandomSelectSubpolicy, UniformAugment
 from minddata.transforms.crop import (
     CenterCrop,
     Crop,
@@ -202,5 +205,11 @@ __all__ = [
     "ZerosLike",
     "make_padding",
 ]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        _absent.no_attribute(__name__, name)
+
 
 from minddata.transforms import transforms as transforms  # It reads `__all__`, so it comes last.

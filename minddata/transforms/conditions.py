@@ -14,7 +14,7 @@ from minddata.core.spec import TensorSpec
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array, Values
-from minddata.transforms.control import SomeOps
+from minddata.transforms.choices import SomeOps
 
 TRUTH = TensorSpec("bool", ())
 COMPARISONS = {

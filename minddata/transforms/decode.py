@@ -10,6 +10,7 @@ from minddata import codecs
 from minddata.core.arguments import Count, integer, sequence
 from minddata.core.errors import BadFileError
 from minddata.core.spec import PIL_MODES, TensorSpec
+from minddata.core.tensor import READ_THE_PATH
 from minddata.core.transform import Transform
 from minddata.core.types import Array
 
@@ -47,7 +48,7 @@ class Decode(Transform):
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         if x.dtype != np.uint8 or len(x.shape or ()) != 1:
-            raise ValueError(f"needs a file's bytes, but got {x} (is the image decoded already?)")
+            raise ValueError(f"needs a file's bytes, but got {x} ({_likely_slip(x)})")
         if self.mode == "unchanged":
             return TensorSpec(None, (None, None, None), layout="HWC")
         channels = CHANNELS.get(self.mode, 1)
@@ -71,3 +72,14 @@ class Decode(Transform):
             if damage := scan_damage(data):
                 raise BadFileError(damage)
         return pixels[..., 0] if self.to_pil and self.mode == "gray" else pixels
+
+
+def _likely_slip(x: TensorSpec) -> str:
+    rank = len(x.shape or ())
+    if x.dtype is not None and x.dtype.kind == "U":
+        return READ_THE_PATH
+    if rank < 2:
+        return "is this the image's column? Name that one in input_columns"
+    if rank == 2 and x.dtype == np.uint8 and x.layout is None:
+        return "Decode goes before batch. Or is the image decoded already?"
+    return "is the image decoded already?"

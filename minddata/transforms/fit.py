@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -24,7 +24,7 @@ Side = Annotated[int, integer(1, MAX_SIDE)]
 
 
 class _ResizeTo(Composite, register=False):
-    """`Resize` to a size that `_target` works out."""
+    """`Resize` to a size that `_target` works out. Subclasses have the fields `interpolation` and `antialias`."""
 
     def _target(self, height: int, width: int) -> tuple[int, int]:
         raise NotImplementedError
@@ -36,9 +36,9 @@ class _ResizeTo(Composite, register=False):
         resized = self._resize(x.height or 1, x.width or 1).output_spec(x)
         return resized.with_size(None, None) if None in (x.height, x.width) else resized
 
-    def _resize(self, height: int, width: int) -> Resize:
+    def _resize(self: Any, height: int, width: int) -> Resize:
         size = tuple(max(side, 1) for side in self._target(max(height, 1), max(width, 1)))
-        return Resize._of(size=size, interpolation=vars(self)["interpolation"], antialias=vars(self)["antialias"])
+        return Resize._of(size=size, interpolation=self.interpolation, antialias=self.antialias)
 
 
 class ResizeBy(_ResizeTo):

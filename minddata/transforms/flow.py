@@ -11,8 +11,8 @@ from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Values
+from minddata.transforms.choices import SomeOps
 from minddata.transforms.conditions import _Condition, answer, check_answer, settled
-from minddata.transforms.control import SomeOps
 from minddata.transforms.outcomes import Chain, DeadEndError, after, after_any, after_rounds, limited_effort
 
 MAX_ROUNDS = 1_000_000

@@ -9,7 +9,8 @@ import numpy as np
 
 from minddata.core.composite import Composite
 from minddata.core.image_op import ImageTransform
-from minddata.core.transform import Specs, Transform, _is_ours
+from minddata.core.transform import Specs, Transform
+from minddata.core.users_ops import is_ours
 from minddata.transforms.calls import Call
 from minddata.transforms.compose import Compose
 from minddata.transforms.conditions import _Condition
@@ -56,7 +57,7 @@ def scale_of(specs: Specs | None) -> Scale | None:
 
 
 def check_scale(ops: Sequence[Transform], scale: Scale | None) -> Scale | None:
-    """Warn of each `Normalize` or `NormalizePad` whose numbers plainly belong to the other scale.
+    """Warn of each `Normalize`, `NormalizePad` or `ToTensor` that is plainly meant for the other scale.
 
     `scale` is that of the first input, from `scale_of` or from the check of the ops before. Returns that of the result.
 
@@ -64,10 +65,10 @@ def check_scale(ops: Sequence[Transform], scale: Scale | None) -> Scale | None:
     Scale(black=(0.0,), white=(1.0,))
     """
     for op in ops:
-        if _is_ours(type(op)) and (isinstance(op, Compose) or (isinstance(op, Together) and op.roles[0] == "image")):
+        if is_ours(type(op)) and (isinstance(op, Compose) or (isinstance(op, Together) and op.roles[0] == "image")):
             scale = check_scale(op.transforms, scale)
             continue
-        if scale and type(op) in (Normalize, NormalizePad) and (complaint := _complaint(op, scale)):
+        if scale and type(op) in (Normalize, NormalizePad, ToTensor) and (complaint := _complaint(op, scale)):
             warnings.warn(f"{type(op).__name__}: {complaint}", UserWarning, stacklevel=_level_of_user())
         scale = scale_after(op, scale)
     return scale
@@ -75,7 +76,7 @@ def check_scale(ops: Sequence[Transform], scale: Scale | None) -> Scale | None:
 
 def scale_after(op: Transform, scale: Scale | None) -> Scale | None:
     """The scale of the op's first result, or None where that cannot be known."""
-    if not _is_ours(type(op)):
+    if not is_ours(type(op)):
         return None
     op = op.decode if isinstance(op, DraftResize) else op
     if isinstance(op, Decode):
@@ -99,7 +100,7 @@ def scale_after(op: Transform, scale: Scale | None) -> Scale | None:
 
 def _keeps_the_scale(op: Transform) -> bool:
     """Leaving aside the ops inside it. Those of a `Call` that no recipe has linked are not known."""
-    return _is_ours(type(op)) and isinstance(op, KEEP_THE_SCALE) and not isinstance(op, Call)
+    return is_ours(type(op)) and isinstance(op, KEEP_THE_SCALE) and not isinstance(op, Call)
 
 
 def _shifted_and_divided(scale: Scale, mean: Sequence[float], std: Sequence[float]) -> Scale | None:
@@ -114,8 +115,15 @@ def _cast(scale: Scale | None, name: Any) -> Scale | None:
 
 
 def _complaint(op: Any, scale: Scale) -> str | None:
+    if isinstance(op, ToTensor):
+        twice = "it divides by 255, but an earlier op has scaled the image to 0..1. Leave out that scaling."
+        return twice if scale.reaches_to(1) else None
     mean, std = op.mean, op.std
     given = f"mean {_listed(mean)} and std {_listed(std)}"
+    white = 255 if scale.reaches_to(255) else 1 if scale.reaches_to(1) else None
+    if white and min(max(mean), max(std)) < 1 and max(*mean, *std) > TOO_LARGE_FOR_UNIT and max(mean) > 0:
+        mean, std = (_listed(values, white / (1 if max(values) < 1 else 255)) for values in (mean, std))
+        return f"{given} are one for values of 0..1 and one for 0..255. Use mean={mean}, std={std}."
     if scale.reaches_to(255) and max(*mean, *std) <= 1 and any(0 < value < 1 for value in (*mean, *std)):
         return (
             f"{given} are for values of 0..1, but the image has 0..255. "

@@ -5,13 +5,15 @@ It holds whatever `minddata.transforms` exports, so that one import serves a who
 
 from typing import TYPE_CHECKING
 
+from minddata.core import absent as _absent
 from minddata.transforms import *  # noqa: F403
 from minddata.transforms import __all__ as _op_names
 from minddata.vision import transforms as transforms
-from minddata.vision.absent import explain_absent
 from minddata.vision.utils import *  # noqa: F403
 from minddata.vision.utils import __all__ as _helper_names
 
 if not TYPE_CHECKING:  # A type checker follows the star imports, and would take any misspelt name for one that exists.
     __all__ = sorted({*_op_names, *_helper_names})
-    __getattr__ = explain_absent
+
+    def __getattr__(name):
+        _absent.no_attribute(__name__, name)

@@ -68,7 +68,7 @@ def test_ops_of_ones_own_come_from_a_module_or_a_file(tmp_path):
         ({"ops": ["ToTensor", "HWC2CHW"]}, "HWC2CHW: float32 (3, ?, ?) is channels-first already"),
         ({"recipe": "none\x1b.yaml"}, "--recipe: none\\x1b.yaml: no such file"),
         ({"model": "./none"}, "--model: ./none: there is no such folder"),
-        ({"dtype": "int8"}, "--dtype: must be float32 or float16"),
+        ({"dtype": "int8"}, "--dtype: dtype must be one of 'float32', 'float16'"),
         ({"ops": ["Quantize('int8', min=0, max=1)"], "dtype": "float16"}, "would lose its scale"),
         ({"imports": ["no_such_module"]}, "--import: cannot import no_such_module"),
         ({"imports": ["broken.py"]}, "ZeroDivisionError"),

@@ -1,6 +1,8 @@
 import json
 import os
 import sys
+import threading
+import time
 import warnings
 from typing import NamedTuple
 
@@ -10,6 +12,7 @@ import pytest
 import minddata as md
 from minddata.cli import main
 from minddata.cli.terminal import progress_bar, say
+from minddata.datasets.files import FileList
 from tests.jobs.folders import HTML, contents, encoded, images, stacked, write
 from tests.pipelines import SAMPLES, picture
 
@@ -158,3 +161,71 @@ def test_text_printed_above_a_live_bar_stays_plain(monkeypatch, capsys):
 
 def test_version(minddata):
     assert minddata("--version") == (0, f"minddata {md.__version__}\n", "")
+
+
+def test_a_job_inside_its_source_is_no_class(minddata, tmp_path):
+    write(tmp_path / "pets", {"cats/1.png": next(iter(images(1).values()))})
+    (tmp_path / "pets/cats/manifest.json").write_text("{}")
+    assert minddata("run", "pets", "pets/small", "--op", "Resize(4)", "--format", "jpg").status == 0
+    with pytest.warns(UserWarning, match="leaving out pets/small"):
+        assert md.ImageFolderDataset("pets").get_class_indexing() == {"cats": 0}
+    assert len(md.ImageFolderDataset("pets/small")) == 1
+
+    root = tmp_path / "pets"
+    paths = [path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file()]
+    with pytest.warns(UserWarning, match="leaving out s3://pets/small"):
+        files = FileList.from_paths("s3://pets", paths, read_start=lambda path, size: (root / path).read_bytes()[:size])
+    assert list(files) == ["cats/1.png"]
+
+
+def test_tensors_as_the_source(minddata):
+    minddata("run", "src", "out")
+    assert "Read it with PreparedDataset" in minddata("run", "out", "again").err
+
+
+def test_images_beside_class_folders_are_counted(minddata, tmp_path):
+    image = next(iter(images(1).values()))
+    write(tmp_path / "pets", {"1.png": image, "2.png": image})
+    assert "label -1" not in minddata("run", "pets", "flat").out
+    write(tmp_path / "pets", {"cats/1.png": image})
+    assert "Giving the label -1 to 2 images beside the class folders." in minddata("run", "pets", "out").out
+
+
+def test_an_image_format_needs_ops(minddata):
+    status, _, err = minddata("run", "src", "out", "--format", "png")
+    assert status == 2
+    assert "Pass --op" in " ".join(err.replace("│", " ").split())
+
+
+@pytest.mark.parametrize(
+    "command", [["check"], ["run", "out", "--strict"], ["stats", "--strict"], ["preview", "--strict"]]
+)
+def test_compiling_is_done_on_the_main_thread_and_announced(minddata, monkeypatch, command):
+    from minddata.kernels.jpeg import entry
+
+    threads, load = [], entry.check.load
+
+    def slow_load():
+        threads.append(threading.current_thread())
+        time.sleep(0.1)
+        return load()
+
+    monkeypatch.setattr(entry.check, "load", slow_load)
+    monkeypatch.setattr("minddata.cli.terminal.A_MOMENT", 0)
+    status, _, err = minddata(command[0], SAMPLES / "space", *command[1:])
+    assert (status, threads, err.count("Compiling")) == (0, [threading.main_thread()], 1)
+
+
+def test_ctrl_c_while_compiling_releases_the_workers(minddata, monkeypatch):
+    def interrupted(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("minddata.jobs.check.load_scan_check", interrupted)
+    assert minddata("check", SAMPLES).status == 130
+
+
+def test_check_says_that_a_damaged_scan_needs_strict(minddata, tmp_path):
+    jpeg = (SAMPLES / "everyday/cat.jpg").read_bytes()
+    write(tmp_path / "bad", {"1.jpg": jpeg[: len(jpeg) // 2] + b"\xff\xd9"})
+    assert "`run` skips it only with --strict" in minddata("check", "bad").out
+    assert minddata("run", "bad", "out").status == 0

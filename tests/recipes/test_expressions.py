@@ -42,7 +42,10 @@ def test_text_gives_its_op(text, op):
         ("Resize 8", "Write an op as in Python"),
         ("", "Write an op as in Python"),
         ("Resize(8), ToTensor", "not one op"),
-        ("Rescale(1/255, 0)", "arithmetic is not worked out"),
+        ("Rescale(2**8, 0)", "arithmetic is not worked out"),
+        ("Rescale(1/0, 0)", "cannot divide 1 by 0"),
+        ("Rescale('a'/2, 0)", "cannot divide 'a' by 2"),
+        ("Plain", "must subclass Transform"),
         ("Resize(print('x'))", "there is no op 'print'"),
         ("Resize((8).bit_length())", "code is not run"),
         ("Resize([x for x in [1]])", "code is not run"),
@@ -57,3 +60,8 @@ def test_text_gives_its_op(text, op):
 def test_anything_else_is_refused(text, message):
     with pytest.raises(ValueError, match=re.escape(message)):
         parse_op(text)
+
+
+def test_one_number_divided_by_another():
+    op = parse_op("Rescale(1 / 255, -1/2)")
+    assert (op.rescale, op.shift) == (1 / 255, -0.5)

@@ -132,3 +132,15 @@ def test_the_scale_is_what_the_ops_make_of_black_and_white():
     ops = [t.Rescale(0.5, 3), t.Normalize([1, 2, 3], [4, 5, 6]), t.ToTensor(), t.TypeCast("float64")]
     black_and_white = t.Compose(ops)(np.uint8([[[0] * 3, [255] * 3]]))[:, 0].T
     np.testing.assert_allclose(check_scale(ops, PIXELS), black_and_white, atol=1e-7)
+
+
+def test_scaling_twice():
+    (complaint,) = complaints([DECODE, TO_UNIT], [t.ToTensor()])
+    assert complaint.startswith("ToTensor: it divides by 255, but an earlier op has scaled the image to 0..1")
+
+
+@pytest.mark.parametrize("mixed", [([127.5], [0.25]), ([0.5], [63.75])])
+def test_a_mean_and_a_std_of_different_scales(mixed):
+    (on_pixels,), (on_unit,) = (complaints([DECODE, *ops, t.Normalize(*mixed)]) for ops in ([], [TO_UNIT]))
+    assert on_pixels.endswith("Use mean=[127.5], std=[63.75].")
+    assert on_unit.endswith("Use mean=[0.5], std=[0.25].")

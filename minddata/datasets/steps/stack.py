@@ -68,7 +68,7 @@ class Stack:
             return self._batch
 
     def _mismatch(self, first: Any, first_origin: str, other: Any, other_origin: str) -> DataError:
-        ways_out = "Resize or crop first, or use padded_batch", "Use TypeCast first", "Quantize all rows alike"
+        ways_out = _way_to_one_shape(first, other), "Use TypeCast first", "Quantize all rows alike"
         one, another, way_out = next(
             fact for fact in zip(_facts(first), _facts(other), ways_out, strict=True) if str(fact[0]) != str(fact[1])
         )
@@ -78,6 +78,16 @@ class Stack:
 
 def _facts(row: Any) -> tuple[Any, ...]:
     return row.shape, row.dtype, getattr(row, "quantization", None)
+
+
+def _way_to_one_shape(*rows: Any) -> str:
+    if all(len(row.shape) == 1 and row.dtype == np.uint8 for row in rows):
+        return "Decode first if these are files, or use padded_batch"
+    sizes = {row.shape[-2:] if getattr(row, "layout", None) == "CHW" else row.shape[:2] for row in rows}
+    way_out = "Resize or crop first, or use padded_batch"
+    if [len(size) for size in sizes] == [2, 2] and len(short := set(map(min, sizes))) == 1:
+        return f"{way_out}. Resize with one number keeps the aspect, unlike Resize({(*short, *short)})"
+    return way_out
 
 
 def _is_text_like(row: Any, first: Any) -> bool:

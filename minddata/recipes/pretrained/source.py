@@ -14,6 +14,7 @@ class Source:
         path = Path(model).expanduser()
         self.folder = path if self.model and path.is_dir() else None
         self._missing: dict[str, Exception] = {}
+        self._hint = "" if "/" in self.model else " (an ID looks like owner/name, such as microsoft/resnet-50)"
         if path.is_file():
             raise ValueError("this is a file. Give the folder that holds the model's configuration")
         if not self.folder and (not isinstance(model, str) or not model[:1].isalnum() or model.count("/") > 1):
@@ -32,7 +33,7 @@ class Source:
 
     def nothing_found(self) -> Exception:
         if error := self._missing.get("config.json"):
-            return OSError(f"{self.model}: cannot get its configuration from the Hugging Face Hub: {error}")
+            return OSError(f"{self.model}{self._hint}: cannot get its configuration from the Hugging Face Hub: {error}")
         return ValueError("found no preprocessor_config.json, and no config.json of a timm model")
 
     def _download(self, name: str) -> Path | None:
@@ -40,7 +41,7 @@ class Source:
             from huggingface_hub import errors, hf_hub_download
         except ImportError:
             raise ImportError(
-                f'{self.model} is not a folder, and to download a model takes: pip install "minddata[hub]"'
+                f'{self.model}{self._hint} is not a folder, and to download a model takes: pip install "minddata[hub]"'
             ) from None
         try:
             return Path(hf_hub_download(self.model, name, revision=self.revision))
@@ -48,4 +49,4 @@ class Source:
             self._missing[name] = error
             return None
         except Exception as error:
-            raise OSError(f"{self.model}: cannot get {name} from the Hugging Face Hub: {error}") from error
+            raise OSError(f"{self.model}{self._hint}: cannot get {name} from the Hugging Face Hub: {error}") from error

@@ -1,0 +1,69 @@
+"""What is done for users' subclasses of `Transform` alone, so that our own ops pay nothing for it."""
+
+import dataclasses
+import functools
+from contextvars import ContextVar
+from typing import Any
+
+from minddata.core.spec import TensorSpec, fits
+from minddata.core.types import Values
+
+computed: ContextVar[list[type] | None] = ContextVar("computed", default=None)
+"""If set, it collects the class of each user's op whose `compute` runs."""
+
+
+def is_ours(cls: type) -> bool:
+    return cls.__module__.startswith("minddata.")
+
+
+def guard(cls: Any) -> None:
+    """For a class that has just become a dataclass."""
+    cls.__setattr__ = _refuse_to_set
+    if "compute" in vars(cls):
+        cls._results = guarded_results
+    if hint := undeclared(cls):
+        cls.__init__ = _with_hint(cls.__init__, hint)
+
+
+def guarded_results(op: Any, compute: Any, values: Values, specs: tuple[TensorSpec, ...]) -> Values:
+    """`compute` gets copies, and its results are held against its `output_spec`."""
+    if (classes := computed.get()) is not None:
+        classes.append(type(op))
+    base: Any = next(base for base in type(op).__mro__ if is_ours(base) and "_results" in vars(base))
+    results: Values = base._results(op, compute, tuple(x.copy() for x in values), specs)
+    found, declared = [TensorSpec(x.dtype, x.shape) for x in results], op._infer(specs)
+    if declared is not None and not (len(found) == len(declared) and all(map(fits, found, declared))):
+        raise ValueError(
+            f"compute gave {' and '.join(map(str, found))}, but output_spec says {' and '.join(map(str, declared))}. "
+            "Define an output_spec that describes the result"
+        )
+    return results
+
+
+def undeclared(cls: Any) -> str:
+    """What to add to an error about arguments, if the class has a value that may be meant as a parameter."""
+    for name, value in vars(cls).items():
+        is_known = name.startswith("_") or name in cls.__dataclass_fields__
+        if isinstance(value, int | float | str | tuple | list) and not (is_known or is_ours(cls)):
+            return f". To make {name} a parameter, declare it with its type: `{name}: {type(value).__name__} = ...`"
+    return ""
+
+
+def _with_hint(init: Any, hint: str) -> Any:
+    @functools.wraps(init)
+    def hinting(*arguments: Any, **keywords: Any) -> None:
+        try:
+            init(*arguments, **keywords)
+        except TypeError as error:
+            if error.__traceback__ and error.__traceback__.tb_next:  # The arguments were taken.
+                raise
+            raise TypeError(f"{error}{hint}") from None
+
+    return hinting
+
+
+def _refuse_to_set(op: Any, name: str, value: Any) -> None:
+    raise dataclasses.FrozenInstanceError(
+        f"{type(op).__name__}: cannot assign to {name}, because an op never changes. For a parameter, declare "
+        f"`{name}: {type(value).__name__}` in the class and write no __init__"
+    )
