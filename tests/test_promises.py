@@ -1,9 +1,11 @@
 """What was released stays: public signatures, and the files that users have stored."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import minddata as md
 from minddata import vision
@@ -20,3 +22,40 @@ def test_the_public_api_is_the_pinned_one():
 
 def test_the_op_reference_is_current():
     assert snapshots.OP_REFERENCE.read_text("utf-8") == snapshots.op_reference(), "run python -m tests.snapshots"
+
+
+def stored_pixels(number):
+    """What stored/images/*/NUMBER.png holds."""
+    return (np.arange(48).reshape(4, 4, 3) + 50 * number).astype(np.uint8)
+
+
+def after_the_recipe(number):
+    widened = np.pad(stored_pixels(number)[1:3, 1:3], [(0, 0), (2, 2), (0, 0)], constant_values=9)
+    return np.pad((widened - np.float32([1, 2, 3])) / 2, [(0, 0), (0, 0), (0, 1)]).astype(np.float16)
+
+
+def test_a_recipe_of_version_1_opens():
+    result = md.Recipe.load(STORED / "recipe-1.yaml").predict(STORED / "images/b/2.png")
+    np.testing.assert_array_equal(result, after_the_recipe(2), strict=True)
+
+
+@pytest.mark.parametrize("kind", ["npy", "safetensors", "webdataset", "files"])
+def test_an_output_folder_of_version_1_opens_and_counts_as_done(kind, tmp_path):
+    out = shutil.copytree(STORED / f"output-1-{kind}", tmp_path / "out")
+    images, labels, paths = next(md.PreparedDataset(out).batch(4).create_tuple_iterator(output_numpy=True))
+    np.testing.assert_array_equal(images, np.stack([after_the_recipe(number) for number in range(4)]), strict=True)
+    assert (labels.tolist(), paths.tolist()) == ([0, 0, 1, 1], ["a/0.png", "a/1.png", "b/2.png", "b/3.png"])
+    assert md.preprocess(STORED / "images", out, STORED / "recipe-1.yaml", format=kind, shard_size=3).processed == 0
+
+
+def stored_pipeline():
+    ops = [vision.Decode(), vision.RandomCrop(2, padding=1), vision.RandomHorizontalFlip(), vision.Resize((2, 2))]
+    folder = md.ImageFolderDataset(STORED / "images", num_shards=2, shard_id=1).map(ops).repeat(6).shuffle(5)
+    return (folder.skip(1).filter(lambda image, label: True) + folder.take(3)).project("image").batch(3)
+
+
+def test_an_iterator_state_of_version_1_resumes():
+    stored = json.loads((STORED / "state-1.json").read_text())
+    rows = stored_pipeline().create_tuple_iterator()
+    rows.load_state_dict(stored["state"])
+    assert [images.tobytes().hex() for (images,) in rows] == stored["batches_to_come"]

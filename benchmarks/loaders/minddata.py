@@ -1,14 +1,13 @@
 """minddata, through its public API."""
 
 from collections.abc import Iterator
-from importlib.metadata import version
 from typing import Any
 
 import minddata as md
 from benchmarks.loaders import HUE, JITTER, MEAN, SHORT_SIDE, SIZE, STD, Task
 from minddata import vision
 
-VERSION = version("minddata")
+VERSION = md.__version__
 
 
 def batches(task: Task) -> Iterator[Any]:
