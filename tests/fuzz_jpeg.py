@@ -79,16 +79,24 @@ def alter(random, source):
 
 
 def try_input(decoder, rng, data):
-    """The outcome, which is "wrong" for pixels that OpenCV does not give. A bad index raises IndexError."""
+    """The outcome, which is "wrong" for pixels that OpenCV does not give. A bad index raises IndexError.
+
+    Each input is read at full size and at one reduction.
+    """
     decoder.scan_damage(files.as_array(data))
     jpeg = decoder.open_jpeg(files.as_array(data))
     if jpeg is None:
         return "not opened"
+    outcomes = {compare(rng, data, jpeg.reduced(factor)) for factor in (1, 2 << int(rng.integers(3)))}
+    return next(outcome for outcome in ("wrong", "equal", "handed over") if outcome in outcomes)
+
+
+def compare(rng, data, jpeg):
     windows = [(0, 0, jpeg.height, jpeg.width), files.random_window(rng, jpeg.height, jpeg.width)]
     results = [(window, pixels) for window in windows if (pixels := jpeg.read(*window)) is not None]
     if not results:
         return "handed over"
-    expected = files.opencv_pixels(data)
+    expected = files.opencv_pixels(data, jpeg.reduction)
     if expected is None or expected.shape[:2] != (jpeg.height, jpeg.width):
         return "wrong"
     return "equal" if all(np.array_equal(pixels, files.crop(expected, w)) for w, pixels in results) else "wrong"

@@ -1,11 +1,12 @@
 """Decode only a window of a JPEG, to OpenCV's exact bytes. Importing this module imports Numba."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import cv2
 import numpy as np
 
+from minddata.codecs.containers.jpeg import _REDUCTION_FLAGS
 from minddata.codecs.orientation import exif_orientation
 from minddata.core.types import Array
 from minddata.kernels.jpeg import entry, layout
@@ -30,18 +31,28 @@ class Jpeg:
     height: int
     width: int
     orientation: int
+    reduction: int = 1
+
+    def reduced(self, factor: int) -> "Jpeg | None":
+        """The file scaled down by 1, 2, 4 or 8, sides rounded up. None if OpenCV would give other pixels."""
+        if factor == 1:
+            return self
+        reduction = self.reduction * factor
+        if not _agrees_with_opencv(reduction):
+            return None
+        return replace(self, height=-(-self.height // factor), width=-(-self.width // factor), reduction=reduction)
 
     def read(self, top: int, left: int, height: int, width: int) -> Array | None:
         """The window as (height, width, 3) RGB, or None if the file is irregular and OpenCV must judge it."""
         if not (0 <= top < top + height <= self.height and 0 <= left < left + width <= self.width):
             raise ValueError(f"the window {top, left, height, width} is not inside a {self.height}x{self.width} image")
         pixels = np.empty((height, width, 3), np.uint8)
-        return pixels if entry.decode(self.data, top, left, pixels) else None
+        return pixels if entry.decode(self.data, top, left, pixels, self.reduction) else None
 
 
 def open_jpeg(data: Array) -> Jpeg | None:
     """Read the headers of a file given as contiguous bytes. None unless the window decoder takes this kind of file."""
-    if not _agrees_with_opencv():
+    if not _agrees_with_opencv(1):
         return None
     height, width, exif_start, exif_end = entry.probe(data)
     if not height:
@@ -56,13 +67,14 @@ def scan_damage(data: Array) -> str | None:
 
 def warm_up() -> None:
     """Compile or load the kernels and check them against OpenCV now, instead of at first use."""
-    _agrees_with_opencv()
+    for reduction in _REDUCTION_FLAGS:
+        _agrees_with_opencv(reduction)
     entry.probe.load()
     entry.check.load()
 
 
 @cache
-def _agrees_with_opencv() -> bool:
+def _agrees_with_opencv(reduction: int) -> bool:
     """OpenCV can be built with another libjpeg, which rounds or upsamples differently."""
     noise = np.random.default_rng(0).integers(0, 256, (35, 37, 3), np.uint8)
     for image, sampling in (
@@ -73,8 +85,10 @@ def _agrees_with_opencv() -> bool:
         (noise[1:, 1:], cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420),
     ):
         _, data = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, sampling])
-        pixels = np.empty((*image.shape[:2], 3), np.uint8)
-        expected = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
-        if expected is None or not entry.decode(data, 0, 0, pixels) or not np.array_equal(pixels, expected):
+        pixels = np.empty((-(-image.shape[0] // reduction), -(-image.shape[1] // reduction), 3), np.uint8)
+        expected = cv2.imdecode(
+            data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCTION_FLAGS[reduction]
+        )
+        if expected is None or not entry.decode(data, 0, 0, pixels, reduction) or not np.array_equal(pixels, expected):
             return False
     return True

@@ -49,7 +49,9 @@ def table(steps: Sequence[PlannedStep]) -> list[str]:
 
 
 def _is_fused(op: Transform, x: TensorSpec, after_fused: bool) -> bool:
-    if isinstance(op, DraftResize) or not op.one_to_one() or x.dtype is None or x.shape is None:
+    if isinstance(op, DraftResize):
+        return all(step.fused for step in plan([op.decode, op.resize], (x,), after_fused))
+    if not op.one_to_one() or x.dtype is None or x.shape is None:
         return False
     try:
         for key in range(TRIAL_DRAWS):

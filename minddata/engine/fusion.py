@@ -22,7 +22,7 @@ from minddata.engine.profile import timed
 from minddata.transforms.compose import Compose
 from minddata.transforms.crop import Crop
 from minddata.transforms.decode import Decode
-from minddata.transforms.draft import DraftResize
+from minddata.transforms.draft import DraftResize, _ReducedDecode
 from minddata.transforms.enums import Border, Inter
 from minddata.transforms.flip import HorizontalFlip, VerticalFlip
 from minddata.transforms.padding import Pad
@@ -30,6 +30,7 @@ from minddata.transforms.resize import PILLOW_FILTERS, Resize
 
 Rule = Callable[[Any, Canvas], Canvas | None]
 
+DECODES = (Decode, _ReducedDecode)
 RGB = PIL_MODES[3]
 PILCUBIC = Inter.PILCUBIC
 PILLOW_METHODS = {inter: method.name for inter, method in PILLOW_FILTERS.items()}
@@ -48,14 +49,14 @@ def run(op: Transform, values: tuple[Value, ...], rng: RandomStream) -> tuple[Va
             for step in steps(op, value, rng):
                 values = run(step, values, rng)
             return values
-        elif kind is Decode and (fused := _open_jpeg(op, value)):
+        elif kind in DECODES and (fused := _open_jpeg(op, value)):
             return (fused,)
     return timed(stage_name(op), op._apply, tuple(map(to_array, values)), rng)
 
 
 def may_fuse(op: Transform) -> bool:
     kind: type = type(op)
-    return kind is Decode or bool(rule_for(kind) or _steps_for(kind))
+    return kind in DECODES or bool(rule_for(kind) or _steps_for(kind))
 
 
 def stage_name(op: Transform) -> str:
@@ -98,14 +99,15 @@ def decodes_windows(op: Decode) -> bool:
 
 
 def _open_jpeg(op: Any, data: Value) -> Canvas | None:
-    if isinstance(data, Canvas) or data.dtype != np.uint8 or data.ndim != 1 or not decodes_windows(op):
+    decode, reduction = (op, 1) if type(op) is Decode else (op.decode, op.reduction)
+    if isinstance(data, Canvas) or data.dtype != np.uint8 or data.ndim != 1 or not decodes_windows(decode):
         return None
     jpeg = kernels().open_jpeg(np.ascontiguousarray(data))
-    if jpeg is None or jpeg.height * jpeg.width > op.max_pixels:
+    if jpeg is None or jpeg.height * jpeg.width > decode.max_pixels or (jpeg := jpeg.reduced(reduction)) is None:
         return None
-    orientation = jpeg.orientation if op.apply_orientation else 1
+    orientation = jpeg.orientation if decode.apply_orientation else 1
     height, width = upright_size(jpeg.height, jpeg.width, orientation)
-    blank = tails.blank((3,), None, RGB if op.to_pil else None)
+    blank = tails.blank((3,), None, RGB if decode.to_pil else None)
     return Canvas(JpegPixels(jpeg, orientation, (height, width), op), height, width, blank)
 
 

@@ -21,8 +21,9 @@ def as_array(data):
     return np.frombuffer(bytes(data), np.uint8)
 
 
-def opencv_pixels(data):
-    return cv2.imdecode(as_array(data), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
+def opencv_pixels(data, reduction=1):
+    scale = getattr(cv2, f"IMREAD_REDUCED_GRAYSCALE_{reduction}") if reduction > 1 else 0  # It sets only the scale.
+    return cv2.imdecode(as_array(data), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | scale)
 
 
 def picture(rng, height, width):
@@ -102,8 +103,8 @@ def block_symbols(difference, coefficients):
         yield 1, 0, ""
 
 
-def synthesize(rng, height, width, factors, *, largest=30, quantizer=2, restart=0, interleaved=True):
-    """Random coefficients up to `largest`, with random Huffman tables for each component."""
+def synthesize(rng, height, width, factors, *, largest=30, quantizer=2, restart=0, interleaved=True, block=None):
+    """Random coefficients up to `largest`, or the 64 of `block`, with random Huffman tables for each component."""
     most_across, most_down = np.max(factors, axis=0).tolist()
     frame = [8, *height.to_bytes(2), *width.to_bytes(2), len(factors)]
     frame += [byte for index, (across, down) in enumerate(factors) for byte in (index + 1, across << 4 | down, 0)]
@@ -118,7 +119,8 @@ def synthesize(rng, height, width, factors, *, largest=30, quantizer=2, restart=
             previous, symbols = dict.fromkeys(scan, 0), []
             for index in owners * min(restart or mcus, mcus - first):
                 kept = rng.random(64) < rng.choice([0, 0.03, 0.2, 1])
-                dc, *ac = (rng.integers(-largest, largest + 1, 64) // rng.choice([1, 4, 16], 64) * kept).tolist()
+                drawn = rng.integers(-largest, largest + 1, 64) // rng.choice([1, 4, 16], 64) * kept
+                dc, *ac = block or drawn.tolist()
                 symbols += [(index, *symbol) for symbol in block_symbols(dc - previous[index], ac)]
                 previous[index] = dc
             intervals.append(symbols)

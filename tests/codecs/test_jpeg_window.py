@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from minddata import codecs
 from minddata.codecs import jpeg_window
 from minddata.codecs.jpeg_window import open_jpeg, warm_up
 from minddata.kernels.jpeg import entry
@@ -25,6 +26,8 @@ from tests.codecs.jpeg_files import (
     synthesize,
 )
 
+REDUCTIONS = (1, 2, 4, 8)
+
 
 @pytest.fixture
 def rng():
@@ -32,10 +35,12 @@ def rng():
 
 
 def assert_windows_equal(rng, data, count=4):
-    jpeg, expected = open_jpeg(as_array(data)), opencv_pixels(data)
-    assert (jpeg.height, jpeg.width) == expected.shape[:2]
-    for window in [(0, 0, jpeg.height, jpeg.width), *(random_window(rng, *expected.shape[:2]) for _ in range(count))]:
-        assert np.array_equal(jpeg.read(*window), crop(expected, window)), window
+    for reduction in REDUCTIONS:
+        jpeg, expected = open_jpeg(as_array(data)).reduced(reduction), opencv_pixels(data, reduction)
+        size = expected.shape[:2]
+        assert (jpeg.height, jpeg.width) == size
+        for window in [(0, 0, *size), *(random_window(rng, *size) for _ in range(count))]:
+            assert np.array_equal(jpeg.read(*window), crop(expected, window)), (reduction, window)
 
 
 def from_pillow(image, mode="RGB", **options):
@@ -55,11 +60,12 @@ def test_random_sizes_qualities_restarts_and_windows(rng, sampling, largest, fil
 
 
 @pytest.mark.parametrize("sampling", SAMPLINGS)
-def test_every_single_pixel(rng, sampling):
+@pytest.mark.parametrize("reduction", REDUCTIONS)
+def test_every_single_pixel(rng, sampling, reduction):
     data = encode(rng.integers(0, 256, (34, 35, 3), np.uint8), sampling)
-    jpeg = open_jpeg(as_array(data))
-    pixels = [[jpeg.read(y, x, 1, 1)[0, 0] for x in range(35)] for y in range(34)]
-    assert np.array_equal(pixels, opencv_pixels(data))
+    jpeg = open_jpeg(as_array(data)).reduced(reduction)
+    pixels = [[jpeg.read(y, x, 1, 1)[0, 0] for x in range(jpeg.width)] for y in range(jpeg.height)]
+    assert np.array_equal(pixels, codecs.decode(as_array(data), reduction=reduction))
 
 
 @pytest.mark.parametrize("restart", [0, 5, 200, 9000])
@@ -77,19 +83,28 @@ def test_unusual_huffman_tables(rng, sampling):
         assert_windows_equal(rng, synthesize(rng, 90, 100, FACTORS[sampling], restart=restart))
 
 
-def test_coefficients_that_overflow_are_equal_or_handed_over(rng):
+@pytest.mark.parametrize("reduction", REDUCTIONS)
+def test_coefficients_that_overflow_are_equal_or_handed_over(rng, reduction):
     outcomes = set()
     for largest in [60, 150, 300, 1000, 16000] * 8:
         for quantizer in (1, 3, 64, 255, 256, 16384):
             data = synthesize(rng, 8, 8, FACTORS["grey"], largest=largest, quantizer=quantizer)
-            pixels = open_jpeg(as_array(data)).read(0, 0, 8, 8)
-            assert pixels is None or np.array_equal(pixels, opencv_pixels(data))
+            pixels = open_jpeg(as_array(data)).reduced(reduction).read(0, 0, 8 // reduction, 8 // reduction)
+            assert pixels is None or np.array_equal(pixels, opencv_pixels(data, reduction))
             outcomes.add(pixels is None)
     assert outcomes == {True, False}
 
 
+def test_an_overflow_that_cancels_out_is_handed_over(rng):
+    """Rows 1 and 3 of the first column. With the second saturated, the 2x2 samples would be nearly flat."""
+    block = [0] * 64
+    block[2], block[9] = 180, 1000
+    data = synthesize(rng, 8, 8, FACTORS["grey"], quantizer=64, block=block)
+    assert open_jpeg(as_array(data)).reduced(4).read(0, 0, 2, 2) is None
+
+
 @pytest.mark.parametrize("sampling", SAMPLINGS)
-@pytest.mark.parametrize("width", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 5, 8, 9, 16, 17])
 def test_narrow_images(rng, sampling, width):
     data = encode(rng.integers(0, 256, (19, width, 3), np.uint8), sampling)
     if width <= 4 and sampling in ("422", "420"):
@@ -151,6 +166,17 @@ def test_a_window_outside_the_image(rng, window):
         open_jpeg(as_array(encode(picture(rng, 20, 30)))).read(*window)
 
 
+@pytest.mark.parametrize("reduction", [-2, 0, 3, 6, 16])
+def test_the_kernel_refuses_other_reductions(rng, reduction):
+    data = as_array(encode(picture(rng, 20, 30)))
+    assert not entry.decode(data, 0, 0, np.empty((1, 1, 3), np.uint8), reduction)
+
+
+def test_the_kernel_refuses_a_window_outside_the_reduced_image(rng):
+    data, out = as_array(encode(picture(rng, 20, 30))), np.empty((5, 8, 3), np.uint8)
+    assert [entry.decode(data, *corner, out, 4) for corner in [(0, 0), (1, 0), (0, 1)]] == [True, False, False]
+
+
 def test_each_kernel_has_one_signature(rng):
     warm_up()
     data = as_array(encode(picture(rng, 20, 30)))
@@ -175,5 +201,16 @@ def test_it_stays_off_if_opencv_gives_other_pixels(rng, monkeypatch):
     jpeg_window._agrees_with_opencv.cache_clear()
     try:
         assert open_jpeg(data) is None
+    finally:
+        jpeg_window._agrees_with_opencv.cache_clear()
+
+
+def test_only_the_reduction_that_differs_stays_off(rng, monkeypatch):
+    jpeg, imdecode = open_jpeg(as_array(encode(picture(rng, 20, 30)))), cv2.imdecode
+    quarter = cv2.IMREAD_REDUCED_GRAYSCALE_4
+    monkeypatch.setattr(cv2, "imdecode", lambda data, flags: imdecode(data, flags) | bool(flags & quarter))
+    jpeg_window._agrees_with_opencv.cache_clear()
+    try:
+        assert [reduction for reduction in REDUCTIONS if open_jpeg(jpeg.data).reduced(reduction)] == [1, 2, 8]
     finally:
         jpeg_window._agrees_with_opencv.cache_clear()

@@ -7,6 +7,7 @@ import pytest
 
 import minddata as md
 from minddata import transforms as T
+from minddata.codecs.jpeg_window import Jpeg
 from minddata.engine import canvas, compiled, fusion
 from tests.pipelines import SAMPLES, arrays, as_bytes, encoded, picture
 
@@ -147,6 +148,57 @@ def test_a_cut_file_fails_whatever_the_crop():
         data = arrays([file[:-500]]).map([T.Decode(), *ops])
         assert "truncated" in outcome(data, "always")
         assert outcome(data, "always") == outcome(data, "off")
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_draft_is_decoded_by_window_to_the_same_bytes(monkeypatch, orientation):
+    reductions, read = Counter(), Jpeg.read
+
+    def counted(jpeg, *window):
+        pixels = read(jpeg, *window)
+        reductions[jpeg.reduction] += pixels is not None
+        return pixels
+
+    monkeypatch.setattr(Jpeg, "read", counted)
+    md.config.set_seed(0)
+    rng = np.random.default_rng(orientation)
+    sizes = [(83, 101), (203, 165), (333, 421)]  # Every reduction rounds these up.
+    files = [encoded(picture(rng, *size), "JPEG", orientation, subsampling=kind) for size in sizes for kind in range(3)]
+    for ops in (
+        [T.Decode(draft=True), T.Resize(20, antialias=True), T.Crop((1, 7), 9)],
+        [T.Decode(draft=True, apply_orientation=False), T.Resize(20), T.HorizontalFlip(), T.CenterCrop(12)],
+        [T.Decode(True, draft=True), T.RandomResizedCrop(10), T.ToTensor()],
+        [T.Decode(draft=True), T.Letterbox(24, 114)],
+    ):
+        data = arrays(files).map(ops)
+        plain = outcome(data, "off")
+        assert not isinstance(plain, str)
+        assert outcome(data, "always") == plain, ops
+    assert min(reductions[reduction] for reduction in (2, 4, 8)) >= 6
+
+
+def test_a_draft_fails_as_the_plain_one_does():
+    file = encoded(picture(np.random.default_rng(0), 200, 200))
+    for given, limit, cause in (file[:-500], 40_000, "truncated"), (file, 39_999, "too large"):
+        data = arrays([given]).map([T.Decode(draft=True, max_pixels=limit), T.Resize(20), T.Crop((0, 0), 4)])
+        assert cause in outcome(data, "always")
+        assert outcome(data, "always") == outcome(data, "off")
+
+
+def test_a_draft_that_the_decoder_hands_over_is_still_reduced(monkeypatch):
+    monkeypatch.setattr(Jpeg, "read", lambda *_: None)
+    file = encoded(picture(np.random.default_rng(0), 203, 165), "JPEG", 6)
+    data = arrays([file]).map([T.Decode(draft=True), T.Resize(20), T.Crop((5, 9), 8)])
+    assert outcome(data, "always") == outcome(data, "off")
+
+
+@pytest.mark.parametrize(
+    ("mode", "inter", "verdict"),
+    [("rgb", "bilinear", "fused"), ("gray", "bilinear", "plain"), ("rgb", "area", "plain")],
+)
+def test_explain_says_whether_a_draft_is_fused(mode, inter, verdict):
+    data = md.ImageFolderDataset(SAMPLES).map([T.Decode(mode=mode, draft=True), T.Resize(8, inter)])
+    assert [line.split()[-1] for line in data.explain().splitlines() if "->" in line] == [verdict]
 
 
 def test_explain_says_what_is_fused(capsys):

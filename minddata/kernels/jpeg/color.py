@@ -26,22 +26,27 @@ GREEN_FROM_CB_CR = (-22554, -46802 + 65536)
 
 
 @vector_code
-def upsample_run(planes: Memory, near: Vector, far: Vector, target: Vector, even: Vector, odd: Vector) -> None:
-    """Weigh the nearer sample 3 to 1, down and then across. `even` and `odd` round the two pixels of a sample."""
+def upsample_run(
+    planes: Memory, near: Vector, far: Vector, target: Vector, even: Vector, odd: Vector, reach: Vector
+) -> None:
+    """Weigh the nearer sample 3 to 1, down and then across. `even` and `odd` round the two pixels of a sample.
+
+    The neighbours across lie at `reach`, so 0 repeats each sample.
+    """
     left, middle, right = (
         planes.load(near + shift, RUN // 2).astype(np.uint16) * 3 + planes.load(far + shift, RUN // 2).astype(np.uint16)
-        for shift in (-1, 0, 1)
+        for shift in (reach * -1, 0, reach)
     )
     first, second = (middle * 3 + left + even) >> 4, (middle * 3 + right + odd) >> 4
     planes.store(target, (first | second * 256).view(np.uint8))
 
 
 @part
-def upsample_row(planes: Array, near: int, far: int, target: int, count: int, is_420: bool) -> None:
+def upsample_row(planes: Array, near: int, far: int, target: int, count: int, is_420: bool, reach: int) -> None:
     """Make `count` samples at `target` from half as many at `near`. For 4:2:2, `far` is `near`."""
     even, odd = (8, 7) if is_420 else (4, 8)
     for done in range(0, count, RUN):
-        upsample_run(planes, near + (done >> 1), far + (done >> 1), target + done, even, odd)
+        upsample_run(planes, near + (done >> 1), far + (done >> 1), target + done, even, odd, reach)
 
 
 def scale(chroma: Vector, factor: int) -> Vector:

@@ -19,7 +19,7 @@ from minddata.kernels.jpeg.layout import (
 )
 from minddata.kernels.jpeg.locate import has_zeroed_block, locate_blocks
 from minddata.kernels.jpeg.unstuff import PADDING, unstuff
-from minddata.kernels.jpeg.window import PLANE_ROWS, Window, decode_window, mcu_rows, plane_stride
+from minddata.kernels.jpeg.window import PLANE_ROWS, Window, decode_window, mcu_rows, plane_stride, set_reduction
 from minddata.kernels.parts import inlined
 
 # Memory for a WORK, the unstuffed stream, the bounds of its restart intervals, and the start of each block.
@@ -60,10 +60,13 @@ def decode_scan(
 
 
 @kernel(data=reads(1), out=writes(3))
-def decode(data: Array, top: int, left: int, out: Array) -> bool:
-    """Fill `out`, of shape (height, width, 3), with the window at (`top`, `left`). False at anything irregular."""
+def decode(data: Array, top: int, left: int, out: Array, reduction: int) -> bool:
+    """Fill `out`, of shape (height, width, 3), with the window at (`top`, `left`). False at anything irregular.
+
+    The window is one of the image reduced by 1, 2, 4 or 8, whose sides round up.
+    """
     header = blank_header()
-    if not (read_headers(data, header, 0) and is_regular(data, header)):
+    if not (read_headers(data, header, 0) and is_regular(data, header) and set_reduction(header, reduction)):
         return False
     height, width, _ = out.shape
     if not (out.size and 0 <= top <= header.height - height and 0 <= left <= header.width - width):

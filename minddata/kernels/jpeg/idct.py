@@ -4,6 +4,7 @@ Its C and SIMD versions agree only while no intermediate overflows. Here every s
 anywhere leaves some sample far out of range (the transform preserves energy), and one test of the samples finds it.
 """
 
+from functools import reduce
 from operator import add, sub
 
 import numpy as np
@@ -46,6 +47,18 @@ def transform(inputs: list[Vector], shift: int, center: int) -> list[Vector]:
     return [outputs[point] for point in range(8)]
 
 
+def dequantize(tile: Memory, quantizers: Memory, limits: Memory, table: Vector, index: Vector) -> Vector:
+    """One coefficient of each block, saturated."""
+    limit = limits[table + index].repeat(TILE_BLOCKS)
+    return tile.load(index * TILE_BLOCKS, TILE_BLOCKS).minimum(limit).maximum(limit * -1) * quantizers[table + index]
+
+
+def swing(vectors: list[Vector], center: int) -> Vector:
+    """For each block, how far its furthest value lies from `center`."""
+    lowest, highest = reduce(Vector.minimum, vectors), reduce(Vector.maximum, vectors)
+    return (highest - center).maximum(lowest * -1 + center)
+
+
 @vector_code
 def transform_column(
     tile: Memory, zigzag: Memory, quantizers: Memory, limits: Memory, table: Vector, half_done: Memory, column: Vector
@@ -54,10 +67,8 @@ def transform_column(
     inputs = []
     for row in range(8):
         index = zigzag[column + 8 * row]
-        coefficients = tile.load(index * TILE_BLOCKS, TILE_BLOCKS)
-        tile.store(index * TILE_BLOCKS, coefficients * 0)
-        limit = limits[table + index].repeat(TILE_BLOCKS)
-        inputs.append(coefficients.minimum(limit).maximum(limit * -1) * quantizers[table + index])
+        inputs.append(dequantize(tile, quantizers, limits, table, index))
+        tile.store(index * TILE_BLOCKS, inputs[-1] * 0)
     for row, values in enumerate(transform(inputs, COLUMN_SHIFT, 0)):
         half_done.store((column + 8 * row) * TILE_BLOCKS, values)
 
@@ -78,10 +89,7 @@ def transform_row(half_done: Memory, row: Vector, planes: Memory, start: Vector)
         first, second = blocks[index].view(np.uint8), blocks[index + 1].view(np.uint8)
         planes.store(start + 16 * index, shuffle(first, second, [*range(16), *range(32, 48)]))
         planes.store(start + 16 * index + 64, shuffle(first, second, [*range(16, 32), *range(48, 64)]))
-    lowest = highest = samples[0]
-    for column in samples[1:]:
-        lowest, highest = lowest.minimum(column), highest.maximum(column)
-    return (highest - CENTER).maximum(lowest * -1 + CENTER).first(">", MAX_SWING)
+    return swing(samples, CENTER).first(">", MAX_SWING)
 
 
 @compact

@@ -36,6 +36,11 @@ HEADER = np.dtype(
         ("has_ended", "i8"),  # The end marker came instead of a scan.
         ("quantizers_defined", "i8"),  # One bit per slot.
         ("codes_defined", "i8"),
+        # Set by `set_reduction`, which also reduces `height` and `width`.
+        ("block_shift", "i8", MAX_COMPONENTS),  # A block gives 2**block_shift samples each way.
+        ("halved_across", "i8"),  # Chroma has half as many samples as there are pixels.
+        ("halved_down", "i8"),
+        ("blends", "i8"),  # Upsampling interpolates such samples, and does not just repeat them.
         # The current scan.
         ("scan_start", "i8"),
         ("scan_components", "i8"),
