@@ -24,7 +24,7 @@ from minddata.kernels.resize import linear
 IMAGES, SIDE, ROUNDS = 2000, 16, 21
 WITHOUT_THE_LOCK = [
     *((os, name) for name in ("open", "fstat", "read", "close")),
-    *((kernel, "_compiled") for kernel in (entry.decode, linear.resize_linear, paint._paint)),
+    *((kernel, "_call") for kernel in (entry.decode, linear.resize_linear, paint._paint)),
 ]
 
 

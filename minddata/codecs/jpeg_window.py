@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from minddata.codecs.containers.jpeg import _REDUCTION_FLAGS
+from minddata.codecs.containers.jpeg import REDUCTION_FLAGS
 from minddata.codecs.orientation import exif_orientation
 from minddata.core.types import Array
 from minddata.kernels.jpeg import entry, layout
@@ -67,7 +67,7 @@ def scan_damage(data: Array) -> str | None:
 
 def warm_up() -> None:
     """Compile or load the kernels and check them against OpenCV now, instead of at first use."""
-    for reduction in _REDUCTION_FLAGS:
+    for reduction in REDUCTION_FLAGS:
         _agrees_with_opencv(reduction)
     entry.probe.load()
     entry.check.load()
@@ -86,9 +86,7 @@ def _agrees_with_opencv(reduction: int) -> bool:
     ):
         _, data = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, sampling])
         pixels = np.empty((-(-image.shape[0] // reduction), -(-image.shape[1] // reduction), 3), np.uint8)
-        expected = cv2.imdecode(
-            data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCTION_FLAGS[reduction]
-        )
+        expected = cv2.imdecode(data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | REDUCTION_FLAGS[reduction])
         if expected is None or not entry.decode(data, 0, 0, pixels, reduction) or not np.array_equal(pixels, expected):
             return False
     return True

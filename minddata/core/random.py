@@ -47,7 +47,8 @@ class RandomStream:
         return derive(self.key, self.count)
 
     def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
-        return low + (high - low) * (self.bits() >> 11) * 2.0**-53
+        self.count += 1
+        return low + (high - low) * (derive(self.key, self.count) >> 11) * 2.0**-53
 
     def chance(self, probability: float) -> bool:
         return self.bits() >> 11 < probability * 2.0**53

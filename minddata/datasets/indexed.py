@@ -91,8 +91,8 @@ class Sampled(Node):
         pick, load, shards, shard = order.item, rows.load, sampler._shards, sampler._shard
 
         def tag(place: int) -> Tag:
-            identity, key = rows.tag(pick(place))
-            return Tag(identity, derive(key, place * shards + shard))
+            own = rows.tag(pick(place))
+            return Tag(own.identity, derive(own.key, place * shards + shard))
 
         def load_visit(place: int) -> Any:
             token = visit.set(derive(visit.get(), place))

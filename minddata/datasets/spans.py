@@ -5,9 +5,11 @@ steps that only rearrange rows never read one.
 """
 
 import bisect
+import functools
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from minddata.core.errors import DataError
@@ -42,7 +44,8 @@ class Row(NamedTuple):
         return Row(tuple(map(read_only, self.arrays())), self.origin)
 
 
-class Tag(NamedTuple):
+@dataclass(slots=True)
+class Tag:
     identity: Hashable
     """The same for the same source row in every epoch. A stream's rows have none, except under `split`."""
     key: int
@@ -64,18 +67,15 @@ class Span(NamedTuple):
         """With `step(row, index)` applied to each row that is loaded. Its errors name the row."""
         load = self.load
 
-        def apply(row: Row, index: int) -> Row:
+        def load_and_apply(index: int, finish: Callable[[], Row] | None = None) -> Any:
+            row = load(index) if finish is None else finish()
+            if isinstance(row, Parts):
+                return Parts(row.count, row.do, functools.partial(load_and_apply, index, row.finish))
             try:
                 return step(row, index)
             except DataError as error:
                 error.file = error.file or row.origin
                 raise
-
-        def load_and_apply(index: int) -> Row | Parts[Row]:
-            row = load(index)
-            if isinstance(row, Parts):
-                return Parts(row.count, row.do, lambda: apply(row.finish(), index))
-            return apply(row, index)
 
         return self._replace(load=load_and_apply)
 

@@ -5,6 +5,7 @@ for just the window that is left, and a resized source asks its own for just wha
 """
 
 import copy
+import functools
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -108,6 +109,9 @@ class Axis:
         return Axis(self.count, self.first, length - self.offset - self.count, not self.flipped)
 
 
+_whole = functools.lru_cache(4096)(Axis)
+
+
 class Canvas:
     __slots__ = ("columns", "height", "rows", "source", "strips", "tail", "width")
 
@@ -115,8 +119,8 @@ class Canvas:
         self.source = source
         self.height = height
         self.width = width
-        self.rows = Axis(height)
-        self.columns = Axis(width)
+        self.rows = _whole(height)
+        self.columns = _whole(width)
         self.strips: list[Strip] = []
         self.tail = tail
 
@@ -164,7 +168,7 @@ class Canvas:
         """Compute the image into a contiguous array of its shape and dtype."""
         rows, columns, tail = self.rows, self.columns, self.tail
         pixels, row, column = self.source.render(rows.first, columns.first, rows.count, columns.count)
-        out = with_channel_axis(out)
+        out = out if out.ndim == 3 else out[..., None]
         window = pixels, row, column, rows.count, columns.count, rows.flipped, columns.flipped
         timed(PAINTING, kernels().paint, *window, tail.table, tail.channels_first, out, rows.offset, columns.offset)
         for top, left, bottom, right, fill in self.strips:
@@ -209,6 +213,13 @@ Value = Array | Canvas
 
 def to_array(value: Value) -> Array:
     return value.to_array() if isinstance(value, Canvas) else value
+
+
+def holds_pixels(value: Any) -> bool:
+    """Whether this is a canvas that keeps a whole decoded image alive until it is painted."""
+    while type(value) is Canvas:
+        value = value.source.canvas if type(value.source) is Resized else value.source
+    return type(value) is Pixels
 
 
 def with_channel_axis(image: Array) -> Array:

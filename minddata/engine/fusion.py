@@ -28,35 +28,40 @@ from minddata.transforms.flip import HorizontalFlip, VerticalFlip
 from minddata.transforms.padding import Pad
 from minddata.transforms.resize import PILLOW_FILTERS, Resize
 
-Rule = Callable[[Any, Canvas], Canvas | None]
+Rule = Callable[[Any, Any], Canvas | None]
 
-DECODES = (Decode, _ReducedDecode)
+STANDS_FOR_OTHERS = object()
+UINT8 = np.dtype(np.uint8)
 RGB = PIL_MODES[3]
 PILCUBIC = Inter.PILCUBIC
 PILLOW_METHODS = {inter: method.name for inter, method in PILLOW_FILTERS.items()}
 
 
-def run(op: Transform, values: tuple[Value, ...], rng: RandomStream) -> tuple[Value, ...]:
+def run(op: Any, values: tuple[Any, ...], rng: RandomStream) -> tuple[Value, ...]:
     """Run one op as lazily as can be."""
-    if len(values) == 1:
+    kind: type = type(op)
+    rule = _rule_for(kind)
+    if rule is not None and len(values) == 1:
         value = values[0]
-        kind: type = type(op)
-        if rule := rule_for(kind):
-            canvas = value if isinstance(value, Canvas) else canvas_of(value)
-            if canvas is not None and (fused := rule(op, canvas)) is not None:
-                return (fused,)
-        elif steps := _steps_for(kind):
-            for step in steps(op, value, rng):
+        is_canvas = type(value) is Canvas
+        if rule is STANDS_FOR_OTHERS:
+            if kind is DraftResize:
+                steps = op.steps(to_array(value), rng)
+            else:
+                steps = op._chosen(value.spec if is_canvas else spec_of(value), rng)
+            for step in steps:
                 values = run(step, values, rng)
             return values
-        elif kind in DECODES and (fused := _open_jpeg(op, value)):
+        given = value if is_canvas or rule is _open_jpeg else canvas_of(value)
+        if given is not None and (fused := rule(op, given)) is not None:
             return (fused,)
-    return timed(stage_name(op), op._apply, tuple(map(to_array, values)), rng)
+    results: tuple[Value, ...] = timed(stage_name(op), op._apply, tuple(map(to_array, values)), rng)
+    return results
 
 
 def may_fuse(op: Transform) -> bool:
     kind: type = type(op)
-    return kind in DECODES or bool(rule_for(kind) or _steps_for(kind))
+    return _rule_for(kind) is not None
 
 
 def stage_name(op: Transform) -> str:
@@ -64,7 +69,7 @@ def stage_name(op: Transform) -> str:
 
 
 def canvas_of(image: Any) -> Canvas | None:
-    if image.dtype != np.uint8 or image.ndim not in (2, 3) or not image.size:
+    if image.dtype != UINT8 or image.ndim not in (2, 3) or not image.size:
         return None
     layout, quantization, pil = None, None, None
     if type(image) is not np.ndarray:
@@ -80,18 +85,10 @@ def canvas_of(image: Any) -> Canvas | None:
 
 
 @functools.cache
-def rule_for(kind: Any) -> Rule | None:
+def _rule_for(kind: Any) -> Any:
+    if kind is DraftResize or kind._apply in (Composite._apply, Compose._apply):
+        return STANDS_FOR_OTHERS
     return _pointwise if kind.pointwise else RULES.get(kind)
-
-
-@functools.cache
-def _steps_for(kind: Any) -> Callable[[Any, Value, RandomStream], Any] | None:
-    """For an op that only stands for other ops: how to get those."""
-    if kind is DraftResize:
-        return lambda op, value, rng: op.steps(to_array(value), rng)
-    if kind._apply in (Composite._apply, Compose._apply):
-        return lambda op, value, rng: op._chosen(value.spec if isinstance(value, Canvas) else spec_of(value), rng)
-    return None
 
 
 def decodes_windows(op: Decode) -> bool:
@@ -100,10 +97,12 @@ def decodes_windows(op: Decode) -> bool:
 
 def _open_jpeg(op: Any, data: Value) -> Canvas | None:
     decode, reduction = (op, 1) if type(op) is Decode else (op.decode, op.reduction)
-    if isinstance(data, Canvas) or data.dtype != np.uint8 or data.ndim != 1 or not decodes_windows(decode):
+    if isinstance(data, Canvas) or data.dtype != UINT8 or data.ndim != 1 or not decodes_windows(decode):
         return None
     jpeg = kernels().open_jpeg(np.ascontiguousarray(data))
-    if jpeg is None or jpeg.height * jpeg.width > decode.max_pixels or (jpeg := jpeg.reduced(reduction)) is None:
+    if jpeg is None or jpeg.height * jpeg.width > decode.max_pixels:
+        return None
+    if reduction > 1 and (jpeg := jpeg.reduced(reduction)) is None:
         return None
     orientation = jpeg.orientation if decode.apply_orientation else 1
     height, width = upright_size(jpeg.height, jpeg.width, orientation)
@@ -187,6 +186,8 @@ def _resize_plan(op: Resize, tail: tails.Tail) -> tuple[int | None, tails.Tail]:
 
 
 RULES: dict[type[Transform], Rule] = {
+    Decode: _open_jpeg,
+    _ReducedDecode: _open_jpeg,
     Crop: _crop,
     HorizontalFlip: _flip_columns,
     VerticalFlip: _flip_rows,

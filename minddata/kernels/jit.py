@@ -3,7 +3,8 @@
 import inspect
 import threading
 from collections.abc import Callable
-from typing import Any, Generic, ParamSpec, TypeVar
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
 
 import numba
 from numba import types
@@ -22,7 +23,7 @@ class Kernel(Generic[Parameters, Result]):
 
     def __init__(self, function: Callable[Parameters, Result], signature: tuple[Any, ...], nogil: bool) -> None:
         self._signature, self._lock = signature, threading.Lock()
-        self._compiled: Callable[Parameters, Result] | None = None
+        self._call: Callable[..., Result] = self._load_and_call
         # Numba picks the cache folder when it decorates, so the user's own functions keep theirs.
         users_directory, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache.directory())
         try:
@@ -31,13 +32,20 @@ class Kernel(Generic[Parameters, Result]):
         finally:
             numba.config.CACHE_DIR = users_directory
 
-    def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        return (self._compiled or self.load())(*args, **kwargs)
+    if TYPE_CHECKING:
+
+        def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result: ...
+
+    else:  # A method would add half a microsecond under the interpreter lock to every call.
+        __call__ = property(attrgetter("_call"))
 
     @property
     def signatures(self) -> list[Any]:
         """Those compiled so far."""
         return list(self._dispatcher.signatures)
+
+    def _load_and_call(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        return self.load()(*args, **kwargs)
 
     def load(self) -> Callable[Parameters, Result]:
         """Compile it, or read it from disk, now."""
@@ -47,11 +55,11 @@ class Kernel(Generic[Parameters, Result]):
                 'Unset it, or do without them: set_optimize("off"), or --optimize off.'
             )
         with self._lock:
-            if self._compiled is None:
+            if self._call is not self._dispatcher:
                 self._dispatcher.compile(self._signature)
                 self._dispatcher.disable_compile()
-                self._compiled = self._dispatcher
-            return self._compiled
+                self._call = self._dispatcher
+            return self._call
 
 
 def kernel(

@@ -51,6 +51,9 @@ class VerticalFlip(ImageTransform):
         return self
 
 
+_FLIP_COLUMNS, _FLIP_ROWS = (HorizontalFlip(),), (VerticalFlip(),)
+
+
 class RandomHorizontalFlip(RandomTransform):
     """Swap left and right with probability `prob`.
 
@@ -61,7 +64,7 @@ class RandomHorizontalFlip(RandomTransform):
     prob: Probability = 0.5
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
-        return [HorizontalFlip._of()] if rng.chance(self.prob) else []
+        return _FLIP_COLUMNS if rng.chance(self.prob) else ()
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return HorizontalFlip().output_spec(x)
@@ -77,7 +80,7 @@ class RandomVerticalFlip(RandomTransform):
     prob: Probability = 0.5
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
-        return [VerticalFlip._of()] if rng.chance(self.prob) else []
+        return _FLIP_ROWS if rng.chance(self.prob) else ()
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return VerticalFlip().output_spec(x)

@@ -18,7 +18,7 @@ _UNSUPPORTED_KINDS = dict.fromkeys((0xC5, 0xC6, 0xC7, 0xCD, 0xCE, 0xCF), "hierar
 }
 _NEXT_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
 _END_MARKER = re.compile(rb"\xff\xd9")
-_REDUCTION_FLAGS = {
+REDUCTION_FLAGS = {
     1: 0,
     2: cv2.IMREAD_REDUCED_GRAYSCALE_2,  # These only set the scale; the REDUCED_COLOR ones would ask for BGR.
     4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
@@ -72,4 +72,4 @@ def is_cut(data: Array) -> bool:
 
 def read(data: Array, header: Header, reduction: int = 1) -> Array:
     channels = cv2.IMREAD_GRAYSCALE if header.colors == 1 else cv2.IMREAD_COLOR_RGB
-    return imdecode(data, channels | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCTION_FLAGS[reduction])
+    return imdecode(data, channels | cv2.IMREAD_IGNORE_ORIENTATION | REDUCTION_FLAGS[reduction])

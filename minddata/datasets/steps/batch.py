@@ -20,13 +20,13 @@ from minddata.datasets.steps.order import ENDLESS_ROUNDS
 from minddata.datasets.steps.sift import guarded
 from minddata.datasets.steps.stack import Stack
 from minddata.engine.buffers import Buffers
-from minddata.engine.canvas import Canvas, Pixels, Resized
+from minddata.engine.canvas import holds_pixels
 from minddata.engine.pool import Parts, whole
 from minddata.engine.profile import timed
 from minddata.engine.usercode import UserCode
 from minddata.transforms.padding import PadEnd
 
-ROWS_PLANNED_TOGETHER = 4
+ROWS_PLANNED_TOGETHER = 8
 """The kernels push the interpreter out of the processor's caches, so planning a few rows in a row takes less time."""
 
 PadInfo = Mapping[str, tuple[Sequence[int | None] | None, Any] | None]
@@ -75,7 +75,7 @@ class Batch(Node):
     def _load(self, rows: Span, run: Run, info: BatchInfo) -> Parts[Row]:
         stacks = [self._stack(name, rows.length) for name in self.columns]
         origins = [""] * rows.length
-        size = max(1, min(ROWS_PLANNED_TOGETHER, rows.length // run.pool.workers))
+        size = max(1, min(ROWS_PLANNED_TOGETHER, rows.length // (2 * run.pool.workers)))
 
         def put(held: list[tuple[int, Row]]) -> None:
             while held:
@@ -264,10 +264,3 @@ def _padded_shape(wanted: Sequence[int | None] | None, largest: Sequence[int | N
 
 def _batch_origin(origins: Sequence[str]) -> str:
     return f"the batch that starts with {origins[0]}"
-
-
-def holds_pixels(value: Any) -> bool:
-    """Whether this is a canvas that keeps a whole decoded image alive until it is painted."""
-    while isinstance(value, Canvas):
-        value = value.source.canvas if isinstance(value.source, Resized) else value.source
-    return isinstance(value, Pixels)

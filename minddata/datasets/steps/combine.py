@@ -48,8 +48,8 @@ def _told_apart(span: Span, place: int) -> Span:
     """Two inputs may make different things of the same source row."""
 
     def tag(index: int) -> Tag:
-        identity, key = span.tag(index)
-        return Tag(identity and (place, identity), key)
+        own = span.tag(index)
+        return Tag(own.identity and (place, own.identity), own.key)
 
     return span._replace(tag=tag)
 
@@ -100,8 +100,8 @@ def _side_by_side(spans: list[Span]) -> Span:
         return Parts(len(parts), lambda place: parts[place][0](parts[place][1]), finish) if parts else finish()
 
     def tag(index: int) -> Tag:
-        identities, keys = zip(*(span.tag(index) for span in spans), strict=True)
-        return Tag(identities if all(identities) else None, keys[0])
+        identities = tuple(span.tag(index).identity for span in spans)
+        return Tag(identities if all(identities) else None, spans[0].tag(index).key)
 
     samples = max(span.samples for span in spans)
     return Span(spans[0].length, load, tag, lambda i: [span.after(i) for span in spans], samples)
