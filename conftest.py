@@ -8,6 +8,8 @@ import pytest
 from minddata.core import config
 
 os.environ.update(RAY_USAGE_STATS_ENABLED="0", AWS_EC2_METADATA_DISABLED="true", NO_ALBUMENTATIONS_UPDATE="1")
+# Programs that tests start run this checkout too, and so share its compiled kernels.
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.path.dirname(__file__), os.environ.get("PYTHONPATH")]))
 
 
 @pytest.fixture(autouse=True)

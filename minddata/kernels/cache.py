@@ -11,7 +11,8 @@ from pathlib import Path
 @cache
 def directory() -> Path:
     """One folder per state of all kernel sources, because Numba misses a change in a file that a kernel imports."""
-    digest = hashlib.sha256(f"{sys.version} {version('numba')}".encode())
+    # Numba compiles each installed copy apart, so one copy's kernels say nothing about another's.
+    digest = hashlib.sha256(f"{sys.version} {version('numba')} {__file__!a}".encode())
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
