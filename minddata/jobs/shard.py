@@ -128,6 +128,8 @@ class ShardWriter:
                     if not self.skip:
                         raise not_skipped(error) from error.__cause__
                     failures.add(error)
+                else:
+                    failures.succeed()
                 yield outcome
             done += len(outcomes)
             started = done + 2 * CHUNKS_A_WORKER * self.workers * size
