@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import inspect
 import math
+import re
 from collections.abc import Callable, Hashable, Iterator
 from enum import Enum
 from typing import Any, ClassVar, Self, dataclass_transform, get_type_hints
@@ -262,6 +263,11 @@ def _comparable(value: Any) -> Any:
     if isinstance(value, float) and (math.isnan(value) or (value == 0 and math.copysign(1, value) < 0)):
         return repr(value)  # NaN must equal itself, and -0.0 gives other bytes than 0.0.
     return value if isinstance(value, Hashable) else id(value)
+
+
+def without_addresses(text: str) -> str:
+    """The repr of a user's object may hold its address, which differs from run to run."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", text)
 
 
 def _literal(value: Any) -> str:

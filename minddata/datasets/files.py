@@ -3,7 +3,6 @@
 import os
 import re
 import stat
-import sys
 import warnings
 from array import array
 from collections.abc import Callable, Iterable, Iterator
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minddata.codecs.signatures import SIGNATURE_SIZE, image_format
+from minddata.datasets.texts import Texts
 from minddata.formats.manifest import _OURS, MANIFEST
 
 IMAGE_EXTENSIONS = (
@@ -26,7 +26,6 @@ _LITTER = frozenset(
 # The "2" of "scan 1.2" and the tail of "cat.jpg?width=300" are not extensions.
 _HAS_EXTENSION = re.compile(rb"\.[a-z][a-z0-9]{0,5}\Z")
 _MANIFEST, _MANIFEST_START = MANIFEST.encode(), 256
-_ENCODING, _ENCODING_ERRORS = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
 
 class FileList:
@@ -40,8 +39,7 @@ class FileList:
         self.root = root
         self.classes: list[str] = []
         self.left_out = 0
-        self._names = bytearray()
-        self._offsets = array("q", [0])
+        self.paths = Texts()
         labels = array("i")
         last_folder = None
         for path in paths:
@@ -53,8 +51,7 @@ class FileList:
                 self.classes.append(os.fsdecode(folder))
                 last_folder = folder
             labels.append(len(self.classes) - 1 if in_folder else -1)
-            self._names += path
-            self._offsets.append(len(self._names))
+            self.paths.append(path)
         self.labels: NDArray[np.int32] = np.array(labels, np.int32)
         if not labels and is_job:
             raise ValueError(f"{root}: no images found: `minddata run` wrote this. Read it with PreparedDataset.")
@@ -97,11 +94,10 @@ class FileList:
         return len(self.labels)
 
     def __getitem__(self, index: int) -> str:
-        offsets, start = self._offsets, index if index >= 0 else range(len(self.labels))[index]
-        return self._names[offsets[start] : offsets[start + 1]].decode(_ENCODING, _ENCODING_ERRORS)
+        return self.paths[index if index >= 0 else range(len(self))[index]]
 
     def __iter__(self) -> Iterator[str]:
-        return map(self.__getitem__, range(len(self)))
+        return iter(self.paths)
 
 
 def list_images(

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import re
 from collections.abc import Generator, Iterator, Mapping
 from typing import Any
 
@@ -12,6 +11,7 @@ import numpy as np
 from minddata.core import config
 from minddata.core.errors import DataError
 from minddata.core.tensor import Tensor, to_user
+from minddata.core.transform import without_addresses
 from minddata.core.types import Array
 from minddata.datasets.node import Node
 from minddata.datasets.passes import Pass, Progress, Seed
@@ -144,7 +144,7 @@ class DatasetIterator:
 
     def _fingerprint(self) -> str:
         lines = [self._on_error.name, *(node.describe() for node in self._node.walk())]
-        return _digest(re.sub(r" at 0x[0-9a-fA-F]+", "", "\n".join(lines)))
+        return _digest(without_addresses("\n".join(lines)))
 
 
 class OnePass(DatasetIterator):

@@ -1,8 +1,11 @@
 """Millions of names without millions of Python objects."""
 
 import os
+import sys
 from array import array
 from collections.abc import Iterator
+
+_ENCODING, _ENCODING_ERRORS = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 
 
 class Texts:
@@ -10,7 +13,7 @@ class Texts:
         self.data = bytearray()
         self._ends = array("q", [0])
 
-    def append(self, text: str) -> None:
+    def append(self, text: str | bytes) -> None:
         self.data += os.fsencode(text)
         self._ends.append(len(self.data))
 
@@ -18,7 +21,7 @@ class Texts:
         return len(self._ends) - 1
 
     def __getitem__(self, index: int) -> str:
-        return os.fsdecode(bytes(self.data[self._ends[index] : self._ends[index + 1]]))
+        return self.data[self._ends[index] : self._ends[index + 1]].decode(_ENCODING, _ENCODING_ERRORS)
 
     def __iter__(self) -> Iterator[str]:
         return map(self.__getitem__, range(len(self)))

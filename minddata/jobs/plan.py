@@ -2,7 +2,6 @@
 
 import functools
 import json
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ import minddata
 from minddata.core.errors import DataError
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.tensor import spec_of
+from minddata.core.transform import without_addresses
 from minddata.engine.failures import Failures
 from minddata.engine.runtime import Runtime
 from minddata.formats.layouts import FORMATS
@@ -70,7 +70,7 @@ class Plan:
             job=checksum(json.dumps(decisive).encode()),
             image=UNKNOWN,
             shards=-(-len(self.inputs) // self.shard_size),
-            ops=list(map(_name, self.recipe.ops)),
+            ops=[without_addresses(repr(op)) for op in self.recipe.ops],
             libraries=library_versions(),
             classes=self.inputs.classes,
         )
@@ -140,11 +140,6 @@ def _recipe_data(recipe: Recipe, *, may_fail: bool) -> dict[str, Any] | None:
             raise
         return None  # A function cannot be saved. The hash of the code covers all the ops.
     return data
-
-
-def _name(op: Any) -> str:
-    """Without the addresses in the repr of a user's object, which differ from run to run."""
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", repr(op))
 
 
 def _listing_checksum(inputs: Inputs) -> str:

@@ -165,7 +165,20 @@ class PadEnd(Transform):
         return replace(x, dtype=np.result_type(x.dtype, fill), shape=shape, pil=None)
 
 
-class PadToSize(Composite):
+class _PadBySize(Composite):
+    """One `Pad`, which `_pad` works out from the image's size."""
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return [self._pad(*x.size)]
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        return self._pad(x.height or 0, x.width or 0).output_spec(x)
+
+    def _pad(self, height: int, width: int) -> Pad:
+        raise NotImplementedError
+
+
+class PadToSize(_PadBySize):
     """Pad an image to `size` (height, width): centred, or with its corner at `offset` (top, left).
 
     >>> PadToSize((1, 4))([[7]])
@@ -177,11 +190,8 @@ class PadToSize(Composite):
     fill_value: Fill = 0
     padding_mode: Border = Border.CONSTANT
 
-    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
-        return [self._pad(*x.size)]
-
     def output_spec(self, x: TensorSpec) -> TensorSpec:
-        self._pad(x.height or 0, x.width or 0).output_spec(x)
+        super().output_spec(x)
         return x.with_size(*pair(self.size))
 
     def _pad(self, height: int, width: int) -> Pad:
@@ -195,7 +205,7 @@ class PadToSize(Composite):
         return Pad._of(padding=sides, fill_value=self.fill_value, padding_mode=self.padding_mode)
 
 
-class PadToMultiple(Composite):
+class PadToMultiple(_PadBySize):
     """Pad the bottom and the right until height and width are multiples of `multiple`.
 
     >>> PadToMultiple(32)(np.zeros((33, 64, 3))).shape
@@ -206,18 +216,12 @@ class PadToMultiple(Composite):
     fill_value: Fill = 0
     padding_mode: Border = Border.CONSTANT
 
-    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
-        return [self._pad(*x.size)]
-
-    def output_spec(self, x: TensorSpec) -> TensorSpec:
-        return self._pad(x.height or 0, x.width or 0).output_spec(x)
-
     def _pad(self, height: int, width: int) -> Pad:
         rows, columns = pair(self.multiple)
         return Pad((0, 0, -width % columns, -height % rows), self.fill_value, self.padding_mode)
 
 
-class PadToWindow(Composite):
+class PadToWindow(_PadBySize):
     """Pad an image as a convolution with this `window` and `stride` does in "same" or "valid" `mode`.
 
     >>> PadToWindow(3, stride=2)(np.zeros((4, 5))).shape
@@ -229,12 +233,6 @@ class PadToWindow(Composite):
     mode: Literal["same", "valid"] = "same"
     fill_value: Fill = 0
     padding_mode: Border = Border.CONSTANT
-
-    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
-        return [self._pad(*x.size)]
-
-    def output_spec(self, x: TensorSpec) -> TensorSpec:
-        return self._pad(x.height or 0, x.width or 0).output_spec(x)
 
     def _pad(self, height: int, width: int) -> Pad:
         (top, bottom), (left, right) = make_padding((height, width), pair(self.window), pair(self.stride), self.mode)

@@ -52,7 +52,7 @@ class ImageFolderDataset(IndexedDataset):
         classes = _classes(files, class_indexing)
         places, labels = _labelled(files, classes)
         read = functools.partial(_read, os.path.join(files.root, ""), files, places, read_only(labels), decrypt)
-        listing = zlib.crc32(files._names, zlib.crc32(labels.astype("<i4").data))
+        listing = zlib.crc32(files.paths.data, zlib.crc32(labels.astype("<i4").data))
         description = f"ImageFolderDataset (listing {listing:08x})"
         columns = {"image": FILE_BYTES, "label": LABEL}
         rows = decoded(Indexed(description, columns, len(places), read, classes, by_label(labels)), decode)

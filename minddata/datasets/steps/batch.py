@@ -58,10 +58,11 @@ class Batch(Node):
 
     def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
         first, inner = cursor or (0, None)
-        sizes = (self._size_of(BatchInfo(run.epoch % ENDLESS_ROUNDS, number)) for number in itertools.count(first))
+        epoch = run.epoch % ENDLESS_ROUNDS
+        sizes = (self._size_of(BatchInfo(epoch, number)) for number in itertools.count(first))
         for number, (rows, is_full) in enumerate(regroup(guarded(self.input, run, inner), sizes), first):
             if is_full or not self._drop_remainder:
-                yield self._span(rows, run, BatchInfo(run.epoch % ENDLESS_ROUNDS, number))
+                yield self._span(rows, run, BatchInfo(epoch, number))
 
     def _span(self, rows: Span, run: Run, info: BatchInfo) -> Span:
         return Span(
@@ -105,6 +106,12 @@ class Batch(Node):
 
     def _stack(self, name: str, count: int) -> Stack:
         return Stack(name, count, self._buffers.setdefault(name, Buffers()))
+
+    def _stacked(self, origins: list[str], name: str, arrays: Sequence[Array]) -> Array:
+        stack = self._stack(name, len(arrays))
+        for index, array in enumerate(arrays):
+            stack.put(index, array)
+        return stack.finish(origins if len(origins) == len(arrays) else [f"row {i}" for i in range(len(arrays))])
 
     def _size_of(self, info: BatchInfo) -> int:
         size: int = checked("batch_size", self.size(info), integer(1)) if callable(self.size) else self.size
@@ -161,12 +168,6 @@ class _EditedBatch(Batch):
             )
 
         return Parts(rows.length, hold, finish)
-
-    def _stacked(self, origins: list[str], name: str, arrays: Sequence[Array]) -> Array:
-        stack = self._stack(name, len(arrays))
-        for index, array in enumerate(arrays):
-            stack.put(index, array)
-        return stack.finish(origins if len(origins) == len(arrays) else [f"row {i}" for i in range(len(arrays))])
 
 
 class MappedBatch(_EditedBatch):

@@ -96,10 +96,7 @@ class _Unmapped(Batch):
             batch = self._buffers.setdefault(name, Buffers()).empty(spec.shape, spec.dtype)
             timed("pointwise ops", plan.paint, arrays, batch)
             return mark(batch, spec)
-        stack = self._stack(name, len(arrays))
-        for index, array in enumerate(arrays):
-            stack.put(index, array)
-        batch = stack.finish(origins)
+        batch = self._stacked(origins, name, arrays)
         for op in self._casts.get(place, ()):
             (batch,) = op._apply((batch,), NO_DRAWS)
         return batch
