@@ -13,8 +13,10 @@ from minddata.core.types import Array
 from minddata.transforms.layout import channels_first, channels_first_spec
 from minddata.transforms.padding import pad_constant
 
-Mean = Annotated[Sequence[float], sequence(number(0, 255))]
-Std = Annotated[Sequence[float], sequence(number(0, 255, above=True))]
+FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+Mean = Annotated[Sequence[float], sequence(number(-FLOAT32_MAX, FLOAT32_MAX))]
+Std = Annotated[Sequence[float], sequence(number(0, FLOAT32_MAX, above=True))]
 
 
 def _float_type(value: Any) -> Any:

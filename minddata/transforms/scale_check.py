@@ -121,6 +121,8 @@ def _complaint(op: Any, scale: Scale) -> str | None:
     mean, std = op.mean, op.std
     given = f"mean {_listed(mean)} and std {_listed(std)}"
     white = 255 if scale.reaches_to(255) else 1 if scale.reaches_to(1) else None
+    if white and max(mean) > 255:
+        return f'{given} are for more than 8 bits, but the image has 0..{white}. Decode(mode="unchanged") keeps them.'
     if white and min(max(mean), max(std)) < 1 and max(*mean, *std) > TOO_LARGE_FOR_UNIT and max(mean) > 0:
         mean, std = (_listed(values, white / (1 if max(values) < 1 else 255)) for values in (mean, std))
         return f"{given} are one for values of 0..1 and one for 0..255. Use mean={mean}, std={std}."

@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
+from minddata import ImageFolderDataset
 from minddata import transforms as t
 from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec
@@ -64,13 +65,24 @@ def test_normalize_pad_takes_any_channel_count(shape, is_hwc, expected):
     assert op(np.ones(shape)).shape == op.output_spec(TensorSpec("float64", shape)).shape == expected
 
 
+@pytest.mark.parametrize("kind", [t.Normalize, t.NormalizePad])
+def test_any_finite_mean_and_positive_std_will_do(kind):
+    x = np.int32([[[-1000, 50000]]])
+    assert kind([-600, 30000], [400, 10000])(x)[0, 0, :2].tolist() == [-1, 2]
+
+
+def test_a_mean_for_16_bits_after_a_decode_to_8_is_pointed_out():
+    with pytest.warns(UserWarning, match='more than 8 bits, but the image has 0..255. Decode.mode="unchanged"'):
+        ImageFolderDataset("samples").map([t.Decode(), t.Normalize([3000], [900])])
+
+
 def test_float16_overflows_to_infinity():
     assert t.NormalizePad([0], [1e-3], "float16")([[255]]).tolist() == [[[np.inf, 0]]]
 
 
 @pytest.mark.parametrize("kind", [t.Normalize, t.NormalizePad])
 def test_mistakes_are_refused(kind):
-    for mean, std in [([1], [0]), ([-1], [1]), ([256], [1]), ([1, 2], [1]), ([], []), ([np.nan], [1]), (1, 1)]:
+    for mean, std in [([1], [0]), ([1], [-1]), ([1e39], [1]), ([1, 2], [1]), ([], []), ([np.nan], [1]), (1, 1)]:
         with pytest.raises((TypeError, ValueError), match=kind.__name__):
             kind(mean, std)
     with pytest.raises(DataError, match=r"3 values, but .* has 4 channels"):
