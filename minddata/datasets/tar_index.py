@@ -9,8 +9,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 from minddata.datasets.files import IMAGE_EXTENSIONS, FileList, list_images
+from minddata.formats.locations import open_folder
 from minddata.formats.remote import RemoteFolder
-from minddata.formats.storage import Folder, Location, in_flight, open_folder
+from minddata.formats.storage import Folder, Location, in_flight
 
 MAX_SHARDS = 1_000_000
 LONGEST_LABEL = 32

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 import secrets
 import shutil
 import sys
@@ -20,8 +19,6 @@ Location = str | os.PathLike[str]
 PRIVATE = ".minddata"
 """The subfolder for what only the job itself needs."""
 REQUESTS_IN_FLIGHT = 32
-
-_URL = re.compile(r"[a-z][a-z0-9+.-]+(://|::)")
 
 
 class Status(NamedTuple):
@@ -173,17 +170,6 @@ class LocalFolder(Folder):
                 except OSError:  # A network file system without locks is no worse than an object store.
                     pass
             yield
-
-
-def open_folder(location: Location) -> Folder:
-    location = os.fspath(location).removeprefix("file://")
-    if not location:
-        raise ValueError("a folder's name must not be empty")
-    if not _URL.match(location):
-        return LocalFolder(location)
-    from minddata.formats.remote import RemoteFolder
-
-    return RemoteFolder(location)
 
 
 def safe_name(name: str) -> str:

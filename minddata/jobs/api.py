@@ -9,7 +9,8 @@ from minddata.core.arguments import boolean, checked, dtype_name, integer, one_o
 from minddata.core.config import Optimize
 from minddata.datasets.tar_index import find_shards, names_shards
 from minddata.formats.layouts import FORMATS, FormatName
-from minddata.formats.storage import Location, open_folder
+from minddata.formats.locations import open_folder
+from minddata.formats.storage import Location
 from minddata.jobs.inputs import is_within, list_inputs
 from minddata.jobs.job import Job, Outlook, Summary, Watcher
 from minddata.jobs.plan import Plan

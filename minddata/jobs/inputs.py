@@ -15,8 +15,9 @@ from minddata.core.types import Array
 from minddata.datasets.files import FileList, list_images
 from minddata.datasets.tar_index import find_shards, names_shards, read_samples
 from minddata.datasets.texts import Texts
+from minddata.formats.locations import open_folder
 from minddata.formats.remote import RemoteFolder
-from minddata.formats.storage import Folder, LocalFolder, Location, Status, open_folder
+from minddata.formats.storage import Folder, LocalFolder, Location, Status
 
 _GONE = Status(0, 0)
 

@@ -4,9 +4,10 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from minddata.formats.locations import open_folder
 from minddata.formats.manifest import VERSION, damage_note_name, require_manifest
 from minddata.formats.shards import Shard, checksum_fault, survey
-from minddata.formats.storage import Folder, Location, in_flight, open_folder
+from minddata.formats.storage import Folder, Location, in_flight
 
 
 @dataclass

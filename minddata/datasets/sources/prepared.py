@@ -17,9 +17,10 @@ from minddata.datasets.sources.base import LABEL, IndexedDataset
 from minddata.datasets.spans import Row
 from minddata.datasets.texts import Texts
 from minddata.formats.layouts import format_of
+from minddata.formats.locations import open_folder
 from minddata.formats.manifest import Manifest, require_manifest
 from minddata.formats.shards import survey
-from minddata.formats.storage import REQUESTS_IN_FLIGHT, Folder, LocalFolder, Location, Status, open_folder
+from minddata.formats.storage import REQUESTS_IN_FLIGHT, Folder, LocalFolder, Location, Status
 
 TEXT = TensorSpec("str", ())
 MAPPED_FILES = 64
