@@ -1,14 +1,17 @@
 """An image file's bytes to pixels: which reader gets which file, and what is checked on the way."""
 
+import contextlib
+import functools
 import struct
+import warnings
 from collections.abc import Callable
 
 import cv2
 import numpy as np
 
-from minddata.codecs.containers import bmp, gif, heif, jpeg, jpeg2000, png, pnm, tiff, tiff_bands, webp
+from minddata.codecs.containers import bmp, gif, heif, jpeg, jpeg2000, png, pnm, tiff, tiff_bands, tiff_tags, webp
 from minddata.codecs.conversion import to_labels, to_picture
-from minddata.codecs.header import Header, corrupt, truncated
+from minddata.codecs.header import Header, corrupt, truncated, unsupported
 from minddata.codecs.libraries import DecoderError, read_palette_indices, read_with_opencv, read_with_pillow, refuse
 from minddata.codecs.orientation import inverse_orientation, make_upright, upright_size
 from minddata.codecs.signatures import SIGNATURE_SIZE, image_format, why_no_image
@@ -77,17 +80,24 @@ def decode(
     background: tuple[int, int, int] | None = None,
     max_pixels: int = MAX_PIXELS,
     reduction: int = 1,
+    all_pages: bool | None = False,
 ) -> Array:
     """The first frame of the image file in `data`, as a contiguous array in one of `MODES`.
 
     `background` is an RGB colour to blend transparency with; "unchanged" and "index" give stored values, so they
-    ignore it. A `reduction` of 2, 4 or 8 scales a JPEG while decoding, to ceil(side / reduction).
+    ignore it. A `reduction` of 2, 4 or 8 scales a JPEG while decoding, to ceil(side / reduction). With `all_pages`,
+    "unchanged" gives the channels of every page of a TIFF. With None, it warns if there are several.
     """
     if mode not in MODES:
         raise ValueError(f"mode must be one of {', '.join(MODES)}, not {mode!r}.")
     header = probe(data)
     _check_size(header, max_pixels)
     try:
+        if (header.format, mode) == ("tiff", "unchanged"):
+            if all_pages:
+                return _read_pages(data, header, apply_orientation, max_pixels)
+            if all_pages is None:
+                _warn_of_later_pages(data)
         pixels = _read(data, header, mode, reduction)
         if mode == "index":
             pixels = pixels[..., 0] if header.has_palette else to_labels(pixels, header)
@@ -132,6 +142,33 @@ def _read(data: Array, header: Header, mode: str, reduction: int) -> Array:
         size = (-(-width // reduction), -(-height // reduction))
         return np.atleast_3d(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
     return pixels
+
+
+def _read_pages(data: Array, header: Header, apply_orientation: bool, max_pixels: int) -> Array:
+    try:
+        directories = list(tiff_tags.later_pages(data))
+    except struct.error:
+        raise truncated("tiff") from None
+    _check_size(header._replace(bands=header.bands * (1 + len(directories))), max_pixels)
+    read = functools.partial(decode, mode="unchanged", apply_orientation=apply_orientation, max_pixels=max_pixels)
+    pages, content = [read(data)], bytearray(data.data)
+    for directory in directories:
+        tiff_tags.start_at(content, directory)
+        pages.append(read(np.frombuffer(content, np.uint8)))
+        first, last = (f"{page.dtype} {page.shape}" for page in (pages[0], pages[-1]))
+        if first != last:
+            raise unsupported(f"all_pages needs pages that are alike, but 1 is {first} and {len(pages)} is {last}")
+    return np.concatenate(pages, axis=2)
+
+
+def _warn_of_later_pages(data: Array) -> None:
+    with contextlib.suppress(struct.error, BadFileError):  # Damage further on does the first page no harm.
+        if any(tiff_tags.later_pages(data)):
+            warnings.warn(
+                'a TIFF has several pages, and only the first is read. Decode(mode="unchanged", all_pages=True) reads '
+                "them all, as channels, and all_pages=False says that the first is enough.",
+                stacklevel=1,
+            )
 
 
 def _failure(data: Array, format: str) -> BadFileError:

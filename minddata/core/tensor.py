@@ -1,5 +1,6 @@
 """Arrays that carry their spec's facts, and the conversions between them and what users hold."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,6 @@ from PIL import Image
 
 from minddata.core.spec import PIL_MODES, Layout, PilMode, Quantization, TensorSpec, looks_channels_first
 from minddata.core.types import Array
-
-READ_THE_PATH = "for a path, use vision.read_file or Recipe.predict"
 
 
 class Tensor(np.ndarray[Any, np.dtype[Any]]):
@@ -25,6 +24,7 @@ class Tensor(np.ndarray[Any, np.dtype[Any]]):
     quantization: Quantization | None = None
     layout: Layout | None = None
     _pil: PilMode | None = None
+    _was_palette = False
 
     def __new__(
         cls,
@@ -107,12 +107,24 @@ def mark(array: Array, spec: TensorSpec) -> Array:
 
 def without_pil_mark(array: Array) -> Array:
     if isinstance(array, Tensor) and array._pil:
-        return mark(array, TensorSpec(layout=array.layout, quantization=array.quantization))
+        plain = mark(array, TensorSpec(layout=array.layout, quantization=array.quantization))
+        return as_palette_indices(plain) if holds_palette_indices(array) else plain
     return array
 
 
+def holds_palette_indices(array: Array) -> bool:
+    """Whether it is a palette PIL image, or the array that one has become."""
+    return isinstance(array, Tensor) and (array._was_palette or (array._pil is not None and array._pil.name == "P"))
+
+
+def as_palette_indices(array: Array) -> Array:
+    tensor = array.view(Tensor)
+    tensor.__dict__.update(getattr(array, "__dict__", {}), _was_palette=True)
+    return tensor
+
+
 def from_user(value: Any) -> Array:
-    """An array for what a user hands in: a PIL image, a file's bytes, a number, a list, another library's tensor."""
+    """An array for what a user hands in: a PIL image, a file's bytes, a path, a number, a list, any tensor."""
     if isinstance(value, np.ndarray):
         return _native(value)
     if isinstance(value, Image.Image):
@@ -120,10 +132,11 @@ def from_user(value: Any) -> Array:
         return mark(_native(np.asarray(value)), TensorSpec(pil=PilMode(value.mode, palette)))
     if isinstance(value, bytes | bytearray | memoryview):
         return np.frombuffer(value, np.uint8)
+    if isinstance(value, os.PathLike):
+        return np.array(os.fsdecode(value))
     array = np.asarray(value.asnumpy() if hasattr(value, "asnumpy") else value)
     if array.dtype == object:
-        hint = f" ({READ_THE_PATH})" if hasattr(value, "__fspath__") else ""
-        raise TypeError(f"expected an array, a PIL image, a number or text, but got {type(value).__name__}{hint}")
+        raise TypeError(f"expected an array, a PIL image, a number or text, but got {type(value).__name__}")
     return array
 
 

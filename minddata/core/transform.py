@@ -5,6 +5,7 @@ import functools
 import inspect
 import math
 import re
+import warnings
 from collections.abc import Callable, Hashable, Iterator
 from enum import Enum
 from typing import Any, ClassVar, Self, dataclass_transform, get_type_hints
@@ -15,7 +16,7 @@ from minddata.core.arguments import Check, check_for, checked
 from minddata.core.errors import DataError, as_data_error
 from minddata.core.random import RandomStream, current_stream, sample_stream
 from minddata.core.spec import UNKNOWN, TensorSpec
-from minddata.core.tensor import from_user, mark, spec_of, to_user
+from minddata.core.tensor import as_palette_indices, from_user, holds_palette_indices, mark, spec_of, to_user
 from minddata.core.types import Array, Values
 from minddata.core.users_ops import guard, is_ours
 
@@ -130,7 +131,7 @@ class Transform:
             results = self._results(compute, values, inputs)
             if outputs is None:
                 return keep_layout(results, values)
-            return tuple(mark(result, spec) for result, spec in zip(results, outputs, strict=True))
+            results = tuple(mark(result, spec) for result, spec in zip(results, outputs, strict=True))
         except DataError as error:
             error.op = error.op or type(self).__name__
             raise
@@ -138,6 +139,26 @@ class Transform:
             raise as_data_error(error, type(self).__name__, values) from error
         finally:
             sample_stream.reset(token)
+        return self._after_palette(values[0], results) if values and holds_palette_indices(values[0]) else results
+
+    def _takes_values_as_brightness(self) -> bool:
+        """Whether it blends or scales values, which makes nonsense of a palette's indices."""
+        return False
+
+    def _after_palette(self, indices: Array, results: Values) -> Values:
+        """Warn if the op has spoilt the indices, or else pass on that they are such."""
+        mode = spec_of(indices).pil
+        is_pil = mode is not None and mode.name == "P"
+        if self._takes_values_as_brightness() and (self.pointwise or not is_pil):  # Pillow blends no palette.
+            warnings.warn(
+                f"{type(self).__name__} takes the indices of a palette PIL image as grey values. For a picture, call "
+                'its convert("RGB") first. For a mask, use Inter.NEAREST or Together, and do not scale it.',
+                stacklevel=1,
+            )
+            return results
+        if is_pil:
+            return results
+        return tuple(as_palette_indices(x) if x.ndim == indices.ndim else x for x in results)
 
     def _results(self, compute: Callable[..., Any], values: Values, specs: Specs) -> Values:
         return as_values(compute(self, *values))

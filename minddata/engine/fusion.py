@@ -13,7 +13,7 @@ from minddata.codecs.orientation import upright_size
 from minddata.core.composite import Composite
 from minddata.core.random import RandomStream
 from minddata.core.spec import PIL_MODES, looks_channels_first
-from minddata.core.tensor import spec_of
+from minddata.core.tensor import holds_palette_indices, spec_of
 from minddata.core.transform import MAX_OUTPUT_VALUES, Transform
 from minddata.engine import tail as tails
 from minddata.engine.canvas import Canvas, JpegPixels, Pixels, Resized, Value, to_array
@@ -73,6 +73,8 @@ def canvas_of(image: Any) -> Canvas | None:
         return None
     layout, quantization, pil = None, None, None
     if type(image) is not np.ndarray:
+        if holds_palette_indices(image):  # The plain ops warn where they take them as grey.
+            return None
         spec = spec_of(image)
         layout, quantization, pil = spec.layout, spec.quantization, spec.pil
     if (

@@ -34,6 +34,9 @@ class ColourOp(ImageTransform, register=False):
         """The op for a contiguous HWC array of uint8, uint16 or float32."""
         raise NotImplementedError
 
+    def _takes_values_as_brightness(self) -> bool:
+        return True
+
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         # Every colour op takes plain 8-bit RGB, and the checks would cost as much as the quicker ops do.
         if type(self)._compute is ColourOp._compute and len(values) == 1 and _is_plain_rgb(values[0]):

@@ -49,6 +49,9 @@ class Grayscale(_ChannelOp):
             plane = grey(for_opencv(x)).astype(x.dtype, copy=False)
         return np.dstack([plane] * self.num_output_channels)
 
+    def _takes_values_as_brightness(self) -> bool:
+        return True
+
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         if x.pil and x.dtype in (np.uint8, np.bool_):  # Pillow converts every mode, palettes and CMYK too.
             x = replace(x.with_channels(3), dtype=np.dtype(np.uint8), pil=PIL_MODES[3])

@@ -10,7 +10,6 @@ from minddata import codecs
 from minddata.core.arguments import Count, integer, sequence
 from minddata.core.errors import BadFileError
 from minddata.core.spec import PIL_MODES, TensorSpec
-from minddata.core.tensor import READ_THE_PATH
 from minddata.core.transform import Transform
 from minddata.core.types import Array
 
@@ -23,6 +22,7 @@ class Decode(Transform):
     `mode` asks for other channels, "unchanged" for the full depth, "index" for a palette mask's labels.
     `background` blends transparency onto a colour. `strict` refuses a JPEG with a damaged scan that OpenCV would
     accept. `draft` lets a JPEG shrink while it decodes if a resize follows, which changes pixels.
+    `all_pages` says whether "unchanged" reads every page of a TIFF, as channels, or only the first.
 
     >>> Decode()(b"P6 2 1 255 abcdef").tolist()
     [[[97, 98, 99], [100, 101, 102]]]
@@ -36,18 +36,21 @@ class Decode(Transform):
     max_pixels: Count = codecs.MAX_PIXELS
     strict: bool = False
     draft: bool = False
+    all_pages: bool | None = None
 
     def _check(self) -> None:
         if self.to_pil and self.mode in ("bgr", "unchanged"):
             raise ValueError(f'a PIL image has no mode "{self.mode}": leave out to_pil')
         if self.background and self.mode in ("rgba", "unchanged", "index"):
             raise ValueError(f'background blends transparency away, which mode "{self.mode}" does not do')
+        if self.all_pages and self.mode != "unchanged":
+            raise ValueError('all_pages gives any number of channels, so it needs mode="unchanged"')
 
     def compute(self, x: Array) -> Array:
         return self._decode(x, 1)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
-        if x.dtype != np.uint8 or len(x.shape or ()) != 1:
+        if x.dtype not in (np.uint8, np.int8) or len(x.shape or ()) != 1:
             raise ValueError(f"needs a file's bytes, but got {x} ({_likely_slip(x)})")
         if self.mode == "unchanged":
             return TensorSpec(None, (None, None, None), layout="HWC")
@@ -57,7 +60,7 @@ class Decode(Transform):
         return TensorSpec("uint8", shape, layout="HWC", pil=PIL_MODES[channels] if self.to_pil else None)
 
     def _decode(self, data: Array, reduction: int) -> Array:
-        data = np.ascontiguousarray(data)
+        data = np.ascontiguousarray(data).view(np.uint8)
         pixels = codecs.decode(
             data,
             mode=self.mode,
@@ -65,6 +68,7 @@ class Decode(Transform):
             background=None if self.background is None else (*self.background,),  # type: ignore[arg-type]
             max_pixels=self.max_pixels,
             reduction=reduction,
+            all_pages=self.all_pages,
         )
         if self.strict:
             from minddata.codecs.jpeg_window import scan_damage  # Imports Numba.
@@ -77,7 +81,7 @@ class Decode(Transform):
 def _likely_slip(x: TensorSpec) -> str:
     rank = len(x.shape or ())
     if x.dtype is not None and x.dtype.kind == "U":
-        return READ_THE_PATH
+        return "for a path, use vision.read_file or Recipe.predict"
     if rank < 2:
         return "is this the image's column? Name that one in input_columns"
     if rank == 2 and x.dtype == np.uint8 and x.layout is None:

@@ -33,7 +33,7 @@ class DraftResize(Transform, register=False):
         """The plain ops for this file."""
         try:
             image = self.decode.output_spec(spec_of(data))
-            header = codecs.probe(np.ascontiguousarray(data))
+            header = codecs.probe(np.ascontiguousarray(data).view(np.uint8))
         except (DataError, ValueError):
             return [self.decode, self.resize]  # Decode words the error.
         if (

@@ -16,7 +16,7 @@ from minddata.core.types import Array, Values
 from minddata.transforms.crop import CenterCrop
 from minddata.transforms.enums import Inter
 from minddata.transforms.fill import stored_colour
-from minddata.transforms.normalize import real_values
+from minddata.transforms.normalize import Scaling, real_values
 from minddata.transforms.padding import Pad
 from minddata.transforms.resize import Resize
 
@@ -155,7 +155,7 @@ class PadWithMask(Transform):
         return False
 
 
-class RescaleExactly(Transform):
+class RescaleExactly(Scaling):
     """Multiply by `factor` in float64 and round once to float32, as transformers does.
 
     With 1/255 that is also torchvision's division by 255, from which `ToTensor` and `Rescale` can be one bit off.

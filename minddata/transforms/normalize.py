@@ -28,7 +28,14 @@ def _float_type(value: Any) -> Any:
     return one_of(("float32", "float16"))(value)
 
 
-class Normalize(Transform):
+class Scaling(Transform, register=False):
+    """An op that brings values to another scale."""
+
+    def _takes_values_as_brightness(self) -> bool:
+        return True
+
+
+class Normalize(Scaling):
     """Compute `(x - mean) / std` per channel in float32. One mean and std serve every channel.
 
     >>> Normalize([1, 2], [2, 4])([[[3, 4]]])
@@ -68,7 +75,7 @@ class Normalize(Transform):
         return real_values(x).with_dtype("float32")
 
 
-class NormalizePad(Transform):
+class NormalizePad(Scaling):
     """`Normalize`, then append one channel of zeros. float16 is the float32 result, rounded once.
 
     >>> NormalizePad([1, 2], [2, 4], "float16")([[[3, 4]]])
@@ -104,7 +111,7 @@ class NormalizePad(Transform):
         return Normalize._of(mean=self.mean, std=self.std, is_hwc=self.is_hwc)
 
 
-class Rescale(Transform):
+class Rescale(Scaling):
     """Compute `x * rescale + shift` in float32, rounded once.
 
     >>> Rescale(0.5, 1.0)(np.array([2, 4], np.uint8))
@@ -125,7 +132,7 @@ class Rescale(Transform):
         return real_values(x).with_dtype("float32")
 
 
-class ToTensor(Transform):
+class ToTensor(Scaling):
     """Turn an HWC image into a CHW one and multiply by 1/255.
 
     >>> ToTensor()(np.array([[0, 255]], np.uint8)).tolist()

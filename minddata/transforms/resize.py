@@ -88,6 +88,9 @@ class Resize(ImageTransform):
             long = int(np.float32(long / short) * np.float32(self.size))
         return (self.size, long) if height <= width else (long, self.size)
 
+    def _takes_values_as_brightness(self) -> bool:
+        return self.interpolation != Inter.NEAREST
+
     def _mapping(self, x: TensorSpec) -> Array:
         (height, width), target = x.size, self._target(x)
         return scale_and_shift(target[1] / width, target[0] / height)

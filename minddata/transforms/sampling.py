@@ -52,6 +52,9 @@ class Warp(ImageTransform, register=False):
             raise ValueError(f"the result would be {self.size}, but a warp takes at most {MAX_SIDE} pixels a side")
         return x.with_size(*self.size)
 
+    def _takes_values_as_brightness(self) -> bool:
+        return self.interpolation != Inter.NEAREST
+
     def _mapping(self, x: TensorSpec) -> Array:
         forward = np.linalg.inv(np.reshape(self.inverse, (3, 3)))
         half = 0 if self.by_pillow else 0.5

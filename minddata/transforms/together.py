@@ -1,5 +1,6 @@
 """Masks, boxes and keypoints that follow their image."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any, Literal, get_args
@@ -11,7 +12,7 @@ from minddata.core.composite import Composite, Ops, as_output_spec, infer_all
 from minddata.core.errors import DataError, as_data_error
 from minddata.core.image_op import ImageTransform
 from minddata.core.random import RandomStream
-from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.spec import UNKNOWN, Shape, TensorSpec
 from minddata.core.tensor import mark, spec_of, without_pil_mark
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array, Values
@@ -27,6 +28,8 @@ Role = Literal["image", "mask", "boxes", "labels", "keypoints"]
 
 STAY_IN_PLACE = (ImageTransform, Decode, Cover, ToPIL, RgbToHsv, HsvToRgb)
 """Our ops of these kinds move no pixel, unless they have a `_mapping`."""
+COCO_VISIBILITIES = (-1, 0, 1, 2)
+"""-1 is what `CocoDataset` pads with."""
 
 
 class Together(Transform):
@@ -104,7 +107,8 @@ class Together(Transform):
         shape = (0, least) if shape == (0,) else shape  # What an empty list comes to.
         if len(shape) not in ranks or (shape[-1] is not None and shape[-1] < least) or x.dtype.kind not in "iuf":
             raise ValueError(f"{role} must be numbers in rows of {least} or more, but are {x}")
-        shape = (None, *shape[1:]) if self._per_box(role, len(shape)) else shape
+        rank = 3 if role == "keypoints" and _may_be_flat(shape) else len(shape)
+        shape = (None, *shape[1:]) if self._per_box(role, rank) else shape
         return TensorSpec(np.float64 if x.dtype == np.float64 else np.float32, shape, name=x.name)
 
     def _per_box(self, role: Role, rank: int) -> bool:
@@ -178,6 +182,8 @@ class _Sample:
         for index in [*self._places("boxes"), *self._places("keypoints")]:
             rows, columns = np.array(self.values[index], float), (self.specs[index].shape or ())[-1] or 0
             self.values[index] = rows if rows.ndim > 1 else rows.reshape(0, columns)
+        for index in self._places("keypoints"):
+            self.values[index] = _unflattened(self.values[index])
         for index in self._places("boxes"):
             self.boxes = to_corners(self.values[index], self.owner.box_format or "xyxy", size)
             self.kept = np.arange(len(self.boxes))
@@ -206,11 +212,32 @@ class _Sample:
             self._start()
         for index in self._rows():
             self.values[index] = self.values[index][self.kept]
+        for index in self._places("keypoints"):
+            points = self.values[index]
+            self.values[index] = points.reshape(len(points), *(self.specs[index].shape or ())[1:])
         for index in self._places("boxes"):
             self.values[index][:, :4] = from_corners(self.boxes, self.owner.box_format or "xyxy", self.size or (0, 0))
         for index, spec in self.specs.items():
             self.values[index] = mark(self.values[index].astype(spec.dtype, copy=False), spec)
         return tuple(self.values)
+
+
+def _may_be_flat(shape: Shape) -> bool:
+    """Whether a row of keypoints could be COCO's: x, y and visibility of one joint after another."""
+    return len(shape) == 2 and (shape[1] is None or (shape[1] > 3 and shape[1] % 3 == 0))
+
+
+def _unflattened(points: Array) -> Array:
+    if not _may_be_flat(points.shape):
+        return points
+    if np.isin(points[:, 2::3], COCO_VISIBILITIES).all():
+        return points.reshape(len(points), points.shape[1] // 3, 3)
+    warnings.warn(
+        f"Together: taking each row of {points.shape[1]} values as one keypoint, since not every third value is one of "
+        "COCO's visibilities. If a row holds several, reshape to (n, k, 3) or (n, k, 2).",
+        stacklevel=1,
+    )
+    return points
 
 
 def _moves(op: Transform) -> bool:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Annotated, Any
 
@@ -152,7 +153,7 @@ class RandomAffine(RandomTransform):
     `translate` and `shear` are (x low, x high) or (x low, x high, y low, y high). On a PIL image, as in MindSpore,
     a `translate` of two numbers is instead the largest shift along (x, y).
 
-    >>> RandomAffine(0, translate=(0.25, 0.25))([[1, 2, 3, 4]])
+    >>> RandomAffine(0, translate=(0.25, 0.25, 0, 0))([[1, 2, 3, 4]])
     array([[0, 1, 2, 3]])
     """
 
@@ -171,6 +172,14 @@ class RandomAffine(RandomTransform):
         translate = self.translate
         if _by_pillow(x) and translate and len(translate) == 2:
             translate = (-translate[0], translate[0], -translate[1], translate[1])
+        elif translate and len(translate) == 2 and min(translate) >= 0 and any(translate):
+            a, b = translate
+            warnings.warn(
+                f"RandomAffine: on an array, translate=({a:g}, {b:g}) only ever moves right, by {a:g} to {b:g} of the "
+                f"width, as in MindSpore. For shifts both ways, as in torchvision, write ({0 - a:g}, {a:g}, {0 - b:g}, "
+                f"{b:g}). To keep this, write ({a:g}, {b:g}, 0, 0).",
+                stacklevel=1,
+            )
         degrees, scale = _draw_two(self.degrees, rng)[0], rng.uniform(*self.scale or (1, 1))
         shift, shear = _draw_two(translate, rng), _draw_two(self.shear, rng)
         if not _by_pillow(x):

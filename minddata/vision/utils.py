@@ -41,7 +41,7 @@ __all__ = [
     "write_png",
 ]
 
-FileName = str | os.PathLike[str]
+FileName = str | os.PathLike[str] | Array
 
 DECODE_MODES = {ImageReadMode.UNCHANGED: "unchanged", ImageReadMode.GRAYSCALE: "gray", ImageReadMode.COLOR: "rgb"}
 
@@ -83,11 +83,11 @@ def get_image_size(image: Any) -> list[int]:
 
 
 def read_file(filename: FileName) -> Array:
-    """A file's bytes as a 1-D uint8 array."""
+    """A file's bytes as a 1-D uint8 array. In a `map` it reads a column of paths."""
     try:
-        return codecs.read_bytes(Path(filename)).copy()
+        return codecs.read_bytes(Path(_path(filename))).copy()
     except DataError as error:
-        error.file = os.fspath(filename)
+        error.file = _path(filename)
         raise
 
 
@@ -98,9 +98,11 @@ def read_image(filename: FileName, mode: ImageReadMode | str = ImageReadMode.UNC
     """
     channels = DECODE_MODES[checked("mode", mode, member(ImageReadMode))]
     try:
-        pixels = codecs.decode(read_file(filename), mode=channels, apply_orientation=channels != "unchanged")
+        pixels = codecs.decode(
+            read_file(filename), mode=channels, apply_orientation=channels != "unchanged", all_pages=None
+        )
     except DataError as error:
-        error.file = os.fspath(filename)
+        error.file = _path(filename)
         raise
     return np.require(pixels, requirements="W")
 
@@ -110,7 +112,7 @@ def write_file(filename: FileName, data: Any) -> None:
     content = from_user(data)
     if content.dtype != np.uint8 or content.ndim != 1:
         raise TypeError(f"data must be bytes or a 1-D uint8 array, but is {spec_of(content)}")
-    Path(filename).write_bytes(content.tobytes())
+    Path(_path(filename)).write_bytes(content.tobytes())
 
 
 def write_jpeg(filename: FileName, image: Any, quality: int = 75) -> None:
@@ -121,6 +123,15 @@ def write_jpeg(filename: FileName, image: Any, quality: int = 75) -> None:
 def write_png(filename: FileName, image: Any, compression_level: int = 6) -> None:
     """Write what `encode_png` gives to a file."""
     write_file(filename, encode_png(image, compression_level))
+
+
+def _path(filename: FileName) -> str:
+    """In a `map`, a path arrives as an array of one text."""
+    if not isinstance(filename, np.ndarray):
+        return os.fspath(filename)
+    if filename.size != 1 or filename.dtype.kind not in "US":
+        raise TypeError(f"filename must be one path, but is {spec_of(filename)}")
+    return os.fsdecode(filename.item())
 
 
 def _image(value: Any) -> Array:

@@ -43,7 +43,7 @@ FOR_ANY_IMAGE = [
     t.Affine(20, (0.1, -0.2), 1.2, (5, 10), fill_value=1),
     t.Rotate(30, "bilinear", expand=True),
     t.Perspective(CORNERS, [(2, 3), (30, 1), (35, 20), (4, 22)]),
-    t.RandomAffine(20, (0.1, 0.2), (0.8, 1.2), 10),
+    t.RandomAffine(20, (-0.1, 0.2), (0.8, 1.2), 10),
     t.RandomRotation(45, "bicubic", expand=True),
     t.RandomPerspective(prob=0.9),
     t.FiveCrop(10),

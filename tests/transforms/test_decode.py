@@ -62,3 +62,12 @@ def test_draft_keeps_a_random_crop_in_its_place():
 def test_draft_changes_nothing_without_a_resize_or_a_jpeg():
     assert np.array_equal(T.Decode(draft=True)(encoded(PHOTO)), T.Decode()(encoded(PHOTO)))
     assert np.array_equal(T.Compose([T.Decode(draft=True), T.Resize(8)])(encoded(PHOTO, "PNG")), T.Resize(8)(PHOTO))
+
+
+@pytest.mark.parametrize("optimize", ["off", "always"])
+@pytest.mark.parametrize("ops", [[T.Decode()], [T.Decode(draft=True), T.Resize(25)], [T.RandomCropDecodeResize(8)]])
+def test_int8_bytes_are_the_same_file(optimize, ops):
+    md.config.set_optimize(optimize)
+    md.config.set_seed(0)
+    signed, unsigned = (next(iter(arrays([encoded(PHOTO).view(dtype)]).map(ops)))[0] for dtype in ("int8", "uint8"))
+    assert np.array_equal(signed, unsigned)

@@ -306,3 +306,18 @@ def test_inputs_that_do_not_belong_together(changes, words):
     inputs = {**dict(enumerate([noise(), noise(), [[1, 1, 2, 2]], [1], [[1, 1]]])), **changes}
     with pytest.raises(DataError, match=words):
         t.Together([t.VerticalFlip()], ROLES, box_format="xyxy", mask_fill=255)(*inputs.values())
+
+
+def test_cocos_rows_of_joints_all_move():
+    image, joints = np.zeros((40, 60)), [[10, 20, 2, 25, 12, 2], [40, 5, 1, 50, 6, 2]]
+    _, flipped = t.Together([t.HorizontalFlip()], ["image", "keypoints"])(image, joints)
+    assert flipped.tolist() == [[50, 20, 2, 35, 12, 2], [20, 5, 1, 10, 6, 2]]
+    crop = t.Together([t.Crop((0, 15), (40, 15))], ["image", "boxes", "keypoints"], box_format="xyxy")
+    assert crop(image, [[5, 5, 30, 30], [35, 0, 55, 9]], joints)[2].tolist() == [[-5, 20, 0, 10, 12, 2]]
+    assert crop(image, np.zeros((0, 4)), np.zeros((0, 6)))[2].shape == (0, 6)
+
+
+def test_a_row_that_is_not_cocos_stays_one_keypoint_with_a_warning():
+    with pytest.warns(UserWarning, match=r"reshape to \(n, k, 3\)"):
+        _, moved = t.Together([t.HorizontalFlip()], ["image", "keypoints"])(np.zeros((40, 60)), [[10, 20, 2, 7, 8, 9]])
+    assert moved.tolist() == [[50, 20, 2, 7, 8, 9]]

@@ -116,7 +116,7 @@ def test_affine_and_rotate_treat_a_pil_image_as_an_array():
 
 def test_random_ranges():
     x = TensorSpec("uint8", (40, 60, 3))
-    op = t.RandomAffine(30, (0.1, 0.2), (0.5, 2), (0, 5, -20, -10))
+    op = t.RandomAffine(30, (0.1, 0.2, 0, 0), (0.5, 2), (0, 5, -20, -10))
     drawn = [op.choose(x, RandomStream(key))[0] for key in range(500)]
     amounts = np.array([[op.degrees, *op.translate, op.scale, *op.shear] for op in drawn])
     assert amounts.min(0) == pytest.approx([-30, 0.1, 0, 0.5, 0, -20], rel=0.05, abs=0.05)
@@ -171,3 +171,13 @@ def test_wrong_images(x, words):
             op.output_spec(TensorSpec(x.dtype, x.shape))
         with pytest.raises(DataError, match=words):
             op(x)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_translate_that_only_moves_right_warns():
+    row = np.arange(1, 11, dtype=np.uint8)[None]
+    with pytest.warns(UserWarning, match=r"only ever moves right.* write \(-0.1, 0.1, -0.1, 0.1\)"):
+        assert t.RandomAffine(0, translate=(0.1, 0.1))(row).tolist() == [list(range(10))]
+    for translate in [(0.1, 0.1, 0, 0), (-0.1, 0.1), (0, 0)]:
+        t.RandomAffine(0, translate)(row)
+    t.RandomAffine(0, (0.1, 0.1))(Image.fromarray(row))

@@ -2,12 +2,14 @@
 
 import importlib
 import io
+import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from minddata import DataError, transforms, vision
+from minddata import DataError, NumpySlicesDataset, transforms, vision
 from tests.transforms.colour_images import gap, noise, photo
 
 
@@ -88,3 +90,14 @@ def test_what_is_not_offered_says_so():
     with pytest.raises(AttributeError, match="still images"):
         vision.DecodeVideo()
     assert not hasattr(vision, "read_video")
+
+
+@pytest.mark.parametrize("kind", [str, Path, lambda path: np.array([os.fsencode(path)])])
+@pytest.mark.parametrize("ops", [[vision.read_file, vision.Decode()], [vision.read_image]])
+def test_a_column_of_paths_can_be_read(tmp_path, kind, ops):
+    Image.fromarray(photo()).save(tmp_path / "é.png")
+    paths = [kind(tmp_path / name) for name in ("é.png", "gone.png")]
+    rows = iter(NumpySlicesDataset({"image": paths}, shuffle=False).map(ops))
+    assert np.array_equal(next(rows)[0], photo())
+    with pytest.raises(DataError, match=r"gone\.png: unreadable"):
+        next(rows)

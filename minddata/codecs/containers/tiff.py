@@ -1,4 +1,4 @@
-"""TIFF and BigTIFF: the first page."""
+"""TIFF and BigTIFF: the header of the first page."""
 
 import struct
 

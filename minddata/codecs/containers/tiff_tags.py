@@ -1,6 +1,7 @@
-"""A TIFF's first directory: reading its tags, and writing others in their place."""
+"""A TIFF's directories: reading their tags, and writing others in their place."""
 
 import struct
+from collections.abc import Iterator
 from enum import IntEnum
 
 import numpy as np
@@ -10,6 +11,7 @@ from minddata.core.types import Array
 
 
 class Tag(IntEnum):
+    SUBFILE_TYPE = 254
     WIDTH = 256
     HEIGHT = 257
     BITS = 258
@@ -42,6 +44,7 @@ UNCOMPRESSED = 1
 
 _INTEGER_TYPES = {1: "u1", 3: "u2", 4: "u4", 8: "u2", 9: "u4", 16: "u8"}
 _LONG = 4
+_THUMBNAIL_OR_MASK = 0b101
 _CLASSIC_VERSION = 42
 _KNOWN_TAGS = frozenset(Tag)
 
@@ -53,24 +56,48 @@ def _layout(start: bytes) -> tuple[str, str, str]:
 
 
 def read_tags(data: Array) -> Tags:
+    """Those of the first page."""
+    return next(_directories(data))[1]
+
+
+def later_pages(data: Array) -> Iterator[int]:
+    """Where each page after the first has its directory. Thumbnails, overviews and masks are no pages."""
+    directories = _directories(data)
+    next(directories)
+    return (place for place, tags in directories if not first(tags, Tag.SUBFILE_TYPE, 0) & _THUMBNAIL_OR_MASK)
+
+
+def start_at(content: bytearray, directory: int) -> None:
+    """Make the page with this directory the file's first."""
+    order, offset_code, _ = _layout(bytes(content[:4]))
+    offset = struct.Struct(order + offset_code)
+    offset.pack_into(content, offset.size, directory)
+
+
+def _directories(data: Array) -> Iterator[tuple[int, Tags]]:
     view = data.data
     order, offset_code, length_code = _layout(bytes(view[:4]))
     offset = struct.Struct(order + offset_code)
     entry = struct.Struct(order + "HH" + 2 * offset_code)
-    directory = min(offset.unpack_from(view, offset.size)[0], len(view))
-    (length,) = struct.unpack_from(order + length_code, view, directory)
-    entries = directory + struct.calcsize(length_code)
-    tags: Tags = {}
-    for position in range(entries, entries + min(length, 2**16) * entry.size, entry.size):
-        tag, type_code, count, pointer = entry.unpack_from(view, position)
-        if tag in _KNOWN_TAGS and tag not in tags and type_code in _INTEGER_TYPES and count:
-            dtype = np.dtype(order + _INTEGER_TYPES[type_code])
-            size = count * dtype.itemsize
-            start = pointer if size > offset.size else position + entry.size - offset.size
-            if start + size > len(view):
-                raise truncated("tiff")
-            tags[tag] = np.frombuffer(view, dtype, count, start)
-    return tags
+    link = offset.size
+    seen: set[int] = set()
+    # The last link is 0, or in a damaged file it may lead back.
+    while (directory := min(offset.unpack_from(view, link)[0], len(view))) not in seen:
+        seen |= {0, directory}
+        (length,) = struct.unpack_from(order + length_code, view, directory)
+        entries = directory + struct.calcsize(length_code)
+        link = entries + min(length, 2**16) * entry.size
+        tags: Tags = {}
+        for position in range(entries, link, entry.size):
+            tag, type_code, count, pointer = entry.unpack_from(view, position)
+            if tag in _KNOWN_TAGS and tag not in tags and type_code in _INTEGER_TYPES and count:
+                dtype = np.dtype(order + _INTEGER_TYPES[type_code])
+                size = count * dtype.itemsize
+                start = pointer if size > offset.size else position + entry.size - offset.size
+                if start + size > len(view):
+                    raise truncated("tiff")
+                tags[tag] = np.frombuffer(view, dtype, count, start)
+        yield directory, tags
 
 
 def first(tags: Tags, tag: Tag, default: int = 1) -> int:
