@@ -13,6 +13,7 @@ import sys
 import tempfile
 import warnings
 import zipfile
+from dataclasses import fields
 from pathlib import Path
 
 import cv2
@@ -221,6 +222,7 @@ def pickled_ops():
 
 
 def _store(folder):
+    from minddata.core.transform import registry
     from minddata.jobs.code import code_checksum
     from tests.pipelines import encoded, picture
 
@@ -241,6 +243,8 @@ def _store(folder):
     run_job(folder / "unfinished-job", (0, 2))
     run_job(folder / "finished-job")
     (folder / "ops.pickle").write_bytes(pickle.dumps(pickled_ops()))
+    ours = sorted((name, op) for name, op in registry.items() if name in T.__all__ or op is md.Recipe)
+    write("fields.json", {name: [field.name for field in fields(op)] for name, op in ours})
     named = {name: getattr(module, name) for module in (md, md.config, md.vision) for name in module.__all__}
     write("code.json", {k: code_checksum([T.Compose([functools.partial(id, v)])]) for k, v in named.items()})
 

@@ -1,5 +1,6 @@
 """Seeded draws, saved states, unfinished jobs and pickled ops of the first release, whatever has moved since."""
 
+import dataclasses
 import functools
 import json
 import pickle
@@ -10,6 +11,7 @@ import pytest
 
 import minddata as md
 from minddata import transforms as T
+from minddata.core.released import LATER_FIELDS
 from minddata.core.transform import registry
 from minddata.jobs.code import code_checksum
 from tests import released
@@ -68,6 +70,12 @@ def test_an_unfinished_job_with_a_callable_goes_on(tmp_path):
 def test_code_that_names_anything_of_ours_keeps_its_checksum():
     named = {name: getattr(module, name) for module in (md, md.config, md.vision) for name in module.__all__}
     assert {name: code_checksum([T.Compose([functools.partial(id, named[name])])]) for name in CODE} == CODE
+
+
+def test_fields_that_ops_have_gained_are_listed_as_such():
+    fields = json.loads((STORED / "fields.json").read_text())
+    gained = {name: {field.name for field in dataclasses.fields(registry[name])} - {*fields[name]} for name in fields}
+    assert {name: names for name, names in gained.items() if names} == LATER_FIELDS
 
 
 def test_pickled_ops_open_and_run():

@@ -19,6 +19,7 @@ import numpy as np
 import xxhash
 
 from minddata.core.composite import Function
+from minddata.core.released import LATER_FIELDS, MODULES
 from minddata.core.transform import Transform
 from minddata.core.users_ops import is_ours
 
@@ -65,7 +66,7 @@ def _parts(value: Any) -> Iterator[Any]:
     elif isinstance(value, ModuleType):
         yield from (value.__name__, _version(value.__name__))
     elif isinstance(value, FunctionType | type) and _is_library(value.__module__):
-        yield from (value.__module__, value.__qualname__, _version(value.__module__))
+        yield from (_home(value), value.__qualname__, _version(value.__module__))
         yield from _closure(value)  # A library's wrapper may hold the user's function.
     elif isinstance(value, FunctionType):
         yield from (value.__code__, value.__defaults__, value.__kwdefaults__, *_closure(value), *_globals(value))
@@ -83,7 +84,8 @@ def _state(value: Any) -> Iterator[Any]:
     elif isinstance(value, property | functools.cached_property):
         yield value.fget if isinstance(value, property) else value.func
     elif isinstance(value, Transform):
-        yield value._fields()
+        later = LATER_FIELDS.get(type(value).__name__, ()) if is_ours(type(value)) else ()
+        yield {k: v for k, v in value._fields().items() if k not in later or v != getattr(type(value), k)}
     elif isinstance(value, classmethod) or (callable(value) and hasattr(value, "__wrapped__")):
         yield value.__wrapped__
     else:
@@ -147,6 +149,11 @@ def _is_library(module: str | None) -> bool:
     if package == "minddata" or package in sys.stdlib_module_names:
         return True
     return package != "__main__" and (getattr(sys.modules.get(package), "__file__", None) or "").startswith(_INSTALLED)
+
+
+def _home(value: Any) -> str:
+    """Ours are where the first release had them, so that moving a file strands no job."""
+    return MODULES.get(value.__qualname__.partition(".")[0], "minddata") if is_ours(value) else str(value.__module__)
 
 
 def _version(module: str) -> str:
