@@ -4,8 +4,10 @@ Some tools annotate the pixels as stored, and others the photo turned upright by
 the tag is taken out of the bytes, so that whatever decodes them later leaves the pixels as they are.
 """
 
+import contextlib
 import re
 import warnings
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,47 +22,85 @@ from minddata.datasets.sources.base import read_file
 Size = tuple[int, int]
 
 EXIF_SEGMENT = re.compile(rb"(?<=\xff\xe1..)Exif(?=\0)", re.DOTALL)
+MAX_SIZES_CHECKED = 1000
+"""Counting the photos of another size stops the pass, so of a larger dataset only so many are read for it."""
 
 
 class AnnotatedPhotos:
-    """`apply_orientation` says whether the annotations are of upright photos. With None, their sizes tell."""
+    """The photo at `path_of(index)` was annotated at `sizes[index]`, where that is known.
 
-    def __init__(self, decrypt: Any, apply_orientation: bool | None) -> None:
+    `apply_orientation` says whether the annotations are of upright photos. With None, their sizes tell.
+    """
+
+    def __init__(
+        self, path_of: Callable[[int], str], sizes: Sequence[Size | None], decrypt: Any, apply_orientation: bool | None
+    ) -> None:
+        self._path_of = path_of
+        self._sizes = sizes
         self._decrypt = decrypt
         self._upright = checked("apply_orientation", apply_orientation, optional(boolean))
-        self._has_warned = False
+        self._warnings_left = {"orientation": True, "size": True}  # Of all threads, one gets to pop each.
 
-    def read(self, path: str, annotated_size: Size | None) -> Array:
+    def read(self, index: int) -> tuple[str, Array]:
+        """The photo's path and bytes."""
+        path, annotated_size = self._path_of(index), self._sizes[index]
         data = read_file(path, self._decrypt)
-        header = _header(data)
-        if header is None or header.orientation == 1 or self._is_upright(path, header, annotated_size):
-            return data
-        return _untagged(path, data)
+        if (header := _header(data)) is None:
+            return path, data
+        if self._other_size(header, annotated_size) and self._warnings_left.pop("size", False):
+            self._warn_of_sizes(index)
+        return path, self._as_annotated(path, data, header, annotated_size)
 
-    def read_with_mask(self, path: str, mask_path: str) -> tuple[Array, Array]:
+    def read_with_mask(self, index: int, mask_path: str) -> tuple[str, Array, Array]:
+        path = self._path_of(index)
         data, mask = read_file(path, self._decrypt), read_file(mask_path, self._decrypt)
         header = _header(data)
         mask_header = header and _header(mask)
-        if not (header and mask_header) or header.orientation == 1 or mask_header.orientation != 1:
-            return data, mask  # A mask with a tag of its own is turned upright along with its photo.
-        is_upright = self._is_upright(path, header, (mask_header.height, mask_header.width))
-        return data if is_upright else _untagged(path, data), mask
+        if not (header and mask_header) or mask_header.orientation != 1:
+            return path, data, mask  # A mask with a tag of its own is turned upright along with its photo.
+        return path, self._as_annotated(path, data, header, (mask_header.height, mask_header.width)), mask
 
-    def _is_upright(self, path: str, header: codecs.Header, annotated_size: Size | None) -> bool:
-        if self._upright is not None:
-            return bool(self._upright)
-        stored = header.height, header.width
-        upright = upright_size(*stored, header.orientation)
-        if upright != stored and annotated_size in (upright, stored):
-            return annotated_size == upright
-        if not self._has_warned:
-            self._has_warned = True
+    def _as_annotated(self, path: str, data: Array, header: codecs.Header, annotated_size: Size | None) -> Array:
+        is_upright = self._is_upright(header, annotated_size)
+        if is_upright is None and self._warnings_left.pop("orientation", False):
             warnings.warn(
                 f"{path} has an orientation tag, and its size does not tell whether it was annotated upright or as "
                 "stored. Taking such photos as stored. To choose, pass apply_orientation=True or False.",
                 stacklevel=1,
             )
-        return False
+        return data if is_upright else _untagged(path, data)
+
+    def _is_upright(self, header: codecs.Header, annotated_size: Size | None) -> bool | None:
+        """None if nothing tells."""
+        if header.orientation == 1:
+            return True
+        if self._upright is not None:
+            return bool(self._upright)
+        stored = header.height, header.width
+        upright = upright_size(*stored, header.orientation)
+        return annotated_size == upright if upright != stored and annotated_size in (upright, stored) else None
+
+    def _other_size(self, header: codecs.Header, annotated_size: Size | None) -> Size | None:
+        """The size that the photo decodes to, if it was annotated at another."""
+        orientation = header.orientation if self._is_upright(header, annotated_size) else 1
+        size = upright_size(header.height, header.width, orientation)
+        return None if annotated_size in (None, size) else size
+
+    def _warn_of_sizes(self, found: int) -> None:
+        count = len(self._sizes)
+        indices = sorted({found, *range(0, count, -(-count // MAX_SIZES_CHECKED))})
+        misfits = []
+        for index in indices:
+            with contextlib.suppress(DataError):  # A bad file is reported when its row is read.
+                path, annotated = self._path_of(index), self._sizes[index]
+                if annotated and (size := self._other_size(codecs.probe(read_file(path, self._decrypt)), annotated)):
+                    misfits.append(f"{path} is {size[1]} x {size[0]}, not {annotated[1]} x {annotated[0]}")
+        warnings.warn(
+            f"{len(misfits):,} of {len(indices):,} image(s){' checked' * (len(indices) < count)} have another size "
+            f"than their annotations say, so the coordinates may not fit. The first: {''.join(misfits[:1])} (width x "
+            "height). Use the images that were annotated, or correct the annotations.",
+            stacklevel=1,
+        )
 
 
 def _header(data: Array) -> codecs.Header | None:

@@ -1,10 +1,13 @@
 """Images with annotations in COCO's JSON format."""
 
+import contextlib
+import functools
 import json
 import os
 import warnings
+from array import array
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -74,25 +77,34 @@ class CocoDataset(IndexedDataset):
     ) -> None:
         root, task = existing_folder(dataset_dir), checked("task", task, one_of(TASKS))
         named = checked("extra_metadata", extra_metadata, boolean)
-        photos = AnnotatedPhotos(decrypt, True if task == "Captioning" else apply_orientation)
         images, classes = _parse(os.fspath(annotation_file), task)
-
-        def read(index: int) -> Row:
-            name, size, values = images[index]
-            path = os.path.join(root, name)
-            stem = [np.array(name.partition(".")[0])] if named else []
-            return Row((photos.read(path, size), *values, *stem), path)
-
+        path_of = functools.partial(_path, root, images)
+        if task == "Captioning":  # Captions fit a photo of any size.
+            photos = AnnotatedPhotos(path_of, [None] * len(images), decrypt, True)
+        else:
+            photos = AnnotatedPhotos(path_of, [image.size for image in images], decrypt, apply_orientation)
+        read = functools.partial(_read, photos, images, named)
         columns = {"image": FILE_BYTES, **TASKS[task], **(FILE_NAME if named else {})}
         description = f"CocoDataset({task}, listing {names_checksum(image.name for image in images)})"
         rows = decoded(Indexed(description, columns, len(images), read, classes), decode)
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
+def _path(root: str, images: Sequence[_Image], index: int) -> str:
+    return os.path.join(root, images[index].name)
+
+
+def _read(photos: AnnotatedPhotos, images: Sequence[_Image], named: bool, index: int) -> Row:
+    (path, data), image = photos.read(index), images[index]
+    stem = [np.array(os.path.splitext(image.name)[0])] if named else []
+    return Row((data, *map(read_only, image.values), *stem), path)
+
+
 def _parse(path: str, task: str) -> tuple[list[_Image], dict[str, list[int]]]:
     text, where = read_text(path), "the file"
     try:
-        document = json.loads(text)
+        document = json.loads(text, object_hook=functools.partial(_compact, TASKS[task]))
+        del text  # It is as large as all that follows.
         by_image: dict[str, list[Any]] = defaultdict(list)
         images: dict[str, _Image] = {}
         listed, annotations = document["images"], document["annotations"]
@@ -106,11 +118,11 @@ def _parse(path: str, task: str) -> tuple[list[_Image], dict[str, list[int]]]:
                 raise ValueError(f"its id, {identifier}, is that of another image too")
             own = by_image.pop(identifier, None)
             size = (int(image["height"]), int(image["width"])) if image.get("height") and image.get("width") else None
-            values = tuple(read_only(_column(column, own)) for column in TASKS[task]) if own else ()
+            values = tuple(_column(column, own) for column in TASKS[task]) if own else ()
             images[identifier] = _Image(image["file_name"].replace("\\", "/"), size, values)
         where = "a category"
         classes = {
-            category["name"]: [category["id"], *([category["isthing"]] if task == "Panoptic" else [])]
+            category["name"]: [_category_id(category["id"]), *([category["isthing"]] if task == "Panoptic" else [])]
             for category in document.get("categories", ())
         }
     except (json.JSONDecodeError, RecursionError) as error:
@@ -124,6 +136,26 @@ def _parse(path: str, task: str) -> tuple[list[_Image], dict[str, list[int]]]:
     if by_image:
         warnings.warn(f"{path}: ignoring the annotations of {len(by_image):,} image(s) it does not list", stacklevel=3)
     return annotated, classes
+
+
+def _category_id(written: Any) -> Any:
+    """As the rows have it, also where the file says "1" or 1.0."""
+    digits = str(written).strip().removesuffix(".0")
+    return int(digits) if digits.isdecimal() else written
+
+
+def _compact(columns: Collection[str], entry: dict[str, Any]) -> dict[str, Any]:
+    """For each JSON object, as soon as it is parsed: a Python float in a list takes eight times a float32's memory."""
+    for name in ("segmentation", "keypoints"):
+        if name not in columns:
+            entry.pop(name, None)
+    with contextlib.suppress(TypeError, OverflowError):  # `_column` knows the image, and so words the error.
+        if isinstance(polygons := entry.get("segmentation"), list):
+            entry["segmentation"] = [array("f", polygon) for polygon in polygons]
+        for name in ("bbox", "keypoints", "counts"):
+            if isinstance(entry.get(name), list):
+                entry[name] = array("f", entry[name])
+    return entry
 
 
 def _column(name: str, annotations: Annotations) -> Array:

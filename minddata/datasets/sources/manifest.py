@@ -1,8 +1,11 @@
 """Images listed in a ModelArts manifest: one line of JSON for each."""
 
+import contextlib
+import functools
 import json
 import os
-from collections.abc import Iterator, Mapping
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +29,8 @@ from minddata.datasets.sources.base import (
 )
 from minddata.datasets.spans import Row
 
+USAGES = ("train", "eval", "inference")
+
 
 class ManifestDataset(IndexedDataset):
     """Columns `image` and `label` (int32): one number, or several for an image with several classes.
@@ -48,20 +53,17 @@ class ManifestDataset(IndexedDataset):
         cache: DatasetCache | None = None,
     ) -> None:
         manifest = os.fspath(dataset_file)
-        usage = checked("usage", checked("usage", usage, text).lower(), one_of(("train", "eval", "inference")))
-        entries = list(_entries(manifest, usage))
-        found = sorted({name for _, names in entries for name in names})
-        classes = check_class_indexing(class_indexing) or {name: label for label, name in enumerate(found)}
+        usage = checked("usage", checked("usage", usage, text).lower(), one_of(USAGES))
+        entries, usages = _entries(manifest, usage)
+        if unknown := sorted(usages.difference(USAGES, ["test"])):  # ModelArts writes "test" too.
+            warnings.warn(f"{manifest}: ignoring the lines with usage {', '.join(map(repr, unknown))}", stacklevel=2)
+        classes = check_class_indexing(class_indexing) or _numbered(entries)
         labelled = [(path, own) for path, names in entries if (own := [classes[n] for n in names if n in classes])]
         if not labelled:
             raise ValueError(f'{manifest}: no line has usage "{usage}" and one of the classes asked for')
-
-        def read(index: int) -> Row:
-            path, labels = labelled[index]
-            if not os.path.isabs(path) and not os.path.exists(path):
-                path = os.path.join(os.path.dirname(manifest), path)
-            return Row((read_file(path), np.array(labels if len(labels) > 1 else labels[0], np.int32)), path)
-
+        if not class_indexing:
+            _warn_if_usages_disagree(manifest, usage, classes)
+        read = functools.partial(_read, os.path.dirname(manifest), labelled)
         has_several = any(len(labels) > 1 for _, labels in labelled)
         columns = {"image": FILE_BYTES, "label": TensorSpec("int32") if has_several else LABEL}
         listing = names_checksum(f"{os.path.basename(path)}{labels}" for path, labels in labelled)
@@ -71,13 +73,43 @@ class ManifestDataset(IndexedDataset):
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
-def _entries(manifest: str, usage: str) -> Iterator[tuple[str, list[str]]]:
+def _read(folder: str, labelled: Sequence[tuple[str, list[int]]], index: int) -> Row:
+    path, labels = labelled[index]
+    if not os.path.isabs(path) and not os.path.exists(path):
+        path = os.path.join(folder, path)
+    return Row((read_file(path), np.array(labels if len(labels) > 1 else labels[0], np.int32)), path)
+
+
+def _numbered(entries: Iterable[tuple[str, list[str]]]) -> dict[str, int]:
+    return {name: label for label, name in enumerate(sorted({name for _, names in entries for name in names}))}
+
+
+def _warn_if_usages_disagree(manifest: str, usage: str, classes: Mapping[str, int]) -> None:
+    other_usage, others = "eval" if usage == "train" else "train", {}
+    with contextlib.suppress(ValueError):  # A bad line is an error only for its own usage.
+        others = _numbered(_entries(manifest, other_usage)[0])
+    if (name := next((name for name, label in classes.items() if others.get(name, label) != label), None)) is not None:
+        warnings.warn(
+            f'{manifest}: "{name}" has the label {classes[name]} in usage "{usage}" but {others[name]} in '
+            f'"{other_usage}", because their classes differ. Pass the same class_indexing to both.',
+            stacklevel=3,
+        )
+
+
+def _entries(manifest: str, usage: str) -> tuple[list[tuple[str, list[str]]], set[str]]:
+    """The path and classes of each line of this usage, and all the usages that there are."""
+    entries, usages = [], set()
     for number, line in enumerate(read_text(manifest).split("\n"), 1):
         try:
-            if line.strip() and (entry := json.loads(line))["usage"].lower() == usage:
+            if not line.strip():
+                continue
+            entry = json.loads(line)
+            usages.add(own_usage := entry["usage"].lower())
+            if own_usage == usage:
                 names = [checked("a name", label["name"], text) for label in entry.get("annotation", ())]
-                yield checked("source", entry["source"], text), names
+                entries.append((checked("source", entry["source"], text), names))
         except KeyError as error:
             raise ValueError(f"{manifest}, line {number}: {error} is missing") from None
         except (ValueError, TypeError, AttributeError, RecursionError) as error:
             raise ValueError(f"{manifest}, line {number}: this is not a manifest's line of JSON: {error}") from None
+    return entries, usages

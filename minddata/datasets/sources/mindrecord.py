@@ -1,6 +1,7 @@
 """MindSpore's own file format."""
 
 import bisect
+import functools
 import itertools
 import os
 from collections.abc import Mapping, Sequence
@@ -53,28 +54,34 @@ class MindDataset(IndexedDataset):
         padding = Row((), "") if padded_sample is None else _padding(padded_sample, specs)
         for name, array in zip(columns, padding.arrays(), strict=False):
             specs[name] = merged(specs[name], spec_of(array))
-
-        def read(index: int, names: Sequence[str] = columns) -> Row:
-            if index >= starts[-1]:
-                return padding
-            place = bisect.bisect(starts, index) - 1
-            origin = f"{files[place].path}, row {index - starts[place]}"
-            try:
-                return Row(files[place].read(index - starts[place], names), origin)
-            except DataError as error:
-                error.file = origin
-                raise
-
-        def labels(name: str) -> Array:
-            if _chosen(files, [name])[name].shape:
-                raise ValueError(f'PKSampler: class_column must name a column of single values, but is "{name}"')
-            return np.array([read(index, [name]).values[0] for index in range(starts[-1])])
-
+        read = functools.partial(_read, files, starts, padding, columns)
         listing = names_checksum(f"{os.path.basename(file.path)}:{file.count}" for file in files)
         description = f"MindDataset (listing {listing}) of {', '.join(columns)}"
-        catalog = Catalog(labels, [*(file.count for file in files), padded])
+        catalog = Catalog(functools.partial(_labels, files), [*(file.count for file in files), padded])
         rows = Indexed(description, specs, starts[-1] + padded, read, None, catalog)
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
+
+
+def _read(files: Sequence[MindRecordFile], starts: list[int], padding: Row, columns: Sequence[str], index: int) -> Row:
+    if index >= starts[-1]:
+        return padding.read_only()
+    place = bisect.bisect(starts, index) - 1
+    return _row(files[place], index - starts[place], columns)
+
+
+def _row(file: MindRecordFile, index: int, columns: Sequence[str]) -> Row:
+    origin = f"{file.path}, row {index}"
+    try:
+        return Row(file.read(index, columns), origin)
+    except DataError as error:
+        error.file = origin
+        raise
+
+
+def _labels(files: Sequence[MindRecordFile], name: str) -> Array:
+    if _chosen(files, [name])[name].shape:
+        raise ValueError(f'PKSampler: class_column must name a column of single values, but is "{name}"')
+    return np.array([_row(file, index, [name]).values[0] for file in files for index in range(file.count)])
 
 
 def _open(dataset_files: Path | Sequence[Path]) -> list[MindRecordFile]:
@@ -110,4 +117,4 @@ def _padding(sample: Mapping[str, Any], specs: Mapping[str, TensorSpec]) -> Row:
     if missing := [name for name in specs if name not in sample]:
         raise ValueError(f"padded_sample has no value for {', '.join(missing)}")
     arrays = (np.asarray(own_array(sample[name]), spec.dtype) for name, spec in specs.items())
-    return Row(tuple(arrays), "padded_sample").read_only()
+    return Row(tuple(arrays), "padded_sample")

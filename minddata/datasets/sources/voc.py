@@ -1,13 +1,17 @@
 """Images with boxes or masks in PASCAL VOC's folders."""
 
+import functools
+import glob
 import os
-from collections.abc import Callable, Mapping
+import re
+import warnings
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import numpy as np
 
-from minddata.core.arguments import boolean, checked, one_of, text
+from minddata.core.arguments import boolean, checked, one_of, optional, text
 from minddata.core.types import Values
 from minddata.datasets.files import IMAGE_EXTENSIONS
 from minddata.datasets.indexed import Indexed
@@ -33,6 +37,9 @@ TASKS = {
     "Detection": {"bbox": BOXES, "label": COUNTS, "difficult": COUNTS, "truncate": COUNTS},
 }
 FLAGS = {"": 0, "0": 0, "false": 0, "unspecified": 0, "1": 1, "true": 1}
+DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""")
+FLAGGED_NAME = re.compile(r"(.+?)\s+(?:-1|0|1)")
+"""A line of a list such as cat_train.txt, which says after each name whether that image shows a cat."""
 
 
 class _Object(NamedTuple):
@@ -45,8 +52,9 @@ class _Object(NamedTuple):
 class VOCDataset(IndexedDataset):
     """Column `image`, then `target` (the mask) or, for "Detection", `bbox`, `label`, `difficult` and `truncate`.
 
-    Boxes are (x, y, width, height), and images without one are left out. `apply_orientation` says whether photos were
-    annotated upright or as stored; by default the sizes of the annotations tell.
+    Boxes are (x, y, width, height), and images without one are left out. Classes are numbered in sorted order among the
+    images of all lists, so alike for every `usage`. `apply_orientation` says whether photos were annotated upright or
+    as stored; by default the sizes of the annotations tell. `encoding` overrides the one that the XML files declare.
     """
 
     def __init__(
@@ -67,52 +75,127 @@ class VOCDataset(IndexedDataset):
         decrypt: Callable[[str], bytes] | None = None,
         *,
         apply_orientation: bool | None = None,
+        encoding: str | None = None,
     ) -> None:
         root, has_masks = existing_folder(dataset_dir), checked("task", task, one_of(TASKS)) == "Segmentation"
         named, classes = checked("extra_metadata", extra_metadata, boolean), check_class_indexing(class_indexing, 0)
         if classes and has_masks:
             raise ValueError('class_indexing is only for task "Detection"')
         listing = os.path.join(root, "ImageSets", task if has_masks else "Main", checked("usage", usage, text) + ".txt")
-        names = list(filter(None, map(str.strip, read_text(listing).splitlines())))
-        parsed = {} if has_masks else {name: _parse(os.path.join(root, "Annotations", f"{name}.xml")) for name in names}
-        found = sorted({thing.name for _, things in parsed.values() for thing in things})
-        classes = classes or {name: label for label, name in enumerate(found)}
-        names = [name for name in names if has_masks or any(thing.name in classes for thing in parsed[name][1])]
+        names, encoding = _listed(root, listing), checked("encoding", encoding, optional(text))
+        parsed = {} if has_masks else {name: _parse(_xml_path(root, name), encoding) for name in names}
+        own_classes = classes or _numbered({thing.name for _, things in parsed.values() for thing in things})
+        names = [name for name in names if has_masks or any(thing.name in own_classes for thing in parsed[name][1])]
         if not names:
             raise ValueError(
                 f"{listing}: it names no image{'' if has_masks else ' with an object of the classes asked for'}"
             )
-        photos = AnnotatedPhotos(decrypt, apply_orientation)
-
-        def read(index: int) -> Row:
-            name = names[index]
-            path = _photo_path(os.path.join(root, "JPEGImages", name))
-            if has_masks:
-                values: Values = photos.read_with_mask(path, os.path.join(root, "SegmentationClass", f"{name}.png"))
-            else:
-                values = photos.read(path, parsed[name][0]), *_columns(parsed[name][1], classes)
-            return Row((*values, np.array(name)) if named else values, path)
-
+        if not (classes or has_masks):
+            classes = _numbered({*own_classes, *_classes_elsewhere(root, parsed, encoding)})
+            _warn_if_renumbered(listing, own_classes, classes)
+        sizes = [None if has_masks else parsed[name][0] for name in names]
+        photos = AnnotatedPhotos(functools.partial(_photo_path, root, names), sizes, decrypt, apply_orientation)
+        if has_masks:
+            load = functools.partial(_with_mask, photos, root, names)
+        else:
+            load = functools.partial(_with_boxes, photos, [parsed[name][1] for name in names], classes)
+        read = functools.partial(_with_name, load, names) if named else load
         columns = {"image": FILE_BYTES, **TASKS[task], **(FILE_NAME if named else {})}
-        description = f"VOCDataset({task}, listing {names_checksum([*names, str(classes)])})"
+        # Stored iterator states hold this checksum, which knows only this list's classes.
+        description = f"VOCDataset({task}, listing {names_checksum([*names, str(own_classes)])})"
         encoded = Indexed(description, columns, len(names), read, classes)
         rows = decoded(encoded, decode, ("image", "target") if has_masks else ("image",))
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
-def _photo_path(stem: str) -> str:
+def _with_mask(photos: AnnotatedPhotos, root: str, names: Sequence[str], index: int) -> Row:
+    path, data, mask = photos.read_with_mask(index, os.path.join(root, "SegmentationClass", f"{names[index]}.png"))
+    return Row((data, mask), path)
+
+
+def _with_boxes(photos: AnnotatedPhotos, things: Sequence[list[_Object]], classes: dict[str, int], index: int) -> Row:
+    path, data = photos.read(index)
+    return Row((data, *_columns(things[index], classes)), path)
+
+
+def _with_name(load: Callable[[int], Row], names: Sequence[str], index: int) -> Row:
+    values, path = load(index)
+    return Row((*values, np.array(names[index])), path)
+
+
+def _photo_path(root: str, names: Sequence[str], index: int) -> str:
+    stem = os.path.join(root, "JPEGImages", names[index])
     paths = (f"{stem}.{spelling}" for extension in IMAGE_EXTENSIONS for spelling in (extension, extension.upper()))
     return next(filter(os.path.exists, paths), f"{stem}.jpg")
 
 
-def _parse(path: str) -> tuple[Size | None, list[_Object]]:
+def _xml_path(root: str, name: str) -> str:
+    return os.path.join(root, "Annotations", f"{name}.xml")
+
+
+def _listed(root: str, listing: str) -> list[str]:
+    lines = list(filter(None, map(str.strip, read_text(listing).splitlines())))
+    names = [flagged[1] for flagged in map(FLAGGED_NAME.fullmatch, lines) if flagged]
+    # "photo 1" may also be a whole name.
+    has_flags = lines and len(names) == len(lines) and not os.path.exists(_photo_path(root, lines, 0))
+    return names if has_flags else lines
+
+
+def _numbered(classes: Collection[str]) -> dict[str, int]:
+    return {name: label for label, name in enumerate(sorted(classes))}
+
+
+def _classes_elsewhere(root: str, known: Collection[str], encoding: str | None) -> set[str]:
+    """Those of the images in the other lists. A damaged file is an error only for the usage that lists it."""
+    names: set[str] = set()
+    classes: set[str] = set()
+    failures = []
+    for listing in glob.glob(os.path.join(glob.escape(root), "ImageSets", "Main", "*.txt")):
+        try:
+            names.update(_listed(root, listing))
+        except (OSError, ValueError) as error:
+            failures.append(str(error))
+    for path in (_xml_path(root, name) for name in names.difference(known)):
+        try:
+            classes.update((tag.text or "").strip() for tag in _xml(path, encoding).findall("object/name"))
+        except FileNotFoundError:
+            continue  # A test set comes without annotations.
+        except ValueError as error:
+            failures.append(str(error))
+    if failures:
+        cause = f"numbering the classes without {len(failures):,} file(s) of other lists, such as {min(failures)}"
+        warnings.warn(f"VOCDataset: {cause}", stacklevel=3)
+    return classes - {""}
+
+
+def _warn_if_renumbered(listing: str, own_classes: Mapping[str, int], classes: Mapping[str, int]) -> None:
+    if moved := next((name for name, label in own_classes.items() if classes[name] != label), None):
+        warnings.warn(
+            f"{listing}: its images lack {len(classes) - len(own_classes):,} class(es) that the other lists have. "
+            f'Those are numbered too, so "{moved}" is {classes[moved]} in every usage, not {own_classes[moved]} as in '
+            "MindSpore. To choose the labels, pass class_indexing.",
+            stacklevel=3,
+        )
+
+
+def _xml(path: str, encoding: str | None) -> ElementTree.Element:
     data = read_index(path).tobytes()
+    if not encoding and (declared := DECLARED_ENCODING.match(data)):
+        encoding = declared[1].decode()  # The parser itself knows no Chinese, Japanese or Korean encoding.
     try:
-        root = ElementTree.fromstring(data)
+        return ElementTree.fromstring(data.decode(encoding) if encoding else data)
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
+        raise ValueError(
+            f"{path}: this is not valid XML, or not in {encoding or 'UTF-8'}: {error}. For files in another encoding, "
+            'pass its name, such as encoding="gbk"'
+        ) from None
+
+
+def _parse(path: str, encoding: str | None) -> tuple[Size | None, list[_Object]]:
+    root = _xml(path, encoding)
+    try:
         things = list(map(_object, root.findall("object")))
         height, width = (int(float((root.findtext(f"size/{side}") or "").strip() or 0)) for side in ("height", "width"))
-    except (ElementTree.ParseError, LookupError) as error:
-        raise ValueError(f"{path}: this is not valid XML, or not in the encoding that it names: {error}") from None
     except (ValueError, OverflowError) as error:
         raise ValueError(f"{path}: {error}") from None
     return (height, width) if height and width else None, things

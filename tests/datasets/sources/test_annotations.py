@@ -1,0 +1,189 @@
+"""Annotations as other tools write them, and what the sources that read them promise."""
+
+import json
+import pickle
+import tracemalloc
+import warnings
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import minddata as md
+from minddata import vision
+from tests.datasets import source_files as files
+from tests.pipelines import as_bytes
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+BOX = (2, 3, 10, 12)
+
+
+def column(data, name):
+    return [row[name].tolist() for row in data.create_dict_iterator()]
+
+
+def voc_of(root, **classes):
+    return files.voc(root, {name: files.voc_object(kind, BOX) for name, kind in classes.items()})
+
+
+@pytest.mark.parametrize(("height", "width"), [(160, 240), (24, 16)])
+def test_coco_images_of_another_size_get_one_warning(tmp_path, height, width):
+    document = files.coco_document("Detection")
+    for image in document["images"]:
+        image.update(height=height, width=width)
+    document["images"].append({"id": 9, "file_name": "c.jpg", "height": 16, "width": 24})
+    document["annotations"].append({**document["annotations"][1], "image_id": 9})
+    data = md.CocoDataset(*files.coco(tmp_path, document), shuffle=False)
+    with pytest.warns(
+        UserWarning, match=rf"2 of 3 image\(s\) have .*b.jpg is 24 x 16, not {width} x {height}"
+    ) as caught:
+        assert column(data, "bbox")[0] == column(data, "bbox")[2] == [[5, 6, 7, 8]]
+    assert len(caught) == 1
+
+
+def test_only_a_share_of_many_images_is_read_for_that_warning(tmp_path, monkeypatch):
+    monkeypatch.setattr("minddata.datasets.sources.annotated.MAX_SIZES_CHECKED", 2, raising=False)
+    objects = dict.fromkeys("abcdef", files.voc_object("cat", BOX))
+    root = files.voc(tmp_path, objects, size="<size><width>48</width><height>32</height></size>")
+    with pytest.warns(UserWarning, match=r"2 of 2 image\(s\) checked .*a.jpg is 24 x 16, not 48 x 32"):
+        column(md.VOCDataset(root, "Detection", shuffle=False).take(1), "bbox")
+
+
+def test_coco_names_lose_only_their_extension(tmp_path):
+    document = files.coco_document("Detection")
+    for image, name in zip(document["images"], ["frame.1_jpg.rf.1a.jpg", "v1.2/b.jpg"], strict=True):
+        image["file_name"] = name
+    data = md.CocoDataset(*files.coco(tmp_path, document), shuffle=False, extra_metadata=True)
+    assert column(data, "_meta-filename") == ["frame.1_jpg.rf.1a", "v1.2/b"]
+
+
+def test_coco_keypoints_go_straight_into_together(tmp_path):
+    document = files.coco_document("Keypoint")
+    document["annotations"][1]["keypoints"] = [10, 5, 2, 20, 12, 1]
+    data = md.CocoDataset(*files.coco(tmp_path, document), "Keypoint", shuffle=False, decode=True)
+    columns = ["image", "keypoints"]
+    flipped = data.map(vision.Together([vision.HorizontalFlip()], columns), columns)
+    assert column(flipped, "keypoints")[0] == [[14, 5, 2, 4, 12, 1]]
+
+
+@pytest.mark.parametrize("task", ["Detection", "Stuff"])
+def test_coco_polygons_are_never_all_python_floats(tmp_path, task):
+    document = files.coco_document("Stuff")
+    polygon = np.random.default_rng(0).uniform(0, 640, 100).round(2).tolist()
+    document["annotations"] = [{**document["annotations"][0], "segmentation": [polygon]}] * 1000
+    paths = files.coco(tmp_path, document)
+    tracemalloc.start()
+    try:
+        md.CocoDataset(*paths, task)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 3 * Path(paths[1]).stat().st_size
+
+
+def test_a_bad_polygon_names_its_image(tmp_path):
+    document = files.coco_document("Stuff")
+    document["annotations"][1]["segmentation"] = [[1, "x"]]
+    with pytest.raises(ValueError, match=r"b\.jpg: not in COCO's format"):
+        md.CocoDataset(*files.coco(tmp_path, document), "Stuff")
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("gb2312", "狗"), ("Shift_JIS", "犬"), ("utf8", "é"), ("utf-16", "é")])
+def test_voc_in_the_encoding_that_it_declares(tmp_path, encoding, name):
+    root = voc_of(tmp_path, a="dog")
+    text = f"<?xml version='1.0' encoding='{encoding}'?><annotation>{files.voc_object(name, BOX)}</annotation>"
+    (tmp_path / "Annotations/a.xml").write_text(text, encoding)
+    assert md.VOCDataset(root, "Detection").get_class_indexing() == {name: 0}
+
+
+@pytest.mark.parametrize("declaration", ["", '<?xml version="1.0" encoding="utf-8"?>'])
+def test_voc_in_another_encoding(tmp_path, declaration):
+    root = voc_of(tmp_path, a="dog")
+    text = f"{declaration}<annotation>{files.voc_object('狗', BOX)}</annotation>"
+    (tmp_path / "Annotations/a.xml").write_text(text, "gbk")
+    with pytest.raises(ValueError, match=r'a\.xml: .*encoding="gbk"'):
+        md.VOCDataset(root, "Detection")
+    assert md.VOCDataset(root, "Detection", encoding="gbk").get_class_indexing() == {"狗": 0}
+
+
+def test_voc_numbers_classes_alike_in_every_usage(tmp_path):
+    root = voc_of(tmp_path, a="bird", b="cat", c="cat", unlisted="ant")
+    for usage, names in {"train": "a\nb", "val": "c", "test": "d"}.items():
+        (tmp_path / f"ImageSets/Main/{usage}.txt").write_text(names)
+    assert column(md.VOCDataset(root, "Detection", shuffle=False), "label") == [[[0]], [[1]]]
+    with pytest.warns(UserWarning, match='"cat" is 1 in every usage, not 0'):
+        val = md.VOCDataset(root, "Detection", "val")
+    assert (column(val, "label"), val.num_classes()) == ([[[1]]], 2)
+    assert (
+        f"listing {zlib.crc32(b'c' + bytes(1) + str({'cat': 0}).encode()):08x}" in val.explain()
+    )  # As states hold it.
+    assert column(md.VOCDataset(root, "Detection", "val", {"cat": 0}), "label") == [[[0]]]
+    (tmp_path / "Annotations/d.xml").write_text("<")
+    with pytest.warns(UserWarning, match=r"without 1 file\(s\) of other lists.*d\.xml: this is not valid XML"):
+        md.VOCDataset(root, "Detection")
+
+
+@pytest.mark.parametrize(
+    ("lines", "names"),
+    [("a  1\nb -1\nphoto 1\t0\n", ["a", "b", "photo 1"]), ("photo 1\n", ["photo 1"])],
+)
+def test_voc_list_of_one_class(tmp_path, lines, names):
+    root = voc_of(tmp_path, a="cat", b="dog", photo="cat", **{"photo 1": "dog"})
+    (tmp_path / "ImageSets/Main/cat_train.txt").write_text(lines)
+    with warnings.catch_warnings(action="ignore"):
+        data = md.VOCDataset(root, "Detection", "cat_train", shuffle=False, extra_metadata=True)
+    assert column(data, "_meta-filename") == names
+
+
+def test_a_manifest_whose_usages_number_a_class_differently_warns(tmp_path):
+    path = files.manifest(tmp_path)
+    with open(path, "a") as file:
+        file.write(json.dumps({"source": "0.jpg", "usage": "train", "annotation": [{"name": "aardvark"}]}) + "\n")
+        file.write(json.dumps({"source": "0.jpg", "usage": "eval", "annotation": [{"name": "dog"}]}))
+    with pytest.warns(UserWarning, match='"dog" has the label 1 in usage "eval" but 2 in "train"'):
+        assert column(md.ManifestDataset(path, "eval", shuffle=False), "label") == [0, 1]
+    md.ManifestDataset(path, "eval", class_indexing={"dog": 2})
+
+
+def test_a_manifest_line_that_no_usage_reads_warns(tmp_path):
+    path = Path(files.manifest(tmp_path))
+    path.write_text(path.read_text().replace("TRAIN", "train "))
+    with pytest.warns(UserWarning, match="ignoring the lines with usage 'train '"):
+        assert len(md.ManifestDataset(path)) == 2
+
+
+def test_coco_classes_have_the_numbers_of_the_rows(tmp_path):
+    document = files.coco_document("Detection")
+    document["categories"] = [{"id": "3", "name": "car"}, {"id": 1.0, "name": "cat"}]
+    assert str(md.CocoDataset(*files.coco(tmp_path, document)).get_class_indexing()) == "{'car': [3], 'cat': [1]}"
+
+
+def mindrecord(root, **options):
+    with zipfile.ZipFile(Path(__file__).parent.parent / "mindrecord.zip") as archive:
+        archive.extractall(root)
+    return md.MindDataset(root / "data.mindrecord0", ["label", "ids"], **options)
+
+
+SOURCES = {
+    "coco": lambda root: md.CocoDataset(*files.coco(root, files.coco_document("Stuff")), "Stuff", decode=True),
+    "voc boxes": lambda root: md.VOCDataset(files.voc(root), "Detection", extra_metadata=True),
+    "voc masks": lambda root: md.VOCDataset(files.voc(root), decode=True),
+    "manifest": lambda root: md.ManifestDataset(files.manifest(root)),
+    "mindrecord": lambda root: mindrecord(root, padded_sample={"label": -1, "ids": [5]}, num_padded=2),
+    "mindrecord by class": lambda root: mindrecord(root, sampler=md.PKSampler(2)),
+}
+
+
+@pytest.mark.parametrize("kind", SOURCES)
+def test_plain_pickle_gives_the_same_rows_and_they_stay_the_same(tmp_path, kind):
+    md.config.set_seed(0)
+    data = SOURCES[kind](tmp_path)
+    copy = pickle.loads(pickle.dumps(data, protocol=4))  # This protocol forgets that an array is read-only.
+    for row, original in zip(copy, data, strict=True):
+        assert as_bytes([row]) == as_bytes([original])
+        for array in row:
+            array[...] = 0
+    assert as_bytes(copy) == as_bytes(data)
