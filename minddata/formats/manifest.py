@@ -14,6 +14,7 @@ VERSION = 1
 MANIFEST = "manifest.json"
 SKIPPED = "skipped.jsonl"
 WRITTEN_BY = "minddata"
+DAMAGE_NOTE = b'{"version": %d}\n' % VERSION
 
 _OURS = re.compile(rb'"written_by":\s*"%b",\s*"version":\s*(\d{1,9})' % WRITTEN_BY.encode())
 _MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)

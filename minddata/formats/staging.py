@@ -26,10 +26,11 @@ def checksum(data: Any) -> str:
     return xxhash.xxh3_64_hexdigest(data)
 
 
-def file_checksum(file: BinaryIO) -> str:
+def file_checksum(file: BinaryIO, limit: int = sys.maxsize) -> str:
     digest = xxhash.xxh3_64()
-    while block := file.read(READ_BYTES):
+    while block := file.read(min(READ_BYTES, limit)):
         digest.update(block)
+        limit -= len(block)
     return digest.hexdigest()
 
 
@@ -54,6 +55,12 @@ class Stage:
         path = os.path.join(self._path, f"{len(self.files)}-{len(self._growing)}")
         self._growing.append(GrowingFile(self, path, name, write_back=self._folder.is_local))
         return self._growing[-1]
+
+    def begins_with(self, part: StoredFile) -> bool:
+        """Whether `part` is the staged file of its name, cut short."""
+        path = self._paths[[file.name for file in self.files].index(part.name)]
+        with open(path, "rb") as file:
+            return file_checksum(file, part.size) == part.checksum
 
     def publish(self) -> None:
         """Publish the files that were finished since the last call."""

@@ -7,12 +7,11 @@ from typing import Any, Literal
 from minddata.core import config
 from minddata.core.arguments import boolean, checked, dtype_name, integer, one_of, optional, sequence, text
 from minddata.core.config import Optimize
-from minddata.datasets.tar_index import find_shards, names_shards
 from minddata.formats.layouts import FORMATS, FormatName
 from minddata.formats.locations import open_folder
 from minddata.formats.storage import Location
-from minddata.jobs.inputs import is_within, list_inputs
 from minddata.jobs.job import Job, Outlook, Summary, Watcher
+from minddata.jobs.overlap import list_apart
 from minddata.jobs.plan import Plan
 from minddata.recipes import Recipe, as_recipe
 from minddata.transforms.layout import TypeCast
@@ -94,16 +93,9 @@ def make_job(
         raise ValueError(f"part must be (index, count) with the index counted from 0, but is {part}")
 
     folder = open_folder(out)
-    source = find_shards(src)[0] if names_shards(src) else open_folder(src)
-    if is_within(source, "", folder):
-        if is_within(folder, "", source):
-            raise ValueError(f"{folder.location} is both the source and the output. Name another output folder.")
-        if FORMATS[format].mirrors_source:
-            raise ValueError(
-                f"the {format} format mirrors the source, so {source.location} must not lie in the output."
-            )
+    inputs = list_apart(src, folder, mirrors_source=FORMATS[format].mirrors_source)
     quality = int(quality or JPEG_QUALITY) if format == "jpg" else None
-    plan = Plan(list_inputs(src, folder), recipe, format, quality, shard_size, seed)
+    plan = Plan(inputs, recipe, format, quality, shard_size, seed)
     return Job(plan, folder, workers, optimize or "auto", skip, overwrite, part, ray)
 
 

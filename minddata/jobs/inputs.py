@@ -1,6 +1,7 @@
 """The frozen list of a job's input files: in a folder, behind a URL, or inside tar shards."""
 
 import os
+import re
 from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -20,6 +21,7 @@ from minddata.formats.remote import RemoteFolder
 from minddata.formats.storage import Folder, LocalFolder, Location, Status
 
 _GONE = Status(0, 0)
+_LOCAL_URL = re.compile(r"(\w+::)*(file|local)://")
 
 
 class Entry(NamedTuple):
@@ -98,11 +100,16 @@ def read_entry(folder: Folder, entry: Entry) -> Array:
 
 def is_within(folder: Folder, name: str, other: Folder) -> bool:
     """Whether a file of `folder`, or for the name "" that folder itself, lies in `other`."""
-    return f"{_canonical(folder)}/{name}/".startswith(f"{_canonical(other)}/")
+    return f"{real_location(folder, '')}/{name}/".startswith(f"{real_location(other, '')}/")
 
 
-def _canonical(folder: Folder) -> str:
-    return (os.path.realpath(folder.root) if isinstance(folder, LocalFolder) else folder.location).rstrip("/")
+def real_location(folder: Folder, name: str) -> str:
+    """A file's or subfolder's URL or, if it is on this machine, its path with all links followed."""
+    if isinstance(folder, LocalFolder):
+        return os.path.realpath(folder.file(name)).rstrip("/")
+    if scheme := _LOCAL_URL.match(location := folder.path(name)):
+        return os.path.realpath(os.path.expanduser(location[scheme.end() :])).rstrip("/")
+    return location.rstrip("/")
 
 
 def _changed(folder: Folder, entry: Entry) -> OSError:
@@ -119,7 +126,11 @@ def _in_local_folder(folder: Folder, out: Folder | None) -> Inputs:
 def _in_remote_folder(folder: RemoteFolder, out: Folder | None) -> Inputs:
     if not (listing := folder.listing()):
         raise FileNotFoundError(f"{folder.location}: no such folder, or it is empty.")
-    paths = (path for path in listing if not (isinstance(out, RemoteFolder) and is_within(folder, path, out)))
+    root, excluded = (
+        real_location(folder, ""),
+        (f"{real_location(out, '')}/",) if out and is_within(out, "", folder) else (),
+    )
+    paths = (path for path in listing if not f"{root}/{path}".startswith(excluded))
     files = FileList.from_paths(
         folder.location, paths, read_start=lambda path, size: folder.read(path, 0, min(size, listing[path].size))
     )

@@ -23,7 +23,16 @@ from minddata.formats.manifest import (
 from minddata.formats.shards import survey
 from minddata.formats.storage import Folder
 from minddata.jobs import cluster
-from minddata.jobs.ownership import file_in_the_way, remove_job
+from minddata.jobs.overlap import check_not_inputs
+from minddata.jobs.ownership import (
+    check_bookkeeping,
+    file_in_the_way,
+    in_the_way,
+    intent_name,
+    is_bookkeeping,
+    own_files,
+    remove_job,
+)
 from minddata.jobs.plan import Plan
 from minddata.jobs.resume import LISTING, State, compare, listing_lines, read_listing
 from minddata.jobs.shard import ShardWriter, not_skipped
@@ -89,7 +98,7 @@ class Job:
         index, parts = self.part or (0, 1)
         share = range(index, self.plan.manifest.shards, parts)
         if self._old_manifest() is None:
-            self._check_start(None)  # Before the folder is made, so that a mistake leaves nothing behind.
+            self._check_start(None, [])  # Before the folder is made, so that a mistake leaves nothing behind.
         with self._disk_errors(), ExitStack() as held:
             with self.out.lock("setup"):
                 manifest, pending = self._claim(held, share)
@@ -158,9 +167,10 @@ class Job:
         return BlockingIOError(f"{self.out.location}: another job is writing to this folder. Wait for it, or stop it.")
 
     def _begin(self, old: Manifest | None) -> Manifest:
-        self._check_start(old)
+        own = own_files(self.out, old) if old else []
+        self._check_start(old, own)
         if old:
-            remove_job(self.out, old)
+            remove_job(self.out, old, own)
         manifest = replace(self.plan.manifest, image=self.plan.first_row.spec)
         self.out.write(MANIFEST, [manifest.to_bytes()])
         return manifest
@@ -170,13 +180,14 @@ class Job:
         if next(read_listing(self.out, manifest), None) is None:
             self.out.write(LISTING, listing_lines(self.plan))
 
-    def _check_start(self, old: Manifest | None) -> None:
+    def _check_start(self, old: Manifest | None, own: list[str]) -> None:
         """Raise now whatever would stop a new job, while all that the folder holds is still there."""
         _ = self.plan.first_row
-        name = file_in_the_way(self.plan, self.out, old)
+        if own:
+            check_not_inputs(self.plan.inputs, self.out, own)
+        name = file_in_the_way(self.plan, self.out, own)
         if name and (old or read_manifest(self.out) is None):  # Or else another part has begun meanwhile.
-            cause = "this file is in the way, and minddata did not write it. Move it, or use another folder."
-            raise FileExistsError(f"{self.out.path(name)}: {cause}")
+            raise in_the_way(self.out, name)
         if not name:
             self._check_disk(list(range(self.plan.manifest.shards)), freed=self._stored_bytes(old) if old else 0)
 
@@ -229,7 +240,8 @@ class Job:
                 cluster.write(self.ray, writer, shards, self._files(pending), watcher.advance)
         except DataError:
             if not self.part and not any(shard.record for shard in survey(self.out, manifest)):
-                remove_job(self.out, manifest)  # Nothing is lost, and the corrected command needs no --overwrite.
+                # Nothing is lost, and the corrected command needs no --overwrite.
+                remove_job(self.out, manifest, own_files(self.out, manifest))
             raise
 
     def _finish(self, manifest: Manifest) -> Summary:
@@ -249,12 +261,14 @@ class Job:
             raise OSError(f"{self.out.location}: {left:,} shard(s) were lost while the job ran. Run it again.")
         if not left:
             if skipped:
+                check_bookkeeping(self.out, SKIPPED)
                 self._update(SKIPPED, b"".join(entry.line() for entry in skipped))
-            elif manifest.skipped:
+            elif is_bookkeeping(self.out, SKIPPED):
                 self.out.remove([SKIPPED])
             done = replace(manifest, complete=True, count=count, skipped=len(skipped), image=image)
             self._update(MANIFEST, done.to_bytes())
             self.out.sweep()
+            self.out.remove(filter(self.out.snapshot(), map(intent_name, range(manifest.shards))))
         dtype = None if image.dtype is None else image.dtype.name
         return Summary(not left, count, image.shape, dtype, {s.path: s.cause for s in skipped}, left, 0, 0.0)
 

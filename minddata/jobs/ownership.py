@@ -1,49 +1,154 @@
-"""Which files of the output folder are a job's own. No others are ever replaced or deleted."""
+"""Which files of the output folder are a job's own. No others are ever replaced or deleted.
+
+A name proves nothing, since anyone may put a file under it. Data is the job's if it has the checksum that the shard's
+record gives, or the intent that is written before the data. Bookkeeping is the job's if it begins as ours does.
+"""
 
 import itertools
-from collections.abc import Iterator
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from minddata.formats.layouts import format_of
-from minddata.formats.layouts.base import Sample
-from minddata.formats.manifest import MANIFEST, SKIPPED, Manifest, damage_note_name, read_records, record_name
-from minddata.formats.storage import Folder
+from minddata.formats.manifest import (
+    DAMAGE_NOTE,
+    MANIFEST,
+    SKIPPED,
+    VERSION,
+    Manifest,
+    Record,
+    damage_note_name,
+    read_record,
+    read_records,
+    record_name,
+)
+from minddata.formats.staging import Stage, StoredFile, file_checksum
+from minddata.formats.storage import PRIVATE, Folder, LocalFolder, in_flight
 from minddata.jobs.plan import Plan
-from minddata.jobs.resume import LISTING, read_listing
+from minddata.jobs.resume import LISTING
+
+_RECORD_START = b'{"version": %d, "job": "' % VERSION
+_SKIPPED_LINES = re.compile(rb'(\{"path": ".*", "cause": ".*"\}\n)+')
+_READS_IN_FLIGHT = 8
 
 
-def file_in_the_way(plan: Plan, out: Folder, old: Manifest | None) -> str | None:
-    """A file that the plan would replace, and that is not the old job's."""
+def in_the_way(out: Folder, name: str) -> FileExistsError:
+    cause = "this file is in the way, and minddata did not write it as it is now. Move it, or use another folder."
+    return FileExistsError(f"{out.path(name)}: {cause}")
+
+
+def file_in_the_way(plan: Plan, out: Folder, own: Iterable[str]) -> str | None:
+    """A file that the plan would replace, and that is not among the old job's `own`."""
     status = out.snapshot()
     layout, shards = format_of(plan.manifest), range(plan.manifest.shards)
     data = (name for shard in shards for name in layout.names(shard, plan.samples(shard)))
     taken = {name for name in itertools.chain([MANIFEST], _bookkeeping(plan.manifest), data) if status(name)}
-    if old and taken:
-        taken.difference_update([MANIFEST], _bookkeeping(old), _data_files(out, old))
-    return min(taken, default=None)
+    return min(taken.difference(own), default=None)
 
 
-def remove_job(out: Folder, old: Manifest) -> None:
+def own_files(out: Folder, job: Manifest) -> list[str]:
+    """This reads all the job's data."""
+    status = out.snapshot()
+    data: list[str] = []
+    for shard, record in enumerate(read_records(out, job)):
+        intended = _read_intent(out, shard) if status(intent_name(shard)) else []
+        damaged = _damaged(out, record) if status(damage_note_name(shard)) else set()
+        written = {*(record.files if record else ()), *intended}
+        likely = [file.name for file in written if (found := status(file.name)) and found.size == file.size]
+        data += damaged.union(file.name for file in _as_they_are(out, likely) if file in written)
+    bookkeeping = [name for name in _bookkeeping(job) if status(name) and is_bookkeeping(out, name)]
+    return [*data, *bookkeeping, *filter(status, map(intent_name, range(job.shards))), LISTING, MANIFEST]
+
+
+def remove_job(out: Folder, job: Manifest, own: Sequence[str]) -> None:
     """If this is cut short, what remains is that job, unfinished."""
-    out.write(MANIFEST, [replace(old, complete=False).to_bytes()])
-    out.remove(_data_files(out, old))
-    out.remove(_bookkeeping(old))
+    out.write(MANIFEST, [replace(job, complete=False).to_bytes()])
+    proof = {*_bookkeeping(job), *map(intent_name, range(job.shards))}
+    out.remove(name for name in own if name not in proof and name not in (LISTING, MANIFEST))
+    out.remove(name for name in own if name in proof)
     out.remove([LISTING])
     out.remove([MANIFEST])
 
 
-def _bookkeeping(manifest: Manifest) -> Iterator[str]:
-    if manifest.skipped != 0:
-        yield SKIPPED
-    for shard in range(manifest.shards):
+def claim_names(out: Folder, job: Manifest, shard: int, stage: Stage) -> None:
+    """Raise if committing the stage would replace another's file. Otherwise write the shard's intent."""
+    for name in record_name(shard), damage_note_name(shard):
+        check_bookkeeping(out, name)
+    if taken := _present(out, [file.name for file in stage.files]):
+        record = read_record(out, job, shard)
+        recorded = record.files if record else []
+        # To replace a file with the same bytes harms nobody, and mends a shard that has lost its record.
+        harmless = {*stage.files, *recorded, *_read_intent(out, shard)}
+        damaged, names = _damaged(out, record), {file.name for file in recorded}
+        for file in _as_they_are(out, [name for name in taken if name not in damaged]):
+            if file not in harmless and not (file.name in names and stage.begins_with(file)):
+                raise in_the_way(out, file.name)
+    out.write(intent_name(shard), [json.dumps(stage.files).encode()])
+
+
+def intent_name(shard: int) -> str:
+    """Lists the files that are about to be published, until the shard's record does."""
+    return f"{PRIVATE}/shard-{shard:05d}.intent"
+
+
+def is_bookkeeping(out: Folder, name: str) -> bool:
+    """Whether the file of this name is a record, a damage note or a list of skipped files that minddata wrote."""
+    content = out.read_if_present(name)
+    if content is None:
+        return False
+    if name == SKIPPED:
+        return bool(_SKIPPED_LINES.fullmatch(content))
+    return _RECORD_START.startswith(content[: len(_RECORD_START)]) if name.endswith(".json") else content == DAMAGE_NOTE
+
+
+def check_bookkeeping(out: Folder, name: str) -> None:
+    if _present(out, [name]) and not is_bookkeeping(out, name):
+        raise in_the_way(out, name)
+
+
+def _bookkeeping(job: Manifest) -> Iterator[str]:
+    yield SKIPPED
+    for shard in range(job.shards):
         yield from (record_name(shard), damage_note_name(shard))
 
 
-def _data_files(out: Folder, old: Manifest) -> Iterator[str]:
-    """Those of its records, and those that a kill may have left without one."""
-    layout = format_of(old)
-    clashes = layout.clashes(entry.path for entry in read_listing(out, old))
-    listing = enumerate(read_listing(out, old) if layout.mirrors_source else ())
-    for shard, record in enumerate(read_records(out, old)):
-        samples = [Sample(i, e.path, e.label, i in clashes) for i, e in itertools.islice(listing, old.shard_size)]
-        yield from (file.name for file in record.files) if record else layout.names(shard, samples)
+def _read_intent(out: Folder, shard: int) -> list[StoredFile]:
+    try:
+        return list(itertools.starmap(StoredFile, json.loads(out.read(intent_name(shard)))))
+    except (FileNotFoundError, ValueError, TypeError):
+        return []
+
+
+def _damaged(out: Folder, record: Record | None) -> set[str]:
+    """`minddata verify` has told the user that the next run writes these again."""
+    if record and is_bookkeeping(out, damage_note_name(record.shard)):
+        return {file.name for file in record.files}
+    return set()
+
+
+def _present(out: Folder, names: Sequence[str]) -> list[str]:
+    """Without listing a whole store."""
+    if isinstance(out, LocalFolder):
+        return [name for name in names if out.status(name)]
+
+    def exists(name: str) -> bool:
+        try:
+            out.open(name).close()
+        except FileNotFoundError:
+            return False
+        return True
+
+    return list(itertools.compress(names, in_flight(exists, names)))
+
+
+def _as_they_are(out: Folder, names: Iterable[str]) -> Iterator[StoredFile]:
+    def read(name: str) -> StoredFile:
+        if isinstance(out, LocalFolder) and not os.path.isfile(out.file(name)):  # A pipe, a folder or a dead link.
+            return StoredFile(name, 0, "")
+        with out.open(name) as file:
+            digest = file_checksum(file)
+            return StoredFile(name, file.tell(), digest)
+
+    return in_flight(read, names, _READS_IN_FLIGHT)

@@ -23,6 +23,7 @@ from minddata.formats.manifest import Manifest, Record, Skipped, damage_note_nam
 from minddata.formats.staging import Stage, checksum
 from minddata.formats.storage import Folder, in_flight
 from minddata.jobs.inputs import Entry, read_entry
+from minddata.jobs.ownership import claim_names, intent_name
 from minddata.jobs.plan import ShardPlan
 from minddata.jobs.work import Work
 
@@ -197,6 +198,7 @@ class ShardWriter:
         name = record_name(record.shard)
         try:
             self._check_owner()
+            claim_names(self.out, self.manifest, record.shard, stage)
             stage.publish()
             try:
                 self._check_owner()
@@ -205,7 +207,7 @@ class ShardWriter:
                 raise
             stage.add(name, record.to_bytes())
             stage.publish()
-            self.out.remove([damage_note_name(record.shard)])
+            self.out.remove([damage_note_name(record.shard), intent_name(record.shard)])
         finally:
             stage.discard()
 

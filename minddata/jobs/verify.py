@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from minddata.formats.locations import open_folder
-from minddata.formats.manifest import VERSION, damage_note_name, require_manifest
+from minddata.formats.manifest import DAMAGE_NOTE, damage_note_name, require_manifest
 from minddata.formats.shards import Shard, checksum_fault, survey
 from minddata.formats.storage import Folder, Location, in_flight
+from minddata.jobs.ownership import is_bookkeeping
 
 
 @dataclass
@@ -33,10 +34,11 @@ def verify(location: Location, workers: int, on_progress: Callable[[int, int], N
         elif shard.record:
             verdict.rows += len(shard.record.paths)
         with contextlib.suppress(OSError):  # A folder that cannot be written to cannot be repaired either.
-            if fault and not shard.fault:
-                folder.write(damage_note_name(shard.number), [b'{"version": %d}\n' % VERSION])
-            elif shard.noted and not fault:
-                folder.remove([damage_note_name(shard.number)])
+            note = damage_note_name(shard.number)
+            if fault and shard.record and all(shard.statuses) and not shard.noted:
+                folder.write(note, [DAMAGE_NOTE])
+            elif shard.noted and not fault and is_bookkeeping(folder, note):
+                folder.remove([note])
         on_progress(shard.number + 1, manifest.shards)
     return verdict
 
