@@ -16,7 +16,7 @@ from minddata.cli.show import show
 from minddata.cli.stats import stats
 from minddata.cli.terminal import EXIT_FAILED, say
 from minddata.cli.verify import verify
-from minddata.core.errors import DataError
+from minddata.core.errors import DataError, is_out_of_memory
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (run, verify, check, preview, stats, show, ops):
@@ -43,7 +43,9 @@ def main() -> None:
     warnings.showwarning = lambda message, *_, **__: _warn(str(message))
     try:
         app(prog_name="minddata")
-    except (DataError, OSError, ValueError, ImportError, MemoryError) as error:
+    except Exception as error:
+        if not (isinstance(error, DataError | OSError | ValueError | ImportError) or is_out_of_memory(error)):
+            raise
         say(f"Error: {_message(error)}", sys.stderr)
         sys.exit(EXIT_FAILED)
 
@@ -56,4 +58,4 @@ def _warn(text: str) -> None:
 def _message(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename and error.strerror:
         return f"{error.filename2 or error.filename}: {error.strerror[0].lower()}{error.strerror[1:]}"
-    return "out of memory. Use fewer workers." if isinstance(error, MemoryError) else str(error)
+    return "out of memory. Use fewer workers." if is_out_of_memory(error) else str(error)

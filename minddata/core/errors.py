@@ -1,6 +1,21 @@
 """The errors that data, rather than a wrong argument, can cause."""
 
+import errno
+
 from minddata.core.types import Values
+
+# What the system says of one file, and would say again. Any other error number is about the machine.
+_ABOUT_THE_FILE = (
+    errno.ENOENT,
+    errno.EACCES,
+    errno.EPERM,
+    errno.EISDIR,
+    errno.ENOTDIR,
+    errno.ELOOP,
+    errno.ENAMETOOLONG,
+    errno.ENXIO,
+    errno.EINVAL,
+)
 
 
 class DataError(RuntimeError):
@@ -20,11 +35,28 @@ class BadFileError(DataError):
     """The file itself is at fault (unreadable, damaged, no image), so no change to the pipeline would help."""
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    if type(error).__module__ == "cv2":  # By its text: OpenCV keeps `code` on the class, for all threads.
+        return "Insufficient memory" in str(error) or "bad_alloc" in str(error)
+    return isinstance(error, MemoryError)
+
+
+def is_machine_trouble(error: BaseException | None) -> bool:
+    """Whether a lack of memory or of file handles, a disk or a network led to this error, rather than the data."""
+    while error is not None:
+        if is_out_of_memory(error) or isinstance(error, ConnectionError | TimeoutError):
+            return True
+        if isinstance(error, OSError) and error.errno not in (None, *_ABOUT_THE_FILE):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
+
+
 def as_data_error(error: Exception, op: str, inputs: Values = ()) -> DataError:
     """Say in plain words what went wrong in an op. Raise the result `from error`."""
+    if is_out_of_memory(error):
+        return DataError("the result is too large for the memory that is free", op=op)
     if type(error).__module__ == "cv2":
         given = " and ".join(f"{x.dtype.name} {x.shape}" for x in inputs)
         return DataError(f"cannot work on {given or 'this input'}", op=op)
-    if isinstance(error, MemoryError):
-        return DataError("the result is too large for the memory that is free", op=op)
     return DataError(str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}", op=op)

@@ -34,7 +34,7 @@ from minddata.jobs.ownership import (
     remove_job,
 )
 from minddata.jobs.plan import Plan
-from minddata.jobs.resume import LISTING, State, compare, listing_lines, read_listing
+from minddata.jobs.resume import LISTING, State, compare, listing_lines, read_listing, wrongly_skipped
 from minddata.jobs.shard import ShardWriter, not_skipped
 
 RECORD_BYTES_A_ROW = 200
@@ -131,10 +131,14 @@ class Job:
                 if old and not is_alone:
                     raise self._busy()
                 old, state = self._begin(old), State(list(share))
-            pending = [shard for shard in state.pending if shard in share]
+            else:
+                written = sorted(set(share).difference(state.pending))
+                state.pending += wrongly_skipped(self.plan, out, old, written, self.workers)
+            pending = sorted(shard for shard in state.pending if shard in share)
             if pending:
                 out.sweep(None if is_alone else set(map(str, share)))
                 self._check_disk(pending)
+                old = replace(old, libraries=self.plan.manifest.libraries)
                 self._reopen(old)
             if not self.part:
                 held.enter_context(alone.pop_all())

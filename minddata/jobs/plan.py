@@ -2,6 +2,7 @@
 
 import functools
 import json
+import platform
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -12,10 +13,11 @@ import PIL
 import xxhash
 
 import minddata
-from minddata.core.errors import DataError
+from minddata.core.errors import DataError, is_machine_trouble
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.tensor import spec_of
 from minddata.core.transform import without_addresses
+from minddata.core.types import Array
 from minddata.engine.failures import Failures
 from minddata.engine.runtime import Runtime
 from minddata.formats.layouts import FORMATS
@@ -78,20 +80,33 @@ class Plan:
     @functools.cached_property
     def first_row(self) -> FirstRow:
         """Tries files until one works. That shows the ops to be sound, so any later failure is its file's own."""
-        failures, runtime = Failures(), Runtime(optimize="off", seeded=True)
+        failures = Failures()
         for place, entry in enumerate(self.inputs):
             try:
-                row = self.work.run(entry.path, read_entry(self.inputs.folder, entry), runtime)
+                row = self._row(entry)
             except DataError as error:
                 error.file = entry.path
                 failures.add(error)
                 continue
-            layout = FORMATS[self.format](UNKNOWN, self.quality)
-            pieces = layout.encode(Sample(place, entry.path, entry.label, False), row)
             spec = spec_of(row)
-            return FirstRow(replace(spec, layout=spec.layout or self.declared.layout), sum(map(len, pieces)))
+            return FirstRow(replace(spec, layout=spec.layout or self.declared.layout), self._stored_bytes(place, row))
         failures.end()
         raise AssertionError("a list of inputs is never empty")
+
+    def is_bad(self, place: int) -> bool:
+        """Whether this input fails now, and for a reason of its own."""
+        try:
+            self._stored_bytes(place, self._row(self.inputs[place]))
+        except DataError as error:
+            return not is_machine_trouble(error)
+        return False
+
+    def _row(self, entry: Entry) -> Array:
+        return self.work.run(entry.path, read_entry(self.inputs.folder, entry), Runtime(optimize="off", seeded=True))
+
+    def _stored_bytes(self, place: int, row: Array) -> int:
+        entry, layout = self.inputs[place], FORMATS[self.format](UNKNOWN, self.quality)
+        return sum(map(len, layout.encode(Sample(place, entry.path, entry.label, False), row)))
 
     @property
     def declared(self) -> TensorSpec:
@@ -123,12 +138,14 @@ class Plan:
 
 @functools.cache
 def library_versions() -> dict[str, str]:
-    """Of those that decide the pixels."""
+    """Of those that decide the pixels, and the architecture: OpenCV rounds differently on each."""
+    machine = platform.machine().lower()
     return {
         "minddata": minddata.__version__,
         "opencv": cv2.__version__,
         "pillow": PIL.__version__,
         "numpy": np.__version__,
+        "architecture": {"amd64": "x86_64", "arm64": "aarch64"}.get(machine, machine),
     }
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from minddata.core.errors import DataError
-from minddata.formats.manifest import VERSION, Manifest, Record
+from minddata.formats.manifest import VERSION, Manifest, Record, read_record
 from minddata.formats.shards import survey
 from minddata.formats.staging import checksum
 from minddata.formats.storage import PRIVATE, Folder, in_flight
@@ -63,11 +63,27 @@ def compare(plan: Plan, out: Folder, old: Manifest) -> State:
             pending.append(shard.number)
     if changed:
         return State(differences=[f"input files: {_some(changed, 'changed')}"])
-    now = plan.manifest.libraries
-    versions = [
-        f"{name}: {was} then, {now.get(name)} now" for name, was in old.libraries.items() if now.get(name) != was
-    ]
-    return State(pending, versions if pending else [])
+    return State(pending, other_libraries(old, plan.manifest) if pending else [])
+
+
+def other_libraries(old: Manifest, new: Manifest) -> list[str]:
+    """What `old` does not record cannot differ: the first release left out the architecture."""
+    now = new.libraries
+    return [f"{name}: {was} then, {now.get(name)} now" for name, was in old.libraries.items() if now.get(name) != was]
+
+
+def wrongly_skipped(plan: Plan, out: Folder, old: Manifest, shards: Iterable[int], workers: int) -> Iterator[int]:
+    """The shards that skipped a file which is not bad.
+
+    Every skipped file is tried, whatever the cause on record: a decoder that lacks memory may report a corrupt file.
+    """
+    if old.skipped == 0 or other_libraries(old, plan.manifest):
+        return
+    for shard in shards:
+        if (record := read_record(out, old, shard)) and (skipped := {entry.path for entry in record.skipped}):
+            places = [place for place in plan.places(shard) if plan.inputs.paths[place] in skipped]
+            if not all(in_flight(plan.is_bad, places, workers)):
+                yield shard
 
 
 def _read_differently(

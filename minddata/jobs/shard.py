@@ -25,6 +25,7 @@ from minddata.formats.storage import Folder, in_flight
 from minddata.jobs.inputs import Entry, read_entry
 from minddata.jobs.ownership import claim_names, intent_name
 from minddata.jobs.plan import ShardPlan
+from minddata.jobs.resume import other_libraries
 from minddata.jobs.work import Work
 
 REMOTE_READS = 64
@@ -214,5 +215,5 @@ class ShardWriter:
     def _check_owner(self) -> None:
         """Where storage has no locks, this is what keeps two jobs apart."""
         current = read_manifest(self.out)
-        if current is None or current.job != self.manifest.job:
+        if current is None or current.job != self.manifest.job or other_libraries(current, self.manifest):
             raise OSError(f"{self.out.location}: another job has taken over this folder.")

@@ -2,8 +2,15 @@
 
 from collections.abc import Callable
 
-from minddata.core.errors import DataError
+from minddata.core.errors import DataError, is_machine_trouble
 from minddata.engine.failures import Failures
+
+
+def check_is_verdict(path: str, error: DataError) -> None:
+    """Raise unless the error says something of the file. For commands that keep nothing to try again later."""
+    if is_machine_trouble(error):
+        cause = "That is this machine's trouble, not the file's. Try again, perhaps with fewer workers."
+        raise DataError(f"{error.cause.removesuffix('.')}. {cause}", file=path, op=error.op) from error
 
 
 class Skips:
@@ -17,6 +24,7 @@ class Skips:
 
     def failed(self, path: str, error: DataError) -> None:
         """Raises if this failure is not to be skipped."""
+        check_is_verdict(path, error)
         error.file = path
         self._failures.add(error)
         self._held.append(str(error))

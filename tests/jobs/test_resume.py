@@ -1,4 +1,5 @@
 import os
+import platform
 import shutil
 from types import SimpleNamespace
 
@@ -161,6 +162,47 @@ def test_other_library_versions_do_not_mix(run, monkeypatch, tmp_path):
     with pytest.raises(FileExistsError, match=r"pillow: .* then, 99 now"):
         run(part=(1, 2))
     assert run(out=tmp_path / "finished").processed == 0
+
+
+@pytest.fixture
+def move_to(monkeypatch):
+    def move(machine):
+        monkeypatch.setattr(platform, "machine", lambda: machine)
+        plan.library_versions.cache_clear()
+
+    yield move
+    plan.library_versions.cache_clear()
+
+
+def test_other_architectures_do_not_mix(run, move_to):
+    move_to("x86_64")
+    run(part=(0, 2))
+    move_to("arm64")
+    with pytest.raises(FileExistsError, match="architecture: x86_64 then, aarch64 now"):
+        run(part=(1, 2))
+    move_to("AMD64")
+    assert run(part=(1, 2)).complete
+
+
+def test_a_folder_without_an_architecture_takes_that_of_the_next_run(run, move_to, monkeypatch):
+    released = {name: plan.library_versions()[name] for name in ("minddata", "opencv", "pillow", "numpy")}
+    with monkeypatch.context() as patch:
+        patch.setattr(plan, "library_versions", lambda: released)
+        run(part=(0, 3))
+    move_to("aarch64")
+    assert run(part=(1, 3)).processed == 3
+    move_to("x86_64")
+    with pytest.raises(FileExistsError, match="architecture: aarch64 then"):
+        run(part=(2, 3))
+
+
+def test_a_part_stops_if_another_architecture_began_at_the_same_time(run, out, move_to, tmp_path):
+    """As it can where storage has no locks."""
+    move_to("aarch64")
+    run(out=tmp_path / "other", part=(1, 2))
+    move_to("x86_64")
+    with pytest.raises(OSError, match="another job has taken over"):
+        run(part=(0, 2), on_progress=lambda *_: shutil.copy(tmp_path / "other/manifest.json", out))
 
 
 def test_other_code_does_not_mix(run):
