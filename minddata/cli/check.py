@@ -15,6 +15,7 @@ from minddata.codecs.header import FORMAT_NAMES
 from minddata.core import config
 from minddata.datasets.files import list_images
 from minddata.jobs.check import Report, check_files
+from minddata.jobs.work import TO_KEEP_ALL
 
 _EXAMPLES = 3
 _SHOWN = 20
@@ -55,6 +56,8 @@ def _json_pieces(report: Report, summary: dict[str, Any]) -> Iterator[str]:
     lists: dict[str, Iterable[object]] = {
         "rotated": report.rotated(),
         "transparent": report.transparent(),
+        "deep": report.deep(),
+        "multiband": report.multiband(),
         "duplicates": report.duplicates(),
         "bad": report.bad(),
     }
@@ -81,6 +84,12 @@ def _lines(report: Report, summary: dict[str, Any]) -> Iterator[str]:
     rows["No class"] = f"{counts['unlabelled']:,}"
     rows["Rotated"] = _count_with_examples(counts["rotated"], report.rotated())
     rows["Transparent"] = _count_with_examples(counts["transparent"], report.transparent())
+    if count := report.count("deep"):
+        advice = f"Decode scales what is deeper than 8 bits to 8. To keep the depth, {TO_KEEP_ALL}"
+        rows["Deep"] = f"{_count_with_examples(count, report.deep())}. {advice}."
+    if count := report.count("multiband"):
+        advice = f"These have no colour image, so `run` skips them unless you {TO_KEEP_ALL}"
+        rows["Multiband"] = f"{_count_with_examples(count, report.multiband())}. {advice}."
     groups, across = counts["duplicate_groups"], counts["duplicate_groups_across_classes"]
     rows["Duplicates"] = f"{counts['extra_copies']:,} extra in {counted(groups, 'group')}, {across:,} across classes"
     rows["Left out"] = counted(counts["left_out"], "other file")

@@ -1,6 +1,7 @@
 """`minddata stats`."""
 
 import json
+import math
 from collections.abc import Iterator
 from typing import Annotated, Any
 
@@ -60,17 +61,31 @@ def stats(
 def _lines(summary: dict[str, Any]) -> Iterator[str]:
     images, pixels = counted(summary["images"], "image"), counted(summary["pixels"], "pixel")
     yield f"{images} measured ({pixels}), {summary['skipped']:,} skipped."
-    if summary["white"] not in (1, 255):
-        yield f"{'As measured':<13}{_arguments(summary['measured'])}"
-    if summary["white"]:
-        layout = ", is_hwc=False" * (summary["layout"] == "CHW")
+    if summary["not_finite"]:
+        yield f"Left out as NaN or infinite: {counted(summary['not_finite'], 'value')}."
+    white, is_hwc = summary["white"], summary["layout"] != "CHW"
+    if white in (1, 255):
         for scale in ("0..255", "0..1"):
-            yield f"{'For ' + scale:<13}Normalize({_arguments(summary[scale])}{layout})"
-        if not layout:
+            yield f"{'For ' + scale:<13}Normalize({_arguments(summary[scale], is_hwc)})"
+        if white == 255 and is_hwc:
             yield "After ToTensor, take the second and add is_hwc=False."
+    elif white:
+        yield f"{f'For 0..{white:g}':<12} Normalize({_arguments(summary['measured'], is_hwc)})"
+        if is_hwc:
+            yield f"After ToTensor, which divides by 255: Normalize({_arguments(summary['after_to_tensor'], False)})"
+    else:
+        yield f"{'As measured':<13}{_arguments(summary['measured'], is_hwc)}"
     if 0 in summary["measured"]["std"]:
-        yield "A channel has one value throughout. Normalize cannot divide by its std of 0: write 1 there."
+        yield "A channel has one value throughout. Normalize cannot divide by its std of 0, so 1 stands there."
 
 
-def _arguments(numbers: dict[str, list[float]]) -> str:
-    return ", ".join(f"{name}=[{', '.join(f'{value:.6g}' for value in numbers[name])}]" for name in ("mean", "std"))
+def _arguments(numbers: dict[str, list[float]], is_hwc: bool) -> str:
+    stds = [std or 1 for std in numbers["std"]]
+    means = [f"{mean:.{_digits(mean, std)}g}" for mean, std in zip(numbers["mean"], stds, strict=True)]
+    layout = "" if is_hwc else ", is_hwc=False"
+    return f"mean=[{', '.join(means)}], std=[{', '.join(f'{std:.6g}' for std in stds)}]{layout}"
+
+
+def _digits(mean: float, std: float) -> int:
+    """Six, and more for a small spread far from zero, so that rounding moves the mean by little of the std."""
+    return 6 + int(math.log10(max(abs(mean) / std, 1)))

@@ -17,12 +17,15 @@ from minddata.codecs.orientation import upright_size
 from minddata.core.errors import BadFileError
 from minddata.core.types import Array
 from minddata.datasets.files import FileList
+from minddata.jobs.skips import check_is_verdict
+from minddata.jobs.work import is_deep
 
 REPORT_VERSION = 1
 
 _FORMATS = tuple(FORMAT_NAMES)
 _FACTS = np.dtype(
-    [("format", "u1"), ("width", "i4"), ("height", "i4"), ("rotated", "?"), ("transparent", "?"), ("digest", "V16")]
+    [("format", "u1"), ("width", "i4"), ("height", "i4"), ("digest", "V16")]
+    + [(trait, "?") for trait in ("rotated", "transparent", "deep", "multiband")]
 )
 _COMMON_SIZES = 5
 _PROGRESS_SECONDS = 0.1
@@ -55,8 +58,8 @@ class Report:
                 "bad": len(files) - len(facts),
                 "left_out": files.left_out,
                 "unlabelled": unlabelled,
-                "rotated": int(facts["rotated"].sum()),
-                "transparent": int(facts["transparent"].sum()),
+                "rotated": self.count("rotated"),
+                "transparent": self.count("transparent"),
                 "extra_copies": copies,
                 "duplicate_groups": groups,
                 "duplicate_groups_across_classes": across,
@@ -71,6 +74,15 @@ class Report:
 
     def transparent(self) -> Iterator[str]:
         return map(self._files.__getitem__, self._good[self._facts["transparent"]])
+
+    def deep(self) -> Iterator[str]:
+        return map(self._files.__getitem__, self._good[self._facts["deep"]])
+
+    def multiband(self) -> Iterator[str]:
+        return map(self._files.__getitem__, self._good[self._facts["multiband"]])
+
+    def count(self, trait: str) -> int:
+        return int(self._facts[trait].sum())
 
     def duplicates(self) -> Iterator[dict[str, Any]]:
         """Each group of files with the same bytes, in the order of their first files."""
@@ -146,6 +158,7 @@ def check_files(
             try:
                 facts[index] = _examine(os.path.join(files.root, files[index]), max_pixels, before_scan)
             except BadFileError as error:
+                check_is_verdict(files[index], error)
                 causes[index] = sys.intern(error.cause)
             done[worker] += 1
 
@@ -165,7 +178,7 @@ def check_files(
     return Report(files, facts, causes)
 
 
-def _examine(path: str, max_pixels: int, before_scan: Callable[[], None]) -> tuple[int, int, int, bool, bool, bytes]:
+def _examine(path: str, max_pixels: int, before_scan: Callable[[], None]) -> tuple[object, ...]:
     """One row of `_FACTS`."""
     data = read_bytes(path)
     header = probe(data)
@@ -174,11 +187,15 @@ def _examine(path: str, max_pixels: int, before_scan: Callable[[], None]) -> tup
     is_transparent = _decode_fully(data, header, max_pixels)
     height, width = upright_size(header.height, header.width, header.orientation)
     digest = hashlib.sha256(data.data).digest()[:16]
-    return _FORMATS.index(header.format), width, height, header.orientation != 1, is_transparent, digest
+    traits = header.orientation != 1, is_transparent, is_deep(header), not header.colors
+    return _FORMATS.index(header.format), width, height, digest, *traits
 
 
 def _decode_fully(data: Array, header: Header, max_pixels: int) -> bool:
     """Whether any pixel is transparent. Raises `BadFileError` for damage anywhere in the image."""
+    if not header.colors:
+        decode(data, mode="unchanged", max_pixels=max_pixels)
+        return False
     if header.format != "jpeg":
         pixels = decode(data, mode="rgba" if header.has_alpha else "rgb", max_pixels=max_pixels)
         return header.has_alpha and bool(pixels[..., 3].min() < 255)

@@ -33,14 +33,15 @@ _LEVELS = np.arange(256.0)
 class Moments(NamedTuple):
     """For each channel, the mean of `pixels` values and the sum of their squared distances from it."""
 
-    pixels: int
+    pixels: int | Array
+    """One number for each channel, since NaN and infinity are left out."""
     mean: Array
     squares: Array
 
     def merged(self, other: "Moments") -> "Moments":
         """By the rule of Chan, Golub and LeVeque, which never subtracts one large sum from another."""
         pixels, shift = self.pixels + other.pixels, other.mean - self.mean
-        share = other.pixels / pixels
+        share = other.pixels / np.maximum(pixels, 1)
         return Moments(pixels, self.mean + shift * share, self.squares + other.squares + shift**2 * self.pixels * share)
 
 
@@ -50,13 +51,16 @@ class Stats:
 
     images: int
     skipped: int
+    values: int
+    """In all channels, finite or not."""
     moments: Moments
     spec: TensorSpec
     white: float | None
 
     def summary(self) -> dict[str, Any]:
         pixels, mean, squares = self.moments
-        std = np.sqrt(squares / pixels)
+        std, counts = np.sqrt(squares / pixels), np.broadcast_to(pixels, mean.shape)
+        layout = self.spec.layout or "HWC"
 
         def times(factor: float) -> dict[str, list[float]]:
             return {"mean": (mean * factor).tolist(), "std": (std * factor).tolist()}
@@ -65,13 +69,15 @@ class Stats:
             "version": REPORT_VERSION,
             "images": self.images,
             "skipped": self.skipped,
-            "pixels": pixels,
+            "pixels": int(counts.max()),
+            "not_finite": self.values - int(counts.sum()),
             "dtype": str(self.spec.dtype),
-            "layout": self.spec.layout or "HWC",
+            "layout": layout,
             "white": self.white,
             "measured": times(1),
             "0..255": self.white and times(255 / self.white),
             "0..1": self.white and times(1 / self.white),
+            "after_to_tensor": times(1 / 255) if layout == "HWC" else None,
         }
 
 
@@ -87,31 +93,34 @@ def measure(
     """`ops` take a file's bytes. Images are merged in file order, so no bit of the result depends on `workers`."""
     work, runtime, skips = Work(ops, seed), Runtime(workers=workers, seeded=True), Skips(on_skip)
 
-    def examine(index: int) -> tuple[TensorSpec, Moments]:
+    def examine(index: int) -> tuple[TensorSpec, int, Moments]:
         entry = inputs[index]
         image = work.run(entry.path, read_entry(inputs.folder, entry), runtime)
         image = Dequantize()(image) if spec_of(image).quantization else image
-        return spec_of(image), moments_of(image)
+        return spec_of(image), image.size, moments_of(image)
 
-    total, first = None, None
+    total, first, values = None, None, 0
     with Pool(workers) as pool:
         for future, index in pool.in_order((examine, index, 1, index) for index in range(len(inputs))):
             path = inputs.paths[index]
             try:
-                spec, moments = future.result()
+                spec, size, moments = future.result()
             except DataError as error:
                 skips.failed(path, error)
             else:
                 skips.worked()
                 first = first or (path, spec)
                 _check_alike(*first, path, spec)
+                values += size
                 total = total.merged(moments) if total else moments
             runtime.reconsider(index + 1, len(inputs) - index - 1)
             on_progress(index + 1)
     skips.end()
     if total is None or first is None:
         raise AssertionError("a list of inputs is never empty")
-    return Stats(len(inputs) - skips.count, skips.count, total, first[1], _white(flatten(ops), *first))
+    if not np.all(total.pixels):
+        raise DataError(f"channel {np.argmin(total.pixels)} is NaN or infinite in every image, so it has no mean.")
+    return Stats(len(inputs) - skips.count, skips.count, values, total, first[1], _white(flatten(ops), *first))
 
 
 def moments_of(image: Array) -> Moments:
@@ -131,7 +140,7 @@ def moments_of(image: Array) -> Moments:
         parts = (of_part(pixels[start : start + step]) for start in range(0, len(pixels), step))
         moments = functools.reduce(Moments.merged, parts)
     if not np.isfinite(moments.squares).all():
-        raise DataError("it holds NaN or infinite values, which have no mean")
+        raise DataError("its values are too large to be squared")
     return moments
 
 
@@ -144,9 +153,13 @@ def _of_bytes(pixels: Array) -> Moments:
 
 def _of_numbers(pixels: Array) -> Moments:
     values = np.array(pixels.T, np.float64, order="C")  # NumPy sums pairwise only along the last axis.
-    mean = values.mean(axis=1)
+    missing = ~np.isfinite(values)
+    counts = len(pixels) - missing.sum(axis=1)
+    values[missing] = 0
+    mean = values.sum(axis=1) / np.maximum(counts, 1)
     values -= mean[:, None]
-    return Moments(len(pixels), mean, np.square(values, out=values).sum(axis=1))
+    values[missing] = 0
+    return Moments(counts, mean, np.square(values, out=values).sum(axis=1))
 
 
 def _check_alike(first_name: str, first: TensorSpec, name: str, spec: TensorSpec) -> None:

@@ -2,12 +2,16 @@
 
 import functools
 import os
+import threading
+import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import xxhash
 
+from minddata.codecs import Header, probe
+from minddata.codecs.signatures import image_format
 from minddata.core.errors import DataError
 from minddata.core.random import derive
 from minddata.core.tensor import mark, spec_of
@@ -19,6 +23,14 @@ from minddata.engine.runtime import Runtime
 from minddata.formats.layouts.base import from_npy
 from minddata.transforms.compose import Compose
 from minddata.transforms.decode import Decode
+from minddata.transforms.scale_check import PIXELS, scale_after
+
+TO_KEEP_ALL = """begin with --op 'Decode(mode="unchanged")'"""
+
+
+def is_deep(header: Header) -> bool:
+    """Whether a sample has more than 8 bits."""
+    return header.bits > 8 or (header.white or 0) > 255
 
 
 def file_key(seed: int, path: str) -> int:
@@ -30,6 +42,7 @@ def file_key(seed: int, path: str) -> int:
 class Work:
     ops: Sequence[Transform]
     seed: int
+    _warned: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False, compare=False)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Work, (self.ops, self.seed)
@@ -41,6 +54,7 @@ class Work:
             values = self._after_decoding.run((from_npy(data),), key, runtime)
         else:
             values = self._chain.run((data,), key, runtime)
+            self._warn_of_depth(path, data)
         if len(values) != 1:
             raise DataError(f"the ops give {len(values)} tensors, but a job writes one for each image")
         row = to_array(values[0])
@@ -49,6 +63,18 @@ class Work:
         if row.flags.c_contiguous and row.dtype.isnative:
             return row
         return mark(np.array(row, row.dtype.newbyteorder("="), order="C"), spec_of(row))
+
+    def _warn_of_depth(self, path: str, data: Array) -> None:
+        """Once. A JPEG that decodes has 8 bits, so its header is not read again."""
+        if self._warned.locked() or not self._decodes_to_8_bits or image_format(data.data) == "jpeg":
+            return
+        if is_deep(probe(data)) and self._warned.acquire(blocking=False):
+            cause = "is deeper than 8 bits, as other files may be, and Decode scales it to 8"
+            warnings.warn(f"{path} {cause}. To keep its depth, {TO_KEEP_ALL}.", stacklevel=1)
+
+    @functools.cached_property
+    def _decodes_to_8_bits(self) -> bool:
+        return scale_after(self._chain.ops[0], None) == PIXELS
 
     @functools.cached_property
     def _chain(self) -> Chain:

@@ -1,11 +1,12 @@
 import json
 import os
 
+import numpy as np
 import typer
 from typer.testing import CliRunner
 
 from minddata.cli.check import check
-from tests.codecs.image_files import noise, saved
+from tests.codecs.image_files import noise, saved, tiff
 
 PNG = saved(noise(), "PNG")
 
@@ -56,6 +57,19 @@ def test_json(tmp_path):
     assert report["bad"] == [{"path": path, "cause": "the file is empty"} for path in (name, "b/2.jpg")]
     assert report["duplicates"] == [{"paths": ["a/1.png", "b/1.png"], "across_classes": True}]
     assert (report["version"], report["rotated"], report["classes"]) == (1, [], {"a": 1, "b": 1})
+
+
+def test_deep_and_multiband_files_are_good_and_pointed_out(tmp_path):
+    bands = tiff(noise(13), photometric="minisblack").tobytes()
+    files = {"a.png": PNG, "bands.tif": bands, "cut.tif": bands[:-500], "scan.pgm": b"P5 1 1 4095 ab"}
+    files["xray.png"] = saved(noise(1, np.uint16) >> 4, "PNG")
+    output = run(tmp_path, files).stdout
+    assert "Deep         2: scan.pgm, xray.png. Decode scales what is deeper than 8 bits" in output
+    assert "Multiband    1: bands.tif. " in output
+    assert output.count('Decode(mode="unchanged")') == 2
+    report = json.loads(run(tmp_path, {}, "--json").stdout)
+    assert (report["deep"], report["multiband"]) == (["scan.pgm", "xray.png"], ["bands.tif"])
+    assert [entry["path"] for entry in report["bad"]] == ["cut.tif"]
 
 
 def test_max_pixels(tmp_path):

@@ -1,5 +1,7 @@
 import json
+import re
 
+import cv2
 import numpy as np
 import pytest
 import typer
@@ -36,13 +38,35 @@ def test_a_pasted_line_normalizes(stats, before, line):
     np.testing.assert_allclose([found["mean"], found["std"]], [[0] * 3, [1] * 3], atol=1e-6)
 
 
+@pytest.mark.parametrize("ops", [[], ["ToTensor"], ["HWC2CHW"], ["Rescale(1, -40000)"]], ids=str)
+@pytest.mark.parametrize("levels", [(0, 4096), (30000, 30003)])
+def test_all_advice_for_16_bits_normalizes(stats, tmp_path, ops, levels):
+    for seed, name in enumerate("ab"):
+        cv2.imwrite(str(tmp_path / f"{name}.png"), np.random.default_rng(seed).integers(*levels, (5, 7, 3), np.uint16))
+    before = ["--op", 'Decode(mode="unchanged")', *(part for op in ops for part in ("--op", op))]
+    lines = stats(*before).stdout.splitlines()[1:]
+    assert len(lines) == (1 if ops else 2)
+    for line in lines:
+        pasted = ["--op", "ToTensor"] * line.startswith("After ToTensor")
+        pasted += ["--op", f"Normalize({re.search(r'mean=[^)]*', line)[0]})"]
+        found = json.loads(stats(*before, *pasted, "--json").stdout)["measured"]
+        np.testing.assert_allclose([found["mean"], found["std"]], [[0] * 3, [1] * 3], atol=3e-3)
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_values_that_are_left_out_are_counted(stats):
+    assert "Left out as NaN or infinite: 1 value." in stats("--op", "Rescale(1.5e36, 0)").stdout
+
+
 def test_values_of_neither_scale(stats):
     lines = stats("--op", "Rescale(1, -200)").stdout.splitlines()
     assert lines[1:] == ["As measured  mean=[-72.5, -98, -72.5], std=[127.5, 51, 25.5]"]
 
 
 def test_a_constant_channel_is_pointed_out(stats):
-    assert "std of 0" in stats("--op", "ZerosLike").stdout
+    output = stats("--op", "ZerosLike").stdout
+    assert "std of 0" in output
+    assert "mean=[0, 0, 0], std=[1, 1, 1]" in output
 
 
 def test_bad_files_are_counted_and_leave_the_json_alone(stats, tmp_path):

@@ -11,6 +11,7 @@ from minddata import transforms as t
 from minddata.jobs import stats
 from minddata.jobs.inputs import list_inputs
 from minddata.jobs.stats import measure, moments_of
+from tests.codecs.image_files import tiff
 
 DECODE, UNCHANGED = t.Decode(), t.Decode(mode="unchanged")
 
@@ -96,13 +97,27 @@ def test_different_kinds_of_image_are_not_pooled(tmp_path, photos, other):
         summary(tmp_path, UNCHANGED)
 
 
-def test_bad_files_and_nan_are_skipped_and_told(tmp_path, photos):
+def test_bad_files_are_skipped_and_told(tmp_path, photos):
     (tmp_path / "0.jpg").write_bytes(b"")
     told = []
-    found = summary(tmp_path, DECODE, lambda x: x * (np.nan if len(x) == 8 else 1), on_skip=told.append)
-    assert told == ["0.jpg: Decode: the file is empty", "01.png: it holds NaN or infinite values, which have no mean"]
-    assert (found["images"], found["skipped"]) == (11, 2)
-    assert_moments(found["measured"], photos[:1] + photos[2:])
+    found = summary(tmp_path, DECODE, on_skip=told.append)
+    assert (told, found["images"], found["skipped"]) == (["0.jpg: Decode: the file is empty"], 12, 1)
+    assert_moments(found["measured"], photos)
+
+
+def test_nan_and_infinity_are_left_out_and_their_images_are_not(tmp_path, monkeypatch):
+    monkeypatch.setattr(stats, "VALUES_AT_ONCE", 50)
+    tiles = np.random.default_rng(0).normal(-20, 5, (4, 6, 7, 5)).astype(np.float32)
+    tiles[0], tiles[1, ..., 2], tiles[2, :3], tiles[3, 0, 0, 1] = np.nan, np.nan, np.nan, -np.inf
+    for number, tile in enumerate(tiles):
+        (tmp_path / f"{number}.tif").write_bytes(tiff(tile, photometric="minisblack"))
+    found = summary(tmp_path, UNCHANGED)
+    assert (found["images"], found["skipped"], found["pixels"], found["not_finite"]) == (4, 0, 105, 358)
+    expected = np.ma.masked_invalid(tiles.reshape(-1, 5).astype(float))
+    np.testing.assert_allclose(found["measured"]["mean"], expected.mean(axis=0), rtol=1e-13)
+    np.testing.assert_allclose(found["measured"]["std"], expected.std(axis=0), rtol=1e-13)
+    with pytest.raises(DataError, match="channel 1 is NaN or infinite in every image"):
+        summary(tmp_path, UNCHANGED, lambda x: x * [1, np.nan, 1, 1, 1])
 
 
 @pytest.mark.parametrize(("op", "cause"), [(np.ravel, "not an image"), (t.FiveCrop(2), "5 tensors")])
