@@ -77,7 +77,7 @@ def wrongly_skipped(plan: Plan, out: Folder, old: Manifest, shards: Iterable[int
 
     Every skipped file is tried, whatever the cause on record: a decoder that lacks memory may report a corrupt file.
     """
-    if old.skipped == 0 or other_libraries(old, plan.manifest):
+    if (old.complete and not old.skipped) or other_libraries(old, plan.manifest):
         return
     for shard in shards:
         if (record := read_record(out, old, shard)) and (skipped := {entry.path for entry in record.skipped}):
