@@ -1,6 +1,5 @@
 """Settings for the whole process. A pass over a dataset reads them when it starts."""
 
-import os
 import random
 from dataclasses import dataclass
 from enum import IntEnum
@@ -75,10 +74,10 @@ def set_num_parallel_workers(num: int) -> None:
 
 
 def get_num_parallel_workers() -> int:
-    """The number of worker threads: by default, the cores that this process may use."""
-    return (
-        _settings.workers or (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) or 1
-    )
+    """The number of worker threads: by default, the cores that this process may use, within a container's quota."""
+    import loky
+
+    return _settings.workers or int(loky.cpu_count())
 
 
 def set_prefetch_size(size: int) -> None:

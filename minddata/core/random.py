@@ -1,12 +1,17 @@
 """Counter-based random streams: a draw is a hash of a key and a count, so it depends on nothing else."""
 
 import math
+import multiprocessing
+import os
 import secrets
+import sys
 from collections.abc import Sequence
 from contextvars import ContextVar
 from typing import TypeVar
 
 import numpy as np
+
+from minddata.core.forks import at_fork
 
 Item = TypeVar("Item")
 
@@ -74,14 +79,64 @@ class RandomStream:
 sample_stream: ContextVar[RandomStream | None] = ContextVar("sample_stream", default=None)
 """Set while an op runs, so that ops which user code calls draw from the same sample's stream."""
 
-_free_stream = RandomStream(secrets.randbits(64))
+at_fork(after_in_child=lambda: sample_stream.set(None))  # Or all children of one sample would draw alike.
+
+
+class _ProgramStream(RandomStream):
+    """For ops that are called outside any pipeline. Each process has draws of its own, such as a DataLoader's workers.
+
+    A seed reaches children through the settings that `multiprocessing` hands down however it starts them. A child tells
+    itself from its siblings by its number, counted from the time of seeding, so the same seed gives the same children.
+    """
+
+    SEED = "minddata_seed"
+
+    def __init__(self) -> None:
+        super().__init__(secrets.randbits(64))
+        self._process: object = None
+
+    def restart(self, seed: int | None) -> None:
+        process = multiprocessing.current_process()
+        self.key, self.count = secrets.randbits(64) if seed is None else derive(seed, 0), 0
+        self._process = os.getpid(), process
+        # `next` would take the number away from that child, and programs choose their GPU by it.
+        next_child = int(repr(vars(multiprocessing.process)["_process_counter"]).strip("count()"))
+        vars(process)["_config"][self.SEED] = None if seed is None else (self.key, len(process._identity), next_child)
+
+    def follow_process(self) -> None:
+        process = multiprocessing.current_process()
+        if self._process == (here := (os.getpid(), process)):
+            return
+        if seeded := vars(process)["_config"].get(self.SEED):
+            key, generation, first_child = seeded
+            numbers = process._identity[generation:]
+            if numbers not in ((), (first_child,)):  # A lone child draws what its parent would have.
+                for number in (numbers[0] - first_child, *numbers[1:]):
+                    key = derive(key, -1 - number)
+        else:
+            key = _key_of_torch_worker() or secrets.randbits(64)
+        if key != self.key:
+            self.key, self.count = key, 0
+        self._process = here
+
+
+def _key_of_torch_worker() -> int | None:
+    """PyTorch gives each worker of each epoch a seed, which follows `torch.manual_seed`."""
+    data = sys.modules.get("torch.utils.data")
+    worker = data and data.get_worker_info()
+    return derive(worker.seed, 0) if worker else None
+
+
+_program_stream = _ProgramStream()
 
 
 def current_stream() -> RandomStream:
-    return sample_stream.get() or RandomStream(_free_stream.bits())
+    if stream := sample_stream.get():
+        return stream
+    _program_stream.follow_process()
+    return RandomStream(_program_stream.bits())
 
 
 def reseed(seed: int | None) -> None:
     """Restart the stream of ops that are called outside any pipeline."""
-    _free_stream.key = secrets.randbits(64) if seed is None else derive(seed, 0)
-    _free_stream.count = 0
+    _program_stream.restart(seed)

@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from enum import Enum, auto
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,20 @@ from minddata.core.transform import without_addresses
 from minddata.core.types import Array
 from minddata.datasets.node import Node
 from minddata.datasets.passes import Pass, Progress, Seed
-from minddata.datasets.spans import Cursor, Row, Span
+from minddata.datasets.spans import Cursor
 
 STATE_VERSION = 1
+
+
+class _State(Enum):
+    BETWEEN_EPOCHS = auto()
+    """No row of the coming epoch has been taken, so which epoch that is follows the dataset."""
+    RUNNING = auto()
+    """Threads are preparing the rows after the cursor."""
+    PAUSED = auto()
+    """A loop was left in the middle of an epoch. The next one goes on from the cursor."""
+    LOADED = auto()
+    """Paused at a saved place, which a `set_epoch` of that same epoch does not discard."""
 
 
 class DatasetIterator:
@@ -32,12 +44,11 @@ class DatasetIterator:
         self._as_dict = as_dict
         self._seed = progress.seed()
         self._on_error = config.get_error_samples_mode()
-        self._rows: Generator[tuple[Row, Span, int], None, None] | None = None
+        self._state = _State.BETWEEN_EPOCHS
         self._cursor: Cursor = None
         self._rows_left: int | None = None
-        self._is_loaded = False
-        self._process = os.getpid()
-        self._restart()
+        """In this epoch, if they are being counted."""
+        self._start_over()
         self._pass()  # Refuses an error mode that does not go with the pipeline.
 
     def __iter__(self) -> Iterator[Any]:
@@ -45,7 +56,7 @@ class DatasetIterator:
             while (row := self._next()) is not None:
                 yield row
         finally:
-            self._stop()
+            self._pause()
 
     def __next__(self) -> Any:
         if (row := self._next()) is None:
@@ -83,36 +94,35 @@ class DatasetIterator:
         self._seed = Seed(state["seed"], state["seeded"])
         self._progress.loaded = self._seed, config._settings.times_seeded
         self._progress.epoch = state["epoch"]
-        self._restart()
-        self._cursor, self._rows_left, self._is_loaded = state["cursor"], None, True
+        self._start_over()
+        if state["cursor"] is not None:
+            self._state, self._cursor, self._rows_left = _State.LOADED, state["cursor"], None
 
     def _next(self) -> Any:
         self._follow_dataset()
-        if self._rows is None or self._process != os.getpid():  # A fork leaves the threads behind.
-            if self._epochs_left == 0:
-                raise RuntimeError("this iterator has run all its epochs. Raise num_epochs, or create a new one")
-            if self._cursor is None:
-                self._dropped = {}
-            self._rows, self._is_loaded, self._process = self._pass().rows(self._cursor), False, os.getpid()
+        if self._state is _State.RUNNING and self._process != os.getpid():  # A fork leaves the threads behind.
+            self._pause()
+        if self._state is not _State.RUNNING:
+            self._run()
         try:
             row, span, index = next(self._rows)
         except StopIteration:
             self._epochs_left -= 1
-            self._advance()
-            self._restart()
+            self._count_epoch()
+            self._start_over()
             return None
         except BaseException:
-            self._stop()
+            self._pause()
             raise
         self._cursor = span.after(index)
         if self._rows_left is not None:
             self._rows_left -= 1
             if not self._rows_left:  # `zip` and `islice` never ask for the row after the last.
-                self._advance()
+                self._count_epoch()
         values = [self._hand_over(array) for array in row.arrays()]
         return dict(zip(self._node.columns, values, strict=True)) if self._as_dict else values
 
-    def _advance(self) -> None:
+    def _count_epoch(self) -> None:
         self._progress.epoch = max(self._progress.epoch, self._epoch + 1)
 
     def _hand_over(self, array: Array) -> Array:
@@ -123,23 +133,34 @@ class DatasetIterator:
         return Pass(self._node, self._seed, self._epoch, self._on_error, self._dropped, max(self._epochs_left, 1))
 
     def _follow_dataset(self) -> None:
-        """`set_epoch` starts over at any time. Another iterator's finished pass counts only between ours."""
-        is_between_passes = self._rows is None and self._cursor is None
-        if self._is_loaded and self._epoch == self._progress.epoch:  # A resumed loop sets the epoch that it is in.
+        """`set_epoch` starts over at any time. Another iterator's finished pass counts only between our epochs."""
+        if self._state is _State.LOADED and self._epoch == self._progress.epoch:
             self._times_set = self._progress.times_set
-        if is_between_passes or self._times_set != self._progress.times_set:
-            self._restart()
+        if self._state is _State.BETWEEN_EPOCHS or self._times_set != self._progress.times_set:
+            self._start_over()
 
-    def _restart(self) -> None:
-        self._stop()
+    def _start_over(self) -> None:
+        """Go to the start of the dataset's epoch."""
+        self._pause()
+        self._state, self._cursor = _State.BETWEEN_EPOCHS, None
         self._epoch, self._times_set = self._progress.epoch, self._progress.times_set
-        self._cursor, self._is_loaded = None, False
         length = None if self._node.endless else self._node.length()
-        self._rows_left = length if length and length > 1 else None  # Taking a lone row is a peek.
+        # `next(iter(data))` must not move the epoch, even if that row is the only one.
+        self._rows_left = length if length and length > 1 else None
 
-    def _stop(self) -> None:
-        rows, self._rows = self._rows, None
-        if rows is not None:
+    def _run(self) -> None:
+        if self._epochs_left == 0:
+            raise RuntimeError("this iterator has run all its epochs. Raise num_epochs, or create a new one")
+        if self._state is _State.BETWEEN_EPOCHS:
+            self._dropped = {}
+        self._rows, self._process = self._pass().rows(self._cursor), os.getpid()
+        self._state = _State.RUNNING
+
+    def _pause(self) -> None:
+        if self._state is _State.RUNNING:
+            self._state = _State.BETWEEN_EPOCHS if self._cursor is None else _State.PAUSED
+            rows = self._rows
+            del self._rows  # A generator cannot be copied or pickled, and a paused iterator can.
             rows.close()
 
     def _fingerprint(self) -> str:

@@ -12,7 +12,7 @@ from minddata.core.errors import DataError
 from minddata.datasets.node import Node, Run
 from minddata.datasets.spans import Cursor, Row, Span
 from minddata.datasets.steps.sift import guarded, loaded
-from minddata.engine.pool import Pool, one_ahead, samples_ahead
+from minddata.engine.pool import Pool, samples_ahead
 from minddata.engine.runtime import Runtime
 
 MAX_THREADS_FOR_USER_CODE = 32
@@ -68,13 +68,13 @@ class Pass:
         with self._run(optimize) as run:
             futures = loaded(guarded(self.node, run, cursor), run)
             results = ((future.result(), span, index) for future, (span, index) in futures)
-            with one_ahead(results) as rows:
-                try:
-                    yield from rows if run.runtime.fast else self._reconsidering(rows, run.runtime)
-                except BaseException:
-                    run.pool.stop()
-                    run.runtime.abort()
-                    raise
+            rows = run.pool.one_ahead(results)
+            try:
+                yield from rows if run.runtime.fast else self._reconsidering(rows, run.runtime)
+            except BaseException:
+                run.pool.stop()
+                run.runtime.abort()
+                raise
 
     def spans(self) -> Iterator[Span]:
         """The rows without loading them, which reads only what a generator or a filter needs."""

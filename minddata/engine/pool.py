@@ -1,26 +1,31 @@
 """The worker threads: results in order, a bounded amount of work ahead, and nothing left running."""
 
+import atexit
+import functools
 import itertools
 import queue
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from concurrent.futures import CancelledError, Future, InvalidStateError
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import cv2
 
 from minddata.core import config
+from minddata.core.forks import Lock, at_fork
 
 Result = TypeVar("Result")
 Note = TypeVar("Note")
 
 THREAD_NAME = "minddata"
 SAMPLES_PER_WORKER = 4
-SECONDS_FOR_A_BLOCKED_SOURCE = 2.0
+SECONDS_FOR_SAMPLES_IN_HAND = 2.0
+"""A source or a sample may be stuck for ever. After this long, a pool that closes leaves its thread behind."""
 
 
 @dataclass(frozen=True)
@@ -46,30 +51,38 @@ def samples_ahead(workers: int) -> int:
 
 
 class Pool:
-    """Use it in a `with` block. Threads start when work comes."""
+    """Use it in a `with` block. Threads start when work comes.
 
-    _open: ClassVar[set[int]] = set()
-    _opencv_threads: ClassVar[int] = 0
+    They are not a `ThreadPoolExecutor`'s, because Python waits for those when it exits, even after Ctrl-C.
+    """
 
     def __init__(self, workers: int) -> None:
         self.workers = workers
-        self._threads = ThreadPoolExecutor(workers, THREAD_NAME)
         self._samples_ahead = samples_ahead(workers)
+        self._tasks: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._submitted = itertools.count()
+        self._threads: list[threading.Thread] = []
+        self._wanted: queue.SimpleQueue[bool] = queue.SimpleQueue()
         self._stopped = False
 
     def __enter__(self) -> "Pool":
-        if not Pool._open:  # Whole samples run in parallel, so a second pool inside OpenCV would only compete.
-            Pool._opencv_threads = cv2.getNumThreads()
-            cv2.setNumThreads(0)
-        Pool._open.add(id(self))
+        _open_pools.add(self)
         return self
 
     def __exit__(self, *_: object) -> None:
+        try:
+            self._close()
+        finally:
+            _open_pools.discard(self)
+
+    def _close(self) -> None:
         self.stop()
-        self._threads.shutdown(wait=_may_wait())
-        Pool._open.discard(id(self))
-        if not Pool._open and not sys.is_finalizing():
-            cv2.setNumThreads(Pool._opencv_threads)
+        self._tasks.put(None)
+        self._wanted.put(False)
+        if _may_wait():
+            deadline = time.monotonic() + SECONDS_FOR_SAMPLES_IN_HAND
+            for thread in self._threads:
+                thread.join(max(deadline - time.monotonic(), 0))
 
     def stop(self) -> None:
         """Let the samples in hand finish, and fail all others with `CancelledError`."""
@@ -94,7 +107,9 @@ class Pool:
                 failure = error
                 break
             pending.append((Future(), samples, note))
-            self._threads.submit(self._start, function, index, pending[-1][0])
+            self._submit(functools.partial(self._start, function, index, pending[-1][0]))
+            if self._stopped:  # The workers may have left, so nobody must wait for that task.
+                raise CancelledError
             ahead += samples
             while len(pending) >= 2 and ahead >= self._samples_ahead:
                 ahead -= pending[0][1]
@@ -103,6 +118,43 @@ class Pool:
             yield pending.popleft()[::2]
         if failure or self._stopped:
             raise failure or CancelledError()
+
+    def one_ahead(self, items: Generator[Result, None, None]) -> Iterator[Result]:
+        """Pull items on another thread, so that sources are read and work is handed out while the user's loop runs."""
+        ready: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+        def feed() -> None:
+            with closing(items):
+                try:
+                    while self._wanted.get():
+                        ready.put(next(items))
+                    raise CancelledError
+                except BaseException as error:
+                    ready.put(error)
+
+        self._start_thread(feed, "feeder")
+        self._wanted.put(True)
+        while not isinstance(item := ready.get(), BaseException):
+            self._wanted.put(True)
+            yield item
+        if not isinstance(item, StopIteration):
+            raise item
+
+    def _submit(self, task: Callable[[], None]) -> None:
+        self._tasks.put(task)
+        if (number := next(self._submitted)) < self.workers:
+            self._start_thread(self._work, str(number))
+
+    def _start_thread(self, target: Callable[[], None], name: str) -> None:
+        thread = threading.Thread(target=target, name=f"{THREAD_NAME}_{name}", daemon=True)
+        thread.start()
+        self._threads.append(thread)
+
+    def _work(self) -> None:
+        while task := self._tasks.get():
+            task()
+            del task  # An idle worker must not keep a batch alive.
+        self._tasks.put(None)  # For the next worker.
 
     def _start(self, function: Callable[[int], Any], index: int, future: Future[Any]) -> None:
         try:
@@ -114,7 +166,7 @@ class Pool:
                 return
             shared = _SharedWork(result, future, self)
             for _ in range(min(self.workers, result.count) - 1):
-                self._threads.submit(shared.join)
+                self._submit(shared.join)
         except BaseException as error:
             future.set_exception(error)
         else:
@@ -135,9 +187,11 @@ class _SharedWork:
     def join(self) -> None:
         parts, future, errors = self._parts, self._future, self._errors
         while parts and future and (index := next(self._taken)) < parts.count:
+            if self._pool._stopped:
+                with suppress(InvalidStateError):  # Another worker saw it first.
+                    future.set_exception(CancelledError())
+                return
             try:
-                if self._pool._stopped:
-                    raise CancelledError
                 parts.do(index)
             except BaseException as error:
                 errors[index] = error
@@ -151,37 +205,38 @@ class _SharedWork:
                     future.set_exception(error)
 
 
-@contextmanager
-def one_ahead(items: Generator[Result, None, None]) -> Iterator[Iterator[Result]]:
-    """Pull items on another thread, so that sources are read and work is handed out while the user's loop runs."""
-    wanted: queue.SimpleQueue[bool] = queue.SimpleQueue()
-    ready: queue.SimpleQueue[Any] = queue.SimpleQueue()
+class _OpenPools:
+    """While there is one, OpenCV's threads are off: whole samples run in parallel, so they would only compete."""
 
-    def feed() -> None:
-        with closing(items):
-            try:
-                while wanted.get():
-                    ready.put(next(items))
-            except BaseException as error:
-                ready.put(error)
+    def __init__(self) -> None:
+        self._pools: set[Pool] = set()
+        self._lock = Lock()
+        self._opencv_threads = 1
+        at_fork(after_in_child=self._pools.clear)
+        atexit.register(self._close_all)
 
-    def receive() -> Iterator[Result]:
-        wanted.put(True)
-        while not isinstance(item := ready.get(), BaseException):
-            wanted.put(True)
-            yield item
-        if not isinstance(item, StopIteration):
-            raise item
+    def add(self, pool: Pool) -> None:
+        with self._lock:
+            if not self._pools:
+                self._opencv_threads = cv2.getNumThreads()
+                cv2.setNumThreads(0)
+            self._pools.add(pool)
 
-    # A daemon, because a user's source may block for ever, and that must not keep Ctrl-C from working.
-    feeder = threading.Thread(target=feed, name=f"{THREAD_NAME}_feeder", daemon=True)
-    feeder.start()
-    try:
-        yield receive()
-    finally:
-        wanted.put(False)
-        if _may_wait():
-            feeder.join(SECONDS_FOR_A_BLOCKED_SOURCE)
+    def discard(self, pool: Pool) -> None:
+        with self._lock:
+            was_last = self._pools == {pool}
+            self._pools.discard(pool)
+            # OpenCV reports "off" as one thread. More than that, the program has asked for since.
+            if was_last and not sys.is_finalizing() and cv2.getNumThreads() == 1 < self._opencv_threads:
+                cv2.setNumThreads(self._opencv_threads)
+
+    def _close_all(self) -> None:
+        """A thread that comes back from OpenCV while Python shuts down can abort the process."""
+        for pool in list(self._pools):
+            pool._close()
+
+
+_open_pools = _OpenPools()
 
 
 def _may_wait() -> bool:

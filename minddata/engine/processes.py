@@ -16,6 +16,7 @@ from concurrent.futures import CancelledError
 from typing import Any
 
 from minddata.core import config
+from minddata.core.forks import Lock
 from minddata.engine.runtime import Runtime
 from minddata.engine.worker import CALL, LOAD, Worker
 
@@ -34,7 +35,7 @@ class RemoteFunction:
     def __init__(self, function: Callable[..., Any], workers: int) -> None:
         self._function = function
         self._workers = workers
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self._team: _Team | None = None
         self._sessions: weakref.WeakKeyDictionary[Runtime, _Session] = weakref.WeakKeyDictionary()
 
@@ -145,6 +146,8 @@ class _Team:
 
     def abort(self, session: _Session) -> None:
         """Spares only the processes that are busy for another session."""
+        if os.getpid() != self.pid:  # A forked child is dropping its copy of the pass.
+            return
         with self.changed:
             session.aborted = True
             doomed, self._idle = [*session.busy, *self._idle], []

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TypeVar, TypeVarTuple
 
+from minddata.core.forks import Lock
+
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 
@@ -48,7 +50,7 @@ class _Clock(threading.local):
 
 _clock = _Clock()
 _laps: Counter[str] | None = None
-_laps_lock = threading.Lock()
+_laps_lock = Lock()
 
 
 @contextmanager

@@ -1,28 +1,12 @@
 """What the steps of one pass, job or call share while it runs."""
 
-import threading
 import warnings
 from collections.abc import Callable
 
 from minddata.core import config
 from minddata.core.config import Optimize
+from minddata.core.forks import Lock
 from minddata.engine import compiled
-
-
-class Lock:
-    """A reentrant lock for part of a pipeline. A copy of the pipeline gets a new one."""
-
-    def __init__(self) -> None:
-        self._lock = threading.RLock()
-
-    def __enter__(self) -> None:
-        self._lock.acquire()
-
-    def __exit__(self, *_: object) -> None:
-        self._lock.release()
-
-    def __reduce__(self) -> tuple[type["Lock"], tuple[()]]:
-        return Lock, ()
 
 
 class Runtime:
@@ -36,7 +20,7 @@ class Runtime:
         self.optimize = optimize or config.get_optimize()
         self.seeded = seeded
         self.stopped = False
-        self.user_code_lock = threading.RLock()
+        self.user_code_lock = Lock()
         self.on_abort: list[Callable[[], None]] = []
         """Called when a pass ends early, to stop whatever its threads are waiting for."""
         self._plain_seconds = 0.0
@@ -60,11 +44,11 @@ class Runtime:
         """
         if self.fast or self.optimize == "off":
             return
-        if compiled.are_loaded() or compiled.pay_off(self.earlier_plain_seconds + self._plain_seconds * left / done):
-            try:
+        plain_seconds = self.earlier_plain_seconds + self._plain_seconds * left / done
+        try:
+            if compiled.are_loaded() or compiled.pay_off(plain_seconds):
                 compiled.kernels()
-            except Exception as error:  # Nobody asked for the kernels, so a Numba that fails must not end the job.
-                warnings.warn(f"minddata goes on without its compiled kernels, and more slowly: {error}", stacklevel=2)
-                self.optimize = "off"
-            else:
                 self.fast = True
+        except Exception as error:  # Nobody asked for the kernels, so a Numba that fails must not end the job.
+            warnings.warn(f"minddata goes on without its compiled kernels, and more slowly: {error}", stacklevel=2)
+            self.optimize = "off"

@@ -3,7 +3,6 @@
 import ctypes
 import pickle
 import random
-import threading
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from minddata.core.forks import Lock, hold_during_forks
 from minddata.engine.runtime import Runtime
 
 States = tuple[Any, Any]
@@ -18,6 +18,9 @@ States = tuple[Any, Any]
 TWISTER_BYTES = 625 * 4
 """The Mersenne Twister's 624 words, and its place in them."""
 SECONDS_TO_WAIT = 1.0
+
+# Users' code that draws a whole array holds this lock, and lets other threads run meanwhile.
+hold_during_forks(lambda: np.random.get_bit_generator().lock)  # type: ignore[attr-defined,no-untyped-call,unused-ignore]
 
 
 def seed_globals(key: int) -> None:
@@ -58,7 +61,7 @@ class _Turns:
     """
 
     def __init__(self) -> None:
-        self.lock = threading.RLock()
+        self.lock = Lock()
         self._holder: weakref.ref[Runtime] | None = None
         self._slow: weakref.WeakSet[Runtime] = weakref.WeakSet()
 

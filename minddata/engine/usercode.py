@@ -6,10 +6,11 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import Any
 
+from minddata.core.forks import Lock
 from minddata.core.transform import Transform
 from minddata.core.users_ops import computed, guarded_results
 from minddata.engine.processes import CannotSendError, RemoteFunction
-from minddata.engine.runtime import Lock, Runtime
+from minddata.engine.runtime import Runtime
 from minddata.engine.seeding import fingerprint, global_generators_seeded
 
 TRIAL_CALLS = 16

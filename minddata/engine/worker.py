@@ -16,9 +16,11 @@ from typing import Any
 import cv2
 import numpy as np
 
+from minddata.core.forks import at_fork
 from minddata.core.types import Array
 from minddata.engine.seeding import seed_globals
 
+PROCESS_NAME = "minddata_worker"
 LOAD, CALL = range(2)
 HEADER = struct.Struct("<QQ")
 """The length of a message's pickle, and how many large buffers follow it."""
@@ -42,7 +44,7 @@ class Worker:
         with theirs:
             for end in (self._socket, theirs):
                 end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SOCKET_BYTES)
-            self._process = LokyProcess(target=_serve, args=(theirs,), name="minddata_worker", daemon=True)
+            self._process = LokyProcess(target=_serve, args=(theirs,), name=PROCESS_NAME, daemon=True)
             self._process.start()
 
     def ask(self, *request: Any) -> tuple[Any, BaseException | None]:
@@ -79,6 +81,15 @@ class Worker:
     def __del__(self) -> None:
         if end := getattr(self, "_socket", None):
             end.close()
+
+
+def _disown_workers() -> None:
+    """When a forked child exits, `multiprocessing` would end the workers of its parent."""
+    children = vars(multiprocessing.process)["_children"]
+    children -= {child for child in children if child.name == PROCESS_NAME}
+
+
+at_fork(after_in_child=_disown_workers)
 
 
 def _serve(end: socket.socket) -> None:

@@ -1,14 +1,23 @@
 """Kernels: the compiled functions that Python calls."""
 
+import functools
+import hashlib
 import inspect
-import threading
+import pickle
 from collections.abc import Callable
 from operator import attrgetter
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
 
 import numba
 from numba import types
+from numba.core import serialize
+from numba.core.caching import NullCache
+from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 
+from minddata.core.forks import hold_during_forks
 from minddata.kernels import cache
 
 Parameters = ParamSpec("Parameters")
@@ -18,19 +27,48 @@ ERROR_MODEL = "numpy"  # No test for a zero before each division.
 SCALARS = {int: types.int64, bool: types.boolean}
 
 
+hold_during_forks(lambda: global_compiler_lock)
+
+
+def cache_folder() -> Path:
+    """Where the kernels for this processor are kept."""
+    return cache.directory() / _processor()
+
+
+@functools.cache
+def _processor() -> str:
+    with global_compiler_lock:
+        description = cpu_target.target_context.codegen().magic_tuple()
+    return hashlib.sha256(repr(description).encode()).hexdigest()[:16]
+
+
+class _KernelFile(NullCache):  # type: ignore[misc]
+    """In place of Numba's own cache, which trusts damaged files and cannot read where it cannot write."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        if "<locals>" in function.__qualname__:
+            raise TypeError(f"{function.__qualname__}: a kernel is kept under its name, so define it at the top level")
+        self._name = f"{function.__module__}.{function.__qualname__}"
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        stored = cache.read(cache_folder() / self._name)
+        return None if stored is None else CompileResult._rebuild(context, *pickle.loads(stored))
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        if not compiled.library.has_dynamic_globals:  # Addresses that hold only in this process.
+            cache.write(cache_folder() / self._name, serialize.dumps(compiled._reduce()))
+
+
 class Kernel(Generic[Parameters, Result]):
     """Compiled on first use for one signature, to which Numba converts every caller's arguments, and kept on disk."""
 
     def __init__(self, function: Callable[Parameters, Result], signature: tuple[Any, ...], nogil: bool) -> None:
-        self._signature, self._lock = signature, threading.Lock()
+        self._signature = signature
         self._call: Callable[..., Result] = self._load_and_call
-        # Numba picks the cache folder when it decorates, so the user's own functions keep theirs.
-        users_directory, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(cache.directory())
-        try:
-            # No fastmath: it breaks bit equality with the plain path.
-            self._dispatcher = numba.njit(cache=True, nogil=nogil, error_model=ERROR_MODEL)(function)
-        finally:
-            numba.config.CACHE_DIR = users_directory
+        # No fastmath: it breaks bit equality with the plain path.
+        self._dispatcher = numba.njit(nogil=nogil, error_model=ERROR_MODEL)(function)
+        self._dispatcher._cache = _KernelFile(function)
 
     if TYPE_CHECKING:
 
@@ -54,7 +92,7 @@ class Kernel(Generic[Parameters, Result]):
                 "minddata's kernels cannot run while NUMBA_DISABLE_JIT is set. "
                 'Unset it, or do without them: set_optimize("off"), or --optimize off.'
             )
-        with self._lock:
+        with global_compiler_lock:
             if self._call is not self._dispatcher:
                 self._dispatcher.compile(self._signature)
                 self._dispatcher.disable_compile()

@@ -1,7 +1,6 @@
 """Running a recipe on one sample, as a server does."""
 
 import os
-import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,6 +11,7 @@ from PIL import Image
 from minddata import codecs
 from minddata.core import config
 from minddata.core.errors import DataError
+from minddata.core.forks import Lock
 from minddata.core.random import current_stream
 from minddata.core.spec import UNKNOWN, TensorSpec, fits
 from minddata.core.tensor import from_user, mark, spec_of, without_pil_mark
@@ -25,7 +25,7 @@ from minddata.recipes.specs import is_file
 from minddata.transforms.decode import Decode
 
 _runtimes: dict[str, Runtime] = {}
-_loading_kernels = threading.Lock()
+_loading_kernels = Lock()
 
 
 class Predictor:

@@ -19,7 +19,7 @@ def loads(monkeypatch, tmp_path):
     requests, real = [], compiled.kernels
     monkeypatch.setattr(compiled, "kernels", lambda: requests.append(1) or real())
     monkeypatch.setattr(compiled, "are_loaded", lambda: False)
-    monkeypatch.setattr(compiled, "_marker", lambda: tmp_path / "complete")
+    monkeypatch.setattr(compiled, "_are_compiled", (tmp_path / "complete").exists)
     monkeypatch.setattr(Runtime, "earlier_plain_seconds", 0.0)
     return requests
 
@@ -50,7 +50,7 @@ def test_a_small_job_imports_no_numba():
     program = (
         "import sys, minddata as md\n"
         "list(md.ImageFolderDataset(sys.argv[1], decode=True).map(md.vision.Resize((8, 8))).batch(2))\n"
-        "print(sorted({'numba', 'typer', 'rich', 'loky'} & set(sys.modules)))"
+        "print(sorted({'numba', 'typer', 'rich'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, SAMPLES], text=True) == "[]\n"
 

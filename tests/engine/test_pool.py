@@ -1,6 +1,9 @@
 """The executor, seen from a user's loop."""
 
+import builtins
 import gc
+import io
+import os
 import signal
 import subprocess
 import sys
@@ -118,6 +121,61 @@ def test_ctrl_c_ends_the_program_and_its_threads():
         assert process.stdout.readline() == "started\n"
         process.send_signal(signal.SIGINT)
         assert process.communicate(timeout=30)[0] == "[]\n"
+
+
+STUCK = """
+import threading, time, minddata as md
+from minddata.engine import pool
+pool.SECONDS_FOR_SAMPLES_IN_HAND = 0.1
+stuck = threading.Event()
+
+class Rows:
+    def __len__(self):
+        return 50
+    def __getitem__(self, index):
+        if index == 1:
+            stuck.set()
+            time.sleep(600)
+        return index
+
+md.config.set_num_parallel_workers(2)
+threading.Timer(0, lambda: stuck.wait() and print("stuck", flush=True)).start()
+rows = md.GeneratorDataset(Rows(), "x", shuffle=False, num_parallel_workers=2, python_multiprocessing=False)
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("loop", ["list(rows.batch(4))", "for _ in rows: time.sleep(600)"])
+def test_one_ctrl_c_ends_a_program_whose_sample_is_stuck(loop):
+    with subprocess.Popen([sys.executable, "-c", STUCK + loop], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == "stuck\n"
+            process.send_signal(signal.SIGINT)
+            assert process.wait(20) == -signal.SIGINT
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize(("during", "after"), [(None, 3), (5, 5)])
+def test_opencvs_threads_are_off_during_a_pass_and_as_last_set_after_it(request, during, after):
+    request.addfinalizer(lambda before=cv2.getNumThreads(): cv2.setNumThreads(before))  # noqa: B008
+    cv2.setNumThreads(3)
+    for _ in numbers(1):
+        assert cv2.getNumThreads() == 1
+        if during:
+            cv2.setNumThreads(during)
+    assert cv2.getNumThreads() == after
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs control groups")
+@pytest.mark.parametrize(("quota", "workers"), [("250000 100000", 3), ("max 100000", 64)])
+def test_the_workers_follow_a_containers_cpu_quota(monkeypatch, quota, workers):
+    limit, exists, opened = "/sys/fs/cgroup/cpu.max", os.path.exists, open
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(64)))
+    monkeypatch.setattr(os.path, "exists", lambda path: path == limit or exists(path))
+    monkeypatch.setattr(builtins, "open", lambda p, *a, **k: io.StringIO(quota) if p == limit else opened(p, *a, **k))
+    assert md.config.get_num_parallel_workers() == workers
 
 
 def test_an_unfinished_iterator_does_not_hold_up_the_exit():

@@ -86,14 +86,16 @@ def test_special_sizes_equal_the_reference(method, channels, size, resized):
         check_window(rng, noise(rng, *size, channels), *resized, method)
 
 
-def test_the_self_check_passes_here():
-    assert resize.matches_opencv()
+@pytest.mark.parametrize("method", METHODS)
+def test_the_self_check_passes_here(method):
+    assert resize.matches(method, lambda image, size: reference(image, *size, method))
 
 
-def test_the_self_check_notices_other_rounding(monkeypatch):
-    real = cv2.resize
-    monkeypatch.setattr(cv2, "resize", lambda image, size, **_: real(image, size, interpolation=cv2.INTER_LINEAR_EXACT))
-    assert not resize.matches_opencv()
+def test_the_self_check_notices_other_rounding():
+    def exact(image, size):
+        return cv2.resize(image, size[::-1], interpolation=cv2.INTER_LINEAR_EXACT)
+
+    assert not resize.matches(resize.LINEAR, exact)
 
 
 @pytest.mark.parametrize("method", METHODS)

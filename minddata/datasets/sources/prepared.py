@@ -1,13 +1,13 @@
 """What `minddata run` wrote."""
 
 import mmap
-import threading
 from array import array
 from typing import Any
 
 import numpy as np
 
 from minddata.core.errors import BadFileError, DataError
+from minddata.core.forks import Lock
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import mark
 from minddata.core.types import Array
@@ -121,7 +121,7 @@ class _Maps:
 
     def __init__(self) -> None:
         self._maps: dict[str, Array] = {}
-        self._lock = threading.Lock()
+        self._lock = Lock()
         self.get = self._maps.get
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import os
 import time
 import zlib
 from collections import deque
@@ -9,13 +10,13 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Si
 from typing import Any
 
 from minddata.core.errors import DataError
+from minddata.core.forks import Lock
 from minddata.core.random import RandomStream, derive, sample_stream
 from minddata.datasets.node import Node, Run
 from minddata.datasets.sampling import is_one_shot
 from minddata.datasets.sources.rows import own_row, source_error, specs_of
 from minddata.datasets.spans import Cursor, Row, Span, Tag
 from minddata.engine.profile import timed
-from minddata.engine.runtime import Lock
 from minddata.engine.seeding import PrivateGenerators
 
 ROWS_IN_A_SPAN, SECONDS_FOR_A_SPAN = 16, 0.002
@@ -68,6 +69,8 @@ class Stream(Node):
                     "pass or for len(). Pass the generator function itself, without calling it"
                 )
             return latest
+        if latest and latest.process != os.getpid():  # The parent may be in the middle of it, and shares its files.
+            latest = None
         is_current = latest and latest.first <= place and latest.identity == _identity(run, latest.is_shared)
         if latest and is_current and (place or latest.is_shared):
             return latest
@@ -90,6 +93,8 @@ class _Reading:
         """Whether the source is its own iterator, so that starting over disturbs every earlier reading."""
         self.identity = _identity(run, self.is_shared)
         self.had_rows = had_rows
+        self.process = os.getpid()
+        self._is_busy = False
         self.first = self.count = 0
         self._rows: Iterator[Any] | None = _rows_of(source)
         self._convert = convert
@@ -101,10 +106,19 @@ class _Reading:
 
     def items_from(self, place: int, run: Run) -> list[Item]:
         while self.count <= place and self._rows is not None:
+            if self._is_busy:
+                raise ValueError(
+                    "GeneratorDataset: this process was forked while its parent was reading this iterator, which runs "
+                    "only once. Pass the generator function itself, without calling it"
+                )
             self._forget()
             turn = self._generators.turn(run.runtime) if self._generators else contextlib.nullcontext()
             with run.runtime.user_code_lock, turn:
-                self._read_some(self._rows)
+                try:
+                    self._is_busy = True
+                    self._read_some(self._rows)
+                finally:
+                    self._is_busy = False
         if self.count > place:
             return [self._kept[i - self.first] for i in range(place, min(place + ROWS_IN_A_SPAN, self.count))]
         if self._failure:

@@ -6,11 +6,11 @@ from collections.abc import Hashable, Iterator
 from typing import Any
 
 from minddata.core.composite import RandomTransform
+from minddata.core.forks import Lock
 from minddata.datasets.node import Node, Run
 from minddata.datasets.spans import Cursor, Row, Span
 from minddata.datasets.steps.map import Map
 from minddata.engine.pool import whole
-from minddata.engine.runtime import Lock
 
 BYTES_PER_ROW, BYTES_PER_ARRAY = 500, 300
 """What Python's own objects take, so that the budget holds for tiny rows too."""

@@ -1,6 +1,7 @@
 """Computes one window of a resized uint8 image, with the pixels of OpenCV or Pillow."""
 
-import cv2
+from collections.abc import Callable
+
 import numpy as np
 
 from minddata.core.types import Array
@@ -12,12 +13,15 @@ __all__ = [
     "PILLOW_BICUBIC",
     "PILLOW_BILINEAR",
     "PILLOW_LANCZOS",
-    "matches_opencv",
+    "matches",
     "resize_window",
     "source_span",
 ]
 
 LINEAR, PILLOW_BILINEAR, PILLOW_BICUBIC, PILLOW_LANCZOS = 0, BILINEAR, BICUBIC, LANCZOS
+TRIAL_SIZE = 24, 72
+# Builds of OpenCV have routines of their own for whole factors, and for each range of scales.
+TRIAL_RESULTS = (17, 49), (11, 29), (5, 3), (37, 101), (24, 50), (12, 36), (8, 24), (6, 18), (48, 144), (96, 288)
 
 
 def source_span(method: int, size: int, resized_size: int, start: int, count: int) -> tuple[int, int]:
@@ -67,14 +71,13 @@ def resize_window(
     return resize_linear(source, *geometry) if method == LINEAR else resize_pillow(source, *geometry, method)
 
 
-def matches_opencv() -> bool:
-    """Compile or load the kernels, and check `LINEAR` against the installed OpenCV, whose rounding varies by build."""
-    resize_pillow.load()
-    noise = np.random.default_rng(0).integers(0, 256, 24 * 46 * 4, np.uint8)
+def matches(method: int, resize: Callable[[Array, tuple[int, int]], Array]) -> bool:
+    """Compile or load the kernel, and try it against `resize`: libraries round differently from build to build."""
+    rng = np.random.default_rng(0)
     for channels in (1, 2, 3, 4):
-        image = noise[: 24 * 46 * channels].reshape(24, 46, channels)
-        for height, width in ((17, 29), (12, 23), (37, 61), (48, 92), (5, 3)):
-            ours = resize_window(image, 0, 0, 24, 46, height, width, 0, 0, height, width, LINEAR)
-            if ours.tobytes() != cv2.resize(image, (width, height), interpolation=cv2.INTER_LINEAR).tobytes():
+        image = rng.integers(0, 256, (*TRIAL_SIZE, channels), np.uint8)
+        for height, width in TRIAL_RESULTS:
+            ours = resize_window(image, 0, 0, *TRIAL_SIZE, height, width, 0, 0, height, width, method)
+            if ours.tobytes() != resize(image, (height, width)).tobytes():
                 return False
     return True
