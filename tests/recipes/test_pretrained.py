@@ -139,6 +139,38 @@ def test_what_is_not_reproduced_is_refused_by_name(model, processor, config, mes
         model(processor, config)
 
 
+class NoAnswerError(LookupError):
+    pass
+
+
+def fake_hub(download, known_missing=(), offline=False):
+    return types.SimpleNamespace(
+        hf_hub_download=download,
+        errors=types.SimpleNamespace(EntryNotFoundError=LookupError, LocalEntryNotFoundError=NoAnswerError),
+        try_to_load_from_cache=lambda model, name, revision: object() if name in known_missing else None,
+        constants=types.SimpleNamespace(HF_HUB_OFFLINE=offline),
+    )
+
+
+@pytest.mark.filterwarnings("error")
+def test_no_answer_from_the_hub_is_not_a_missing_file(tmp_path, monkeypatch):
+    def download(model, name, revision):
+        if name != "preprocessor_config.json":
+            raise NoAnswerError("not cached") from OSError("503 Service Unavailable")
+        (tmp_path / name).write_text(json.dumps(named("ViT", size=16)))
+        return tmp_path / name
+
+    def shape(**state):
+        monkeypatch.setitem(sys.modules, "huggingface_hub", fake_hub(download, **state))
+        return Recipe.from_pretrained("some/model").outputs[0].shape
+
+    with pytest.raises(OSError, match=r"cannot get processor_config\.json .* 503"):
+        shape()
+    assert shape(known_missing=["processor_config.json"]) == (3, 16, 16)
+    with pytest.warns(UserWarning, match=r"using preprocessor_config\.json, because the cache lacks processor_config"):
+        assert shape(offline=True) == (3, 16, 16)
+
+
 def test_an_id_is_downloaded_and_a_missing_folder_is_not(tmp_path, monkeypatch):
     asked = []
 
@@ -149,8 +181,7 @@ def test_an_id_is_downloaded_and_a_missing_folder_is_not(tmp_path, monkeypatch):
         (tmp_path / name).write_text(json.dumps(timm()))
         return tmp_path / name
 
-    hub = types.SimpleNamespace(hf_hub_download=download, errors=types.SimpleNamespace(EntryNotFoundError=LookupError))
-    monkeypatch.setitem(sys.modules, "huggingface_hub", hub)
+    monkeypatch.setitem(sys.modules, "huggingface_hub", fake_hub(download))
     assert Recipe.from_pretrained("timm/small", revision="v2").outputs[0].shape == (3, 32, 32)
     with pytest.raises(ValueError, match="no such folder"):
         Recipe.from_pretrained("./timm/small")

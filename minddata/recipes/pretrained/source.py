@@ -1,6 +1,7 @@
 """A model's configuration files, in a folder or on the Hugging Face Hub."""
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ class Source:
         path = Path(model).expanduser()
         self.folder = path if self.model and path.is_dir() else None
         self._missing: dict[str, Exception] = {}
+        self._assumed_missing: list[str] = []
         self._hint = "" if "/" in self.model else " (an ID looks like owner/name, such as microsoft/resnet-50)"
         if path.is_file():
             raise ValueError("this is a file. Give the folder that holds the model's configuration")
@@ -25,6 +27,13 @@ class Source:
         path = self.folder / name if self.folder else self._download(name)
         if path is None or not path.exists():
             return {}
+        if self._assumed_missing:
+            warnings.warn(
+                f"{self.model}: using {name}, because the cache lacks {' and '.join(self._assumed_missing)} and "
+                "HF_HUB_OFFLINE is set. To be sure that the model has no such file, load it once online.",
+                stacklevel=1,
+            )
+            self._assumed_missing.clear()
         with place(name):
             fields = files.read(path)
             if not isinstance(fields, dict):
@@ -33,20 +42,31 @@ class Source:
 
     def nothing_found(self) -> Exception:
         if error := self._missing.get("config.json"):
-            return OSError(f"{self.model}{self._hint}: cannot get its configuration from the Hugging Face Hub: {error}")
+            return self._unavailable("its configuration", error)
         return ValueError("found no preprocessor_config.json, and no config.json of a timm model")
 
     def _download(self, name: str) -> Path | None:
         try:
-            from huggingface_hub import errors, hf_hub_download
+            from huggingface_hub import constants, errors, hf_hub_download, try_to_load_from_cache
         except ImportError:
             raise ImportError(
                 f'{self.model}{self._hint} is not a folder, and to download a model takes: pip install "minddata[hub]"'
             ) from None
         try:
             return Path(hf_hub_download(self.model, name, revision=self.revision))
-        except errors.EntryNotFoundError as error:  # Also what a file that is not cached gives when offline.
+        except errors.LocalEntryNotFoundError as error:  # The Hub gave no answer, and the cache has no copy.
+            is_known_missing = try_to_load_from_cache(self.model, name, revision=self.revision) is not None
+            if not (is_known_missing or constants.HF_HUB_OFFLINE):
+                cause = f"{error.__cause__ or error}\nTry again, or set HF_HUB_OFFLINE=1 to go by the cached files."
+                raise self._unavailable(name, cause) from error
+            if not is_known_missing:
+                self._assumed_missing.append(name)
             self._missing[name] = error
-            return None
+        except errors.EntryNotFoundError as error:
+            self._missing[name] = error
         except Exception as error:
-            raise OSError(f"{self.model}{self._hint}: cannot get {name} from the Hugging Face Hub: {error}") from error
+            raise self._unavailable(name, error) from error
+        return None
+
+    def _unavailable(self, what: str, cause: object) -> OSError:
+        return OSError(f"{self.model}{self._hint}: cannot get {what} from the Hugging Face Hub: {cause}")
