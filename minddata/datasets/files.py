@@ -14,14 +14,11 @@ from numpy.typing import NDArray
 from minddata.codecs.signatures import SIGNATURE_SIZE, image_format
 from minddata.datasets.texts import Texts
 from minddata.formats.manifest import _OURS, MANIFEST
+from minddata.formats.storage import is_visible
 
 IMAGE_EXTENSIONS = (
     *("jpg", "jpeg", "jpe", "jfif", "jif", "mpo", "png", "apng", "webp", "tif", "tiff", "bmp", "dib", "gif"),
     *("pbm", "pgm", "ppm", "pnm", "jp2", "j2k", "j2c", "jpf", "jpx", "avif", "avifs", "heic", "heif", "hif"),
-)
-# What operating systems and file servers leave among a user's files, apart from names that start with a dot.
-_LITTER = frozenset(
-    (b"__macosx", b"thumbs.db", b"desktop.ini", b"$recycle.bin", b"system volume information", b"lost+found", b"@eadir")
 )
 # The "2" of "scan 1.2" and the tail of "cat.jpg?width=300" are not extensions.
 _HAS_EXTENSION = re.compile(rb"\.[a-z][a-z0-9]{0,5}\Z")
@@ -78,7 +75,7 @@ class FileList:
 
         # No name holds a zero byte, so with it for a separator plain sorting goes component by component.
         keys = sorted(os.fsencode(path).replace(b"/", b"\0") for path in relative_paths)
-        paths = (key.replace(b"\0", b"/") for key in keys if all(map(_is_visible, key.split(b"\0"))))
+        paths = (key.replace(b"\0", b"/") for key in keys if all(map(is_visible, key.split(b"\0"))))
         manifests = (os.fsdecode(key.replace(b"\0", b"/")) for key in keys if key.rpartition(b"\0")[2] == _MANIFEST)
         jobs = [
             os.fsencode(path.removesuffix(MANIFEST))
@@ -88,7 +85,7 @@ class FileList:
         for job in (inner := tuple(filter(None, jobs))):
             _warn_of_job(f"{root}/{os.fsdecode(job[:-1])}")
         paths = (path for path in paths if not path.startswith(inner))
-        return cls(root, paths, _image_test(extensions, holds_image), b"" in jobs)
+        return cls(root, paths, image_test(extensions, holds_image), b"" in jobs)
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -117,7 +114,7 @@ def list_images(
         raise FileNotFoundError(f"{root}: no such folder.")
     prefix = os.path.join(os.fsencode(root), b"")
     paths = _walk(prefix, None if exclude is None else _real_folder(exclude))
-    is_image = _image_test(extensions, lambda path: _may_hold_image(prefix + path))
+    is_image = image_test(extensions, lambda path: _may_hold_image(prefix + path))
     return FileList(root, paths, is_image, _holds_job(prefix))
 
 
@@ -132,11 +129,7 @@ def _warn_of_job(folder: str) -> None:
     warnings.warn(f"leaving out {folder}, which `minddata run` wrote. To use it, name it by itself.", stacklevel=1)
 
 
-def _is_visible(name: bytes) -> bool:
-    return name[:1] not in b"." and name.lower() not in _LITTER
-
-
-def _image_test(extensions: Iterable[str] | None, holds_image: Callable[[bytes], bool]) -> Callable[[bytes], bool]:
+def image_test(extensions: Iterable[str] | None, holds_image: Callable[[bytes], bool]) -> Callable[[bytes], bool]:
     """A test of a relative path: by its extension or, where it has none and no list was given, by its content."""
     if isinstance(extensions, str):
         raise TypeError(f"extensions must be a list, such as [{extensions!r}], not a string.")
@@ -202,7 +195,7 @@ def _scan(folder: bytes) -> tuple[Iterator[bytes], dict[bytes, bool]]:
     try:
         with os.scandir(folder) as entries:
             for entry in entries:
-                if _is_visible(name := entry.name):
+                if is_visible(name := entry.name):
                     names.append(name)
                     if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
                         folders[name] = entry.is_symlink()

@@ -2,15 +2,47 @@
 
 import os
 import re
+from collections.abc import Sequence
 
 from minddata.formats.remote import RemoteFolder
 from minddata.formats.storage import Folder, LocalFolder, Location
+from minddata.formats.web import WebFolder
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+(://|::)")
+_STORE = re.compile(r"[^?]*://[^/]*")
+_WEB = ("http://", "https://")
 
 
 def open_folder(location: Location) -> Folder:
     location = os.fspath(location).removeprefix("file://")
     if not location:
         raise ValueError("a folder's name must not be empty")
+    if location.startswith(_WEB):
+        return WebFolder(location)
     return RemoteFolder(location) if _URL.match(location) else LocalFolder(location)
+
+
+def split_query(location: str) -> tuple[str, str]:
+    """Only on the web does a "?" end the path."""
+    path, mark, query = location.partition("?")
+    return (path, mark + query) if location.startswith(_WEB) else (location, "")
+
+
+def store_of(path: str) -> str:
+    """A URL up to its host or bucket, and "" for a local path."""
+    found = _STORE.match(path.removeprefix("file://"))
+    return found[0] if found else ""
+
+
+def common_folder(files: Sequence[str]) -> tuple[Folder, list[str]]:
+    """The deepest folder that holds these files of one store, and their names in it."""
+    paths = [split_query(file.removeprefix("file://"))[0] for file in files]
+    if not store_of(files[0]) and len({os.path.dirname(path) for path in paths}) > 1:
+        paths = [os.path.abspath(path).replace(os.sep, "/") for path in paths]
+    parent, slash, _ = os.path.commonprefix(paths).rpartition("/")  # noqa: RUF071 (commonpath would halve a "//")
+    names = [path.removeprefix(parent + slash) for path in paths]
+    if not parent.startswith(_WEB):
+        return open_folder(parent or slash or "."), names
+    if len(set(names)) < len(set(files)):  # Otherwise a query stays out of the name, since it may hold a secret.
+        names = [file.removeprefix(parent + slash) for file in files]
+    return WebFolder(parent, dict(zip(names, files, strict=True))), names

@@ -19,12 +19,19 @@ Location = str | os.PathLike[str]
 PRIVATE = ".minddata"
 """The subfolder for what only the job itself needs."""
 REQUESTS_IN_FLIGHT = 32
+NO_STAMP = -1
+"""The stamp of a file whose store does not tell when it changes."""
+
+# What operating systems and file servers leave among a user's files, apart from names that start with a dot.
+_LITTER = frozenset(
+    (b"__macosx", b"thumbs.db", b"desktop.ini", b"$recycle.bin", b"system volume information", b"lost+found", b"@eadir")
+)
 
 
 class Status(NamedTuple):
     size: int
     stamp: int
-    """Changes when the file is written again."""
+    """Changes when the file is written again, unless it is `NO_STAMP`."""
 
 
 class Folder:
@@ -43,9 +50,13 @@ class Folder:
     def open(self, name: str) -> BinaryIO:
         raise NotImplementedError
 
-    def snapshot(self) -> Callable[[str], Status | None]:
-        """A quick way to ask for many files' status, no older than this call. None if nothing has that name."""
+    def status(self, name: str) -> Status | None:
+        """None if nothing has that name."""
         raise NotImplementedError
+
+    def snapshot(self) -> Callable[[str], Status | None]:
+        """A quick way to ask for many files' status, no older than this call."""
+        return self.status
 
     def stage(self, purpose: str) -> str:
         """A new, empty local folder in which to build files for `publish`. The caller removes it."""
@@ -104,9 +115,6 @@ class LocalFolder(Folder):
     def open(self, name: str) -> BinaryIO:
         return open(self.file(name), "rb")
 
-    def snapshot(self) -> Callable[[str], Status | None]:
-        return self.status
-
     def status(self, name: str) -> Status | None:
         try:
             status = os.stat(path := self.file(name))
@@ -159,17 +167,26 @@ class LocalFolder(Folder):
     @contextlib.contextmanager
     def lock(self, name: str, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
         os.makedirs(self.file(PRIVATE), exist_ok=True)
-        with open(self.file(f"{PRIVATE}/{name}.lock"), "a+b") as file:
+        with open(self.file(f"{PRIVATE}/{name}.lock"), "a+b") as file, contextlib.ExitStack() as on_exit:
             if sys.platform != "win32":
                 import fcntl
 
+                def unlock(owner: int) -> None:  # Closing is not enough while a forked child has the file open too.
+                    if os.getpid() == owner:
+                        fcntl.flock(file, fcntl.LOCK_UN)
+
                 try:
                     fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+                    on_exit.callback(unlock, os.getpid())
                 except BlockingIOError:
                     raise
                 except OSError:  # A network file system without locks is no worse than an object store.
                     pass
             yield
+
+
+def is_visible(name: bytes) -> bool:
+    return name[:1] not in b"." and name.lower() not in _LITTER
 
 
 def safe_name(name: str) -> str:

@@ -14,7 +14,8 @@ from minddata.codecs.reading import MAX_FILE_BYTES
 from minddata.core.errors import BadFileError
 from minddata.core.types import Array
 from minddata.datasets.files import FileList, list_images
-from minddata.datasets.tar_index import find_shards, names_shards, read_samples
+from minddata.datasets.tar_index import find_shards, names_shards, read_shards
+from minddata.datasets.tar_samples import Wanted
 from minddata.datasets.texts import Texts
 from minddata.formats.locations import open_folder
 from minddata.formats.remote import RemoteFolder
@@ -140,17 +141,15 @@ def _in_remote_folder(folder: RemoteFolder, out: Folder | None) -> Inputs:
 
 def _in_shards(folder: Folder, shards: list[str]) -> Inputs:
     paths, labels, statuses, places = Texts(), array("i"), array("q"), array("q")
-    status = folder.snapshot()
     left_out = 0
-    for number, (shard, samples) in enumerate(zip(shards, read_samples(folder, shards), strict=True)):
-        stamp = (status(shard) or _GONE).stamp
-        for sample in samples:
+    for number, index in enumerate(read_shards([(folder, shard) for shard in shards], Wanted())):
+        for sample in index.samples:
             image = sample.image()
             left_out += len(sample.members) - (image is not None) - ("cls" in sample.members)
             if image:
-                paths.append(f"{shard}/{image.name}")
+                paths.append(f"{shards[number]}/{image.name}")
                 labels.append(sample.label)
-                statuses.extend((image.size, stamp))
+                statuses.extend((image.size, index.status.stamp))
                 places.extend((number, image.offset))
     if not labels:
         raise ValueError(f"{folder.location}: no images found in {len(shards):,} tar file(s).")

@@ -11,7 +11,7 @@ from minddata.core.errors import DataError
 from minddata.formats.manifest import VERSION, Manifest, Record, read_record
 from minddata.formats.shards import survey
 from minddata.formats.staging import checksum
-from minddata.formats.storage import PRIVATE, Folder, in_flight
+from minddata.formats.storage import NO_STAMP, PRIVATE, Folder, in_flight
 from minddata.jobs.inputs import Entry, Inputs, read_entry
 from minddata.jobs.plan import Plan
 
@@ -50,7 +50,7 @@ def compare(plan: Plan, out: Folder, old: Manifest) -> State:
         return State(differences=[*_differences(plan, out, old)] or ["its settings"])
     touched = np.ones(len(plan.inputs), bool)
     for place, (entry, stamp) in enumerate(zip(read_listing(out, old), plan.inputs.statuses[1::2], strict=False)):
-        touched[place] = entry.stamp != stamp
+        touched[place] = entry.stamp != stamp or stamp == NO_STAMP
     pending, changed = [], []
     for shard in survey(out, old):
         places = plan.places(shard.number)

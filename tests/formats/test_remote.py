@@ -7,11 +7,15 @@ import threading
 import fsspec
 import numpy as np
 import pytest
+from fsspec.implementations.local import LocalFileSystem
 from fsspec.implementations.memory import MemoryFileSystem
 
 import minddata as md
 from minddata import transforms as T
+from minddata.formats.remote import RemoteFolder
+from minddata.formats.storage import in_flight
 from minddata.jobs.verify import verify
+from tests.formats.servers import in_child, serving
 from tests.jobs.folders import FORMATS, HTML, Stop, contents, encoded, images, pixels, start, stop_after, tar, write
 from tests.pipelines import as_bytes
 
@@ -157,6 +161,82 @@ def test_one_worker_keeps_many_reads_in_flight(tmp_path, monkeypatch):
 
     monkeypatch.setattr(MemoryFileSystem, "cat_file", read)
     assert md.preprocess(f"{url}/many", tmp_path, OPS, workers=1, shard_size=5).count == 33
+
+
+@pytest.mark.parametrize("folder", ["src", "src/dogs", "src/dogs/small"])
+@pytest.mark.parametrize("failures", [1, 99])
+def test_a_failed_listing_drops_no_files(tmp_path, monkeypatch, folder, failures):
+    names = ["cats/1.png", "dogs/2.png", "dogs/small/3.png", "lost+found/4.png"]
+    write(tmp_path / "src", dict.fromkeys(names, pixels(0)))
+    real_ls, left = LocalFileSystem.ls, list(range(failures))
+
+    def ls(self, path, **options):
+        if path.endswith("lost+found") or (path.endswith(folder) and left and left.pop() >= 0):
+            raise PermissionError("permission denied")
+        return real_ls(self, path, **options)
+
+    monkeypatch.setattr(LocalFileSystem, "ls", ls)
+    if failures == 1:
+        assert md.preprocess(f"local://{tmp_path}/src", tmp_path / "out", OPS).count == 3
+    else:
+        with pytest.raises(OSError, match=f"{folder}/: PermissionError"):
+            md.preprocess(f"local://{tmp_path}/src", tmp_path / "out", OPS)
+
+
+def test_a_link_to_a_folder_is_not_dropped_silently(tmp_path):
+    write(tmp_path, {"src/cats/1.png": pixels(1), "dogs/2.png": pixels(2)})
+    (tmp_path / "src/dogs").symlink_to(tmp_path / "dogs")
+    with pytest.warns(UserWarning, match="leaving out .*src/dogs"):
+        md.preprocess(f"local://{tmp_path}/src", tmp_path / "out", OPS)
+
+
+@pytest.mark.parametrize("format", ["npy", "files"])
+def test_an_open_dataset_never_serves_the_job_that_replaced_it(url, format):
+    md.preprocess(f"{url}/src", f"{url}/out", OPS, format=format)
+    data = md.PreparedDataset(f"{url}/out")
+    assert len(list(data)) == 8
+    md.preprocess(f"{url}/src", f"{url}/out", OPS, format=format, seed=1, overwrite=True)
+    with pytest.raises(OSError, match="changed since"):
+        list(data)
+
+
+def test_named_shards_need_no_listing(url, tmp_path, monkeypatch):
+    upload(url, {"a.tar": tar([("x.png", encoded(pixels(0)))])})
+    store = type(fsspec.url_to_fs(url)[0])
+    monkeypatch.setattr(store, "_find" if store.async_impl else "find", None)
+    monkeypatch.setattr(store, "find", None)
+    assert md.preprocess(f"{url}/a.tar", tmp_path, OPS).count == 1
+    assert len(md.TarDataset(f"{url}/*.tar")) == 1
+
+
+def test_a_dataset_works_on_both_sides_of_a_fork(url):
+    md.preprocess(f"{url}/src", f"{url}/out", OPS, format="webdataset")
+    for data in md.PreparedDataset(f"{url}/out"), md.TarDataset(f"{url}/out", shuffle=False):
+        rows = as_bytes(data)
+        assert in_child(as_bytes, data) == rows == as_bytes(data)
+
+
+def test_shards_in_several_buckets(tmp_path):
+    urls = [f"{new_bucket('memory')}/a.tar" for _ in range(2)]
+    for label, url in enumerate(urls):
+        fsspec.filesystem("memory").pipe_file(url, tar([("x.png", encoded(pixels(0))), ("x.cls", b"%d" % label)]))
+    pattern = f"simplecache::{urls[0]}::{urls[1]}"
+    assert [label for _, label in md.TarDataset(pattern, shuffle=False)] == [0, 1]
+    with pytest.raises(ValueError, match="several buckets"):
+        md.preprocess(pattern, tmp_path, OPS)
+
+
+@pytest.mark.cluster
+def test_s3_holds_64_reads_in_flight(s3_server, tmp_path, monkeypatch):
+    write(tmp_path, {"bucket/a.png": b"content"})
+    with serving(tmp_path) as server:
+        server.barrier = threading.Barrier(64, timeout=30)
+        monkeypatch.setitem(
+            fsspec.config.conf, "s3", {"endpoint_url": server.url, "config_kwargs": {"read_timeout": 30}}
+        )
+        folder = RemoteFolder("s3://bucket")
+        assert set(in_flight(lambda _: folder.read("a.png", 0, 7), range(64), 64)) == {b"content"}
+    assert folder._fs.config_kwargs["read_timeout"] == 30
 
 
 @pytest.mark.cluster

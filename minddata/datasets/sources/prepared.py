@@ -18,9 +18,9 @@ from minddata.datasets.spans import Row
 from minddata.datasets.texts import Texts
 from minddata.formats.layouts import format_of
 from minddata.formats.locations import open_folder
-from minddata.formats.manifest import Manifest, require_manifest
+from minddata.formats.manifest import Manifest, read_manifest, require_manifest
 from minddata.formats.shards import survey
-from minddata.formats.storage import REQUESTS_IN_FLIGHT, Folder, LocalFolder, Location, Status
+from minddata.formats.storage import NO_STAMP, REQUESTS_IN_FLIGHT, Folder, LocalFolder, Location, Status
 
 TEXT = TensorSpec("str", ())
 MAPPED_FILES = 64
@@ -67,7 +67,7 @@ class PreparedDataset(IndexedDataset):
 class _Reader:
     def __init__(self, folder: Folder, manifest: Manifest) -> None:
         self.paths = Texts()
-        self._folder = folder
+        self._folder, self._manifest = folder, manifest
         self._format = format_of(manifest)
         self._labels = array("i")
         self._places = array("q")
@@ -106,14 +106,22 @@ class _Reader:
     def _bytes(self, file: int, name: str, offset: int, size: int) -> Array:
         folder = self._folder
         if not isinstance(folder, LocalFolder):
-            return np.frombuffer(folder.read(name, offset, size), np.uint8)
+            try:
+                return np.frombuffer(folder.read(name, offset, size), np.uint8)
+            finally:  # Afterwards, or the file could change in between.
+                self._check_unchanged(file, name)
         if (mapped := self._maps.get(name)) is None:
-            if folder.status(name) != Status(*self._statuses[2 * file : 2 * file + 2]):
-                raise OSError(f"{folder.path(name)}: changed since this PreparedDataset was made. Make a new one.")
+            self._check_unchanged(file, name)
             if self._format.mirrors_source:
                 return np.frombuffer(folder.read(name), np.uint8)
             mapped = self._maps.add(folder, name)
         return mapped[offset : offset + size]
+
+    def _check_unchanged(self, file: int, name: str) -> None:
+        folder, was = self._folder, Status(*self._statuses[2 * file : 2 * file + 2])
+        # A job that replaces another rewrites the manifest before it touches any shard.
+        if read_manifest(folder) != self._manifest if was.stamp == NO_STAMP else folder.status(name) != was:
+            raise OSError(f"{folder.path(name)}: changed since this PreparedDataset was made. Make a new one.")
 
 
 class _Maps:

@@ -1,5 +1,6 @@
 """WebDataset shards."""
 
+import os
 import zlib
 from array import array
 from collections.abc import Mapping, Sequence
@@ -18,10 +19,11 @@ from minddata.datasets.sources.base import FILE_BYTES, LABEL, IndexedDataset
 from minddata.datasets.sources.prepared import TEXT
 from minddata.datasets.spans import Row
 from minddata.datasets.steps.map import Map
-from minddata.datasets.tar_index import Member, TarSample, find_shards, read_samples
+from minddata.datasets.tar_index import read_shards, shards_by_store
+from minddata.datasets.tar_samples import Member, TarSample, Wanted, first_key
 from minddata.datasets.texts import Texts
 from minddata.formats.layouts.base import from_npy
-from minddata.formats.storage import REQUESTS_IN_FLIGHT, Folder, Location
+from minddata.formats.storage import NO_STAMP, REQUESTS_IN_FLIGHT, Folder, Location, Status
 from minddata.transforms.decode import Decode
 
 KEY = "__key__"
@@ -33,7 +35,7 @@ _SPECS = {"npy": UNKNOWN, "cls": LABEL, "txt": TEXT, "json": TEXT, KEY: TEXT}
 class TarDataset(IndexedDataset):
     """The samples of WebDataset shards, in any order. Shuffles unless told not to.
 
-    `dataset_files` is a tar file, a folder of them, a name with `*` or `{000..099}`, or a list of such paths or URLs.
+    `dataset_files` is a tar file, a folder of them, a pattern like `{000..099}.tar`, or a list of such paths or URLs.
     The columns are `image` (a file's bytes, pixels with `decode`, or the array in a `.npy` member) and `label` (the
     `.cls` member, or -1). `columns` adds others by extension: `{"caption": "txt", "key": "__key__"}`.
     """
@@ -58,9 +60,9 @@ class TarDataset(IndexedDataset):
         column_names("TarDataset", list(wanted))
         extensions = [checked("an extension", value, text).lower().removeprefix(".") for value in wanted.values()]
         locations: Any = dataset_files if is_sequence(dataset_files) else [dataset_files]
-        reader = _Reader([find_shards(location) for location in locations], extensions)
+        reader = _Reader([found for location in locations for found in shards_by_store(location)], extensions)
         specs = dict(zip(wanted, reader.specs, strict=True))
-        rows: Node = Indexed(f"TarDataset (listing {zlib.crc32(reader.keys.data):08x})", specs, len(reader), reader.row)
+        rows: Node = Indexed(f"TarDataset (listing {reader.listing:08x})", specs, len(reader), reader.row)
         rows.workers = 1 if all(folder.is_local for folder, _ in reader.shards) else REQUESTS_IN_FLIGHT
         needs_decoding = checked("decode", decode, boolean) and specs["image"] is not UNKNOWN
         super().__init__(
@@ -79,13 +81,19 @@ class _Reader:
     def __init__(self, found: Sequence[tuple[Folder, list[str]]], extensions: Sequence[str]) -> None:
         self.shards = [(folder, name) for folder, names in found for name in names]
         self.keys = Texts()
+        self.listing = 0
+        """A checksum of the keys. Iterator states hold it, so it is of keys that end at the first dot."""
         self._extensions = extensions
+        self._statuses: list[Status] = []
         self._shard_of, self._labels = array("i"), array("i")
         self._spans = [array("q") for _ in extensions]
         """For each column, an offset and a size a row."""
         self._specs: list[set[TensorSpec]] = [set() for _ in extensions]
-        for number, samples in enumerate(shard for folder, names in found for shard in read_samples(folder, names)):
-            for sample in samples:
+        image, *others = extensions
+        wanted = Wanted(None if image == ANY_IMAGE else image, others)
+        for number, index in enumerate(read_shards(self.shards, wanted)):
+            self._statuses.append(index.status)
+            for sample in index.samples:
                 self._add(number, sample)
         self.specs = [self._spec(*column) for column in zip(extensions, self._specs, strict=True)]
 
@@ -100,16 +108,21 @@ class _Reader:
         except DataError as error:
             error.file = origin
             raise
+        finally:  # Afterwards, or the shard could change in between.
+            status = self._statuses[self._shard_of[index]]
+            if status.stamp != NO_STAMP and folder.status(shard) != status:
+                raise _changed(folder, shard)
 
     def _add(self, shard: int, sample: TarSample) -> None:
         members = [sample.image() if wanted == ANY_IMAGE else sample.members.get(wanted) for wanted in self._extensions]
         if not any(members):  # A README or a licence.
             return
         self.keys.append(sample.key)
+        self.listing = zlib.crc32(os.fsencode(first_key(sample.key)), self.listing)
         self._shard_of.append(shard)
         self._labels.append(sample.label)
         for member, spans, specs in zip(members, self._spans, self._specs, strict=True):
-            spans.extend((member or _MISSING)[1:])
+            spans.extend((member or _MISSING)[1:3])
             if member:
                 specs.add(_SPECS.get(member.name.lower().rpartition(".")[2], FILE_BYTES))
 
@@ -133,7 +146,7 @@ class _Reader:
             raise BadFileError(f"this sample lacks {_member_kind(extension)}")
         folder, shard = self.shards[self._shard_of[index]]
         if len(content := folder.read(shard, offset, size)) != size:
-            raise OSError(f"{folder.path(shard)}: changed since this TarDataset was made. Make a new one.")
+            raise _changed(folder, shard)
         if spec in (FILE_BYTES, UNKNOWN):
             data = np.frombuffer(content, np.uint8)
             return from_npy(data) if spec == UNKNOWN else data
@@ -142,6 +155,10 @@ class _Reader:
         except UnicodeDecodeError:
             raise BadFileError(f"its .{extension} member is not UTF-8 text") from None
         return np.array(decoded)
+
+
+def _changed(folder: Folder, shard: str) -> OSError:
+    return OSError(f"{folder.path(shard)}: changed since this TarDataset was made. Make a new one.")
 
 
 def _member_kind(extension: str) -> str:

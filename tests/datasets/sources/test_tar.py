@@ -1,7 +1,10 @@
 import gzip
 import io
+import os
 import random
 import tarfile
+import warnings
+import zlib
 
 import numpy as np
 import pytest
@@ -123,3 +126,98 @@ def test_an_altered_shard_is_read_or_refused(tmp_path):
         except ValueError:
             refused += 1
     assert 0 < refused < 150
+
+
+@pytest.mark.parametrize(
+    ("pattern", "labels"),
+    [
+        ("d0/{1,0}.tar", [1, 0]),
+        ("d{0..1}/0.tar", [0, 3]),
+        ("d{0,1}/{0..2..2}.tar", [0, 2, 3, 5]),
+        ("{d0/{0..1},d1/2}.tar", [0, 1, 5]),
+        ("{d0/0.tar,d1/0.tar}", [0, 3]),
+        ("{c..d}0/1.tar", [6, 1]),
+        ("d{0,1}/2*.tar", [2, 5]),
+        ("d1/0.tar::d0/{0..1}.tar::../here/c0/1.tar", [3, 0, 1, 6]),
+        ("{x}/{0,1}.tar", [7]),
+    ],
+)
+def test_webdatasets_patterns(tmp_path, monkeypatch, pattern, labels):
+    files = {f"d{n // 3}/{n % 3}.tar": shard(n) for n in range(6)} | {"c0/1.tar": shard(6), "{x}/{0,1}.tar": shard(7)}
+    monkeypatch.chdir(write(tmp_path / "here", files))
+    assert [label for _, label in md.TarDataset(pattern, shuffle=False)] == labels
+    md.preprocess(pattern, tmp_path / "out", [T.Decode()])
+    assert [label for _, label, _ in md.PreparedDataset(tmp_path / "out")] == labels
+
+
+def packed(tmp_path, names):
+    """Each image holds its own place in the tar file, and so does each label."""
+    members = [
+        (name, b"%d" % n if name.endswith(("cls", "txt")) else encoded(pixels(n))) for n, name in enumerate(names)
+    ]
+    return write(tmp_path, {"a.tar": tar(members)}) / "a.tar"
+
+
+GUESSED, UNUSED = "are each read as a sample", "are left out"
+GROUPINGS = [
+    # Members, columns, each row's image and label as places among the members, and the warning.
+    ("t/cat.0.jpg t/dog.0.jpg t/cat.1.jpg t/cat.jpg", {}, [(0, -1), (1, -1), (2, -1), (3, -1)], f"3 .*{GUESSED}"),
+    ("cat.0.jpg cat.1.jpg", {"image": "jpg"}, [(0, -1), (1, -1)], None),
+    ("a_jpg.rf.01.jpg a_jpg.rf.01.cls a_jpg.rf.02.jpg a_jpg.rf.02.cls", {}, [(0, 1), (2, 3)], None),
+    ("a_jpg.rf.af39c.jpg a_jpg.rf.af39c.txt", {"caption": "txt"}, [(0, -1)], None),
+    ("my.cat.jpg my.cat.cls my.jpg my.cls", {}, [(0, 1), (2, 3)], None),
+    ("a.1.jpg a.1.seg.png a.1.cls a.2.jpg a.2.seg.png a.2.cls", {"mask": "seg.png"}, [(0, 2), (3, 5)], None),
+    ("a.jpg b.cls b.jpg a.cls", {}, [(0, 3), (2, 1)], None),
+    ("a.jpg b.jpg a.seg.png b.seg.png", {"mask": "seg.png"}, [(0, -1), (1, -1)], None),
+    ("a.jpg a.seg.png a.cls b.jpg b.seg.png b.cls", {}, [(0, 2), (3, 5)], f"2 .*a.seg.png.*{UNUSED}"),
+    ("a.jpg a.seg.png a.cls", {"image": "jpg"}, [(0, 2)], None),
+    ("a.0.jpg a.1.jpg a.cls", {}, [(0, 2)], f"1 .*a.1.jpg.*{UNUSED}"),
+    ("a.0.jpg a.1.jpg", {"image": "0.jpg", "next": "1.jpg"}, [(0, -1)], None),
+    ("my.cat.jpg my.dog.jpg", {}, [(0, -1)], f"1 .*my.dog.jpg.*{UNUSED}"),
+    ("my.cat.jpg my.dog.jpg", {"image": "jpg"}, [(0, -1), (1, -1)], None),
+    ("a.jpg a.copy.jpg b.png", {"image": "jpg"}, [(0, -1)], f"2 .*{UNUSED}"),
+    ("a.jpg a.png", {}, [(0, -1)], f"1 .*a.png.*{UNUSED}"),
+    ("a.jpg b.jpg a.png", {}, [(0, -1), (1, -1), (2, -1)], f"2 .*{GUESSED}"),
+    ("a.jpg a.cls b.jpg b.cls a.jpg a.cls", {}, [(0, 1), (2, 3), (4, 5)], None),
+    ("a a.cls b.jpg?width=300", {}, [(0, 1), (2, -1)], None),
+    ("a.jpg ../b.jpg .c/d.jpg", {}, [(0, -1)], f"2 .*{UNUSED}"),
+]
+
+
+@pytest.mark.parametrize(("names", "columns", "rows", "warning"), GROUPINGS)
+def test_which_members_are_a_sample(tmp_path, names, columns, rows, warning):
+    warnings.simplefilter("error")
+    path, expected = packed(tmp_path, names.split()), [(pixels(n).tolist(), label) for n, label in rows]
+    with pytest.warns(UserWarning, match=warning) if warning else warnings.catch_warnings():
+        data = md.TarDataset(path, columns=columns, decode=True, shuffle=False)
+    assert [(image.tolist(), label) for image, label, *_ in data] == expected
+    if not columns:
+        with pytest.warns(UserWarning, match=warning) if warning else warnings.catch_warnings():
+            md.preprocess(path, tmp_path / "out", [T.Decode()])
+        assert [(image.tolist(), label) for image, label, _ in md.PreparedDataset(tmp_path / "out")] == expected
+
+
+def test_every_image_is_a_row_or_counted_in_a_warning(tmp_path):
+    md.config.set_error_samples_mode("skip")  # For labels without an image.
+    rng = random.Random(0)
+    names = [a + b + c for a in "ab" for b in ["", ".0", ".1", ".seg", ".0.seg"] for c in [".jpg", ".png", ".cls"]]
+    for _ in range(50):
+        chosen = ["z.jpg", *rng.sample(names, rng.randrange(8))]
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            found = {image.tobytes() for image, _ in md.TarDataset(packed(tmp_path, chosen))}
+        unused = sum(int(str(w.message).split()[0]) for w in caught if UNUSED in str(w.message))
+        assert len(found) + unused == sum(not name.endswith("cls") for name in chosen), chosen
+
+
+def test_a_longer_key_does_not_change_what_a_state_holds(tmp_path):
+    data = md.TarDataset(packed(tmp_path, ["a.1.jpg", "b.2.jpg"]), columns={"key": "__key__"}, shuffle=False)
+    assert values(data.project("key")) == ["a.1", "b.2"]
+    assert f"listing {zlib.crc32(b'ab'):08x}" in data.explain()
+
+
+def test_a_shard_that_is_replaced_is_not_mixed_up(tmp_path):
+    os.utime(packed(tmp_path, ["a.png"]), (1, 1))
+    data = md.TarDataset(tmp_path)
+    write(tmp_path, {"a.tar": shard(5)})
+    with pytest.raises(OSError, match="changed since"):
+        list(data)

@@ -1,0 +1,65 @@
+"""WebDataset's way to name many shards in one string: braces as in a shell, and `::` between names."""
+
+import itertools
+import os
+import re
+from collections.abc import Iterator
+
+from minddata.formats.locations import split_query
+
+MAX_SHARDS = 1_000_000
+COMPRESSED = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")
+
+_NUMBERS = re.compile(r"([0-9]+)\.\.([0-9]+)(?:\.\.([1-9][0-9]*))?")
+_LETTERS = re.compile(r"([A-Za-z])\.\.([A-Za-z])")
+
+
+def is_tar_name(pattern: str) -> bool:
+    return split_query(pattern)[0].lower().rstrip("}").endswith((".tar", *COMPRESSED))
+
+
+def shard_paths(pattern: str) -> Iterator[str]:
+    """A `::` that follows no shard's name is fsspec's own, as in `simplecache::s3://bucket/a.tar`."""
+    start = ""
+    for piece in pattern.split("::"):
+        if is_tar_name(path := start + piece):
+            yield from [path] if os.path.exists(path) else _expanded(path)
+            start = ""
+        else:
+            start = f"{path}::"
+
+
+def _expanded(pattern: str) -> list[str]:
+    for start, parts, end in _outer_braces(pattern):
+        if (choices := _choices(parts)) is None:
+            continue
+        tails = _expanded(pattern[end:])
+        names = (pattern[:start] + choice + tail for choice in choices for tail in tails)
+        if not 0 < len(found := list(itertools.islice(names, MAX_SHARDS + 1))) <= MAX_SHARDS:
+            raise ValueError(f"{pattern}: a pattern must name between 1 and {MAX_SHARDS:,} shards.")
+        return found
+    return [pattern]
+
+
+def _outer_braces(pattern: str) -> Iterator[tuple[int, list[str], int]]:
+    """For each pair of braces that is in no other: where it starts, what its commas divide it into, where it ends."""
+    depth, cuts = 0, []
+    for place, character in enumerate(pattern):
+        depth += character == "{"
+        if depth == 1 and character in "{,}":
+            cuts.append(place)
+        if character == "}" and depth and not (depth := depth - 1):
+            yield cuts[0], [pattern[left + 1 : right] for left, right in itertools.pairwise(cuts)], place + 1
+            cuts = []
+
+
+def _choices(parts: list[str]) -> Iterator[str] | None:
+    """None if the braces are just part of a name."""
+    if len(parts) > 1:
+        return (choice for part in parts for choice in _expanded(part))
+    if found := _NUMBERS.fullmatch(parts[0]):
+        first, last, step = found.groups("1")
+        return (str(number).zfill(len(first)) for number in range(int(first), int(last) + 1, int(step)))
+    if found := _LETTERS.fullmatch(parts[0]):
+        return map(chr, range(ord(found[1]), ord(found[2]) + 1))
+    return None

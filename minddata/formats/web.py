@@ -1,0 +1,166 @@
+"""A folder on a web server.
+
+fsspec lends the session, with the user's settings. Its own calls will not do: they take any failure for a missing file,
+an answer that ignores Range for the range, and every link of an index page for a file.
+"""
+
+import contextlib
+import html
+import os
+import re
+import tempfile
+import threading
+import time
+import warnings
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from typing import IO, Any
+from urllib.parse import quote, unquote, urljoin, urlsplit
+
+from minddata.formats.remote import Facts, RemoteFolder
+from minddata.formats.storage import Result, Status, is_visible, safe_name
+
+PARTIAL_CONTENT, NOT_FOUND, RANGE_NOT_SATISFIABLE = 206, 404, 416
+_LINK = re.compile(r"""<a\s(?:[^>]*?\s)?href=(["'])(.*?)\1""", re.IGNORECASE)
+
+
+class WebFolder(RemoteFolder):
+    """`urls` has the address of any file that is not simply the folder's address with the name added."""
+
+    def __init__(self, location: str, urls: Mapping[str, str] | None = None) -> None:
+        location, mark, query = location.partition("?")
+        super().__init__(location)
+        self._query, self._urls = mark + query, urls or {}
+        self._copies_by_process: dict[int, _Copies] = {}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return WebFolder, (self.location + self._query, self._urls)
+
+    def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
+        if size == 0:
+            return b""
+        copies = self._copies_by_process.setdefault(os.getpid(), _Copies())
+        with self._reporting(name):
+            if name not in copies.spans and (data := self._run(self._get, name, start, size)) is not None:
+                return data
+            with copies.lock:
+                if name not in copies.spans:
+                    copies.add(name, lambda file: self._run(self._download, name, file), self.location)
+                return copies.read(name, start, size)
+
+    def address(self, name: str) -> str:
+        return self._urls.get(name) or f"{self.root}/{quote(os.fsencode(safe_name(name)))}{self._query}"
+
+    def snapshot(self) -> Callable[[str], Status | None]:
+        return self.status  # Most servers have no index pages.
+
+    def _look_up(self, name: str) -> Facts:
+        facts = self._run(self._head, name)
+        if _is_fresh(facts):
+            time.sleep(1)
+            facts = self._run(self._head, name)
+        return {"size": facts["size"]} if _is_fresh(facts) else facts
+
+    def _find(self) -> dict[str, Facts]:
+        return {}
+
+    def _children(self, folder: str) -> dict[str, Facts]:
+        address, page = self._run(self._index_page, folder)
+        here = _parts(address)
+        children = {}
+        for _, link in _LINK.findall(page):
+            *parent, name = _parts(target := urljoin(address, html.unescape(link)))
+            if parent == here and is_visible(os.fsencode(name)):
+                children[folder + name] = {"type": _kind(target), "size": None}
+        return children
+
+    def _run(self, request: Callable[..., Awaitable[Result]], *arguments: Any) -> Result:
+        from fsspec.asyn import sync
+
+        result: Result = sync(self._fs.loop, request, *arguments)
+        return result
+
+    @contextlib.asynccontextmanager
+    async def _request(self, method: str, name: str, **headers: str) -> AsyncIterator[Any]:
+        fs = self._fs
+        headers = {**fs.kwargs.get("headers", {}), "Accept-Encoding": "identity", **headers}
+        session = await fs.set_session()
+        async with session.request(
+            method, fs.encode_url(self.address(name)), **fs.kwargs | {"headers": headers}
+        ) as reply:
+            if method == "GET" and not reply.ok and reply.status != RANGE_NOT_SATISFIABLE:
+                raise (FileNotFoundError if reply.status == NOT_FOUND else OSError)(f"{reply.status} {reply.reason}")
+            yield reply
+
+    async def _get(self, name: str, start: int, size: int | None) -> bytes | None:
+        """None if the server cannot begin at `start`."""
+        span = {} if size is None else {"Range": f"bytes={start}-{start + size - 1}"}
+        async with self._request("GET", name, **span) as reply:
+            if reply.status == RANGE_NOT_SATISFIABLE:
+                return b""
+            if reply.status == PARTIAL_CONTENT or size is None:
+                return bytes(await reply.read())
+            if start:
+                return None
+            data = bytearray()
+            while block := await reply.content.read(size - len(data)):
+                data += block
+            return bytes(data)
+
+    async def _download(self, name: str, file: IO[bytes]) -> None:
+        async with self._request("GET", name) as reply:
+            async for block in reply.content.iter_any():
+                file.write(block)
+
+    async def _head(self, name: str) -> Facts:
+        async with self._request("HEAD", name) as reply:
+            size = reply.content_length if reply.ok else None
+        if size is None:  # A signed URL, for one, is good for GET alone.
+            async with self._request("GET", name) as reply:
+                size = reply.content_length or sum([len(block) async for block in reply.content.iter_any()])
+        kind = _kind(str(reply.url))
+        return {"size": size, "type": kind} | {key: reply.headers.get(key) for key in ("ETag", "Last-Modified", "Date")}
+
+    async def _index_page(self, folder: str) -> tuple[str, str]:
+        async with self._request("GET", folder) as reply:
+            return str(reply.url), await reply.text(errors="replace")
+
+
+class _Copies:
+    """Whole downloads, one after another in a temporary file that has no name, and so cannot be left behind."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.spans: dict[str, range] = {}
+        self._file: IO[bytes] | None = None
+
+    def add(self, name: str, download: Callable[[IO[bytes]], None], location: str) -> None:
+        if self._file is None:
+            warnings.warn(
+                f"{location}: this server ignores Range requests, so each process downloads the files whole, to "
+                f"{tempfile.gettempdir()}. It is quicker to download them once yourself.",
+                stacklevel=1,
+            )
+            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        start = self._file.seek(0, os.SEEK_END)
+        download(self._file)
+        self.spans[name] = range(start, self._file.tell())
+
+    def read(self, name: str, start: int, size: int | None) -> bytes:
+        assert self._file
+        span = self.spans[name][start:][:size]
+        self._file.seek(span.start)
+        return self._file.read(len(span))
+
+
+def _is_fresh(facts: Facts) -> bool:
+    """Times, and the ETags made from them, count whole seconds: until this one is over, a change would not show."""
+    return bool(facts["Date"]) and facts["Date"] == facts["Last-Modified"]
+
+
+def _kind(url: str) -> str:
+    return "directory" if urlsplit(url).path.endswith("/") else "file"
+
+
+def _parts(url: str) -> list[str]:
+    address = urlsplit(url)
+    return [address.netloc, *unquote(address.path, errors="surrogateescape").rstrip("/").split("/")]
