@@ -15,6 +15,7 @@ from typing import Any, BinaryIO
 
 import xxhash
 
+from minddata.core.forks import at_fork
 from minddata.formats.storage import NO_STAMP, Folder, Status, in_flight, is_visible, safe_name
 
 Facts = dict[str, Any]
@@ -210,8 +211,7 @@ def _disown_loops() -> None:
         loop._selector = selectors.SelectSelector()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_disown_loops)
+at_fork(after_in_child=_disown_loops)
 
 
 def _visible_folders(found: dict[str, Facts]) -> list[str]:
