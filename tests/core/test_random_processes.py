@@ -94,7 +94,8 @@ class Crops:
 
 @pytest.mark.peers
 @pytest.mark.parametrize("seeded_by", ["torch", "minddata"])
-@pytest.mark.parametrize(("method", "persistent"), [("fork", False), ("fork", True), ("spawn", False)])
+@pytest.mark.parametrize("persistent", [False, True])
+@pytest.mark.parametrize("method", ["fork", "spawn"])
 def test_under_a_dataloader(method, persistent, seeded_by):
     import torch
 

@@ -25,6 +25,8 @@ def in_child(function):
     ours, theirs = context.Pipe()
 
     def answer():
+        for _ in range(16):  # New threads get the ids of those left behind, and would pass for their locks' owners.
+            threading.Thread(target=threading.Event().wait, daemon=True).start()
         try:
             theirs.send(function())
         except Exception as error:

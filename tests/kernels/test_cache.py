@@ -60,7 +60,7 @@ def forbid_writing(monkeypatch):
 DAMAGES = {
     "empty": lambda data: b"",
     "cut": lambda data: data[: len(data) // 2],
-    "code that LLVM aborts on": lambda data: data.replace(b"\x7fELF", bytes(4)).replace(b"BC\xc0\xde", bytes(4)),
+    "code that LLVM aborts on": lambda data: data.replace(b"\x7fELF", bytes(4)),
 }
 
 
