@@ -24,6 +24,7 @@ Note = TypeVar("Note")
 
 THREAD_NAME = "minddata"
 SAMPLES_PER_WORKER = 4
+SECONDS_BETWEEN_WAKINGS = 0.5
 SECONDS_FOR_SAMPLES_IN_HAND = 2.0
 """A source or a sample may be stuck for ever. After this long, a pool that closes leaves its thread behind."""
 
@@ -134,7 +135,7 @@ class Pool:
 
         self._start_thread(feed, "feeder")
         self._wanted.put(True)
-        while not isinstance(item := ready.get(), BaseException):
+        while not isinstance(item := _interruptible_get(ready), BaseException):
             self._wanted.put(True)
             yield item
         if not isinstance(item, StopIteration):
@@ -237,6 +238,13 @@ class _OpenPools:
 
 
 _open_pools = _OpenPools()
+
+
+def _interruptible_get(items: queue.SimpleQueue[Any]) -> Any:
+    """A Ctrl-C that comes just as a wait begins does not end it, so no wait is long."""
+    while True:
+        with suppress(queue.Empty):
+            return items.get(timeout=SECONDS_BETWEEN_WAKINGS)
 
 
 def _may_wait() -> bool:

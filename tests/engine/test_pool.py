@@ -145,7 +145,7 @@ rows = md.GeneratorDataset(Rows(), "x", shuffle=False, num_parallel_workers=2, p
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize("loop", ["list(rows.batch(4))", "for _ in rows: time.sleep(600)"])
+@pytest.mark.parametrize("loop", ["list(rows.batch(4))", "for _ in rows:\n while True: time.sleep(0.01)"])
 def test_one_ctrl_c_ends_a_program_whose_sample_is_stuck(loop):
     with subprocess.Popen([sys.executable, "-c", STUCK + loop], stdout=subprocess.PIPE, text=True) as process:
         try:
