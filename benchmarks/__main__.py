@@ -36,6 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--jobs", nargs="+", choices=JOBS, default=list(JOBS), metavar="JOB", help=f"of {', '.join(JOBS)}")
     add("--peers", nargs="*", choices=PEERS, default=PEERS, metavar="PEER", help=f"of {', '.join(PEERS)}")
     add("--python", action="append", type=environment, default=[], metavar="PEER[,PEER]=PATH", help="where a peer is")
+    add("--release", type=os.path.abspath, metavar="FOLDER", help="a checkout of another version to compare with")
     add("--batch-sizes", nargs="+", type=count, default=[32, 100], metavar="N", help="default: 32 100")
     add("--workers", type=count, default=2, help="and cores for each loader; default: 2")
     add("--rounds", type=count, default=3, help="timed passes of each loader; default: 3")
@@ -73,6 +74,8 @@ def run(name: str, batch_size: int, options: argparse.Namespace, scratch: Path) 
     tasks = {loader: replace(ours, loader=loader) for loader in (OURS, *job.peers) if loader in options.pythons}
     if "torchvision" in tasks and job.peers != PEERS:  # Where it is the one to beat, it runs both ways.
         tasks["torchvision in processes"] = replace(tasks["torchvision"], in_processes=True)
+    if options.release and job.peers:
+        tasks["release"] = replace(ours, checkout=options.release)
     if not job.peers:
         tasks[f"{OURS} on one worker"] = replace(ours, workers=1)
     results = race(tasks, options.pythons, options.rounds, scratch)

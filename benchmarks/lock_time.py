@@ -1,11 +1,16 @@
-"""Time under the interpreter lock per image on the train job: python -m benchmarks.lock_time
+"""Time under the interpreter lock per image on the train job: python -m benchmarks.lock_time [--release FOLDER]
 
-One worker runs tiny images. A first pass gives the CPU time of the whole process. A second one times the calls that
-release the lock: the kernels, and opening, reading and closing the file. The rest is under the lock.
+One worker runs tiny images of the shapes that photos have. From the CPU time of the whole process go the calls that
+release the lock (the kernels, and opening, reading and closing a file), and the cost of timing those.
+With `--release`, a checkout of another version takes turns with this one.
 """
 
+import argparse
+import gc
 import os
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from contextlib import ExitStack
@@ -15,69 +20,92 @@ from unittest import mock
 import cv2
 import numpy as np
 
-import minddata as md
-from minddata import vision
-from minddata.kernels import paint
-from minddata.kernels.jpeg import entry
-from minddata.kernels.resize import linear
-
-IMAGES, SIDE, ROUNDS = 2000, 16, 21
-WITHOUT_THE_LOCK = [
-    *((os, name) for name in ("open", "fstat", "read", "close")),
-    *((kernel, "_call") for kernel in (entry.decode, linear.resize_linear, paint._paint)),
-]
+IMAGES, EPOCHS, ROUNDS = 4000, 3, 15
+SIDES = 24, 37
 
 
-def train_job(folder: Path) -> md.Dataset:
+def train_job(folder: str):
+    import minddata as md
+    from minddata import vision
+
     md.config.set_optimize("always")
     md.config.set_num_parallel_workers(1)
     ops = [
         vision.Decode(),
-        vision.RandomResizedCrop(SIDE // 2),
+        vision.RandomResizedCrop(8),
         vision.RandomHorizontalFlip(),
         vision.Normalize([124, 116, 104], [58, 57, 57]),
         vision.HWC2CHW(),
     ]
-    return md.ImageFolderDataset(folder).map(ops).batch(100)
+    return md.ImageFolderDataset(folder).map(ops).repeat(EPOCHS).batch(100)
 
 
-def whole_pass(data: md.Dataset) -> float:
+def whole_pass(data) -> float:
     start = time.process_time()
     for _ in data:
         pass
     return time.process_time() - start
 
 
-def outside_the_lock(data: md.Dataset) -> float:
-    laps = []
+def timed(function, laps: list[float]):
+    def call(*arguments):
+        start = time.thread_time()
+        result = function(*arguments)
+        laps.append(time.thread_time() - start)
+        return result
 
-    def timed(function):
-        def call(*arguments):
-            start = time.perf_counter()
-            result = function(*arguments)
-            laps.append(time.perf_counter() - start)
-            return result
+    return call
 
-        return call
 
+def under_the_lock(data, kernels: list) -> float:
+    laps, empty_laps = [], []
     with ExitStack() as patches:
-        for owner, name in WITHOUT_THE_LOCK:
-            patches.enter_context(mock.patch.object(owner, name, timed(getattr(owner, name))))
-        whole_pass(data)
-    return sum(laps)
+        for owner, name in [*((os, name) for name in ("open", "fstat", "read", "close")), *kernels]:
+            patches.enter_context(mock.patch.object(owner, name, timed(getattr(owner, name), laps)))
+        seconds = whole_pass(data)
+    nothing, start = timed(int, empty_laps), time.process_time()
+    for _ in laps:
+        nothing()
+    return seconds - sum(laps) - (time.process_time() - start - sum(empty_laps))
+
+
+def serve(folder: str) -> None:
+    """One round for each line of input."""
+    whole_pass(data := train_job(folder))
+    kernels = [found for found in gc.get_objects() if type(found).__name__ == "Kernel"]
+    without_the_lock = [(kernel, "_call") for kernel in kernels if kernel._dispatcher.targetoptions["nogil"]]
+    for _ in sys.stdin:
+        print(under_the_lock(data, without_the_lock) / IMAGES / EPOCHS * 1e6, flush=True)
 
 
 def main() -> None:
-    rng = np.random.default_rng(0)
-    with tempfile.TemporaryDirectory() as name:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--release", type=Path, help="a checkout of the version to compare with")
+    parser.add_argument("--serve", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.serve:
+        return serve(options.serve)
+    checkouts = {"this checkout": Path(__file__).parents[1]} | ({"release": options.release} if options.release else {})
+    rng, rounds = np.random.default_rng(0), {name: [] for name in checkouts}
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         for number in range(IMAGES):
-            cv2.imwrite(f"{name}/{number}.jpg", rng.integers(0, 256, (SIDE, SIDE, 3), np.uint8))
-        data = train_job(Path(name))
-        whole_pass(data)
-        rounds = np.array([(whole_pass(data), outside_the_lock(data)) for _ in range(ROUNDS)]) / IMAGES * 1e6
-    for title, times in {"In all": rounds[:, 0], "Under the lock": rounds[:, 0] - rounds[:, 1]}.items():
-        low, middle, high = statistics.quantiles(times)
-        print(f"{title}: {middle:.0f} µs an image (the middle half of the rounds: {low:.0f} to {high:.0f})")
+            cv2.imwrite(f"{folder}/{number}.jpg", rng.integers(0, 256, (*rng.integers(*SIDES, 2), 3), np.uint8))
+        command, pipes = [sys.executable, "-P", __file__, "--serve", folder], dict.fromkeys(["stdin", "stdout"], -1)
+        servers = {
+            name: stack.enter_context(subprocess.Popen(command, env=os.environ | {"PYTHONPATH": str(path)}, **pipes))
+            for name, path in checkouts.items()
+        }
+        for _ in range(ROUNDS):
+            for name, server in servers.items():
+                os.write(server.stdin.fileno(), b"\n")
+                rounds[name].append(float(server.stdout.readline()))
+    if options.release:
+        rounds["ratio"] = np.divide(rounds["this checkout"], rounds["release"])
+    for name, values in rounds.items():
+        low, middle, high = statistics.quantiles(values)
+        unit = "" if name == "ratio" else " µs an image under the lock"
+        print(f"{name}: {middle:.3g}{unit} (the middle half of the rounds: {low:.3g} to {high:.3g})")
+    return None
 
 
 if __name__ == "__main__":

@@ -202,7 +202,7 @@ def compare(folder, names, epochs):
     with tempfile.TemporaryDirectory() as root:
         make_files(folder, Path(root))
         # The kernels compile once after an installation, which is not what this measures.
-        in_own_process(["-c", "from minddata.engine.compiled import kernels; kernels()"], root)
+        in_own_process(["-c", "from minddata.engine.backends.loading import kernels; kernels()"], root)
         print(f"Samples a second with {WORKERS} workers, over {epochs} epochs and in the last of them\n")
         print("| Pipeline | MindSpore | minddata | Ratio | Ratio in the last epoch |\n|---|---:|---:|---:|---:|")
         for name in names:

@@ -38,6 +38,8 @@ class LoaderProcess:
         self.peak_bytes = 0
         self._folder = Path(tempfile.mkdtemp(dir=scratch))
         (self._folder / "task").write_bytes(pickle.dumps(task))
+        if task.checkout:  # The process starts in this folder, which comes first on its path.
+            (self._folder / "minddata").symlink_to(Path(task.checkout, "minddata"))
         with (self._folder / "log").open("w") as log:
             self._process = subprocess.Popen(
                 [python, "-m", "benchmarks.worker", "task"],

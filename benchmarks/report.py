@@ -3,7 +3,9 @@
 import json
 import os
 import platform
+import re
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 from benchmarks.jobs import OURS
 from benchmarks.race import Result
@@ -60,4 +62,6 @@ def _table(rows: list[list[str]]) -> str:
 
 
 def _machine() -> str:
-    return f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores"
+    cpu_info = Path("/proc/cpuinfo")
+    names = re.findall(r"model name\s*: (.*)", cpu_info.read_text()) if cpu_info.exists() else [platform.processor()]
+    return f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, {''.join(names[:1])}"

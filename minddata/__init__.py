@@ -12,7 +12,8 @@ from minddata.core.transform import Transform
 from minddata.datasets.dataset import Dataset
 from minddata.datasets.dataset import zip_datasets as zip
 from minddata.datasets.options import DatasetCache
-from minddata.datasets.samplers import (
+from minddata.datasets.samplers.base import Sampler
+from minddata.datasets.samplers.builtin import (
     DistributedSampler,
     PKSampler,
     RandomSampler,
@@ -22,7 +23,6 @@ from minddata.datasets.samplers import (
     SubsetSampler,
     WeightedRandomSampler,
 )
-from minddata.datasets.sampling import Sampler
 from minddata.datasets.sources.classics import Cifar10Dataset, Cifar100Dataset, FashionMnistDataset, MnistDataset
 from minddata.datasets.sources.coco import CocoDataset
 from minddata.datasets.sources.generator import GeneratorDataset

@@ -14,7 +14,7 @@ from random import Random
 
 import numpy as np
 
-from minddata.kernels import cache
+from minddata.kernels.compiler import cache
 from tests.codecs import jpeg_files as files
 
 INPUTS_PER_ORIGINAL = 100
@@ -107,9 +107,9 @@ def checked_decoder():
     os.environ["NUMBA_CACHE_DIR"] = str(cache.directory() / "bounds-checked")
     os.environ["NUMBA_BOUNDSCHECK"] = "1"
     cache.directory.cache_clear()
-    from minddata.codecs import jpeg_window
+    from tests.kernels import decoder_alone
 
-    return jpeg_window
+    return decoder_alone
 
 
 def main():

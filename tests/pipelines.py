@@ -8,28 +8,35 @@ import numpy as np
 from PIL import Image
 
 import minddata as md
-from minddata.datasets.indexed import Indexed
 from minddata.datasets.sources.base import IndexedDataset
-from minddata.datasets.spans import Row
+from minddata.datasets.sources.source import Source
+from minddata.datasets.steps.indexed import Indexed
 
 SAMPLES = Path(__file__).parent.parent / "samples"
 
 
+class Rows(Source):
+    def __init__(self, fingerprint, column, spec, items, reads=None):
+        self.fingerprint, self.columns, self.items, self.reads = fingerprint, {column: spec}, items, reads
+
+    def __len__(self):
+        return len(self.items)
+
+    def row(self, index):
+        if self.reads is not None:
+            self.reads.append(index)
+        item = self.items[index]
+        return (np.array(item) if isinstance(item, int) else item.copy(),)
+
+
 def numbers(count, *, column="x", reads=None, shuffle=False, **sampling):
     """Rows 0, 1, 2 ... that note in `reads` when they are read."""
-
-    def read(index):
-        if reads is not None:
-            reads.append(index)
-        return Row((np.array(index),), f"row {index}")
-
-    rows = Indexed("numbers", {column: md.TensorSpec("int64", ())}, count, read)
-    return IndexedDataset(rows, shuffle=shuffle, **sampling)
+    source = Rows("numbers", column, md.TensorSpec("int64", ()), range(count), reads)
+    return IndexedDataset(Indexed(source), shuffle=shuffle, **sampling)
 
 
 def arrays(items):
-    rows = Indexed("arrays", {"x": md.TensorSpec()}, len(items), lambda i: Row((items[i].copy(),), f"row {i}"))
-    return IndexedDataset(rows, shuffle=False)
+    return IndexedDataset(Indexed(Rows("arrays", "x", md.TensorSpec(), items)), shuffle=False)
 
 
 def values(rows):

@@ -22,7 +22,7 @@ FAMILIES = {
     "Padding": ["padding"],
     "Flips and warps": ["flip", "warp"],
     "Values and layout": ["normalize", "layout", "quantize", "linear"],
-    "Colour": ["colour", "colour_space", "tone", "blur", "random_colour"],
+    "Colour": ["adjust", "spaces", "tone", "blur", "random_colour"],
     "Erasing, mixing and policies": ["erase", "mix", "policies"],
     "Masks, boxes and keypoints": ["together", "with_bbox"],
     "Any tensor": ["general"],
@@ -59,7 +59,7 @@ def op_reference():
 def public_api():
     """One line for each name, parameter and flag, so that a compatible change only adds lines."""
     lines, seen = [], set()
-    handed_out = {"iterator": md.datasets.iterators.DatasetIterator, "rng": md.core.random.RandomStream}
+    handed_out = {"iterator": md.datasets.iteration.iterators.DatasetIterator, "rng": md.core.random.RandomStream}
     handed_out |= {"profile": md.engine.profile.Profile, "summary": md.jobs.job.Summary}
     exported = {
         f"{name}.{member}": getattr(module, member)

@@ -49,6 +49,8 @@ class Task:
     batches_per_pass: int
     cores: int
     in_processes: bool = False
+    checkout: str | None = None
+    """Of another version of minddata, to load in place of this one."""
 
     def files(self) -> list[str]:
         return sorted(map(str, Path(self.folder).glob("*/*")))

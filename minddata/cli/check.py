@@ -13,8 +13,9 @@ from minddata.cli.terminal import EXIT_SKIPPED, compiling, counted, progress_bar
 from minddata.codecs import MAX_PIXELS, quiet_codecs
 from minddata.codecs.header import FORMAT_NAMES
 from minddata.core import config
-from minddata.datasets.files import list_images
+from minddata.formats.storage import LocalFolder
 from minddata.jobs.check import Report, check_files
+from minddata.jobs.inputs import in_local_folder
 from minddata.jobs.work import TO_KEEP_ALL
 
 _EXAMPLES = 3
@@ -31,7 +32,7 @@ def check(
 
     The exit status is 3 if any file is bad.
     """
-    files = list_images(src)
+    files = in_local_folder(LocalFolder(str(src)))
     with quiet_codecs(), progress_bar() as progress:
         task = progress.add_task("Checking", total=len(files), note="")
         report = check_files(
@@ -54,10 +55,10 @@ def check(
 def _json_pieces(report: Report, summary: dict[str, Any]) -> Iterator[str]:
     """One JSON object, an entry at a time: each of its lists may name a million files."""
     lists: dict[str, Iterable[object]] = {
-        "rotated": report.rotated(),
-        "transparent": report.transparent(),
-        "deep": report.deep(),
-        "multiband": report.multiband(),
+        "rotated": report.paths("rotated"),
+        "transparent": report.paths("transparent"),
+        "deep": report.paths("deep"),
+        "multiband": report.paths("multiband"),
         "duplicates": report.duplicates(),
         "bad": report.bad(),
     }
@@ -82,14 +83,14 @@ def _lines(report: Report, summary: dict[str, Any]) -> Iterator[str]:
         rows["Sizes"] = f"{sizes['distinct']:,} different, most often {common}"
     rows["Classes"] = f"{len(classes):,}: {_tally(classes)}" if classes else "none"
     rows["No class"] = f"{counts['unlabelled']:,}"
-    rows["Rotated"] = _count_with_examples(counts["rotated"], report.rotated())
-    rows["Transparent"] = _count_with_examples(counts["transparent"], report.transparent())
+    rows["Rotated"] = _count_with_examples(counts["rotated"], report.paths("rotated"))
+    rows["Transparent"] = _count_with_examples(counts["transparent"], report.paths("transparent"))
     if count := report.count("deep"):
         advice = f"Decode scales what is deeper than 8 bits to 8. To keep the depth, {TO_KEEP_ALL}"
-        rows["Deep"] = f"{_count_with_examples(count, report.deep())}. {advice}."
+        rows["Deep"] = f"{_count_with_examples(count, report.paths('deep'))}. {advice}."
     if count := report.count("multiband"):
         advice = f"These have no colour image, so `run` skips them unless you {TO_KEEP_ALL}"
-        rows["Multiband"] = f"{_count_with_examples(count, report.multiband())}. {advice}."
+        rows["Multiband"] = f"{_count_with_examples(count, report.paths('multiband'))}. {advice}."
     groups, across = counts["duplicate_groups"], counts["duplicate_groups_across_classes"]
     rows["Duplicates"] = f"{counts['extra_copies']:,} extra in {counted(groups, 'group')}, {across:,} across classes"
     rows["Left out"] = counted(counts["left_out"], "other file")

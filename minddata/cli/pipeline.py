@@ -11,16 +11,17 @@ from typing import Annotated
 import typer
 
 from minddata.cli.terminal import compiling, printable
+from minddata.core.ops import fields_of, parts
 from minddata.core.transform import Transform
 from minddata.jobs.api import with_cast
 from minddata.jobs.check import load_scan_check
 from minddata.recipes import Recipe, as_recipe, preset_names
 from minddata.recipes.expressions import parse_op
 from minddata.recipes.names import place, shown
-from minddata.transforms.compose import Compose
-from minddata.transforms.crop import RandomCropDecodeResize, RandomResizedCrop
-from minddata.transforms.decode import Decode
-from minddata.transforms.rewrite import rewritten
+from minddata.transforms.control.compose import Compose
+from minddata.transforms.control.rewrite import rewritten
+from minddata.transforms.geometry.crop import RandomCropDecodeResize, RandomResizedCrop
+from minddata.transforms.values.decode import Decode
 
 DEFAULT_PRESET = "imagenet"
 
@@ -85,7 +86,7 @@ def build_recipe(
 
 def prepare_strict(recipe: Recipe) -> None:
     """Compile what a strict `Decode` needs, here where Ctrl-C reaches it."""
-    if any(isinstance(op, Decode) and op.strict for op in recipe._walk()):
+    if any(isinstance(op, Decode) and op.strict for op in parts([recipe])):
         load_scan_check(compiling)
 
 
@@ -134,7 +135,7 @@ def _parsed(text: str) -> Transform:
 def _with_decoding(recipe: Recipe, draft: bool, strict: bool) -> Recipe:
     def change(op: Transform) -> Transform:
         if type(op) is RandomCropDecodeResize:
-            return Compose([Decode(draft=draft, strict=strict), RandomResizedCrop(**op._fields())])
+            return Compose([Decode(draft=draft, strict=strict), RandomResizedCrop(**fields_of(op))])
         return replace(op, draft=op.draft or draft, strict=op.strict or strict) if isinstance(op, Decode) else op
 
     changed: Recipe = rewritten(recipe, change)

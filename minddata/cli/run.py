@@ -25,7 +25,7 @@ from minddata.cli.terminal import EXIT_INTERRUPTED, EXIT_SKIPPED, counted, progr
 from minddata.codecs import quiet_codecs
 from minddata.core.config import Optimize
 from minddata.core.spec import TensorSpec
-from minddata.engine import compiled
+from minddata.engine.backends import loading
 from minddata.engine.profile import recording
 from minddata.formats.layouts import FORMATS, FormatName
 from minddata.formats.manifest import SKIPPED
@@ -154,7 +154,7 @@ class _Display(Watcher, ExitStack):
         self._bar.start()
         if self.job.optimize == "always" and not self.job.ray:  # Here, so that it is in neither rate nor profile.
             self._bar.update(self._task, description="Loading the kernels")
-            compiled.kernels()
+            loading.kernels()
         self._bar.reset(self._task, total=outlook.files, completed=outlook.done, description="Writing")
         if self._wants_profile:
             self.profile = self.enter_context(recording(self.job.workers))

@@ -16,9 +16,11 @@ from minddata.cli.pipeline import (
 )
 from minddata.cli.terminal import say
 from minddata.core.transform import Specs
-from minddata.engine import explain
+from minddata.engine.backends.loading import as_they_will_be
+from minddata.engine.plan import explain
 from minddata.recipes.recipe import Recipe, preset_or_file
-from minddata.transforms.outcomes import limited_effort
+from minddata.transforms.control.compose import flatten
+from minddata.transforms.control.outcomes import limited_effort
 
 
 def show(
@@ -53,7 +55,7 @@ def _lines(recipe: Recipe) -> Iterator[str]:
     yield from _tensors("Inputs", inputs)
     yield "Steps"
     with limited_effort():
-        yield from (f"  {line}" for line in explain.table(list(explain.plan(recipe._steps, inputs))))
+        yield from (f"  {line}" for line in explain.table(explain.plan([flatten([recipe])], inputs, as_they_will_be())))
     for name, ops in recipe.recipes:
         yield f"Sub-recipe {name}"
         yield from (f"  {op!r}" for op in ops)

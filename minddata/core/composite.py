@@ -1,13 +1,14 @@
 """Ops that stand for other ops: chains, random choices, and users' functions among them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from minddata.core.arguments import is_sequence
 from minddata.core.errors import DataError, as_data_error
 from minddata.core.image_op import infer_each
+from minddata.core.ops import Sample, apply_all
 from minddata.core.random import RandomStream, sample_stream
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.tensor import spec_of, to_user
@@ -21,26 +22,32 @@ class Composite(Transform, register=False):
     Fusion, masks and boxes then deal with those plain ops alone. Several images get the same choice.
     """
 
+    _keeps_range = True
+
+    _chooses: ClassVar[bool] = True
+    _chooses_for_runs: ClassVar[bool] = False
+    """Whether `choose` also takes arrays of sizes and `RandomStreams`. Its ops then hold arrays. Not inherited."""
+
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         """The ops to run, in order. Every length in `x` is known."""
         raise NotImplementedError(f"{type(self).__name__} must define choose()")
 
-    def _chosen(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+    def _chosen(self, sample: Sample, rng: RandomStream) -> Sequence[Transform]:
         try:
-            return self.choose(x, rng)
+            return self.choose(sample.spec(), rng)
         except DataError:
             raise
         except Exception as error:
             raise as_data_error(error, type(self).__name__) from error
 
     def _apply(self, values: Values, rng: RandomStream) -> Values:
-        first, *others = map(spec_of, values)
         start = rng.count
-        chosen = self._chosen(first, rng)
-        for other in others if self.one_to_one() else ():
-            same_size = (other.shape or ())[:2] == (first.shape or ())[:2]
-            if not same_size and list(self._chosen(other, RandomStream(rng.key, start))) != list(chosen):
-                raise DataError(f"its inputs differ in size: {first} and {other}", op=type(self).__name__)
+        chosen = self._chosen(Sample(values), rng)
+        for other in values[1:] if self.one_to_one() else ():
+            same_size = other.shape[:2] == values[0].shape[:2]
+            if not same_size and list(self._chosen(Sample((other,)), RandomStream(rng.key, start))) != list(chosen):
+                cause = f"its inputs differ in size: {spec_of(values[0])} and {spec_of(other)}"
+                raise DataError(cause, op=type(self).__name__)
         return apply_all(chosen, values, rng)
 
     def _infer(self, specs: Specs) -> Specs | None:
@@ -91,7 +98,7 @@ class Function(Transform, register=False):
     def _draws(self) -> bool:
         return True
 
-    def __repr__(self) -> str:
+    def _fingerprint(self) -> str:
         return str(getattr(self.function, "__name__", type(self.function).__name__))
 
 
@@ -124,12 +131,6 @@ Op = Annotated[Transform, as_op]
 Ops = Annotated[Sequence[Transform], as_ops]
 
 
-def apply_all(ops: Sequence[Transform], values: Values, rng: RandomStream) -> Values:
-    for op in ops:
-        values = op._apply(values, rng)
-    return values
-
-
 def infer_all(ops: Sequence[Transform], specs: Specs) -> Specs | None:
     """The specs after a chain of ops. Raises ValueError, naming the op, where one does not fit."""
     for op in ops:
@@ -146,19 +147,3 @@ def infer_all(ops: Sequence[Transform], specs: Specs) -> Specs | None:
 def as_output_spec(specs: Specs | None) -> TensorSpec | Specs:
     """What `output_spec` returns for the result of `infer_all`."""
     return UNKNOWN if specs is None else specs[0] if len(specs) == 1 else specs
-
-
-def plain_ops(op: Transform, x: TensorSpec, rng: RandomStream) -> Iterator[tuple[Transform, TensorSpec]]:
-    """The plain ops that a one-to-one op comes to, each with the spec of its input. All must have an `output_spec`."""
-    pending = [op]
-    while pending:
-        op = pending.pop()
-        if isinstance(op, Composite):
-            pending.extend(reversed(op._chosen(x, rng)))
-        else:
-            yield op, x
-            x = op.output_spec(x)
-
-
-def draws(op: Transform) -> bool:
-    return any(part._draws() for part in op._walk())

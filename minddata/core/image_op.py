@@ -19,6 +19,8 @@ class ImageTransform(Transform, register=False):
     `output_spec` says otherwise, the result must have the input's shape and dtype.
     """
 
+    _keeps_range = True
+
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return x.with_size(x.height, x.width)
 

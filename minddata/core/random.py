@@ -7,7 +7,7 @@ import secrets
 import sys
 from collections.abc import Sequence
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,6 +18,8 @@ Item = TypeVar("Item")
 MASK = (1 << 64) - 1
 # The constants of SplitMix64.
 STEP, FIRST_MULTIPLIER, SECOND_MULTIPLIER = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
+LOCKED_VALUES = 500
+"""On larger arrays NumPy lets go of the interpreter lock, and may wait long to get it back."""
 
 
 def derive(key: int, part: int) -> int:
@@ -26,6 +28,23 @@ def derive(key: int, part: int) -> int:
     bits = (bits ^ bits >> 30) * FIRST_MULTIPLIER & MASK
     bits = (bits ^ bits >> 27) * SECOND_MULTIPLIER & MASK
     return bits ^ bits >> 31
+
+
+def derive_arrays(keys: Any, parts: Any) -> Any:
+    """`derive` on uint64, which wraps by itself."""
+    bits = keys + (parts + 1) * np.uint64(STEP)
+    for shift, multiplier in (30, FIRST_MULTIPLIER), (27, SECOND_MULTIPLIER):
+        bits ^= bits >> shift
+        bits *= np.uint64(multiplier)
+    return bits ^ bits >> 31
+
+
+def derive_each(keys: Sequence[int], parts: Sequence[int]) -> list[int]:
+    """For parts that are not negative. NumPy's own cost is that of about a dozen keys."""
+    if len(keys) < 16:
+        return list(map(derive, keys, parts))
+    derived: list[int] = derive_arrays(np.array(keys, np.uint64), np.array(parts, np.uint64)).tolist()
+    return derived
 
 
 def permutation(key: int, count: int) -> np.ndarray[tuple[int], np.dtype[np.intp]]:
@@ -52,8 +71,7 @@ class RandomStream:
         return derive(self.key, self.count)
 
     def uniform(self, low: float = 0.0, high: float = 1.0) -> float:
-        self.count += 1
-        return low + (high - low) * (derive(self.key, self.count) >> 11) * 2.0**-53
+        return low + (high - low) * (self.bits() >> 11) * 2.0**-53
 
     def chance(self, probability: float) -> bool:
         return self.bits() >> 11 < probability * 2.0**53
@@ -74,6 +92,24 @@ class RandomStream:
     def generator(self) -> np.random.Generator:
         """A NumPy generator, for whole arrays of draws. It takes about 15 µs to build."""
         return np.random.default_rng(self.bits())
+
+
+class RandomStreams(RandomStream):
+    """The draws of one op for a run of rows. `key` and `count` are arrays of uint64, and the draws are arrays too."""
+
+    __slots__ = ()
+
+    def __init__(self, key: Any, count: Any = 0) -> None:
+        super().__init__(key, np.array(count, np.uint64, ndmin=1))  # type: ignore[arg-type]
+
+    def bits(self) -> Any:
+        self.count = self.count + 1
+        return derive_arrays(self.key, self.count)
+
+    def integer(self, count: Any) -> Any:
+        bits: Any = self.bits()
+        count = np.asarray(count).astype(np.uint64)
+        return ((bits >> 32) * count + ((bits & 0xFFFFFFFF) * count >> 32) >> 32).astype(np.int64)  # Without overflow.
 
 
 sample_stream: ContextVar[RandomStream | None] = ContextVar("sample_stream", default=None)

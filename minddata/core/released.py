@@ -1,6 +1,7 @@
 """How the first release spelt things, where unfinished jobs and pickles hold that spelling. None of it may change."""
 
 import re
+import sys
 
 _HOMES = """
 core.composite: Function RandomTransform
@@ -74,3 +75,10 @@ MODULES = {
 
 LATER_FIELDS = {"Decode": {"all_pages"}}
 """Fields that its ops have gained since. While they hold their defaults, a job's fingerprint leaves them out."""
+
+
+def keep_pickles_working(package: str) -> None:
+    """Let the package of ops stand in for each of its modules that has moved."""
+    for module in {*MODULES.values(), f"{package}.draft"}:
+        if module.startswith(package):
+            sys.modules.setdefault(module, sys.modules[package])

@@ -179,3 +179,10 @@ def fits(given: TensorSpec, declared: TensorSpec) -> bool:
 def dtype_text(spec: TensorSpec) -> str | None:
     """The dtype's name, without the length that NumPy puts into that of text."""
     return None if spec.dtype is None else {"U": "str", "S": "bytes"}.get(spec.dtype.kind) or spec.dtype.name
+
+
+def with_leading_axis(spec: TensorSpec, length: int | None) -> TensorSpec:
+    """The spec of a batch of such tensors."""
+    if spec.shape is None:
+        return spec
+    return replace(spec, shape=(length, *spec.shape), layout=spec.layout if len(spec.shape) > 2 else None)

@@ -162,3 +162,11 @@ def to_pil(array: Array) -> Image.Image:
     if mode.palette:
         image.putpalette(mode.palette)
     return image
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    if hasattr(array, "__dict__"):
+        view.__dict__.update(array.__dict__)
+    view.flags.writeable = False
+    return view

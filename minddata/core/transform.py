@@ -16,9 +16,11 @@ from minddata.core.arguments import Check, check_for, checked
 from minddata.core.errors import DataError, as_data_error
 from minddata.core.random import RandomStream, current_stream, sample_stream
 from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.stages import Picture, Stage
 from minddata.core.tensor import as_palette_indices, from_user, holds_palette_indices, mark, spec_of, to_user
 from minddata.core.types import Array, Values
 from minddata.core.users_ops import guard, is_ours
+from minddata.core.value_range import ValueRange
 
 Specs = tuple[TensorSpec, ...]
 
@@ -46,6 +48,10 @@ class Transform:
     pointwise: ClassVar[bool] = False
     """Each result depends only on the value at its place and on its channel, so a table can stand in for the op."""
 
+    _chooses: ClassVar[bool] = False
+    _keeps_range: ClassVar[bool] = False
+    """Whether black and white keep their values, leaving aside the ops inside it."""
+    _is_ours: ClassVar[bool] = True
     _inputs: ClassVar[range] = range(1, 2)
     _compute: ClassVar[Callable[..., Any]]
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
@@ -55,8 +61,10 @@ class Transform:
         if compute := cls.__dict__.get("compute"):
             cls._compute, cls._inputs = compute, _input_counts(compute)
             cls.compute = _as_call(compute)  # type: ignore[method-assign]
-            cls.pointwise = cls.__dict__.get("pointwise", False)  # A claim about one `compute`, so not inherited.
-        if not is_ours(cls):
+            for claim in "pointwise", "_stage":  # Each is about one `compute`, so not inherited.
+                setattr(cls, claim, cls.__dict__.get(claim, Transform.__dict__[claim]))
+        cls._is_ours = is_ours(cls)
+        if not cls._is_ours:
             guard(cls)
         taken = registry.get(cls.__name__)
         if register and not cls.__name__.startswith("_") and not (taken and is_ours(taken)):
@@ -116,6 +124,18 @@ class Transform:
         op = object.__new__(cls)
         op.__dict__.update(fields)
         return op
+
+    def _stage(self, x: Picture) -> Stage | None:
+        """What it does to an image. There is no default: an op that does not say is not fused, and moves no boxes."""
+        return None
+
+    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
+        """Of its first result, if that is known. With `warns` it says if its parameters do not suit the range given."""
+        return given if all(part._keeps_range and part._is_ours for part in self._walk()) else None
+
+    def _for_mask(self, x: TensorSpec, fill: float) -> "Transform":
+        """For an op that moves pixels: the one that does to a mask what this does to the image."""
+        return self
 
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         """The plain path: arrays in, arrays out, each carrying the facts of its spec."""
@@ -210,6 +230,10 @@ class Transform:
         return {name: value for name, value in self.__dict__.items() if name not in ("_identity", "_hash")}
 
     def __repr__(self) -> str:
+        return self._fingerprint()
+
+    def _fingerprint(self) -> str:
+        """Its name and the fields that differ from their defaults. Saved states hash this, so it cannot change."""
         shown = []
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
@@ -296,4 +320,4 @@ def _literal(value: Any) -> str:
         return f"{type(value).__name__}.{value.name}"
     if isinstance(value, tuple) and not hasattr(value, "_fields"):
         return f"[{', '.join(map(_literal, value))}]"
-    return repr(value)
+    return value._fingerprint() if isinstance(value, Transform) and value._is_ours else repr(value)

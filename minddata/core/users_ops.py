@@ -25,6 +25,11 @@ def guard(cls: Any) -> None:
         cls.__init__ = _with_hint(cls.__init__, hint)
 
 
+def is_guarded(cls: Any) -> bool:
+    """Whether its `compute` is a user's."""
+    return cls._results is guarded_results
+
+
 def guarded_results(op: Any, compute: Any, values: Values, specs: tuple[TensorSpec, ...]) -> Values:
     """`compute` gets copies, and its results are held against its `output_spec`."""
     if (classes := computed.get()) is not None:

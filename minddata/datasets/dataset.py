@@ -15,20 +15,19 @@ from minddata.core.composite import as_ops
 from minddata.core.spec import merged
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Specs
-from minddata.datasets.indexed import Sampled
-from minddata.datasets.iterators import DatasetIterator, OnePass
-from minddata.datasets.node import Node
+from minddata.datasets.iteration.iterators import DatasetIterator, OnePass
+from minddata.datasets.iteration.node import Node
+from minddata.datasets.iteration.passes import Pass, Progress
 from minddata.datasets.options import DatasetCache, cached, check_workers
-from minddata.datasets.passes import Pass, Progress
-from minddata.datasets.samplers import as_sampler
+from minddata.datasets.samplers.builtin import as_sampler
 from minddata.datasets.steps.batch import Batch, BatchInfo, MappedBatch, PaddedBatch, PadInfo
 from minddata.datasets.steps.cache import Cache
 from minddata.datasets.steps.columns import Columns, Project, Rename
 from minddata.datasets.steps.combine import Concat, Zip
+from minddata.datasets.steps.indexed import Sampled
+from minddata.datasets.steps.loading import Filter
 from minddata.datasets.steps.map import Map
-from minddata.datasets.steps.order import Repeat, Shuffle, Skip, Take
-from minddata.datasets.steps.sift import Filter
-from minddata.datasets.steps.small import batch_of
+from minddata.datasets.steps.order import Repeated, Shuffled, Skip, Take
 from minddata.datasets.steps.split import Part, split
 from minddata.engine.profile import Profile, recording
 
@@ -93,7 +92,7 @@ class Dataset:
             return self._then(MappedBatch(*grouping, per_batch_map, columns, workers, python_multiprocessing))
         if columns != (None, None):
             raise ValueError("batch: input_columns and output_columns are for per_batch_map, which is missing")
-        return self._then(batch_of(*grouping))
+        return self._then(Batch(*grouping))
 
     def padded_batch(
         self,
@@ -114,11 +113,11 @@ class Dataset:
 
     def shuffle(self, buffer_size: int) -> "Dataset":
         """Shuffle each stretch of `buffer_size` rows, anew in every epoch."""
-        return self._then(Shuffle(self._node, checked("buffer_size", buffer_size, integer(1))))
+        return self._then(Shuffled(self._node, checked("buffer_size", buffer_size, integer(1))))
 
     def repeat(self, count: int | None = None) -> "Dataset":
         """Go through the rows `count` times, or for ever, each time in a new order and with new draws."""
-        return self._then(Repeat(self._node, checked("count", None if count == -1 else count, optional(integer(1)))))
+        return self._then(Repeated(self._node, checked("count", None if count == -1 else count, optional(integer(1)))))
 
     def take(self, count: int = -1) -> "Dataset":
         """The first `count` rows, or with -1 all."""
@@ -241,7 +240,7 @@ class Dataset:
 
     def get_repeat_count(self) -> int:
         """The last repeat step's count: 1 if there is none, -1 if it is endless."""
-        return ([node.count or -1 for node in self._node.walk() if isinstance(node, Repeat)] or [1])[-1]
+        return ([node.count or -1 for node in self._node.walk() if isinstance(node, Repeated)] or [1])[-1]
 
     def get_class_indexing(self) -> dict[str, int]:
         """The source's class names and their labels."""
@@ -273,7 +272,7 @@ class Dataset:
         for node in self._node.walk():
             details = node.details()
             lines += [
-                node.describe().partition(": ")[0] if details else node.describe(),
+                node.fingerprint().partition(": ")[0] if details else node.fingerprint(),
                 *(f"    {d}" for d in details),
             ]
         columns = zip(self._node.columns, self._node.specs, strict=True)

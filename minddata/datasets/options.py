@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from minddata.core.arguments import checked, integer, optional
-from minddata.datasets.node import Node
+from minddata.datasets.iteration.node import Node
 from minddata.datasets.steps.cache import Cache
 
 DEFAULT_CACHE_BYTES = 1 << 32

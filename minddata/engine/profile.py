@@ -13,6 +13,8 @@ from minddata.core.forks import Lock
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 
+PAINTING = "pointwise ops, flips and pads"
+
 
 @dataclass
 class Profile:
@@ -44,7 +46,7 @@ class Profile:
 
 
 class _Clock(threading.local):
-    inner = 0.0
+    inner = 0
     """The time of the stages that ran inside the current one."""
 
 
@@ -69,14 +71,20 @@ def recording(workers: int) -> Iterator[Profile]:
 
 def timed(stage: str, function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
     """Call the function. While recording, its time goes to `stage`, less that of the stages inside it."""
-    if (laps := _laps) is None:
+    if _laps is None:
         return function(*arguments)
     outer, _clock.inner = _clock.inner, 0
     start = time.perf_counter_ns()
     try:
         return function(*arguments)
     finally:
-        elapsed = time.perf_counter_ns() - start
+        inner, _clock.inner = _clock.inner, outer + _clock.inner
+        add(stage, time.perf_counter_ns() - start - inner)
+
+
+def add(stage: str, nanoseconds: int) -> None:
+    """Count time that was taken in another way, such as inside a kernel."""
+    if (laps := _laps) is not None and nanoseconds:
         with _laps_lock:
-            laps[stage] += int(elapsed - _clock.inner)
-        _clock.inner = outer + elapsed
+            laps[stage] += nanoseconds
+        _clock.inner += nanoseconds

@@ -10,7 +10,7 @@ from collections.abc import Callable, Container, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import BinaryIO, NamedTuple, TypeVar
 
-from minddata.engine.pool import THREAD_NAME
+from minddata.engine.run.pool import THREAD_NAME
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

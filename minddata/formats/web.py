@@ -12,6 +12,7 @@ import tempfile
 import threading
 import time
 import warnings
+import weakref
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import IO, Any
 from urllib.parse import quote, unquote, urljoin, urlsplit
@@ -141,6 +142,7 @@ class _Copies:
                 stacklevel=1,
             )
             self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+            weakref.finalize(self, self._file.close)
         start = self._file.seek(0, os.SEEK_END)
         download(self._file)
         self.spans[name] = range(start, self._file.tell())

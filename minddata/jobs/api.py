@@ -14,7 +14,7 @@ from minddata.jobs.job import Job, Outlook, Summary, Watcher
 from minddata.jobs.overlap import list_apart
 from minddata.jobs.plan import Plan
 from minddata.recipes import Recipe, as_recipe
-from minddata.transforms.layout import TypeCast
+from minddata.transforms.values.layout import TypeCast
 
 SHARD_SIZE = 1024
 JPEG_QUALITY = 95

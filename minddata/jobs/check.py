@@ -1,22 +1,22 @@
 """Reading every image under a folder to find out what is there, and what is wrong with it."""
 
 import hashlib
-import os
 import sys
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 
-from minddata.codecs import MAX_PIXELS, Header, decode, probe, read_bytes
+from minddata.codecs import MAX_PIXELS, Header, decode, probe
 from minddata.codecs.header import FORMAT_NAMES
 from minddata.codecs.orientation import upright_size
 from minddata.core.errors import BadFileError
 from minddata.core.types import Array
-from minddata.datasets.files import FileList
+from minddata.engine.run.rows import Outcome, unwrapped
+from minddata.engine.runtime import Runtime
+from minddata.jobs.inputs import Inputs
+from minddata.jobs.runs import in_runs
 from minddata.jobs.skips import check_is_verdict
 from minddata.jobs.work import is_deep
 
@@ -28,13 +28,12 @@ _FACTS = np.dtype(
     + [(trait, "?") for trait in ("rotated", "transparent", "deep", "multiband")]
 )
 _COMMON_SIZES = 5
-_PROGRESS_SECONDS = 0.1
 
 
 class Report:
     """What `check_files` found: a few bytes a file, with names looked up only as they are asked for."""
 
-    def __init__(self, files: FileList, facts: Array, causes: list[str | None]) -> None:
+    def __init__(self, files: Inputs, facts: Array, causes: list[str | None]) -> None:
         self._files = files
         self._causes = causes
         is_good = np.fromiter((cause is None for cause in causes), bool, len(causes))
@@ -51,7 +50,7 @@ class Report:
             copies, groups, across = copies + len(group) - 1, groups + 1, across + self._is_across_classes(group)
         return {
             "version": REPORT_VERSION,
-            "root": files.root,
+            "root": files.folder.location,
             "counts": {
                 "files": len(files),
                 "good": len(facts),
@@ -69,17 +68,8 @@ class Report:
             "sizes": self._sizes() if len(facts) else None,
         }
 
-    def rotated(self) -> Iterator[str]:
-        return map(self._files.__getitem__, self._good[self._facts["rotated"]])
-
-    def transparent(self) -> Iterator[str]:
-        return map(self._files.__getitem__, self._good[self._facts["transparent"]])
-
-    def deep(self) -> Iterator[str]:
-        return map(self._files.__getitem__, self._good[self._facts["deep"]])
-
-    def multiband(self) -> Iterator[str]:
-        return map(self._files.__getitem__, self._good[self._facts["multiband"]])
+    def paths(self, trait: str) -> Iterator[str]:
+        return map(self._files.path, self._good[self._facts[trait]])
 
     def count(self, trait: str) -> int:
         return int(self._facts[trait].sum())
@@ -87,10 +77,13 @@ class Report:
     def duplicates(self) -> Iterator[dict[str, Any]]:
         """Each group of files with the same bytes, in the order of their first files."""
         for group in self._duplicate_groups():
-            yield {"paths": [self._files[index] for index in group], "across_classes": self._is_across_classes(group)}
+            yield {
+                "paths": [self._files.path(index) for index in group],
+                "across_classes": self._is_across_classes(group),
+            }
 
     def bad(self) -> Iterator[dict[str, str]]:
-        return ({"path": self._files[index], "cause": cause} for index, cause in enumerate(self._causes) if cause)
+        return ({"path": self._files.path(index), "cause": cause} for index, cause in enumerate(self._causes) if cause)
 
     def _sizes(self) -> dict[str, Any]:
         widths, heights = self._facts["width"], self._facts["height"]
@@ -126,64 +119,39 @@ def load_scan_check(compiling: Callable[[], AbstractContextManager[object]]) -> 
 
 
 def check_files(
-    files: FileList,
+    inputs: Inputs,
     *,
     workers: int,
     max_pixels: int = MAX_PIXELS,
     on_progress: Callable[[int], object] = lambda done: None,
     compiling: Callable[[], AbstractContextManager[object]] = nullcontext,
 ) -> Report:
-    """Decode every file on `workers` threads. `on_progress` is called on this thread with the number done.
+    """Decode every file on `workers` threads. `on_progress` is called on this thread with the number done."""
+    if any(path.lower().endswith((".jpg", ".jpeg")) for path in inputs.paths):
+        load_scan_check(compiling)  # On this thread, which Ctrl-C reaches.
+    facts = np.zeros(len(inputs), _FACTS)
 
-    The first JPEG has this thread, which Ctrl-C reaches, load the check of its scans.
-    """
-    facts = np.zeros(len(files), _FACTS)
-    causes: list[str | None] = [None] * len(files)
-    remaining, lock, stop = iter(range(len(files))), threading.Lock(), threading.Event()
-    done = [0] * workers
-    met_jpeg, loaded = threading.Event(), threading.Event()
+    def examine(indices: Sequence[int], rows: Iterable[Outcome]) -> list[str | None]:
+        return list(map(cause_of_failure, indices, rows))
 
-    def before_scan() -> None:
-        met_jpeg.set()
-        while not loaded.wait(_PROGRESS_SECONDS):
-            if stop.is_set():
-                raise CancelledError
-
-    def work(worker: int) -> None:
-        while not stop.is_set():
-            with lock:
-                index = next(remaining, None)
-            if index is None:
-                return
-            try:
-                facts[index] = _examine(os.path.join(files.root, files[index]), max_pixels, before_scan)
-            except BadFileError as error:
-                check_is_verdict(files[index], error)
-                causes[index] = sys.intern(error.cause)
-            done[worker] += 1
-
-    with ThreadPoolExecutor(workers, "minddata-check") as pool:
+    def cause_of_failure(index: int, row: Outcome) -> str | None:
         try:
-            running = {pool.submit(work, worker) for worker in range(workers)}
-            while running:
-                finished, running = wait(running, _PROGRESS_SECONDS, FIRST_EXCEPTION)
-                for future in finished:
-                    future.result()
-                if met_jpeg.is_set() and not loaded.is_set():
-                    load_scan_check(compiling)
-                    loaded.set()
-                on_progress(sum(done))
-        finally:
-            stop.set()
-    return Report(files, facts, causes)
+            facts[index] = _examine(unwrapped(row).arrays()[0], max_pixels)
+        except BadFileError as error:
+            check_is_verdict(inputs.path(index), error)
+            return sys.intern(error.cause)
+        return None
+
+    causes: list[str | None] = []
+    for run in in_runs(inputs, range(len(inputs)), len(inputs), examine, Runtime(workers=workers, optimize="off")):
+        causes += run
+        on_progress(len(causes))
+    return Report(inputs, facts, causes)
 
 
-def _examine(path: str, max_pixels: int, before_scan: Callable[[], None]) -> tuple[object, ...]:
+def _examine(data: Array, max_pixels: int) -> tuple[object, ...]:
     """One row of `_FACTS`."""
-    data = read_bytes(path)
     header = probe(data)
-    if header.format == "jpeg":
-        before_scan()
     is_transparent = _decode_fully(data, header, max_pixels)
     height, width = upright_size(header.height, header.width, header.orientation)
     digest = hashlib.sha256(data.data).digest()[:16]
@@ -200,7 +168,7 @@ def _decode_fully(data: Array, header: Header, max_pixels: int) -> bool:
         pixels = decode(data, mode="rgba" if header.has_alpha else "rgb", max_pixels=max_pixels)
         return header.has_alpha and bool(pixels[..., 3].min() < 255)
     decode(data, max_pixels=max_pixels, reduction=8)  # Reads every byte that a full decode reads.
-    from minddata.codecs.jpeg_window import scan_damage  # Imports Numba.
+    from minddata.codecs.jpeg_damage import scan_damage  # Imports Numba.
 
     if damage := scan_damage(data):
         raise BadFileError(f"{damage} (it still decodes, so `run` skips it only with --strict)")

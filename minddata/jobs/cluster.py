@@ -9,7 +9,7 @@ from typing import Any
 from minddata.codecs import quiet_codecs
 from minddata.core.errors import DataError
 from minddata.formats.manifest import read_manifest
-from minddata.jobs.plan import ShardPlan, library_versions
+from minddata.jobs.plan import library_versions
 from minddata.jobs.shard import OnProgress, ShardWriter
 
 RETRIES = 3
@@ -17,7 +17,7 @@ RETRIES = 3
 TASKS_A_SLOT = 2
 
 
-def write(address: str, writer: ShardWriter, shards: Iterable[ShardPlan], files: int, on_progress: OnProgress) -> None:
+def write(address: str, writer: ShardWriter, shards: Iterable[int], files: int, on_progress: OnProgress) -> None:
     """Each task takes `writer.workers` CPUs, and the source and the output must be reachable from every node."""
     with _connection(address) as ray:
         largest = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
@@ -31,7 +31,8 @@ def write(address: str, writer: ShardWriter, shards: Iterable[ShardPlan], files:
             while True:
                 slots = max(int(ray.cluster_resources().get("CPU", 0)) // writer.workers, 1)
                 for shard in itertools.islice(shards, max(TASKS_A_SLOT * slots - len(running), 0)):
-                    running[task.remote(writer, shard, max(files // slots, len(shard.entries)))] = len(shard.entries)
+                    count = len(writer.places(shard))
+                    running[task.remote(writer.for_one(shard), shard, max(files // slots, count))] = count
                 if not running:
                     return
                 for finished in ray.wait(list(running), timeout=1)[0]:
@@ -62,7 +63,7 @@ def _connection(address: str) -> Iterator[Any]:
         yield ray
 
 
-def _write_shard(writer: ShardWriter, shard: ShardPlan, files: int) -> int | Exception:
+def _write_shard(writer: ShardWriter, shard: int, files: int) -> int | Exception:
     """How many files were skipped. Our own errors are returned, so that they arrive without Ray's wrapping."""
     skipped: list[int] = []
     try:

@@ -19,6 +19,7 @@ import numpy as np
 import xxhash
 
 from minddata.core.composite import Function
+from minddata.core.ops import fields_of, parts
 from minddata.core.released import LATER_FIELDS, MODULES
 from minddata.core.transform import Transform
 from minddata.core.users_ops import is_ours
@@ -29,7 +30,7 @@ _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes, bytearra
 
 def code_checksum(ops: Sequence[Transform]) -> str | None:
     """None if every op is minddata's own."""
-    if all(is_ours(type(part)) and not isinstance(part, Function) for op in ops for part in op._walk()):
+    if all(is_ours(type(part)) and not isinstance(part, Function) for part in parts(ops)):
         return None
     return _checksum(list(ops), {})
 
@@ -85,7 +86,7 @@ def _state(value: Any) -> Iterator[Any]:
         yield value.fget if isinstance(value, property) else value.func
     elif isinstance(value, Transform):
         later = LATER_FIELDS.get(type(value).__name__, ()) if is_ours(type(value)) else ()
-        yield {k: v for k, v in value._fields().items() if k not in later or v != getattr(type(value), k)}
+        yield {k: v for k, v in fields_of(value).items() if k not in later or v != getattr(type(value), k)}
     elif isinstance(value, classmethod) or (callable(value) and hasattr(value, "__wrapped__")):
         yield value.__wrapped__
     else:

@@ -1,25 +1,33 @@
 """The frozen list of a job's input files: in a folder, behind a URL, or inside tar shards."""
 
+import functools
 import os
 import re
 from array import array
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+import xxhash
 
 from minddata.codecs import read_bytes
 from minddata.codecs.reading import MAX_FILE_BYTES
 from minddata.core.errors import BadFileError
 from minddata.core.types import Array
-from minddata.datasets.files import FileList, list_images
-from minddata.datasets.tar_index import find_shards, names_shards, read_shards
-from minddata.datasets.tar_samples import Wanted
-from minddata.datasets.texts import Texts
+from minddata.datasets.listing.files import FileList, list_images
+from minddata.datasets.listing.tar_index import find_shards, names_shards, read_shards
+from minddata.datasets.listing.tar_samples import Wanted
+from minddata.datasets.listing.texts import Texts
+from minddata.datasets.sources.base import FILE_BYTES, LABEL
+from minddata.datasets.sources.source import FileSource
+from minddata.engine.plan.canvas import Stretch
+from minddata.engine.plan.values import File, Value, bytes_of
 from minddata.formats.locations import open_folder
 from minddata.formats.remote import RemoteFolder
 from minddata.formats.storage import Folder, LocalFolder, Location, Status
+
+REMOTE_READS, REMOTE_READ_BYTES = 64, 256 << 20
 
 _GONE = Status(0, 0)
 _LOCAL_URL = re.compile(r"(\w+::)*(file|local)://")
@@ -37,9 +45,11 @@ class Entry(NamedTuple):
 
 
 @dataclass
-class Inputs:
+class Inputs(FileSource):
+    """What is wrong with a file is a `DataError`; what is wrong with its storage, an `OSError`."""
+
     folder: Folder
-    paths: FileList | Texts
+    paths: FileList | Texts | list[str]
     labels: Array
     statuses: "array[int]"
     """Size and stamp, file by file."""
@@ -48,6 +58,20 @@ class Inputs:
     shards: list[str] = field(default_factory=list)
     places: "array[int]" = field(default_factory=lambda: array("q"))
     """For the members of `shards`: shard and offset, file by file."""
+
+    def __post_init__(self) -> None:
+        self.columns = {"image": FILE_BYTES, "label": LABEL}
+        if not self.folder.is_local:
+            self.workers = max(min(REMOTE_READS, REMOTE_READ_BYTES * len(self) // max(sum(self.statuses[::2]), 1)), 2)
+
+    @functools.cached_property
+    def fingerprint(self) -> str:  # type: ignore[override]
+        digest = xxhash.xxh3_64()
+        for path in self.paths:
+            digest.update(path.encode("utf-8", "surrogateescape") + b"\0")
+        digest.update(self.labels.astype("<i4").tobytes())
+        digest.update(np.array(self.statuses[::2], "<i8").tobytes())
+        return digest.hexdigest()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -63,6 +87,50 @@ class Inputs:
     def __iter__(self) -> Iterator[Entry]:
         return map(self.__getitem__, range(len(self)))
 
+    def part(self, places: range) -> "Inputs":
+        """These files alone, as a small value to send to another machine."""
+        pairs = slice(2 * places.start, 2 * places.stop)
+        paths, labels = [self.paths[place] for place in places], self.labels[places.start : places.stop]
+        return replace(self, paths=paths, labels=labels, statuses=self.statuses[pairs], places=self.places[pairs])
+
+    def path(self, index: int) -> str:
+        """Relative to the folder."""
+        return self.paths[index]
+
+    def files(self, indices: Sequence[int]) -> list[Stretch | None]:
+        folder, entries = self.folder, map(self.__getitem__, indices)
+        if not isinstance(folder, LocalFolder):
+            return [None] * len(indices)
+        return [Stretch(folder.file(e.shard or e.path), e.offset, e.size if e.shard else -1) for e in entries]
+
+    def content(self, index: int) -> Array:
+        folder, entry = self.folder, self[index]
+        if entry.size > MAX_FILE_BYTES:
+            raise BadFileError(f"too large: the file has {entry.size:,} bytes, and the limit is {MAX_FILE_BYTES:,}")
+        if entry.shard or not isinstance(folder, LocalFolder):
+            data = np.frombuffer(folder.read(entry.shard or entry.path, entry.offset, entry.size), np.uint8)
+        else:
+            try:
+                data = read_bytes(folder.file(entry.path))
+            except BadFileError:
+                if folder.status(entry.path) is None:  # Skipping it would turn a lost mount into a finished job.
+                    raise self._changed(index) from None
+                raise
+        return self._as_listed(index, data)
+
+    def row_with(self, index: int, content: File) -> tuple[Value, ...]:
+        self._as_listed(index, bytes_of(content))
+        return content, np.array(self.labels[index])
+
+    def _as_listed(self, index: int, data: Array) -> Array:
+        if len(data) != self.statuses[2 * index]:
+            raise self._changed(index)
+        return data
+
+    def _changed(self, index: int) -> OSError:
+        name = self[index].shard or self.paths[index]
+        return OSError(f"{self.folder.path(name)}: changed or vanished while the job was running.")
+
 
 def list_inputs(source: Location, out: Folder | None = None) -> Inputs:
     """The images under `source` apart from those in `out`. A folder without any may hold WebDataset shards."""
@@ -70,7 +138,7 @@ def list_inputs(source: Location, out: Folder | None = None) -> Inputs:
         return _in_shards(*find_shards(source))
     folder = open_folder(source)
     try:
-        return _in_remote_folder(folder, out) if isinstance(folder, RemoteFolder) else _in_local_folder(folder, out)
+        return _in_remote_folder(folder, out) if isinstance(folder, RemoteFolder) else in_local_folder(folder, out)
     except ValueError as no_images:
         try:
             shards = find_shards(source)[1]
@@ -79,24 +147,6 @@ def list_inputs(source: Location, out: Folder | None = None) -> Inputs:
         if not (shards := [name for name in shards if not (out and is_within(folder, name, out))]):
             raise
     return _in_shards(folder, shards)
-
-
-def read_entry(folder: Folder, entry: Entry) -> Array:
-    """A file's bytes. What is wrong with the file is a `DataError`; what is wrong with its storage, an `OSError`."""
-    if entry.size > MAX_FILE_BYTES:
-        raise BadFileError(f"too large: the file has {entry.size:,} bytes, and the limit is {MAX_FILE_BYTES:,}")
-    if entry.shard is None and isinstance(folder, LocalFolder):
-        try:
-            data = read_bytes(folder.file(entry.path))
-        except BadFileError:
-            if folder.status(entry.path) is None:  # Skipping it would turn a lost mount into a finished job.
-                raise _changed(folder, entry) from None
-            raise
-    else:
-        data = np.frombuffer(folder.read(entry.shard or entry.path, entry.offset, entry.size), np.uint8)
-    if len(data) != entry.size:
-        raise _changed(folder, entry)
-    return data
 
 
 def is_within(folder: Folder, name: str, other: Folder) -> bool:
@@ -113,11 +163,7 @@ def real_location(folder: Folder, name: str) -> str:
     return location.rstrip("/")
 
 
-def _changed(folder: Folder, entry: Entry) -> OSError:
-    return OSError(f"{folder.path(entry.shard or entry.path)}: changed or vanished while the job was running.")
-
-
-def _in_local_folder(folder: Folder, out: Folder | None) -> Inputs:
+def in_local_folder(folder: Folder, out: Folder | None = None) -> Inputs:
     files = list_images(folder.location, exclude=out.root if isinstance(out, LocalFolder) else None)
     status = folder.snapshot()
     statuses = array("q", (number for path in files for number in status(path) or _GONE))

@@ -224,24 +224,15 @@ class Job:
         return sum(len(self.plan.places(shard)) for shard in shards)
 
     def _write(self, manifest: Manifest, pending: list[int], watcher: Watcher) -> None:
-        plan, inputs = self.plan, self.plan.inputs
+        plan, manifest = self.plan, replace(manifest, image=self.plan.first_row.spec)
         writer = ShardWriter(
-            inputs.folder,
-            self.out,
-            replace(manifest, image=plan.first_row.spec),
-            plan.work,
-            self.skip,
-            self.optimize,
-            self.workers,
-            row_bytes=plan.first_row.spec.nbytes if plan.has_one_shape else None,
-            mean_file_bytes=sum(inputs.statuses[::2]) // len(inputs),
+            plan.inputs, self.out, manifest, plan.work, self.skip, self.optimize, self.workers, plan.clashes
         )
-        shards = map(plan.shard, pending)
         try:
             if self.ray is None:
-                writer.write(shards, self._files(pending), watcher.advance)
+                writer.write(pending, self._files(pending), watcher.advance)
             else:
-                cluster.write(self.ray, writer, shards, self._files(pending), watcher.advance)
+                cluster.write(self.ray, writer, pending, self._files(pending), watcher.advance)
         except DataError:
             if not self.part and not any(shard.record for shard in survey(self.out, manifest)):
                 # Nothing is lost, and the corrected command needs no --overwrite.

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Hashable, Iterable
 
-from minddata.datasets.tar_index import find_shards, names_shards
+from minddata.datasets.listing.tar_index import find_shards, names_shards
 from minddata.formats.locations import open_folder
 from minddata.formats.manifest import DamagedManifestError, read_manifest, record_name
 from minddata.formats.storage import Folder, Location

@@ -3,14 +3,13 @@
 import functools
 import json
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 import PIL
-import xxhash
 
 import minddata
 from minddata.core.errors import DataError, is_machine_trouble
@@ -18,22 +17,15 @@ from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.tensor import spec_of
 from minddata.core.transform import without_addresses
 from minddata.core.types import Array
-from minddata.engine.failures import Failures
-from minddata.engine.runtime import Runtime
+from minddata.engine.run.failures import Failures
 from minddata.formats.layouts import FORMATS
 from minddata.formats.layouts.base import Sample
 from minddata.formats.manifest import Manifest
 from minddata.formats.staging import checksum
 from minddata.jobs.code import code_checksum
-from minddata.jobs.inputs import Entry, Inputs, read_entry
+from minddata.jobs.inputs import Inputs
 from minddata.jobs.work import Work
 from minddata.recipes import Recipe, to_data
-
-
-class ShardPlan(NamedTuple):
-    number: int
-    entries: Sequence[Entry]
-    samples: Sequence[Sample]
 
 
 class FirstRow(NamedTuple):
@@ -65,7 +57,7 @@ class Plan:
             "seed": self.seed,
             "recipe": _recipe_data(self.recipe, may_fail=code is not None),
             "code": code,
-            "inputs": {"count": len(self.inputs), "checksum": _listing_checksum(self.inputs)},
+            "inputs": {"count": len(self.inputs), "checksum": self.inputs.fingerprint},
         }
         return Manifest(
             **decisive,
@@ -81,11 +73,10 @@ class Plan:
     def first_row(self) -> FirstRow:
         """Tries files until one works. That shows the ops to be sound, so any later failure is its file's own."""
         failures = Failures()
-        for place, entry in enumerate(self.inputs):
+        for place in range(len(self.inputs)):
             try:
-                row = self._row(entry)
+                row = self.work.run_one(self.inputs, place)
             except DataError as error:
-                error.file = entry.path
                 failures.add(error)
                 continue
             spec = spec_of(row)
@@ -96,13 +87,10 @@ class Plan:
     def is_bad(self, place: int) -> bool:
         """Whether this input fails now, and for a reason of its own."""
         try:
-            self._stored_bytes(place, self._row(self.inputs[place]))
+            self._stored_bytes(place, self.work.run_one(self.inputs, place))
         except DataError as error:
             return not is_machine_trouble(error)
         return False
-
-    def _row(self, entry: Entry) -> Array:
-        return self.work.run(entry.path, read_entry(self.inputs.folder, entry), Runtime(optimize="off", seeded=True))
 
     def _stored_bytes(self, place: int, row: Array) -> int:
         entry, layout = self.inputs[place], FORMATS[self.format](UNKNOWN, self.quality)
@@ -121,18 +109,12 @@ class Plan:
     def places(self, shard: int) -> range:
         return range(len(self.inputs))[shard * self.shard_size : (shard + 1) * self.shard_size]
 
-    def shard(self, number: int) -> ShardPlan:
-        places = self.places(number)
-        entries = [self.inputs[place] for place in places]
-        samples = [Sample(i, e.path, e.label, i in self._clashes) for i, e in zip(places, entries, strict=True)]
-        return ShardPlan(number, entries, samples)
-
     def samples(self, shard: int) -> Iterator[Sample]:
         inputs = self.inputs
-        return (Sample(i, inputs.paths[i], inputs.labels.item(i), i in self._clashes) for i in self.places(shard))
+        return (Sample(i, inputs.paths[i], inputs.labels.item(i), i in self.clashes) for i in self.places(shard))
 
     @functools.cached_property
-    def _clashes(self) -> frozenset[int]:
+    def clashes(self) -> frozenset[int]:
         return FORMATS[self.format](UNKNOWN).clashes(self.inputs.paths)
 
 
@@ -157,12 +139,3 @@ def _recipe_data(recipe: Recipe, *, may_fail: bool) -> dict[str, Any] | None:
             raise
         return None  # A function cannot be saved. The hash of the code covers all the ops.
     return data
-
-
-def _listing_checksum(inputs: Inputs) -> str:
-    digest = xxhash.xxh3_64()
-    for path in inputs.paths:
-        digest.update(path.encode("utf-8", "surrogateescape") + b"\0")
-    digest.update(inputs.labels.astype("<i4").tobytes())
-    digest.update(np.array(inputs.statuses[::2], "<i8").tobytes())
-    return digest.hexdigest()

@@ -10,14 +10,12 @@ from minddata.core.errors import DataError
 from minddata.core.random import RandomStream, derive, permutation
 from minddata.core.transform import Transform
 from minddata.core.types import Array, Values
-from minddata.engine.chain import Chain
-from minddata.engine.runtime import Runtime
-from minddata.jobs.inputs import Inputs, read_entry
+from minddata.engine.run.chain import Chain
+from minddata.jobs.inputs import Inputs
 from minddata.jobs.preview_sheet import Column, Row, Tile, draw_sheet
 from minddata.jobs.preview_tiles import Viewer
 from minddata.jobs.skips import Skips
 from minddata.jobs.work import Work
-from minddata.transforms.draft import DraftResize
 
 MAX_TILE_PIXELS = 50_000_000
 
@@ -42,16 +40,15 @@ def make_preview(
             f"({MAX_TILE_PIXELS:,} pixels). Ask for fewer images or draws, or for a smaller size."
         )
     rows, skips = [], Skips(on_skip)
-    for index in _spread_over_classes(inputs.labels, seed):
-        entry = inputs[int(index)]
+    for index in _spread_over_classes(inputs.labels, seed).tolist():
+        path = inputs.path(index)
         try:
-            data = read_entry(inputs.folder, entry)
-            drawn = [_tiles(chain.ops, entry.path, data, each, size, each == seed) for each in seeds]
+            drawn = [_tiles(chain.ops, inputs, index, each, size, each == seed) for each in seeds]
         except DataError as error:
-            skips.failed(entry.path, error)
+            skips.failed(path, error)
             continue
         skips.worked()
-        rows.append((index, Row(entry.path, [tile for tiles in drawn for tile in tiles])))
+        rows.append((index, Row(path, [tile for tiles in drawn for tile in tiles])))
         if len(rows) == images:
             break
     skips.end()
@@ -79,7 +76,9 @@ class _Tap(Transform):
         return values
 
 
-def _tiles(steps: Sequence[Transform], path: str, data: Array, seed: int, size: int, every_step: bool) -> list[Tile]:
+def _tiles(
+    steps: Sequence[Transform], inputs: Inputs, index: int, seed: int, size: int, every_step: bool
+) -> list[Tile]:
     viewer, tiles = Viewer(), []
 
     def look(number: int, results: Values) -> None:
@@ -88,13 +87,11 @@ def _tiles(steps: Sequence[Transform], path: str, data: Array, seed: int, size: 
             tiles.append(viewer.tile(size))
 
     tapped = [part for number, op in enumerate(steps) for part in (op, _Tap(partial(look, number)))]
-    Work(tapped, seed).run(path, data, Runtime(optimize="off", seeded=True))
+    Work(tapped, seed).run_one(inputs, index)
     return tiles
 
 
 def _column(op: Transform) -> Column:
-    if isinstance(op, DraftResize):
-        resize = _column(op.resize)
-        return Column(resize.title, f"with a draft Decode: {resize.details}")
-    title, _, arguments = repr(op).partition("(")
-    return Column(title, arguments.removesuffix(")"))
+    decode, _, shown = repr(op).rpartition(") with ")
+    title, _, arguments = shown.partition("(")
+    return Column(title, "with a draft Decode: " * bool(decode) + arguments.removesuffix(")"))

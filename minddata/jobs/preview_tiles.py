@@ -3,14 +3,15 @@
 import numpy as np
 from PIL import Image
 
+from minddata.core.ops import range_after
 from minddata.core.spec import looks_channels_first
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array, Values
+from minddata.core.value_range import PIXELS, ValueRange
 from minddata.jobs.preview_sheet import Tile
-from minddata.transforms.decode import Decode
-from minddata.transforms.quantize import Dequantize, Quantize
-from minddata.transforms.scale_check import PIXELS, Scale, scale_after
+from minddata.transforms.values.decode import Decode
+from minddata.transforms.values.quantize import Dequantize, Quantize
 
 NOT_FINITE = (255, 0, 255)
 VALUES_AT_ONCE = 1 << 20
@@ -22,7 +23,7 @@ class Viewer:
 
     def __init__(self) -> None:
         self._results: Values = ()
-        self._scale: Scale | None = None
+        self._scale: ValueRange | None = None
 
     def follow(self, op: Transform, results: Values) -> None:
         before, self._results = self._results, results
@@ -31,11 +32,11 @@ class Viewer:
             return
         if not isinstance(op, Quantize | Dequantize):  # The scale is that of the numbers which are stood for.
             lost_quantization = before and spec_of(before[0]).quantization and not spec_of(x).quantization
-            self._scale = None if lost_quantization else scale_after(op, self._scale)
+            self._scale = None if lost_quantization else range_after([op], self._scale)
         if isinstance(op, Decode) and x.dtype != np.uint8:  # A tar shard may hold tensors that need no decoding.
             self._scale = None
         elif isinstance(op, Decode) and op.mode == "index":
-            self._scale = Scale((0,), (max(int(x.max()), 1),))
+            self._scale = ValueRange((0,), (max(int(x.max()), 1),))
         self._scale = self._scale or _guessed_scale(Dequantize()(x) if spec_of(x).quantization else x)
 
     def tile(self, size: int) -> Tile:
@@ -48,7 +49,7 @@ class Viewer:
             return Tile(None, (str(spec), ""))
         if spec.quantization:
             step, zero_point = spec.quantization
-            scale = Scale(*(tuple(end / step + zero_point for end in ends) for ends in scale))
+            scale = ValueRange(*(tuple(end / step + zero_point for end in ends) for ends in scale))
         span = " to ".join(map(_short, _finite_range(x))) + f", first of {count}" * (count > 1)
         return Tile(_fitted(_as_pixels(_channels_last(x), scale), size), (str(spec), span))
 
@@ -69,15 +70,15 @@ def _finite_range(x: Array) -> tuple[float, float]:
     return _finite_range(finite) if finite.size else (np.nan, np.nan)
 
 
-def _guessed_scale(x: Array) -> Scale:
+def _guessed_scale(x: Array) -> ValueRange:
     if x.dtype == np.uint8:
         return PIXELS
     low, high = _finite_range(x)
     if low >= 0 and x.dtype.kind in "iu":  # A camera's 10 or 12 bits are stored in 16.
-        return Scale((0,), (2 ** max(int(high).bit_length(), 8) - 1,))
+        return ValueRange((0,), (2 ** max(int(high).bit_length(), 8) - 1,))
     if low >= 0 and high <= 255:
-        return PIXELS if high > LOOKS_LIKE_PIXELS else Scale((0,), (max(high, 1),))
-    return Scale((low,), (high,))
+        return PIXELS if high > LOOKS_LIKE_PIXELS else ValueRange((0,), (max(high, 1),))
+    return ValueRange((low,), (high,))
 
 
 def _channels_last(x: Array) -> Array:
@@ -91,7 +92,7 @@ def _channels_last(x: Array) -> Array:
     return image[..., : 3 if image.shape[2] >= 3 else 1]
 
 
-def _as_pixels(image: Array, scale: Scale) -> Array:
+def _as_pixels(image: Array, scale: ValueRange) -> Array:
     if image.dtype == np.uint8 and scale == PIXELS:
         return np.broadcast_to(image, (*image.shape[:2], 3))
     black, white = (np.resize(np.array(ends, np.float64), image.shape[2]) for ends in scale)

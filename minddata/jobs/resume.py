@@ -12,7 +12,7 @@ from minddata.formats.manifest import VERSION, Manifest, Record, read_record
 from minddata.formats.shards import survey
 from minddata.formats.staging import checksum
 from minddata.formats.storage import NO_STAMP, PRIVATE, Folder, in_flight
-from minddata.jobs.inputs import Entry, Inputs, read_entry
+from minddata.jobs.inputs import Entry, Inputs
 from minddata.jobs.plan import Plan
 
 LISTING = f"{PRIVATE}/inputs.jsonl"
@@ -91,15 +91,15 @@ def _read_differently(
 ) -> Iterator[tuple[Entry, str | None]]:
     """Files with a new time are judged by content, and those that could not be read are tried again."""
     before = dict(zip(record.paths, record.sources, strict=True)) | {s.path: s.checksum for s in record.skipped}
-    suspects = [entry for i in places if before[(entry := inputs[i]).path] is None or touched[i]]
+    suspects = [i for i in places if before[inputs.path(i)] is None or touched[i]]
 
-    def current(entry: Entry) -> str | None:
+    def current(place: int) -> str | None:
         try:
-            return checksum(read_entry(inputs.folder, entry))
+            return checksum(inputs.content(place))
         except DataError:
             return None
 
-    for entry, now in zip(suspects, in_flight(current, suspects, 8), strict=True):
+    for entry, now in zip(map(inputs.__getitem__, suspects), in_flight(current, suspects, 8), strict=True):
         if now != before[entry.path]:
             yield entry, before[entry.path]
 

@@ -2,54 +2,43 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from minddata.core.config import Optimize
 from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec, merged
 from minddata.core.tensor import spec_of
 from minddata.core.types import Array
-from minddata.engine.failures import Failures
-from minddata.engine.pool import THREAD_NAME, Pool
+from minddata.engine.plan.values import bytes_of
 from minddata.engine.profile import timed
+from minddata.engine.run.failures import Failures
+from minddata.engine.run.pool import THREAD_NAME
+from minddata.engine.run.rows import Outcome, Row, named
 from minddata.engine.runtime import Runtime
 from minddata.formats.layouts import format_of
 from minddata.formats.layouts.base import Format, Pieces, Sample
 from minddata.formats.manifest import Manifest, Record, Skipped, damage_note_name, read_manifest, record_name
 from minddata.formats.staging import Stage, checksum
-from minddata.formats.storage import Folder, in_flight
-from minddata.jobs.inputs import Entry, read_entry
+from minddata.formats.storage import Folder
+from minddata.jobs.inputs import Inputs
 from minddata.jobs.ownership import claim_names, intent_name
-from minddata.jobs.plan import ShardPlan
 from minddata.jobs.resume import other_libraries
+from minddata.jobs.runs import in_runs
 from minddata.jobs.work import Work
-
-REMOTE_READS = 64
-REMOTE_READ_BYTES = 256 << 20
-CHUNK_BYTES = 2 << 20
-MAX_CHUNK = 16
-CHUNKS_A_WORKER = 2
 
 OnProgress = Callable[[int, int], None]
 """Told how many more files are done, and how many of those were skipped."""
 
 
-class Outcome(NamedTuple):
+class Result(NamedTuple):
     sample: Sample
     source: str | None
     """The checksum of the file."""
     result: tuple[TensorSpec, Pieces] | DataError
-
-
-class Fetched(NamedTuple):
-    entry: Entry
-    sample: Sample
-    data: Array | None
-    """None if the worker is to read it."""
 
 
 def not_skipped(error: DataError) -> DataError:
@@ -59,34 +48,44 @@ def not_skipped(error: DataError) -> DataError:
 
 @dataclass(frozen=True)
 class ShardWriter:
-    """A small value that can be sent to another machine."""
+    """`inputs` are the job's files from the `first` on. Those at `clashes` need a name of their own."""
 
-    source: Folder
+    inputs: Inputs
     out: Folder
     manifest: Manifest
     work: Work
     skip: bool
     optimize: Optimize
     workers: int
-    row_bytes: int | None
-    """Where all rows have about one size."""
-    mean_file_bytes: int
+    clashes: frozenset[int]
+    first: int = 0
 
-    def write(self, shards: Iterable[ShardPlan], files: int, on_progress: OnProgress) -> None:
+    def places(self, shard: int) -> range:
+        """In `inputs`."""
+        start = shard * self.manifest.shard_size - self.first
+        return range(start, min(start + self.manifest.shard_size, len(self.inputs)))
+
+    def for_one(self, shard: int) -> "ShardWriter":
+        """A small value that can be sent to another machine."""
+        places = self.places(shard)
+        return replace(
+            self, inputs=self.inputs.part(places), clashes=self.clashes.intersection(places), first=places.start
+        )
+
+    def write(self, shards: Sequence[int], files: int, on_progress: OnProgress) -> None:
         """Commit these shards. `files` is how many this process can expect to do, which decides about compiling."""
         runtime = Runtime(workers=self.workers, optimize=self.optimize, seeded=True)
-        shards, ahead = itertools.tee(shards)
+        places, encode = itertools.chain(*map(self.places, shards)), functools.partial(self._encoded, runtime)
         committing: Future[None] | None = None
         with (
             ThreadPoolExecutor(1, f"{THREAD_NAME}_commit") as committer,
-            Pool(self.workers) as pool,
-            closing(self._fetched(ahead)) as fetched,
+            closing(in_runs(self.inputs, places, files, encode, runtime)) as runs,
         ):
-            outcomes = self._outcomes(fetched, files, pool, runtime, on_progress)
+            results = self._judged(runs, on_progress)
             for shard in shards:
-                stage = Stage(self.out, str(shard.number))
+                stage = Stage(self.out, str(shard))
                 try:
-                    record = self._build(shard, stage, itertools.islice(outcomes, len(shard.entries)))
+                    record = self._build(shard, stage, itertools.islice(results, len(self.places(shard))))
                     if committing:  # One shard goes to its disk or store while the next is built.
                         timed("wait for the disk", committing.result)
                 except BaseException:
@@ -100,64 +99,49 @@ class ShardWriter:
     def _format(self) -> Format:
         return format_of(self.manifest)
 
-    def _fetched(self, shards: Iterable[ShardPlan]) -> Generator[Fetched, None, None]:
-        items = (Fetched(*pair, None) for shard in shards for pair in zip(shard.entries, shard.samples, strict=True))
-        if self.source.is_local:
-            return items
-        count = max(min(REMOTE_READS, REMOTE_READ_BYTES // max(self.mean_file_bytes, 1)), self.workers)
-        return in_flight(self._fetch, items, count)
+    def _sample(self, index: int) -> Sample:
+        place = self.first + index
+        return Sample(place, self.inputs.path(index), self.inputs.labels.item(index), place in self.clashes)
 
-    def _fetch(self, item: Fetched) -> Fetched:
+    def _encoded(self, runtime: Runtime, indices: Sequence[int], rows: Iterable[Outcome]) -> list[Result]:
+        checksums: list[str | None] = []
+
+        def noted(row: Outcome) -> Outcome:
+            file: Any = row.values[0] if isinstance(row, Row) else None
+            checksums.append(None if file is None else timed("read", checksum, bytes_of(file)))
+            return row
+
+        arrays = enumerate(self.work.run(map(noted, rows), runtime))
+        return [self._result(self._sample(indices[place]), checksums[place], array) for place, array in arrays]
+
+    def _result(self, sample: Sample, source: str | None, array: Array | DataError) -> Result:
+        if isinstance(array, DataError):
+            return Result(sample, source, array)
         try:
-            return item._replace(data=read_entry(self.source, item.entry))
-        except DataError:
-            return item  # The worker will meet the same error.
+            return Result(sample, source, (spec_of(array), timed("encode", self._format.encode, sample, array)))
+        except DataError as error:
+            return Result(sample, source, named(error, sample.path))
 
-    def _outcomes(
-        self, items: Iterator[Fetched], files: int, pool: Pool, runtime: Runtime, on_progress: OnProgress
-    ) -> Iterator[Outcome]:
-        """Tasks are chunks of files, so that handing them out costs little even when images are tiny."""
-        size = max(1, min(CHUNK_BYTES // (self.row_bytes or CHUNK_BYTES), MAX_CHUNK, files // self.workers))
-        chunks = iter(lambda: list(itertools.islice(items, size)), [])
-        tasks = ((functools.partial(self._chunk, chunk, runtime), 0, CHUNKS_A_WORKER, None) for chunk in chunks)
-        failures, done = Failures(proven=True), 0
-        for future, _ in pool.in_order(tasks):
-            outcomes: list[Outcome] = future.result()
-            errors = [outcome.result for outcome in outcomes if isinstance(outcome.result, DataError)]
-            on_progress(len(outcomes), len(errors))
-            for outcome in outcomes:
-                if isinstance(error := outcome.result, DataError):
-                    if not self.skip:
-                        raise not_skipped(error) from error.__cause__
+    def _judged(self, runs: Iterable[list[Result]], on_progress: OnProgress) -> Iterator[Result]:
+        """Raises at a failure that is not to be skipped."""
+        failures = Failures(proven=True)
+        for run in runs:
+            on_progress(len(run), sum(isinstance(each.result, DataError) for each in run))
+            for each in run:
+                if not isinstance(error := each.result, DataError):
+                    failures.succeed()
+                elif self.skip:
                     failures.add(error)
                 else:
-                    failures.succeed()
-                yield outcome
-            done += len(outcomes)
-            started = done + 2 * CHUNKS_A_WORKER * self.workers * size
-            runtime.reconsider(started, max(files - started, 0))
+                    raise not_skipped(error) from error.__cause__
+                yield each
 
-    def _chunk(self, items: Sequence[Fetched], runtime: Runtime, _: int) -> list[Outcome]:
-        return [self._outcome(item, runtime) for item in items]
-
-    def _outcome(self, item: Fetched, runtime: Runtime) -> Outcome:
-        entry, sample, data = item
-        source = None
-        try:
-            data = timed("read", read_entry, self.source, entry) if data is None else data
-            source = timed("read", checksum, data)
-            row = self.work.run(entry.path, data, runtime)
-            return Outcome(sample, source, (spec_of(row), timed("encode", self._format.encode, sample, row)))
-        except DataError as error:
-            error.file = entry.path
-            return Outcome(sample, source, error)
-
-    def _build(self, shard: ShardPlan, stage: Stage, outcomes: Iterable[Outcome]) -> Record:
-        writer = self._format.writer(stage, shard.number, shard.samples)
+    def _build(self, shard: int, stage: Stage, results: Iterable[Result]) -> Record:
+        writer = self._format.writer(stage, shard, list(map(self._sample, self.places(shard))))
         image = last = self.manifest.image
         paths: list[str] = []
         labels, sources, skipped = [], [], []
-        for sample, source, result in outcomes:
+        for sample, source, result in results:
             if isinstance(result, DataError):
                 skipped.append(Skipped(sample.path, ": ".join(filter(None, (result.op, result.cause))), source))
                 continue
@@ -173,7 +157,7 @@ class ShardWriter:
         spans = timed("write", writer.finish)
         return Record(
             job=self.manifest.job,
-            shard=shard.number,
+            shard=shard,
             image=image,
             paths=paths,
             labels=labels,

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from minddata.core.errors import DataError, is_machine_trouble
-from minddata.engine.failures import Failures
+from minddata.engine.run.failures import Failures
 
 
 def check_is_verdict(path: str, error: DataError) -> None:

@@ -1,7 +1,9 @@
 """The mean and std of each channel over all the pixels of a folder, in one pass."""
 
 import functools
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,19 +11,20 @@ import cv2
 import numpy as np
 
 from minddata.core.errors import DataError
+from minddata.core.ops import range_after
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array
-from minddata.engine.pool import Pool
+from minddata.engine.run.rows import Outcome
 from minddata.engine.runtime import Runtime
-from minddata.jobs.inputs import Inputs, read_entry
+from minddata.jobs.inputs import Inputs
+from minddata.jobs.runs import in_runs
 from minddata.jobs.skips import Skips
 from minddata.jobs.work import Work
-from minddata.transforms.compose import flatten
-from minddata.transforms.decode import Decode
-from minddata.transforms.quantize import Dequantize
-from minddata.transforms.scale_check import Scale, scale_after
+from minddata.transforms.control.compose import flatten
+from minddata.transforms.values.decode import Decode
+from minddata.transforms.values.quantize import Dequantize
 
 REPORT_VERSION = 1
 VALUES_AT_ONCE = 1 << 20
@@ -93,27 +96,21 @@ def measure(
     """`ops` take a file's bytes. Images are merged in file order, so no bit of the result depends on `workers`."""
     work, runtime, skips = Work(ops, seed), Runtime(workers=workers, seeded=True), Skips(on_skip)
 
-    def examine(index: int) -> tuple[TensorSpec, int, Moments]:
-        entry = inputs[index]
-        image = work.run(entry.path, read_entry(inputs.folder, entry), runtime)
-        image = Dequantize()(image) if spec_of(image).quantization else image
-        return spec_of(image), image.size, moments_of(image)
+    def examine(indices: Sequence[int], rows: Iterable[Outcome]) -> list[tuple[TensorSpec, int, Moments] | DataError]:
+        return [_examined(next(work.run([row], runtime))) for row in rows]  # Each while it is still in the cache.
 
     total, first, values = None, None, 0
-    with Pool(workers) as pool:
-        for future, index in pool.in_order((examine, index, 1, index) for index in range(len(inputs))):
-            path = inputs.paths[index]
-            try:
-                spec, size, moments = future.result()
-            except DataError as error:
-                skips.failed(path, error)
+    with closing(in_runs(inputs, range(len(inputs)), len(inputs), examine, runtime)) as runs:
+        for index, result in enumerate(itertools.chain.from_iterable(runs)):
+            path = inputs.path(index)
+            if isinstance(result, DataError):
+                skips.failed(path, result)
             else:
+                spec, size, moments = result
                 skips.worked()
                 first = first or (path, spec)
                 _check_alike(*first, path, spec)
-                values += size
-                total = total.merged(moments) if total else moments
-            runtime.reconsider(index + 1, len(inputs) - index - 1)
+                total, values = total.merged(moments) if total else moments, values + size
             on_progress(index + 1)
     skips.end()
     if total is None or first is None:
@@ -121,6 +118,16 @@ def measure(
     if not np.all(total.pixels):
         raise DataError(f"channel {np.argmin(total.pixels)} is NaN or infinite in every image, so it has no mean.")
     return Stats(len(inputs) - skips.count, skips.count, values, total, first[1], _white(flatten(ops), *first))
+
+
+def _examined(image: Array | DataError) -> tuple[TensorSpec, int, Moments] | DataError:
+    if isinstance(image, DataError):
+        return image
+    try:
+        real = Dequantize()(image) if spec_of(image).quantization else image
+        return spec_of(real), real.size, moments_of(real)
+    except DataError as error:
+        return error
 
 
 def moments_of(image: Array) -> Moments:
@@ -172,9 +179,7 @@ def _check_alike(first_name: str, first: TensorSpec, name: str, spec: TensorSpec
 
 
 def _white(steps: Sequence[Transform], path: str, result: TensorSpec) -> float | None:
-    scale: Scale | None = None
-    for op in () if path.endswith(".npy") else steps:  # Such a member of a tar shard has a scale of its own.
-        scale = scale_after(op, scale)
+    scale = None if path.endswith(".npy") else range_after(steps, None)  # Such a member has a scale of its own.
     if scale and len({*scale.white}) == 1 and not any(scale.black) and scale.white[0] > 0:
         return scale.white[0]
     if scale or any(isinstance(op, Decode) and op.mode == "index" for op in steps):

@@ -1,4 +1,5 @@
-"""Numba kernels: arrays in, arrays out. Importing a module of this package, except `cache`, imports Numba.
+"""Numba kernels, which know nothing of ops. Importing any module, but for `program` and `cache`, imports Numba.
 
-Python calls a `jit.kernel`, which is built from `parts`, whose inner loops are `vectors.vector_code`.
+Python calls a `jit.kernel`, which is built from `parts`, whose inner loops are `vectors.vector_code`. The two that do
+the work each take a run of rows: `fetch` reads files, and `execute` runs a `Program`.
 """

@@ -3,8 +3,10 @@
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.jit import kernel, reads, writes
-from minddata.kernels.vectors import Memory, Vector, cases, loop, stack, vector_code
+from minddata.kernels.compiler.parts import allocating
+from minddata.kernels.compiler.system import copy_bytes
+from minddata.kernels.compiler.vectors import Memory, Vector, cases, loop, stack, vector_code
+from minddata.kernels.program import Layout, Rectangle
 
 LEVELS = 256
 GROUP = 8  # pixels per turn of a vector loop
@@ -12,41 +14,6 @@ AHEAD = 2048  # bytes by which fetching the batch, which is seldom in cache, lea
 # For each number of channels that lie side by side in the output, the steps between source pixels that have a vector
 # loop. A negative step flips, and a step of 0 stands for a channel that the source lacks.
 VECTOR_STEPS = {1: (3, -3, 1, -1, 0), 3: (3, -3), 4: (3, -3)}
-
-
-def paint(
-    source: Array,
-    source_top: int,
-    source_left: int,
-    height: int,
-    width: int,
-    flip_rows: bool,
-    flip_columns: bool,
-    table: Array,
-    channels_first: bool,
-    out: Array,
-    top: int,
-    left: int,
-) -> None:
-    """Write a `height` x `width` window of `source`, flipped as asked, through `table` into `out` at (top, left).
-
-    `source` is (h, w, channels) uint8. `out` is (H, W, C), or (C, H, W) if `channels_first`, and `table` is (C, 256),
-    both of one type of 1, 2 or 4 bytes. All are C-contiguous. Output channel c is ``table[c, source[..., c]]``, or
-    ``table[c, 0]`` where the source has no such channel.
-
-    >>> out = np.zeros((1, 1, 3), np.uint16)
-    >>> table = np.arange(256, dtype=np.uint16)[None] * 100
-    >>> paint(np.array([[[1], [2]]], np.uint8), 0, 0, 1, 2, False, True, table, True, out, 0, 1)
-    >>> out
-    array([[[  0, 200, 100]]], dtype=uint16)
-    """
-    window = source_top, source_left, height, width, flip_rows, flip_columns
-    _paint(source, *window, table.view(np.uint8), channels_first, out.view(np.uint8), out.itemsize, top, left)
-
-
-def warm_up() -> None:
-    """Compile or load the kernel."""
-    _paint.load()
 
 
 def _paint_group(source: Memory, step: int, table: Memory, side_by_side: int, out: Memory) -> None:
@@ -105,38 +72,31 @@ def _paint_singly(
             line.store(x * out_step, own_table[level_mask & source[start + x * step]])
 
 
-@kernel(source=reads(3), table=reads(2), out=writes(3))
-def _paint(
+@allocating
+def paint(
     source: Array,
-    source_top: int,
-    source_left: int,
-    height: int,
-    width: int,
-    flip_rows: bool,
-    flip_columns: bool,
+    window: Rectangle,
+    flip_rows: int,
+    flip_columns: int,
     table: Array,
-    channels_first: bool,
     out: Array,
-    itemsize: int,
-    top: int,
-    left: int,
+    layout: Layout,
+    place: Rectangle,
 ) -> None:
-    """`table` and `out` come as bytes, so that one compiled version serves every type."""
+    """See `Program.paint`. `table` and `out` come as bytes, so that one compiled version serves every type."""
     source_height, source_width, channels = source.shape
-    if channels_first:
-        out_channels, out_height, out_width = out.shape[0], out.shape[1], out.shape[2] // itemsize
-        channel_step, out_step = out_height * out_width, 1
-    else:
-        out_height, out_width, out_channels = out.shape[0], out.shape[1], out.shape[2] // itemsize
-        channel_step, out_step = 1, out_channels
+    source_top, source_left, height, width = window
+    out_height, out_width, out_channels, itemsize, channels_first = layout
+    top, left, _, _ = place
+    channel_step, out_step = (out_height * out_width, 1) if channels_first else (1, out_channels)
     if min(height, width) <= 0:
         return
     if not (0 <= source_top <= source_height - height and 0 <= source_left <= source_width - width and channels):
         raise ValueError("paint: the window reaches outside the source.")
     if not (0 <= top <= out_height - height and 0 <= left <= out_width - width):
         raise ValueError("paint: the window reaches outside the output.")
-    if table.shape[0] != out_channels or table.shape[1] != LEVELS * itemsize or itemsize > 4 or itemsize == 3:
-        raise ValueError("paint: the table needs 256 values per output channel, of the output's 1, 2 or 4 bytes.")
+    if itemsize > 4 or itemsize == 3:
+        raise ValueError("paint: the output's values must have 1, 2 or 4 bytes.")
 
     has_vector_loop = (channels == 3 and out_step <= 4 and out_step != 2) or (channels == 1 and out_step == 1)
     grouped = width & -GROUP if has_vector_loop else 0
@@ -147,9 +107,31 @@ def _paint(
             start, step, level_mask = pixel + channel, -channels if flip_columns else channels, LEVELS - 1
             if channel >= channels:
                 start, step, level_mask = pixel, 0, 0
-            place = ((top + y) * out_width + left) * out_step + channel * channel_step
+            first = ((top + y) * out_width + left) * out_step + channel * channel_step
             if channels_first or channel == 0:
-                _paint_groups(source, start, step, table, channel, out_step, out, place, grouped, itemsize)
+                _paint_groups(source, start, step, table, channel, out_step, out, first, grouped, itemsize)
             _paint_singly(
-                source, start, step, table, channel, level_mask, out, place, out_step, grouped, width, itemsize
+                source, start, step, table, channel, level_mask, out, first, out_step, grouped, width, itemsize
             )
+
+
+@allocating
+def fill_around(fill: Array, out: Array, layout: Layout, place: Rectangle) -> None:
+    """Give every pixel of `out` that lies outside `place` the values in `fill`. Both come as bytes."""
+    out_height, out_width, channels, itemsize, channels_first = layout
+    top, left, height, width = place
+    planes, pixel = (channels, itemsize) if channels_first else (1, channels * itemsize)
+    line = np.empty(out_width * pixel, np.uint8)
+    for plane in range(planes):
+        copy_bytes(line, 0, fill, plane * pixel, pixel)
+        done = pixel
+        while done < len(line):
+            copy_bytes(line, done, line, 0, min(done, len(line) - done))
+            done *= 2
+        for y in range(out_height):
+            start = (plane * out_height + y) * len(line)
+            if top <= y < top + height:
+                copy_bytes(out, start, line, 0, left * pixel)
+                copy_bytes(out, start + (left + width) * pixel, line, 0, (out_width - left - width) * pixel)
+            else:
+                copy_bytes(out, start, line, 0, len(line))

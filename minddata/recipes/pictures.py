@@ -8,20 +8,10 @@ from PIL import Image
 from minddata.codecs.orientation import ORIENTATION_TAG, TURNS, make_upright
 from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec
-from minddata.core.tensor import spec_of
 from minddata.core.types import Array
-from minddata.transforms.decode import Decode
+from minddata.transforms.values.decode import Decode
 
 _PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16", "I;16B")
-
-
-def is_picture(array: Array) -> bool:
-    return (
-        array.dtype in (np.uint8, np.uint16)
-        and array.ndim >= 2
-        and array.shape[2:] in ((), (1,), (3,), (4,))
-        and spec_of(array).layout != "CHW"
-    )
 
 
 def as_decoded(image: object, decode: Decode) -> Array | None:

@@ -1,7 +1,9 @@
-"""Running a recipe on one sample, as a server does."""
+"""Running a recipe on one sample or a few, as a server does."""
 
+import itertools
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -17,12 +19,15 @@ from minddata.core.spec import UNKNOWN, TensorSpec, fits
 from minddata.core.tensor import from_user, mark, spec_of, without_pil_mark
 from minddata.core.transform import Transform, _to_user
 from minddata.core.types import Array, Values
-from minddata.engine.canvas import to_array
-from minddata.engine.chain import Chain
+from minddata.engine.buffers import Buffers
+from minddata.engine.plan.values import Value
+from minddata.engine.run.chain import Chain
+from minddata.engine.run.collate import Collator
+from minddata.engine.run.rows import Row, named
 from minddata.engine.runtime import Runtime
 from minddata.recipes import pictures
 from minddata.recipes.specs import is_file
-from minddata.transforms.decode import Decode
+from minddata.transforms.values.decode import Decode, is_picture
 
 _runtimes: dict[str, Runtime] = {}
 _loading_kernels = Lock()
@@ -34,6 +39,7 @@ class Predictor:
         self.chain = Chain(ops)
         self.decode = ops[0] if ops and type(ops[0]) is Decode else None
         self.after_decode = Chain(ops[1:])
+        self._buffers: dict[int, Buffers] = defaultdict(Buffers)
 
     def __call__(self, *inputs: Any) -> Any:
         declared = [UNKNOWN] * len(inputs) if self.inputs is None else self.inputs
@@ -41,19 +47,49 @@ class Predictor:
             wanted = ", ".join(f"{spec.name}: {spec}" for spec in declared)
             raise TypeError(f"predict got {len(inputs)} input(s), but the recipe takes {wanted or 'one or more'}")
         runtime = _runtime()
-        chain, values = self._start(inputs, declared)
-        try:
-            results = tuple(map(to_array, chain.run(values, current_stream().bits() if chain.draws else 0, runtime)))
-        except DataError as error:
-            error.file = error.file or _path(inputs[0], declared[0])
-            raise
+        if len(inputs) == 1 and is_file(declared[0]) and _is_several(inputs[0]):
+            given: Values = ()
+            results = self._batch(inputs[0], declared, runtime)
+        else:
+            chain, given = self._start(inputs, declared)
+            results = _planned(chain, given, _path(inputs[0], declared[0]) or "", runtime).arrays()
         _reconsider(runtime)
-        return _to_user(values, results)
+        return _to_user(given, results)
+
+    def _batch(self, images: Sequence[Any], declared: Sequence[TensorSpec], runtime: Runtime) -> Values:
+        paths = [_path(image, declared[0]) for image in images]
+
+        def rows() -> Iterator[Row]:
+            for number, (image, path, file) in enumerate(zip(images, paths, runtime.fetch(paths), strict=True)):
+                origin = path or f"image {number}"
+                try:
+                    chain, values = (self.chain, (file,)) if file else self._start([image], declared)
+                except DataError as error:
+                    raise named(error, origin) from error.__cause__
+                yield _planned(chain, values, origin, runtime)
+
+        first = next(planned := rows())
+        collator = Collator(len(images), {f"output {n}": self._buffers[n] for n in range(len(first.values))})
+        collator.put(range(len(images)), itertools.chain([first], planned))
+        return collator.finish().arrays()
 
     def _start(self, inputs: Sequence[Any], declared: Sequence[TensorSpec]) -> tuple[Chain, Values]:
         if self.decode and (pixels := pictures.as_decoded(inputs[0], self.decode)) is not None:
             return self.after_decode, (pixels,)
         return self.chain, tuple(map(_checked, inputs, declared))
+
+
+def _planned(chain: Chain, values: tuple[Value, ...], origin: str, runtime: Runtime) -> Row:
+    try:
+        return Row(chain.run(values, current_stream().bits() if chain.draws else 0, runtime), origin)
+    except DataError as error:
+        raise named(error, origin) from error.__cause__
+
+
+def _is_several(value: Any) -> bool:
+    """A list of numbers, or of an image's rows, is one input."""
+    forms = str, os.PathLike, bytes, bytearray, memoryview, Image.Image
+    return isinstance(value, list | tuple) and any(isinstance(x, forms) or np.ndim(x) == 3 for x in value[:1])
 
 
 def _checked(value: Any, spec: TensorSpec) -> Array:
@@ -78,7 +114,7 @@ def _as_declared(value: Any, spec: TensorSpec) -> Array:
         file = pictures.file_of(value) if isinstance(value, Image.Image) else from_user(value)
         return file if len(spec.shape or ()) == 1 else pictures.pixels_of(file, spec)
     array = without_pil_mark(from_user(value))
-    if is_file(spec) and pictures.is_picture(array):
+    if is_file(spec) and is_picture(array):
         return codecs.encode_png(array, 0)
     if spec.dtype is None or type(value) not in (bool, int, float, list, tuple):
         return array
@@ -114,7 +150,7 @@ def _runtime() -> Runtime:
 
 def _reconsider(runtime: Runtime) -> None:
     """One thread loads the kernels while the others carry on without them."""
-    if not runtime.fast and _loading_kernels.acquire(blocking=False):
+    if runtime.on_plain and _loading_kernels.acquire(blocking=False):
         try:
             runtime.reconsider()
         finally:

@@ -9,20 +9,21 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from minddata.core.composite import Ops, as_ops, infer_all
+from minddata.core.ops import parts, range_after
 from minddata.core.spec import TensorSpec, fits
 from minddata.core.transform import Specs, Transform
+from minddata.core.value_range import range_of
 from minddata.recipes import files
 from minddata.recipes.limits import check_limits
 from minddata.recipes.names import check_keys, place, shown, unknown
 from minddata.recipes.predict import Predictor
 from minddata.recipes.specs import FILE_BYTES, as_specs, is_file, named, spec_from_data, spec_to_data
 from minddata.recipes.steps import steps_from_data, steps_to_data
-from minddata.transforms.calls import Scope
-from minddata.transforms.compose import Compose
-from minddata.transforms.crop import RandomCropDecodeResize
-from minddata.transforms.decode import Decode
-from minddata.transforms.outcomes import limited_effort
-from minddata.transforms.scale_check import check_scale, scale_of
+from minddata.transforms.control.calls import Scope
+from minddata.transforms.control.compose import Compose
+from minddata.transforms.control.outcomes import limited_effort
+from minddata.transforms.geometry.crop import RandomCropDecodeResize
+from minddata.transforms.values.decode import Decode
 
 VERSION = 1
 PRESETS = Path(__file__).with_name("presets")
@@ -73,7 +74,7 @@ class Recipe(Compose):
         if self.inputs is None:
             self.__dict__["inputs"] = self._implied_inputs()
         _ = self.transforms, self.outputs
-        check_scale(self.ops, scale_of(tuple(self.inputs or ())))
+        range_after(self.ops, range_of(tuple(self.inputs or ())), warns=True)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Recipe":
@@ -114,6 +115,7 @@ class Recipe(Compose):
         """Check the inputs and run, on the fast path and from any thread. Several outputs come as a tuple.
 
         An image may be a path, a file's bytes, an array or a PIL image. An input that does not fit is a `DataError`.
+        A recipe that takes an image file also takes a list of images, and gives their results as a batch.
         """
         return self._predictor(*inputs)
 
@@ -210,7 +212,7 @@ def preset_names() -> list[str]:
 
 
 def decodes(ops: Sequence[Transform]) -> bool:
-    return any(isinstance(part, Decode | RandomCropDecodeResize) for op in ops for part in op._walk())
+    return any(isinstance(part, Decode | RandomCropDecodeResize) for part in parts(ops))
 
 
 def preset_or_file(name: str | os.PathLike[str]) -> Recipe:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, get_args, get_origin, get_type_hints
 
 from minddata.core.composite import Function
+from minddata.core.ops import fields_of
 from minddata.core.transform import Transform, _comparable, registry
 from minddata.core.users_ops import is_ours
 from minddata.recipes.names import build, op_class, parameters, per_class, place, shown
@@ -96,7 +97,7 @@ def _keywords_to_data(op: Transform) -> dict[str, Any]:
 def _content(value: Any) -> Any:
     """What must be equal after loading: a list is as good as a tuple, and a class as its later definition."""
     if isinstance(value, Transform):
-        return type(value).__name__, _content(value._fields())
+        return type(value).__name__, _content(fields_of(value))
     if isinstance(value, dict):
         return {key: _content(item) for key, item in value.items()}
     return list(map(_content, value)) if isinstance(value, list | tuple) else _comparable(value)

@@ -5,48 +5,23 @@ from typing import TYPE_CHECKING
 from minddata.core import absent as _absent
 from minddata.core.composite import RandomTransform
 from minddata.core.image_op import ImageTransform
+from minddata.core.released import keep_pickles_working as _keep_pickles_working
 from minddata.core.transform import Transform
-from minddata.transforms.blur import AdjustSharpness, GaussianBlur
-from minddata.transforms.calls import Call
-from minddata.transforms.choices import RandomApply, RandomChoice, RandomOrder, RandomSelectSubpolicy, UniformAugment
-from minddata.transforms.colour import AdjustBrightness, AdjustContrast, AdjustGamma, AdjustHue, AdjustSaturation
-from minddata.transforms.colour_space import ConvertColor, Grayscale, HsvToRgb, RgbToHsv
-from minddata.transforms.compose import Compose
-from minddata.transforms.conditions import And, HasAspect, HasChannels, HasDType, HasHeight, HasWidth, Not, Or
-from minddata.transforms.crop import (
-    CenterCrop,
-    Crop,
-    RandomCrop,
-    RandomCropDecodeResize,
-    RandomResizedCrop,
-    ResizedCrop,
+from minddata.transforms.annotations.together import Together
+from minddata.transforms.annotations.with_bbox import (
+    BoundingBoxAugment,
+    RandomCropWithBBox,
+    RandomHorizontalFlipWithBBox,
+    RandomResizedCropWithBBox,
+    RandomResizeWithBBox,
+    RandomVerticalFlipWithBBox,
+    ResizeWithBBox,
+    _ByArrayRules,
 )
-from minddata.transforms.decode import Decode
-from minddata.transforms.enums import (
-    AutoAugmentPolicy,
-    Border,
-    ConvertMode,
-    ImageBatchFormat,
-    ImageReadMode,
-    Inter,
-    Relational,
-    SliceMode,
-)
-from minddata.transforms.erase import CutOut, Erase, RandomErasing
-from minddata.transforms.fit import CenterCropOrPad, PadWithMask, RescaleExactly, ResizeBy, ResizeCapped, ResizeToFit
-from minddata.transforms.flip import HorizontalFlip, RandomHorizontalFlip, RandomVerticalFlip, VerticalFlip
-from minddata.transforms.flow import If, Repeat, Switch, While
-from minddata.transforms.general import Concatenate, Duplicate, Fill, Mask, OneHot, Slice, Unique
-from minddata.transforms.layout import HWC2CHW, TypeCast, ZerosLike
-from minddata.transforms.linear import LinearTransformation
-from minddata.transforms.mix import CutMixBatch, MixUp, MixUpBatch
-from minddata.transforms.normalize import Normalize, NormalizePad, Rescale, ToTensor
-from minddata.transforms.padding import DynamicPad, Pad, PadEnd, PadToMultiple, PadToSize, PadToWindow, make_padding
-from minddata.transforms.patches import FiveCrop, SlicePatches, TenCrop
-from minddata.transforms.pil import ToNumpy, ToPIL, ToType
-from minddata.transforms.policies import AutoAugment, RandAugment, TrivialAugmentWide
-from minddata.transforms.quantize import Dequantize, Quantize
-from minddata.transforms.random_colour import (
+from minddata.transforms.augment.erase import CutOut, Erase, RandomErasing
+from minddata.transforms.augment.mix import CutMixBatch, MixUp, MixUpBatch
+from minddata.transforms.augment.policies import AutoAugment, RandAugment, TrivialAugmentWide
+from minddata.transforms.augment.random_colour import (
     RandomAdjustSharpness,
     RandomAutoContrast,
     RandomColor,
@@ -59,19 +34,75 @@ from minddata.transforms.random_colour import (
     RandomSharpness,
     RandomSolarize,
 )
-from minddata.transforms.resize import Letterbox, RandomResize, Resize
-from minddata.transforms.together import Together
-from minddata.transforms.tone import AutoContrast, Equalize, Invert, Posterize, Solarize
-from minddata.transforms.warp import Affine, Perspective, RandomAffine, RandomPerspective, RandomRotation, Rotate
-from minddata.transforms.with_bbox import (
-    BoundingBoxAugment,
-    RandomCropWithBBox,
-    RandomHorizontalFlipWithBBox,
-    RandomResizedCropWithBBox,
-    RandomResizeWithBBox,
-    RandomVerticalFlipWithBBox,
-    ResizeWithBBox,
+from minddata.transforms.colour.adjust import AdjustBrightness, AdjustContrast, AdjustGamma, AdjustHue, AdjustSaturation
+from minddata.transforms.colour.blur import AdjustSharpness, GaussianBlur
+from minddata.transforms.colour.spaces import ConvertColor, Grayscale, HsvToRgb, RgbToHsv
+from minddata.transforms.colour.tone import AutoContrast, Equalize, Invert, Posterize, Solarize
+from minddata.transforms.control.calls import Call
+from minddata.transforms.control.choices import (
+    RandomApply,
+    RandomChoice,
+    RandomOrder,
+    RandomSelectSubpolicy,
+    UniformAugment,
 )
+from minddata.transforms.control.compose import Compose
+from minddata.transforms.control.conditions import And, HasAspect, HasChannels, HasDType, HasHeight, HasWidth, Not, Or
+from minddata.transforms.control.draft import DraftResize
+from minddata.transforms.control.flow import If, Repeat, Switch, While
+from minddata.transforms.enums import (
+    AutoAugmentPolicy,
+    Border,
+    ConvertMode,
+    ImageBatchFormat,
+    ImageReadMode,
+    Inter,
+    Relational,
+    SliceMode,
+)
+from minddata.transforms.geometry.crop import (
+    CenterCrop,
+    Crop,
+    RandomCrop,
+    RandomCropDecodeResize,
+    RandomResizedCrop,
+    ResizedCrop,
+)
+from minddata.transforms.geometry.fit import (
+    CenterCropOrPad,
+    PadWithMask,
+    RescaleExactly,
+    ResizeBy,
+    ResizeCapped,
+    ResizeToFit,
+)
+from minddata.transforms.geometry.flip import HorizontalFlip, RandomHorizontalFlip, RandomVerticalFlip, VerticalFlip
+from minddata.transforms.geometry.padding import (
+    DynamicPad,
+    Pad,
+    PadEnd,
+    PadToMultiple,
+    PadToSize,
+    PadToWindow,
+    make_padding,
+)
+from minddata.transforms.geometry.patches import FiveCrop, SlicePatches, TenCrop
+from minddata.transforms.geometry.resize import Letterbox, RandomResize, Resize
+from minddata.transforms.geometry.warp import (
+    Affine,
+    Perspective,
+    RandomAffine,
+    RandomPerspective,
+    RandomRotation,
+    Rotate,
+)
+from minddata.transforms.values.decode import Decode
+from minddata.transforms.values.general import Concatenate, Duplicate, Fill, Mask, OneHot, Slice, Unique
+from minddata.transforms.values.layout import HWC2CHW, TypeCast, ZerosLike
+from minddata.transforms.values.linear import LinearTransformation
+from minddata.transforms.values.normalize import Normalize, NormalizePad, Rescale, ToTensor
+from minddata.transforms.values.pil import ToNumpy, ToPIL, ToType
+from minddata.transforms.values.quantize import Dequantize, Quantize
 
 __all__ = [
     "HWC2CHW",
@@ -206,10 +237,13 @@ __all__ = [
     "make_padding",
 ]
 
+_INSIDE_PICKLED_OPS = DraftResize, _ByArrayRules
+_keep_pickles_working(__name__)
+
 if not TYPE_CHECKING:
 
     def __getattr__(name):
         _absent.no_attribute(__name__, name)
 
 
-from minddata.transforms import transforms as transforms  # It reads `__all__`, so it comes last.
+from minddata.transforms import transforms as transforms  # noqa: E402 (It reads `__all__`.)

@@ -11,7 +11,7 @@ from minddata.core.arguments import checked, integer, member
 from minddata.core.errors import DataError
 from minddata.core.tensor import from_user, spec_of
 from minddata.core.types import Array
-from minddata.transforms.colour_op import GREY_OR_RGB_MODES
+from minddata.transforms.colour.base import GREY_OR_RGB_MODES
 from minddata.transforms.enums import (
     AutoAugmentPolicy,
     Border,

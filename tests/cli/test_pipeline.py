@@ -88,10 +88,10 @@ def test_show_prints_each_step_and_what_is_fused():
         "Inputs",
         "image: uint8 (?,)",
         "Steps",
-        "Decode() -> uint8 (?, ?, 3) fused",
-        "Resize([4, 6]) -> uint8 (4, 6, 3) fused",
+        "Decode() -> uint8 (?, ?, 3) decoding: fused",
+        "Resize([4, 6]) -> uint8 (4, 6, 3) resampling: fused",
         "GaussianBlur(3) -> uint8 (4, 6, 3) plain",
-        "ToTensor() -> float32 (3, 4, 6) fused",
+        "ToTensor() -> float32 (3, 4, 6) lookup: fused",
         "Outputs",
         "output: float32 (3, 4, 6), CHW, 288 bytes",
     ]

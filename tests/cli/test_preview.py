@@ -12,7 +12,7 @@ from minddata.cli.preview import preview
 from minddata.cli.run import run
 from minddata.recipes import Recipe, preset_names
 from minddata.transforms import Decode, Resize
-from minddata.transforms.calls import Call
+from minddata.transforms.control.calls import Call
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 

@@ -12,7 +12,7 @@ import pytest
 import minddata as md
 from minddata.cli import main
 from minddata.cli.terminal import progress_bar, say
-from minddata.datasets.files import FileList
+from minddata.datasets.listing.files import FileList
 from tests.jobs.folders import HTML, contents, encoded, images, stacked, write
 from tests.pipelines import SAMPLES, picture
 

@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
-from minddata.datasets.files import FileList, list_images
+from minddata.datasets.listing.files import FileList, list_images
 
 JPEG_START = b"\xff\xd8\xff\xe0"
 ORDERED = ["B/1.jpg", "a/b/2.jpg", "a/b.jpg", "a b/1.jpg", "a-1.jpg", "a.b/1.jpg", "z.png", "图/Öl [1].v2.jpg"]

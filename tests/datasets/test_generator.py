@@ -145,7 +145,7 @@ def test_passes_that_run_at_once_keep_their_own_draws():
 
 
 def test_a_generator_may_loop_over_a_dataset(monkeypatch):
-    monkeypatch.setattr("minddata.engine.seeding.SECONDS_TO_WAIT", 0.05)
+    monkeypatch.setattr("minddata.engine.usercode.seeding.SECONDS_TO_WAIT", 0.05)
     md.config.set_seed(1)
     inner = md.GeneratorDataset(count_to_forty, "x").map(lambda x: -x)
     assert values(md.GeneratorDataset(lambda: iter(inner), "x")) == list(range(0, -40, -1))

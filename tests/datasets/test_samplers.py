@@ -160,7 +160,7 @@ def test_descriptions_tell_orders_apart():
             CountsEpochs(),
         ]
 
-    first, second = ([sampled(sampler)._node.describe() for sampler in samplers()] for _ in range(2))
+    first, second = ([sampled(sampler)._node.fingerprint() for sampler in samplers()] for _ in range(2))
     assert first == second
     assert len(set(first)) == len(first)
 
@@ -203,7 +203,7 @@ def test_an_endless_sampler_needs_a_length(monkeypatch):
         def __iter__(self):
             return itertools.cycle([1, 2])
 
-    monkeypatch.setattr("minddata.datasets.sampling.MAX_INDICES", 1000)
+    monkeypatch.setattr("minddata.datasets.samplers.base.MAX_INDICES", 1000)
     assert values(sampled(Endless(3))) == [1, 2, 1]
     with pytest.raises(ValueError, match="endless"):
         sampled(Endless())

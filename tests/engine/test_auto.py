@@ -8,7 +8,8 @@ import pytest
 
 import minddata as md
 from minddata import transforms as T
-from minddata.engine import compiled
+from minddata.engine.backends import loading
+from minddata.engine.backends.arrays import ARRAYS
 from minddata.engine.runtime import Runtime
 from tests.pipelines import SAMPLES
 
@@ -16,10 +17,10 @@ from tests.pipelines import SAMPLES
 @pytest.fixture
 def loads(monkeypatch, tmp_path):
     """Notes each request for the kernels, in a process that seems never to have compiled them."""
-    requests, real = [], compiled.kernels
-    monkeypatch.setattr(compiled, "kernels", lambda: requests.append(1) or real())
-    monkeypatch.setattr(compiled, "are_loaded", lambda: False)
-    monkeypatch.setattr(compiled, "_are_compiled", (tmp_path / "complete").exists)
+    requests, real = [], loading.kernels
+    monkeypatch.setattr(loading, "kernels", lambda: requests.append(1) or real())
+    monkeypatch.setattr(loading, "are_loaded", lambda: False)
+    monkeypatch.setattr(loading, "_are_compiled", (tmp_path / "complete").exists)
     monkeypatch.setattr(Runtime, "earlier_plain_seconds", 0.0)
     return requests
 
@@ -32,9 +33,9 @@ def test_the_rule(loads, tmp_path, left, is_compiled, expected):
     if is_compiled:
         (tmp_path / "complete").touch()
     runtime = Runtime(workers=2)
-    runtime.count_plain_time(0.4)
+    runtime.on_plain(0.4)
     runtime.reconsider(100, left)
-    assert runtime.fast == bool(loads) == expected
+    assert (runtime.backend is not ARRAYS) == bool(loads) == expected
 
 
 def test_a_long_pass_turns_to_the_kernels_but_a_peek_does_not(loads):
@@ -56,7 +57,7 @@ def test_a_small_job_imports_no_numba():
 
 
 def test_a_numba_that_fails_only_costs_speed(loads, monkeypatch):
-    monkeypatch.setattr(compiled, "kernels", lambda: __import__("no_such_numba"))
+    monkeypatch.setattr(loading, "kernels", lambda: __import__("no_such_numba"))
     data = md.ImageFolderDataset(SAMPLES).map([T.Decode(), T.Resize((8, 8))]).repeat(10**6).batch(4)
     with pytest.warns(UserWarning, match="without its compiled kernels") as warned:
         assert len(list(itertools.islice(iter(data), 5))) == 5

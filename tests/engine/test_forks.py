@@ -130,7 +130,7 @@ def test_a_child_hashes_an_op_while_its_parent_hashes_another():
 
 @pytest.mark.parametrize("library", ["numpy", "numba"])
 def test_a_fork_waits_for_the_locks_of_libraries(library):
-    from minddata.kernels import jit
+    from minddata.kernels.compiler import jit
 
     lock = jit.numba.core.compiler_lock.global_compiler_lock
     lock, gate = lock if library == "numba" else np.random.get_bit_generator().lock, Gate()

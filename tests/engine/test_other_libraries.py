@@ -7,20 +7,16 @@ from PIL import Image
 
 import minddata as md
 from minddata import transforms as T
-from minddata.codecs import jpeg_window
-from minddata.engine import compiled, fusion
+from minddata.engine.backends import loading
+from minddata.engine.backends.compiled import Compiled
 from tests.pipelines import arrays, as_bytes, encoded, picture
 
 
 @pytest.fixture(autouse=True)
 def as_in_a_new_process():
-    def forget():
-        for remembered in compiled.kernels, jpeg_window._agrees_with_opencv, fusion._resize_plan:
-            remembered.cache_clear()
-
-    forget()
+    loading.kernels.cache_clear()
     yield
-    forget()
+    loading.kernels.cache_clear()
 
 
 def assert_optimize_changes_nothing(*ops):
@@ -38,7 +34,7 @@ def test_another_linear_resize(monkeypatch, factor):
 
     monkeypatch.setattr(cv2, "resize", other)
     assert_optimize_changes_nothing(T.Decode(), T.Resize(int(80 * (factor or 0.7))))
-    assert set(compiled.kernels().resize_methods) == {"BILINEAR", "BICUBIC", "LANCZOS"}
+    assert Compiled.resize_methods - loading.kernels().resize_methods == {"OpenCV BILINEAR"}
 
 
 @pytest.mark.parametrize(("ours", "name"), [("bilinear", "BILINEAR"), ("bicubic", "BICUBIC"), ("antialias", "LANCZOS")])
@@ -48,7 +44,7 @@ def test_another_pillow(monkeypatch, ours, name):
 
     monkeypatch.setattr(Image.Image, "resize", other)
     assert_optimize_changes_nothing(T.Decode(), T.Resize(50, ours, antialias=True))
-    assert {"OPENCV_LINEAR", "BILINEAR", "BICUBIC", "LANCZOS"} - set(compiled.kernels().resize_methods) == {name}
+    assert Compiled.resize_methods - loading.kernels().resize_methods == {f"Pillow {name}"}
 
 
 def test_another_reduced_jpeg(monkeypatch):
@@ -57,6 +53,17 @@ def test_another_reduced_jpeg(monkeypatch):
 
     monkeypatch.setattr(cv2, "imdecode", other)
     assert_optimize_changes_nothing(T.Decode(draft=True), T.Resize(10))
+    assert loading.kernels().reductions == {1, 2, 8}
+
+
+def test_another_jpeg_library(monkeypatch):
+    monkeypatch.setattr(cv2, "imdecode", lambda *arguments, real=cv2.imdecode: real(*arguments) | 1)
+    assert_optimize_changes_nothing(T.Decode(), T.Resize(10))
+    assert not loading.kernels().reductions
+
+
+def test_every_kernel_agrees_with_the_installed_libraries():
+    assert (loading.kernels().resize_methods, loading.kernels().reductions) == (Compiled.resize_methods, {1, 2, 4, 8})
 
 
 def test_the_checks_move_no_seeded_draw():
@@ -66,5 +73,5 @@ def test_the_checks_move_no_seeded_draw():
     md.config.set_seed(0)
     expected = crop()
     md.config.set_seed(0)
-    compiled.kernels()
+    loading.kernels()
     assert crop() == expected

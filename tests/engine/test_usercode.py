@@ -6,9 +6,9 @@ import pytest
 
 import minddata as md
 from minddata import transforms as t
-from minddata.engine.chain import Chain
+from minddata.engine.run.chain import Chain
 from minddata.engine.runtime import Runtime
-from minddata.engine.usercode import TRIAL_CALLS
+from minddata.engine.usercode.calls import TRIAL_CALLS
 
 
 class NumpyNoise(md.Transform, register=False):

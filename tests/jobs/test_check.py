@@ -2,9 +2,10 @@ import threading
 
 import pytest
 
-from minddata.datasets.files import list_images
+from minddata.formats.storage import LocalFolder
 from minddata.jobs import check
 from minddata.jobs.check import check_files
+from minddata.jobs.inputs import in_local_folder
 from tests.codecs.image_files import noise, saved, smooth
 
 
@@ -12,7 +13,7 @@ def write(root, files):
     for name, content in files.items():
         (root / name).parent.mkdir(exist_ok=True)
         (root / name).write_bytes(content)
-    return list_images(root)
+    return in_local_folder(LocalFolder(str(root)))
 
 
 @pytest.mark.parametrize("workers", [1, 3])
@@ -65,8 +66,8 @@ def test_report(tmp_path, workers):
             ],
         },
     }
-    assert list(report.rotated()) == ["b/turned.webp"]
-    assert list(report.transparent()) == ["a/clear.png"]
+    assert list(report.paths("rotated")) == ["b/turned.webp"]
+    assert list(report.paths("transparent")) == ["a/clear.png"]
     assert list(report.duplicates()) == [
         {"paths": ["a/1.png", "b/1.jpg"], "across_classes": True},
         {"paths": ["a/2.bmp", "a/3.bmp", "loose.bmp"], "across_classes": False},

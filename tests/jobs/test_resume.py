@@ -139,6 +139,7 @@ def test_a_file_with_a_new_time_is_judged_by_its_content(run, src, out):
 
 def test_a_file_that_could_not_be_read_is_tried_again(run, src, out, clean, monkeypatch):
     write(src, {"cats/0001.png": pixels(1)})
+    md.config.set_optimize("off")  # The kernels would open the file themselves.
     real_open = os.open
 
     def refusing(path, *arguments, **options):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from minddata import DataError
+from minddata import DataError, config
 from minddata import transforms as t
 from minddata.jobs import stats
 from minddata.jobs.inputs import list_inputs
@@ -127,6 +127,7 @@ def test_a_mistake_in_the_ops_is_one_error(tmp_path, photos, op, cause):
 
 
 def test_memory_does_not_grow_with_the_files(tmp_path):
+    config.set_optimize("off")  # The kernels' fixed blocks of memory would count in full, used or not.
     for number in range(60):
         (tmp_path / f"{number}.jpg").symlink_to(Path(__file__).parents[2] / "samples/everyday/cat.jpg")
     tracemalloc.start()

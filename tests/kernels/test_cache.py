@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from minddata.engine import compiled
-from minddata.kernels import cache, jit
+from minddata.engine.backends import loading
+from minddata.kernels.compiler import cache, jit
 
 
 def successor(x: int) -> int:
@@ -104,9 +104,9 @@ def test_a_folder_that_lost_a_write_is_not_complete(tmp_path):
 
 
 def test_auto_does_not_count_on_kernels_for_another_processor():
-    compiled.kernels()
-    assert compiled.pay_off(10)
-    command = [sys.executable, "-c", "from minddata.engine import compiled; print(compiled.pay_off(10))"]
+    loading.kernels()
+    assert loading.pay_off(10)
+    command = [sys.executable, "-c", "from minddata.engine.backends import loading; print(loading.pay_off(10))"]
     assert subprocess.check_output(command, env=os.environ | {"NUMBA_CPU_FEATURES": "-aes"}, text=True) == "False\n"
 
 

@@ -18,7 +18,7 @@ def test_a_kernel_converts_arguments_to_its_one_signature_or_refuses_them():
 
 
 def test_a_disabled_jit_gives_one_clear_error():
-    command = [sys.executable, "-c", "from minddata.kernels import paint, resize; paint.warm_up()"]
+    command = [sys.executable, "-c", "from minddata.engine.backends.loading import kernels; kernels()"]
     result = subprocess.run(command, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, capture_output=True, text=True)
     assert result.stderr.count("Traceback") == 1
     assert "RuntimeError: minddata's kernels cannot run while NUMBA_DISABLE_JIT is set" in result.stderr

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from minddata.kernels.paint import paint
+from tests.kernels.steps import paint
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.uint32])
@@ -23,23 +23,28 @@ def test_equals_numpy_and_touches_only_its_window(dtype, channels, out_channels,
         out = expected.transpose(2, 0, 1).copy() if channels_first else expected.copy()
         expected[top : top + height, left : left + width] = table[np.arange(out_channels), levels]
 
-        paint(source, y, x, height, width, flip_rows, flip_columns, table, channels_first, out, top, left)
+        given = source, (y, x, height, width), (flip_rows, flip_columns), table, channels_first, out, (top, left)
+        paint(*given)
 
         assert np.array_equal(out.transpose(1, 2, 0) if channels_first else out, expected)
+        if source.size:
+            inside = expected[top : top + height, left : left + width].copy()
+            expected[:], expected[top : top + height, left : left + width] = table[:, 9], inside
+            paint(*given, table[:, 9].copy())
+            assert np.array_equal(out.transpose(1, 2, 0) if channels_first else out, expected)
 
 
 @pytest.mark.parametrize(
-    ("corner", "out_corner", "table_shape", "message"),
+    ("corner", "out_corner", "dtype", "message"),
     [
-        ((1, 0), (0, 0), (3, 256), "outside the source"),
-        ((0, -1), (0, 0), (3, 256), "outside the source"),
-        ((0, 0), (-1, 0), (3, 256), "outside the output"),
-        ((0, 0), (0, 1), (3, 256), "outside the output"),
-        ((0, 0), (0, 0), (2, 256), "256 values per output channel"),
-        ((0, 0), (0, 0), (3, 128), "256 values per output channel"),
+        ((1, 0), (0, 0), np.uint32, "outside the source"),
+        ((0, -1), (0, 0), np.uint32, "outside the source"),
+        ((0, 0), (-1, 0), np.uint32, "outside the output"),
+        ((0, 0), (0, 1), np.uint32, "outside the output"),
+        ((0, 0), (0, 0), np.uint64, "1, 2 or 4 bytes"),
     ],
 )
-def test_what_would_overrun_an_array_is_refused(corner, out_corner, table_shape, message):
-    source, out, table = np.zeros((4, 5, 3), np.uint8), np.zeros((3, 4, 5), np.uint32), np.zeros(table_shape, np.uint32)
+def test_what_would_overrun_an_array_is_refused(corner, out_corner, dtype, message):
+    source, out, table = np.zeros((4, 5, 3), np.uint8), np.zeros((3, 4, 5), dtype), np.zeros((3, 256), dtype)
     with pytest.raises(ValueError, match=message):
-        paint(source, *corner, 4, 5, False, False, table, True, out, *out_corner)
+        paint(source, (*corner, 4, 5), (False, False), table, True, out, out_corner)

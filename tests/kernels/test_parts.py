@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 
-from minddata.kernels import parts
+from minddata.kernels.compiler import parts
 
 
 def test_reference_counting_is_off():

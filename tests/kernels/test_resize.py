@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from minddata.kernels import resize
+from minddata.kernels import program as resize
+from tests.kernels.steps import resize_window
 
 FILTERS = {
     resize.PILLOW_BILINEAR: Image.Resampling.BILINEAR,
@@ -48,7 +49,7 @@ def check_window(rng, image, resized_height, resized_width, method):
     source[above : above + span_rows, before : before + span_columns] = image[y : y + span_rows, x : x + span_columns]
     source.flags.writeable = bool(rng.integers(2))
     sizes = (height, width, resized_height, resized_width)
-    result = resize.resize_window(source, y - above, x - before, *sizes, top, left, rows, columns, method)
+    result = resize_window(source, y - above, x - before, *sizes, top, left, rows, columns, method)
     expected = reference(image, resized_height, resized_width, method)[top : top + rows, left : left + columns]
     assert np.array_equal(result, expected), (sizes, channels, (top, left, rows, columns))
 
@@ -87,33 +88,21 @@ def test_special_sizes_equal_the_reference(method, channels, size, resized):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_the_self_check_passes_here(method):
-    assert resize.matches(method, lambda image, size: reference(image, *size, method))
-
-
-def test_the_self_check_notices_other_rounding():
-    def exact(image, size):
-        return cv2.resize(image, size[::-1], interpolation=cv2.INTER_LINEAR_EXACT)
-
-    assert not resize.matches(resize.LINEAR, exact)
-
-
-@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("corner", [(1, 0), (0, 1), (-1, 0), (0, -1)])
 def test_a_source_that_misses_needed_pixels_is_refused(method, corner):
     with pytest.raises(ValueError, match="does not cover"):
-        resize.resize_window(np.zeros((8, 8, 3), np.uint8), *corner, 8, 8, 11, 11, 0, 0, 11, 11, method)
+        resize_window(np.zeros((8, 8, 3), np.uint8), *corner, 8, 8, 11, 11, 0, 0, 11, 11, method)
 
 
 @pytest.mark.parametrize("window", [(-1, 0, 2, 2), (0, 3, 2, 2), (3, 0, 2, 2), (0, 0, 0, 2)])
 def test_a_window_outside_the_result_is_refused(window):
     with pytest.raises(ValueError, match="window is empty or reaches outside"):
-        resize.resize_window(np.zeros((8, 8, 3), np.uint8), 0, 0, 8, 8, 4, 4, *window, resize.LINEAR)
+        resize_window(np.zeros((8, 8, 3), np.uint8), 0, 0, 8, 8, 4, 4, *window, resize.LINEAR)
 
 
 def test_five_channels_are_refused():
     with pytest.raises(ValueError, match="1 to 4 channels"):
-        resize.resize_window(np.zeros((8, 8, 5), np.uint8), 0, 0, 8, 8, 4, 4, 0, 0, 4, 4, resize.LINEAR)
+        resize_window(np.zeros((8, 8, 5), np.uint8), 0, 0, 8, 8, 4, 4, 0, 0, 4, 4, resize.LINEAR)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs mprotect")
@@ -130,5 +119,5 @@ def test_nothing_is_read_outside_the_source(method):
         start = page if trial % 4 == 0 else 2 * page - image.size
         source = memory[start : start + image.size].reshape(image.shape)
         source[:] = image
-        result = resize.resize_window(source, 0, 0, height, width, rows, columns, 0, 0, rows, columns, method)
+        result = resize_window(source, 0, 0, height, width, rows, columns, 0, 0, rows, columns, method)
         assert np.array_equal(result, reference(image, rows, columns, method))

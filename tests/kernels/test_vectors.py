@@ -2,9 +2,9 @@ import numba
 import numpy as np
 import pytest
 
-from minddata.kernels import vectors
-from minddata.kernels.parts import part
-from minddata.kernels.vectors import interleave, multiply_pairs, pack, vector_code
+from minddata.kernels.compiler import vectors
+from minddata.kernels.compiler.parts import part
+from minddata.kernels.compiler.vectors import interleave, multiply_pairs, pack, vector_code
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int32])

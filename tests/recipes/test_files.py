@@ -16,8 +16,8 @@ from minddata import transforms as t
 from minddata.core.composite import Function
 from minddata.recipes import Recipe
 from minddata.recipes.expressions import parse_op
-from minddata.transforms.conditions import HasChannels, Not
-from minddata.transforms.flow import If
+from minddata.transforms.control.conditions import HasChannels, Not
+from minddata.transforms.control.flow import If
 
 EXAMPLE_FILES = sorted((Path(__file__).parent.parent / "transforms").glob("examples_*.py"))
 OPS = list(

@@ -5,9 +5,9 @@ import pytest
 
 from minddata import TensorSpec, Transform
 from minddata.recipes import Recipe
-from minddata.transforms.calls import Call
-from minddata.transforms.conditions import Not, Or
-from minddata.transforms.flow import If, Repeat, Switch, While
+from minddata.transforms.control.calls import Call
+from minddata.transforms.control.conditions import Not, Or
+from minddata.transforms.control.flow import If, Repeat, Switch, While
 
 DATA = np.full((2, 3, 4, 5), 0.1234, np.float32)
 ARITHMETIC = {

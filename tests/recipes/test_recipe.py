@@ -13,7 +13,8 @@ from PIL import Image
 import minddata as md
 from minddata import DataError, TensorSpec
 from minddata import transforms as t
-from minddata.engine.canvas import Canvas
+from minddata.engine.backends.compiled import Compiled
+from minddata.engine.backends.loading import kernels
 from minddata.recipes import Recipe, as_recipe, preset_names
 from tests.pipelines import SAMPLES, as_bytes, encoded, picture
 
@@ -26,8 +27,11 @@ RANDOM_OPS = [t.Decode(), t.RandomResizedCrop(16), t.RandomHorizontalFlip(), t.T
 @pytest.fixture
 def paintings(monkeypatch):
     """The dtype of each image that the kernels paint."""
-    painted, paint = [], Canvas.paint
-    monkeypatch.setattr(Canvas, "paint", lambda canvas, out: (painted.append(out.dtype), paint(canvas, out)))
+    kernels()
+    painted, paint = [], Compiled.paint
+    monkeypatch.setattr(
+        Compiled, "paint", lambda self, jobs: painted.extend(o.dtype for _, o, _ in jobs) or paint(self, jobs)
+    )
     return painted
 
 

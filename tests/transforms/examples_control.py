@@ -5,10 +5,17 @@ from PIL import Image
 
 from minddata import transforms as t
 from minddata.recipes import Recipe
-from minddata.transforms.calls import Call
-from minddata.transforms.conditions import And, HasAspect, HasChannels, HasDType, HasHeight, HasWidth, Not, Or
-from minddata.transforms.fit import CenterCropOrPad, PadWithMask, RescaleExactly, ResizeBy, ResizeCapped, ResizeToFit
-from minddata.transforms.flow import If, Repeat, Switch, While
+from minddata.transforms.control.calls import Call
+from minddata.transforms.control.conditions import And, HasAspect, HasChannels, HasDType, HasHeight, HasWidth, Not, Or
+from minddata.transforms.control.flow import If, Repeat, Switch, While
+from minddata.transforms.geometry.fit import (
+    CenterCropOrPad,
+    PadWithMask,
+    RescaleExactly,
+    ResizeBy,
+    ResizeCapped,
+    ResizeToFit,
+)
 from tests.transforms.colour_images import noise
 
 IMAGE, GREY = noise(), noise((23, 37))

@@ -14,8 +14,8 @@ from minddata import transforms as T
 from minddata.core.random import RandomStream
 from minddata.core.tensor import from_user, spec_of
 from minddata.core.transform import registry
-from minddata.engine.canvas import to_array
-from minddata.engine.chain import Chain
+from minddata.engine.plan.values import to_array
+from minddata.engine.run.chain import Chain
 from minddata.engine.runtime import Runtime
 
 EXAMPLES = [

@@ -56,7 +56,8 @@ def test_random_crop_reaches_every_place():
 
 def test_random_resized_crop_draws_area_evenly_and_aspect_evenly_in_the_logarithm():
     op, x = t.RandomResizedCrop(8, (0.1, 0.3), (1 / 3, 3)), TensorSpec("uint8", (1000, 1000, 3))
-    top, left, height, width = np.transpose([op.choose(x, RandomStream(key))[0]._window() for key in range(2000)])
+    crops = [op.choose(x, RandomStream(key))[0] for key in range(2000)]
+    top, left, height, width = np.transpose([(*crop.coordinates, *crop.size) for crop in crops])
     assert np.quantile(height * width / 1e6, [0, 0.5, 1]) == pytest.approx([0.1, 0.2, 0.3], abs=0.01)
     assert np.quantile(width / height, [0, 0.25, 0.5, 1]) == pytest.approx([1 / 3, 3**-0.5, 1, 3], rel=0.06)
     for start, length in ((top, height), (left, width)):

@@ -5,7 +5,14 @@ import pytest
 
 from minddata import DataError
 from minddata import transforms as t
-from minddata.transforms.fit import CenterCropOrPad, PadWithMask, RescaleExactly, ResizeBy, ResizeCapped, ResizeToFit
+from minddata.transforms.geometry.fit import (
+    CenterCropOrPad,
+    PadWithMask,
+    RescaleExactly,
+    ResizeBy,
+    ResizeCapped,
+    ResizeToFit,
+)
 
 
 @pytest.mark.parametrize(

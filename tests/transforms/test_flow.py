@@ -8,14 +8,15 @@ import pytest
 import minddata as md
 from minddata import DataError, TensorSpec
 from minddata import transforms as t
-from minddata.engine.canvas import Canvas
-from minddata.engine.chain import Chain
+from minddata.engine.plan.canvas import Canvas
+from minddata.engine.plan.values import to_array
+from minddata.engine.run.chain import Chain
 from minddata.engine.runtime import Runtime
 from minddata.recipes import Recipe
-from minddata.transforms.calls import Call
-from minddata.transforms.conditions import And, HasAspect, HasChannels, HasDType, HasHeight, HasWidth, Not, Or
-from minddata.transforms.fit import ResizeBy
-from minddata.transforms.flow import If, Repeat, Switch, While
+from minddata.transforms.control.calls import Call
+from minddata.transforms.control.conditions import And, HasAspect, HasChannels, HasDType, HasHeight, HasWidth, Not, Or
+from minddata.transforms.control.flow import If, Repeat, Switch, While
+from minddata.transforms.geometry.fit import ResizeBy
 from tests.transforms.colour_images import noise
 
 ANY_SIZE = TensorSpec("uint8", (None, None, 3))
@@ -83,7 +84,7 @@ def test_what_the_size_decides_is_fused_and_known_beforehand(op):
     np.testing.assert_array_equal(op(image), expected)
     (lazy,) = Chain([op]).run((image,), 0, Runtime(optimize="always"))
     assert isinstance(lazy, Canvas)
-    np.testing.assert_array_equal(lazy.to_array(), expected)
+    np.testing.assert_array_equal(to_array(lazy), expected)
     assert result_of(op, TensorSpec("uint8", (40, 64, 3))) == "uint8 (5, 8, 3)"
     assert result_of(op, ANY_SIZE) == "uint8 (?, ?, 3)"
 

@@ -88,6 +88,8 @@ def test_mistakes_are_refused():
         t.Resize(4)(np.zeros((0, 3), np.uint8))
     with pytest.raises(DataError, match="too large"):
         t.Resize(4000)(np.zeros((1, 4000), np.uint8))
+    with pytest.raises(DataError, match="too large"):
+        t.Resize((40_000, 40_000))(np.zeros((1, 1), np.uint8))
 
 
 def test_letterbox():

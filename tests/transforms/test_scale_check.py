@@ -6,13 +6,14 @@ import pytest
 
 import minddata as md
 from minddata import transforms as t
+from minddata.core.ops import range_after
 from minddata.core.spec import Quantization, TensorSpec
+from minddata.core.value_range import PIXELS, range_of
 from minddata.recipes import Recipe
-from minddata.transforms.calls import Call
-from minddata.transforms.conditions import HasChannels
-from minddata.transforms.fit import RescaleExactly
-from minddata.transforms.flow import If
-from minddata.transforms.scale_check import PIXELS, check_scale, scale_of
+from minddata.transforms.control.calls import Call
+from minddata.transforms.control.conditions import HasChannels
+from minddata.transforms.control.flow import If
+from minddata.transforms.geometry.fit import RescaleExactly
 
 UNIT = ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
 BYTE = ([123.675, 116.28, 103.53], [58.395, 57.12, 57.375])
@@ -28,7 +29,7 @@ def complaints(*maps, scale=None):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         for ops in maps:
-            scale = check_scale(t.Compose(ops).transforms, scale)
+            scale = range_after(t.Compose(ops).transforms, scale, warns=True)
     assert all(warning.category is UserWarning and warning.filename == __file__ for warning in caught)
     return [str(warning.message) for warning in caught]
 
@@ -122,16 +123,16 @@ def test_datasets_and_recipes_are_checked():
 
 
 def test_only_a_plain_uint8_image_has_a_scale_by_its_spec():
-    assert len(complaints([t.Normalize(*UNIT)], scale=scale_of((TensorSpec("uint8", (None, None, 3)),)))) == 1
+    assert len(complaints([t.Normalize(*UNIT)], scale=range_of((TensorSpec("uint8", (None, None, 3)),)))) == 1
     quantized = TensorSpec("uint8", (2, 2), quantization=Quantization(0.5, 0))
     for spec in (TensorSpec(), TensorSpec("float32", (2, 2, 3)), TensorSpec("uint8", (None,)), quantized):
-        assert scale_of((spec,)) is None
+        assert range_of((spec,)) is None
 
 
 def test_the_scale_is_what_the_ops_make_of_black_and_white():
     ops = [t.Rescale(0.5, 3), t.Normalize([1, 2, 3], [4, 5, 6]), t.ToTensor(), t.TypeCast("float64")]
     black_and_white = t.Compose(ops)(np.uint8([[[0] * 3, [255] * 3]]))[:, 0].T
-    np.testing.assert_allclose(check_scale(ops, PIXELS), black_and_white, atol=1e-7)
+    np.testing.assert_allclose(range_after(ops, PIXELS), black_and_white, atol=1e-7)
 
 
 def test_scaling_twice():

@@ -252,7 +252,7 @@ class Skewed(t.Crop, register=False):
 @pytest.mark.parametrize(
     "op",
     [np.rot90, t.RandomApply([np.rot90], 0), Transposed(), Skewed((0, 0), 2), t.FiveCrop(2), t.Slice(0), t.PadEnd([9])],
-    ids=repr,
+    ids=lambda op: type(op).__name__,
 )
 def test_an_op_without_a_known_mapping_is_refused(op):
     with pytest.raises(ValueError, match="not known where"):

@@ -5,8 +5,8 @@ from PIL import Image
 
 from minddata import transforms as t
 from minddata.core import config
-from minddata.core.composite import draws
 from minddata.core.errors import DataError
+from minddata.core.ops import draws
 from tests.transforms.colour_images import noise
 
 IMAGE = noise((20, 40, 3))

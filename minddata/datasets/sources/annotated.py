@@ -7,7 +7,7 @@ the tag is taken out of the bytes, so that whatever decodes them later leaves th
 import contextlib
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,9 @@ from minddata.codecs.orientation import upright_size
 from minddata.core.arguments import boolean, checked, optional
 from minddata.core.errors import DataError
 from minddata.core.types import Array
-from minddata.datasets.sources.base import read_file
+from minddata.datasets.sources.source import FileSource, read_file
+from minddata.engine.plan.canvas import Encoded
+from minddata.engine.plan.values import File, bytes_of
 
 Size = tuple[int, int]
 
@@ -26,49 +28,43 @@ MAX_SIZES_CHECKED = 1000
 """Counting the photos of another size stops the pass, so of a larger dataset only so many are read for it."""
 
 
-class AnnotatedPhotos:
-    """The photo at `path_of(index)` was annotated at `sizes[index]`, where that is known.
+class AnnotatedPhotos(FileSource):
+    """Each row's photo was annotated at `sizes[index]`, where that is known.
 
     `apply_orientation` says whether the annotations are of upright photos. With None, their sizes tell.
     """
 
-    def __init__(
-        self, path_of: Callable[[int], str], sizes: Sequence[Size | None], decrypt: Any, apply_orientation: bool | None
-    ) -> None:
-        self._path_of = path_of
-        self._sizes = sizes
-        self._decrypt = decrypt
+    def __init__(self, sizes: Sequence[Size | None], decrypt: Any, apply_orientation: bool | None) -> None:
+        self._sizes, self.decrypt = sizes, decrypt
         self._upright = checked("apply_orientation", apply_orientation, optional(boolean))
         self._warnings_left = {"orientation": True, "size": True}  # Of all threads, one gets to pop each.
 
-    def read(self, index: int) -> tuple[str, Array]:
-        """The photo's path and bytes."""
-        path, annotated_size = self._path_of(index), self._sizes[index]
-        data = read_file(path, self._decrypt)
-        if (header := _header(data)) is None:
-            return path, data
-        if self._other_size(header, annotated_size) and self._warnings_left.pop("size", False):
-            self._warn_of_sizes(index)
-        return path, self._as_annotated(path, data, header, annotated_size)
+    def __len__(self) -> int:
+        return len(self._sizes)
 
-    def read_with_mask(self, index: int, mask_path: str) -> tuple[str, Array, Array]:
-        path = self._path_of(index)
-        data, mask = read_file(path, self._decrypt), read_file(mask_path, self._decrypt)
-        header = _header(data)
+    def photo(self, index: int, data: File) -> File:
+        if (header := _header(data)) is None:
+            return data
+        if self._other_size(header, self._sizes[index]) and self._warnings_left.pop("size", False):
+            self._warn_of_sizes(index)
+        return self._as_annotated(index, data, header, self._sizes[index])
+
+    def photo_and_mask(self, index: int, data: File, mask_path: str) -> tuple[File, Array]:
+        mask, header = read_file(mask_path, self.decrypt), _header(data)
         mask_header = header and _header(mask)
         if not (header and mask_header) or mask_header.orientation != 1:
-            return path, data, mask  # A mask with a tag of its own is turned upright along with its photo.
-        return path, self._as_annotated(path, data, header, (mask_header.height, mask_header.width)), mask
+            return data, mask  # A mask with a tag of its own is turned upright along with its photo.
+        return self._as_annotated(index, data, header, (mask_header.height, mask_header.width)), mask
 
-    def _as_annotated(self, path: str, data: Array, header: codecs.Header, annotated_size: Size | None) -> Array:
+    def _as_annotated(self, index: int, data: File, header: codecs.Header, annotated_size: Size | None) -> File:
         is_upright = self._is_upright(header, annotated_size)
         if is_upright is None and self._warnings_left.pop("orientation", False):
             warnings.warn(
-                f"{path} has an orientation tag, and its size does not tell whether it was annotated upright or as "
-                "stored. Taking such photos as stored. To choose, pass apply_orientation=True or False.",
+                f"{self.path(index)} has an orientation tag, and its size does not tell whether it was annotated "
+                "upright or as stored. Taking such photos as stored. To choose, pass apply_orientation=True or False.",
                 stacklevel=1,
             )
-        return data if is_upright else _untagged(path, data)
+        return data if is_upright else _untagged(bytes_of(data))
 
     def _is_upright(self, header: codecs.Header, annotated_size: Size | None) -> bool | None:
         """None if nothing tells."""
@@ -92,8 +88,8 @@ class AnnotatedPhotos:
         misfits = []
         for index in indices:
             with contextlib.suppress(DataError):  # A bad file is reported when its row is read.
-                path, annotated = self._path_of(index), self._sizes[index]
-                if annotated and (size := self._other_size(codecs.probe(read_file(path, self._decrypt)), annotated)):
+                path, annotated = self.path(index), self._sizes[index]
+                if annotated and (size := self._other_size(codecs.probe(self.content(index)), annotated)):
                     misfits.append(f"{path} is {size[1]} x {size[0]}, not {annotated[1]} x {annotated[0]}")
         warnings.warn(
             f"{len(misfits):,} of {len(indices):,} image(s){' checked' * (len(indices) < count)} have another size "
@@ -103,19 +99,17 @@ class AnnotatedPhotos:
         )
 
 
-def _header(data: Array) -> codecs.Header | None:
+def _header(data: File) -> codecs.Header | None:
+    if isinstance(data, Encoded) and data.height:
+        return codecs.Header("jpeg", data.height, data.width, data.orientation)
     try:
-        return codecs.probe(data)
+        return codecs.probe(bytes_of(data))
     except DataError:
         return None  # Decoding will say what is wrong.
 
 
-def _untagged(path: str, data: Array) -> Array:
+def _untagged(data: Array) -> Array:
     hidden = np.frombuffer(EXIF_SEGMENT.sub(b"None", data.tobytes(), count=1), np.uint8)
     if (header := _header(hidden)) and header.format == "jpeg" and header.orientation == 1:
         return hidden
-    try:
-        return codecs.encode_png(codecs.decode(data, apply_orientation=False), 1)
-    except DataError as error:
-        error.file = path
-        raise
+    return codecs.encode_png(codecs.decode(data, apply_orientation=False), 1)

@@ -11,16 +11,15 @@ from minddata.codecs import read_bytes
 from minddata.core.arguments import boolean, checked, integer, text
 from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec
-from minddata.core.tensor import from_user
 from minddata.core.types import Array
 from minddata.datasets.dataset import Dataset
-from minddata.datasets.indexed import Sampled
-from minddata.datasets.node import Node
+from minddata.datasets.iteration.node import Node
 from minddata.datasets.options import DatasetCache, cached, check_workers
-from minddata.datasets.samplers import Shuffle, choose_sampler
-from minddata.datasets.sampling import Catalog
+from minddata.datasets.samplers.base import Catalog
+from minddata.datasets.samplers.builtin import Shuffle, choose_sampler
+from minddata.datasets.steps.indexed import Sampled
 from minddata.datasets.steps.map import Map
-from minddata.transforms.decode import Decode
+from minddata.transforms.values.decode import Decode
 
 Path = str | os.PathLike[str]
 
@@ -83,17 +82,6 @@ def existing_folder(path: Path) -> str:
 def names_checksum(names: Iterable[str]) -> str:
     """Tells one list of samples from another in a saved state."""
     return f"{zlib.crc32(chr(0).join(names).encode(errors='backslashreplace')):08x}"
-
-
-def read_file(path: str, decrypt: Any = None) -> Array:
-    """A file's bytes, or what `decrypt(path)` makes of them."""
-    try:
-        return read_bytes(path) if decrypt is None else from_user(decrypt(path))
-    except DataError as error:
-        error.file = path
-        raise
-    except Exception as error:
-        raise DataError(f"{type(error).__name__}: {error}", file=path, op="decrypt") from error
 
 
 def read_index(path: str) -> Array:

@@ -1,7 +1,6 @@
 """CIFAR and MNIST: small images in a few binary files, which are read whole."""
 
 import bisect
-import functools
 import gzip
 import io
 import itertools
@@ -19,15 +18,19 @@ import numpy as np
 from minddata.codecs.reading import MAX_FILE_BYTES
 from minddata.core.arguments import checked, one_of
 from minddata.core.spec import TensorSpec
-from minddata.core.types import Array
-from minddata.datasets.indexed import Indexed
+from minddata.core.tensor import read_only
+from minddata.core.types import Array, Values
 from minddata.datasets.options import DatasetCache
-from minddata.datasets.samplers import Shuffle
-from minddata.datasets.sampling import checksum
+from minddata.datasets.samplers.base import checksum
+from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.base import IndexedDataset, Path, by_label, existing_folder, read_index
-from minddata.datasets.spans import Row, read_only
+from minddata.datasets.sources.source import Source
+from minddata.datasets.steps.indexed import Indexed
+from minddata.engine.run.rows import Block
+from minddata.engine.runtime import Runtime
 
 CIFAR_SHAPE = 32, 32, 3
+LABEL = TensorSpec("uint32", ())
 IDX_BYTES = b"\0\0\x08"
 
 
@@ -56,13 +59,8 @@ class _Classic(IndexedDataset):
         images, parts = zip(*map(self._load, paths), strict=True)
         if len({part.shape[1:] for part in images}) > 1:
             raise ValueError(f"{dataset_dir}: the files hold images of different sizes")
-        labels = read_only(np.concatenate(parts).astype(np.uint32))
-        columns = {"image": TensorSpec("uint8", images[0].shape[1:])}
-        columns |= dict.fromkeys(self._labels, TensorSpec("uint32", ()))
-        starts = [0, *itertools.accumulate(map(len, images))]
-        read = functools.partial(_read, paths, starts, images, list(labels.T))
-        description = f"{type(self).__name__}({usage}, labels {checksum(labels)})"
-        rows = Indexed(description, columns, len(labels), read, None, by_label(labels[:, -1]))
+        labels = dict(zip(self._labels, np.concatenate(parts).astype(np.uint32).T, strict=True))
+        rows = Indexed(_Pictures(type(self).__name__, usage, paths, images, labels))
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
     def _paths(self, root: str, usage: str) -> list[str]:
@@ -80,11 +78,29 @@ class _Classic(IndexedDataset):
         raise NotImplementedError
 
 
-def _read(paths: list[str], starts: list[int], images: Sequence[Array], labels: list[Array], index: int) -> Row:
-    file = bisect.bisect(starts, index) - 1
-    place = index - starts[file]
-    values = images[file][place], *[column[index, ...] for column in labels]
-    return Row(values, f"{paths[file]}, image {place}")
+class _Pictures(Source):
+    def __init__(
+        self, name: str, usage: str, paths: list[str], images: Sequence[Array], labels: Mapping[str, Array]
+    ) -> None:
+        self._paths, self._starts = paths, [0, *itertools.accumulate(map(len, images))]
+        self._values = [read_only(column) for column in (np.concatenate(images), *labels.values())]
+        self.columns = {"image": TensorSpec("uint8", images[0].shape[1:])} | dict.fromkeys(labels, LABEL)
+        self.catalog = by_label(self._values[-1])
+        self.fingerprint = f"{name}({usage}, labels {checksum(np.column_stack(self._values[1:]))})"
+
+    def __len__(self) -> int:
+        return self._starts[-1]
+
+    def path(self, index: int) -> str:
+        file = bisect.bisect(self._starts, index) - 1
+        return f"{self._paths[file]}, image {index - self._starts[file]}"
+
+    def row(self, index: int) -> Values:
+        return tuple([column[index, ...] for column in self._values])
+
+    def read_block(self, indices: Sequence[int], runtime: Runtime) -> Block:
+        picks = np.array(indices)
+        return Block(tuple([column[picks] for column in self._values]), np.arange(len(picks)), self.path(indices[0]))
 
 
 class Cifar10Dataset(_Classic):

@@ -14,10 +14,10 @@ import numpy as np
 
 from minddata.core.arguments import boolean, checked, one_of
 from minddata.core.spec import TensorSpec
+from minddata.core.tensor import read_only
 from minddata.core.types import Array, Values
-from minddata.datasets.indexed import Indexed
 from minddata.datasets.options import DatasetCache
-from minddata.datasets.samplers import Shuffle
+from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.annotated import AnnotatedPhotos, Size
 from minddata.datasets.sources.base import (
     FILE_BYTES,
@@ -28,7 +28,8 @@ from minddata.datasets.sources.base import (
     names_checksum,
     read_text,
 )
-from minddata.datasets.spans import Row, read_only
+from minddata.datasets.steps.indexed import Indexed
+from minddata.engine.plan.values import File, Value
 
 Annotations = Sequence[dict[str, Any]]
 
@@ -78,26 +79,27 @@ class CocoDataset(IndexedDataset):
         root, task = existing_folder(dataset_dir), checked("task", task, one_of(TASKS))
         named = checked("extra_metadata", extra_metadata, boolean)
         images, classes = _parse(os.fspath(annotation_file), task)
-        path_of = functools.partial(_path, root, images)
-        if task == "Captioning":  # Captions fit a photo of any size.
-            photos = AnnotatedPhotos(path_of, [None] * len(images), decrypt, True)
-        else:
-            photos = AnnotatedPhotos(path_of, [image.size for image in images], decrypt, apply_orientation)
-        read = functools.partial(_read, photos, images, named)
-        columns = {"image": FILE_BYTES, **TASKS[task], **(FILE_NAME if named else {})}
-        description = f"CocoDataset({task}, listing {names_checksum(image.name for image in images)})"
-        rows = decoded(Indexed(description, columns, len(images), read, classes), decode)
+        rows = decoded(Indexed(_Coco(root, task, images, classes, named, decrypt, apply_orientation)), decode)
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
-def _path(root: str, images: Sequence[_Image], index: int) -> str:
-    return os.path.join(root, images[index].name)
+class _Coco(AnnotatedPhotos):
+    def __init__(
+        self, root: str, task: str, images: list[_Image], classes: Any, named: bool, decrypt: Any, upright: bool | None
+    ) -> None:
+        fits_any_size = task == "Captioning"
+        super().__init__([None if fits_any_size else image.size for image in images], decrypt, fits_any_size or upright)
+        self._root, self._images, self._named, self.class_indexing = root, images, named, classes
+        self.columns = {"image": FILE_BYTES, **TASKS[task], **(FILE_NAME if named else {})}
+        self.fingerprint = f"CocoDataset({task}, listing {names_checksum(image.name for image in images)})"
 
+    def path(self, index: int) -> str:
+        return os.path.join(self._root, self._images[index].name)
 
-def _read(photos: AnnotatedPhotos, images: Sequence[_Image], named: bool, index: int) -> Row:
-    (path, data), image = photos.read(index), images[index]
-    stem = [np.array(os.path.splitext(image.name)[0])] if named else []
-    return Row((data, *map(read_only, image.values), *stem), path)
+    def row_with(self, index: int, content: File) -> tuple[Value, ...]:
+        name, _, values = self._images[index]
+        stem = [np.array(os.path.splitext(name)[0])] if self._named else []
+        return self.photo(index, content), *map(read_only, values), *stem
 
 
 def _parse(path: str, task: str) -> tuple[list[_Image], dict[str, list[int]]]:

@@ -7,21 +7,26 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from typing import Any
 
 from minddata.core.arguments import boolean, checked, dtype_name, integer, optional, sequence
-from minddata.core.random import RandomStream, derive, sample_stream
+from minddata.core.errors import DataError
+from minddata.core.random import RandomStream, sample_stream
 from minddata.core.types import Array, Values
 from minddata.datasets.dataset import Dataset
-from minddata.datasets.indexed import Indexed, Sampled
-from minddata.datasets.node import Node, Run
-from minddata.datasets.node import column_names as check_names
+from minddata.datasets.iteration.node import Context, Node
+from minddata.datasets.iteration.node import column_names as check_names
+from minddata.datasets.iteration.spans import Cursor, Span
 from minddata.datasets.options import check_workers
-from minddata.datasets.samplers import Shuffle, choose_sampler, shuffle_mode
-from minddata.datasets.sampling import Sampler, UsersSampler, as_indices, checksum, is_one_shot
+from minddata.datasets.samplers.base import Sampler, UsersSampler, as_indices, checksum, is_one_shot
+from minddata.datasets.samplers.builtin import Shuffle, choose_sampler, shuffle_mode
 from minddata.datasets.sources.rows import own_row, source_error, specs_of
+from minddata.datasets.sources.source import Source
 from minddata.datasets.sources.stream import Stream
-from minddata.datasets.spans import Cursor, Row, Span, visit
 from minddata.datasets.steps.batch import Batch, MappedBatch
+from minddata.datasets.steps.indexed import Indexed, Sampled
 from minddata.datasets.steps.order import Take
-from minddata.engine.usercode import UserCode
+from minddata.engine.profile import timed
+from minddata.engine.run.rows import Outcome, Row, named
+from minddata.engine.runtime import Runtime
+from minddata.engine.usercode.calls import UserCode
 
 
 class GeneratorDataset(Dataset):
@@ -69,7 +74,7 @@ class GeneratorDataset(Dataset):
                 raise ValueError("a sampler or shards need a source with __getitem__ and __len__")
             super().__init__(_stream(source, columns, dtypes, num_samples, shuffle))
             return
-        rows = _UsersRows(source, columns, dtypes, workers, python_multiprocessing)
+        rows = Indexed(_UsersRows(source, columns, dtypes, workers, python_multiprocessing))
         if batch_sampler is not None:
             if not (sampler is num_samples is shuffle is num_shards is shard_id is None):
                 raise ValueError("batch_sampler cannot go with sampler, shuffle, num_samples, num_shards or shard_id")
@@ -106,23 +111,26 @@ def _stream(
     return Take(stream, count) if count else stream
 
 
-class _UsersRows(Indexed):
+class _UsersRows(Source):
+    is_users = True
+
     def __init__(
         self, source: Any, columns: Sequence[str], dtypes: Sequence[str] | None, workers: int | None, processes: bool
     ) -> None:
-        specs = dict(zip(columns, specs_of(columns, dtypes), strict=True))
-        super().__init__(f"GeneratorDataset({_name(source)}) of {', '.join(columns)}", specs, len(source), None)
+        self.columns = dict(zip(columns, specs_of(columns, dtypes), strict=True))
+        self.fingerprint = f"GeneratorDataset({_name(source)}) of {', '.join(columns)}"
         self._code = UserCode(functools.partial(_fetch, source, columns, dtypes), workers, processes)
-        self.workers = self._code.workers
+        self.workers, self._count = self._code.workers, len(source)
 
-    def reader(self, run: Run) -> Callable[[int], Row]:
-        call, runtime, pass_key = self._code.call, run.runtime, derive(run.key(), -2)
+    def __len__(self) -> int:
+        return self._count
 
-        def read(index: int) -> Row:
-            key = derive(pass_key ^ visit.get(), index)
-            return Row(call(runtime, key, index, key), f"row {index}")
-
-        return read
+    def read(self, indices: Sequence[int], runtime: Runtime, keys: Sequence[int] = ()) -> Iterator[Outcome]:
+        for index, key in zip(indices, keys, strict=True):
+            try:
+                yield Row(timed("read", self._code.call, runtime, key, index, key), self.path(index))
+            except DataError as error:
+                yield named(error, self.path(index))
 
 
 def _fetch(source: Any, columns: Sequence[str], dtypes: Sequence[str] | None, index: int, key: int) -> Values:
@@ -147,9 +155,9 @@ class _BatchSampler(UsersSampler):
         self.sizes = list(map(len, batches))
         return as_indices([index for batch in batches for index in batch])
 
-    def _describe(self) -> str:
+    def _fingerprint(self) -> str:
         if not isinstance(self._own, list | tuple):
-            return super()._describe()
+            return super()._fingerprint()
         return f"batches {checksum(self._order(0, 0))} of sizes {checksum(as_indices(self.sizes))}"
 
 
@@ -169,13 +177,13 @@ class _SampledBatches(Node):
         super().__init__(self._rows)
         self.specs, self.streams = self._batch.specs, self._batch.streams
 
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
-        self._rows.order(self._rows.input.length() or 0, run)
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
+        self._rows.order(self._rows.input.length() or 0, context)
         batch, sizes = copy.copy(self._batch), self._sampler.sizes
         batch.size = lambda info: sizes[info.get_batch_num()]
-        return batch.spans(run, cursor)
+        return batch.spans(context, cursor)
 
-    def describe(self) -> str:
+    def fingerprint(self) -> str:
         return "batch as the sampler says"
 
 

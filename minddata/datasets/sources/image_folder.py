@@ -1,6 +1,5 @@
 """Images in one folder per class."""
 
-import functools
 import os
 import warnings
 import zlib
@@ -9,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from minddata.core.tensor import read_only
 from minddata.core.types import Array
-from minddata.datasets.files import FileList, list_images
-from minddata.datasets.indexed import Indexed
+from minddata.datasets.listing.files import FileList, list_images
 from minddata.datasets.options import DatasetCache
-from minddata.datasets.samplers import Shuffle
+from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.base import (
     FILE_BYTES,
     LABEL,
@@ -21,9 +20,11 @@ from minddata.datasets.sources.base import (
     by_label,
     check_class_indexing,
     decoded,
-    read_file,
 )
-from minddata.datasets.spans import Row, read_only
+from minddata.datasets.sources.source import FileSource
+from minddata.datasets.steps.indexed import Indexed
+from minddata.engine.plan.canvas import Stretch
+from minddata.engine.plan.values import File, Value
 
 
 class ImageFolderDataset(IndexedDataset):
@@ -48,20 +49,34 @@ class ImageFolderDataset(IndexedDataset):
         cache: DatasetCache | None = None,
         decrypt: Callable[[str], bytes] | None = None,
     ) -> None:
-        files = list_images(dataset_dir, extensions or None)
-        classes = _classes(files, class_indexing)
-        places, labels = _labelled(files, classes)
-        read = functools.partial(_read, os.path.join(files.root, ""), files, places, read_only(labels), decrypt)
-        listing = zlib.crc32(files.paths.data, zlib.crc32(labels.astype("<i4").data))
-        description = f"ImageFolderDataset (listing {listing:08x})"
-        columns = {"image": FILE_BYTES, "label": LABEL}
-        rows = decoded(Indexed(description, columns, len(places), read, classes, by_label(labels)), decode)
+        rows = decoded(Indexed(_Classes(list_images(dataset_dir, extensions or None), class_indexing, decrypt)), decode)
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
-def _read(prefix: str, files: FileList, places: Array, labels: Array, decrypt: Any, index: int) -> Row:
-    path = prefix + files[places.item(index)]
-    return Row((read_file(path, decrypt), labels[index, ...]), path)
+class _Classes(FileSource):
+    def __init__(self, files: FileList, class_indexing: Mapping[str, int] | None, decrypt: Any) -> None:
+        self.columns, self.decrypt = {"image": FILE_BYTES, "label": LABEL}, decrypt
+        self.class_indexing = _classes(files, class_indexing)
+        self._prefix, self._paths = os.path.join(files.root, ""), files.paths
+        self._places, labels = _labelled(files, self.class_indexing)
+        self._labels, self.catalog = read_only(labels), by_label(labels)
+        listing = zlib.crc32(files.paths.data, zlib.crc32(labels.astype("<i4").data))
+        self.fingerprint = f"ImageFolderDataset (listing {listing:08x})"
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def path(self, index: int) -> str:
+        return self._prefix + self._paths[self._places.item(index)]
+
+    def files(self, indices: Sequence[int]) -> Sequence[str | Stretch | None]:
+        return super().files(indices) if self.decrypt else self._paths.at(self._places[list(indices)], self._prefix)
+
+    def row_with(self, index: int, content: File) -> tuple[Value, ...]:
+        return content, self._labels[index, ...]
+
+    def other_columns(self, indices: Array) -> tuple[Array, ...]:
+        return (self._labels[indices],)
 
 
 def _classes(files: FileList, class_indexing: Mapping[str, int] | None) -> dict[str, int]:
@@ -82,7 +97,7 @@ def _labelled(files: FileList, classes: Mapping[str, int]) -> tuple[Array, Array
         warnings.warn(
             f"{files.root}: ignoring {len(strays):,} image(s) that lie beside the class folders, such as "
             f"{files[int(strays[0])]}. Move them into a class folder to use them.",
-            stacklevel=3,
+            stacklevel=4,
         )
     is_wanted = np.array([name in classes for name in files.classes] + [False])
     places = np.flatnonzero(is_wanted[files.labels]).astype(np.int32)

@@ -1,7 +1,6 @@
 """Images listed in a ModelArts manifest: one line of JSON for each."""
 
 import contextlib
-import functools
 import json
 import os
 import warnings
@@ -12,9 +11,8 @@ import numpy as np
 
 from minddata.core.arguments import checked, one_of, text
 from minddata.core.spec import TensorSpec
-from minddata.datasets.indexed import Indexed
 from minddata.datasets.options import DatasetCache
-from minddata.datasets.samplers import Shuffle
+from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.base import (
     FILE_BYTES,
     LABEL,
@@ -24,10 +22,11 @@ from minddata.datasets.sources.base import (
     check_class_indexing,
     decoded,
     names_checksum,
-    read_file,
     read_text,
 )
-from minddata.datasets.spans import Row
+from minddata.datasets.sources.source import FileSource
+from minddata.datasets.steps.indexed import Indexed
+from minddata.engine.plan.values import File, Value
 
 USAGES = ("train", "eval", "inference")
 
@@ -63,21 +62,29 @@ class ManifestDataset(IndexedDataset):
             raise ValueError(f'{manifest}: no line has usage "{usage}" and one of the classes asked for')
         if not class_indexing:
             _warn_if_usages_disagree(manifest, usage, classes)
-        read = functools.partial(_read, os.path.dirname(manifest), labelled)
-        has_several = any(len(labels) > 1 for _, labels in labelled)
-        columns = {"image": FILE_BYTES, "label": TensorSpec("int32") if has_several else LABEL}
-        listing = names_checksum(f"{os.path.basename(path)}{labels}" for path, labels in labelled)
-        catalog = by_label(np.array([labels[0] for _, labels in labelled]))
-        encoded = Indexed(f"ManifestDataset (listing {listing})", columns, len(labelled), read, classes, catalog)
-        rows = decoded(encoded, decode)
+        rows = decoded(Indexed(_Listed(os.path.dirname(manifest), labelled, classes)), decode)
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
-def _read(folder: str, labelled: Sequence[tuple[str, list[int]]], index: int) -> Row:
-    path, labels = labelled[index]
-    if not os.path.isabs(path) and not os.path.exists(path):
-        path = os.path.join(folder, path)
-    return Row((read_file(path), np.array(labels if len(labels) > 1 else labels[0], np.int32)), path)
+class _Listed(FileSource):
+    def __init__(self, folder: str, labelled: Sequence[tuple[str, list[int]]], classes: dict[str, int]) -> None:
+        self._folder, self._labelled, self.class_indexing = folder, labelled, classes
+        has_several = any(len(labels) > 1 for _, labels in labelled)
+        self.columns = {"image": FILE_BYTES, "label": TensorSpec("int32") if has_several else LABEL}
+        self.catalog = by_label(np.array([labels[0] for _, labels in labelled]))
+        listing = names_checksum(f"{os.path.basename(path)}{labels}" for path, labels in labelled)
+        self.fingerprint = f"ManifestDataset (listing {listing})"
+
+    def __len__(self) -> int:
+        return len(self._labelled)
+
+    def path(self, index: int) -> str:
+        path = self._labelled[index][0]
+        return path if os.path.isabs(path) or os.path.exists(path) else os.path.join(self._folder, path)
+
+    def row_with(self, index: int, content: File) -> tuple[Value, ...]:
+        labels = self._labelled[index][1]
+        return content, np.array(labels if len(labels) > 1 else labels[0], np.int32)
 
 
 def _numbered(entries: Iterable[tuple[str, list[str]]]) -> dict[str, int]:

@@ -1,7 +1,6 @@
 """MindSpore's own file format."""
 
 import bisect
-import functools
 import itertools
 import os
 from collections.abc import Mapping, Sequence
@@ -12,17 +11,17 @@ import numpy as np
 from minddata.core.arguments import checked, integer
 from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec, merged
-from minddata.core.tensor import spec_of
-from minddata.core.types import Array
-from minddata.datasets.indexed import Indexed
-from minddata.datasets.node import column_names
+from minddata.core.tensor import read_only, spec_of
+from minddata.core.types import Array, Values
+from minddata.datasets.iteration.node import column_names
 from minddata.datasets.options import DatasetCache
-from minddata.datasets.samplers import Shuffle
-from minddata.datasets.sampling import Catalog
+from minddata.datasets.samplers.base import Catalog
+from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.base import IndexedDataset, Path, names_checksum
 from minddata.datasets.sources.mindrecord_file import MindRecordFile
 from minddata.datasets.sources.rows import own_array
-from minddata.datasets.spans import Row
+from minddata.datasets.sources.source import Source
+from minddata.datasets.steps.indexed import Indexed
 
 
 class MindDataset(IndexedDataset):
@@ -47,41 +46,49 @@ class MindDataset(IndexedDataset):
     ) -> None:
         files = _open(dataset_files)
         specs = _chosen(files, columns_list or list(files[0].specs))
-        columns, starts = list(specs), [0, *itertools.accumulate(file.count for file in files)]
         if (padded_sample is None) != (num_padded is None):
             raise ValueError("padded_sample and num_padded go together")
         padded = checked("num_padded", num_padded or 0, integer(0))
-        padding = Row((), "") if padded_sample is None else _padding(padded_sample, specs)
-        for name, array in zip(columns, padding.arrays(), strict=False):
-            specs[name] = merged(specs[name], spec_of(array))
-        read = functools.partial(_read, files, starts, padding, columns)
-        listing = names_checksum(f"{os.path.basename(file.path)}:{file.count}" for file in files)
-        description = f"MindDataset (listing {listing}) of {', '.join(columns)}"
-        catalog = Catalog(functools.partial(_labels, files), [*(file.count for file in files), padded])
-        rows = Indexed(description, specs, starts[-1] + padded, read, None, catalog)
+        rows = Indexed(_Records(files, specs, () if padded_sample is None else _padding(padded_sample, specs), padded))
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
-def _read(files: Sequence[MindRecordFile], starts: list[int], padding: Row, columns: Sequence[str], index: int) -> Row:
-    if index >= starts[-1]:
-        return padding.read_only()
-    place = bisect.bisect(starts, index) - 1
-    return _row(files[place], index - starts[place], columns)
+class _Records(Source):
+    def __init__(self, files: list[MindRecordFile], specs: dict[str, TensorSpec], padding: Values, padded: int) -> None:
+        self._files, self._padding, self._padded = files, padding, padded
+        self._starts = [0, *itertools.accumulate(file.count for file in files)]
+        self.columns = specs | {name: merged(specs[name], spec_of(x)) for name, x in zip(specs, padding, strict=False)}
+        self.catalog = Catalog(self._labels, [*(file.count for file in files), padded])
+        listing = names_checksum(f"{os.path.basename(file.path)}:{file.count}" for file in files)
+        self.fingerprint = f"MindDataset (listing {listing}) of {', '.join(specs)}"
 
+    def __len__(self) -> int:
+        return self._starts[-1] + self._padded
 
-def _row(file: MindRecordFile, index: int, columns: Sequence[str]) -> Row:
-    origin = f"{file.path}, row {index}"
-    try:
-        return Row(file.read(index, columns), origin)
-    except DataError as error:
-        error.file = origin
-        raise
+    def path(self, index: int) -> str:
+        if index >= self._starts[-1]:
+            return "padded_sample"
+        file, place = self._place(index)
+        return f"{file.path}, row {place}"
 
+    def row(self, index: int, columns: Sequence[str] = ()) -> Values:
+        if index >= self._starts[-1]:
+            return tuple(map(read_only, self._padding))
+        file, place = self._place(index)
+        try:
+            return file.read(place, columns or list(self.columns))
+        except DataError as error:
+            error.file = self.path(index)
+            raise
 
-def _labels(files: Sequence[MindRecordFile], name: str) -> Array:
-    if _chosen(files, [name])[name].shape:
-        raise ValueError(f'PKSampler: class_column must name a column of single values, but is "{name}"')
-    return np.array([_row(file, index, [name]).values[0] for file in files for index in range(file.count)])
+    def _place(self, index: int) -> tuple[MindRecordFile, int]:
+        number = bisect.bisect(self._starts, index) - 1
+        return self._files[number], index - self._starts[number]
+
+    def _labels(self, name: str) -> Array:
+        if _chosen(self._files, [name])[name].shape:
+            raise ValueError(f'PKSampler: class_column must name a column of single values, but is "{name}"')
+        return np.array([self.row(index, [name])[0] for index in range(self._starts[-1])])
 
 
 def _open(dataset_files: Path | Sequence[Path]) -> list[MindRecordFile]:
@@ -113,8 +120,7 @@ def _chosen(files: Sequence[MindRecordFile], columns: Sequence[str]) -> dict[str
     return {name: first.specs[name] for name in names}
 
 
-def _padding(sample: Mapping[str, Any], specs: Mapping[str, TensorSpec]) -> Row:
+def _padding(sample: Mapping[str, Any], specs: Mapping[str, TensorSpec]) -> Values:
     if missing := [name for name in specs if name not in sample]:
         raise ValueError(f"padded_sample has no value for {', '.join(missing)}")
-    arrays = (np.asarray(own_array(sample[name]), spec.dtype) for name, spec in specs.items())
-    return Row(tuple(arrays), "padded_sample")
+    return tuple(np.asarray(own_array(sample[name]), spec.dtype) for name, spec in specs.items())

@@ -10,12 +10,12 @@ from minddata.core.errors import BadFileError, DataError
 from minddata.core.forks import Lock
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import mark
-from minddata.core.types import Array
-from minddata.datasets.indexed import Indexed
+from minddata.core.types import Array, Values
+from minddata.datasets.listing.texts import Texts
 from minddata.datasets.options import DatasetCache
 from minddata.datasets.sources.base import LABEL, IndexedDataset
-from minddata.datasets.spans import Row
-from minddata.datasets.texts import Texts
+from minddata.datasets.sources.source import Source
+from minddata.datasets.steps.indexed import Indexed
 from minddata.formats.layouts import format_of
 from minddata.formats.locations import open_folder
 from minddata.formats.manifest import Manifest, read_manifest, require_manifest
@@ -45,15 +45,8 @@ class PreparedDataset(IndexedDataset):
         shard_id: int | None = None,
         cache: DatasetCache | None = None,
     ) -> None:
-        folder = open_folder(dataset_dir)
-        manifest = require_manifest(folder)
-        reader = _Reader(folder, manifest)
-        columns = {"image": manifest.image, "label": LABEL, "path": TEXT}
-        classes = {name: label for label, name in enumerate(manifest.classes)}
-        rows = Indexed(f"PreparedDataset (job {manifest.job})", columns, len(reader.paths), reader.row, classes)
-        rows.workers = 1 if folder.is_local else REQUESTS_IN_FLIGHT
         super().__init__(
-            rows,
+            Indexed(_Shards(open_folder(dataset_dir))),
             num_samples=num_samples,
             num_parallel_workers=num_parallel_workers,
             shuffle=False if shuffle is None and sampler is None else shuffle,
@@ -64,8 +57,13 @@ class PreparedDataset(IndexedDataset):
         )
 
 
-class _Reader:
-    def __init__(self, folder: Folder, manifest: Manifest) -> None:
+class _Shards(Source):
+    def __init__(self, folder: Folder) -> None:
+        manifest = require_manifest(folder)
+        self.columns = {"image": manifest.image, "label": LABEL, "path": TEXT}
+        self.class_indexing = {name: label for label, name in enumerate(manifest.classes)}
+        self.fingerprint = f"PreparedDataset (job {manifest.job})"
+        self.workers = 1 if folder.is_local else REQUESTS_IN_FLIGHT
         self.paths = Texts()
         self._folder, self._manifest = folder, manifest
         self._format = format_of(manifest)
@@ -77,14 +75,20 @@ class _Reader:
         self._maps = _Maps()
         self._index(manifest)
 
-    def row(self, index: int) -> Row:
+    def __len__(self) -> int:
+        return len(self.paths)
+
+    def path(self, index: int) -> str:
+        return self.paths[index]
+
+    def row(self, index: int) -> Values:
         file, offset, size = self._places[3 * index : 3 * index + 3]
         name, path = self._names[file], self.paths[index]
         try:
             image = self._format.decode(self._bytes(file, name, offset, size))
         except DataError as error:
             raise BadFileError(f"{error.cause}. Run minddata verify.", file=self._folder.path(name)) from error
-        return Row((mark(image, self._format.image), np.array(self._labels[index], np.int32), np.array(path)), path)
+        return mark(image, self._format.image), np.array(self._labels[index], np.int32), np.array(path)
 
     def _index(self, manifest: Manifest) -> None:
         way_out = "Run the job again to finish it"

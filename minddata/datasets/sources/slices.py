@@ -8,15 +8,15 @@ import numpy as np
 
 from minddata.core.errors import DataError
 from minddata.core.spec import UNKNOWN, TensorSpec
-from minddata.core.tensor import Tensor
-from minddata.core.types import Array
-from minddata.datasets.indexed import Indexed
-from minddata.datasets.node import column_names as check_names
-from minddata.datasets.samplers import Shuffle
-from minddata.datasets.sampling import Catalog
+from minddata.core.tensor import Tensor, read_only
+from minddata.core.types import Array, Values
+from minddata.datasets.iteration.node import column_names as check_names
+from minddata.datasets.samplers.base import Catalog
+from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.base import IndexedDataset
 from minddata.datasets.sources.rows import own_array
-from minddata.datasets.spans import Row, read_only
+from minddata.datasets.sources.source import Source
+from minddata.datasets.steps.indexed import Indexed
 
 Column = Array | Sequence[Any]
 """One array, or values that make no single one: they differ in shape, or are text."""
@@ -46,7 +46,7 @@ class NumpySlicesDataset(IndexedDataset):
         else:
             parts = list(data) if isinstance(data, tuple) else [data]
             names = [f"column_{place}" for place in range(len(parts))]
-        rows = _table("NumpySlicesDataset", names if column_names is None else column_names, parts)
+        rows = Indexed(_Table("NumpySlicesDataset", names if column_names is None else column_names, parts))
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id)
 
 
@@ -59,29 +59,34 @@ class PaddedDataset(IndexedDataset):
         if not padded_samples or any(row.keys() != padded_samples[0].keys() for row in padded_samples):
             raise ValueError("padded_samples must hold one dict or more, all with the same keys")
         names = list(padded_samples[0])
-        rows = _table("PaddedDataset", names, [[row[name] for row in padded_samples] for name in names])
+        rows = Indexed(_Table("PaddedDataset", names, [[row[name] for row in padded_samples] for name in names]))
         super().__init__(rows, shuffle=False)
 
 
-def _table(source: str, names: str | Sequence[str], parts: Sequence[Any]) -> Indexed:
-    names, columns = check_names(source, names), list(map(_column, parts))
-    if len(names) != len(columns):
-        raise ValueError(f"{source}: there are {len(columns)} column(s) for the name(s) {list(names)}")
-    if len(lengths := set(map(len, columns))) > 1 or 0 in lengths:
-        raise ValueError(f"{source}: the columns must have one length, above 0, but have {list(map(len, columns))}")
+class _Table(Source):
+    def __init__(self, kind: str, names: str | Sequence[str], parts: Sequence[Any]) -> None:
+        names, columns = check_names(kind, names), list(map(_column, parts))
+        if len(names) != len(columns):
+            raise ValueError(f"{kind}: there are {len(columns)} column(s) for the name(s) {list(names)}")
+        if len(lengths := set(map(len, columns))) > 1 or 0 in lengths:
+            raise ValueError(f"{kind}: the columns must have one length, above 0, but have {list(map(len, columns))}")
+        self._values = columns
+        specs = [TensorSpec(c.dtype, c.shape[1:]) if isinstance(c, np.ndarray) else UNKNOWN for c in columns]
+        self.columns = dict(zip(names, specs, strict=True))
+        self.catalog = Catalog(functools.partial(_labels, dict(zip(names, columns, strict=True))))
+        self.fingerprint = f"{kind} of {', '.join(f'{name}: {spec}' for name, spec in self.columns.items())}"
 
-    specs = [TensorSpec(c.dtype, c.shape[1:]) if isinstance(c, np.ndarray) else UNKNOWN for c in columns]
-    read = functools.partial(_read, columns)
-    by_name = dict(zip(names, specs, strict=True))
-    catalog = Catalog(functools.partial(_labels, dict(zip(names, columns, strict=True))))
-    return Indexed(
-        f"{source} of {', '.join(f'{name}: {spec}' for name, spec in by_name.items())}",
-        by_name,
-        lengths.pop(),
-        read,
-        None,
-        catalog,
-    )
+    def __len__(self) -> int:
+        return len(self._values[0])
+
+    def row(self, index: int) -> Values:
+        try:
+            return tuple(
+                read_only(column[index, ...]) if isinstance(column, np.ndarray) else own_array(column[index])
+                for column in self._values
+            )
+        except (TypeError, ValueError) as error:
+            raise DataError(str(error)) from error
 
 
 def _labels(columns: Mapping[str, Column], name: str) -> Array:
@@ -100,14 +105,3 @@ def _column(values: Any) -> Column:
     if array.dtype.kind not in "biufc" or not array.dtype.isnative or has_facts:
         return list(values if isinstance(values, Tensor) else array)
     return array
-
-
-def _read(columns: Sequence[Column], index: int) -> Row:
-    try:
-        values = [
-            read_only(column[index, ...]) if isinstance(column, np.ndarray) else own_array(column[index])
-            for column in columns
-        ]
-    except (TypeError, ValueError) as error:
-        raise DataError(str(error)) from error
-    return Row(tuple(values), f"row {index}")

@@ -12,21 +12,19 @@ from typing import Any
 from minddata.core.errors import DataError
 from minddata.core.forks import Lock
 from minddata.core.random import RandomStream, derive, sample_stream
-from minddata.datasets.node import Node, Run
-from minddata.datasets.sampling import is_one_shot
+from minddata.datasets.iteration.node import Context, Node
+from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.datasets.samplers.base import is_one_shot
 from minddata.datasets.sources.rows import own_row, source_error, specs_of
-from minddata.datasets.spans import Cursor, Row, Span, Tag
 from minddata.engine.profile import timed
-from minddata.engine.seeding import PrivateGenerators
+from minddata.engine.run.rows import Outcome, Row
+from minddata.engine.usercode.seeding import PrivateGenerators
 
 ROWS_IN_A_SPAN, SECONDS_FOR_A_SPAN = 16, 0.002
 KEPT_BYTES = 1 << 25
 """Of the latest rows, so that a loop goes on after a `break`, and a peek at an iterator loses nothing."""
 KEPT_BYTES_OF_ONE_SHOT = 1 << 30
 BYTES_PER_ROW = 1000
-
-Item = Row | DataError
-"""A row, or why the source's values make none."""
 
 
 class Stream(Node):
@@ -47,18 +45,18 @@ class Stream(Node):
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_latest": None}
 
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
-        place, key, reading = cursor or 0, run.key(), None
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
+        place, key, reading = cursor or 0, context.key(), None
         while True:
             with self._lock:
-                reading = self._reading(reading, run, place)
-                items = timed("read", reading.items_from, place, run)
+                reading = self._reading(reading, context, place)
+                items = timed("read", reading.items_from, place, context)
             if not items:
                 return
-            yield _span(items, place, key, run.fixed_order is not None)
+            yield _span(items, place, key, context.fixed_order is not None)
             place += len(items)
 
-    def _reading(self, current: "_Reading | None", run: Run, place: int) -> "_Reading":
+    def _reading(self, current: "_Reading | None", context: Context, place: int) -> "_Reading":
         if current and not current.is_shared and current.first <= place:
             return current
         latest = self._latest
@@ -71,40 +69,40 @@ class Stream(Node):
             return latest
         if latest and latest.process != os.getpid():  # The parent may be in the middle of it, and shares its files.
             latest = None
-        is_current = latest and latest.first <= place and latest.identity == _identity(run, latest.is_shared)
+        is_current = latest and latest.first <= place and latest.identity == _identity(context, latest.is_shared)
         if latest and is_current and (place or latest.is_shared):
             return latest
         had_rows = bool(latest and (latest.had_rows or latest.count))
-        self._latest = _Reading(self._source, self._convert, run, had_rows)
+        self._latest = _Reading(self._source, self._convert, context, had_rows)
         return self._latest
 
     def length(self) -> int | None:
         return len(self._source) if isinstance(self._source, Sized) else None
 
-    def describe(self) -> str:
+    def fingerprint(self) -> str:
         return f"GeneratorDataset({self._name}) of {', '.join(self.columns)}, a stream"
 
 
 class _Reading:
     """One run through the source, with its latest rows: those from `first` up to `count`."""
 
-    def __init__(self, source: Any, convert: Callable[[Any, int], Item], run: Run, had_rows: bool) -> None:
+    def __init__(self, source: Any, convert: Callable[[Any, int], Outcome], context: Context, had_rows: bool) -> None:
         self.is_shared = isinstance(source, Iterator)
         """Whether the source is its own iterator, so that starting over disturbs every earlier reading."""
-        self.identity = _identity(run, self.is_shared)
+        self.identity = _identity(context, self.is_shared)
         self.had_rows = had_rows
         self.process = os.getpid()
         self._is_busy = False
         self.first = self.count = 0
         self._rows: Iterator[Any] | None = _rows_of(source)
         self._convert = convert
-        self._kept: deque[Item] = deque()
+        self._kept: deque[Outcome] = deque()
         self._free_bytes = KEPT_BYTES_OF_ONE_SHOT if is_one_shot(source) else KEPT_BYTES
         self._failure: DataError | None = None
-        self._key = derive(run.key(), -2)
-        self._generators = PrivateGenerators(self._key) if run.runtime.seeded else None
+        self._key = derive(context.key(), -2)
+        self._generators = PrivateGenerators(self._key) if context.runtime.seeded else None
 
-    def items_from(self, place: int, run: Run) -> list[Item]:
+    def items_from(self, place: int, context: Context) -> list[Outcome]:
         while self.count <= place and self._rows is not None:
             if self._is_busy:
                 raise ValueError(
@@ -112,8 +110,8 @@ class _Reading:
                     "only once. Pass the generator function itself, without calling it"
                 )
             self._forget()
-            turn = self._generators.turn(run.runtime) if self._generators else contextlib.nullcontext()
-            with run.runtime.user_code_lock, turn:
+            turn = self._generators.turn(context.runtime) if self._generators else contextlib.nullcontext()
+            with context.runtime.user_code_lock, turn:
                 try:
                     self._is_busy = True
                     self._read_some(self._rows)
@@ -161,9 +159,9 @@ class _Reading:
             self.first += 1
 
 
-def _identity(run: Run, is_shared: bool) -> Hashable:
+def _identity(context: Context, is_shared: bool) -> Hashable:
     """An iterator may be unable to start over, so it is asked to only for another epoch or another seed."""
-    return (run.epoch, run.runtime.seeded and run.seed) if is_shared else run.key()
+    return (context.epoch, context.runtime.seeded and context.seed) if is_shared else context.key()
 
 
 def _rows_of(source: Any) -> Iterator[Any]:
@@ -172,7 +170,7 @@ def _rows_of(source: Any) -> Iterator[Any]:
         yield row
 
 
-def _item(columns: Sequence[str], dtypes: Sequence[str] | None, values: Any, place: int) -> Item:
+def _item(columns: Sequence[str], dtypes: Sequence[str] | None, values: Any, place: int) -> Outcome:
     try:
         arrays = own_row(values, columns, dtypes)
     except Exception as error:
@@ -184,21 +182,23 @@ def _item(columns: Sequence[str], dtypes: Sequence[str] | None, values: Any, pla
     return Row(arrays, f"row {place}")
 
 
-def _size(item: Item) -> int:
+def _size(item: Outcome) -> int:
     return BYTES_PER_ROW + (sum(array.nbytes for array in item.arrays()) if isinstance(item, Row) else 0)
 
 
-def _content(item: Item) -> tuple[int, ...]:
+def _content(item: Outcome) -> tuple[int, ...]:
     return tuple(zlib.crc32(array.tobytes()) for array in item.arrays()) if isinstance(item, Row) else ()
 
 
-def _span(items: list[Item], start: int, key: int, is_split: bool) -> Span:
-    def load(index: int) -> Row:
-        if isinstance(item := items[index], DataError):
-            raise DataError(item.cause, file=item.file, op=item.op)
-        return item
+def _span(items: list[Outcome], start: int, key: int, is_split: bool) -> Span:
+    def load(index: int) -> Outcome:
+        item = items[index]
+        return DataError(item.cause, file=item.file, op=item.op) if isinstance(item, DataError) else item
 
-    def tag(index: int) -> Tag:
-        return Tag(_content(items[index]) if is_split else None, derive(key, start + index))
-
-    return Span(len(items), load, tag, lambda i: start + i + 1)
+    return Span(
+        len(items),
+        lambda indices, _: map(load, indices),
+        lambda indices: [derive(key, start + index) for index in indices],
+        lambda index: _content(items[index]) if is_split else None,
+        lambda index: start + index + 1,
+    )

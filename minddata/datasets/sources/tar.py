@@ -1,30 +1,35 @@
 """WebDataset shards."""
 
+import contextlib
 import os
 import zlib
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from minddata.core.arguments import boolean, checked, is_sequence, text
-from minddata.core.errors import BadFileError, DataError
+from minddata.core.errors import BadFileError
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.types import Array
-from minddata.datasets.indexed import Indexed
-from minddata.datasets.node import Node, column_names
+from minddata.datasets.iteration.node import column_names
+from minddata.datasets.listing.tar_index import read_shards, shards_by_store
+from minddata.datasets.listing.tar_samples import Member, TarSample, Wanted, first_key
+from minddata.datasets.listing.texts import Texts
 from minddata.datasets.options import DatasetCache
 from minddata.datasets.sources.base import FILE_BYTES, LABEL, IndexedDataset
 from minddata.datasets.sources.prepared import TEXT
-from minddata.datasets.spans import Row
+from minddata.datasets.sources.source import FileSource
+from minddata.datasets.steps.indexed import Indexed
 from minddata.datasets.steps.map import Map
-from minddata.datasets.tar_index import read_shards, shards_by_store
-from minddata.datasets.tar_samples import Member, TarSample, Wanted, first_key
-from minddata.datasets.texts import Texts
+from minddata.engine.plan.canvas import Stretch
+from minddata.engine.plan.values import File, Value
+from minddata.engine.run.rows import Block, Outcome
+from minddata.engine.runtime import Runtime
 from minddata.formats.layouts.base import from_npy
-from minddata.formats.storage import NO_STAMP, REQUESTS_IN_FLIGHT, Folder, Location, Status
-from minddata.transforms.decode import Decode
+from minddata.formats.storage import NO_STAMP, REQUESTS_IN_FLIGHT, Folder, LocalFolder, Location, Status
+from minddata.transforms.values.decode import Decode
 
 KEY = "__key__"
 ANY_IMAGE = "__image__"
@@ -60,11 +65,9 @@ class TarDataset(IndexedDataset):
         column_names("TarDataset", list(wanted))
         extensions = [checked("an extension", value, text).lower().removeprefix(".") for value in wanted.values()]
         locations: Any = dataset_files if is_sequence(dataset_files) else [dataset_files]
-        reader = _Reader([found for location in locations for found in shards_by_store(location)], extensions)
-        specs = dict(zip(wanted, reader.specs, strict=True))
-        rows: Node = Indexed(f"TarDataset (listing {reader.listing:08x})", specs, len(reader), reader.row)
-        rows.workers = 1 if all(folder.is_local for folder, _ in reader.shards) else REQUESTS_IN_FLIGHT
-        needs_decoding = checked("decode", decode, boolean) and specs["image"] is not UNKNOWN
+        found = [shards for location in locations for shards in shards_by_store(location)]
+        rows = Indexed(_Samples(found, dict(zip(wanted, extensions, strict=True))))
+        needs_decoding = checked("decode", decode, boolean) and rows.specs[0] is not UNKNOWN
         super().__init__(
             Map(rows, [Decode()]) if needs_decoding else rows,
             num_samples=num_samples,
@@ -77,9 +80,13 @@ class TarDataset(IndexedDataset):
         )
 
 
-class _Reader:
-    def __init__(self, found: Sequence[tuple[Folder, list[str]]], extensions: Sequence[str]) -> None:
+class _Samples(FileSource):
+    """`members` has the extension for each column. The first is the row's file."""
+
+    def __init__(self, found: Sequence[tuple[Folder, list[str]]], members: Mapping[str, str]) -> None:
+        extensions = list(members.values())
         self.shards = [(folder, name) for folder, names in found for name in names]
+        self.workers = 1 if all(folder.is_local for folder, _ in found) else REQUESTS_IN_FLIGHT
         self.keys = Texts()
         self.listing = 0
         """A checksum of the keys. Iterator states hold it, so it is of keys that end at the first dot."""
@@ -96,22 +103,52 @@ class _Reader:
             for sample in index.samples:
                 self._add(number, sample)
         self.specs = [self._spec(*column) for column in zip(extensions, self._specs, strict=True)]
+        self.columns = dict(zip(members, self.specs, strict=True))
+        self.fingerprint = f"TarDataset (listing {self.listing:08x})"
 
     def __len__(self) -> int:
         return len(self._labels)
 
-    def row(self, index: int) -> Row:
+    def path(self, index: int) -> str:
         folder, shard = self.shards[self._shard_of[index]]
-        origin = f"{folder.path(shard)}/{self.keys[index]}"
+        return f"{folder.path(shard)}/{self.keys[index]}"
+
+    def files(self, indices: Sequence[int]) -> list[Stretch | None]:
+        return list(map(self._file, indices))
+
+    def other_columns(self, indices: Array) -> tuple[Array, ...] | None:
+        return (np.frombuffer(self._labels, np.int32)[indices],) if self._extensions[1:] == ["cls"] else None
+
+    def _file(self, index: int) -> Stretch | None:
+        (folder, shard), (offset, size) = self.shards[self._shard_of[index]], self._spans[0][2 * index : 2 * index + 2]
+        if isinstance(folder, LocalFolder) and self.specs[0].shape == FILE_BYTES.shape and size:
+            return Stretch(folder.file(shard), offset, size)
+        return None
+
+    def content(self, index: int) -> Array:
+        return self._value(index, 0)
+
+    def row_with(self, index: int, content: File) -> tuple[Value, ...]:
+        return content, *(self._value(index, column) for column in range(1, len(self.specs)))
+
+    def read(self, indices: Sequence[int], runtime: Runtime, keys: Sequence[int] = ()) -> Iterator[Outcome]:
+        with self._unchanged(indices):
+            rows = list(super().read(indices, runtime))
+        yield from rows
+
+    def read_block(self, indices: Sequence[int], runtime: Runtime) -> Block | None:
+        with self._unchanged(indices):
+            return super().read_block(indices, runtime)
+
+    @contextlib.contextmanager
+    def _unchanged(self, indices: Sequence[int]) -> Iterator[None]:
         try:
-            return Row(tuple(self._value(index, column) for column in range(len(self.specs))), origin)
-        except DataError as error:
-            error.file = origin
-            raise
-        finally:  # Afterwards, or the shard could change in between.
-            status = self._statuses[self._shard_of[index]]
-            if status.stamp != NO_STAMP and folder.status(shard) != status:
-                raise _changed(folder, shard)
+            yield
+        finally:  # Afterwards, or a shard could change in between.
+            for number in {self._shard_of[index] for index in indices}:
+                (folder, shard), status = self.shards[number], self._statuses[number]
+                if status.stamp != NO_STAMP and folder.status(shard) != status:
+                    raise _changed(folder, shard)
 
     def _add(self, shard: int, sample: TarSample) -> None:
         members = [sample.image() if wanted == ANY_IMAGE else sample.members.get(wanted) for wanted in self._extensions]

@@ -1,6 +1,5 @@
 """Images with boxes or masks in PASCAL VOC's folders."""
 
-import functools
 import glob
 import os
 import re
@@ -13,10 +12,9 @@ import numpy as np
 
 from minddata.core.arguments import boolean, checked, one_of, optional, text
 from minddata.core.types import Values
-from minddata.datasets.files import IMAGE_EXTENSIONS
-from minddata.datasets.indexed import Indexed
+from minddata.datasets.listing.files import IMAGE_EXTENSIONS
 from minddata.datasets.options import DatasetCache
-from minddata.datasets.samplers import Shuffle
+from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.annotated import AnnotatedPhotos, Size
 from minddata.datasets.sources.base import (
     FILE_BYTES,
@@ -30,7 +28,8 @@ from minddata.datasets.sources.base import (
     read_text,
 )
 from minddata.datasets.sources.coco import BOXES, COUNTS, FILE_NAME
-from minddata.datasets.spans import Row
+from minddata.datasets.steps.indexed import Indexed
+from minddata.engine.plan.values import File, Value
 
 TASKS = {
     "Segmentation": {"target": FILE_BYTES},
@@ -93,34 +92,34 @@ class VOCDataset(IndexedDataset):
         if not (classes or has_masks):
             classes = _numbered({*own_classes, *_classes_elsewhere(root, parsed, encoding)})
             _warn_if_renumbered(listing, own_classes, classes)
-        sizes = [None if has_masks else parsed[name][0] for name in names]
-        photos = AnnotatedPhotos(functools.partial(_photo_path, root, names), sizes, decrypt, apply_orientation)
-        if has_masks:
-            load = functools.partial(_with_mask, photos, root, names)
-        else:
-            load = functools.partial(_with_boxes, photos, [parsed[name][1] for name in names], classes)
-        read = functools.partial(_with_name, load, names) if named else load
-        columns = {"image": FILE_BYTES, **TASKS[task], **(FILE_NAME if named else {})}
+        source = _Voc(root, names, parsed, classes, named, decrypt, apply_orientation)
         # Stored iterator states hold this checksum, which knows only this list's classes.
-        description = f"VOCDataset({task}, listing {names_checksum([*names, str(own_classes)])})"
-        encoded = Indexed(description, columns, len(names), read, classes)
-        rows = decoded(encoded, decode, ("image", "target") if has_masks else ("image",))
+        source.fingerprint = f"VOCDataset({task}, listing {names_checksum([*names, str(own_classes)])})"
+        rows = decoded(Indexed(source), decode, ("image", "target") if has_masks else ("image",))
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
-def _with_mask(photos: AnnotatedPhotos, root: str, names: Sequence[str], index: int) -> Row:
-    path, data, mask = photos.read_with_mask(index, os.path.join(root, "SegmentationClass", f"{names[index]}.png"))
-    return Row((data, mask), path)
+class _Voc(AnnotatedPhotos):
+    """Without `parsed` annotations, it has masks."""
 
+    def __init__(
+        self, root: str, names: list[str], parsed: Any, classes: Any, named: bool, decrypt: Any, upright: bool | None
+    ) -> None:
+        super().__init__([parsed[name][0] if parsed else None for name in names], decrypt, upright)
+        self._root, self._names, self._named, self.class_indexing = root, names, named, classes
+        self._things = [parsed[name][1] for name in names] if parsed else None
+        self.columns = {"image": FILE_BYTES, **TASKS["Detection" if parsed else "Segmentation"]}
+        self.columns |= FILE_NAME if named else {}
 
-def _with_boxes(photos: AnnotatedPhotos, things: Sequence[list[_Object]], classes: dict[str, int], index: int) -> Row:
-    path, data = photos.read(index)
-    return Row((data, *_columns(things[index], classes)), path)
+    def path(self, index: int) -> str:
+        return _photo_path(self._root, self._names, index)
 
-
-def _with_name(load: Callable[[int], Row], names: Sequence[str], index: int) -> Row:
-    values, path = load(index)
-    return Row((*values, np.array(names[index])), path)
+    def row_with(self, index: int, content: File) -> tuple[Value, ...]:
+        name = [np.array(self._names[index])] if self._named else []
+        if self._things:
+            return self.photo(index, content), *_columns(self._things[index], self.class_indexing or {}), *name
+        mask_path = os.path.join(self._root, "SegmentationClass", f"{self._names[index]}.png")
+        return *self.photo_and_mask(index, content, mask_path), *name
 
 
 def _photo_path(root: str, names: Sequence[str], index: int) -> str:

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,26 +10,29 @@ from typing import Any
 from minddata.core.arguments import checked, integer
 from minddata.core.composite import Function
 from minddata.core.errors import DataError
+from minddata.core.ops import apply_all, fingerprint
 from minddata.core.random import RandomStream, derive, sample_stream
-from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.spec import UNKNOWN, TensorSpec, with_leading_axis
 from minddata.core.tensor import from_user, to_user, without_pil_mark
 from minddata.core.types import Array
-from minddata.datasets.node import Node, Run, with_leading_axis
-from minddata.datasets.spans import Cursor, Row, Span, Tag, regroup
+from minddata.datasets.iteration.node import Context, Node
+from minddata.datasets.iteration.spans import Cursor, Span, regroup
 from minddata.datasets.steps.columns import Columns, Wiring
+from minddata.datasets.steps.loading import guarded
 from minddata.datasets.steps.order import ENDLESS_ROUNDS
-from minddata.datasets.steps.sift import guarded
-from minddata.datasets.steps.stack import Stack
 from minddata.engine.buffers import Buffers
-from minddata.engine.canvas import holds_pixels
-from minddata.engine.pool import Parts, whole
 from minddata.engine.profile import timed
-from minddata.engine.usercode import UserCode
-from minddata.transforms.padding import PadEnd
+from minddata.engine.run.collate import Collator, Stack, batch_origin
+from minddata.engine.run.pace import Pace
+from minddata.engine.run.pool import Parts
+from minddata.engine.run.rows import Row, computed, named, unwrapped
+from minddata.engine.usercode.calls import UserCode
+from minddata.transforms.geometry.padding import PadEnd
 
-ROWS_PLANNED_TOGETHER = 8
-"""The kernels push the interpreter out of the processor's caches, so planning a few rows in a row takes less time."""
+TRIES = 3
+"""After this many runs in turn that made no block, a pass stops trying: each has fetched its files twice."""
 
+Put = Callable[[range, list[int]], None]
 PadInfo = Mapping[str, tuple[Sequence[int | None] | None, Any] | None]
 
 
@@ -47,71 +51,60 @@ class BatchInfo:
 
 
 class Batch(Node):
-    batches = True
+    batches = computes = True
 
     def __init__(self, node: Node, size: int | Callable[[BatchInfo], int], drop_remainder: bool) -> None:
         super().__init__(node)
         self.size = size if callable(size) else checked("batch_size", size, integer(1))
         self._drop_remainder = drop_remainder
-        self._buffers: dict[str, Buffers] = {}
+        self._buffers: dict[str, Buffers] = defaultdict(Buffers)
         self.specs = self._batched(node.specs)
 
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         first, inner = cursor or (0, None)
-        epoch = run.epoch % ENDLESS_ROUNDS
+        epoch, pace = context.epoch % ENDLESS_ROUNDS, Pace(context.pool)
         sizes = (self._size_of(BatchInfo(epoch, number)) for number in itertools.count(first))
-        for number, (rows, is_full) in enumerate(regroup(guarded(self.input, run, inner), sizes), first):
+        for number, (rows, is_full) in enumerate(regroup(guarded(self.input, context, inner), sizes), first):
             if is_full or not self._drop_remainder:
-                yield self._span(rows, run, BatchInfo(epoch, number))
+                yield self._span(rows, context, BatchInfo(epoch, number), pace)
 
-    def _span(self, rows: Span, run: Run, info: BatchInfo) -> Span:
+    def _span(self, rows: Span, context: Context, info: BatchInfo, pace: Pace) -> Span:
+        def load(visit: int) -> Parts[Row]:
+            put, finish = self._begin(rows, context, info, visit)
+            runs = pace.runs_of_batch(rows.length)
+
+            def do(number: int) -> None:
+                with pace.timing(len(indices := runs[number])):
+                    put(indices, [visit] * len(indices))
+
+            return Parts(len(runs), do, finish)
+
         return Span(
             1,
-            lambda _: self._load(rows, run, info),
-            lambda _: Tag(None, rows.tag(0).key),
+            lambda _, visits: map(load, visits),
+            lambda indices: rows.keys([0]) * len(indices),
+            lambda _: None,
             lambda _: [info.get_batch_num() + 1, rows.after(rows.length - 1)],
             rows.length * rows.samples,
         )
 
-    def _load(self, rows: Span, run: Run, info: BatchInfo) -> Parts[Row]:
-        stacks = [self._stack(name, rows.length) for name in self.columns]
-        origins = [""] * rows.length
-        size = max(1, min(ROWS_PLANNED_TOGETHER, rows.length // (2 * run.pool.workers)))
+    def _begin(self, rows: Span, context: Context, info: BatchInfo, visit: int) -> tuple[Put, Callable[[], Row]]:
+        """How to put each run of rows into a new batch, and how to finish that."""
+        collator = Collator(rows.length, {name: self._buffers[name] for name in self.columns})
 
-        def put(held: list[tuple[int, Row]]) -> None:
-            while held:
-                index, (values, origins[index]) = held.pop(0)
-                try:
-                    for place, stack in enumerate(stacks):
-                        stack.put(index, values[place])
-                except DataError as error:
-                    held.clear()
-                    error.file = error.file or origins[index]
-                    raise
+        def put(indices: range, visits: list[int]) -> None:
+            backend, failures, left = context.runtime.backend, context.failed_blocks, list(indices)
+            if rows.load_block and backend and len(indices) >= backend.least_block and failures[self, backend] < TRIES:
+                block = rows.load_block(indices, visits)
+                context.pool.hand_over(hold_next=bool(block))
+                left = collator.put_block(indices, block) if block else left
+                failures[self, backend] = failures[self, backend] + 1 if len(left) == len(indices) else 0
+            else:
+                context.pool.hand_over()
+            if left:
+                collator.put(left, rows.load(left, visits[: len(left)]))
 
-        def do(part: int) -> None:
-            held: list[tuple[int, Row]] = []
-            try:
-                for index in range(part * size, min(part * size + size, rows.length)):
-                    held.append((index, row := whole(rows.load(index))))
-                    if holds_pixels(row.values[0]):
-                        put(held)
-            finally:  # Also after a failure, since an earlier row's own failure comes first.
-                put(held)
-
-        def finish() -> Row:
-            return Row(tuple(stack.finish(origins) for stack in stacks), _batch_origin(origins))
-
-        return Parts(-(-rows.length // size), do, finish)
-
-    def _stack(self, name: str, count: int) -> Stack:
-        return Stack(name, count, self._buffers.setdefault(name, Buffers()))
-
-    def _stacked(self, origins: list[str], name: str, arrays: Sequence[Array]) -> Array:
-        stack = self._stack(name, len(arrays))
-        for index, array in enumerate(arrays):
-            stack.put(index, array)
-        return stack.finish(origins if len(origins) == len(arrays) else [f"row {i}" for i in range(len(arrays))])
+        return put, collator.finish
 
     def _size_of(self, info: BatchInfo) -> int:
         size: int = checked("batch_size", self.size(info), integer(1)) if callable(self.size) else self.size
@@ -137,7 +130,7 @@ class Batch(Node):
             return None
         return int(rows // self.size if self._drop_remainder else -(-rows // self.size))
 
-    def describe(self) -> str:
+    def fingerprint(self) -> str:
         size = "a function" if callable(self.size) else self.size
         return f"batch({size}{', drop_remainder=True' * self._drop_remainder})"
 
@@ -146,28 +139,30 @@ class _EditedBatch(Batch):
     """A batch whose rows are all looked at together, and changed, before they are stacked."""
 
     def _edit(
-        self, columns: Sequence[Sequence[Array]], run: Run, key: int, info: BatchInfo
+        self, columns: Sequence[Sequence[Array]], context: Context, key: int, info: BatchInfo
     ) -> Sequence[Sequence[Array]]:
         raise NotImplementedError
 
-    def _load(self, rows: Span, run: Run, info: BatchInfo) -> Parts[Row]:
+    def _begin(self, rows: Span, context: Context, info: BatchInfo, visit: int) -> tuple[Put, Callable[[], Row]]:
         held: list[Any] = [None] * rows.length
 
-        def hold(index: int) -> None:
-            held[index] = whole(rows.load(index)).computed()
+        def hold(indices: range, visits: list[int]) -> None:
+            for index, row in zip(indices, computed(rows.load(indices, visits)), strict=True):
+                held[index] = unwrapped(row)
+
+        def stacked(name: str, arrays: Sequence[Array], origins: list[str]) -> Array:
+            origins = origins if len(origins) == len(arrays) else [f"row {i}" for i in range(len(arrays))]
+            return Stack(name, list(arrays), self._buffers[name]).finish(origins)
 
         def finish() -> Row:
-            origins = [row.origin for row in held]
+            origins, columns = [row.origin for row in held], list(zip(*(row.values for row in held), strict=True))
             try:
-                columns = self._edit(list(zip(*(row.values for row in held), strict=True)), run, rows.tag(0).key, info)
+                edited = self._edit(columns, context, rows.keys([0])[0] ^ visit, info)
             except DataError as error:
-                error.file = error.file or _batch_origin(origins)
-                raise
-            return Row(
-                tuple(map(functools.partial(self._stacked, origins), self.columns, columns)), _batch_origin(origins)
-            )
+                raise named(error, batch_origin(origins)) from error.__cause__
+            return Row(tuple(map(stacked, self.columns, edited, itertools.repeat(origins))), batch_origin(origins))
 
-        return Parts(rows.length, hold, finish)
+        return hold, finish
 
 
 class MappedBatch(_EditedBatch):
@@ -184,7 +179,7 @@ class MappedBatch(_EditedBatch):
         if not callable(function):
             raise TypeError(f"per_batch_map must be callable, but is {function!r}")
         super().__init__(node, size, drop_remainder)
-        self._name = repr(Function(function))
+        self._name = fingerprint(Function(function))
         self._wiring = Wiring("per_batch_map", node, node.columns if columns[0] is None else columns[0], columns[1])
         self._code = UserCode(functools.partial(_call_on_lists, function), workers, processes)
         self.columns = self._wiring.columns
@@ -193,14 +188,14 @@ class MappedBatch(_EditedBatch):
         self.workers = self._code.workers
 
     def _edit(
-        self, columns: Sequence[Sequence[Array]], run: Run, key: int, info: BatchInfo
+        self, columns: Sequence[Sequence[Array]], context: Context, key: int, info: BatchInfo
     ) -> Sequence[Sequence[Array]]:
         key = derive(key, self.streams - 1)
-        results = timed("per_batch_map", self._code.call, run.runtime, key, self._wiring.take(columns), info, key)
+        results = timed("per_batch_map", self._code.call, context.runtime, key, self._wiring.take(columns), info, key)
         return self._wiring.put(columns, results)
 
-    def describe(self) -> str:
-        return f"{super().describe()} with per_batch_map {self._name}({self._wiring})"
+    def fingerprint(self) -> str:
+        return f"{super().fingerprint()} with per_batch_map {self._name}({self._wiring})"
 
 
 def _call_on_lists(
@@ -241,27 +236,25 @@ class PaddedBatch(_EditedBatch):
         self.specs = self._batched(specs)
 
     def _edit(
-        self, columns: Sequence[Sequence[Array]], run: Run, key: int, info: BatchInfo
+        self, columns: Sequence[Sequence[Array]], context: Context, key: int, info: BatchInfo
     ) -> Sequence[Sequence[Array]]:
         columns = list(columns)
         for place, (shape, value) in self._pads.items():
             largest = tuple(map(max, zip(*(array.shape for array in columns[place]), strict=False)))
             pad = PadEnd(_padded_shape(shape, largest), value)
             try:
-                columns[place] = [pad._apply((array,), RandomStream(0))[0] for array in columns[place]]
+                columns[place] = [apply_all([pad], (array,))[0] for array in columns[place]]
             except DataError as error:
                 raise DataError(f'"{self.columns[place]}": {error.cause}', op="padded_batch") from None
         return columns
 
-    def describe(self) -> str:
-        return f"padded_{super().describe()} of { {self.columns[place]: rule for place, rule in self._pads.items()} }"
+    def fingerprint(self) -> str:
+        return (
+            f"padded_{super().fingerprint()} of { {self.columns[place]: rule for place, rule in self._pads.items()} }"
+        )
 
 
 def _padded_shape(wanted: Sequence[int | None] | None, largest: Sequence[int | None]) -> tuple[int | None, ...]:
     if wanted is None:
         return tuple(largest)
     return tuple(dict(enumerate(largest)).get(axis) if length is None else length for axis, length in enumerate(wanted))
-
-
-def _batch_origin(origins: Sequence[str]) -> str:
-    return f"the batch that starts with {origins[0]}"

@@ -7,10 +7,11 @@ from typing import Any
 
 from minddata.core.composite import RandomTransform
 from minddata.core.forks import Lock
-from minddata.datasets.node import Node, Run
-from minddata.datasets.spans import Cursor, Row, Span
+from minddata.core.ops import parts
+from minddata.datasets.iteration.node import Context, Node
+from minddata.datasets.iteration.spans import Cursor, Indices, Span, Visits
 from minddata.datasets.steps.map import Map
-from minddata.engine.pool import whole
+from minddata.engine.run.rows import Loading, Row, computed
 
 BYTES_PER_ROW, BYTES_PER_ARRAY = 500, 300
 """What Python's own objects take, so that the budget holds for tiny rows too."""
@@ -21,6 +22,8 @@ class Cache(Node):
 
     Rows are found by their place in the source, so a shuffle before the cache stays fresh too.
     """
+
+    computes = True
 
     def __init__(self, node: Node, max_bytes: int) -> None:
         if not node.indexed:
@@ -39,18 +42,23 @@ class Cache(Node):
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_rows": {}, "_free_bytes": self._max_bytes}
 
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
-        for span in self.input.spans(run, cursor):
-            yield span._replace(load=functools.partial(self._load, span))
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
+        for span in self.input.spans(context, cursor):
+            yield span._replace(load=functools.partial(self._load, span), load_block=None)
 
-    def _load(self, span: Span, index: int) -> Row:
-        identity = span.tag(index).identity
-        if row := self._rows.get(identity):
-            return row
-        row = whole(span.load(index))
-        if self._free_bytes <= 0:
-            return row
-        row = row.computed()
+    def _load(self, span: Span, indices: Indices, visits: Visits) -> Iterator[Loading]:
+        identities = list(map(span.identity, indices))
+        kept = list(map(self._rows.get, identities))
+        missing = [place for place, row in enumerate(kept) if row is None]
+        loading = span.load([indices[place] for place in missing], [visits[place] for place in missing])
+        for identity, row in zip(identities, kept, strict=True):
+            if row is None and self._free_bytes > 0:
+                (new,) = computed([next(loading)])
+                yield self._keep(identity, new) if isinstance(new, Row) else new
+            else:
+                yield row or next(loading)
+
+    def _keep(self, identity: Hashable, row: Row) -> Row:
         size = BYTES_PER_ROW + sum(array.nbytes + BYTES_PER_ARRAY for array in row.arrays())
         with self._lock:
             if identity in self._rows or size > self._max_bytes:
@@ -62,10 +70,10 @@ class Cache(Node):
         self._rows[identity] = row = Row(tuple(array.copy() for array in row.arrays()), row.origin).read_only()
         return row
 
-    def describe(self) -> str:
+    def fingerprint(self) -> str:
         return "cache"
 
 
 def _has_random_ops(node: Node) -> bool:
     ops = (op for earlier in node.walk() if isinstance(earlier, Map) for op in earlier.chain.ops)
-    return any(isinstance(part, RandomTransform) for op in ops for part in op._walk())
+    return any(isinstance(part, RandomTransform) for part in parts(ops))

@@ -4,8 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from minddata.core.errors import DataError
-from minddata.datasets.node import Node, Run, column_names
-from minddata.datasets.spans import Cursor, Row, Span
+from minddata.core.types import Array
+from minddata.datasets.iteration.node import Context, Node, column_names
+from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.engine.plan.canvas import Canvas
+from minddata.engine.plan.values import Value, to_array
+from minddata.engine.run.rows import Row
 
 Item = TypeVar("Item")
 Columns = str | Sequence[str]
@@ -18,16 +22,20 @@ class Project(Node):
         self.columns = tuple(node.columns[place] for place in self._places)
         self.specs = tuple(node.specs[place] for place in self._places)
 
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
-        for span in self.input.spans(run, cursor):
-            yield span.then(self._project)
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
+        for span in self.input.spans(context, cursor):
+            yield span.then(self._project, self._project_block)
 
     def _project(self, row: Row, _: int) -> Row:
         # A column that is left out is computed all the same, or a bad file would pass only on the fast path.
-        values = row.values if len(self._places) == len(row.values) else row.arrays()
+        values = [value if place in self._places else to_array(value) for place, value in enumerate(row.values)]
         return Row(tuple(values[place] for place in self._places), row.origin)
 
-    def describe(self) -> str:
+    def _project_block(self, values: tuple[Value, ...], _: Array) -> tuple[Value, ...] | None:
+        drops_plans = any(isinstance(value, Canvas) and place not in self._places for place, value in enumerate(values))
+        return None if drops_plans else tuple(values[place] for place in self._places)
+
+    def fingerprint(self) -> str:
         return f"project({', '.join(self.columns)})"
 
 
@@ -40,10 +48,10 @@ class Rename(Node):
         renamed = dict(zip(places, names, strict=True))
         self.columns = column_names("rename", [renamed.get(place, name) for place, name in enumerate(node.columns)])
 
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
-        return self.input.spans(run, cursor)
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
+        return self.input.spans(context, cursor)
 
-    def describe(self) -> str:
+    def fingerprint(self) -> str:
         return f"rename({', '.join(self.columns)})"
 
 

@@ -2,13 +2,14 @@
 
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 
 from minddata.core.spec import merged
-from minddata.datasets.node import Node, Run, column_names
-from minddata.datasets.spans import Cursor, Row, Span, Tag
-from minddata.engine.pool import Parts
+from minddata.datasets.iteration.node import Context, Node, column_names
+from minddata.datasets.iteration.spans import Cursor, Indices, Span, Visits
+from minddata.engine.run.pool import Parts
+from minddata.engine.run.rows import Loading, Row, finished, unwrapped
 
 
 class Concat(Node):
@@ -29,10 +30,10 @@ class Concat(Node):
         whole = [steps[0] for steps in chains if not any(step.picks_rows for step in steps)]
         return len(set(whole)) < len(whole)
 
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         first, inner = cursor or (0, None)
         for place in range(first, len(self.inputs)):
-            for span in self.inputs[place].spans(run.into_branch(place), inner):
+            for span in self.inputs[place].spans(context.into_branch(place), inner):
                 yield _told_apart(span, place).within(place)
             inner = None
 
@@ -40,22 +41,17 @@ class Concat(Node):
         lengths = [node.length() for node in self.inputs]
         return None if None in lengths else sum(filter(None, lengths))
 
-    def describe(self) -> str:
+    def fingerprint(self) -> str:
         return f"concat of {len(self.inputs)}"
 
 
 def _told_apart(span: Span, place: int) -> Span:
     """Two inputs may make different things of the same source row."""
-
-    def tag(index: int) -> Tag:
-        own = span.tag(index)
-        return Tag(own.identity and (place, own.identity), own.key)
-
-    return span._replace(tag=tag)
+    return span._replace(identity=lambda index: (own := span.identity(index)) and (place, own))
 
 
 class Zip(Node):
-    needs_equal_lengths = True
+    needs_equal_lengths = computes = True
 
     def __init__(self, *nodes: Node) -> None:
         super().__init__(*nodes)
@@ -64,10 +60,10 @@ class Zip(Node):
         self.endless = all(node.endless for node in nodes)
         self.indexed &= not any(node.endless for node in nodes)
 
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
-        run = replace(run, one_round=run.one_round and self.endless)
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
+        context = replace(context, one_round=context.one_round and self.endless)
         feeds = [
-            (span for span in node.spans(run.into_branch(place), cursor and cursor[place]) if span.length)
+            (span for span in node.spans(context.into_branch(place), cursor and cursor[place]) if span.length)
             for place, node in enumerate(self.inputs)
         ]
         current = [next(feed, None) for feed in feeds]
@@ -84,24 +80,28 @@ class Zip(Node):
         lengths = [node.length() for node in self.inputs if self.endless or not node.endless]
         return None if None in lengths else min(length or 0 for length in lengths)
 
-    def describe(self) -> str:
+    def fingerprint(self) -> str:
         return f"zip of {len(self.inputs)}"
 
 
 def _side_by_side(spans: list[Span]) -> Span:
-    def load(index: int) -> Row | Parts[Row]:
-        results = [span.load(index) for span in spans]
-        parts = [(result.do, part) for result in results if isinstance(result, Parts) for part in range(result.count)]
+    def load(indices: Indices, visits: Visits) -> Iterator[Loading]:
+        return map(_joined, *(span.load(indices, visits) for span in spans))
 
-        def finish() -> Row:
-            rows = [result.finish() if isinstance(result, Parts) else result for result in results]
-            return Row(tuple(array for row in rows for array in row.arrays()), rows[0].origin)
-
-        return Parts(len(parts), lambda place: parts[place][0](parts[place][1]), finish) if parts else finish()
-
-    def tag(index: int) -> Tag:
-        identities = tuple(span.tag(index).identity for span in spans)
-        return Tag(identities if all(identities) else None, spans[0].tag(index).key)
+    def identity(index: int) -> Hashable:
+        identities = tuple(span.identity(index) for span in spans)
+        return identities if all(identities) else None
 
     samples = max(span.samples for span in spans)
-    return Span(spans[0].length, load, tag, lambda i: [span.after(i) for span in spans], samples)
+    return Span(spans[0].length, load, spans[0].keys, identity, lambda i: [span.after(i) for span in spans], samples)
+
+
+def _joined(*loading: Loading) -> Loading:
+    parts = [(row.do, part) for row in loading if isinstance(row, Parts) for part in range(row.count)]
+
+    def finish() -> Row:
+        rows = [row.finish() if isinstance(row, Parts) else unwrapped(row) for row in loading]
+        return Row(tuple(array for row in rows for array in row.arrays()), rows[0].origin)
+
+    whole = Parts(len(parts), lambda place: parts[place][0](parts[place][1]), finish)
+    return whole if parts else finished(whole)

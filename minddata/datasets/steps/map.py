@@ -4,15 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from minddata.core.composite import infer_all
+from minddata.core.ops import fingerprint, range_after
 from minddata.core.spec import UNKNOWN
-from minddata.core.transform import Transform
-from minddata.datasets.node import Node, Run
-from minddata.datasets.spans import Cursor, Row, Span, visit
+from minddata.core.transform import Specs, Transform
+from minddata.core.types import Array
+from minddata.core.value_range import ValueRange, range_of
+from minddata.datasets.iteration.node import Context, Node
+from minddata.datasets.iteration.spans import Cursor, Span
 from minddata.datasets.steps.columns import Columns, Wiring
-from minddata.engine import explain
-from minddata.engine.chain import Chain
-from minddata.transforms.decode import Decode
-from minddata.transforms.scale_check import Scale, check_scale, scale_of
+from minddata.engine.backends.loading import as_they_will_be
+from minddata.engine.plan import explain
+from minddata.engine.plan.values import Value
+from minddata.engine.run.chain import Chain
+from minddata.engine.run.rows import Row
+from minddata.transforms.control.draft import is_draft, link_drafts
 
 
 class Map(Node):
@@ -28,12 +33,11 @@ class Map(Node):
         processes: bool = False,
     ) -> None:
         self.wiring = Wiring("map", node, node.columns[0] if inputs is None else inputs, outputs)
-        if isinstance(node, Map) and node._ends_in_draft(self.wiring.inputs):
-            ops, node = [*node.chain.ops, *ops], node.input  # A draft must see the resize that follows it.
         super().__init__(node)
         self.chain: Chain = Chain(ops, node.streams, workers, processes)
         self.streams, self.workers = self.chain.streams, self.chain.workers
-        results = infer_all(self.chain.ops, self.wiring.take(node.specs))
+        self.has_user_code = self.chain.has_user_code
+        results = infer_all(self.chain.ops, self._given())
         if results is None or results == (UNKNOWN,):  # An op without a spec may have any number of results.
             results = (UNKNOWN,) * len(self.wiring.outputs)
         if len(results) != len(self.wiring.outputs):
@@ -41,43 +45,48 @@ class Map(Node):
         self.columns = self.wiring.columns
         self.specs = self.wiring.put(node.specs, [replace(spec, pil=None) for spec in results])
         self._result = self.specs[self.columns.index(self.wiring.outputs[0])]
-        self._scale: Scale | None = check_scale(self.chain.ops, self._input_scale())
-
-    def _input_scale(self) -> Scale | None:
-        # Steps that leave a column alone hand on its very spec, which so leads back to the map that made it.
-        given = self.wiring.take(self.input.specs)
-        maker = next((node for node in self.input.walk() if isinstance(node, Map) and node._result is given[0]), None)
-        return maker._scale if maker else scale_of(given)
-
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
-        for span in self.input.spans(run, cursor):
-            yield self._mapped(span, run)
-
-    def _mapped(self, span: Span, run: Run) -> Span:
-        chain, wiring, runtime = self.chain, self.wiring, run.runtime
-
-        def step(row: Row, index: int) -> Row:
-            key = span.tag(index).key ^ visit.get() if chain.draws else 0
-            values, origin = row
-            return Row(wiring.put(values, chain.run(wiring.take(values), key, runtime)), origin)
-
-        return span.then(step)
-
-    def _ends_in_draft(self, columns: tuple[str, ...]) -> bool:
-        ops, wiring = self.chain.ops, self.wiring
-        return (
-            len(ops) == 1 and isinstance(ops[0], Decode) and ops[0].draft and wiring.inputs == wiring.outputs == columns
+        maker = self._maker()
+        self._range: ValueRange | None = range_after(
+            self.chain.ops, maker._range if maker else range_of(self._given()), warns=True
         )
 
-    def describe(self) -> str:
-        return f"map({self.wiring}): {', '.join(map(repr, self.chain.ops))}"
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
+        chain, take, put, runtime = self.chain.run, self.wiring.take, self.wiring.put, context.runtime
+
+        def step(row: Row, key: int) -> Row:
+            return Row(put(row.values, chain(take(row.values), key, runtime)), row.origin)
+
+        def on_block(values: tuple[Value, ...], keys: Array) -> tuple[Value, ...] | None:
+            result = self.chain.run_block(take(values)[0], keys, runtime)
+            return None if result is None else put(values, (result,))
+
+        is_one_to_one = len(self.wiring.inputs) == len(self.wiring.outputs) == 1 and not self.has_user_code
+        for span in self.input.spans(context, cursor):
+            yield span.then(step, on_block if is_one_to_one else None, draws=self.chain.draws)
+
+    def fingerprint(self, earlier_ops: Sequence[Transform] = ()) -> str:
+        return f"map({self.wiring}): {', '.join(map(fingerprint, link_drafts([*earlier_ops, *self.chain.ops])))}"
+
+    def fingerprints(self) -> list[str]:
+        """A map of just a draft `Decode` counts as a part of the next one on its column, as in the first release."""
+        before = self.input
+        same = isinstance(before, Map) and before.wiring.inputs == before.wiring.outputs == self.wiring.inputs
+        if isinstance(before, Map) and same and list(map(is_draft, before.chain.ops)) == [True]:
+            return [*before.input.fingerprints(), self.fingerprint(before.chain.ops)]
+        return super().fingerprints()
 
     def details(self) -> list[str]:
-        return explain.table(self._plan())
+        maps = [self]
+        while (maker := maps[0]._maker()) and len(maker.wiring.outputs) == 1 == len(maps[0].wiring.inputs):
+            if any(node.computes for node in set(maps[0].walk()) - set(maker.walk())):
+                break
+            maps.insert(0, maker)
+        return explain.table(explain.plan([each.chain.ops for each in maps], maps[0]._given(), as_they_will_be()))
 
-    def _plan(self) -> list[explain.PlannedStep]:
-        writers = [n for n in self.input.walk() if isinstance(n, Map) and n.wiring.outputs == self.wiring.inputs]
-        earlier = writers[-1]._plan() if writers else []
-        specs = self.wiring.take(self.input.specs)
-        after_fused = bool(earlier) and earlier[-1].fused and len(specs[0].shape or ()) <= 3
-        return list(explain.plan(self.chain.ops, specs, after_fused))
+    def _given(self) -> Specs:
+        return self.wiring.take(self.input.specs)
+
+    def _maker(self) -> "Map | None":
+        """The map that gave the first input. Steps that leave a column alone hand on its very spec."""
+        given = self._given()[0]
+        return next((node for node in self.input.walk() if isinstance(node, Map) and node._result is given), None)

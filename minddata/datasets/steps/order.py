@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from minddata.core.random import derive, permutation
-from minddata.datasets.node import Node, Run
-from minddata.datasets.spans import Cursor, Span, regroup
+from minddata.datasets.iteration.node import Context, Node
+from minddata.datasets.iteration.spans import Cursor, Span, regroup
 
 ENDLESS_ROUNDS = 1 << 32
 
@@ -19,9 +19,9 @@ class Take(Node):
         self.count = count
         self.endless = False
 
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         taken, inner = cursor or (0, None)
-        spans = self.input.spans(replace(run, one_round=False), inner)
+        spans = self.input.spans(replace(context, one_round=False), inner)
         while taken < self.count and (span := next(spans, None)):
             yield span.cut(0, self.count - taken).counted(taken)
             taken += span.length
@@ -30,7 +30,7 @@ class Take(Node):
         rows = self.count if self.input.endless else self.input.length()
         return None if rows is None else min(rows, self.count)
 
-    def describe(self) -> str:
+    def fingerprint(self) -> str:
         return f"take({self.count})"
 
 
@@ -41,9 +41,9 @@ class Skip(Node):
         super().__init__(node)
         self.count = count
 
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         left = self.count if cursor is None else 0
-        for span in self.input.spans(run, cursor):
+        for span in self.input.spans(context, cursor):
             yield span.cut(left)
             left = max(left - span.length, 0)
 
@@ -51,11 +51,11 @@ class Skip(Node):
         rows = self.input.length()
         return None if rows is None else max(rows - self.count, 0)
 
-    def describe(self) -> str:
+    def fingerprint(self) -> str:
         return f"skip({self.count})"
 
 
-class Repeat(Node):
+class Repeated(Node):
     """Each round is an epoch of its own to the steps before it."""
 
     def __init__(self, node: Node, count: int | None) -> None:
@@ -64,12 +64,12 @@ class Repeat(Node):
         self.endless |= count is None
         self.repeats_rows = count != 1
 
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         first, inner = cursor or (0, None)
         rounds = self.count or ENDLESS_ROUNDS
-        for number in range(first, self.count or (1 if run.one_round else rounds)):
+        for number in range(first, self.count or (1 if context.one_round else rounds)):
             is_empty = inner is None
-            for span in self.input.spans(replace(run, epoch=run.epoch * rounds + number), inner):
+            for span in self.input.spans(replace(context, epoch=context.epoch * rounds + number), inner):
                 is_empty &= not span.length
                 yield span.within(number)
             if is_empty:
@@ -80,11 +80,11 @@ class Repeat(Node):
         rows = self.input.length()
         return None if rows is None else rows * (self.count or 1)
 
-    def describe(self) -> str:
+    def fingerprint(self) -> str:
         return f"repeat({self.count or ''})"
 
 
-class Shuffle(Node):
+class Shuffled(Node):
     """Shuffles each stretch of `size` rows on its own, so that a position is a stretch and a place in it."""
 
     shuffles = True
@@ -92,18 +92,18 @@ class Shuffle(Node):
     def __init__(self, node: Node, size: int) -> None:
         super().__init__(node)
         self.size = size
-        self._place = sum(isinstance(earlier, Shuffle) for earlier in node.walk())
+        self._place = sum(isinstance(earlier, Shuffled) for earlier in node.walk())
 
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         first, used, inner = cursor or (0, 0, None)
-        key = derive(run.order_key(), self._place)
+        key = derive(context.order_key(), self._place)
         for number, (stretch, _) in enumerate(
-            regroup(self.input.spans(run, inner), itertools.repeat(self.size)), first
+            regroup(self.input.spans(context, inner), itertools.repeat(self.size)), first
         ):
             yield _shuffled(stretch, derive(key, number), number, inner).cut(used)
             used, inner = 0, stretch.after(stretch.length - 1)
 
-    def describe(self) -> str:
+    def fingerprint(self) -> str:
         return f"shuffle({self.size})"
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.random import permutation
 from minddata.core.types import Array
-from minddata.datasets.indexed import Sampled
-from minddata.datasets.node import Node, Run
-from minddata.datasets.samplers import RandomSampler
-from minddata.datasets.spans import Cursor, Span
+from minddata.datasets.iteration.node import Context, Node
+from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.datasets.samplers.builtin import RandomSampler
+from minddata.datasets.steps.indexed import Sampled
 
 
 def split(
@@ -50,11 +50,11 @@ class _InOneOrder(Node):
         super().__init__(node)
         self._seed = seed
 
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         seen, inner = cursor or (0, None)
         # A filter would replace a bad row by one of another part.
-        on_error = ErrorSamplesMode.SKIP if run.on_error == ErrorSamplesMode.REPLACE else run.on_error
-        for span in self.input.spans(replace(run, fixed_order=self._seed, on_error=on_error), inner):
+        on_error = ErrorSamplesMode.SKIP if context.on_error == ErrorSamplesMode.REPLACE else context.on_error
+        for span in self.input.spans(replace(context, fixed_order=self._seed, on_error=on_error), inner):
             if self.marks is not None and _marks(span) != self.marks[seen : seen + span.length].tolist():
                 raise ValueError(
                     "split: the generator or filter before it gives other rows from pass to pass, so the parts could "
@@ -63,7 +63,7 @@ class _InOneOrder(Node):
             yield span.counted(seen)
             seen += span.length
 
-    def describe(self) -> str:
+    def fingerprint(self) -> str:
         return f"in the order of seed {self._seed}"
 
 
@@ -73,11 +73,11 @@ class Part(Node):
     def __init__(self, node: _InOneOrder, places: Array, description: str) -> None:
         super().__init__(node)
         self._places = places
-        self._description = description
+        self._fingerprint = description
 
-    def spans(self, run: Run, cursor: Cursor) -> Iterator[Span]:
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         seen = cursor[0] if cursor else 0
-        for span in self.input.spans(run, cursor):
+        for span in self.input.spans(context, cursor):
             start, stop = np.searchsorted(self._places, (seen, seen + span.length))
             yield span.select(int(stop - start), (self._places[start:stop] - seen).item)
             seen += span.length
@@ -85,12 +85,12 @@ class Part(Node):
     def length(self) -> int:
         return len(self._places)
 
-    def describe(self) -> str:
-        return self._description
+    def fingerprint(self) -> str:
+        return self._fingerprint
 
 
 def _marks(span: Span) -> list[int]:
-    return [zlib.crc32(repr(span.tag(index).identity).encode()) for index in range(span.length)]
+    return [zlib.crc32(repr(span.identity(index)).encode()) for index in range(span.length)]
 
 
 def _counts(sizes: Sequence[float], rows: int) -> list[int]:

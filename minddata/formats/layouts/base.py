@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from minddata.core.errors import BadFileError
+from minddata.core.forks import Lock
 from minddata.core.spec import TensorSpec
 from minddata.core.types import Array
 from minddata.formats.manifest import Record
@@ -17,6 +18,7 @@ from minddata.formats.staging import Stage
 Pieces = Sequence[Any]
 """Buffers that are written one after another."""
 
+_parsing = Lock()
 _LONGEST_NPY_HEADER = 1 << 14
 
 
@@ -107,7 +109,8 @@ def from_npy(data: Array) -> Array:
     try:
         first_version = np.lib.format.read_magic(start) == (1, 0)
         read = np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
-        shape, fortran_order, dtype = read(start)
+        with _parsing:  # Python 3.11's `ast`, which NumPy uses here, fails now and then if two threads are in it.
+            shape, fortran_order, dtype = read(start)
         array: Array = np.frombuffer(data, dtype, math.prod(shape), start.tell())
         return array.reshape(shape, order="F" if fortran_order else "C")
     except Exception as error:  # NumPy parses the header as Python, and passes on whatever that raises.

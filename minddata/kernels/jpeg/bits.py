@@ -9,8 +9,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from minddata.core.types import Array
-from minddata.kernels.parts import inlined
-from minddata.kernels.vectors import Memory, Vector, vector_code
+from minddata.kernels.compiler.parts import inlined
+from minddata.kernels.compiler.vectors import Memory, Vector, vector_code
 
 # As an index it spares Numba's test for a negative one, and its `>>` shifts zeros in.
 unsigned: Any = np.uint64

@@ -3,10 +3,10 @@
 from typing import Any
 
 from minddata.core.types import Array
+from minddata.kernels.compiler.parts import inlined, part
 from minddata.kernels.jpeg.bits import peek, rarely, trailing_zeros, unsigned
 from minddata.kernels.jpeg.huffman import Step, read_symbol, step_over
 from minddata.kernels.jpeg.layout import LANES, LOOKUP_BITS, QUADS, STALLED, SYMBOLS_PER_REFILL, Record
-from minddata.kernels.parts import inlined, part
 
 LAST_ROW = 63 * QUADS
 

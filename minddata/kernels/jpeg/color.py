@@ -3,9 +3,8 @@
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.jpeg.layout import Record
-from minddata.kernels.parts import part
-from minddata.kernels.vectors import (
+from minddata.kernels.compiler.parts import part
+from minddata.kernels.compiler.vectors import (
     Memory,
     Vector,
     interleave,
@@ -16,6 +15,7 @@ from minddata.kernels.vectors import (
     shuffle,
     vector_code,
 )
+from minddata.kernels.jpeg.layout import Record
 
 RUN = 32  # Pixels per step. Rows of samples have that much to spare at both ends.
 

@@ -1,9 +1,10 @@
-"""The kernels that Python calls. Each reads the headers for itself, and so trusts nothing but array lengths."""
+"""What others call. Each reads the headers for itself, and so trusts nothing but array lengths."""
 
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.jit import kernel, reads, writes
+from minddata.kernels.compiler.jit import kernel, reads
+from minddata.kernels.compiler.parts import allocating, compact, inlined
 from minddata.kernels.jpeg.coefficients import read_dc
 from minddata.kernels.jpeg.headers import EOI, has_room, is_regular, read_headers
 from minddata.kernels.jpeg.huffman import build_tables
@@ -20,14 +21,13 @@ from minddata.kernels.jpeg.layout import (
 from minddata.kernels.jpeg.locate import has_zeroed_block, locate_blocks
 from minddata.kernels.jpeg.unstuff import PADDING, unstuff
 from minddata.kernels.jpeg.window import PLANE_ROWS, Window, decode_window, mcu_rows, plane_stride, set_reduction
-from minddata.kernels.parts import inlined
 
 # Memory for a WORK, the unstuffed stream, the bounds of its restart intervals, and the start of each block.
 Scan = tuple[Array, Array, Array, Array]
 
 
-@kernel(data=reads(1), nogil=False)
-def probe(data: Array) -> tuple[int, int, int, int]:
+@compact
+def probe_jpeg(data: Array) -> tuple[int, int, int, int]:
     """The height and width of a regular JPEG, and where its EXIF block starts and ends; zeros for any other file."""
     header = blank_header()
     if read_headers(data, header, 0) and is_regular(data, header):
@@ -35,7 +35,12 @@ def probe(data: Array) -> tuple[int, int, int, int]:
     return 0, 0, 0, 0
 
 
-# Each kernel allocates and then hands over to a part: Numba frees an array after its last mention, which for the
+@kernel(data=reads(1), nogil=False)
+def probe(data: Array) -> tuple[int, int, int, int]:
+    return probe_jpeg(data)
+
+
+# Each of these allocates and then hands over to a part: Numba frees an array after its last mention, which for the
 # memory under a WORK record would be too soon.
 
 
@@ -59,17 +64,17 @@ def decode_scan(
     return decode_window((stream, starts, dc), header, work, planes, window, pixels)
 
 
-@kernel(data=reads(1), out=writes(3))
-def decode(data: Array, top: int, left: int, out: Array, reduction: int) -> bool:
-    """Fill `out`, of shape (height, width, 3), with the window at (`top`, `left`). False at anything irregular.
+@allocating
+def decode_jpeg(data: Array, reduction: int, window: Window, pixels: Array) -> bool:
+    """Fill the flat RGB `pixels` with the window. False at anything irregular.
 
     The window is one of the image reduced by 1, 2, 4 or 8, whose sides round up.
     """
     header = blank_header()
     if not (read_headers(data, header, 0) and is_regular(data, header) and set_reduction(header, reduction)):
         return False
-    height, width, _ = out.shape
-    if not (out.size and 0 <= top <= header.height - height and 0 <= left <= header.width - width):
+    top, left, height, width = window
+    if not (0 <= top < top + height <= header.height and 0 <= left < left + width <= header.width):
         return False
     scan = (
         np.empty(WORK_BYTES, np.uint8),
@@ -79,7 +84,7 @@ def decode(data: Array, top: int, left: int, out: Array, reduction: int) -> bool
     )
     dc = np.empty(header.blocks, np.uint32)
     planes = np.empty(PLANE_ROWS * plane_stride(width), np.uint8)
-    return decode_scan(data, header, scan, dc, planes, (top, left, height, width), out.reshape(out.size))
+    return decode_scan(data, header, scan, dc, planes, window, pixels)
 
 
 @inlined

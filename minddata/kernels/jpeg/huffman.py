@@ -6,6 +6,8 @@ its length counts their bits, and its advance their coefficients, plus END_OF_BL
 
 from typing import Any
 
+from minddata.kernels.compiler.parts import compact, inlined
+from minddata.kernels.compiler.vectors import Memory, Vector, vector_code
 from minddata.kernels.jpeg.bits import unsigned
 from minddata.kernels.jpeg.layout import (
     AC_SLOTS,
@@ -25,8 +27,6 @@ from minddata.kernels.jpeg.layout import (
     TABLE_SIZE,
     Record,
 )
-from minddata.kernels.parts import compact, inlined
-from minddata.kernels.vectors import Memory, Vector, vector_code
 
 END_OF_BLOCK = 128
 SIXTEEN_ZEROS = 0xF0

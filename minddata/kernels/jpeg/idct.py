@@ -10,9 +10,9 @@ from operator import add, sub
 import numpy as np
 
 from minddata.core.types import Array
+from minddata.kernels.compiler.parts import compact, part
+from minddata.kernels.compiler.vectors import Memory, Vector, interleave, multiply_pairs, pack, shuffle, vector_code
 from minddata.kernels.jpeg.layout import TILE_BLOCKS, Record
-from minddata.kernels.parts import compact, part
-from minddata.kernels.vectors import Memory, Vector, interleave, multiply_pairs, pack, shuffle, vector_code
 
 # The place in the file's zigzag order of each coefficient, row by row.
 ZIGZAG = np.argsort(sorted(range(64), key=lambda i: (i // 8 + i % 8, i // 8 if (i // 8 + i % 8) % 2 else i % 8)))

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import numba
 import numpy as np
-from numba.core import cgutils
-from numba.extending import intrinsic
+
+from minddata.kernels.compiler.records import record_in, zeroed_record
 
 Record = Any
 
@@ -126,27 +125,5 @@ WORK = np.dtype(
 WORK_BYTES = WORK.itemsize + 64
 
 
-def _blank_header(_: Any) -> Any:
-    kind = numba.from_dtype(HEADER)
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        words = cgutils.alloca_once(builder, cgutils.intp_t, size=HEADER.itemsize // 8)
-        cgutils.memset(builder, words, cgutils.intp_t(HEADER.itemsize), 0)
-        return builder.bitcast(words, context.get_value_type(kind))
-
-    return kind(), emit
-
-
-def _as_work(_: Any, memory: Any) -> Any:
-    kind = numba.from_dtype(WORK)
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        start = context.make_array(memory)(context, builder, values[0]).data
-        to_cache_line = builder.and_(builder.neg(builder.ptrtoint(start, cgutils.intp_t)), cgutils.intp_t(63))
-        return builder.bitcast(builder.gep(start, [to_cache_line]), context.get_value_type(kind))
-
-    return kind(memory), emit
-
-
-blank_header = intrinsic(_blank_header)  # A zeroed HEADER on the caller's stack.
-as_work = intrinsic(_as_work)  # A WORK in an array of WORK_BYTES bytes, which must outlive it.
+blank_header = zeroed_record(HEADER)
+as_work = record_in(WORK)  # Its array must have WORK_BYTES bytes, and outlive it.

@@ -6,10 +6,10 @@ MCU at which it meets it. A trail that is never met costs time, not correctness.
 """
 
 from minddata.core.types import Array
+from minddata.kernels.compiler.parts import compact
 from minddata.kernels.jpeg.bits import peek, unsigned
 from minddata.kernels.jpeg.layout import BAD_CODE, ENDS_EARLY, LANES, LEFT_OVER, SOUND, TRAIL_SIZE, Record
 from minddata.kernels.jpeg.walk import BROKEN, TRAIL_CAPACITY, scout, walk_mcu
-from minddata.kernels.parts import compact
 
 MIN_ROUTE_MCUS = 8  # On a shorter route the scout would seldom fall into step.
 ZEROED_BITS = 126  # 63 coefficients of two bits

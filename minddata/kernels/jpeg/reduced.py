@@ -6,10 +6,8 @@ Large coefficients can cancel out here, so the samples would not show an overflo
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.jpeg.idct import CENTER, COLUMN_SHIFT, MAX_SWING, ROW_SHIFT, ZIGZAG, dequantize, swing
-from minddata.kernels.jpeg.layout import TILE_BLOCKS, Record
-from minddata.kernels.parts import part
-from minddata.kernels.vectors import (
+from minddata.kernels.compiler.parts import part
+from minddata.kernels.compiler.vectors import (
     Memory,
     Sum,
     Vector,
@@ -21,6 +19,8 @@ from minddata.kernels.vectors import (
     shuffle,
     vector_code,
 )
+from minddata.kernels.jpeg.idct import CENTER, COLUMN_SHIFT, MAX_SWING, ROW_SHIFT, ZIGZAG, dequantize, swing
+from minddata.kernels.jpeg.layout import TILE_BLOCKS, Record
 
 # By size, for each output in the first half: the weights of pairs of inputs, on a scale that gives input 0 a weight of
 # 2**16 / size. The output that mirrors it has the odd inputs negated.

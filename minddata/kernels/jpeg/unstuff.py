@@ -1,11 +1,11 @@
 """Copy a scan's bits out of the file, without the zero that follows each 0xFF and without restart markers."""
 
 from minddata.core.types import Array
+from minddata.kernels.compiler.parts import part
+from minddata.kernels.compiler.vectors import Memory, Vector, vector_code
 from minddata.kernels.jpeg.bits import unsigned
 from minddata.kernels.jpeg.headers import RST0
 from minddata.kernels.jpeg.layout import BAD_RESTART, ENDS_EARLY, NO_END, SOUND, Record
-from minddata.kernels.parts import part
-from minddata.kernels.vectors import Memory, Vector, vector_code
 
 CHUNK = 64
 # Readers test for the end of the stream only now and then. `read_tile` gets furthest: 63 rounds of at most 87 bits.

@@ -4,13 +4,13 @@
 """
 
 from minddata.core.types import Array
+from minddata.kernels.compiler.parts import compact, inlined, part
 from minddata.kernels.jpeg.bits import trailing_zeros, unsigned
 from minddata.kernels.jpeg.coefficients import read_tile
 from minddata.kernels.jpeg.color import RUN, convert_row, upsample_row
 from minddata.kernels.jpeg.idct import limit_coefficients, transform_tile
 from minddata.kernels.jpeg.layout import LANES, TILE_BLOCKS, Record
 from minddata.kernels.jpeg.reduced import reduce_tile
-from minddata.kernels.parts import compact, inlined, part
 
 Window = tuple[int, int, int, int]  # top, left, height, width
 KEPT_ROWS = 32  # Two rows of MCUs: 4:2:0 blends chroma across their border.

@@ -3,10 +3,8 @@
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.jit import kernel, reads
-from minddata.kernels.parts import inlined
-from minddata.kernels.resize.lines import NOT_COVERED, SLACK, keep_alive, source_lines
-from minddata.kernels.vectors import (
+from minddata.kernels.compiler.parts import allocating, inlined
+from minddata.kernels.compiler.vectors import (
     Memory,
     Vector,
     cases,
@@ -17,6 +15,7 @@ from minddata.kernels.vectors import (
     shuffle,
     vector_code,
 )
+from minddata.kernels.resize.lines import NOT_COVERED, Geometry, keep_alive, source_lines
 
 ONE = 1 << 11  # a weight of 1
 LANES = 4  # per pixel, whatever its channels
@@ -100,21 +99,10 @@ def _blend_row(
             _store_group(out + start + x * channels, pack(*halves), channels)
 
 
-@kernel(source=reads(3))
-def resize_linear(
-    source: Array,
-    source_top: int,
-    source_left: int,
-    height: int,
-    width: int,
-    resized_height: int,
-    resized_width: int,
-    top: int,
-    left: int,
-    out_height: int,
-    out_width: int,
-) -> Array:
-    """See `resize_window`."""
+@allocating
+def resize_linear(source: Array, geometry: Geometry, out: Array) -> None:
+    """See `Program.resize`. `out` is flat, and has the room that `result_array` has."""
+    source_top, source_left, height, width, resized_height, resized_width, top, left, out_height, out_width = geometry
     source_height, source_width, channels = source.shape
     columns = (out_width + GROUP - 1) // GROUP * GROUP
     offsets, coarse, fine = np.empty(columns, np.int64), np.empty(columns, np.int64), np.empty(columns, np.int64)
@@ -132,7 +120,6 @@ def resize_linear(
     ties_to_even = height == 2 * resized_height and width == 2 * resized_width
     spare, rows = source_lines(source, 0, 0, source_height)
     stride = out_width * channels
-    out = np.empty(out_height * stride + SLACK, np.uint8)
     for y in range(out_height):
         first, first_weight, second_weight = _taps(height, resized_height, top + y)
         upper = max(first, 0) - source_top
@@ -154,4 +141,3 @@ def resize_linear(
             channels,
         )
     keep_alive(spare)
-    return out[: out_height * stride].reshape(out_height, out_width, channels)

@@ -9,13 +9,11 @@ import math
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.jit import kernel, reads
-from minddata.kernels.parts import allocating, inlined
-from minddata.kernels.resize.lines import NOT_COVERED, STRIP, keep_alive, new_lines, source_lines
-from minddata.kernels.vectors import Memory, Sum, Vector, interleave, join, loop, pack, shuffle, vector_code
+from minddata.kernels.compiler.parts import allocating, inlined
+from minddata.kernels.compiler.vectors import Memory, Sum, Vector, interleave, join, loop, pack, shuffle, vector_code
+from minddata.kernels.program import PILLOW_BICUBIC, PILLOW_BILINEAR
+from minddata.kernels.resize.lines import NOT_COVERED, STRIP, Geometry, keep_alive, lines_in, new_lines, source_lines
 
-# A filter's number is its reach, in pixels to either side.
-BILINEAR, BICUBIC, LANCZOS = 1, 2, 3
 BITS = 22  # of a weight, after the point
 BLOCK = STRIP // 2  # the side of a square that is transposed in registers
 AHEAD = 256  # bytes by which prefetching leads
@@ -29,9 +27,9 @@ FIRST, COUNT, WEIGHTS = range(3)
 def _filter(method: int, x: float) -> float:
     if x >= method:
         return 0.0
-    if method == BILINEAR:
+    if method == PILLOW_BILINEAR:
         return 1.0 - x
-    if method == BICUBIC:
+    if method == PILLOW_BICUBIC:
         return (1.5 * x - 2.5) * x * x + 1 if x < 1 else (((x - 5) * x + 8) * x - 4) * -0.5
     near, far = x * math.pi, x / 3 * math.pi
     return (math.sin(near) / near) * (math.sin(far) / far) if x else 1.0
@@ -114,22 +112,10 @@ def _columns_to_rows(columns: Memory, rows: Memory, top: Vector, length: Vector)
                 rows[top + y + index].memory().store(x, row)
 
 
-@kernel(source=reads(3))
-def resize_pillow(
-    source: Array,
-    source_top: int,
-    source_left: int,
-    height: int,
-    width: int,
-    resized_height: int,
-    resized_width: int,
-    top: int,
-    left: int,
-    out_height: int,
-    out_width: int,
-    method: int,
-) -> Array:
-    """See `resize_window`."""
+@allocating
+def resize_pillow(source: Array, geometry: Geometry, method: int, out: Array) -> None:
+    """See `Program.resize`. `out` is flat, and has the room that `result_array` has."""
+    source_top, source_left, height, width, resized_height, resized_width, top, left, out_height, out_width = geometry
     source_height, source_width, channels = source.shape
     down, span_top, span_height = _taps(method, height, resized_height, top, out_height)
     across, span_left, span_width = _taps(method, width, resized_width, left, out_width)
@@ -142,7 +128,7 @@ def resize_pillow(
     spare, source_rows = source_lines(source, span_top, span_left, span_height + STRIP)
     columns, column_lines = new_lines(span_width, column_length, span_width)
     blended, blended_lines = new_lines(out_width, column_length, out_width)
-    out, out_rows = new_lines(out_height, out_length, out_height)
+    out_rows = lines_in(out, out_height, out_length, out_height)
 
     down_first = height - resized_height > max(2 * (width - resized_width), 0)
     if down_first:
@@ -168,4 +154,3 @@ def resize_pillow(
             _blend(ring_rows, down, down.shape[1], out_rows, start, done, out_length)
     keep_alive(spare)
     keep_alive(ring)
-    return out[: out_height * out_length].reshape(out_height, out_width, channels)

@@ -7,12 +7,12 @@ from minddata.core.arguments import boolean, checked, integer, number, one_or, o
 from minddata.core.transform import Transform
 from minddata.recipes.names import shown
 from minddata.recipes.pretrained.steps import FILTERS, IMAGENET, refuse_others, to_floats
-from minddata.transforms.crop import CenterCrop
-from minddata.transforms.decode import Decode
 from minddata.transforms.enums import Inter
-from minddata.transforms.fit import PadWithMask, ResizeCapped, ResizeToFit
-from minddata.transforms.padding import PadToSize
-from minddata.transforms.resize import Resize
+from minddata.transforms.geometry.crop import CenterCrop
+from minddata.transforms.geometry.fit import PadWithMask, ResizeCapped, ResizeToFit
+from minddata.transforms.geometry.padding import PadToSize
+from minddata.transforms.geometry.resize import Resize
+from minddata.transforms.values.decode import Decode
 
 _ANY = {
     **dict.fromkeys(["do_resize", "do_rescale", "do_normalize", "default_to_square"], True),

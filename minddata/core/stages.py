@@ -1,0 +1,106 @@
+"""What a plain op does to an image, as its `_stage` declares it.
+
+The planner folds these into a canvas, and `Together` moves boxes by them. A `matrix` takes (x, y, 1) on an input of
+that size, whose first pixel reaches from (0, 0) to (1, 1), to the place in the result.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from minddata.core.spec import Layout, PilMode
+from minddata.core.types import Array
+
+Size = tuple[int, int]
+
+
+class Picture(Protocol):
+    """What an op may ask of its input to declare its stage. A `TensorSpec` is one."""
+
+    @property
+    def size(self) -> Size: ...
+    @property
+    def layout(self) -> Layout | None: ...
+    @property
+    def pil(self) -> PilMode | None: ...
+
+
+class Stage:
+    """On its own it moves no pixel, and only the op itself knows the new values."""
+
+    __slots__ = ()
+
+    def matrix(self, size: Size) -> Array | None:
+        return None
+
+
+@dataclass(slots=True)
+class Decoding(Stage):
+    is_plain_rgb: bool
+    """Whether a sound JPEG gives just its RGB pixels."""
+    reduction: int
+    is_upright: bool
+    max_pixels: int
+    pil: PilMode | None
+
+
+@dataclass(slots=True)
+class Window(Stage):
+    top: int
+    left: int
+    height: int
+    width: int
+
+    def matrix(self, size: Size) -> Array:
+        return scale_and_shift(1, 1, -self.left, -self.top)
+
+
+@dataclass(slots=True)
+class Flip(Stage):
+    rows: bool
+    columns: bool
+
+    def matrix(self, size: Size) -> Array:
+        return scale_and_shift(1 - 2 * self.columns, 1 - 2 * self.rows, size[1] * self.columns, size[0] * self.rows)
+
+
+@dataclass(slots=True)
+class Margins(Stage):
+    left: int
+    top: int
+    right: int
+    bottom: int
+    fill: Any
+    """If they have one colour: the op that adds a pixel of it on the right. Otherwise None."""
+
+    def matrix(self, size: Size) -> Array:
+        return scale_and_shift(1, 1, self.left, self.top)
+
+
+@dataclass(slots=True)
+class Resampling(Stage):
+    height: int
+    width: int
+    method: str | None
+    """Whose pixels it gives, such as "Pillow BICUBIC", if one call of a library does."""
+
+    def matrix(self, size: Size) -> Array:
+        return scale_and_shift(self.width / size[1], self.height / size[0])
+
+
+@dataclass(slots=True)
+class Projection(Stage):
+    forward: Array
+
+    def matrix(self, size: Size) -> Array:
+        return self.forward
+
+
+def in_place(op: Any, x: Picture) -> Stage:
+    """The `_stage` of an op that moves no pixel."""
+    return Stage()
+
+
+def scale_and_shift(scale_x: float, scale_y: float, shift_x: float = 0, shift_y: float = 0) -> Array:
+    return np.array([[scale_x, 0, shift_x], [0, scale_y, shift_y], [0, 0, 1]], float)

@@ -1,0 +1,187 @@
+"""Iterators over a dataset, and their saved state."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Mapping
+from enum import Enum, auto
+from typing import Any
+
+import numpy as np
+
+from minddata.core import config
+from minddata.core.errors import DataError
+from minddata.core.tensor import Tensor, to_user
+from minddata.core.transform import without_addresses
+from minddata.core.types import Array
+from minddata.datasets.iteration.node import Node
+from minddata.datasets.iteration.passes import Pass, Progress, Seed
+from minddata.datasets.iteration.spans import Cursor
+
+STATE_VERSION = 1
+
+
+class _State(Enum):
+    BETWEEN_EPOCHS = auto()
+    """No row of the coming epoch has been taken, so which epoch that is follows the dataset."""
+    RUNNING = auto()
+    """Threads are preparing the rows after the cursor."""
+    PAUSED = auto()
+    """A loop was left in the middle of an epoch. The next one goes on from the cursor."""
+    LOADED = auto()
+    """Paused at a saved place, which a `set_epoch` of that same epoch does not discard."""
+
+
+class DatasetIterator:
+    """Yields one epoch per loop. A loop that is left early stops the threads, and the next goes on from there."""
+
+    def __init__(self, node: Node, progress: Progress, num_epochs: int, output_numpy: bool, as_dict: bool) -> None:
+        self._dropped: dict[int, DataError] = {}
+        self._node = node
+        self._progress = progress
+        self._epochs_left = num_epochs
+        self._output_numpy = output_numpy
+        self._as_dict = as_dict
+        self._seed = progress.seed()
+        self._on_error = config.get_error_samples_mode()
+        self._state = _State.BETWEEN_EPOCHS
+        self._cursor: Cursor = None
+        self._rows_left: int | None = None
+        """In this epoch, if they are being counted."""
+        self._start_over()
+        self._pass()  # Refuses an error mode that does not go with the pipeline.
+
+    def __iter__(self) -> Iterator[Any]:
+        try:
+            while (row := self._next()) is not None:
+                yield row
+        finally:
+            self._pause()
+
+    def __next__(self) -> Any:
+        if (row := self._next()) is None:
+            raise StopIteration
+        return row
+
+    @property
+    def dropped(self) -> list[DataError]:
+        """The error of each sample that the latest epoch has skipped or replaced."""
+        return list(self._dropped.copy().values())
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place after the last row that was handed out, as a little JSON data."""
+        self._follow_dataset()
+        state = {
+            "version": STATE_VERSION,
+            "pipeline": self._fingerprint(),
+            "seed": self._seed.value,
+            "seeded": self._seed.is_users,
+            "epoch": self._epoch,
+            "cursor": self._cursor,
+        }
+        return {**state, "checksum": _checksum(state)}
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Go on from a saved place, with its seed and epoch. Rows before it are not read, unless from a stream."""
+        if not isinstance(state, Mapping) or not isinstance(state.get("version"), int):
+            raise ValueError("this is not an iterator's state: pass what state_dict() returned")
+        if state["version"] != STATE_VERSION:
+            raise ValueError(f"this state has version {state['version']}, which needs a newer minddata")
+        if state.get("checksum") != _checksum(state):
+            raise ValueError("this state was changed or cut short after it was saved")
+        if state["pipeline"] != self._fingerprint():
+            raise ValueError("this state is from another pipeline: its source, shard, steps, ops or error mode differ")
+        self._seed = Seed(state["seed"], state["seeded"])
+        self._progress.loaded = self._seed, config._settings.times_seeded
+        self._progress.epoch = state["epoch"]
+        self._start_over()
+        if state["cursor"] is not None:
+            self._state, self._cursor, self._rows_left = _State.LOADED, state["cursor"], None
+
+    def _next(self) -> Any:
+        self._follow_dataset()
+        if self._state is _State.RUNNING and self._process != os.getpid():  # A fork leaves the threads behind.
+            self._pause()
+        if self._state is not _State.RUNNING:
+            self._run()
+        try:
+            row, span, index = next(self._rows)
+        except StopIteration:
+            self._epochs_left -= 1
+            self._count_epoch()
+            self._start_over()
+            return None
+        except BaseException:
+            self._pause()
+            raise
+        self._cursor = span.after(index)
+        if self._rows_left is not None:
+            self._rows_left -= 1
+            if not self._rows_left:  # `zip` and `islice` never ask for the row after the last.
+                self._count_epoch()
+        values = [self._hand_over(array) for array in row.arrays()]
+        return dict(zip(self._node.columns, values, strict=True)) if self._as_dict else values
+
+    def _count_epoch(self) -> None:
+        self._progress.epoch = max(self._progress.epoch, self._epoch + 1)
+
+    def _hand_over(self, array: Array) -> Array:
+        array = to_user(array)
+        return np.asarray(array) if self._output_numpy else array if isinstance(array, Tensor) else array.view(Tensor)
+
+    def _pass(self) -> Pass:
+        return Pass(self._node, self._seed, self._epoch, self._on_error, self._dropped, max(self._epochs_left, 1))
+
+    def _follow_dataset(self) -> None:
+        """`set_epoch` starts over at any time. Another iterator's finished pass counts only between our epochs."""
+        if self._state is _State.LOADED and self._epoch == self._progress.epoch:
+            self._times_set = self._progress.times_set
+        if self._state is _State.BETWEEN_EPOCHS or self._times_set != self._progress.times_set:
+            self._start_over()
+
+    def _start_over(self) -> None:
+        """Go to the start of the dataset's epoch."""
+        self._pause()
+        self._state, self._cursor = _State.BETWEEN_EPOCHS, None
+        self._epoch, self._times_set = self._progress.epoch, self._progress.times_set
+        length = None if self._node.endless else self._node.length()
+        # `next(iter(data))` must not move the epoch, even if that row is the only one.
+        self._rows_left = length if length and length > 1 else None
+
+    def _run(self) -> None:
+        if self._epochs_left == 0:
+            raise RuntimeError("this iterator has run all its epochs. Raise num_epochs, or create a new one")
+        if self._state is _State.BETWEEN_EPOCHS:
+            self._dropped = {}
+        self._rows, self._process = self._pass().rows(self._cursor), os.getpid()
+        self._state = _State.RUNNING
+
+    def _pause(self) -> None:
+        if self._state is _State.RUNNING:
+            self._state = _State.BETWEEN_EPOCHS if self._cursor is None else _State.PAUSED
+            rows = self._rows
+            del self._rows  # A generator cannot be copied or pickled, and a paused iterator can.
+            rows.close()
+
+    def _fingerprint(self) -> str:
+        lines = [self._on_error.name, *self._node.fingerprints()]
+        return _digest(without_addresses("\n".join(lines)))
+
+
+class OnePass(DatasetIterator):
+    """What `iter(dataset)` gives: an ordinary Python iterator, which stays exhausted."""
+
+    def __iter__(self) -> "OnePass":
+        return self
+
+    def _next(self) -> Any:
+        return super()._next() if self._epochs_left else None
+
+
+def _checksum(state: Mapping[str, Any]) -> str:
+    fields = [state.get(name) for name in ("pipeline", "seed", "seeded", "epoch", "cursor")]
+    return _digest(json.dumps(fields, default=repr))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]

@@ -1,0 +1,133 @@
+"""A pipeline is a tree of nodes. It is a value: all that changes during a pass is in the `Context`."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+from minddata.core.config import ErrorSamplesMode
+from minddata.core.errors import DataError
+from minddata.core.random import derive
+from minddata.core.transform import Specs
+from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.engine.run.pool import Pool
+from minddata.engine.runtime import Runtime
+
+DRAWS, ORDER = range(2)
+
+
+@dataclass(frozen=True)
+class Context:
+    """One pass, as one node sees it."""
+
+    runtime: Runtime
+    pool: Pool
+    seed: int
+    epoch: int
+    on_error: ErrorSamplesMode
+    has_user_code: bool
+    """That may take any time over the next row, so no row outside a batch waits for another."""
+    dropped: dict[int, DataError] = field(default_factory=dict)
+    """By each row's key, since a pass that goes on after a `break` meets the rows that it had prefetched again."""
+    failed_blocks: Counter[Hashable] = field(default_factory=Counter)
+    branch: int = 0
+    """Differs between the inputs of a `concat` or `zip`, so that their draws do."""
+    fixed_order: int | None = None
+    """Set by `split`: the key of the one order that all its parts see in every epoch."""
+    one_round: bool = False
+    """Whether an endless `repeat` stops after one round, for counting rows."""
+
+    def key(self) -> int:
+        return derive(derive(derive(derive(self.seed, 0), self.epoch), DRAWS), self.branch)
+
+    def order_key(self, *, shared: bool = False) -> int:
+        """A `shared` order is the same in every process, even without a seed.
+
+        With a seed, sources of one length have one order, as in MindSpore, where scripts pair them up by `zip`.
+        """
+        if self.fixed_order is not None:
+            return derive(self.fixed_order, ORDER)
+        seed = self.seed if self.runtime.seeded else 0 if shared else derive(self.seed, self.branch)
+        return derive(derive(derive(seed, 0), self.epoch), ORDER)
+
+    def into_branch(self, place: int) -> "Context":
+        return replace(self, branch=derive(self.branch, place))
+
+
+class Node:
+    """By default a node has its first input's columns, specs and length."""
+
+    columns: tuple[str, ...]
+    specs: Specs
+    indexed = True
+    """Whether the rows of a whole pass can be listed without reading one."""
+    endless = False
+    streams = 0
+    """How many random streams the ops up to here use."""
+    workers = 1
+    """The most threads that users' code in this node asks for."""
+    needs_equal_lengths = False
+    batches = False
+    """Whether the rows here are batches."""
+    computes = False
+    """Whether it turns what is only planned into arrays."""
+    has_user_code = False
+    picks_rows = False
+    repeats_rows = False
+    shuffles = False
+    class_indexing: dict[str, int] | None = None
+
+    def __init__(self, *inputs: "Node") -> None:
+        self.inputs = inputs
+        if inputs:
+            self.columns, self.specs = inputs[0].columns, inputs[0].specs
+            self.indexed = all(node.indexed for node in inputs)
+            self.endless = any(node.endless for node in inputs)
+            self.batches |= any(node.batches for node in inputs)
+            self.streams = max(node.streams for node in inputs)
+
+    @property
+    def input(self) -> "Node":
+        return self.inputs[0]
+
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
+        """The rows of a pass from `cursor` on."""
+        raise NotImplementedError
+
+    def length(self) -> int | None:
+        """The rows in a pass, if that is known without reading. An endless `repeat` counts as one round."""
+        return self.input.length()
+
+    def fingerprint(self) -> str:
+        """One line that tells this node from others. Saved iterator states hold a hash of it, so it cannot change."""
+        raise NotImplementedError
+
+    def fingerprints(self) -> list[str]:
+        """Of this node and all before it."""
+        return [*(line for node in self.inputs for line in node.fingerprints()), self.fingerprint()]
+
+    def details(self) -> list[str]:
+        """What `explain` shows below that line."""
+        return []
+
+    def walk(self) -> Iterator["Node"]:
+        """This node and all before it, sources first."""
+        for node in self.inputs:
+            yield from node.walk()
+        yield self
+
+    def places(self, step: str, columns: str | Sequence[str]) -> list[int]:
+        """Where the named columns are."""
+        names = column_names(step, columns)
+        for name in names:
+            if name not in self.columns:
+                raise ValueError(f'{step}: there is no column "{name}". The columns are {", ".join(self.columns)}')
+        return [self.columns.index(name) for name in names]
+
+
+def column_names(step: str, columns: str | Sequence[str]) -> tuple[str, ...]:
+    names = (columns,) if isinstance(columns, str) else columns
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise TypeError(f"{step}: columns are named by a string or a list of strings, not by {columns!r}")
+    if not names or not all(names) or len(set(names)) < len(names):
+        raise ValueError(f"{step}: column names must be distinct and not empty, but are {list(names)}")
+    return tuple(names)

@@ -1,0 +1,99 @@
+"""One pass over a pipeline, from starting its threads to stopping them."""
+
+import secrets
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from minddata.core import config
+from minddata.core.config import ErrorSamplesMode, Optimize
+from minddata.core.errors import DataError
+from minddata.datasets.iteration.node import Context, Node
+from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.datasets.steps.loading import guarded, loaded
+from minddata.engine.run.pool import Pool
+from minddata.engine.run.rows import Row, unwrapped
+from minddata.engine.runtime import Runtime
+
+MAX_THREADS_FOR_USER_CODE = 32
+ROWS_IN_A_PEEK = 2
+"""A loop that has taken no more than this may only be looking, so it never waits for the compiler."""
+
+
+class Seed(NamedTuple):
+    value: int
+    is_users: bool
+
+
+@dataclass
+class Progress:
+    """What a dataset remembers from one pass to the next."""
+
+    epoch: int = 0
+    times_set: int = 0
+    entropy: int = field(default_factory=lambda: secrets.randbits(32))
+    loaded: tuple[Seed, int] | None = None
+    """A saved state's seed, and how often the user had set one by then. It holds until they set one again."""
+
+    def seed(self) -> Seed:
+        users = config._settings.seed
+        if self.loaded and self.loaded[1] == config._settings.times_seeded:
+            return self.loaded[0]
+        return Seed(self.entropy, False) if users is None else Seed(users, True)
+
+
+@dataclass(frozen=True)
+class Pass:
+    node: Node
+    seed: Seed
+    epoch: int
+    on_error: ErrorSamplesMode
+    dropped: dict[int, DataError] = field(default_factory=dict)
+    epochs: int = 1
+    """How many passes the user has announced, this one included."""
+
+    def __post_init__(self) -> None:
+        if self.on_error == ErrorSamplesMode.SKIP and any(node.needs_equal_lengths for node in self.node.walk()):
+            raise ValueError(
+                "ErrorSamplesMode.SKIP would give shards or zipped datasets different lengths. "
+                "Use ErrorSamplesMode.REPLACE, which keeps the length"
+            )
+
+    def workers(self) -> int:
+        asked = max(node.workers for node in self.node.walk())
+        return max(config.get_num_parallel_workers(), min(asked, MAX_THREADS_FOR_USER_CODE))
+
+    def rows(self, cursor: Cursor, optimize: Optimize | None = None) -> Generator[tuple[Row, Span, int], None, None]:
+        """Each row with its span and its index there. Closing the generator stops every thread."""
+        with self._context(optimize) as context:
+            outcomes = loaded(guarded(self.node, context, cursor), context)
+            rows = context.pool.one_ahead((unwrapped(row), span, index) for row, span, index in outcomes)
+            try:
+                yield from self._reconsidering(rows, context) if context.runtime.on_plain else rows
+            except BaseException:
+                context.pool.stop()
+                context.runtime.abort()
+                raise
+
+    def spans(self) -> Iterator[Span]:
+        """The rows without loading them, which reads only what a generator or a filter needs."""
+        with self._context("off") as context:
+            yield from self.node.spans(replace(context, one_round=self.node.endless), None)
+
+    @contextmanager
+    def _context(self, optimize: Optimize | None) -> Iterator[Context]:
+        runtime = Runtime(workers=self.workers(), optimize=optimize, seeded=self.seed.is_users)
+        has_user_code = any(node.has_user_code for node in self.node.walk())
+        with Pool(runtime.workers) as pool:
+            yield Context(runtime, pool, self.seed.value, self.epoch, self.on_error, has_user_code, self.dropped)
+
+    def _reconsidering(
+        self, rows: Iterator[tuple[Row, Span, int]], context: Context
+    ) -> Iterator[tuple[Row, Span, int]]:
+        length = (self.node.length() or 0) * self.epochs
+        for done, row in enumerate(rows, 1):
+            yield row
+            if done >= ROWS_IN_A_PEEK:
+                ahead = max(2, context.pool.samples_ahead() // row[1].samples)
+                context.runtime.reconsider(done + ahead, max(length - done - ahead, 0))

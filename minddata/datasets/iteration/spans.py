@@ -1,0 +1,161 @@
+"""A pass over a dataset is a series of spans: stretches of rows that can be loaded in any order.
+
+An indexable dataset is one long span, and a stream is many short ones. So each step is written once for both, and
+steps that only rearrange rows never read one.
+"""
+
+import bisect
+import functools
+import itertools
+import operator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minddata.core.errors import DataError
+from minddata.core.types import Array
+from minddata.engine.plan.values import Value
+from minddata.engine.run.pool import Parts
+from minddata.engine.run.rows import Block, Loading, Row, named
+
+Cursor = Any
+"""A place in a pass, as JSON data: integers, None and lists of them. None is the start."""
+
+Indices = Sequence[int]
+Visits = Sequence[int]
+"""For each row, what tells apart the times that a sampler further on draws it in one pass. Otherwise 0."""
+BlockStep = Callable[[tuple[Value, ...], Array], tuple[Value, ...] | None]
+"""From a block's values and its rows' keys to its new values, or to None if it must go row by row."""
+
+
+class Span(NamedTuple):
+    """Its functions take rows' indices in range(length). Only `load` does real work, and it runs on a worker."""
+
+    length: int
+    load: Callable[[Indices, Visits], Iterator[Loading]]
+    """A run of rows. Each passes through all steps before the next begins, so few are held at full size."""
+    keys: Callable[[Indices], list[int]]
+    """What each row's random streams are derived from."""
+    identity: Callable[[int], Hashable]
+    """The same for the same source row in every epoch. A stream's rows have none, except under `split`."""
+    after: Callable[[int], Cursor]
+    """Where to resume once that row has been used."""
+    samples: int = 1
+    """How many samples a row holds."""
+    load_block: Callable[[Indices, Visits], Block | None] | None = None
+    """Most of a run at once, where every step can plan it so. That takes a fraction of the time under the lock."""
+
+    def then(
+        self, step: Callable[[Row, int], Row], on_block: BlockStep | None = None, *, draws: bool = False
+    ) -> "Span":
+        """With `step(row, key)` applied to each row that is loaded. Its errors name the row."""
+
+        def load_block(indices: Indices, visits: Visits) -> Block | None:
+            if not (on_block and self.load_block and (block := self.load_block(indices, visits))):
+                return None
+            keys = list(map(operator.xor, self.keys(indices), visits)) if draws else visits
+            values = on_block(block.values, np.array(keys, np.uint64)[block.places])
+            return Block(values, block.places, block.origin) if values else None
+
+        def load(indices: Indices, visits: Visits) -> Iterator[Loading]:
+            keys = map(operator.xor, self.keys(indices), visits) if draws else visits
+            for row, key in zip(self.load(indices, visits), keys, strict=True):
+                if type(row) is Row:
+                    try:
+                        row = step(row, key)
+                    except DataError as error:
+                        row = named(error, row.origin)
+                elif isinstance(row, Parts):
+                    row = Parts(row.count, row.do, functools.partial(_finish_with, step, row.finish, key))
+                yield row
+
+        return self._replace(load=load, load_block=load_block if on_block and self.load_block else None)
+
+    def select(self, length: int, pick: Callable[[int], int]) -> "Span":
+        """The rows at `pick(0)`, `pick(1)` and so on."""
+        load_block = self.load_block
+        return Span(
+            length,
+            lambda indices, visits: self.load(list(map(pick, indices)), visits),
+            lambda indices: self.keys(list(map(pick, indices))),
+            lambda index: self.identity(pick(index)),
+            lambda index: self.after(pick(index)),
+            self.samples,
+            load_block and (lambda indices, visits: load_block(list(map(pick, indices)), visits)),
+        )
+
+    def cut(self, start: int, stop: int | None = None) -> "Span":
+        stop = self.length if stop is None else min(stop, self.length)
+        return self.select(max(stop - start, 0), start.__add__) if start else self._replace(length=stop)
+
+    def within(self, place: int) -> "Span":
+        """With cursors that say which round or part this span belongs to."""
+        return self._replace(after=lambda i: [place, self.after(i)])
+
+    def counted(self, before: int) -> "Span":
+        """With cursors that count rows, `before` of which came earlier."""
+        return self._replace(after=lambda i: [before + i + 1, self.after(i)])
+
+    def loaded(self, index: int, row: Row, cursor: Cursor) -> "Span":
+        """Of one row, which stands at `index` and has been loaded already."""
+        one = self.select(1, index.__add__)
+        return one._replace(
+            load=lambda indices, _: itertools.repeat(row, len(indices)), after=lambda _: cursor, load_block=None
+        )
+
+
+def join(spans: Sequence[Span]) -> Span:
+    if len(spans) == 1:
+        return spans[0]
+    starts = [0, *itertools.accumulate(span.length for span in spans)]
+
+    def each(index: int, ask: Callable[[Span], Callable[[int], Any]]) -> Any:
+        place = bisect.bisect(starts, index) - 1
+        return ask(spans[place])(index - starts[place])
+
+    def together(
+        indices: Indices, visits: Visits, ask: Callable[[Span, Indices, Visits], Iterable[Any]]
+    ) -> Iterator[Any]:
+        """Each span is asked once, however its rows are mixed with the others'."""
+        places = [bisect.bisect(starts, index) - 1 for index in indices]
+        wanted: dict[int, list[tuple[int, int]]] = {place: [] for place in places}
+        for place, index, visit in zip(places, indices, visits, strict=True):
+            wanted[place].append((index - starts[place], visit))
+        answers = {place: iter(ask(spans[place], *zip(*own, strict=True))) for place, own in wanted.items()}
+        return (next(answers[place]) for place in places)
+
+    return Span(
+        starts[-1],
+        functools.partial(together, ask=lambda span, indices, visits: span.load(indices, visits)),
+        lambda indices: list(together(indices, indices, lambda span, own, _: span.keys(own))),
+        functools.partial(each, ask=operator.attrgetter("identity")),
+        functools.partial(each, ask=operator.attrgetter("after")),
+        max((span.samples for span in spans), default=1),
+    )
+
+
+def regroup(spans: Iterable[Span], sizes: Iterator[int]) -> Iterator[tuple[Span, bool]]:
+    """The same rows in spans of these sizes, each with whether it is full. Only the last one may not be."""
+    pieces: list[Span] = []
+    missing = 0
+    for span in spans:
+        start = 0
+        while start < span.length:
+            missing = missing or next(sizes)
+            pieces.append(piece := span.cut(start, start + missing))
+            start += piece.length
+            missing -= piece.length
+            if not missing:
+                yield join(pieces), True
+                pieces = []
+    if pieces:
+        yield join(pieces), False
+
+
+def _finish_with(step: Callable[[Row, int], Row], finish: Callable[[], Row], key: int) -> Row:
+    row = finish()
+    try:
+        return step(row, key)
+    except DataError as error:
+        raise named(error, row.origin) from error.__cause__

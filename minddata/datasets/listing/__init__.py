@@ -1,0 +1,1 @@
+"""Finding the images in folders and in tar shards."""

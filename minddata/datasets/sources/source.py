@@ -1,0 +1,122 @@
+"""What every indexable source is: a picklable value that datasets and jobs read runs of rows from."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from minddata.codecs import read_bytes
+from minddata.core.each import stacked
+from minddata.core.errors import DataError
+from minddata.core.spec import TensorSpec, looks_channels_first
+from minddata.core.tensor import from_user
+from minddata.core.types import Array
+from minddata.datasets.samplers.base import Catalog
+from minddata.engine.plan.canvas import Stretch
+from minddata.engine.plan.values import File, Value
+from minddata.engine.profile import timed
+from minddata.engine.run.rows import Block, Outcome, Row, named
+from minddata.engine.runtime import Runtime
+
+SMALL_ROW_BYTES = 64 * 64 * 4
+
+
+class Source:
+    """A subclass sets `columns` and `fingerprint`, and defines `__len__`, `row` and, if it has files, `path`."""
+
+    columns: Mapping[str, TensorSpec]
+    fingerprint: str
+    """Tells it from other sources. Saved iterator states hash this, so it cannot change."""
+    class_indexing: dict[str, Any] | None = None
+    catalog = Catalog()
+    is_users = False
+    """Whether `read` runs a user's code, and so needs each row's key."""
+    workers = 1
+    """How many reads it would have under way at once."""
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def path(self, index: int) -> str:
+        """What errors call this row."""
+        return f"row {index}"
+
+    def row(self, index: int) -> tuple[Value, ...]:
+        """It runs on any thread, and gives read-only arrays for whatever the source keeps."""
+        raise NotImplementedError
+
+    def read(self, indices: Sequence[int], runtime: Runtime, keys: Sequence[int] = ()) -> Iterator[Outcome]:
+        for index in indices:
+            try:
+                yield Row(timed("read", self.row, index), self.path(index))
+            except DataError as error:
+                yield named(error, self.path(index))
+
+    def read_block(self, indices: Sequence[int], runtime: Runtime) -> Block | None:
+        """Small rows of numbers, whose shapes are known, are stacked."""
+        specs = self.columns.values()
+        if self.is_users or not all(0 < (x.nbytes or 0) <= SMALL_ROW_BYTES and _is_plain(x) for x in specs):
+            return None
+        rows = [row for row in self.read(indices, runtime) if isinstance(row, Row)]
+        if len(rows) < len(indices):
+            return None
+        columns = tuple(map(stacked, zip(*(row.values for row in rows), strict=True)))
+        return Block(columns, np.arange(len(rows)), rows[0].origin)
+
+
+class FileSource(Source):
+    """Each row has an image file, and those of a run are fetched together. A subclass defines `row_with`."""
+
+    decrypt: Callable[[str], bytes] | None = None
+    """The user's function that gives the bytes for a path."""
+
+    def files(self, indices: Sequence[int]) -> Sequence[str | Stretch | None]:
+        """Where each row's file lies on this machine, or None if only `content` can read it."""
+        return [None] * len(indices) if self.decrypt else list(map(self.path, indices))
+
+    def content(self, index: int) -> Array:
+        """The file's bytes, for one that was not fetched. This is what words the errors."""
+        return read_file(self.path(index), self.decrypt)
+
+    def row_with(self, index: int, content: File) -> tuple[Value, ...]:
+        raise NotImplementedError
+
+    def other_columns(self, indices: Array) -> tuple[Array, ...] | None:
+        """All that follows these rows' files, stacked, if `row_with` does no more than look it up."""
+        return None
+
+    def read_block(self, indices: Sequence[int], runtime: Runtime) -> Block | None:
+        if not runtime.backend or (others := self.other_columns(np.array(indices))) is None:
+            return None
+        content, places = runtime.backend.fetch_block(self.files(indices)) or (None, np.arange(0))
+        if content is None or not len(places):
+            return None
+        return Block((content, *(column[places] for column in others)), places, self.path(indices[places[0]]))
+
+    def row(self, index: int) -> tuple[Value, ...]:
+        return self.row_with(index, self.content(index))
+
+    def read(self, indices: Sequence[int], runtime: Runtime, keys: Sequence[int] = ()) -> Iterator[Outcome]:
+        files = self.files(indices)
+        for index, file, fetched in zip(indices, files, runtime.fetch(files), strict=True):
+            origin = file if type(file) is str else self.path(index)
+            try:
+                yield Row(self.row_with(index, fetched) if fetched else timed("read", self.row, index), origin)
+            except DataError as error:
+                yield named(error, origin)
+
+
+def _is_plain(x: TensorSpec) -> bool:
+    """Whether an array says all that the spec does."""
+    return x.layout != "CHW" and not (x.quantization or looks_channels_first(x.shape or ()))
+
+
+def read_file(path: str, decrypt: Any = None) -> Array:
+    """A file's bytes, or what `decrypt(path)` makes of them."""
+    try:
+        return read_bytes(path) if decrypt is None else from_user(decrypt(path))
+    except DataError as error:
+        error.file = path
+        raise
+    except Exception as error:
+        raise DataError(f"{type(error).__name__}: {error}", file=path, op="decrypt") from error

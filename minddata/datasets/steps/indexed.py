@@ -1,0 +1,130 @@
+"""The two nodes that make up an indexable source: its rows, and the sampler that puts them in order."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from dataclasses import replace
+from typing import Any
+
+from minddata.core.random import derive, derive_each
+from minddata.core.types import Array
+from minddata.datasets.iteration.node import Context, Node
+from minddata.datasets.iteration.spans import Cursor, Indices, Span, Visits, join
+from minddata.datasets.samplers.base import BuiltinSampler, Catalog, UsersSampler, check_range, checksum
+from minddata.datasets.samplers.builtin import as_sampler
+from minddata.datasets.sources.source import Source
+from minddata.datasets.steps.cache import Cache
+from minddata.datasets.steps.map import Map
+from minddata.engine.run.rows import Outcome
+from minddata.engine.usercode.seeding import global_generators_seeded
+
+
+class Indexed(Node):
+    def __init__(self, source: Source) -> None:
+        super().__init__()
+        self.source = source
+        self.columns, self.specs = tuple(source.columns), tuple(source.columns.values())
+        self.class_indexing, self.workers = source.class_indexing, source.workers
+        self._count, self.has_user_code = len(source), source.is_users
+
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
+        key, source, runtime = context.key(), self.source, context.runtime
+
+        def load(indices: Indices, visits: Visits) -> Iterator[Outcome]:
+            keys = derive_each([derive(key, -2) ^ visit for visit in visits], indices) if source.is_users else ()
+            for row in source.read(indices, runtime, keys):
+                yield row
+                if runtime.stopped:
+                    raise CancelledError
+
+        if runtime.stopped:  # A large batch may be waiting for thousands of rounds of a `repeat`.
+            raise CancelledError
+        span = Span(self._count, load, lambda i: derive_each([key] * len(i), i), lambda i: (i,), lambda i: i + 1)
+        if runtime.backend:
+            span = span._replace(load_block=lambda indices, _: source.read_block(indices, runtime))
+        yield span.cut(cursor or 0)
+
+    def length(self) -> int:
+        return self._count
+
+    def fingerprint(self) -> str:
+        return f"{self.source.fingerprint}, {self._count} rows"
+
+
+class Sampled(Node):
+    def __init__(self, node: Node, sampler: BuiltinSampler) -> None:
+        if not node.indexed or node.endless:
+            raise ValueError("a sampler needs rows that can be read in any order, which a stream or a filter lacks")
+        if (child := sampler.child_sampler) is not None:
+            node = Sampled(node, as_sampler(child))
+        super().__init__(node)
+        self.sampler = sampler = sampler._on(_catalog(node))
+        self.needs_equal_lengths = sampler._shards > 1
+        self.repeats_rows = sampler._repeats_rows
+        self.shuffles = sampler._shuffles
+        self._is_users = isinstance(sampler, UsersSampler)
+        self._fingerprint = sampler._fingerprint()  # A user's sampler may change as it is used.
+        self._depth = sum(isinstance(earlier, Sampled) and earlier.shuffles for earlier in node.walk())
+        self._latest: tuple[Any, Array] | None = None
+        rows = node.length()
+        with global_generators_seeded(0) if self._is_users else contextlib.nullcontext():
+            self._length = None if rows is None else sampler._length(rows)
+
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
+        sampler = self.sampler
+        # Shards only cover the data if every process sees the same order before them, too.
+        before = replace(context, fixed_order=context.order_key(shared=True) + 1) if sampler._shards > 1 else context
+        rows = join(list(self.input.spans(before, None)))
+        order = self.order(rows.length, context)
+        picked, shards, shard = rows.select(len(order), order.item), sampler._shards, sampler._shard
+        span = picked._replace(
+            keys=lambda places: derive_each(picked.keys(places), [place * shards + shard for place in places]),
+            after=lambda place: place + 1,
+        )
+        if self.repeats_rows:
+            span = span._replace(load=_visiting(span.load), load_block=span.load_block and _visiting(span.load_block))
+        yield _resumed_if_same(span, checksum(order), cursor) if self._is_users else span.cut(cursor or 0)
+
+    def order(self, rows: int, context: Context) -> Array:
+        sampler = self.sampler
+        key = context.order_key(shared=sampler._shards > 1)
+        key = derive(key, -self._depth) if self._depth else key
+        if not self._is_users:
+            return sampler._order(rows, key)
+        # Users' samplers often count their own epochs, so a peek or a `break` must not ask them a second time.
+        with context.runtime.user_code_lock:
+            if self._latest is None or self._latest[0] != (rows, key, sampler._fingerprint()):
+                is_seeded = context.runtime.seeded or context.fixed_order is not None
+                with global_generators_seeded(key, context.runtime) if is_seeded else contextlib.nullcontext():
+                    order = sampler._order(rows, key)
+                check_range(order, rows)
+                self._latest = (rows, key, sampler._fingerprint()), order
+            return self._latest[1]
+
+    def length(self) -> int | None:
+        return self._length
+
+    def fingerprint(self) -> str:
+        return self._fingerprint
+
+
+def _visiting(load: Callable[[Indices, Visits], Any]) -> Callable[[Indices, Visits], Any]:
+    return lambda places, visits: load(places, derive_each(visits, places))
+
+
+def _catalog(node: Node) -> Catalog:
+    while isinstance(node, Map | Cache):
+        node = node.input
+    return node.source.catalog if isinstance(node, Indexed) else Catalog()
+
+
+def _resumed_if_same(span: Span, order_checksum: str, cursor: Cursor) -> Span:
+    """With cursors that hold a checksum of the order, because a user's sampler may not give that order again."""
+    mark = int(order_checksum, 16)
+    start, saved = cursor or (0, mark)
+    if saved != mark:
+        raise ValueError(
+            "cannot resume: your sampler now gives another order than it did in that epoch. Restore its own state "
+            "first, or let it draw from numpy.random after config.set_seed"
+        )
+    return span._replace(after=lambda i: [i + 1, mark]).cut(start)

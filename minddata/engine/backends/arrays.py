@@ -1,0 +1,84 @@
+"""Paints blocks of tiny images, such as CIFAR's, with NumPy and OpenCV. A short job then need not load the kernels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+
+from minddata.core.each import Each, any_of, stacked
+from minddata.core.forks import Lock
+from minddata.core.ops import unchecked
+from minddata.core.types import Array
+from minddata.engine.plan.canvas import Axis, Backend, Canvas, Job, Resized
+from minddata.engine.profile import PAINTING, timed
+
+MAX_PIXELS, MAX_SIDE = 64 * 64, 128
+"""OpenCV holds a place in 16 bits, and a block's images lie one below another."""
+
+_resizing = Lock()
+
+
+class Arrays(Backend):
+    resize_methods = frozenset(["OpenCV BILINEAR"])
+    takes_single_rows, least_block = False, 1
+
+    def takes(self, height: Each, width: Each) -> bool:
+        return type(height * width) is int and height * width <= MAX_PIXELS and max(height, width) <= MAX_SIDE
+
+    def paint(self, jobs: Sequence[Job]) -> list[int]:
+        for job in jobs:
+            timed(PAINTING, _paint, *job)
+        return []
+
+
+def _paint(canvas: Canvas, out: Array, places: Each) -> None:
+    """A channel at a time, because fresh memory for a whole block costs more than the work."""
+    table, count = canvas.table, len(places)
+    source = _source(canvas, count)
+    tall = source.reshape(-1, *source.shape[2:])
+    if not _is_whole(canvas, source):
+        (rows, has_row), (columns, has_column) = map(_picks, (canvas.rows, canvas.columns), canvas.size)
+        picks = np.empty((count, *canvas.size, 2), np.int16)
+        picks[..., 0], picks[..., 1] = columns[:, None], (np.arange(count)[:, None] * source.shape[1] + rows)[..., None]
+        tall = cv2.remap(tall, picks.reshape(-1, canvas.width, 2), np.empty(0), cv2.INTER_NEAREST)
+        is_margin = ~(has_row[..., None] & has_column[:, None])
+    bits = np.dtype({1: np.uint8, 2: np.uint16, 4: np.int32}[table.levels.itemsize])
+    shape = (len(out), -1, *canvas.size) if table.channels_first else (len(out), *canvas.size, -1)
+    planes = np.moveaxis(out.view(bits).reshape(shape), 1 if table.channels_first else 3, 0)
+    plane = np.empty((count, *canvas.size), bits)
+    for channel, levels in enumerate(table.levels.view(bits)):
+        if channel < source.shape[3]:
+            cv2.LUT(cv2.extractChannel(tall, channel), levels, plane.reshape(-1, canvas.width))
+        else:
+            plane[...] = levels[0]
+        if len(table.fills):
+            np.copyto(plane, table.fills.view(bits)[0, channel], where=is_margin)
+        planes[channel][places] = plane
+
+
+def _source(canvas: Canvas, count: int) -> Any:
+    if not isinstance(source := canvas.source, Resized):
+        return source
+    inner = source.canvas
+    images = inner.source
+    if not (isinstance(images, np.ndarray) and inner.table.is_identity and _is_whole(inner, images)):
+        _paint(inner, images := np.empty((count, *inner.size, inner.table.channels), np.uint8), np.arange(count))
+    with _resizing:  # Each call gives up the interpreter lock, and two threads would spend their time on that.
+        resized = timed("Resize", lambda: stacked([unchecked(source.op, image) for image in images]))
+    return resized.reshape(*resized.shape[:3], -1)
+
+
+def _is_whole(canvas: Canvas, source: Array) -> bool:
+    is_flipped = any_of(canvas.rows[3] | canvas.columns[3])
+    return source.shape[1:3] == canvas.size and not is_flipped and not len(canvas.table.fills)
+
+
+def _picks(axis: Axis, length: int) -> tuple[Array, Array]:
+    """For each image and each place along this axis: the source's pixel, and whether there is one."""
+    first, count, offset, is_flipped = (np.reshape(number, (-1, 1)) for number in axis)
+    inside = np.arange(length) - offset
+    return first + np.where(is_flipped, count - 1 - inside, inside), (inside >= 0) & (inside < count)
+
+
+ARRAYS = Arrays()

@@ -1,0 +1,1 @@
+"""Lowering ops into stages, without computing a pixel."""

@@ -1,0 +1,209 @@
+"""One image's plan: a window of a source, flipped, looked up in a table, and placed within margins.
+
+Each method folds one more stage in, or returns None and changes nothing if that would not equal the plain op.
+The canvas of a block stands for several images: any of its numbers may then be an array, with one for each.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from minddata.core.each import Each, any_of, common, pick
+from minddata.core.ops import user_id
+from minddata.core.spec import Layout, PilMode, TensorSpec
+from minddata.core.stages import Flip, Margins, Resampling, Window
+from minddata.core.transform import MAX_OUTPUT_VALUES, Transform
+from minddata.core.types import Array
+from minddata.engine.plan.table import LookupTable, extended, filled, spec_at
+
+Axis = tuple[Each, Each, Each, Each]
+"""The first source pixel, their number, where they begin on the canvas, and whether they are flipped."""
+
+
+class Stretch(NamedTuple):
+    """A part of a file, such as a member of an archive. With a size of -1, all of it."""
+
+    path: str
+    offset: int
+    size: int
+
+
+@dataclass(slots=True, eq=False)
+class Encoded:
+    """A file's bytes within a block of memory. It has a height and a width, as stored, if the kernels decode it."""
+
+    memory: Array
+    address: Each
+    start: Each
+    size: Each
+    height: Each
+    width: Each
+    orientation: int
+
+    def view(self) -> Array:
+        """It keeps the whole block alive."""
+        return self.memory[self.start : self.start + self.size]
+
+
+@dataclass(slots=True)
+class Decoded:
+    file: Encoded
+    reduction: int
+    orientation: int
+    size: tuple[int, int]
+    op: Transform
+
+
+@dataclass(slots=True)
+class Resized:
+    canvas: "Canvas"
+    stage: Resampling
+    op: Transform
+
+
+class Canvas:
+    """`held_bytes` are those of the decoded pixels that it keeps alive until it is painted."""
+
+    __slots__ = ("backend", "columns", "height", "held_bytes", "rows", "source", "table", "width")
+
+    def __init__(
+        self,
+        source: Array | Decoded | Resized,
+        height: int,
+        width: int,
+        table: LookupTable,
+        backend: "Backend",
+        held_bytes: int,
+    ) -> None:
+        self.source = source
+        self.height = height
+        self.width = width
+        self.rows: Axis = 0, height, 0, False
+        self.columns: Axis = 0, width, 0, False
+        self.table = table
+        self.backend = backend
+        self.held_bytes = held_bytes
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.height, self.width
+
+    @property
+    def layout(self) -> Layout | None:
+        return self.table.spec.layout
+
+    @property
+    def pil(self) -> PilMode | None:
+        return self.table.spec.pil
+
+    def spec(self) -> TensorSpec:
+        return spec_at(self.table, self.height, self.width)
+
+    def common_size(self) -> tuple[int, int] | None:
+        """If all its images have one."""
+        height, width = common(self.height), common(self.width)
+        return None if height is None or width is None else (height, width)
+
+    def is_window(self) -> bool:
+        """Whether it is a window of its source, and nothing more."""
+        return self.table.is_identity and not any_of(self.rows[3] | self.columns[3])
+
+    def look_up(self, op: Transform) -> "Canvas | None":
+        if (table := extended(self.table, op, user_id(op))) is None:
+            return None
+        self.table = table
+        return self
+
+    def crop(self, stage: Window, op: Transform | None = None) -> "Canvas | None":
+        if any_of((stage.top + stage.height > self.height) | (stage.left + stage.width > self.width)):
+            return None
+        rows, columns = _cropped(self.rows, stage.top, stage.height), _cropped(self.columns, stage.left, stage.width)
+        if any_of((rows[1] <= 0) | (columns[1] <= 0)):  # Only margin is left, but a bad file must still fail.
+            return None
+        self.height, self.width, self.rows, self.columns = stage.height, stage.width, rows, columns
+        return self
+
+    def flip(self, stage: Flip, op: Transform) -> "Canvas":
+        self.rows = _mirrored(self.rows, self.height, stage.rows)
+        self.columns = _mirrored(self.columns, self.width, stage.columns)
+        return self
+
+    def pad(self, stage: Margins, op: Transform) -> "Canvas | None":
+        height, width = stage.top + self.height + stage.bottom, stage.left + self.width + stage.right
+        table = stage.fill and filled(self.table, stage.fill)
+        if table is None or not self._has_room(height, width):
+            return None
+        self.height, self.width, self.table = height, width, table
+        self.rows, self.columns = _moved(self.rows, stage.top), _moved(self.columns, stage.left)
+        return self
+
+    def resize(self, stage: Resampling, op: Transform) -> "Canvas | None":
+        table, height, width = self.table, stage.height, stage.width
+        if not (table.can_be_resized and stage.method in self.backend.resize_methods):
+            return None
+        if not any_of((height != self.height) | (width != self.width)):
+            return self
+        if not (self._has_room(height, width) and self.backend.takes(self.height, self.width)):
+            return None
+        return Canvas(Resized(self, stage, op), height, width, table.identity, self.backend, self.held_bytes)
+
+    def _has_room(self, height: Each, width: Each) -> bool:
+        is_too_large = height * width * self.table.channels > MAX_OUTPUT_VALUES
+        return not any_of(is_too_large) and self.backend.takes(height, width)
+
+    def innermost(self) -> "Canvas":
+        """The one whose source is a file or pixels."""
+        return self.source.canvas.innermost() if isinstance(self.source, Resized) else self
+
+
+Job = tuple[Canvas, Array, Each | None]
+"""Paint the canvas into those rows of the batch or, for None, into the whole array, which `Backend.empty` made."""
+
+
+class Backend:
+    """What paints canvases, and what it can take."""
+
+    resize_methods: frozenset[str]
+    reductions: frozenset[int] = frozenset()
+    """At which it decodes JPEGs."""
+
+    takes_single_rows = True
+    least_block = 12
+    """Fewer rows are planned sooner one by one."""
+
+    def takes(self, height: Each, width: Each) -> bool:
+        return True
+
+    def fetch(self, files: Sequence[str | Stretch | None]) -> Iterator[Encoded | None]:
+        """Each file, or None for one that the caller is to read, which will also word any error."""
+        return (None for _ in files)
+
+    def fetch_block(self, files: Sequence[str | Stretch | None]) -> tuple[Encoded, Array] | None:
+        """Those of the files that are upright JPEGs which it decodes, and their places."""
+        return None
+
+    def probe(self, data: Array) -> Encoded | None:
+        return None
+
+    def empty(self, canvas: Canvas) -> Array:
+        raise NotImplementedError
+
+    def paint(self, jobs: Sequence[Job]) -> list[int]:
+        """Returns the numbers of the images whose files it has declined. A block's canvas comes alone."""
+        raise NotImplementedError
+
+
+def _cropped(axis: Axis, start: int, length: int) -> Axis:
+    first, count, offset, is_flipped = axis
+    before, after = start - offset, offset + count - start - length
+    before, after = before * (before > 0), after * (after > 0)
+    return first + pick(is_flipped, after, before), count - before - after, offset + before - start, is_flipped
+
+
+def _mirrored(axis: Axis, length: Each, flips: Each) -> Axis:
+    first, count, offset, is_flipped = axis
+    return first, count, pick(flips, length - offset - count, offset), is_flipped ^ flips
+
+
+def _moved(axis: Axis, distance: int) -> Axis:
+    return axis[0], axis[1], axis[2] + distance, axis[3]

@@ -1,0 +1,101 @@
+"""A chain's plan in words. The planner itself makes it, for a typical sample that has no pixels."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from minddata.core.composite import infer_all
+from minddata.core.errors import DataError
+from minddata.core.ops import stage_of
+from minddata.core.random import RandomStream, derive
+from minddata.core.spec import TensorSpec
+from minddata.core.tensor import mark, spec_of
+from minddata.core.transform import Specs, Transform
+from minddata.core.types import Array
+from minddata.engine.plan.canvas import Backend, Canvas, Encoded
+from minddata.engine.plan.planner import FILE, Planner
+from minddata.engine.plan.values import Value
+
+TYPICAL_SIZE = 375, 500
+TRIAL_DRAWS, TRIAL_OPS = 16, 200
+
+
+class PlannedStep(NamedTuple):
+    op: Transform
+    outputs: Specs | None
+    stages: dict[str, bool]
+    """Each kind of plain op that it came to, and whether that was fused every time."""
+
+    def verdict(self) -> str:
+        fused, plain = ([name for name, verdict in self.stages.items() if verdict == kind] for kind in (True, False))
+        if fused and plain:
+            return f"{', '.join(fused)}: partly fused"
+        return f"{', '.join(fused)}: fused" if fused else "plain" if plain else "undecided"
+
+
+def plan(chains: Sequence[Sequence[Transform]], inputs: Specs | None, backend: Backend) -> list[PlannedStep]:
+    """The steps of the last chain, for an image that has come through the others."""
+    steps, specs = [], inputs
+    for op in (op for chain in chains for op in chain):
+        specs = specs and infer_all([op], specs)
+        steps.append(PlannedStep(op, specs, {}))
+    for key in range(TRIAL_DRAWS) if inputs else ():
+        with suppress(DataError, ValueError):  # From here on, only the data can tell.
+            trial, pending = _Trial(tuple(map(_typical, inputs or ())), backend), iter(steps)
+            for chain in chains:
+                for place, op in enumerate(chain):
+                    trial.stages = next(pending).stages
+                    trial.run([op], RandomStream(derive(key, place)))
+                trial.values = trial.results()
+    return steps[len(steps) - len(chains[-1]) :]
+
+
+def table(steps: Sequence[PlannedStep]) -> list[str]:
+    """One line for each step: the op, its result, and what is fused."""
+    cells = [(repr(step.op), ", ".join(map(str, step.outputs or ["unknown"]))) for step in steps]
+    widths = [min(max(len(cell[column]) for cell in cells), 56) for column in range(2)] if cells else []
+    return [
+        f"{op:<{widths[0]}}  -> {result:<{widths[1]}}  {step.verdict()}"
+        for (op, result), step in zip(cells, steps, strict=True)
+    ]
+
+
+class _Trial(Planner):
+    """Where an op would run, it takes the op's word for the result."""
+
+    stages: dict[str, bool]
+    taken = 0
+
+    def file(self) -> Array | None:
+        return None
+
+    def spec(self) -> TensorSpec:
+        return _spec(self.values[0])
+
+    def take(self, op: Transform, rng: RandomStream) -> None:
+        self.taken += 1
+        if self.taken > TRIAL_OPS:
+            raise ValueError
+        name = self.name = "lookup" if op.pointwise else type(stage_of(op, self.spec())).__name__.lower()
+        self.stages.setdefault(name, True)
+        super().take(op, rng)
+
+    def compute(self, op: Transform, rng: RandomStream) -> None:
+        self.stages[self.name] = False
+        self.values = tuple(map(_typical, infer_all([op], tuple(map(_spec, self.values))) or [TensorSpec()]))
+
+
+def _spec(value: Value) -> TensorSpec:
+    return value.spec() if isinstance(value, Canvas) else spec_of(value) if isinstance(value, np.ndarray) else FILE
+
+
+def _typical(x: TensorSpec) -> Value:
+    if x.dtype is None or x.shape is None:
+        raise ValueError
+    if (x.dtype, x.shape) == (FILE.dtype, FILE.shape):
+        return Encoded(np.empty(0, np.uint8), 0, 0, 0, *TYPICAL_SIZE, 1)
+    if len(x.shape) > 1 and None in (x.height, x.width):
+        x = x.with_size(x.height or TYPICAL_SIZE[0], x.width or TYPICAL_SIZE[1])
+    return mark(np.broadcast_to(np.zeros((), x.dtype), [3 if n is None else n for n in x.shape or ()]), x)

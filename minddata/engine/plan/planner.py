@@ -1,0 +1,182 @@
+"""The one place that lowers ops: each plain op is folded into a canvas by the stage that it declares, or else runs.
+
+A fold declines whatever it is not sure of, errors included. The plain op then defines the answer.
+"""
+
+import copy
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from minddata.codecs.orientation import upright_size
+from minddata.core.each import any_of
+from minddata.core.errors import DataError
+from minddata.core.ops import Sample, apply_all, stage_of, takes_runs
+from minddata.core.random import RandomStream, RandomStreams
+from minddata.core.spec import TensorSpec, looks_channels_first
+from minddata.core.stages import Decoding, Flip, Margins, Resampling, Window
+from minddata.core.tensor import holds_palette_indices, mark, spec_of, without_pil_mark
+from minddata.core.transform import Transform
+from minddata.core.types import Array
+from minddata.engine.plan.canvas import Backend, Canvas, Decoded, Encoded
+from minddata.engine.plan.table import identity, spec_at
+from minddata.engine.plan.values import Value, bytes_of, to_array
+from minddata.engine.profile import timed
+
+FILE = TensorSpec("uint8", (None,))
+FOLDS: dict[type, Callable[[Canvas, Any, Transform], Canvas | None]] = {
+    Window: Canvas.crop,
+    Flip: Canvas.flip,
+    Margins: Canvas.pad,
+    Resampling: Canvas.resize,
+}
+
+
+class Planner(Sample):
+    """Without a back end every op runs. `on_plain` is told the seconds of those that the kernels might have taken."""
+
+    __slots__ = ("backend", "on_plain")
+
+    def __init__(
+        self, values: tuple[Value, ...], backend: Backend | None, on_plain: Callable[[float], None] | None = None
+    ) -> None:
+        self.values = values
+        self.backend = backend
+        self.on_plain = on_plain
+
+    def spec(self) -> TensorSpec:
+        value = self.values[0]
+        if type(value) is Canvas:
+            return value.spec()
+        return spec_of(bytes_of(value))
+
+    def file(self) -> Array | None:
+        return None if isinstance(self.values[0], Canvas) else bytes_of(self.values[0])
+
+    def take(self, op: Transform, rng: RandomStream) -> None:
+        value, canvas = self.values[0], None
+        if self.backend and len(self.values) == 1:
+            canvas = value if type(value) is Canvas else self._canvas_of(value, self.backend)
+            if canvas is None:
+                canvas = _opened(value, op, self.backend)
+            elif op.pointwise:
+                canvas = canvas.look_up(op)
+            else:
+                fold = FOLDS.get(type(stage := stage_of(op, canvas)))
+                canvas = fold(canvas, stage, op) if fold else None
+        if canvas is None:
+            self.compute(op, rng)
+        else:
+            self.values = (canvas,)
+
+    def compute(self, op: Transform, rng: RandomStream) -> None:
+        arrays, start = tuple(map(to_array, self.values)), time.thread_time() if self.on_plain else 0
+        self.values = timed(type(op).__name__, apply_all, (op,), arrays, rng)
+        if self.on_plain and (op.pointwise or type(stage_of(op, spec_of(arrays[0]))) in (Decoding, *FOLDS)):
+            self.on_plain(time.thread_time() - start)
+
+    def _canvas_of(self, image: Any, backend: Backend) -> Canvas | None:
+        return _canvas_of(image, backend)
+
+    def results(self) -> tuple[Value, ...]:
+        """Without the PIL mark, which ends with its chain as it ends with its `map` in MindSpore."""
+        values = self.values
+        if type(canvas := values[0]) is not Canvas or len(values) > 1:
+            return tuple(without_pil_mark(value) if isinstance(value, np.ndarray) else value for value in values)
+        if canvas.table.spec.pil:
+            canvas.table = canvas.table.without_pil_mark
+        return values
+
+
+class RowByRowError(Exception):
+    """This block cannot be planned at once."""
+
+
+class BlockPlanner(Planner):
+    """Plans several rows at once, from their files or from a stack of images."""
+
+    __slots__ = ()
+
+    def run_for_each(self, ops: Sequence[Transform], keys: Array) -> None:
+        """Ops that cannot be planned at once run on each image of a stack, so that those around them still can."""
+        before = self.values[0]
+        try:
+            self.values = (copy.copy(before),) if type(before) is Canvas else self.values
+            self.run(ops, RandomStreams(keys))
+        except (RowByRowError, DataError, ValueError, TypeError):
+            self.values = (self._each(ops, _stack_of(before, len(keys)), keys.tolist()),)
+
+    def _each(self, ops: Sequence[Transform], images: Array, keys: list[int]) -> Array:
+        backend, results = self.backend if self.backend and self.backend.takes_single_rows else None, images
+        for place, key in enumerate(keys):
+            (row := Planner((images[place],), backend, self.on_plain)).run(ops, RandomStream(key))
+            result, *others = map(to_array, row.values)
+            if not place and (result.shape != images.shape[1:] or not images.flags.writeable):
+                results = np.empty((len(keys), *result.shape), np.uint8)
+            if others or (type(result), result.dtype, result.shape) != (np.ndarray, results.dtype, results.shape[1:]):
+                raise RowByRowError
+            results[place] = result
+        return results
+
+    def run(self, ops: Iterable[Transform], rng: RandomStream) -> None:
+        for op in ops:
+            if not takes_runs(op):
+                raise RowByRowError
+            super().run([op], rng)
+
+    def spec(self) -> Any:
+        value = self.values[0]
+        return value if type(value) is Canvas else self.backend and self._canvas_of(value, self.backend)
+
+    def compute(self, op: Transform, rng: RandomStream) -> None:
+        raise RowByRowError
+
+    def _canvas_of(self, image: Any, backend: Backend) -> Canvas | None:
+        if canvas := None if type(image) is Encoded else _canvas_of(image[0], backend):
+            canvas.source = image.reshape(*image.shape[:3], -1)
+        return canvas
+
+
+def _stack_of(value: Any, count: int) -> Array:
+    """The block's images, if they are plain uint8 of one size."""
+    if type(value) is np.ndarray and value.dtype == np.uint8:
+        return value
+    if type(value) is Canvas and value.table.can_be_resized and (size := value.common_size()):
+        spec: Any = spec_at(value.table, *size)
+        images = mark(np.empty((count, *spec.shape), np.uint8), spec)
+        if type(images) is np.ndarray and not value.backend.paint([(value, images, np.arange(count))]):
+            return images
+    raise RowByRowError
+
+
+def _canvas_of(image: Any, backend: Backend) -> Canvas | None:
+    if type(image) is Encoded or image.dtype != np.uint8 or image.ndim not in (2, 3) or not image.size:
+        return None
+    shape, layout, quantization, pil = image.shape, None, None, None
+    if type(image) is not np.ndarray:
+        spec = spec_of(image)
+        layout, quantization, pil = spec.layout, spec.quantization, spec.pil
+        # Alpha and palettes have rules of their own, and the plain ops warn where they take indices as grey.
+        if layout == "CHW" or (pil and pil.name not in ("L", "RGB")) or holds_palette_indices(image):
+            return None
+    if (layout is None and looks_channels_first(shape)) or not backend.takes(shape[0], shape[1]):
+        return None
+    return Canvas(image, shape[0], shape[1], identity(shape[2:], quantization, pil), backend, image.nbytes)
+
+
+def _opened(file: Any, op: Transform, backend: Backend) -> Canvas | None:
+    """The canvas of a JPEG that `op` decodes."""
+    stage = stage_of(op, FILE)
+    if type(stage) is not Decoding or not stage.is_plain_rgb or stage.reduction not in backend.reductions:
+        return None
+    if type(file) is not Encoded:
+        is_file = file.ndim == 1 and file.dtype in (np.uint8, np.int8)
+        file = backend.probe(np.ascontiguousarray(file).view(np.uint8)) if is_file else None
+    if file is None or any_of(((pixels := file.height * file.width) == 0) | (pixels > stage.max_pixels)):
+        return None
+    reduction, orientation = stage.reduction, file.orientation if stage.is_upright else 1
+    size = upright_size(-(-file.height // reduction), -(-file.width // reduction), orientation)
+    source = Decoded(file, reduction, orientation, size, op)
+    return Canvas(source, size[0], size[1], identity((3,), None, stage.pil), backend, 0)

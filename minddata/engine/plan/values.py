@@ -1,0 +1,104 @@
+"""What a column holds on its way through a pipeline, and how it becomes an array."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minddata.core.errors import DataError
+from minddata.core.ops import apply_all
+from minddata.core.tensor import mark, without_pil_mark
+from minddata.core.transform import Transform
+from minddata.core.types import Array
+from minddata.engine.plan.canvas import Canvas, Decoded, Encoded, Job
+from minddata.engine.profile import timed
+
+MAX_HELD_BYTES = 1 << 16
+"""Of pixels that wait to be painted. Larger images are painted while they are still in the processor's cache."""
+
+
+@dataclass(slots=True)
+class Undecoded:
+    """A file whose draft `Decode` has ended a `map`. It waits to see whether the column's next op is a resize."""
+
+    file: Array | Encoded
+    decode: Transform
+
+
+File = Array | Encoded
+Value = File | Undecoded | Canvas
+
+
+class Painter:
+    """Collects canvases, so that one call of their back end paints them all."""
+
+    def __init__(self) -> None:
+        self._errors: dict[int, DataError] = {}
+        self._jobs: list[Job] = []
+        self._rows: list[int] = []
+        self._held_bytes = 0
+
+    def add(self, row: int, canvas: Canvas, out: Array, place: int | None) -> None:
+        self._jobs.append((canvas, out, place))
+        self._rows.append(row)
+        self._held_bytes += canvas.held_bytes
+        if self._held_bytes > MAX_HELD_BYTES:
+            self._paint()
+
+    def array(self, row: int, value: Value) -> Array:
+        """The value as an array, which may have its pixels only after `finish`."""
+        if not isinstance(value, Canvas):
+            return value if isinstance(value, np.ndarray) else _from_file(value)
+        if isinstance(value.source, np.ndarray) and value.is_window():
+            (top, height, _, _), (left, width, _, _) = value.rows, value.columns
+            pixels = value.source[top : top + height, left : left + width]
+        else:
+            self.add(row, value, pixels := value.backend.empty(value), None)
+        spec: Any = value.spec()
+        return mark(pixels.reshape(spec.shape), spec)
+
+    def finish(self) -> dict[int, DataError]:
+        """Paint what is left. Returns the errors since the last call, by the row that each canvas was added for."""
+        self._paint()
+        errors, self._errors = self._errors, {}
+        return errors
+
+    def _paint(self) -> None:
+        jobs, rows = self._jobs, self._rows
+        self._jobs, self._rows, self._held_bytes = [], [], 0
+        for place in jobs[0][0].backend.paint(jobs) if jobs else ():
+            try:
+                _paint_irregular(jobs[place])
+            except DataError as error:
+                self._errors.setdefault(rows[place], error)
+
+
+def to_array(value: Value) -> Array:
+    if isinstance(value, np.ndarray):
+        return value
+    painter = Painter()
+    array = painter.array(0, value)
+    if errors := painter.finish():
+        raise errors[0]
+    return array
+
+
+def bytes_of(file: File) -> Array:
+    """To look at, not to keep."""
+    return file.view() if isinstance(file, Encoded) else file
+
+
+def _from_file(value: Encoded | Undecoded) -> Array:
+    if isinstance(value, Encoded):
+        return value.view().copy()
+    return without_pil_mark(timed("Decode", apply_all, [value.decode], (bytes_of(value.file),))[0])
+
+
+def _paint_irregular(job: Job) -> None:
+    """For a JPEG that the kernels have declined, on which the decoder of record has the last word."""
+    canvas = job[0].innermost()
+    source = canvas.source
+    assert isinstance(source, Decoded)
+    canvas.source = np.asarray(timed("Decode", apply_all, [source.op], (source.file.view(),))[0])
+    canvas.backend.paint([job])
+    canvas.source = source  # The run holds its canvases, but need not hold these pixels.

@@ -1,0 +1,1 @@
+"""Taking runs of rows through a plan, on worker threads."""

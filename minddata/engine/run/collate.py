@@ -1,0 +1,154 @@
+"""Putting rows together into a batch."""
+
+import threading
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from minddata.core.errors import DataError
+from minddata.core.spec import TensorSpec, with_leading_axis
+from minddata.core.tensor import mark, spec_of
+from minddata.core.types import Array
+from minddata.engine.buffers import Buffers
+from minddata.engine.plan.canvas import Canvas
+from minddata.engine.plan.table import spec_at
+from minddata.engine.plan.values import Painter, Value, to_array
+from minddata.engine.profile import timed
+from minddata.engine.run.rows import Block, Loading, Row, finished, named, unwrapped
+
+
+class Collator:
+    """Workers `put` runs of rows in any order. `buffers` has the memory for each column, by its name."""
+
+    def __init__(self, count: int, buffers: Mapping[str, Buffers]) -> None:
+        self._stacks = [Stack(name, [None] * count, memory) for name, memory in buffers.items()]
+        self._origins = [""] * count
+
+    def put_block(self, indices: range, block: Block) -> list[int]:
+        """Returns the indices that are left to `put`."""
+        places, done = block.places + indices.start, np.zeros(len(indices), bool)
+        done[block.places] = all(map(Stack.takes, self._stacks, block.values))
+        for stack, value in zip(self._stacks, block.values, strict=True) if done.any() else ():
+            done[block.places[stack.put_block(places, value)]] = False
+        self._origins[places[0]] = block.origin
+        return [indices[place] for place in (~done).nonzero()[0].tolist()]
+
+    def put(self, indices: Sequence[int], rows: Iterable[Loading]) -> None:
+        """Raises the first row's error."""
+        painter, origins, stacks = Painter(), self._origins, list(enumerate(self._stacks))
+        try:
+            for index, row in zip(indices, rows, strict=True):
+                row = row if type(row) is Row else unwrapped(finished(row))
+                origins[index] = row.origin
+                try:
+                    for place, stack in stacks:
+                        stack.put(index, row.values[place], painter)
+                except DataError as error:
+                    raise named(error, row.origin) from error.__cause__
+        finally:
+            if errors := painter.finish():
+                first = errors[index := min(errors)]
+                raise named(first, origins[index]) from first.__cause__
+
+    def finish(self) -> Row:
+        return Row(tuple(stack.finish(self._origins) for stack in self._stacks), batch_origin(self._origins))
+
+
+def batch_origin(origins: Sequence[str]) -> str:
+    return f"the batch that starts with {origins[0]}"
+
+
+class Stack:
+    """One column. A canvas is painted straight into the batch; arrays are copied at the end."""
+
+    def __init__(self, name: str, rows: list[Any], buffers: Buffers) -> None:
+        self._name = name
+        self._buffers = buffers
+        self._rows = rows
+        """An array, or the spec of a canvas that is in the batch already."""
+        self._batch: Array | None = None
+        self._spec: TensorSpec | None = None
+        self._lock = threading.Lock()
+
+    def put(self, index: int, value: Value, painter: Painter) -> None:
+        if type(value) is Canvas and self._fits(spec := value.spec()):
+            painter.add(index, value, self._allocate(spec), index)
+            self._rows[index] = self._spec
+        else:
+            self._rows[index] = value if type(value) is np.ndarray else to_array(value)
+
+    def takes(self, block: Value) -> bool:
+        if not isinstance(block, Canvas):
+            return isinstance(block, np.ndarray) and self._fits(TensorSpec(block.dtype, block.shape[1:]))
+        return (size := block.common_size()) is not None and self._fits(spec_at(block.table, *size))
+
+    def put_block(self, indices: Array, block: Any) -> list[int]:
+        """Returns the places among `indices` of the rows that the back end has declined."""
+        for index in indices.tolist():
+            self._rows[index] = self._spec
+        batch = self._allocate(self._spec)
+        if isinstance(block, Canvas):
+            return block.backend.paint([(block, batch, indices)])
+        batch[indices] = block
+        return []
+
+    def _fits(self, spec: TensorSpec) -> bool:
+        """The first row that asks decides."""
+        if spec is not self._spec:
+            self._allocate(spec)
+        return spec is self._spec or spec == self._spec
+
+    def finish(self, origins: Sequence[str]) -> Array:
+        return timed("batch", self._finish, origins)
+
+    def _finish(self, origins: Sequence[str]) -> Array:
+        rows, first = self._rows, self._rows[0]
+        is_text = first.dtype.kind in "US"
+        facts, painted = _facts(first), self._spec
+        for index, row in [(index, row) for index, row in enumerate(rows) if row is not first]:
+            if _facts(row) != facts and not (is_text and _is_text_like(row, first)):
+                raise self._mismatch(first, origins[0], row, origins[index])
+        spec = first if isinstance(first, TensorSpec) else spec_of(first)
+        if is_text or (self._batch is None and not first.ndim):
+            batch = np.array(rows)
+        else:
+            batch = self._allocate(spec)
+            for index, row in [(index, row) for index, row in enumerate(rows) if row is not painted]:
+                batch[index] = row
+        return mark(batch, with_leading_axis(spec, len(rows)))
+
+    def _allocate(self, spec: Any) -> Array:
+        if self._batch is not None:
+            return self._batch
+        with self._lock:
+            if self._batch is None:
+                self._spec = spec
+                self._batch = self._buffers.empty((len(self._rows), *spec.shape), spec.dtype)
+            return self._batch
+
+    def _mismatch(self, first: Any, first_origin: str, other: Any, other_origin: str) -> DataError:
+        ways_out = _way_to_one_shape(first, other), "Use TypeCast first", "Quantize all rows alike"
+        one, another, way_out = next(
+            fact for fact in zip(_facts(first), _facts(other), ways_out, strict=True) if str(fact[0]) != str(fact[1])
+        )
+        cause = f'"{self._name}" is {one} in {first_origin} but {another} in {other_origin}. {way_out}.'
+        return DataError(cause, op="batch")
+
+
+def _facts(row: Any) -> tuple[Any, ...]:
+    return row.shape, row.dtype, getattr(row, "quantization", None)
+
+
+def _way_to_one_shape(*rows: Any) -> str:
+    if all(len(row.shape) == 1 and row.dtype == np.uint8 for row in rows):
+        return "Decode first if these are files, or use padded_batch"
+    sizes = {row.shape[-2:] if getattr(row, "layout", None) == "CHW" else row.shape[:2] for row in rows}
+    way_out = "Resize or crop first, or use padded_batch"
+    if [len(size) for size in sizes] == [2, 2] and len(short := set(map(min, sizes))) == 1:
+        return f"{way_out}. Resize with one number keeps the aspect, unlike Resize({(*short, *short)})"
+    return way_out
+
+
+def _is_text_like(row: Any, first: Any) -> bool:
+    return bool(row.shape == first.shape and row.dtype.kind == first.dtype.kind)

@@ -1,0 +1,44 @@
+"""How many rows a worker takes at once. No result depends on this."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from minddata.engine.run.pool import Pool
+
+SECONDS_FOR_A_RUN = 0.06
+"""Beside a training loop in Python, each of a run's few waits for the interpreter lock takes up to 5 ms."""
+UNTIMED_ROWS, USUAL_ROWS, MOST_ROWS = 8, 32, 128
+
+
+class Pace:
+    """Runs start short, so that the first rows come soon. Slow rows stay in short runs, which keeps memory low."""
+
+    def __init__(self, pool: Pool) -> None:
+        self._pool = pool
+        self._affordable = UNTIMED_ROWS
+        self._handed_out = 0
+
+    def next_run(self, rows_left: int) -> int:
+        length = self._limited(min(USUAL_ROWS, -(-rows_left // self._pool.workers)))
+        self._handed_out += length
+        return length
+
+    def runs_of_batch(self, rows: int) -> list[range]:
+        """Of about equal length. Workers share a large batch, and each takes a small or a quick one whole."""
+        self._handed_out += rows
+        share = max(-(-rows // self._pool.workers), USUAL_ROWS, self._affordable // 6)
+        count = -(-rows // self._limited(min(share, MOST_ROWS, rows)))
+        return [range(rows * number // count, rows * (number + 1) // count) for number in range(count)]
+
+    @contextmanager
+    def timing(self, rows: int) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self._affordable = int(SECONDS_FOR_A_RUN * rows / max(time.perf_counter() - start, 1e-6))
+
+    def _limited(self, rows: int) -> int:
+        self._pool.run_length = length = max(
+            min(rows, self._affordable, self._handed_out // self._pool.workers // 2), 1
+        )
+        return length

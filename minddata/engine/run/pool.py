@@ -1,0 +1,281 @@
+"""The worker threads: results in order, a bounded amount of work ahead, and nothing left running."""
+
+import atexit
+import functools
+import itertools
+import queue
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import CancelledError, Future, InvalidStateError
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import cv2
+
+from minddata.core import config
+from minddata.core.forks import Lock, at_fork
+
+Result = TypeVar("Result")
+Note = TypeVar("Note")
+
+THREAD_NAME = "minddata"
+SAMPLES_PER_WORKER = 4
+SECONDS_BETWEEN_WAKINGS = 0.5
+SECONDS_FOR_SAMPLES_IN_HAND = 2.0
+"""A source or a sample may be stuck for ever. After this long, a pool that closes leaves its thread behind."""
+
+
+@dataclass(frozen=True)
+class Parts(Generic[Result]):
+    """A result that several workers can share: `do` for each of range(count), in any order, and then `finish`."""
+
+    count: int
+    do: Callable[[int], None]
+    finish: Callable[[], Result]
+
+
+def on_this_thread(result: Parts[Result]) -> Result:
+    for index in range(result.count):
+        result.do(index)
+    return result.finish()
+
+
+class _Worker(threading.local):
+    holds_back = False
+    finished: Callable[[], None] | None = None
+
+
+class Pool:
+    """Use it in a `with` block. Threads start when work comes.
+
+    They are not a `ThreadPoolExecutor`'s, because Python waits for those when it exits, even after Ctrl-C.
+    """
+
+    def __init__(self, workers: int) -> None:
+        self.workers = workers
+        self.run_length = 1
+        """The rows that a worker takes at once, lately."""
+        self._least_ahead = max(config.get_prefetch_size(), SAMPLES_PER_WORKER * workers)
+        self._tasks: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._submitted = itertools.count()
+        self._threads: list[threading.Thread] = []
+        self._wanted: queue.SimpleQueue[bool] = queue.SimpleQueue()
+        self._stopped = False
+        self._worker = _Worker()
+
+    def __enter__(self) -> "Pool":
+        _open_pools.add(self)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._close()
+        finally:
+            _open_pools.discard(self)
+
+    def _close(self) -> None:
+        self.stop()
+        self._tasks.put(None)
+        self._wanted.put(False)
+        if _may_wait():
+            deadline = time.monotonic() + SECONDS_FOR_SAMPLES_IN_HAND
+            for thread in self._threads:
+                thread.join(max(deadline - time.monotonic(), 0))
+
+    def stop(self) -> None:
+        """Let the samples in hand finish, and fail all others with `CancelledError`."""
+        self._stopped = True
+
+    def samples_ahead(self) -> int:
+        return max(self._least_ahead, (self.workers + 1) * self.run_length)
+
+    def in_order(
+        self, tasks: Iterable[tuple[Callable[[], Result | Parts[Result]], int, Note]]
+    ) -> Generator[tuple[Future[Result], Note], None, None]:
+        """Call the function of each (function, samples, note), and yield its future and its note.
+
+        At least two tasks run ahead, and more until they hold enough samples to keep every worker busy.
+        """
+        pending: deque[tuple[Future[Result], int, Note]] = deque()
+        ahead, failure = 0, None
+        tasks = iter(tasks)
+        while not self._stopped:
+            try:
+                function, samples, note = next(tasks)
+            except StopIteration:
+                break
+            except Exception as error:  # It belongs after the results that came before it.
+                failure = error
+                break
+            pending.append((Future(), samples, note))
+            self._submit(functools.partial(self._start, function, pending[-1][0]))
+            if self._stopped:  # The workers may have left, so nobody must wait for that task.
+                raise CancelledError
+            ahead += samples
+            while len(pending) >= 2 and ahead >= self.samples_ahead():
+                ahead -= pending[0][1]
+                yield pending.popleft()[::2]
+        while pending:
+            yield pending.popleft()[::2]
+        if failure or self._stopped:
+            raise failure or CancelledError()
+
+    def one_ahead(self, items: Generator[Result, None, None]) -> Iterator[Result]:
+        """Pull items on another thread, so that sources are read and work is handed out while the user's loop runs."""
+        ready: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+        def feed() -> None:
+            with closing(items):
+                try:
+                    while self._wanted.get():
+                        ready.put(next(items))
+                    raise CancelledError
+                except BaseException as error:
+                    ready.put(error)
+
+        self._start_thread(feed, "feeder")
+        self._wanted.put(True)
+        while not isinstance(item := _interruptible_get(ready), BaseException):
+            self._wanted.put(True)
+            yield item
+        if not isinstance(item, StopIteration):
+            raise item
+
+    def hand_over(self, *, hold_next: bool = False) -> None:
+        """Pass on the batch that this worker holds back. With `hold_next` it holds back the next one that it finishes.
+
+        A loop that gets its batch keeps the interpreter lock for 5 ms at a time. While it still waits, the worker can
+        fetch and plan its next run without waiting for that lock. So it calls this just before it paints that run.
+        """
+        worker = self._worker
+        finished, worker.finished, worker.holds_back = worker.finished, None, hold_next
+        if finished:
+            finished()
+
+    def _deliver(self, future: Future[Any], result: Any) -> None:
+        self.hand_over(hold_next=self._worker.holds_back)
+        self._worker.finished = functools.partial(future.set_result, result)
+        if not self._worker.holds_back:
+            self.hand_over()
+
+    def _submit(self, task: Callable[[], None]) -> None:
+        self._tasks.put(task)
+        if (number := next(self._submitted)) < self.workers:
+            self._start_thread(self._work, str(number))
+
+    def _start_thread(self, target: Callable[[], None], name: str) -> None:
+        thread = threading.Thread(target=target, name=f"{THREAD_NAME}_{name}", daemon=True)
+        thread.start()
+        self._threads.append(thread)
+
+    def _work(self) -> None:
+        while task := self._next_task():
+            task()
+            del task  # An idle worker must not keep a batch alive.
+        self.hand_over()
+        self._tasks.put(None)  # For the next worker.
+
+    def _next_task(self) -> Callable[[], None] | None:
+        try:
+            return self._tasks.get_nowait()
+        except queue.Empty:
+            self.hand_over()
+            return self._tasks.get()
+
+    def _start(self, function: Callable[[], Any], future: Future[Any]) -> None:
+        try:
+            if self._stopped:
+                raise CancelledError
+            result = function()
+            if not isinstance(result, Parts):
+                self._deliver(future, result)
+                return
+            shared = _SharedWork(result, future, self)
+            for _ in range(min(self.workers, result.count) - 1):
+                self._submit(shared.join)
+        except BaseException as error:
+            future.set_exception(error)
+        else:
+            shared.join()
+
+
+class _SharedWork:
+    """Workers take one part after another, and the one that completes the last part finishes. None of them waits."""
+
+    def __init__(self, parts: Parts[Any], future: Future[Any], pool: Pool) -> None:
+        self._parts: Parts[Any] | None = parts
+        self._future: Future[Any] | None = future
+        self._pool = pool
+        self._taken = itertools.count()
+        self._done = itertools.count(1)
+        self._errors: dict[int, BaseException] = {}
+
+    def join(self) -> None:
+        parts, future, errors = self._parts, self._future, self._errors
+        while parts and future and (index := next(self._taken)) < parts.count:
+            if self._pool._stopped:
+                with suppress(InvalidStateError):  # Another worker saw it first.
+                    future.set_exception(CancelledError())
+                return
+            try:
+                parts.do(index)
+            except BaseException as error:
+                errors[index] = error
+            if next(self._done) == parts.count:
+                self._parts = self._future = None  # A `join` that is still queued must not keep the batch alive.
+                try:
+                    if errors:
+                        raise errors[min(errors)]
+                    self._pool._deliver(future, parts.finish())
+                except BaseException as error:
+                    future.set_exception(error)
+
+
+class _OpenPools:
+    """While there is one, OpenCV's threads are off: whole samples run in parallel, so they would only compete."""
+
+    def __init__(self) -> None:
+        self._pools: set[Pool] = set()
+        self._lock = Lock()
+        self._opencv_threads = 1
+        at_fork(after_in_child=self._pools.clear)
+        atexit.register(self._close_all)
+
+    def add(self, pool: Pool) -> None:
+        with self._lock:
+            if not self._pools:
+                self._opencv_threads = cv2.getNumThreads()
+                cv2.setNumThreads(0)
+            self._pools.add(pool)
+
+    def discard(self, pool: Pool) -> None:
+        with self._lock:
+            was_last = self._pools == {pool}
+            self._pools.discard(pool)
+            # OpenCV reports "off" as one thread. More than that, the program has asked for since.
+            if was_last and not sys.is_finalizing() and cv2.getNumThreads() == 1 < self._opencv_threads:
+                cv2.setNumThreads(self._opencv_threads)
+
+    def _close_all(self) -> None:
+        """A thread that comes back from OpenCV while Python shuts down can abort the process."""
+        for pool in list(self._pools):
+            pool._close()
+
+
+_open_pools = _OpenPools()
+
+
+def _interruptible_get(items: queue.SimpleQueue[Any]) -> Any:
+    """A Ctrl-C that comes just as a wait begins does not end it, so no wait is long."""
+    while True:
+        with suppress(queue.Empty):
+            return items.get(timeout=SECONDS_BETWEEN_WAKINGS)
+
+
+def _may_wait() -> bool:
+    """The garbage collector can close a pass from any thread, and one of ours would wait for itself."""
+    return not sys.is_finalizing() and not threading.current_thread().name.startswith(THREAD_NAME)

@@ -1,0 +1,93 @@
+"""Rows on their way through a pipeline."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from minddata.core.errors import DataError
+from minddata.core.tensor import read_only
+from minddata.core.types import Array
+from minddata.engine.plan.values import Painter, Value, to_array
+from minddata.engine.run.pool import Parts, on_this_thread
+
+MAX_WAITING_BYTES = 8 << 20
+
+
+@dataclass(slots=True)
+class Row:
+    values: tuple[Value, ...]
+    origin: str
+    """What errors call this row: its file, or its place in the source."""
+
+    def arrays(self) -> tuple[Array, ...]:
+        try:
+            return tuple(map(to_array, self.values))
+        except DataError as error:
+            raise named(error, self.origin) from error.__cause__
+
+    def read_only(self) -> "Row":
+        """For a row that is used more than once. Users get copies of read-only arrays."""
+        return Row(tuple(map(read_only, self.arrays())), self.origin)
+
+
+@dataclass(slots=True)
+class Block:
+    """Rows of a run that are planned at once. Each value is one canvas, `Encoded` or stacked array for them all."""
+
+    values: tuple[Value, ...]
+    places: Array
+    """Which of the run's rows these are. The others go row by row."""
+    origin: str
+    """Of the first. The others are like it, so no error names one of them."""
+
+
+Outcome = Row | DataError
+"""A bad sample comes in its row's place, so that the rest of its run goes on."""
+Loading = Outcome | Parts[Row]
+"""A batch comes as parts, which the workers share."""
+
+
+def named(error: DataError, origin: str) -> DataError:
+    error.file = error.file or origin or None
+    return error
+
+
+def finished(row: Loading) -> Outcome:
+    try:
+        return on_this_thread(row) if isinstance(row, Parts) else row
+    except DataError as error:
+        return error
+
+
+def unwrapped(row: Outcome) -> Row:
+    if isinstance(row, DataError):
+        raise row
+    return row
+
+
+def computed(rows: Iterable[Loading]) -> Iterator[Outcome]:
+    """The rows with arrays for values, painted several at a time."""
+    painter, waiting, size = Painter(), list[Outcome](), 0
+    try:
+        for row in map(finished, rows):
+            if isinstance(row, Row):
+                try:
+                    arrays = tuple([painter.array(len(waiting), value) for value in row.values])
+                    row, size = Row(arrays, row.origin), size + sum([array.nbytes for array in arrays])
+                except DataError as error:
+                    row = named(error, row.origin)
+            waiting.append(row)
+            if size > MAX_WAITING_BYTES:
+                yield from _painted(painter, waiting)
+                size = 0
+    except Exception:
+        yield from _painted(painter, waiting)  # The rows before a failure come first.
+        raise
+    yield from _painted(painter, waiting)
+
+
+def _painted(painter: Painter, waiting: list[Any]) -> list[Outcome]:
+    rows, waiting[:] = waiting[:], []
+    for number, error in painter.finish().items():
+        rows[number] = named(error, rows[number].origin)
+    return rows

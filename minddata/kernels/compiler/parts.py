@@ -1,0 +1,105 @@
+"""Decorators for the functions that kernels are made of.
+
+Numba optimizes and assembles each compiled function anew as part of every function above it, which for this many
+layers more than doubles the wait. A *part* is only translated, and is optimized once, within the kernel that uses it.
+Python cannot call it. Unless it is `allocating` it cannot make arrays, and so counts no references in hot loops.
+Arguments annotated `int` become int64; elsewhere `x | 0` does that, for an unsigned value that shares a variable with
+signed ones.
+"""
+
+import inspect
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+from numba import types
+from numba.core import compiler
+from numba.core.codegen import JITCodeLibrary
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
+
+from minddata.kernels.compiler.jit import ERROR_MODEL
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class LinkOnly(JITCodeLibrary):  # type: ignore[misc]
+    """Should Numba rename these hooks, parts still work and only compile more slowly."""
+
+    attributes: tuple[str, ...] = ()
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if not function.is_declaration:
+                function.attributes.update(self.attributes)
+        super().add_ir_module(module)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+def as_intrinsic(function: Function, typer: Callable[..., Any]) -> Function:
+    """Let compiled code call `function`, through a `typer` from argument types to a signature and a code generator."""
+
+    def definition(_: Any, *kinds: Any) -> Any:
+        return typer(*map(types.unliteral, kinds))
+
+    # Numba binds arguments by the signature, whose first parameter it takes for its typing context.
+    names = ["typing_context", *inspect.signature(function).parameters]
+    parameters = [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names]
+    definition.__dict__["__signature__"] = inspect.Signature(parameters)
+    definition.__name__ = function.__name__
+    return cast(Function, intrinsic(definition))
+
+
+def _part(function: Function, *attributes: str, allocates: bool = False) -> Function:
+    annotations = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
+
+    @cache
+    def translate(*kinds: Any) -> Any:
+        flags = compiler.Flags()
+        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+        flags.nrt, flags.no_rewrites = allocates, not allocates  # A `raise` needs the rewrites.
+        flags.error_model = ERROR_MODEL
+        target = cpu_target.target_context
+        library = LinkOnly(target.codegen(), function.__name__)
+        library.attributes = attributes
+        result = compiler.compile_extra(cpu_target.typing_context, target, function, kinds, None, flags, {}, library)
+        variables = {**result.type_annotation.typemap, "the result": result.signature.return_type}
+        floats = [name for name, kind in variables.items() if kind == types.float64]
+        if floats and types.uint64 in variables.values():
+            raise TypeError(f"{function.__name__} mixes signed and unsigned integers, which makes floats of {floats}")
+
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            context.add_linking_libs([library])
+            return context.call_internal(builder, result.fndesc, signature, values)
+
+        return result.signature, emit
+
+    def typer(*kinds: Any) -> Any:
+        return translate(*(types.int64 if name is int else kind for name, kind in zip(annotations, kinds, strict=True)))
+
+    return as_intrinsic(function, typer)
+
+
+def part(function: Function) -> Function:
+    """For hot code. It is not merged into its callers, so its loops have the registers to themselves."""
+    return _part(function, "noinline")
+
+
+def inlined(function: Function) -> Function:
+    """For a piece of a hot loop. It is always merged into its caller, so that its tuples live in registers."""
+    return _part(function, "alwaysinline")
+
+
+def compact(function: Function) -> Function:
+    """For code that gains nothing from having its loops unrolled, which is most of the compiler's work."""
+    return _part(function, "noinline", "optsize")
+
+
+def allocating(function: Function) -> Function:
+    """For code outside the hot loops that makes arrays or raises."""
+    return _part(function, "noinline", allocates=True)

@@ -1,0 +1,288 @@
+"""Explicit SIMD for kernels, which LLVM fits to whatever CPU it compiles for.
+
+Numba widens integers to 64 bits, has no shuffles and vectorizes only simple loops. A function marked `@vector_code`
+instead runs once, while its caller compiles, on `Vector` and `Memory` objects whose operators emit instructions. So
+Python's own loops and lists are unrolled and cost nothing, while `loop` and `cases` become loops and branches.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numpy.typing import DTypeLike
+
+from minddata.kernels.compiler.parts import as_intrinsic
+
+Operand: TypeAlias = "Vector | int | tuple[int, ...]"
+INT64 = np.dtype(np.int64)
+
+
+@dataclass(frozen=True)
+class Vector:
+    """One or more lanes of an integer dtype. Arithmetic wraps, and its right operand is made `like` the left."""
+
+    builder: Any
+    raw: Any
+    dtype: np.dtype[Any]
+
+    def __len__(self) -> int:
+        return cast(int, getattr(self.raw.type, "count", 1))
+
+    def __add__(self, other: Operand) -> Vector:
+        return self.holding(self.builder.add(self.raw, self.like(other).raw))
+
+    def __sub__(self, other: Operand) -> Vector:
+        return self.holding(self.builder.sub(self.raw, self.like(other).raw))
+
+    def __mul__(self, other: Operand) -> Vector:
+        return self.holding(self.builder.mul(self.raw, self.like(other).raw))
+
+    def __and__(self, other: Operand) -> Vector:
+        return self.holding(self.builder.and_(self.raw, self.like(other).raw))
+
+    def __or__(self, other: Operand) -> Vector:
+        return self.holding(self.builder.or_(self.raw, self.like(other).raw))
+
+    def __rshift__(self, other: Operand) -> Vector:
+        shift = self.builder.ashr if self.dtype.kind == "i" else self.builder.lshr
+        return self.holding(shift(self.raw, self.like(other).raw))
+
+    def __getitem__(self, lanes: slice | Iterable[int]) -> Vector:
+        """The given lanes, in the given order."""
+        return shuffle(self, self, range(len(self))[lanes] if isinstance(lanes, slice) else lanes)
+
+    def holding(self, raw: Any, dtype: DTypeLike | None = None) -> Vector:
+        return Vector(self.builder, raw, self.dtype if dtype is None else np.dtype(dtype))
+
+    def like(self, other: Operand) -> Vector:
+        """`other` with this vector's dtype, repeated to its length."""
+        if isinstance(other, Vector):
+            other = other.astype(self.dtype)
+            return other if len(other) == len(self) else other.repeat(len(self))
+        pattern = [other] if isinstance(other, int) else list(other)
+        return self.holding(self.raw.type(pattern * (len(self) // len(pattern)) if len(self) > 1 else other))
+
+    def repeat(self, count: int) -> Vector:
+        """A single lane, `count` times."""
+        return stack([self, self])[[0] * count]
+
+    def astype(self, dtype: DTypeLike) -> Vector:
+        widen = self.builder.sext if self.dtype.kind == "i" else self.builder.zext
+        convert = widen if np.dtype(dtype).itemsize > self.dtype.itemsize else self.builder.trunc
+        return self.holding(convert(self.raw, _type(dtype, len(self))), dtype)
+
+    def view(self, dtype: DTypeLike) -> Vector:
+        count = len(self) * self.dtype.itemsize // np.dtype(dtype).itemsize
+        return self.holding(self.builder.bitcast(self.raw, _type(dtype, count)), dtype)
+
+    def compare(self, operator: str, other: Operand) -> Any:
+        compare = self.builder.icmp_signed if self.dtype.kind == "i" else self.builder.icmp_unsigned
+        return compare(operator, self.raw, self.like(other).raw)
+
+    def where(self, condition: Any, otherwise: Operand) -> Vector:
+        return self.holding(self.builder.select(condition, self.raw, self.like(otherwise).raw))
+
+    def minimum(self, other: Operand) -> Vector:
+        return self.where(self.compare("<", other), other)
+
+    def maximum(self, other: Operand) -> Vector:
+        return self.where(self.compare(">", other), other)
+
+    def saturate(self, dtype: DTypeLike) -> Vector:
+        """Clip to the range of a narrower dtype, and convert to it."""
+        limits = np.iinfo(np.dtype(dtype).name)
+        return self.maximum(int(limits.min)).minimum(int(limits.max)).astype(dtype)
+
+    def first(self, operator: str, other: Operand) -> Vector:
+        """The first lane for which the comparison holds, or the length if there is none."""
+        flags = self.builder.bitcast(self.compare(operator, other), ir.IntType(len(self)))
+        return self.holding(self.builder.zext(self.builder.cttz(flags, cgutils.false_bit), _type(INT64)), INT64)
+
+    def pinned(self) -> Vector:
+        """The same vector, but LLVM cannot merge the shuffles before and after it into slower ones. Costs nothing."""
+        count = len(self) * self.dtype.itemsize // 4
+        floats = self.builder.bitcast(self.raw, ir.VectorType(ir.FloatType(), count))
+        fenced = _call(self.builder, f"llvm.arithmetic.fence.v{count}f32", floats.type, [floats])
+        return self.holding(self.builder.bitcast(fenced, self.raw.type))
+
+    def memory(self) -> Memory:
+        """The bytes at this address. Having no known end, they are never checked."""
+        return Memory(self.builder, self.builder.inttoptr(self.raw, cgutils.voidptr_t), np.dtype(np.uint8))
+
+
+@dataclass(frozen=True)
+class Memory:
+    """A contiguous array, taken as flat. Loads and stores obey Numba's bounds checking, which is off by default."""
+
+    builder: Any
+    raw: Any
+    dtype: np.dtype[Any]
+    check: Callable[[Any], None] | None = None  # Given a pointer to a byte, it emits a test that the array holds it.
+
+    def __add__(self, start: Vector | int) -> Memory:
+        """The elements from `start` on."""
+        index = _type(INT64)(start) if isinstance(start, int) else start.astype(INT64).raw
+        return replace(self, raw=self.builder.gep(self._pointer(1), [index]))
+
+    def __getitem__(self, index: Vector | int) -> Vector:
+        return self.load(index, 1)
+
+    def view(self, dtype: DTypeLike) -> Memory:
+        return replace(self, dtype=np.dtype(dtype))
+
+    def load(self, start: Vector | int, count: int) -> Vector:
+        return Vector(self.builder, self.builder.load(self._access(start, count), align=1), self.dtype)
+
+    def store(self, start: Vector | int, vector: Vector) -> None:
+        self.builder.store(vector.astype(self.dtype).raw, self._access(start, len(vector)), align=1)
+
+    def prefetch(self, start: Vector | int) -> None:
+        """Start to fetch this element's cache line, for writing. Any address is harmless."""
+        hints = map(_type(np.int32), (1, 3, 1))  # to write, kept in every cache, data
+        _call(self.builder, "llvm.prefetch.p0", ir.VoidType(), [(self + start).view(np.uint8)._pointer(1), *hints])
+
+    def _access(self, start: Vector | int, count: int) -> Any:
+        place = self + start
+        if self.check:
+            for byte in (0, count * self.dtype.itemsize - 1):
+                self.check((place.view(np.uint8) + byte).raw)
+        return place._pointer(count)
+
+    def _pointer(self, count: int) -> Any:
+        return self.builder.bitcast(self.raw, _type(self.dtype, count).as_pointer())
+
+
+def vector_code(function: Callable[..., Vector | None]) -> Callable[..., int]:
+    """Let compiled code call `function`. Arrays arrive as `Memory`; integers, bools and the result are one int64."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        def wrap(kind: Any, raw: Any) -> Memory | Vector:
+            if not isinstance(kind, types.Array):
+                return Vector(builder, raw, INT64)
+            array, dtype = context.make_array(kind)(context, builder, raw), np.dtype(kind.dtype.name)
+
+            def check(byte: Any) -> None:
+                offset = builder.sub(*(builder.ptrtoint(pointer, cgutils.intp_t) for pointer in (byte, array.data)))
+                size = builder.mul(array.nitems, cgutils.intp_t(dtype.itemsize))
+                cgutils.do_boundscheck(context, builder, offset, size)
+
+            return Memory(builder, array.data, dtype, check if context.enable_boundscheck else None)
+
+        result = function(*map(wrap, signature.args, values))
+        return _type(INT64)(0) if result is None else result.astype(INT64).raw
+
+    def typer(*kinds: Any) -> Any:
+        return types.int64(*(kind if isinstance(kind, types.Array) else types.int64 for kind in kinds)), emit
+
+    return cast(Callable[..., int], as_intrinsic(function, typer))
+
+
+def loop(start: Vector | int, stop: Vector, step: int = 1) -> Iterator[Vector]:
+    """Like `range` with a positive step, but in the kernel. LLVM leaves it as written, which also compiles faster."""
+    builder, module = stop.builder, stop.builder.module
+    with cgutils.for_range_slice(builder, stop.like(start).raw, stop.raw, stop.like(step).raw) as (index, _):
+        yield stop.holding(index)
+        last_block = builder.block
+    hints = ir.MDValue(module, [], name=str(len(module.metadata)))
+    hints.operands = (hints, module.add_metadata(["llvm.loop.disable_nonforced"]))
+    last_block.terminator.set_metadata("llvm.loop", hints)
+
+
+def cases(value: Vector, options: Iterable[int]) -> Iterator[int]:
+    """Compile the loop's body once for each option, as a constant. The kernel runs the one that equals `value`."""
+    for option in options:
+        with value.builder.if_then(value.compare("==", option)):
+            yield option
+
+
+class Sum:
+    """A vector that is added to inside a `loop`."""
+
+    def __init__(self, start: Vector) -> None:
+        self._start, self._slot = start, cgutils.alloca_once_value(start.builder, start.raw)
+
+    def add(self, vector: Vector) -> None:
+        vector.builder.store((self.total() + vector).raw, self._slot)
+
+    def total(self) -> Vector:
+        return self._start.holding(self._start.builder.load(self._slot))
+
+
+def stack(lanes: Sequence[Vector]) -> Vector:
+    """A vector of these single lanes."""
+    raw = _type(lanes[0].dtype, len(lanes))(ir.Undefined)
+    for index, lane in enumerate(lanes):
+        raw = lane.builder.insert_element(raw, lane.raw, _type(np.int32)(index))
+    return lanes[0].holding(raw)
+
+
+def shuffle(a: Vector, b: Vector, lanes: Iterable[int]) -> Vector:
+    """The given lanes of `a` followed by `b`, which is of its type."""
+    order = list(lanes)
+    return a.holding(a.builder.shuffle_vector(a.raw, b.raw, _type(np.int32, len(order))(order)))
+
+
+def join(a: Vector, b: Vector) -> Vector:
+    return shuffle(a, b, range(2 * len(a)))
+
+
+def multiply_high(a: Vector, b: Operand) -> Vector:
+    """The upper 16 bits of each product of int16."""
+    return ((a.astype(np.int32) * a.like(b)) >> 16).astype(np.int16)
+
+
+# The next three take 32 bytes and work within each 16, as the single instructions that they become on x86 do.
+
+
+def interleave(a: Vector, b: Vector) -> tuple[Vector, Vector]:
+    """a0 b0 a1 b1 ... from the first half of each 16 bytes, and the same from the second half."""
+    group = 16 // a.dtype.itemsize
+    low = [start + i + side for start in range(0, len(a), group) for i in range(group // 2) for side in (0, len(a))]
+    return shuffle(a, b, low), shuffle(a, b, [i + group // 2 for i in low])
+
+
+def pack(low: Vector, high: Vector) -> Vector:
+    """Saturate int32 to int16, or int16 to uint8, in the order that `interleave` took them from."""
+    name, dtype = ("packssdw", np.int16) if low.dtype == np.int32 else ("packuswb", np.uint8)
+    group = 16 // low.dtype.itemsize
+    order = [start + side + i for start in range(0, len(low), group) for side in (0, len(low)) for i in range(group)]
+    return _avx2(name, low, high, dtype) or shuffle(low, high, order).saturate(dtype)
+
+
+def multiply_pairs(a: Vector, b: Operand) -> Vector:
+    """Multiply, and add each two neighbouring products: int16 to int32, or uint8 by int8 to saturated int16."""
+    b = a.like(b)
+    name, dtype = ("pmadd.wd", np.int32) if a.dtype == np.int16 else ("pmadd.ub.sw", np.int16)
+    if sums := _avx2(name, a, b, dtype):
+        return sums
+    if a.dtype == np.int16:
+        products = a.astype(np.int32) * b
+        return products[0::2] + products[1::2]
+    even, odd = (a[start::2].astype(np.int32) * b[start::2].view(np.int8) for start in (0, 1))
+    return (even + odd).saturate(dtype)
+
+
+def _avx2(name: str, a: Vector, b: Vector, dtype: DTypeLike) -> Vector | None:
+    """That instruction, if the target has it. LLVM does not reliably find these in their portable forms."""
+    _, _, features = cpu_target.target_context.codegen().magic_tuple()
+    if "+avx2" not in features.split(","):
+        return None
+    result_type = _type(dtype, 32 // np.dtype(dtype).itemsize)
+    return a.holding(_call(a.builder, f"llvm.x86.avx2.{name}", result_type, [a.raw, b.raw]), dtype)
+
+
+def _call(builder: Any, name: str, result_type: Any, arguments: list[Any]) -> Any:
+    signature = ir.FunctionType(result_type, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _type(dtype: DTypeLike, count: int = 1) -> Any:
+    lane = ir.IntType(8 * np.dtype(dtype).itemsize)
+    return lane if count == 1 else ir.VectorType(lane, count)

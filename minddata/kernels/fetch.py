@@ -1,0 +1,44 @@
+"""Reads files one after another into one block of memory, and probes their headers."""
+
+import os
+
+from minddata.core.types import Array
+from minddata.kernels.compiler.jit import integers, kernel, reads, writes
+from minddata.kernels.compiler.system import close_file, file_size, open_file, read_at
+from minddata.kernels.jpeg.entry import probe_jpeg
+
+# Without O_NONBLOCK, opening a FIFO waits for a writer.
+OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_CLOEXEC", 0)
+CACHE_LINE = 64
+
+
+@kernel(names=reads(1), stretches=integers(2), memory=writes(1), found=integers(2))
+def fetch(names: Array, stretches: Array, memory: Array, found: Array) -> int:
+    """Returns how many files it has dealt with before `memory` had no room for the next.
+
+    Each path in `names` ends with a zero. Its row of `stretches` has the offset and the size to read, which is negative
+    for a whole file. Its row of `found` gets where the bytes start in `memory`, their number, and what `probe` gives.
+    The number is 0 for a file that is empty or could not be read in one go.
+    """
+    name = used = 0
+    for file in range(len(found)):
+        descriptor = open_file(names, name, OPEN_FLAGS)
+        offset, size = stretches[file, 0], stretches[file, 1]
+        if descriptor < 0:
+            size = 0
+        else:
+            size = max(file_size(descriptor), 0) if size < 0 else size
+            has_room = size <= len(memory) - used
+            if has_room and size and read_at(descriptor, offset, memory, used, size) != size:
+                size = 0
+            close_file(descriptor)
+            if not has_room:
+                return file
+        height, width, exif_start, exif_end = probe_jpeg(memory[used : used + size])
+        for column, value in enumerate((used, size, height, width, exif_start, exif_end)):
+            found[file, column] = value
+        used = min(used + size + CACHE_LINE - 1 & -CACHE_LINE, len(memory))
+        while names[name]:
+            name += 1
+        name += 1
+    return len(found)

@@ -1,0 +1,1 @@
+"""Ops that move masks, boxes and keypoints with their image."""

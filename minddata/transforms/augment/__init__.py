@@ -1,0 +1,1 @@
+"""Random colour changes, erasing, mixing and policies."""

@@ -1,0 +1,147 @@
+"""Paint over rectangles."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from minddata.core.arguments import Count, Fill, Probability, check_for, integer, one_of
+from minddata.core.composite import Composite, RandomTransform
+from minddata.core.random import RandomStream
+from minddata.core.spec import TensorSpec
+from minddata.core.stages import in_place
+from minddata.core.tensor import spec_of
+from minddata.core.transform import Transform
+from minddata.core.types import Array
+from minddata.transforms.geometry.crop import Ratio, Scale
+from minddata.transforms.values.fill import stored_colour
+from minddata.transforms.values.normalize import in_layout
+
+
+def _fill_or_random(value: Any) -> Any:
+    return (one_of(("random",)) if isinstance(value, str) else check_for(Fill))(value)
+
+
+class Cover(Transform, register=False):
+    """The plain op behind the others. Each box is (top, left, bottom, right). Given a `seed`, it paints noise."""
+
+    boxes: Sequence[Sequence[int]]
+    value: float | Sequence[float]
+    is_hwc: bool
+    seed: int | None = None
+
+    _stage = in_place
+
+    def compute(self, x: Array) -> Array:
+        fill = stored_colour(self.value, in_layout(spec_of(x), self.is_hwc))
+        result = np.array(x, order="C")
+        pixels = result[..., None] if x.ndim == 2 else result if self.is_hwc else np.moveaxis(result, -3, -1)
+        for top, left, bottom, right in self.boxes:
+            patch = pixels[..., top:bottom, left:right, :]
+            patch[...] = fill if self.seed is None else _noise(patch, np.random.default_rng(self.seed))
+        return result
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        stored_colour(self.value, in_layout(x, self.is_hwc))
+        return x
+
+
+class Erase(Composite):
+    """Paint `height` x `width` pixels from (`top`, `left`) with `value`. The input never changes, even with `inplace`.
+
+    >>> Erase(0, 1, 1, 2, 9)([[1, 2, 3, 4]])
+    array([[1, 9, 9, 4]])
+    """
+
+    top: Annotated[int, integer(0)]
+    left: Annotated[int, integer(0)]
+    height: Count
+    width: Count
+    value: Fill = 0.0
+    inplace: bool = False
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        self.output_spec(x)
+        box = (self.top, self.left, self.top + self.height, self.left + self.width)
+        return [Cover._of(boxes=(box,), value=self.value, is_hwc=x.layout != "CHW")]
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        if (x.height is not None and self.top >= x.height) or (x.width is not None and self.left >= x.width):
+            raise ValueError(f"the corner ({self.top}, {self.left}) lies outside {x}")
+        stored_colour(self.value, x)
+        return x
+
+
+class CutOut(RandomTransform):
+    """Zero `num_patches` squares of side `length` at random places. They may reach over the edges.
+
+    >>> int(CutOut(2)(np.ones((9, 9), np.uint8)).sum()) >= 77
+    True
+    """
+
+    length: Count
+    num_patches: Annotated[int, integer(1, 1 << 16)] = 1
+    is_hwc: bool = True
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        image, length = in_layout(x, self.is_hwc), self.length
+        ends = [[rng.integer(side + length + 1) for side in image.size] for _ in range(self.num_patches)]
+        boxes = tuple((max(bottom - length, 0), max(right - length, 0), bottom, right) for bottom, right in ends)
+        return [Cover._of(boxes=boxes, value=(0,) * (image.channels or 1), is_hwc=self.is_hwc)]
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        in_layout(x, self.is_hwc)
+        return x
+
+
+class RandomErasing(RandomTransform):
+    """With probability `prob`, paint a rectangle that has a share `scale` of the area and an aspect within `ratio`.
+
+    `value="random"` paints noise: standard normal for floats, and uniform for integers. The image may be CHW or HWC.
+
+    >>> int(RandomErasing(1.0, (0.25, 0.25), (1, 1))(np.ones((1, 4, 4))).sum())
+    12
+    """
+
+    prob: Probability = 0.5
+    scale: Scale = (0.02, 0.33)
+    ratio: Ratio = (0.3, 3.3)
+    value: Annotated[float | Sequence[float] | Literal["random"], _fill_or_random] = 0
+    inplace: bool = False
+    max_attempts: Count = 10
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        image = _with_layout(x)
+        height, width = image.size
+        for _ in range(self.max_attempts if rng.chance(self.prob) else 0):
+            area, aspect = height * width * rng.uniform(*self.scale), rng.uniform(*self.ratio)
+            box_width = round(math.sqrt(area * aspect))
+            box_height = round(box_width / aspect)
+            if box_height < height and box_width < width:
+                top, left = rng.integer(height - box_height + 1), rng.integer(width - box_width + 1)
+                paint = {"value": 0, "seed": rng.bits()} if self.value == "random" else {"value": self.value}
+                box = (top, left, top + box_height, left + box_width)
+                return [Cover._of(boxes=(box,), is_hwc=image.layout != "CHW", **paint)]
+        return []
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        image = _with_layout(x)
+        stored_colour(0 if isinstance(self.value, str) else self.value, image.with_size(image.height, image.width))
+        return x
+
+
+def _with_layout(x: TensorSpec) -> TensorSpec:
+    """MindSpore takes only CHW here. An array that does not say what it is has its channels at its shorter end."""
+    shape = x.shape or ()
+    if x.layout or x.pil or len(shape) < 3:
+        return x
+    return replace(x, layout="CHW" if (shape[-3] or math.inf) <= (shape[-1] or math.inf) else "HWC")
+
+
+def _noise(like: Array, generator: np.random.Generator) -> Array:
+    if like.dtype.kind in "iu":
+        limits = np.iinfo(like.dtype.name)
+        return generator.integers(limits.min, limits.max, like.shape, like.dtype, endpoint=True)
+    return generator.standard_normal(like.shape)

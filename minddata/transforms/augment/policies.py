@@ -1,0 +1,158 @@
+"""The automatic augmentation policies. All three draw from one set of changes."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import field
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from minddata.core.arguments import Fill, integer
+from minddata.core.composite import RandomTransform
+from minddata.core.random import RandomStream
+from minddata.core.spec import TensorSpec
+from minddata.core.transform import Transform
+from minddata.transforms.augment.policy_tables import POLICIES
+from minddata.transforms.colour.adjust import AdjustBrightness, AdjustContrast, AdjustSaturation
+from minddata.transforms.colour.blur import AdjustSharpness
+from minddata.transforms.colour.tone import AutoContrast, Equalize, Invert, Posterize, Solarize
+from minddata.transforms.enums import AutoAugmentPolicy, Inter
+from minddata.transforms.geometry.projection import check_warp
+from minddata.transforms.geometry.warp import Affine, Rotate
+from minddata.transforms.values.pil import by_array_rules
+
+MAX_OPS = 1000
+CHANGES = (
+    *("Identity", "ShearX", "ShearY", "TranslateX", "TranslateY", "Rotate"),
+    *("Brightness", "Color", "Contrast", "Sharpness", "Posterize", "Solarize", "AutoContrast", "Equalize"),
+)
+
+Bins = Annotated[int, integer(2)]
+
+
+class Reach(NamedTuple):
+    """How far each change goes at full strength."""
+
+    shear_radians: float = 0.3
+    shift_pixels: int | None = None  # None for 150/331 of the side.
+    degrees: float = 30
+    factor: float = 0.9
+    dropped_bits: int = 4
+    solarized_levels: int = 255
+
+
+class _Policy(RandomTransform, register=False):
+    _reach: ClassVar[Reach] = Reach()
+
+    if TYPE_CHECKING:  # Each policy declares these as fields, in its own order.
+        num_magnitude_bins: Any = field(init=False)
+        interpolation: Any = field(init=False)
+        fill_value: Any = field(init=False)
+
+    def _draw(self, rng: RandomStream) -> Iterable[tuple[str, int]]:
+        """The changes to make, each with its level in range(num_magnitude_bins)."""
+        raise NotImplementedError
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        self.output_spec(x)  # An image that only some of the changes take must fail on every draw.
+        ops = [self._op(name, level, rng.choice((-1, 1)), x) for name, level in self._draw(rng) if name != "Identity"]
+        return by_array_rules(ops, x)
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        AdjustSaturation.output_spec(Equalize.output_spec(x))
+        check_warp(x, self.interpolation, self.fill_value)
+        return x
+
+    def _op(self, name: str, level: int, sign: int, x: TensorSpec) -> Transform:
+        reach, steps = self._reach, self.num_magnitude_bins - 1
+        strength, amount = level / steps, sign * level / steps
+        style = {"resample": self.interpolation, "fill_value": self.fill_value}
+        factor = 1 + sign * float(np.float32(reach.factor) / np.float32(steps) * level)  # Rounds as in MindSpore.
+        match name:
+            case "ShearX" | "ShearY":
+                shear = _along(name, math.degrees(amount * reach.shear_radians))
+                return Affine._of(degrees=0, translate=(0, 0), scale=1, shear=shear, **style)
+            case "TranslateX" | "TranslateY":
+                side = x.size[name.endswith("X")]
+                pixels = int(amount * (reach.shift_pixels or side * 150 / 331))
+                return Affine._of(degrees=0, translate=_along(name, pixels / side), scale=1, shear=0, **style)
+            case "Rotate":
+                return Rotate._of(degrees=amount * reach.degrees, expand=False, center=None, **style)
+            case "Brightness":
+                return AdjustBrightness._of(brightness_factor=factor)
+            case "Color":
+                return AdjustSaturation._of(saturation_factor=factor)
+            case "Contrast":
+                return AdjustContrast._of(contrast_factor=factor)
+            case "Sharpness":
+                return AdjustSharpness._of(sharpness_factor=factor)
+            case "Posterize":
+                return Posterize._of(bits=round(8 - strength * reach.dropped_bits))
+            case "Solarize":
+                # Rounded, so that a threshold that should be a whole level does not end up just above it.
+                return Solarize._of(threshold=(round(reach.solarized_levels * (1 - strength), 6),) * 2)
+            case "AutoContrast":
+                return AutoContrast._of(cutoff=0.0, ignore=None)
+            case "Equalize":
+                return Equalize._of()
+        return Invert._of()
+
+
+def _along(name: str, amount: float) -> tuple[float, float]:
+    return (amount, 0) if name.endswith("X") else (0, amount)
+
+
+class AutoAugment(_Policy):
+    """Make one of the 25 pairs of changes that were learned for a data set, each change with its own probability.
+
+    >>> AutoAugment(AutoAugmentPolicy.CIFAR10)(np.zeros((32, 32, 3), np.uint8)).shape
+    (32, 32, 3)
+    """
+
+    _reach = Reach(solarized_levels=256)
+    num_magnitude_bins = 10
+
+    policy: AutoAugmentPolicy = AutoAugmentPolicy.IMAGENET
+    interpolation: Inter = Inter.NEAREST
+    fill_value: Fill = 0
+
+    def _draw(self, rng: RandomStream) -> Iterable[tuple[str, int]]:
+        return [(name, level) for name, prob, level in rng.choice(POLICIES[self.policy]) if rng.chance(prob)]
+
+
+class RandAugment(_Policy):
+    """Make `num_ops` random changes, all of strength `magnitude`, on a scale of `num_magnitude_bins` steps.
+
+    >>> RandAugment()(np.zeros((32, 32, 3), np.uint8)).shape
+    (32, 32, 3)
+    """
+
+    num_ops: Annotated[int, integer(0, MAX_OPS)] = 2
+    magnitude: Annotated[int, integer(0)] = 9
+    num_magnitude_bins: Bins = 31
+    interpolation: Inter = Inter.NEAREST
+    fill_value: Fill = 0
+
+    def _check(self) -> None:
+        if self.magnitude >= self.num_magnitude_bins:
+            raise ValueError(f"magnitude {self.magnitude} must be below num_magnitude_bins, {self.num_magnitude_bins}")
+
+    def _draw(self, rng: RandomStream) -> Iterable[tuple[str, int]]:
+        return [(rng.choice(CHANGES), self.magnitude) for _ in range(self.num_ops)]
+
+
+class TrivialAugmentWide(_Policy):
+    """Make one random change at a random strength, from wider ranges than `RandAugment` has.
+
+    >>> TrivialAugmentWide()(np.zeros((32, 32, 3), np.uint8)).shape
+    (32, 32, 3)
+    """
+
+    _reach = Reach(shear_radians=0.99, shift_pixels=32, degrees=135, factor=0.99, dropped_bits=6)
+
+    num_magnitude_bins: Bins = 31
+    interpolation: Inter = Inter.NEAREST
+    fill_value: Fill = 0
+
+    def _draw(self, rng: RandomStream) -> Iterable[tuple[str, int]]:
+        return [(rng.choice(CHANGES), rng.integer(self.num_magnitude_bins))]

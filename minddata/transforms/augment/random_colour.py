@@ -1,0 +1,281 @@
+"""Random changes of colour."""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, ClassVar
+
+import cv2
+import numpy as np
+
+from minddata.core.arguments import Probability, integer, interval, is_sequence, number
+from minddata.core.composite import RandomTransform
+from minddata.core.errors import DataError
+from minddata.core.ops import Sample
+from minddata.core.random import RandomStream
+from minddata.core.spec import TensorSpec
+from minddata.core.transform import Transform
+from minddata.core.types import Array
+from minddata.transforms.colour.adjust import (
+    MAX_FACTOR,
+    AdjustBrightness,
+    AdjustContrast,
+    AdjustHue,
+    AdjustSaturation,
+    Factor,
+)
+from minddata.transforms.colour.base import INTEGERS, ColourOp, as_rows, white
+from minddata.transforms.colour.blur import AdjustSharpness
+from minddata.transforms.colour.tone import (
+    AutoContrast,
+    Cutoff,
+    Equalize,
+    Invert,
+    Levels,
+    Posterize,
+    Solarize,
+    one_or_interval,
+)
+from minddata.transforms.values.pil import by_array_rules
+
+# The principal components of ImageNet's RGB values, one in each column, times their eigenvalues in 8-bit levels.
+LIGHTING = np.multiply(
+    [[-0.5675, 0.7192, 0.4009], [-0.5808, -0.0045, -0.8140], [-0.5836, -0.6948, 0.4203]], [55.46, 4.794, 1.148]
+)
+
+
+def _around(centre: float, low: float, high: float) -> Callable[[Any], Any]:
+    """The check for a (low, high) pair, or for one number that says how far it reaches from `centre`."""
+
+    def check(value: Any) -> Any:
+        if is_sequence(value):
+            return interval(number(low, high))(value)
+        reach = number(0, high - centre)(value)
+        return max(centre - reach, low), centre + reach
+
+    return check
+
+
+Jitter = Annotated[Any, _around(1.0, 0.0, MAX_FACTOR)]
+Factors = Annotated[Sequence[float], interval(number(0, MAX_FACTOR))]
+
+
+class _RandomColourOp(RandomTransform, register=False):
+    _plain: ClassVar[type[ColourOp]]
+    """The op that this one chooses, which says what images it takes."""
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        return self._plain.output_spec(x)
+
+    def _chosen(self, sample: Sample, rng: RandomStream) -> Sequence[Transform]:
+        try:  # An image that does not fit fails on every draw, and under the name that the user wrote.
+            self.output_spec(sample.spec())
+        except ValueError as error:
+            raise DataError(str(error), op=type(self).__name__) from None
+        return super()._chosen(sample, rng)
+
+
+class _BrightenOnce(AdjustBrightness):
+    """For a factor that will not come again: to build a table for it takes longer than to multiply."""
+
+    pointwise: ClassVar[bool] = False
+
+
+class RandomColorAdjust(_RandomColourOp):
+    """Change brightness, contrast, saturation and hue by random amounts, in a random order.
+
+    Each takes a (low, high) range, or one number: 0.4 means (0.6, 1.4), and for `hue` (-0.4, 0.4).
+
+    >>> RandomColorAdjust(brightness=(2, 2))(np.uint8([[[10, 20, 30]]])).tolist()
+    [[[20, 40, 60]]]
+    """
+
+    brightness: Jitter = (1, 1)
+    contrast: Jitter = (1, 1)
+    saturation: Jitter = (1, 1)
+    hue: Annotated[Any, _around(0.0, -0.5, 0.5)] = (0, 0)
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        ops: list[Transform] = []
+        if self.brightness != (1, 1):
+            ops.append(_BrightenOnce._of(brightness_factor=rng.uniform(*self.brightness)))
+        if self.contrast != (1, 1):
+            ops.append(AdjustContrast._of(contrast_factor=rng.uniform(*self.contrast)))
+        if self.saturation != (1, 1):
+            ops.append(AdjustSaturation._of(saturation_factor=rng.uniform(*self.saturation)))
+        if self.hue != (0, 0) or x.pil:  # MindSpore takes every PIL image through 8-bit HSV, which changes pixels.
+            ops.append(AdjustHue._of(hue_factor=rng.uniform(*self.hue)))
+        return rng.shuffled(ops)
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        only_brightness = self.contrast == self.saturation == (1, 1) and self.hue == (0, 0)
+        return (AdjustBrightness if only_brightness else AdjustHue).output_spec(x)
+
+
+class RandomColor(_RandomColourOp):
+    """`AdjustSaturation` by a factor from the range `degrees`.
+
+    >>> RandomColor((0, 0))(np.uint8([[[255, 0, 0]]])).tolist()
+    [[[76, 76, 76]]]
+    """
+
+    _plain = AdjustSaturation
+
+    degrees: Factors = (0.1, 1.9)
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return [AdjustSaturation._of(saturation_factor=rng.uniform(*self.degrees))]
+
+
+class RandomSharpness(_RandomColourOp):
+    """`AdjustSharpness` by a factor from the range `degrees`.
+
+    >>> RandomSharpness((0, 0))(np.uint8([[0, 0, 0], [0, 130, 0], [0, 0, 0]]))[1].tolist()
+    [0, 50, 0]
+    """
+
+    _plain = AdjustSharpness
+
+    degrees: Factors = (0.1, 1.9)
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return [AdjustSharpness._of(sharpness_factor=rng.uniform(*self.degrees))]
+
+
+class RandomAdjustSharpness(_RandomColourOp):
+    """`AdjustSharpness(degree)` with probability `prob`.
+
+    >>> RandomAdjustSharpness(0, 1.0)(np.uint8([[0, 0, 0], [0, 130, 0], [0, 0, 0]]))[1].tolist()
+    [0, 50, 0]
+    """
+
+    _plain = AdjustSharpness
+
+    degree: Factor
+    prob: Probability = 0.5
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return [AdjustSharpness._of(sharpness_factor=self.degree)] if rng.chance(self.prob) else []
+
+
+class RandomAutoContrast(_RandomColourOp):
+    """`AutoContrast(cutoff, ignore)` with probability `prob`.
+
+    >>> RandomAutoContrast(prob=1.0)(np.uint8([[100, 151]])).tolist()
+    [[0, 255]]
+    """
+
+    _plain = AutoContrast
+
+    cutoff: Cutoff = 0.0
+    ignore: Levels = None
+    prob: Probability = 0.5
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        op = AutoContrast._of(cutoff=self.cutoff, ignore=self.ignore)
+        return by_array_rules([op], x) if rng.chance(self.prob) else []
+
+
+class RandomEqualize(_RandomColourOp):
+    """`Equalize` with probability `prob`.
+
+    >>> RandomEqualize(1.0)(np.uint8([[10, 11, 12, 90]])).tolist()
+    [[0, 85, 170, 255]]
+    """
+
+    _plain = Equalize
+
+    prob: Probability = 0.5
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return by_array_rules([Equalize._of()], x) if rng.chance(self.prob) else []
+
+
+class RandomInvert(_RandomColourOp):
+    """`Invert` with probability `prob`.
+
+    >>> RandomInvert(1.0)(np.uint8([[0, 200]])).tolist()
+    [[255, 55]]
+    """
+
+    _plain = Invert
+
+    prob: Probability = 0.5
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return [Invert._of()] if rng.chance(self.prob) else []
+
+
+class RandomGrayscale(_RandomColourOp):
+    """Take the colour out of an image with probability `prob`. It keeps its channels.
+
+    >>> RandomGrayscale(1.0)(np.uint8([[[255, 0, 0]]])).tolist()
+    [[[76, 76, 76]]]
+    """
+
+    _plain = AdjustSaturation
+
+    prob: Probability = 0.1
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return [AdjustSaturation._of(saturation_factor=0.0)] if rng.chance(self.prob) else []
+
+
+class RandomPosterize(_RandomColourOp):
+    """`Posterize` to a number of bits from the range `bits`, both ends included.
+
+    >>> RandomPosterize(2)(np.uint8([[63, 200]])).tolist()
+    [[0, 192]]
+    """
+
+    _plain = Posterize
+
+    bits: Annotated[Any, one_or_interval(integer(1, 8))] = (8, 8)
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        low, high = self.bits
+        return [Posterize._of(bits=low + rng.integer(high - low + 1))]
+
+
+class RandomSolarize(_RandomColourOp):
+    """`Solarize` between two levels, each drawn from the range `threshold`.
+
+    >>> RandomSolarize((128, 128))(np.uint8([[100, 200]])).tolist()
+    [[100, 55]]
+    """
+
+    _plain = Solarize
+
+    threshold: Annotated[Sequence[int], interval(integer(0, 255))] = (0, 255)
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        low, high = self.threshold
+        return [Solarize._of(threshold=tuple(sorted(low + rng.integer(high - low + 1) for _ in range(2))))]
+
+
+class _AddLight(ColourOp):
+    """Add a number of 8-bit levels to each of red, green and blue."""
+
+    _dtypes: ClassVar[Any] = INTEGERS
+    _needs_rgb: ClassVar[bool] = True
+
+    levels: Sequence[float]
+
+    def _recolour(self, x: Array) -> Array:
+        levels = self.levels if x.shape[2] == 3 else [np.dot(self.levels, [0.299, 0.587, 0.114])]
+        steps = np.tile(np.rint(np.multiply(levels, white(x) // 255)), x.shape[1])
+        up, down = (np.full(as_rows(x).shape, part.clip(0, white(x)).astype(x.dtype)) for part in (steps, -steps))
+        return cv2.subtract(cv2.add(as_rows(x), up), down).reshape(x.shape)
+
+
+class RandomLighting(_RandomColourOp):
+    """Add AlexNet's lighting noise: ImageNet's principal colours, each weighted by a normal draw of deviation `alpha`.
+
+    >>> RandomLighting(0)(np.uint8([[[10, 20, 30]]])).tolist()
+    [[[10, 20, 30]]]
+    """
+
+    _plain = _AddLight
+
+    alpha: Factor = 0.05
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return [_AddLight._of(levels=tuple((LIGHTING @ [rng.normal(0, self.alpha) for _ in range(3)]).tolist()))]

@@ -1,0 +1,120 @@
+"""What the ops that change values, and move no pixel, have in common."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from minddata.core.image_op import ImageTransform
+from minddata.core.random import RandomStream
+from minddata.core.spec import TensorSpec
+from minddata.core.stages import in_place
+from minddata.core.tensor import spec_of, to_pil
+from minddata.core.types import Array, Values
+from minddata.transforms.values.normalize import real_values
+
+INTEGERS = (np.dtype("uint8"), np.dtype("uint16"))
+FLOATS = (np.dtype("float16"), np.dtype("float32"), np.dtype("float64"))
+ALPHA_MODES = ("LA", "RGBA")
+GREY_OR_RGB_MODES = ("L", "RGB", "I;16", "F", *ALPHA_MODES)
+
+
+class ColourOp(ImageTransform, register=False):
+    """An op that gives an image new values of the same dtype. A PIL image's alpha is left alone."""
+
+    _dtypes: ClassVar[tuple[np.dtype[Any], ...]] = INTEGERS + FLOATS
+    _needs_rgb: ClassVar[bool] = False
+    """Whether the channels must be RGB or one of grey. Other ops treat any number of channels alike."""
+
+    _by_pillow: ClassVar[Callable[[Any, Image.Image], Image.Image] | None] = None
+    """The op for an 8-bit PIL image, where MindSpore has Pillow compute it and that gives other pixels."""
+
+    def _recolour(self, x: Array) -> Array:
+        """The op for a contiguous HWC array of uint8, uint16 or float32."""
+        raise NotImplementedError
+
+    def _takes_values_as_brightness(self) -> bool:
+        return True
+
+    def _apply(self, values: Values, rng: RandomStream) -> Values:
+        # Every colour op takes plain 8-bit RGB, and the checks would cost as much as the quicker ops do.
+        if type(self)._compute is ColourOp._compute and len(values) == 1 and _is_plain_rgb(values[0]):
+            return (self._recolour(np.ascontiguousarray(values[0])),)
+        return super()._apply(values, rng)
+
+    _stage = in_place
+
+    def compute(self, x: Array) -> Array:
+        pil, x = spec_of(x).pil, np.asarray(x)
+        has_alpha = pil is not None and pil.name in ALPHA_MODES
+        colours = x[..., :-1] if has_alpha else x
+        if pil and self._by_pillow and x.dtype == np.uint8:
+            result = np.asarray(self._by_pillow(to_pil(colours)))
+        else:
+            result = self._recolour(for_opencv(colours)).astype(x.dtype, copy=False)
+        return np.dstack([result, x[..., -1]]) if has_alpha else result
+
+    @classmethod
+    def output_spec(cls, x: TensorSpec) -> TensorSpec:
+        channels = x.channels
+        if 0 in (x.shape or ()):
+            raise ValueError(f"the image, {x}, is empty")
+        if x.pil and x.pil.name not in GREY_OR_RGB_MODES:
+            raise ValueError(f'needs a grey or RGB image, but got a PIL image of mode "{x.pil.name}". Convert it first')
+        check_dtype(x, cls._dtypes)
+        if cls._needs_rgb and not x.pil and channels not in (None, 1, 3):
+            raise ValueError(f"needs a grey or RGB image, but {x} has {channels} channels")
+        return x
+
+
+def _is_plain_rgb(x: Array) -> bool:
+    return type(x) is np.ndarray and x.dtype == np.uint8 and x.shape[2:] == (3,) and x.size > 0
+
+
+def check_dtype(x: TensorSpec, dtypes: tuple[np.dtype[Any], ...] = INTEGERS + FLOATS) -> None:
+    if real_values(x).dtype is None or x.dtype in dtypes:
+        return
+    way_out = "Put it before ToTensor, Normalize and Rescale" if x.dtype in FLOATS else "Put TypeCast first"
+    raise ValueError(f"takes {', '.join(map(str, dtypes[:-1]))} or {dtypes[-1]} pixels, not {x.dtype}. {way_out}")
+
+
+def for_opencv(x: Array) -> Array:
+    return np.ascontiguousarray(x, np.float32 if x.dtype.kind == "f" else None)
+
+
+def white(x: Array) -> int:
+    return 65535 if x.dtype == np.uint16 else 255
+
+
+def as_rows(x: Array) -> Array:
+    """The image as one wide channel. OpenCV limits the number of channels, and NumPy is slow on a short last axis."""
+    return x.reshape(len(x), -1)
+
+
+def each_channel(function: Callable[[Array], Array], x: Array) -> Array:
+    if x.shape[2] == 3:  # Several times faster than NumPy's strided copies.
+        return cv2.merge([function(plane) for plane in cv2.split(x)])
+    return np.dstack([function(np.ascontiguousarray(x[..., channel])) for channel in range(x.shape[2])])
+
+
+def look_up(table: Array, x: Array) -> Array:
+    """`table[x]`, for a table with an entry for every value of the dtype."""
+    table = table.clip(0, white(x)).astype(x.dtype)
+    return cv2.LUT(as_rows(x), table).reshape(x.shape) if x.dtype == np.uint8 else table[x]
+
+
+def blend(base: Array, x: Array, factor: float, *, base_last: bool = False) -> Array:
+    """`base` at factor 0, `x` at 1, and further from `base` above 1. Integers are rounded and clipped.
+
+    The order of the two terms decides how a tie rounds, and MindSpore's ops differ in it.
+    """
+    # OpenCV rounds through int32, so a larger factor would turn white to black.
+    factor = float(np.float32(factor if x.dtype.kind == "f" else min(factor, 2**30 // white(x))))
+    first, second = [(as_rows(base), 1 - factor), (as_rows(x), factor)][:: -1 if base_last else 1]
+    return cv2.addWeighted(*first, *second, 0).reshape(x.shape)
+
+
+def grey(x: Array) -> Array:
+    return x if x.shape[2] == 1 else cv2.cvtColor(x, cv2.COLOR_RGB2GRAY)

@@ -1,0 +1,143 @@
+"""Ops that give each level of a channel another level."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar
+
+import cv2
+import numpy as np
+from PIL import Image, ImageOps
+
+from minddata.core.arguments import Check, integer, interval, is_sequence, number
+from minddata.core.types import Array
+from minddata.transforms.colour.base import INTEGERS, ColourOp, each_channel, look_up, white
+
+
+def one_or_interval(item: Check) -> Check:
+    """The check for a (low, high) pair, where one number stands for both ends."""
+    return lambda value: interval(item)(value if is_sequence(value) else (value, value))
+
+
+def _levels(value: Any) -> Any:
+    return None if value is None else tuple(map(integer(0, 255), value if is_sequence(value) else [value]))
+
+
+def _cutoff(value: Any) -> Any:
+    if number(0)(value) >= 50:
+        raise ValueError("must be below 50 (percent, cut from each end)")
+    return float(value)
+
+
+Cutoff = Annotated[float, _cutoff]
+Levels = Annotated[int | Sequence[int] | None, _levels]
+
+
+class Invert(ColourOp):
+    """Compute `255 - x`, or `65535 - x` for uint16.
+
+    >>> Invert()(np.uint8([[0, 200]])).tolist()
+    [[255, 55]]
+    """
+
+    pointwise: ClassVar[bool] = True
+
+    def _recolour(self, x: Array) -> Array:
+        return white(x) - x
+
+
+class Posterize(ColourOp):
+    """Keep only the highest `bits` bits of every value.
+
+    >>> Posterize(2)(np.uint8([[63, 200]])).tolist()
+    [[0, 192]]
+    """
+
+    pointwise: ClassVar[bool] = True
+    _dtypes: ClassVar[Any] = INTEGERS
+
+    bits: Annotated[int, integer(0, 8)]
+
+    def _recolour(self, x: Array) -> Array:
+        return x & (white(x) - (white(x) >> self.bits))
+
+
+class Solarize(ColourOp):
+    """Invert the values from a threshold up, or those in a (low, high) range. Thresholds are on a scale of 0 to 255.
+
+    >>> Solarize(128)(np.uint8([[100, 200]])).tolist()
+    [[100, 55]]
+    """
+
+    pointwise: ClassVar[bool] = True
+
+    threshold: Annotated[Any, one_or_interval(number(0, 255))]
+
+    def _recolour(self, x: Array) -> Array:
+        low, high = (end * (white(x) // 255) for end in self.threshold)
+        if low == high:
+            high = math.inf
+        if x.dtype.kind == "f":
+            return np.where((x >= low) & (x <= high), 255 - x, x)
+        inside = (x >= math.ceil(low)) & (x <= int(min(high, white(x))))
+        return x ^ inside * x.dtype.type(white(x))  # type: ignore[no-any-return]
+
+
+class AutoContrast(ColourOp):
+    """Stretch each channel from black to white, not counting `cutoff` percent at each end, or the levels in `ignore`.
+
+    >>> AutoContrast()(np.uint8([[100, 110, 151]])).tolist()
+    [[0, 50, 255]]
+    """
+
+    _dtypes: ClassVar[Any] = INTEGERS
+
+    cutoff: Cutoff = 0.0
+    ignore: Levels = None
+
+    def _recolour(self, x: Array) -> Array:
+        return each_channel(self._stretch, x)
+
+    def _stretch(self, plane: Array) -> Array:
+        if self.cutoff or self.ignore:
+            counts = _histogram(plane)
+            counts.reshape(256, -1)[np.array(self.ignore or (), int)] = 0
+            running = counts.cumsum()
+            cut = int(self.cutoff * running[-1] / 100)
+            low, high = running.searchsorted([cut + 1, running[-1] - cut]).tolist()
+        else:
+            low, high, _, _ = cv2.minMaxLoc(plane)
+        if high <= low:
+            return plane
+        # In float32 and in this order, to round as MindSpore does.
+        scale = np.float32(white(plane) / (high - low))
+        return look_up(np.arange(white(plane) + 1, dtype=np.float32) * scale - low * scale, plane)
+
+    def _by_pillow(self, image: Image.Image) -> Image.Image:
+        return ImageOps.autocontrast(image, self.cutoff, self.ignore)
+
+
+class Equalize(ColourOp):
+    """Spread each channel's levels so that its histogram is as flat as it can be.
+
+    >>> Equalize()(np.uint8([[10, 11, 12, 90]])).tolist()
+    [[0, 85, 170, 255]]
+    """
+
+    _dtypes: ClassVar[Any] = INTEGERS
+
+    def _recolour(self, x: Array) -> Array:
+        return each_channel(cv2.equalizeHist if x.dtype == np.uint8 else _equalize_uint16, x)
+
+    def _by_pillow(self, image: Image.Image) -> Image.Image:
+        return ImageOps.equalize(image)
+
+
+def _equalize_uint16(plane: Array) -> Array:
+    running = _histogram(plane).cumsum()
+    running -= running[plane.min()]
+    return look_up(np.rint(running * (65535 / running[-1])), plane) if running[-1] else plane
+
+
+def _histogram(plane: Array) -> Array:
+    levels = white(plane) + 1
+    return cv2.calcHist([plane], [0], None, [levels], [0, levels]).ravel().astype(np.int64)

@@ -1,0 +1,1 @@
+"""Ops that hold other ops: chains, choices, branches and loops."""

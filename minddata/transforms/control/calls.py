@@ -1,0 +1,152 @@
+"""Named sub-recipes, which may call one another and themselves."""
+
+import functools
+from collections.abc import Iterator, Mapping
+from dataclasses import KW_ONLY
+from typing import Annotated, Any
+
+from minddata.core.arguments import integer
+from minddata.core.composite import Composite, as_output_spec
+from minddata.core.errors import DataError
+from minddata.core.ops import fingerprint
+from minddata.core.random import RandomStream
+from minddata.core.spec import TensorSpec
+from minddata.core.transform import Specs, Transform
+from minddata.transforms.control.outcomes import DeadEndError, OpList, after, limited_effort
+from minddata.transforms.control.rewrite import rewritten
+
+MAX_DEPTH = 100
+
+
+class Call(Composite):
+    """Run the sub-recipe of this name, in a `Recipe` that has one. It fails if it is over `max_depth` calls deep.
+
+    >>> from minddata.recipes import Recipe
+    >>> Recipe([Call("square"), Call("square")], recipes={"square": [np.square]})([3]).tolist()
+    [81]
+    """
+
+    _keeps_range = False  # Until a recipe links it, its ops are not known.
+
+    name: str
+    _: KW_ONLY
+    max_depth: Annotated[int, integer(1, MAX_DEPTH)] = 32
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> OpList:
+        raise ValueError(f"{self.name!r} is not defined here. Use Recipe(ops, recipes={{{self.name!r}: [...]}})")
+
+
+class Scope:
+    """The sub-recipes of one recipe. Each is linked once for each depth, so running it keeps no count.
+
+    An op of the `closed` kind has a scope of its own.
+    """
+
+    def __init__(self, recipes: Mapping[str, OpList], closed: type[Transform]) -> None:
+        self.recipes = recipes
+        self.closed = closed
+        self._bodies: dict[tuple[str, int], OpList] = {}
+        self._outcomes: dict[tuple[str, int, Specs], Specs | DeadEndError | None] = {}
+
+    def linked(self, ops: OpList, depth: int = 1) -> tuple[Transform, ...]:
+        def link(op: Transform) -> Transform:
+            return _Linked(op, self, depth) if isinstance(op, Call) else op
+
+        return rewritten(tuple(ops), link, self.closed)  # type: ignore[no-any-return]
+
+    def body(self, name: str, depth: int) -> OpList:
+        if (name, depth) not in self._bodies:
+            self._bodies[name, depth] = self.linked(self.recipes[name], depth + 1)
+        return self._bodies[name, depth]
+
+    def outcome(self, name: str, depth: int, specs: Specs) -> Specs | None:
+        """Remembered, because a sub-recipe that calls itself twice would otherwise take 2 ** depth steps."""
+        key = name, depth, specs
+        if key in self._outcomes:
+            outcome = self._outcomes[key]
+        else:
+            try:
+                outcome = after(self.body(name, depth), specs)
+            except DeadEndError:
+                outcome = DeadEndError()
+            if len(self._outcomes) > 10_000:
+                self._outcomes = {}
+            self._outcomes[key] = outcome
+        if isinstance(outcome, DeadEndError):
+            raise DeadEndError
+        return outcome
+
+    def names_called(self, ops: OpList) -> list[str]:
+        names: list[str] = []
+
+        def note(op: Transform) -> Transform:
+            names.extend([op.name] if isinstance(op, Call) else [])
+            return op
+
+        rewritten(tuple(ops), note, self.closed)
+        return names
+
+    @functools.cached_property
+    def reach(self) -> dict[str, OpList]:
+        """For each name, its ops and those of every sub-recipe that it may come to."""
+        calls = {name: set(self.names_called(ops)) for name, ops in self.recipes.items()}
+        reach: dict[str, OpList] = {}
+        for name in self.recipes:
+            reached = [name]
+            for caller in reached:
+                reached.extend(sorted(calls[caller].difference(reached)))
+            reach[name] = [op for called in reached for op in self.recipes[called]]
+        return reach
+
+    @functools.cached_property
+    def one_to_one(self) -> dict[str, bool]:
+        return {name: all(op.one_to_one() for op in ops) for name, ops in self.reach.items()}
+
+
+class _Linked(Composite):
+    call: Call
+    scope: Any
+    depth: int
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> OpList:
+        if self.depth > self.call.max_depth:
+            raise DataError(self._too_deep(), op="Call")
+        return self.scope.body(self.call.name, self.depth)  # type: ignore[no-any-return]
+
+    def output_spec(self, *specs: TensorSpec) -> TensorSpec | Specs:
+        try:
+            return as_output_spec(self._infer(specs))
+        except DeadEndError:
+            raise ValueError(self._too_deep()) from None
+
+    def one_to_one(self) -> bool:
+        return bool(self.scope.one_to_one[self.call.name])
+
+    @limited_effort()
+    def _infer(self, specs: Specs) -> Specs | None:
+        if self.depth > self.call.max_depth:
+            raise DeadEndError
+        try:
+            return self.scope.outcome(self.call.name, self.depth, specs)  # type: ignore[no-any-return]
+        except (DeadEndError, RecursionError) as error:
+            if self.depth > 1:
+                raise
+            if isinstance(error, RecursionError):
+                return None
+            raise ValueError(
+                f"every way through {self.call.name!r} leads to more calls than max_depth allows"
+            ) from None
+
+    def _walk(self) -> Iterator[Transform]:
+        yield self
+        for op in self.scope.reach[self.call.name]:
+            yield from op._walk()
+
+    def _too_deep(self) -> str:
+        return f"{self.call.name!r} is over {self.call.max_depth} calls deep. If it takes more, raise max_depth"
+
+    def _fingerprint(self) -> str:
+        return fingerprint(self.call)
+
+
+_Linked.__name__ = "Call"  # What errors and profiles show.

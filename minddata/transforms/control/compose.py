@@ -1,0 +1,51 @@
+"""Chains of ops."""
+
+import functools
+from collections.abc import Sequence
+
+from minddata.core.composite import Composite, Ops, as_output_spec, infer_all
+from minddata.core.ops import apply_all, range_after
+from minddata.core.random import RandomStream
+from minddata.core.spec import TensorSpec
+from minddata.core.transform import Specs, Transform
+from minddata.core.types import Values
+from minddata.core.value_range import ValueRange
+from minddata.transforms.control.draft import link_drafts
+
+
+class Compose(Composite):
+    """Run ops and callables one after another.
+
+    >>> from minddata.transforms import Rescale
+    >>> Compose([Rescale(2, 0), abs])(np.array([-1, 2]))
+    array([2., 4.], dtype=float32)
+    """
+
+    transforms: Ops
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return self._steps
+
+    def output_spec(self, *specs: TensorSpec) -> TensorSpec | Specs:
+        return as_output_spec(self._infer(specs))
+
+    def one_to_one(self) -> bool:
+        return all(op.one_to_one() for op in self.transforms)
+
+    @functools.cached_property
+    def _steps(self) -> tuple[Transform, ...]:
+        return flatten(self.transforms)
+
+    def _apply(self, values: Values, rng: RandomStream) -> Values:
+        return apply_all(self._steps, values, rng)
+
+    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
+        return range_after(self.transforms, given, warns=warns)
+
+    def _infer(self, specs: Specs) -> Specs | None:
+        return infer_all(self.transforms, specs)
+
+
+def flatten(ops: Sequence[Transform]) -> tuple[Transform, ...]:
+    """The steps that a list of ops comes to: no `Compose`, and a draft `Decode` joined to its resize."""
+    return link_drafts([step for op in ops for step in (op._steps if isinstance(op, Compose) else (op,))])

@@ -1,0 +1,60 @@
+"""The specs after ops that may run in more than one way."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+
+from minddata.core.composite import infer_all
+from minddata.core.spec import merged
+from minddata.core.transform import Specs, Transform
+
+OpList = Sequence[Transform]
+
+MAX_EFFORT = 20_000
+"""Nested choices multiply. After following this many steps, the result counts as unknown."""
+
+_effort_left: ContextVar[list[int] | None] = ContextVar("effort_left", default=None)
+
+
+class DeadEndError(Exception):
+    """This way through the ops runs into a limit, so it has no result."""
+
+
+@contextmanager
+def limited_effort() -> Iterator[None]:
+    """Within this, all calls of `after` share one `MAX_EFFORT`."""
+    token = _effort_left.set(_effort_left.get() or [MAX_EFFORT])
+    try:
+        yield
+    finally:
+        _effort_left.reset(token)
+
+
+def after(chain: OpList, specs: Specs) -> Specs | None:
+    if left := _effort_left.get():
+        left[0] -= 1 + len(chain)
+        if left[0] < 0:
+            return None
+    return infer_all(chain, specs)
+
+
+@limited_effort()
+def after_any(chains: Iterable[OpList], specs: Specs) -> Specs | None:
+    """What holds whichever of the chains runs."""
+    outcomes = []
+    for chain in chains:
+        with suppress(DeadEndError):
+            if (outcome := after(chain, specs)) is None:
+                return None
+            outcomes.append(outcome)
+    if not outcomes:
+        raise DeadEndError
+    return tuple(map(merged, *outcomes)) if len(set(map(len, outcomes))) == 1 else None
+
+
+@limited_effort()
+def after_rounds(chain: OpList, specs: Specs) -> Specs | None:
+    """What holds however often the chain runs. Each round can only take facts away, so this ends."""
+    while (wider := after_any([(), chain], specs)) not in (None, specs):
+        specs = wider or ()
+    return wider

@@ -1,0 +1,243 @@
+"""Cut a rectangle out of an image."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from minddata.core.arguments import Count, Fill, Size, integer, interval, number, pair, sequence
+from minddata.core.composite import Composite, RandomTransform
+from minddata.core.each import Each, any_of, at_least, pick, power, square_root, truncated
+from minddata.core.image_op import ImageTransform
+from minddata.core.random import LOCKED_VALUES, RandomStream, RandomStreams
+from minddata.core.spec import TensorSpec
+from minddata.core.stages import Picture, Window
+from minddata.core.transform import Transform
+from minddata.core.types import Array
+from minddata.core.value_range import PIXELS, ValueRange
+from minddata.transforms.enums import Border, Inter
+from minddata.transforms.geometry.padding import Pad, Sides, sides_of
+from minddata.transforms.geometry.resize import Resize, spec_after
+from minddata.transforms.values.decode import Decode
+from minddata.transforms.values.pil import by_array_rules
+
+Scale = Annotated[Sequence[float], interval(number(0))]
+Ratio = Annotated[Sequence[float], interval(number(0, above=True))]
+
+
+class Crop(ImageTransform):
+    """Keep the rectangle of `size` (height, width) whose corner is at `coordinates` (top, left).
+
+    >>> Crop((0, 1), (1, 2))([[1, 2, 3], [4, 5, 6]])
+    array([[2, 3]])
+    """
+
+    coordinates: Annotated[Sequence[int], sequence(integer(0), 2)]
+    size: Size
+
+    def compute(self, x: Array) -> Array:
+        (top, left), (height, width) = self.coordinates, pair(self.size)
+        return x[top : top + height, left : left + width]
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        (top, left), (height, width) = self.coordinates, pair(self.size)
+        if (x.height is not None and top + height > x.height) or (x.width is not None and left + width > x.width):
+            raise ValueError(f"a crop of {height} x {width} at ({top}, {left}) does not fit into {x}")
+        return x.with_size(height, width)
+
+    def _stage(self, x: Picture) -> Window:
+        (top, left), (height, width) = self.coordinates, pair(self.size)
+        return Window(top, left, height, width)
+
+
+class CenterCrop(Composite):
+    """Keep the middle `size` (height, width), padding a smaller image with zeros.
+
+    With an odd margin MindSpore rounds the offset down for arrays, and half to even for PIL images.
+    `rounding="torchvision"` places it as torchvision and timm do.
+
+    >>> CenterCrop((1, 2))([[1, 2, 3, 4, 5]]), CenterCrop((1, 2), rounding="torchvision")([[1, 2, 3, 4, 5]])
+    (array([[2, 3]]), array([[3, 4]]))
+    """
+
+    _chooses_for_runs = True
+
+    size: Size
+    _: KW_ONLY
+    rounding: Literal["mindspore", "torchvision"] = "mindspore"
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        (height, width), size = x.size, pair(self.size)
+        top, left = self._offset(height - size[0], x), self._offset(width - size[1], x)
+        crop = Crop._of(coordinates=(at_least(0, top), at_least(0, left)), size=size)
+        if not any_of((height < size[0]) | (width < size[1])):
+            return [crop]
+        missing = (-left, -top, size[1] + left - width, size[0] + top - height)
+        return [Pad([max(side, 0) for side in missing], [0] * (x.channels or 1)), crop]
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        return x.with_size(*pair(self.size))
+
+    def _offset(self, margin: Each, x: TensorSpec) -> Each:
+        half_to_even = (margin >> 1) + (margin & margin >> 1 & 1)
+        if self.rounding == "torchvision":
+            return pick(margin >= 0, half_to_even, -(-margin // 2))
+        return half_to_even if x.pil else margin // 2
+
+
+class RandomCrop(RandomTransform):
+    """Keep `size` (height, width) at a random place, after `padding` as `Pad` does it.
+
+    With `pad_if_needed`, a side that is still too short gains what it lacks at both ends.
+
+    >>> RandomCrop(2, padding=1)(np.ones((3, 3), np.uint8)).shape
+    (2, 2)
+    """
+
+    _chooses_for_runs = True
+
+    size: Size
+    padding: Sides | None = None
+    pad_if_needed: bool = False
+    fill_value: Fill = 0
+    padding_mode: Border = Border.CONSTANT
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        size = pair(self.size)
+        pads, spare_height, spare_width = self._pads(*x.size)
+        corner = rng.integer(spare_height + 1), rng.integer(spare_width + 1)
+        return [*pads, Crop._of(coordinates=corner, size=size)]
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        if x.height is not None and x.width is not None:
+            self._pads(x.height, x.width)
+        if self.padding or self.pad_if_needed:
+            self._pad((0, 0, 0, 0)).output_spec(x)
+        return x.with_size(*pair(self.size))
+
+    def _pads(self, height: int, width: int) -> tuple[list[Transform], int, int]:
+        """The pads to run, and how much of the height and the width the crop then leaves."""
+        size, sides = pair(self.size), sides_of(self.padding or 0)
+        spare_height, spare_width = height + sides[1] + sides[3] - size[0], width + sides[0] + sides[2] - size[1]
+        pads: list[Transform] = [self._pad(sides)] if any(sides) else []
+        if any_of((spare_height < 0) | (spare_width < 0)):
+            if not self.pad_if_needed:
+                raise ValueError(f"a crop of {size} does not fit into {height} x {width}. Pass pad_if_needed=True")
+            pads.append(self._pad((max(-spare_width, 0), max(-spare_height, 0)) * 2))
+        return pads, abs(spare_height), abs(spare_width)
+
+    def _pad(self, sides: tuple[int, ...]) -> Pad:
+        return Pad._of(padding=sides, fill_value=self.fill_value, padding_mode=self.padding_mode)
+
+
+class ResizedCrop(Composite):
+    """Keep `height` x `width` pixels from (`top`, `left`), and resize them to `size`. One number means a square.
+
+    >>> ResizedCrop(0, 1, 1, 1, 2, "nearest")([[1, 2, 3]]).tolist()
+    [[2, 2], [2, 2]]
+    """
+
+    top: Annotated[int, integer(0)]
+    left: Annotated[int, integer(0)]
+    height: Count
+    width: Count
+    size: Size
+    interpolation: Inter = Inter.BILINEAR
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return self._steps(x)
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        return spec_after(self._steps(x), x)
+
+    def _steps(self, x: TensorSpec) -> Sequence[Transform]:
+        crop = Crop._of(coordinates=(self.top, self.left), size=(self.height, self.width))
+        return by_array_rules([crop, Resize._of(size=pair(self.size), interpolation=self.interpolation)], x)
+
+
+class RandomResizedCrop(RandomTransform):
+    """Crop a random share `scale` of the area with a random aspect `ratio`, and resize it to `size`.
+
+    After `max_attempts` boxes that do not fit, it takes the largest centred box within `ratio`.
+
+    >>> RandomResizedCrop(4)(np.ones((9, 7, 3), np.uint8)).shape
+    (4, 4, 3)
+    """
+
+    _takes_draft = _chooses_for_runs = True
+
+    size: Size
+    scale: Scale = (0.08, 1.0)
+    ratio: Ratio = (3 / 4, 4 / 3)
+    interpolation: Inter = Inter.BILINEAR
+    max_attempts: Count = 10
+    _: KW_ONLY
+    antialias: bool = False
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return [self._crop(x, rng), _resize_to(pair(self.size), self.interpolation, self.antialias)]
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        return _resize_to(pair(self.size), self.interpolation, self.antialias).output_spec(x)
+
+    def _crop(self, x: TensorSpec, rng: RandomStream) -> Crop:
+        up = not (x.pil or self.antialias)  # An odd margin is rounded up for arrays, and down by Pillow's rules.
+        top, left, height, width = (self._boxes if isinstance(rng, RandomStreams) else self._box)(*x.size, up, rng)
+        return Crop._of(coordinates=(top, left), size=(height, width))
+
+    def _box(self, height: int, width: int, up: bool, rng: RandomStream) -> tuple[int, int, int, int]:
+        for _ in range(self.max_attempts):
+            box_height, box_width = self._attempt(height * width, rng)
+            if 0 < box_width <= width and 0 < box_height <= height:
+                left, top = rng.integer(width - box_width + 1), rng.integer(height - box_height + 1)
+                return top, left, box_height, box_width
+        box_height = max(1, min(height, int(width / self.ratio[0] + 0.5)))
+        box_width = max(1, min(width, int(height * self.ratio[1] + 0.5)))
+        return (height - box_height + up) // 2, (width - box_width + up) // 2, box_height, box_width
+
+    def _boxes(self, heights: Each, widths: Each, up: bool, rng: Any) -> tuple[Each, Each, Each, Each]:
+        """`_box` for a run: the first few attempts all at once, and the rows that need more one by one."""
+        keys, rows = rng.key, np.arange(len(rng.key))
+        attempts = np.arange(max(min(LOCKED_VALUES // len(keys), self.max_attempts), 1))[:, None]
+        height, width = self._attempt(heights * widths, RandomStreams(keys, 2 * attempts))
+        fits = (width * height > 0) & (width <= widths) & (height <= heights)
+        first = fits.argmax(axis=0)
+        height, width, rng = height[first, rows], width[first, rows], RandomStreams(keys, 2 * first + 2)
+        left, top = rng.integer(widths - width + 1), rng.integer(heights - height + 1)
+        for row in (~fits[first, rows]).nonzero()[0].tolist():
+            size = [int(side[row]) if np.ndim(side) else side for side in (heights, widths)]
+            top[row], left[row], height[row], width[row] = self._box(size[0], size[1], up, RandomStream(int(keys[row])))
+        return top, left, height, width
+
+    def _attempt(self, pixels: Each, rng: RandomStream) -> tuple[Each, Each]:
+        area, (narrowest, widest) = pixels * rng.uniform(*self.scale), self.ratio
+        aspect = narrowest * power(widest / narrowest, rng.uniform())
+        width = truncated(square_root(area * aspect) + 0.5)
+        return truncated(width / aspect + 0.5), width
+
+
+@functools.lru_cache(256)
+def _resize_to(size: tuple[int, int], interpolation: Inter, antialias: bool) -> Resize:
+    """The same object for every sample, which the planner then knows at a glance."""
+    return Resize(size, interpolation, antialias=antialias)
+
+
+class RandomCropDecodeResize(RandomResizedCrop):
+    """`Decode`, then `RandomResizedCrop`. The two on their own are just as fast, and give the same pixels.
+
+    >>> RandomCropDecodeResize(4)(b"P6 2 1 255 abcdef").shape
+    (4, 4, 3)
+    """
+
+    _chooses_for_runs = True
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return [Decode._of(), RandomResizedCrop._of(**self.__getstate__())]
+
+    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
+        return PIXELS
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        return super().output_spec(Decode().output_spec(x))

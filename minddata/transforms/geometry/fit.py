@@ -1,0 +1,183 @@
+"""Sizes that follow from the image's own, and the other steps that pretrained models' processors take."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, replace
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+
+from minddata.core.arguments import MAX_SIDE, Fill, Size, integer, number, pair
+from minddata.core.composite import Composite
+from minddata.core.random import RandomStream
+from minddata.core.spec import TensorSpec
+from minddata.core.tensor import spec_of
+from minddata.core.transform import Specs, Transform
+from minddata.core.types import Array, Values
+from minddata.core.value_range import ValueRange
+from minddata.transforms.enums import Inter
+from minddata.transforms.geometry.crop import CenterCrop
+from minddata.transforms.geometry.padding import Pad
+from minddata.transforms.geometry.resize import Resize, not_too_thin
+from minddata.transforms.values.fill import stored_colour
+from minddata.transforms.values.normalize import Scaling, real_values
+
+Side = Annotated[int, integer(1, MAX_SIDE)]
+
+
+class _ResizeTo(Composite, register=False):
+    """`Resize` to a size that `_target` works out. Subclasses have the fields `interpolation` and `antialias`."""
+
+    def _target(self, height: int, width: int) -> tuple[int, int]:
+        raise NotImplementedError
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return [self._resize(*x.size)]
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        resized = self._resize(x.height or 1, x.width or 1).output_spec(x)
+        return resized.with_size(None, None) if None in (x.height, x.width) else resized
+
+    def _resize(self: Any, height: int, width: int) -> Resize:
+        size = tuple(max(side, 1) for side in self._target(max(height, 1), max(width, 1)))
+        return Resize._of(size=size, interpolation=self.interpolation, antialias=self.antialias)
+
+
+class ResizeBy(_ResizeTo):
+    """Multiply height and width by `factor`, rounded to the nearest pixel and at least 1.
+
+    >>> ResizeBy(0.5)(np.zeros((4, 7), np.uint8)).shape
+    (2, 4)
+    """
+
+    factor: Annotated[float, number(0, MAX_SIDE, above=True)]
+    interpolation: Inter = Inter.BILINEAR
+    _: KW_ONLY
+    antialias: bool = False
+
+    def _target(self, height: int, width: int) -> tuple[int, int]:
+        return int(height * self.factor + 0.5), int(width * self.factor + 0.5)
+
+
+class ResizeToFit(_ResizeTo):
+    """Keep the aspect, and just fit into `size` (height, width) or, with `cover`, just cover it.
+
+    The other side is rounded to the nearest pixel as timm does, or down as transformers does.
+
+    >>> image = np.zeros((30, 40), np.uint8)
+    >>> ResizeToFit(12)(image).shape, ResizeToFit(12, cover=True)(image).shape
+    ((9, 12), (12, 16))
+    """
+
+    size: Size
+    interpolation: Inter = Inter.BILINEAR
+    _: KW_ONLY
+    antialias: bool = False
+    cover: bool = False
+    rounding: Literal["timm", "transformers"] = "timm"
+
+    def _target(self, height: int, width: int) -> tuple[int, int]:
+        rows, columns = pair(self.size)
+        if self.rounding == "timm":
+            shrink = (min if self.cover else max)(height / rows, width / columns)
+            size = round(height / shrink), round(width / shrink)
+        else:
+            scale = (max if self.cover else min)(rows / height, columns / width)
+            size = int(height * scale), int(width * scale)
+        return not_too_thin((height, width), size) if self.cover else size
+
+
+class ResizeCapped(_ResizeTo):
+    """Resize so that the short side is `size`, unless the long one would be over `max_size`. It rounds as DETR does.
+
+    >>> ResizeCapped(8, 12)(np.zeros((30, 40), np.uint8)).shape, ResizeCapped(8, 12)(np.zeros((10, 40), np.uint8)).shape
+    ((8, 10), (3, 12))
+    """
+
+    size: Side
+    max_size: Side
+    interpolation: Inter = Inter.BILINEAR
+    _: KW_ONLY
+    antialias: bool = False
+
+    def _target(self, height: int, width: int) -> tuple[int, int]:
+        short, long = sorted((height, width))
+        wanted = self.max_size * short / long if long / short * self.size > self.max_size else self.size
+        if round(wanted) != short:
+            short, long = round(wanted), int(wanted * long / short)
+        return (short, long) if height <= width else (long, short)
+
+
+class CenterCropOrPad(Composite):
+    """`CenterCrop` with torchvision's rounding, where a side that is too short is padded with `fill_value`.
+
+    >>> CenterCropOrPad((2, 1), 9)([[1, 2, 3]]).tolist()
+    [[2], [9]]
+    """
+
+    size: Size
+    fill_value: Fill = 0
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        steps = CenterCrop._of(size=self.size, rounding="torchvision").choose(x, rng)
+        return [replace(op, fill_value=self.fill_value) if isinstance(op, Pad) else op for op in steps]
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        stored_colour(self.fill_value, x)
+        return x.with_size(*pair(self.size))
+
+
+class PadWithMask(Transform):
+    """Pad the bottom and right with zeros up to `size`, and also give an int64 mask: 1 on the image, 0 beside it.
+
+    Without `size` the mask is all ones, ready for `padded_batch` to pad both alike.
+
+    >>> [part.tolist() for part in PadWithMask((1, 3))([[7, 8]])]
+    [[[7, 8, 0]], [[1, 1, 0]]]
+    """
+
+    _keeps_range = True
+
+    size: Size | None = None
+
+    def compute(self, x: Array) -> Values:
+        height, width = spec_of(x).size
+        rows, columns = pair(self.size or (height, width))
+        mask = np.zeros((rows, columns), np.int64)
+        mask[:height, :width] = 1
+        if (rows, columns) == (height, width):
+            return x, mask
+        return *Pad((0, 0, columns - width, rows - height))._apply((x,), RandomStream(0)), mask
+
+    def output_spec(self, x: TensorSpec) -> Specs:
+        rows, columns = pair(self.size) if self.size else (x.height, x.width)
+        if len(x.shape or ()) > 3:
+            raise ValueError(f"needs one image, but got {x}")
+        if (x.height or 0) > (rows or 0) or (x.width or 0) > (columns or 0):
+            raise ValueError(f"{x} is larger than {rows} x {columns}")
+        return x.with_size(rows, columns), TensorSpec("int64", (rows, columns), name="mask")
+
+    def one_to_one(self) -> bool:
+        return False
+
+
+class RescaleExactly(Scaling):
+    """Multiply by `factor` in float64 and round once to float32, as transformers does.
+
+    With 1/255 that is also torchvision's division by 255, from which `ToTensor` and `Rescale` can be one bit off.
+
+    >>> bool(RescaleExactly(1 / 255)(3) == np.float32(3) / np.float32(255))
+    True
+    """
+
+    pointwise: ClassVar[bool] = True
+
+    factor: float
+
+    def compute(self, x: Array) -> Array:
+        return np.asarray(np.multiply(x, self.factor, dtype=np.float64), np.float32)
+
+    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
+        return given and given.rescaled(self.factor, 0)
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        return real_values(x).with_dtype("float32")

@@ -1,0 +1,143 @@
+"""The plain op behind every warp: each output pixel reads the input where a matrix says."""
+
+import functools
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from minddata.core.image_op import ImageTransform
+from minddata.core.spec import TensorSpec
+from minddata.core.stages import Picture, Projection, scale_and_shift
+from minddata.core.tensor import spec_of, to_pil
+from minddata.core.types import Array
+from minddata.transforms.enums import Inter
+from minddata.transforms.geometry.resize import BLENDED_DTYPES, OPENCV_CHANNELS, rounded_to
+from minddata.transforms.values.fill import stored_colour
+
+MAX_SIDE = 32766
+"""OpenCV holds a pixel's place in 16 bits."""
+SUM_BITS, FRACTION_BITS = 10, 5
+"""OpenCV 4.11, which MindSpore uses, adds up places in 1/1024 of a pixel and then keeps 1/32."""
+MAX_REMEMBERED_PIXELS = 384 * 384
+LINEAR = (Inter.BILINEAR, Inter.AREA)
+
+
+class Warp(ImageTransform, register=False):
+    """`inverse` is the 3 x 3 matrix from output (x, y, 1) to input, row after row.
+
+    For OpenCV the first pixel's centre is at (0, 0), and for Pillow at (0.5, 0.5).
+    """
+
+    inverse: Sequence[float]
+    size: tuple[int, int]
+    interpolation: Inter
+    fill_value: float | Sequence[float]
+    by_pillow: bool
+
+    def compute(self, x: Array) -> Array:
+        spec = spec_of(x)
+        fill = np.full(x.shape[2], stored_colour(self.fill_value, spec))
+        nearest = self.interpolation == Inter.NEAREST or (spec.pil is not None and spec.pil.name in ("1", "P"))
+        if self.by_pillow and spec.pil and x.dtype == np.uint8:
+            return self._by_pillow(to_pil(x), fill, nearest)
+        if nearest and (self.by_pillow or x.dtype != np.uint8):
+            return self._picked(np.asarray(x), fill)
+        return self._by_opencv(np.asarray(x), fill, nearest)
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        check_warp(x, self.interpolation, self.fill_value)
+        if max(self.size) > MAX_SIDE:
+            raise ValueError(f"the result would be {self.size}, but a warp takes at most {MAX_SIDE} pixels a side")
+        return x.with_size(*self.size)
+
+    def _takes_values_as_brightness(self) -> bool:
+        return self.interpolation != Inter.NEAREST
+
+    def _stage(self, x: Picture) -> Projection:
+        forward = np.linalg.inv(np.reshape(self.inverse, (3, 3)))
+        half = 0 if self.by_pillow else 0.5
+        return Projection(scale_and_shift(1, 1, half, half) @ forward @ scale_and_shift(1, 1, -half, -half))
+
+    def _for_mask(self, x: TensorSpec, fill: float) -> "Warp":
+        return Warp._of(**{**self._fields(), "interpolation": Inter.NEAREST, "fill_value": fill})
+
+    def _picked(self, x: Array, fill: Array) -> Array:
+        """The nearest pixels for any dtype: warp their numbers, and look them up."""
+        numbers = np.arange(x.shape[0] * x.shape[1], dtype=np.int32).reshape(x.shape[:2])
+        outside = np.array([-1])
+        if self.by_pillow:
+            picks = self._by_pillow(Image.fromarray(numbers), outside, True)
+        else:
+            picks = self._by_opencv(numbers[..., None], outside, True)
+        return np.vstack([x.reshape(-1, x.shape[2]), fill]).take(picks, 0)
+
+    def _by_pillow(self, image: Image.Image, fill: Array, nearest: bool) -> Array:
+        blend = Image.Resampling.BILINEAR if self.interpolation in LINEAR else Image.Resampling.BICUBIC
+        method = Image.Transform.PERSPECTIVE if any(self.inverse[6:8]) else Image.Transform.AFFINE
+        resample = Image.Resampling.NEAREST if nearest else blend
+        colour = fill.item() if len(fill) == 1 else tuple(fill.tolist())
+        return np.asarray(image.transform(self.size[::-1], method, self.inverse[:8], resample, fillcolor=colour))
+
+    def _by_opencv(self, x: Array, fill: Array, nearest: bool) -> Array:
+        blend = cv2.INTER_LINEAR if self.interpolation in LINEAR else cv2.INTER_CUBIC
+        places = _remembered_places if self.size[0] * self.size[1] <= MAX_REMEMBERED_PIXELS else _places
+        pixels, fractions = places(self.inverse, *self.size, 0 if nearest else FRACTION_BITS)
+        source = x.astype(np.float32) if x.dtype in (np.int8, np.float16) else x
+        groups = [
+            cv2.remap(
+                source[..., start : start + OPENCV_CHANNELS],
+                pixels,
+                fractions,
+                cv2.INTER_NEAREST if nearest else blend,
+                borderValue=fill[start : start + OPENCV_CHANNELS].tolist(),
+            )
+            for start in range(0, x.shape[2], OPENCV_CHANNELS)
+        ]
+        return rounded_to(x.dtype, groups[0] if len(groups) == 1 else np.dstack(groups))
+
+
+def check_warp(x: TensorSpec, interpolation: Inter, fill_value: float | Sequence[float]) -> None:
+    sides = x.height, x.width
+    if 0 in (*sides, x.channels):
+        raise ValueError(f"cannot warp {x}, which is empty")
+    if any(side and side > MAX_SIDE for side in sides):
+        raise ValueError(f"cannot warp {x}: the limit is {MAX_SIDE} pixels a side")
+    if interpolation != Inter.NEAREST and x.dtype not in BLENDED_DTYPES and not (x.pil and x.pil.name == "1"):
+        raise ValueError(f"cannot blend the values of {x}. Use Inter.NEAREST, or cast to float32 first")
+    stored_colour(fill_value, x)
+
+
+def _places(matrix: Sequence[float], height: int, width: int, bits: int) -> tuple[Array, Array | None]:
+    """For `cv2.remap`: the input pixel of each output pixel, and `bits` of the way to the next one.
+
+    `cv2.warpAffine` rounds these differently from one version to the next, so we work them out here.
+    """
+    inverse = np.reshape(matrix, (3, 3))
+    xs, ys = np.arange(width, dtype=float), np.arange(height, dtype=float)
+    across, down = inverse[:, :1] * xs, inverse[:, 1:2] * ys + inverse[:, 2:]
+    if inverse[2, :2].any():
+        sums = down[:, :, None] + across[:, None]
+        places = sums[:2] * np.divide(1 << bits, sums[2], out=np.zeros_like(sums[2]), where=sums[2] != 0)
+        places = np.rint(places.clip(-MAX_SIDE << bits, MAX_SIDE + 1 << bits)).astype(np.int32)
+    else:
+        dropped = SUM_BITS - bits
+        across = np.rint(across[:2] * (1 << SUM_BITS))
+        down = np.rint(down[:2] * (1 << SUM_BITS)) + (1 << dropped - 1)
+        limit = MAX_SIDE + 1 << SUM_BITS
+        if abs(across).max() + abs(down).max() <= limit:
+            places = down.astype(np.int32)[:, :, None] + across.astype(np.int32)[:, None]
+        else:
+            places = (down[:, :, None] + across[:, None]).clip(-limit, limit).astype(np.int32)
+        places >>= dropped
+    fractions = None
+    if bits:
+        parts = places.astype(np.uint16) & (1 << bits) - 1
+        fractions = parts[1] << bits | parts[0]
+        places >>= bits
+    return cv2.merge(list(places.astype(np.int16))), fractions
+
+
+_remembered_places = functools.lru_cache(16)(_places)
+"""A policy such as `RandAugment` has only ten warps, and working out their places costs as much as the rest."""

@@ -1,0 +1,1 @@
+"""Ops that decode, scale, cast or rearrange values."""

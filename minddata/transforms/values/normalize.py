@@ -1,0 +1,191 @@
+"""Scale values for a model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+
+from minddata.core.arguments import DType, dtype_name, number, one_of, sequence
+from minddata.core.spec import TensorSpec
+from minddata.core.transform import Transform
+from minddata.core.types import Array
+from minddata.core.value_range import ValueRange
+from minddata.transforms.geometry.padding import pad_constant
+from minddata.transforms.values.layout import channels_first, channels_first_spec
+from minddata.transforms.values.range_advice import complaint_about, warn
+
+FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+Mean = Annotated[Sequence[float], sequence(number(-FLOAT32_MAX, FLOAT32_MAX))]
+Std = Annotated[Sequence[float], sequence(number(0, FLOAT32_MAX, above=True))]
+
+
+def _float_type(value: Any) -> Any:
+    try:
+        value = dtype_name(value)
+    except TypeError:
+        if not isinstance(value, str):
+            raise
+    return one_of(("float32", "float16"))(value)
+
+
+class Scaling(Transform, register=False):
+    """An op that brings values to another scale."""
+
+    def _takes_values_as_brightness(self) -> bool:
+        return True
+
+
+class Normalize(Scaling):
+    """Compute `(x - mean) / std` per channel in float32. One mean and std serve every channel.
+
+    >>> Normalize([1, 2], [2, 4])([[[3, 4]]])
+    array([[[1. , 0.5]]], dtype=float32)
+    """
+
+    pointwise: ClassVar[bool] = True
+
+    mean: Mean
+    std: Std
+    is_hwc: bool = True
+
+    def _check(self) -> None:
+        if len(self.mean) != len(self.std):
+            raise ValueError(f"mean has {len(self.mean)} values, but std has {len(self.std)}")
+
+    def compute(self, x: Array) -> Array:
+        mean, std = np.array([self.mean, self.std], np.float32)
+        if len(self.mean) == 1:
+            mean, std = mean[0], std[0]
+        elif not self.is_hwc:
+            mean, std = mean[:, None, None], std[:, None, None]
+        else:  # A whole row of them, because NumPy is slow to repeat three values.
+            mean, std = np.tile(mean, (x.shape[-2], 1)), np.tile(std, (x.shape[-2], 1))
+        result = np.array(x, np.float32, order="C")
+        result -= mean
+        result /= std
+        return result
+
+    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
+        if given and warns:
+            warn(self, complaint_about(self.mean, self.std, given))
+        return given and given.normalized(self.mean, self.std)
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        if len(self.mean) == 1 and x.layout:
+            return real_values(x).with_dtype("float32")
+        x = in_layout(x, self.is_hwc)
+        if len(self.mean) > 1 and x.channels not in (None, len(self.mean)):
+            hint = ". For a channels-first image, pass is_hwc=False" if self.is_hwc else ""
+            raise ValueError(f"mean has {len(self.mean)} values, but {x} has {x.channels} channels{hint}")
+        return real_values(x).with_dtype("float32")
+
+
+class NormalizePad(Scaling):
+    """`Normalize`, then append one channel of zeros. float16 is the float32 result, rounded once.
+
+    >>> NormalizePad([1, 2], [2, 4], "float16")([[[3, 4]]])
+    array([[[1. , 0.5, 0. ]]], dtype=float16)
+    """
+
+    pointwise: ClassVar[bool] = True
+
+    mean: Mean
+    std: Std
+    dtype: Annotated[Any, _float_type] = "float32"
+    is_hwc: bool = True
+
+    _check = Normalize._check
+    _range_after = Normalize._range_after
+
+    def compute(self, x: Array) -> Array:
+        normalized = self._normalize()._compute(x)
+        axis = -1 if self.is_hwc else -3
+        if x.ndim == 2:
+            normalized = np.expand_dims(normalized, axis)
+        pairs = [(0, 0)] * normalized.ndim
+        pairs[axis] = (0, 1)
+        with np.errstate(over="ignore"):
+            return pad_constant(normalized.astype(self.dtype), pairs, np.zeros((), self.dtype))
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        x = self._normalize().output_spec(in_layout(x, self.is_hwc)).with_dtype(self.dtype)
+        if x.channels is None:
+            return x
+        return replace(x, layout="HWC" if self.is_hwc else "CHW").with_channels(x.channels + 1)
+
+    def _normalize(self) -> Normalize:
+        return Normalize._of(mean=self.mean, std=self.std, is_hwc=self.is_hwc)
+
+
+class Rescale(Scaling):
+    """Compute `x * rescale + shift` in float32, rounded once.
+
+    >>> Rescale(0.5, 1.0)(np.array([2, 4], np.uint8))
+    array([2., 3.], dtype=float32)
+    """
+
+    pointwise: ClassVar[bool] = True
+
+    rescale: float
+    shift: float
+
+    def compute(self, x: Array) -> Array:
+        # The product of two float32 is exact in float64, so this is the fused multiply-add that MindSpore does.
+        rescale, shift = np.array([self.rescale, self.shift], np.float32).astype(np.float64)
+        return np.asarray(_as_float(x) * rescale + shift, np.float32)
+
+    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
+        return given and given.rescaled(self.rescale, self.shift)
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        return real_values(x).with_dtype("float32")
+
+
+class ToTensor(Scaling):
+    """Turn an HWC image into a CHW one and multiply by 1/255.
+
+    >>> ToTensor()(np.array([[0, 255]], np.uint8)).tolist()
+    [[[0.0, 1.0]]]
+    """
+
+    pointwise: ClassVar[bool] = True
+
+    output_type: DType = "float32"
+
+    def compute(self, x: Array) -> Array:
+        scaled = _as_float(channels_first(x[..., None] if x.ndim == 2 else x)) * np.float32(1 / 255)
+        return scaled.astype(np.float32, copy=False).astype(self.output_type, copy=False)
+
+    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
+        if given and warns and given.reaches_to(1):
+            warn(self, "it divides by 255, but an earlier op has scaled the image to 0..1. Leave out that scaling.")
+        scaled = given and given.normalized([0], [255])
+        return scaled and scaled.cast(self.output_type)
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        return channels_first_spec(real_values(x)).with_dtype(self.output_type)
+
+
+def _as_float(x: Array) -> Array:
+    """float32, except that float64 keeps its precision until the result is rounded."""
+    return x if x.dtype == np.float64 else x.astype(np.float32)
+
+
+def real_values(x: TensorSpec) -> TensorSpec:
+    """Refuse a tensor whose stored values are not the numbers it stands for."""
+    if x.quantization:
+        raise ValueError("the tensor is quantized. Put Dequantize first")
+    if x.dtype is not None and x.dtype.kind not in "biuf":
+        raise ValueError(f"needs numbers, but got {x}")
+    return x
+
+
+def in_layout(x: TensorSpec, is_hwc: bool) -> TensorSpec:
+    """The image in the layout that an `is_hwc` argument claims, refused if it is known to have the other."""
+    if len(x.shape or ()) < 3:
+        return x.with_size(x.height, x.width)
+    if x.layout == ("CHW" if is_hwc else "HWC"):
+        raise ValueError(f"the image is {x.layout}, so pass is_hwc={not is_hwc}")
+    return replace(x, layout="HWC" if is_hwc else "CHW")
