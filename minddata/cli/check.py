@@ -9,12 +9,13 @@ from typing import Annotated, Any
 
 import typer
 
-from minddata.cli.terminal import EXIT_SKIPPED, compiling, counted, progress_bar, say
+from minddata.cli.terminal import EXIT_SKIPPED, counted, load_scan_check, progress_bar, say
 from minddata.codecs import MAX_PIXELS, quiet_codecs
 from minddata.codecs.header import FORMAT_NAMES
 from minddata.core import config
 from minddata.formats.storage import LocalFolder
-from minddata.jobs.check import Report, check_files
+from minddata.jobs.api import MAX_WORKERS
+from minddata.jobs.check import TRAITS, Report, check_files
 from minddata.jobs.inputs import in_local_folder
 from minddata.jobs.work import TO_KEEP_ALL
 
@@ -25,7 +26,7 @@ _SHOWN = 20
 def check(
     src: Annotated[Path, typer.Argument(metavar="SRC", help="The folder of images.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")] = False,
-    workers: Annotated[int | None, typer.Option(min=1, max=1024, help="Threads. Default: one a core.")] = None,
+    workers: Annotated[int | None, typer.Option(min=1, max=MAX_WORKERS, help="Threads. Default: one a core.")] = None,
     max_pixels: Annotated[int, typer.Option(min=1, help="An image with more pixels is bad.")] = MAX_PIXELS,
 ) -> None:
     """Read every image under SRC and report formats, sizes, classes, duplicates and bad files.
@@ -35,12 +36,13 @@ def check(
     files = in_local_folder(LocalFolder(str(src)))
     with quiet_codecs(), progress_bar() as progress:
         task = progress.add_task("Checking", total=len(files), note="")
+        if any(path.lower().endswith((".jpg", ".jpeg")) for path in files.paths):
+            load_scan_check()
         report = check_files(
             files,
             workers=workers or config.get_num_parallel_workers(),
             max_pixels=max_pixels,
             on_progress=lambda done: progress.update(task, completed=done, note=f"{done:,}/{len(files):,}"),
-            compiling=compiling,
         )
     summary = report.summary()
     if as_json:
@@ -54,14 +56,8 @@ def check(
 
 def _json_pieces(report: Report, summary: dict[str, Any]) -> Iterator[str]:
     """One JSON object, an entry at a time: each of its lists may name a million files."""
-    lists: dict[str, Iterable[object]] = {
-        "rotated": report.paths("rotated"),
-        "transparent": report.paths("transparent"),
-        "deep": report.paths("deep"),
-        "multiband": report.paths("multiband"),
-        "duplicates": report.duplicates(),
-        "bad": report.bad(),
-    }
+    lists: dict[str, Iterable[object]] = {trait: report.paths(trait) for trait in TRAITS}
+    lists |= {"duplicates": report.duplicates(), "bad": report.bad()}
     yield json.dumps(summary, indent=2).removesuffix("\n}")
     for key, entries in lists.items():
         yield f',\n  "{key}": ['

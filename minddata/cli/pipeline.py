@@ -10,11 +10,10 @@ from typing import Annotated
 
 import typer
 
-from minddata.cli.terminal import compiling, printable
+from minddata.cli.terminal import load_scan_check, printable
 from minddata.core.ops import fields_of, parts
 from minddata.core.transform import Transform
 from minddata.jobs.api import with_cast
-from minddata.jobs.check import load_scan_check
 from minddata.recipes import Recipe, as_recipe, preset_names
 from minddata.recipes.expressions import parse_op
 from minddata.recipes.names import place, shown
@@ -78,16 +77,14 @@ def build_recipe(
     if draft or strict:
         with blamed_on("--draft" if draft else "--strict"):
             built = _with_decoding(built, draft, strict)
-    if dtype is not None:
-        with blamed_on("--dtype"):
-            built = with_cast(built, dtype)
-    return built
+    with blamed_on("--dtype"):
+        return with_cast(built, dtype)
 
 
 def prepare_strict(recipe: Recipe) -> None:
     """Compile what a strict `Decode` needs, here where Ctrl-C reaches it."""
     if any(isinstance(op, Decode) and op.strict for op in parts([recipe])):
-        load_scan_check(compiling)
+        load_scan_check()
 
 
 @contextmanager

@@ -174,14 +174,14 @@ class _Display(Watcher, ExitStack):
 
 def _outlook_lines(job: Job, outlook: Outlook) -> list[str]:
     size = f"{'' if outlook.is_exact else 'roughly '}{size_text(outlook.bytes_to_write)}"
-    files = counted(outlook.files - outlook.done, "image")
+    inputs, files = job.plan.inputs, counted(outlook.files - outlook.done, "image")
     lines = [f"{files} to {outlook.image}: {size} of {job.plan.format} in {job.out.location}"]
     if outlook.done:
         lines.insert(0, f"Going on: {outlook.done:,} of {outlook.files:,} are done already.")
-    if outlook.left_out:
-        lines.append(f"Leaving out {counted(outlook.left_out, 'other file')}.")
-    if outlook.unlabelled:
-        lines.append(f"Giving the label -1 to {counted(outlook.unlabelled, 'image')} beside the class folders.")
+    if inputs.left_out:
+        lines.append(f"Leaving out {counted(inputs.left_out, 'other file')}.")
+    if inputs.classes and (unlabelled := int((inputs.labels < 0).sum())):
+        lines.append(f"Giving the label -1 to {counted(unlabelled, 'image')} beside the class folders.")
     if outlook.free_bytes is not None and outlook.bytes_to_write > outlook.free_bytes:
         lines.append(f"The disk may fill up: it has {size_text(outlook.free_bytes)} free.")
     return lines

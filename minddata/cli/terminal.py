@@ -2,8 +2,6 @@
 
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TextIO
 
 from rich.console import Console
@@ -25,13 +23,14 @@ def say(line: str, stream: TextIO | None = None) -> None:
     print(printable(line).encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
-@contextmanager
-def compiling() -> Iterator[None]:
-    """Says what the wait is for, if there is one."""
+def load_scan_check() -> None:
+    """Compile the walk through a JPEG's scans on this thread, which Ctrl-C reaches, and say so if it takes a while."""
+    from minddata.kernels.jpeg import entry  # Imports Numba.
+
     timer = threading.Timer(A_MOMENT, say, ["Compiling the JPEG check. It is kept for later runs.", sys.stderr])
     timer.start()
     try:
-        yield
+        entry.check.load()
     finally:
         timer.cancel()
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from minddata.core.spec import Quantization, TensorSpec
 from minddata.formats.staging import StoredFile, checksum
-from minddata.formats.storage import Folder, in_flight
+from minddata.formats.storage import Folder
 
 VERSION = 1
 MANIFEST = "manifest.json"
@@ -133,10 +133,7 @@ def read_record(folder: Folder, manifest: Manifest, shard: int) -> Record | None
 
 
 def read_records(folder: Folder, manifest: Manifest) -> Iterator[Record | None]:
-    def read(shard: int) -> Record | None:
-        return read_record(folder, manifest, shard)
-
-    return (map if folder.is_local else in_flight)(read, range(manifest.shards))
+    return folder.each(lambda shard: read_record(folder, manifest, shard), range(manifest.shards))
 
 
 def _sealed(data: dict[str, Any], indent: int | None = None) -> bytes:

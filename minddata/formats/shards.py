@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from minddata.formats.manifest import Manifest, Record, damage_note_name, read_records, record_name
-from minddata.formats.staging import StoredFile, file_checksum
+from minddata.formats.staging import StoredFile
 from minddata.formats.storage import Folder, Status
 
 
@@ -35,11 +35,6 @@ def survey(folder: Folder, manifest: Manifest) -> Iterator[Shard]:
             found = [status(file.name) for file in record.files]
             faults = filter(None, map(_size_fault, record.files, found))
             yield Shard(number, record, next(faults, None), note is not None, found)
-
-
-def checksum_fault(folder: Folder, stored: StoredFile) -> str | None:
-    with folder.open(stored.name) as file:
-        return None if file_checksum(file) == stored.checksum else f"{stored.name} does not match its checksum"
 
 
 def _size_fault(stored: StoredFile, status: Status | None) -> str | None:

@@ -1,10 +1,10 @@
 """Building a shard's files, with their checksums, before they are published."""
 
+import contextlib
 import ctypes
 import os
 import shutil
 import sys
-from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 import xxhash
@@ -64,16 +64,13 @@ class Stage:
 
     def publish(self) -> None:
         """Publish the files that were finished since the last call."""
-        self._folder.publish(self._unpublished())
+        self._folder.publish((self._paths[i], self.files[i].name) for i in range(self._published, len(self.files)))
         self._published = len(self.files)
 
     def discard(self) -> None:
         for growing in self._growing:
             growing.abandon()
         shutil.rmtree(self._path, ignore_errors=True)
-
-    def _unpublished(self) -> Iterator[tuple[str, str]]:
-        return ((self._paths[i], self.files[i].name) for i in range(self._published, len(self.files)))
 
 
 class GrowingFile:
@@ -119,7 +116,5 @@ class GrowingFile:
         self._stage._paths.append(self._path)
 
     def abandon(self) -> None:
-        try:
+        with contextlib.suppress(OSError):  # The disk is full, which is being reported already.
             self._file.close()
-        except OSError:  # The disk is full, which is being reported already.
-            return

@@ -81,6 +81,10 @@ class Folder:
         """Hold a lock, where the storage has locks. Without `wait`, raises `BlockingIOError` if it is taken."""
         yield
 
+    def each(self, request: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """`map` for small requests to this folder, which overlap if it is remote."""
+        return (map if self.is_local else in_flight)(request, items)
+
     def read_if_present(self, name: str) -> bytes | None:
         try:
             return self.read(name)
@@ -142,13 +146,11 @@ class LocalFolder(Folder):
                 _flush(folder, os.O_RDONLY)
 
     def remove(self, names: Iterable[str]) -> None:
-        parents: set[str] = set()
+        names = list(names)
         for name in names:
             with contextlib.suppress(FileNotFoundError, NotADirectoryError):
                 os.remove(self.file(name))
-            while (name := name.rpartition("/")[0]) and name not in parents:
-                parents.add(name)
-        for parent in sorted(parents, reverse=True):
+        for parent in sorted(folders_of(names) - {""}, reverse=True):
             with contextlib.suppress(OSError):  # It holds other files.
                 os.rmdir(self.file(parent))
 
@@ -183,6 +185,15 @@ class LocalFolder(Folder):
                 except OSError:  # A network file system without locks is no worse than an object store.
                     pass
             yield
+
+
+def folders_of(names: Iterable[str]) -> set[str]:
+    """All that lead to these files, with "" for the top."""
+    folders = {""}
+    for name in names:
+        while (name := name.rpartition("/")[0]) not in folders:
+            folders.add(name)
+    return folders
 
 
 def is_visible(name: bytes) -> bool:

@@ -3,7 +3,6 @@
 import hashlib
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -21,11 +20,11 @@ from minddata.jobs.skips import check_is_verdict
 from minddata.jobs.work import is_deep
 
 REPORT_VERSION = 1
+TRAITS = ("rotated", "transparent", "deep", "multiband")
 
 _FORMATS = tuple(FORMAT_NAMES)
 _FACTS = np.dtype(
-    [("format", "u1"), ("width", "i4"), ("height", "i4"), ("digest", "V16")]
-    + [(trait, "?") for trait in ("rotated", "transparent", "deep", "multiband")]
+    [("format", "u1"), ("width", "i4"), ("height", "i4"), ("digest", "V16")] + [(trait, "?") for trait in TRAITS]
 )
 _COMMON_SIZES = 5
 
@@ -110,25 +109,14 @@ def _spread(values: Array) -> dict[str, int]:
     return {"min": int(values.min()), "median": int(np.median(values)), "max": int(values.max())}
 
 
-def load_scan_check(compiling: Callable[[], AbstractContextManager[object]]) -> None:
-    """Compile the walk through a JPEG's scans, or read it from disk, inside `compiling()`."""
-    from minddata.kernels.jpeg import entry  # Imports Numba.
-
-    with compiling():
-        entry.check.load()
-
-
 def check_files(
     inputs: Inputs,
     *,
     workers: int,
     max_pixels: int = MAX_PIXELS,
     on_progress: Callable[[int], object] = lambda done: None,
-    compiling: Callable[[], AbstractContextManager[object]] = nullcontext,
 ) -> Report:
     """Decode every file on `workers` threads. `on_progress` is called on this thread with the number done."""
-    if any(path.lower().endswith((".jpg", ".jpeg")) for path in inputs.paths):
-        load_scan_check(compiling)  # On this thread, which Ctrl-C reaches.
     facts = np.zeros(len(inputs), _FACTS)
 
     def examine(indices: Sequence[int], rows: Iterable[Outcome]) -> list[str | None]:

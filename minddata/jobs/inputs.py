@@ -173,10 +173,8 @@ def in_local_folder(folder: Folder, out: Folder | None = None) -> Inputs:
 def _in_remote_folder(folder: RemoteFolder, out: Folder | None) -> Inputs:
     if not (listing := folder.listing()):
         raise FileNotFoundError(f"{folder.location}: no such folder, or it is empty.")
-    root, excluded = (
-        real_location(folder, ""),
-        (f"{real_location(out, '')}/",) if out and is_within(out, "", folder) else (),
-    )
+    root = real_location(folder, "")
+    excluded = (f"{real_location(out, '')}/",) if out and is_within(out, "", folder) else ()
     paths = (path for path in listing if not f"{root}/{path}".startswith(excluded))
     files = FileList.from_paths(
         folder.location, paths, read_start=lambda path, size: folder.read(path, 0, min(size, listing[path].size))

@@ -46,9 +46,6 @@ class Outlook(NamedTuple):
 
     files: int
     done: int
-    left_out: int
-    unlabelled: int
-    """The images that lie beside class folders."""
     image: TensorSpec
     bytes_to_write: int
     is_exact: bool
@@ -193,10 +190,9 @@ class Job:
         if name and (old or read_manifest(self.out) is None):  # Or else another part has begun meanwhile.
             raise in_the_way(self.out, name)
         if not name:
-            self._check_disk(list(range(self.plan.manifest.shards)), freed=self._stored_bytes(old) if old else 0)
-
-    def _stored_bytes(self, manifest: Manifest) -> int:
-        return sum(status.size for shard in survey(self.out, manifest) for status in shard.statuses if status)
+            shards = survey(self.out, old) if old else ()
+            freed = sum(status.size for shard in shards for status in shard.statuses if status)
+            self._check_disk(list(range(self.plan.manifest.shards)), freed)
 
     def _check_disk(self, pending: list[int], freed: int = 0) -> None:
         outlook = self._outlook(range(0), pending)
@@ -212,8 +208,6 @@ class Job:
         return Outlook(
             files=self._files(share),
             done=self._files(share) - files,
-            left_out=plan.inputs.left_out,
-            unlabelled=int((plan.inputs.labels < 0).sum()) if plan.inputs.classes else 0,
             image=first.spec if plan.has_one_shape else plan.declared,
             bytes_to_write=files * (first.stored_bytes + layout.bytes_around_row + RECORD_BYTES_A_ROW),
             is_exact=plan.has_one_shape and not layout.compresses,

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 from minddata.datasets.listing.tar_index import find_shards, names_shards
 from minddata.formats.locations import open_folder
 from minddata.formats.manifest import DamagedManifestError, read_manifest, record_name
-from minddata.formats.storage import Folder, Location
+from minddata.formats.storage import Folder, Location, folders_of
 from minddata.jobs.inputs import Inputs, is_within, list_inputs, real_location
 from minddata.jobs.ownership import is_bookkeeping
 
@@ -20,14 +20,14 @@ def list_apart(src: Location, out: Folder, *, mirrors_source: bool) -> Inputs:
         if mirrors_source:
             raise ValueError(f"this format mirrors the source, so {source.location} must not lie in the output.")
     inputs = list_inputs(src, out if _holds_job(out) else None)
-    names = _folders(inputs.shards or inputs.paths)
+    names = folders_of(inputs.shards or inputs.paths)
     read = {real_location(inputs.folder, name) for name in names}
     if real_location(out, "") in read:
         raise ValueError(
             f"{out.location} holds some of the source's images, and listings leave out a folder that a job wrote. "
             "Name another output folder."
         )
-    for name in sorted(_folders(inputs.paths)) if mirrors_source else ():
+    for name in sorted(folders_of(inputs.paths)) if mirrors_source else ():
         if real_location(out, name) in read:
             raise ValueError(
                 f"{out.path(name)} is also a folder of the source, through a link, so the results would lie among "
@@ -52,15 +52,6 @@ def _holds_job(out: Folder) -> bool:
         return bool(read_manifest(out)) or is_bookkeeping(out, record_name(0))
     except DamagedManifestError:
         return True
-
-
-def _folders(paths: Iterable[str]) -> set[str]:
-    """All that lead to these files, with "" for the top."""
-    folders = {""}
-    for path in paths:
-        while (path := path.rpartition("/")[0]) not in folders:
-            folders.add(path)
-    return folders
 
 
 def _identity(folder: Folder, name: str) -> Hashable:

@@ -76,7 +76,8 @@ def claim_names(out: Folder, job: Manifest, shard: int, stage: Stage) -> None:
     """Raise if committing the stage would replace another's file. Otherwise write the shard's intent."""
     for name in record_name(shard), damage_note_name(shard):
         check_bookkeeping(out, name)
-    if taken := _present(out, [file.name for file in stage.files]):
+    staged = [file.name for file in stage.files]
+    if taken := list(itertools.compress(staged, out.each(out.status, staged))):  # Without listing a whole store.
         record = read_record(out, job, shard)
         recorded = record.files if record else []
         # To replace a file with the same bytes harms nobody, and mends a shard that has lost its record.
@@ -104,7 +105,7 @@ def is_bookkeeping(out: Folder, name: str) -> bool:
 
 
 def check_bookkeeping(out: Folder, name: str) -> None:
-    if _present(out, [name]) and not is_bookkeeping(out, name):
+    if out.status(name) and not is_bookkeeping(out, name):
         raise in_the_way(out, name)
 
 
@@ -126,21 +127,6 @@ def _damaged(out: Folder, record: Record | None) -> set[str]:
     if record and is_bookkeeping(out, damage_note_name(record.shard)):
         return {file.name for file in record.files}
     return set()
-
-
-def _present(out: Folder, names: Sequence[str]) -> list[str]:
-    """Without listing a whole store."""
-    if isinstance(out, LocalFolder):
-        return [name for name in names if out.status(name)]
-
-    def exists(name: str) -> bool:
-        try:
-            out.open(name).close()
-        except FileNotFoundError:
-            return False
-        return True
-
-    return list(itertools.compress(names, in_flight(exists, names)))
 
 
 def _as_they_are(out: Folder, names: Iterable[str]) -> Iterator[StoredFile]:

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from minddata.formats.locations import open_folder
 from minddata.formats.manifest import DAMAGE_NOTE, damage_note_name, require_manifest
-from minddata.formats.shards import Shard, checksum_fault, survey
+from minddata.formats.shards import Shard, survey
+from minddata.formats.staging import file_checksum
 from minddata.formats.storage import Folder, Location, in_flight
 from minddata.jobs.ownership import is_bookkeeping
 
@@ -46,4 +47,8 @@ def verify(location: Location, workers: int, on_progress: Callable[[int, int], N
 def _fault(folder: Folder, shard: Shard) -> str | None:
     if shard.fault or not shard.record:
         return shard.fault
-    return next(filter(None, (checksum_fault(folder, file) for file in shard.record.files)), None)
+    for stored in shard.record.files:
+        with folder.open(stored.name) as file:
+            if file_checksum(file) != stored.checksum:
+                return f"{stored.name} does not match its checksum"
+    return None

@@ -217,10 +217,10 @@ def test_compiling_is_done_on_the_main_thread_and_announced(minddata, monkeypatc
 
 
 def test_ctrl_c_while_compiling_releases_the_workers(minddata, monkeypatch):
-    def interrupted(_):
+    def interrupted():
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("minddata.jobs.check.load_scan_check", interrupted)
+    monkeypatch.setattr("minddata.kernels.jpeg.entry.check.load", interrupted)
     assert minddata("check", SAMPLES).status == 130
 
 

@@ -70,10 +70,7 @@ class Npy(Stacked):
                 stage.add(labels, *to_npy(np.array(self.labels, "<i4")))
                 return spans
 
-        def start(labels: Sequence[int]) -> bytes:
-            return npy_header(dtype, (len(labels), *shape))
-
-        return WithLabels(stage.start(images), samples, start)
+        return WithLabels(stage.start(images), samples, lambda added: npy_header(dtype, (len(added), *shape)))
 
 
 class Safetensors(Stacked):
