@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 import numpy as np
 
 from minddata.core.arguments import one_of, optional, sequence
-from minddata.core.composite import Composite, Ops, as_output_spec, infer_all
+from minddata.core.composite import Composite, Ops, infer_all
 from minddata.core.errors import DataError, as_data_error
 from minddata.core.ops import Sample, range_after
 from minddata.core.random import RandomStream
@@ -18,6 +18,7 @@ from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array, Values
 from minddata.core.value_range import ValueRange
 from minddata.transforms.annotations.boxes import BoxFormat, from_corners, move_boxes, move_points, to_corners
+from minddata.transforms.control.outcomes import Nesting
 from minddata.transforms.values.decode import Decode
 from minddata.transforms.values.fill import stored_value
 
@@ -27,7 +28,7 @@ COCO_VISIBILITIES = (-1, 0, 1, 2)
 """-1 is what `CocoDataset` pads with."""
 
 
-class Together(Transform):
+class Together(Nesting):
     """Run `transforms` on an image, and move its masks, boxes and keypoints with it. `roles` names each input.
 
     Boxes are clipped, and dropped with their labels when nothing is left. `box_format` says how they are written.
@@ -59,9 +60,6 @@ class Together(Transform):
             for part in op._walk():
                 if not isinstance(part, Composite):
                     _check_declared(part)
-
-    def output_spec(self, *specs: TensorSpec) -> TensorSpec | Specs:
-        return as_output_spec(self._infer(specs))
 
     def one_to_one(self) -> bool:
         return len(self.roles) == 1

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
 from minddata.core.arguments import Count, Probability, is_sequence, number, sequence
-from minddata.core.composite import RandomTransform, as_op, as_ops, as_output_spec
+from minddata.core.composite import RandomTransform, as_op, as_ops
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Specs, Transform
-from minddata.transforms.control.outcomes import OpList, after, after_any, limited_effort
+from minddata.transforms.control.outcomes import Nesting, OpList, after, after_any, limited_effort
 
 MAX_CHAINS = 720
 """An op with more possible outcomes than this has an unknown result, unless none of its ops changes the spec."""
@@ -33,27 +33,18 @@ def _op_with_probability(value: Any) -> tuple[Transform, float]:
 SomeOps = Annotated[Sequence[Transform], _some_ops]
 
 
-class _Chooser(RandomTransform, register=False):
+class _Chooser(Nesting, RandomTransform, register=False):
     """Its `output_spec` holds what all of its possible outcomes agree on."""
-
-    def _ops(self) -> OpList:
-        return self.transforms  # type: ignore[attr-defined, no-any-return]
 
     def _chains(self, x: TensorSpec) -> Iterable[OpList]:
         """Everything that `choose` can return."""
         raise NotImplementedError
 
-    def one_to_one(self) -> bool:
-        return all(op.one_to_one() for op in self._ops())
-
-    def output_spec(self, *specs: TensorSpec) -> TensorSpec | Specs:
-        return as_output_spec(self._infer(specs))
-
     @limited_effort()
     def _infer(self, specs: Specs) -> Specs | None:
         chains = list(itertools.islice(self._chains(specs[0]), MAX_CHAINS + 1))
         if len(chains) > MAX_CHAINS:
-            return specs if all(after([op], specs) == specs for op in self._ops()) else None
+            return specs if all(after([op], specs) == specs for op in self._parts()) else None
         return after_any(chains, specs)
 
 
@@ -141,7 +132,7 @@ class RandomSelectSubpolicy(_Chooser):
     def choose(self, x: TensorSpec, rng: RandomStream) -> OpList:
         return [op for op, prob in rng.choice(self.policy) if rng.chance(prob)]
 
-    def _ops(self) -> OpList:
+    def _parts(self) -> OpList:
         return [op for steps in self.policy for op, _ in steps]
 
     def _chains(self, x: TensorSpec) -> Iterable[OpList]:

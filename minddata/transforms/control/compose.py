@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Sequence
 
-from minddata.core.composite import Composite, Ops, as_output_spec, infer_all
+from minddata.core.composite import Composite, Ops, infer_all
 from minddata.core.ops import apply_all, range_after
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
@@ -11,9 +11,10 @@ from minddata.core.transform import Specs, Transform
 from minddata.core.types import Values
 from minddata.core.value_range import ValueRange
 from minddata.transforms.control.draft import link_drafts
+from minddata.transforms.control.outcomes import Nesting
 
 
-class Compose(Composite):
+class Compose(Nesting, Composite):
     """Run ops and callables one after another.
 
     >>> from minddata.transforms import Rescale
@@ -25,12 +26,6 @@ class Compose(Composite):
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         return self._steps
-
-    def output_spec(self, *specs: TensorSpec) -> TensorSpec | Specs:
-        return as_output_spec(self._infer(specs))
-
-    def one_to_one(self) -> bool:
-        return all(op.one_to_one() for op in self.transforms)
 
     @functools.cached_property
     def _steps(self) -> tuple[Transform, ...]:

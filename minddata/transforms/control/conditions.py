@@ -15,6 +15,7 @@ from minddata.core.tensor import spec_of
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array, Values
 from minddata.transforms.control.choices import SomeOps
+from minddata.transforms.control.outcomes import Nesting, OpList
 
 TRUTH = TensorSpec("bool", ())
 COMPARISONS = {
@@ -59,19 +60,13 @@ def settled(condition: Transform, x: TensorSpec) -> bool | None:
     return condition._settled(x) if isinstance(condition, _Condition) else None
 
 
-class _Condition(Transform, register=False):
+class _Condition(Nesting, register=False):
     _keeps_range = True
-
-    def output_spec(self, *specs: TensorSpec) -> TensorSpec:
-        return self._infer(specs)[0]
-
-    def one_to_one(self) -> bool:
-        return all(part.one_to_one() for part in self._parts())
 
     def _settled(self, x: TensorSpec) -> bool | None:
         raise NotImplementedError
 
-    def _parts(self) -> tuple[Transform, ...]:
+    def _parts(self) -> OpList:
         return ()
 
     def _infer(self, specs: Specs) -> Specs:
@@ -173,8 +168,8 @@ class _Joined(_Condition, register=False):
 
     conditions: SomeOps
 
-    def _parts(self) -> tuple[Transform, ...]:
-        return tuple(self.conditions)
+    def _parts(self) -> OpList:
+        return self.conditions
 
     def _settled(self, x: TensorSpec) -> bool | None:
         for condition in self.conditions:
@@ -216,7 +211,7 @@ class Not(_Condition):
 
     condition: Op
 
-    def _parts(self) -> tuple[Transform, ...]:
+    def _parts(self) -> OpList:
         return (self.condition,)
 
     def _settled(self, x: TensorSpec) -> bool | None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Annotated
 
 from minddata.core.arguments import integer, sequence
-from minddata.core.composite import Composite, Op, Ops, as_ops, as_output_spec
+from minddata.core.composite import Composite, Op, Ops, as_ops
 from minddata.core.errors import DataError
 from minddata.core.ops import apply_all, fingerprint
 from minddata.core.random import RandomStream
@@ -14,17 +14,22 @@ from minddata.core.transform import Specs, Transform
 from minddata.core.types import Values
 from minddata.transforms.control.choices import SomeOps
 from minddata.transforms.control.conditions import _Condition, answer, check_answer, settled
-from minddata.transforms.control.outcomes import DeadEndError, OpList, after, after_any, after_rounds, limited_effort
+from minddata.transforms.control.outcomes import (
+    DeadEndError,
+    Nesting,
+    OpList,
+    after,
+    after_any,
+    after_rounds,
+    limited_effort,
+)
 
 MAX_ROUNDS = 1_000_000
 ROUNDS_FOLLOWED = 100
 """The specs of a longer loop are those that hold after any number of rounds."""
 
 
-class _Flow(Transform, register=False):
-    def output_spec(self, *specs: TensorSpec) -> TensorSpec | Specs:
-        return as_output_spec(self._infer(specs))
-
+class _Flow(Nesting, register=False):
     def _walk(self) -> Iterator[Transform]:
         """Without the built-in conditions, which neither draw nor touch a pixel, so that `Together` takes this op."""
         return (op for op in super()._walk() if not isinstance(op, _Condition))
@@ -35,8 +40,8 @@ class _ByValue(_Flow):
 
     op: "If | While"
 
-    def one_to_one(self) -> bool:
-        return self.op.one_to_one()
+    def _parts(self) -> OpList:
+        return (self.op,)
 
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         return self.op._by_value(values, rng)
@@ -63,8 +68,8 @@ class If(_Flow, Composite):
         holds = settled(self.condition, x)
         return [_ByValue._of(op=self)] if holds is None else self._branch(holds)
 
-    def one_to_one(self) -> bool:
-        return _one_to_one([self.condition], self.then, self.otherwise)
+    def _parts(self) -> OpList:
+        return self.condition, *self.then, *self.otherwise
 
     def _branch(self, holds: object) -> OpList:
         return self.then if holds else self.otherwise
@@ -91,8 +96,8 @@ class Switch(_Flow):
     selector: Op
     branches: Annotated[Sequence[Sequence[Transform]], sequence(as_ops)]
 
-    def one_to_one(self) -> bool:
-        return _one_to_one([self.selector], *self.branches)
+    def _parts(self) -> OpList:
+        return self.selector, *(op for branch in self.branches for op in branch)
 
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         index, count = answer(self.selector, values, rng), len(self.branches)
@@ -121,9 +126,6 @@ class Repeat(_Flow, Composite):
             runs, rest = divmod(self.count, ROUNDS_FOLLOWED)
             return [self._times(runs)] * ROUNDS_FOLLOWED + [self._times(rest)]
         return tuple(self.transforms) * self.count
-
-    def one_to_one(self) -> bool:
-        return _one_to_one(self.transforms)
 
     def _times(self, count: int) -> "Repeat":
         return Repeat._of(transforms=self.transforms, count=count)
@@ -156,8 +158,8 @@ class While(_Flow, Composite):
                     return tuple(self.transforms) * rounds
         return [_ByValue._of(op=self)]
 
-    def one_to_one(self) -> bool:
-        return _one_to_one([self.condition], self.transforms)
+    def _parts(self) -> OpList:
+        return self.condition, *self.transforms
 
     def _by_value(self, values: Values, rng: RandomStream) -> Values:
         rounds = 0
@@ -187,7 +189,3 @@ class While(_Flow, Composite):
 
     def _endless(self) -> str:
         return f"{self.condition!r} still holds after {self.max_rounds:,} rounds. If it takes more, raise max_rounds"
-
-
-def _one_to_one(*chains: OpList) -> bool:
-    return all(op.one_to_one() for chain in chains for op in chain)

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
-from minddata.core.composite import infer_all
-from minddata.core.spec import merged
+from minddata.core.composite import as_output_spec, infer_all
+from minddata.core.spec import TensorSpec, merged
 from minddata.core.transform import Specs, Transform
 
 OpList = Sequence[Transform]
@@ -14,6 +14,19 @@ MAX_EFFORT = 20_000
 """Nested choices multiply. After following this many steps, the result counts as unknown."""
 
 _effort_left: ContextVar[list[int] | None] = ContextVar("effort_left", default=None)
+
+
+class Nesting(Transform, register=False):
+    """An op that runs other ops, its `_parts`. Its specs follow from theirs, in `_infer`."""
+
+    def _parts(self) -> OpList:
+        return self.transforms  # type: ignore[attr-defined, no-any-return]
+
+    def one_to_one(self) -> bool:
+        return all(op.one_to_one() for op in self._parts())
+
+    def output_spec(self, *specs: TensorSpec) -> TensorSpec | Specs:
+        return as_output_spec(self._infer(specs))
 
 
 class DeadEndError(Exception):
