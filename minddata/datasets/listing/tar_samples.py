@@ -56,21 +56,21 @@ def grouped(members: Iterable[Member], wanted: Wanted) -> list[TarSample]:
     latest: dict[str, list[TarSample]] = {}
     extensions: dict[str, set[str]] = {}
     for key, neighbours in itertools.groupby(members, lambda member: first_key(member.name)):
-        context = _sample(key, list(neighbours))
-        if key not in latest or not extensions[key].isdisjoint(context.members):  # Joined tars may use a key again.
+        run = _sample(key, list(neighbours))
+        if key not in latest or not extensions[key].isdisjoint(run.members):  # Joined tars may use a key again.
             latest[key], extensions[key] = [], set()
             families.append(latest[key])
-        latest[key].append(context)
-        extensions[key].update(context.members)
+        latest[key].append(run)
+        extensions[key].update(run.members)
     samples = (sample for runs in families for sample in _samples_of(runs, wanted))
     return sorted(samples, key=lambda sample: next(iter(sample.members.values())).offset)
 
 
 def _samples_of(runs: list[TarSample], wanted: Wanted) -> list[TarSample]:
     """`runs` have one key, and other members lie between them."""
-    whole = _sample(runs[0].key, [member for context in runs for member in context.members.values()])
+    whole = _sample(runs[0].key, [member for run in runs for member in run.members.values()])
     samples = list(_divided(whole, wanted))
-    if samples == [whole] and not _is_named(whole, wanted) and all(context.images() for context in runs):
+    if samples == [whole] and not _is_named(whole, wanted) and all(run.images() for run in runs):
         samples = runs
     is_ambiguous = wanted.image is None and sum(bool(sample.images()) for sample in samples) > 1
     return [sample._replace(is_guess=is_ambiguous and "cls" not in sample.members) for sample in samples]

@@ -56,7 +56,10 @@ class ImageFolderDataset(IndexedDataset):
 class _Classes(FileSource):
     def __init__(self, files: FileList, class_indexing: Mapping[str, int] | None, decrypt: Any) -> None:
         self.columns, self.decrypt = {"image": FILE_BYTES, "label": LABEL}, decrypt
-        self.class_indexing = _classes(files, class_indexing)
+        classes = check_class_indexing(class_indexing) or {name: label for label, name in enumerate(files.classes)}
+        if missing := ", ".join(map(repr, sorted(set(classes) - set(files.classes)))):
+            raise ValueError(f"class_indexing: {files.root} has no folder with images named {missing}")
+        self.class_indexing = classes
         self._prefix, self._paths = os.path.join(files.root, ""), files.paths
         self._places, labels = _labelled(files, self.class_indexing)
         self._labels, self.catalog = read_only(labels), by_label(labels)
@@ -77,16 +80,6 @@ class _Classes(FileSource):
 
     def other_columns(self, indices: Array) -> tuple[Array, ...]:
         return (self._labels[indices],)
-
-
-def _classes(files: FileList, class_indexing: Mapping[str, int] | None) -> dict[str, int]:
-    if not (chosen := check_class_indexing(class_indexing)):
-        return {name: label for label, name in enumerate(files.classes)}
-    if missing := sorted(set(chosen) - set(files.classes)):
-        raise ValueError(
-            f"class_indexing: {files.root} has no folder with images named {', '.join(map(repr, missing))}"
-        )
-    return chosen
 
 
 def _labelled(files: FileList, classes: Mapping[str, int]) -> tuple[Array, Array]:

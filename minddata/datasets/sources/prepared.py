@@ -45,16 +45,9 @@ class PreparedDataset(IndexedDataset):
         shard_id: int | None = None,
         cache: DatasetCache | None = None,
     ) -> None:
-        super().__init__(
-            Indexed(_Shards(open_folder(dataset_dir))),
-            num_samples=num_samples,
-            num_parallel_workers=num_parallel_workers,
-            shuffle=False if shuffle is None and sampler is None else shuffle,
-            sampler=sampler,
-            num_shards=num_shards,
-            shard_id=shard_id,
-            cache=cache,
-        )
+        rows = Indexed(_Shards(open_folder(dataset_dir)))
+        shuffle = False if shuffle is None and sampler is None else shuffle
+        super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
 class _Shards(Source):

@@ -13,7 +13,7 @@ from minddata.core.arguments import boolean, checked, is_sequence, text
 from minddata.core.errors import BadFileError
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.types import Array
-from minddata.datasets.iteration.node import column_names
+from minddata.datasets.iteration.node import Node, column_names
 from minddata.datasets.listing.tar_index import read_shards, shards_by_store
 from minddata.datasets.listing.tar_samples import Member, TarSample, Wanted, first_key
 from minddata.datasets.listing.texts import Texts
@@ -66,18 +66,10 @@ class TarDataset(IndexedDataset):
         extensions = [checked("an extension", value, text).lower().removeprefix(".") for value in wanted.values()]
         locations: Any = dataset_files if is_sequence(dataset_files) else [dataset_files]
         found = [shards for location in locations for shards in shards_by_store(location)]
-        rows = Indexed(_Samples(found, dict(zip(wanted, extensions, strict=True))))
-        needs_decoding = checked("decode", decode, boolean) and rows.specs[0] is not UNKNOWN
-        super().__init__(
-            Map(rows, [Decode()]) if needs_decoding else rows,
-            num_samples=num_samples,
-            num_parallel_workers=num_parallel_workers,
-            shuffle=shuffle,
-            sampler=sampler,
-            num_shards=num_shards,
-            shard_id=shard_id,
-            cache=cache,
-        )
+        rows: Node = Indexed(_Samples(found, dict(zip(wanted, extensions, strict=True))))
+        if checked("decode", decode, boolean) and rows.specs[0] is not UNKNOWN:
+            rows = Map(rows, [Decode()])
+        super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
 class _Samples(FileSource):
