@@ -86,3 +86,16 @@ def test_pickled_ops_open_and_run():
         if isinstance(old, T.Compose) and isinstance(old.transforms[0], T.Decode):
             results = [md.config.set_seed(0) or op(file) for op in (old, new)]
             np.testing.assert_array_equal(*results)
+
+
+def test_a_state_does_not_depend_on_an_ops_repr(resumable, monkeypatch):
+    monkeypatch.setattr(md.Transform, "__repr__", lambda op: "changed")
+    for name in "every op", "draft in two maps", "a recipe":
+        resumable[name].create_tuple_iterator().load_state_dict(STATES[name]["state"])
+
+
+@pytest.mark.parametrize("name", [name for name in STATES if name.endswith("Dataset") or name == "a batch sampler"])
+def test_every_source_pickles(resumable, name):
+    md.config.set_seed(0)
+    resumable[name].set_epoch(0)
+    assert as_bytes(pickle.loads(pickle.dumps(resumable[name]))) == as_bytes(resumable[name])

@@ -11,13 +11,13 @@ Each = Any
 
 
 def any_of(condition: Each) -> bool:
-    return condition if type(condition) is bool else bool(condition.any())
+    return bool(condition.any() if type(condition) is np.ndarray else condition)
 
 
 def pick(condition: Each, chosen: Each, otherwise: Each) -> Each:
-    if type(condition) is bool:
-        return chosen if condition else otherwise
-    return np.where(condition, chosen, otherwise)
+    if type(condition) is np.ndarray:
+        return np.where(condition, chosen, otherwise)
+    return chosen if condition else otherwise
 
 
 def at_least(low: Each, value: Each) -> Each:
@@ -50,5 +50,7 @@ def common(value: Each) -> int | None:
 
 def stacked(arrays: Sequence[Any]) -> Any:
     """`np.stack` for arrays of one shape and dtype, without giving up the interpreter lock for each."""
+    if arrays[0].dtype.kind in "US":
+        return np.array(arrays)
     data = b"".join([array.tobytes() for array in arrays])
     return np.frombuffer(data, arrays[0].dtype).reshape(len(arrays), *arrays[0].shape)

@@ -299,3 +299,8 @@ def test_a_batch_takes_few_compiled_calls(calls, monkeypatch):
     data = md.ImageFolderDataset(PHOTOS).repeat(40).map([T.Decode(), T.RandomResizedCrop(8), T.ToTensor()])
     outcome(data.batch(60), "always")
     assert calls["run"][-3:] == [60, 60, 60]
+
+
+def test_a_draft_that_ends_a_map_is_decoded_for_a_users_op():
+    folder = md.ImageFolderDataset(SAMPLES, shuffle=False).take(2)
+    assert outcome(folder.map(T.Decode(draft=True)).map(Gain(1)), "always") == outcome(folder.map(T.Decode()), "off")

@@ -8,6 +8,7 @@ from minddata import transforms as T
 from minddata.engine.backends import loading
 from minddata.engine.backends.arrays import Arrays
 from tests.datasets.source_files import noise
+from tests.pipelines import SAMPLES
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -27,6 +28,8 @@ def random_pipeline(rng):
         T.RandomHorizontalFlip(),
         T.RandomVerticalFlip(),
         T.HorizontalFlip(),
+        T.RandomResizedCrop(shape[:2], (0.9, 1), (shape[1] / shape[0],) * 2),
+        T.RandomInvert(),
         T.VerticalFlip(),
         T.CenterCrop(rng.choice([7, 12])),
         T.Crop((1, 0), (6, 7)),
@@ -79,3 +82,12 @@ def test_other_ops(ops):
     images = noise(0, 3, 9, 9, 3)
     ((batch,),) = md.NumpySlicesDataset(images, shuffle=False).map(ops).batch(3)
     assert np.array_equal(batch, [np.asarray(T.Compose(ops)(image)) for image in images])
+
+
+def test_a_prepared_folder_with_its_paths_goes_in_blocks(tmp_path, monkeypatch):
+    painted, paint = [], Arrays.paint
+    monkeypatch.setattr(Arrays, "paint", lambda self, jobs: painted.extend(jobs) or paint(self, jobs))
+    md.preprocess(SAMPLES, tmp_path, [T.Resize((9, 9))], optimize="off")
+    data = md.PreparedDataset(tmp_path).map([T.RandomCrop(8), T.ToTensor()]).batch(6)
+    assert trace(data, "auto") == trace(data, "off")
+    assert painted

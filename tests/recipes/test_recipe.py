@@ -226,3 +226,16 @@ def test_the_example_recipes_run(path):
     recipe = Recipe.load(path)
     result = recipe.predict(CAT)
     assert (result.dtype, result.shape) == (recipe.outputs[0].dtype, recipe.outputs[0].shape)
+
+
+@pytest.mark.parametrize("optimize", ["off", "always"])
+def test_a_list_of_images_gives_a_batch(optimize, tmp_path):
+    md.config.set_optimize(optimize)
+    recipe, images = Recipe.preset("imagenet"), [CAT, str(CAT), CAT.read_bytes(), PIXELS, Image.fromarray(PIXELS)]
+    np.testing.assert_array_equal(recipe.predict(images), np.stack([*map(recipe.predict, images)]), strict=True)
+    both = Recipe([t.Decode(), t.PadWithMask((20, 40))]).predict((PIXELS, PIXELS[:, :9]))
+    assert (both[0].shape, both[1].shape, both[1].sum()) == ((2, 20, 40, 3), (2, 20, 40), 20 * 39)
+    with pytest.raises(md.DataError, match=r"missing\.jpg: unreadable"):
+        recipe.predict([CAT, tmp_path / "missing.jpg"])
+    with pytest.raises(md.DataError, match=r"cat\.jpg but \(20, 30, 3\) in image 1"):
+        Recipe([t.Decode()]).predict([CAT, PIXELS])

@@ -321,3 +321,10 @@ def test_a_row_that_is_not_cocos_stays_one_keypoint_with_a_warning():
     with pytest.warns(UserWarning, match=r"reshape to \(n, k, 3\)"):
         _, moved = t.Together([t.HorizontalFlip()], ["image", "keypoints"])(np.zeros((40, 60)), [[10, 20, 2, 7, 8, 9]])
     assert moved.tolist() == [[50, 20, 2, 7, 8, 9]]
+
+
+def test_an_op_of_ours_that_declares_no_geometry_is_refused():
+    members = {"__module__": "minddata.transforms.geometry.new", "compute": lambda self, x: x[::-1]}
+    for base in t.ImageTransform, t.HorizontalFlip:
+        with pytest.raises(ValueError, match="it is not known where"):
+            t.Together([type("_Undeclared", (base,), dict(members))()], ["image", "boxes"], box_format="xyxy")

@@ -53,9 +53,9 @@ class Source:
                 yield named(error, self.path(index))
 
     def read_block(self, indices: Sequence[int], runtime: Runtime) -> Block | None:
-        """Small rows of numbers, whose shapes are known, are stacked."""
+        """Small rows, whose shapes are known, are stacked."""
         specs = self.columns.values()
-        if self.is_users or not all(0 < (x.nbytes or 0) <= SMALL_ROW_BYTES and _is_plain(x) for x in specs):
+        if self.is_users or not all(map(_is_small_and_plain, specs)):
             return None
         rows = [row for row in self.read(indices, runtime) if isinstance(row, Row)]
         if len(rows) < len(indices):
@@ -106,9 +106,10 @@ class FileSource(Source):
                 yield named(error, origin)
 
 
-def _is_plain(x: TensorSpec) -> bool:
-    """Whether an array says all that the spec does."""
-    return x.layout != "CHW" and not (x.quantization or looks_channels_first(x.shape or ()))
+def _is_small_and_plain(x: TensorSpec) -> bool:
+    """Plain means that an array says all that the spec does."""
+    is_small = x.nbytes is not None and x.nbytes <= SMALL_ROW_BYTES and 0 not in (x.shape or ())
+    return is_small and x.layout != "CHW" and not (x.quantization or looks_channels_first(x.shape or ()))
 
 
 def read_file(path: str, decrypt: Any = None) -> Array:

@@ -96,7 +96,7 @@ class Batch(Node):
             backend, failures, left = context.runtime.backend, context.failed_blocks, list(indices)
             if rows.load_block and backend and len(indices) >= backend.least_block and failures[self, backend] < TRIES:
                 block = rows.load_block(indices, visits)
-                context.pool.hand_over(hold_next=bool(block))
+                context.pool.hand_over(hold_next=bool(block) and not context.has_user_code)
                 left = collator.put_block(indices, block) if block else left
                 failures[self, backend] = failures[self, backend] + 1 if len(left) == len(indices) else 0
             else:

@@ -21,7 +21,10 @@ _resizing = Lock()
 
 class Arrays(Backend):
     resize_methods = frozenset(["OpenCV BILINEAR"])
-    takes_single_rows, least_block = False, 1
+    least_block = 1
+
+    def for_single_rows(self) -> None:
+        """The plain ops are as quick."""
 
     def takes(self, height: Each, width: Each) -> bool:
         return type(height * width) is int and height * width <= MAX_PIXELS and max(height, width) <= MAX_SIDE

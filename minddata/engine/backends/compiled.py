@@ -129,11 +129,7 @@ class _Writer:
         top, left, height, width = window
         if isinstance(source, Resized):
             canvas, stage = source.canvas, source.stage
-            method, old, new = (
-                RESIZE_METHODS[stage.method or ""],
-                (canvas.height, canvas.width),
-                (stage.height, stage.width),
-            )
+            method, old, new = RESIZE_METHODS[stage.method or ""], canvas.size, (stage.height, stage.width)
             (first_row, rows), (first_column, columns) = (0, old[0]), (0, old[1])
             if any_of((height != new[0]) | (width != new[1])):
                 first_row, rows = source_span(method, old[0], new[0], top, height)

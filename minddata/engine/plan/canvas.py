@@ -142,6 +142,7 @@ class Canvas:
         if not (table.can_be_resized and stage.method in self.backend.resize_methods):
             return None
         if not any_of((height != self.height) | (width != self.width)):
+            self.height, self.width = height, width  # One number, where a crop has left one for each row.
             return self
         if not (self._has_room(height, width) and self.backend.takes(self.height, self.width)):
             return None
@@ -167,9 +168,11 @@ class Backend:
     reductions: frozenset[int] = frozenset()
     """At which it decodes JPEGs."""
 
-    takes_single_rows = True
     least_block = 12
     """Fewer rows are planned sooner one by one."""
+
+    def for_single_rows(self) -> "Backend | None":
+        return self
 
     def takes(self, height: Each, width: Each) -> bool:
         return True

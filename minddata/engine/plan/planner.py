@@ -3,25 +3,23 @@
 A fold declines whatever it is not sure of, errors included. The plain op then defines the answer.
 """
 
-import copy
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from minddata.codecs.orientation import upright_size
 from minddata.core.each import any_of
-from minddata.core.errors import DataError
-from minddata.core.ops import Sample, apply_all, stage_of, takes_runs
-from minddata.core.random import RandomStream, RandomStreams
+from minddata.core.ops import Sample, apply_all, stage_of
+from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec, looks_channels_first
 from minddata.core.stages import Decoding, Flip, Margins, Resampling, Window
-from minddata.core.tensor import holds_palette_indices, mark, spec_of, without_pil_mark
+from minddata.core.tensor import holds_palette_indices, spec_of, without_pil_mark
 from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.engine.plan.canvas import Backend, Canvas, Decoded, Encoded
-from minddata.engine.plan.table import identity, spec_at
+from minddata.engine.plan.table import identity
 from minddata.engine.plan.values import Value, bytes_of, to_array
 from minddata.engine.profile import timed
 
@@ -58,7 +56,7 @@ class Planner(Sample):
     def take(self, op: Transform, rng: RandomStream) -> None:
         value, canvas = self.values[0], None
         if self.backend and len(self.values) == 1:
-            canvas = value if type(value) is Canvas else self._canvas_of(value, self.backend)
+            canvas = value if type(value) is Canvas else self.canvas_of(value, self.backend)
             if canvas is None:
                 canvas = _opened(value, op, self.backend)
             elif op.pointwise:
@@ -77,8 +75,19 @@ class Planner(Sample):
         if self.on_plain and (op.pointwise or type(stage_of(op, spec_of(arrays[0]))) in (Decoding, *FOLDS)):
             self.on_plain(time.thread_time() - start)
 
-    def _canvas_of(self, image: Any, backend: Backend) -> Canvas | None:
-        return _canvas_of(image, backend)
+    def canvas_of(self, image: Any, backend: Backend) -> Canvas | None:
+        if type(image) is Encoded or image.dtype != np.uint8 or image.ndim not in (2, 3) or not image.size:
+            return None
+        shape, layout, quantization, pil = image.shape, None, None, None
+        if type(image) is not np.ndarray:
+            spec = spec_of(image)
+            layout, quantization, pil = spec.layout, spec.quantization, spec.pil
+            # Alpha and palettes have rules of their own, and the plain ops warn where they take indices as grey.
+            if layout == "CHW" or (pil and pil.name not in ("L", "RGB")) or holds_palette_indices(image):
+                return None
+        if (layout is None and looks_channels_first(shape)) or not backend.takes(shape[0], shape[1]):
+            return None
+        return Canvas(image, shape[0], shape[1], identity(shape[2:], quantization, pil), backend, image.nbytes)
 
     def results(self) -> tuple[Value, ...]:
         """Without the PIL mark, which ends with its chain as it ends with its `map` in MindSpore."""
@@ -88,82 +97,6 @@ class Planner(Sample):
         if canvas.table.spec.pil:
             canvas.table = canvas.table.without_pil_mark
         return values
-
-
-class RowByRowError(Exception):
-    """This block cannot be planned at once."""
-
-
-class BlockPlanner(Planner):
-    """Plans several rows at once, from their files or from a stack of images."""
-
-    __slots__ = ()
-
-    def run_for_each(self, ops: Sequence[Transform], keys: Array) -> None:
-        """Ops that cannot be planned at once run on each image of a stack, so that those around them still can."""
-        before = self.values[0]
-        try:
-            self.values = (copy.copy(before),) if type(before) is Canvas else self.values
-            self.run(ops, RandomStreams(keys))
-        except (RowByRowError, DataError, ValueError, TypeError):
-            self.values = (self._each(ops, _stack_of(before, len(keys)), keys.tolist()),)
-
-    def _each(self, ops: Sequence[Transform], images: Array, keys: list[int]) -> Array:
-        backend, results = self.backend if self.backend and self.backend.takes_single_rows else None, images
-        for place, key in enumerate(keys):
-            (row := Planner((images[place],), backend, self.on_plain)).run(ops, RandomStream(key))
-            result, *others = map(to_array, row.values)
-            if not place and (result.shape != images.shape[1:] or not images.flags.writeable):
-                results = np.empty((len(keys), *result.shape), np.uint8)
-            if others or (type(result), result.dtype, result.shape) != (np.ndarray, results.dtype, results.shape[1:]):
-                raise RowByRowError
-            results[place] = result
-        return results
-
-    def run(self, ops: Iterable[Transform], rng: RandomStream) -> None:
-        for op in ops:
-            if not takes_runs(op):
-                raise RowByRowError
-            super().run([op], rng)
-
-    def spec(self) -> Any:
-        value = self.values[0]
-        return value if type(value) is Canvas else self.backend and self._canvas_of(value, self.backend)
-
-    def compute(self, op: Transform, rng: RandomStream) -> None:
-        raise RowByRowError
-
-    def _canvas_of(self, image: Any, backend: Backend) -> Canvas | None:
-        if canvas := None if type(image) is Encoded else _canvas_of(image[0], backend):
-            canvas.source = image.reshape(*image.shape[:3], -1)
-        return canvas
-
-
-def _stack_of(value: Any, count: int) -> Array:
-    """The block's images, if they are plain uint8 of one size."""
-    if type(value) is np.ndarray and value.dtype == np.uint8:
-        return value
-    if type(value) is Canvas and value.table.can_be_resized and (size := value.common_size()):
-        spec: Any = spec_at(value.table, *size)
-        images = mark(np.empty((count, *spec.shape), np.uint8), spec)
-        if type(images) is np.ndarray and not value.backend.paint([(value, images, np.arange(count))]):
-            return images
-    raise RowByRowError
-
-
-def _canvas_of(image: Any, backend: Backend) -> Canvas | None:
-    if type(image) is Encoded or image.dtype != np.uint8 or image.ndim not in (2, 3) or not image.size:
-        return None
-    shape, layout, quantization, pil = image.shape, None, None, None
-    if type(image) is not np.ndarray:
-        spec = spec_of(image)
-        layout, quantization, pil = spec.layout, spec.quantization, spec.pil
-        # Alpha and palettes have rules of their own, and the plain ops warn where they take indices as grey.
-        if layout == "CHW" or (pil and pil.name not in ("L", "RGB")) or holds_palette_indices(image):
-            return None
-    if (layout is None and looks_channels_first(shape)) or not backend.takes(shape[0], shape[1]):
-        return None
-    return Canvas(image, shape[0], shape[1], identity(shape[2:], quantization, pil), backend, image.nbytes)
 
 
 def _opened(file: Any, op: Transform, backend: Backend) -> Canvas | None:

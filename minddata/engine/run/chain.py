@@ -13,7 +13,8 @@ from minddata.core.random import RandomStream, derive
 from minddata.core.tensor import read_only
 from minddata.core.transform import Transform
 from minddata.core.types import Array, Values
-from minddata.engine.plan.planner import BlockPlanner, Planner, RowByRowError
+from minddata.engine.plan.blocks import BlockPlanner, RowByRowError
+from minddata.engine.plan.planner import Planner
 from minddata.engine.plan.values import Undecoded, Value, to_array
 from minddata.engine.profile import timed
 from minddata.engine.runtime import Runtime
@@ -58,7 +59,7 @@ class Chain:
         if self._waiting:
             self._steps.pop()
         self._by_label: dict[tuple[Any, int], Values] = {}
-        self._free_bytes = 0 if self.draws else REMEMBERED_BYTES
+        self._free_bytes = REMEMBERED_BYTES
 
     def run(self, values: tuple[Value, ...], key: int, runtime: Runtime) -> tuple[Value, ...]:
         """The results for the sample with this key. Those that are only planned can still fail, in `to_array`."""
@@ -66,14 +67,14 @@ class Chain:
         if type(first) is np.ndarray and not first.ndim and len(values) == 1 and first.dtype.kind in "iu":
             if runtime.backend and not self.draws:
                 return self._by_label.get((first.dtype, first.item())) or self._remember(first, runtime)
-        elif type(first) is Undecoded and len(values) == 1 and steps and not steps[0].user_code:
-            values = (first.file,)
-            steps = [steps[0]._replace(ops=link_drafts([first.decode, *steps[0].ops])), *steps[1:]]
+        elif type(first) is Undecoded and len(values) == 1 and steps:
+            *decode, op = link_drafts([first.decode, *steps[0].ops])
+            values, steps = (first.file,), [_Step(tuple(decode), None, None), steps[0]._replace(ops=(op,)), *steps[1:]]
         return self._planned(steps, values, key, runtime)
 
     def run_block(self, value: Value, keys: Array, runtime: Runtime) -> Value | None:
         """The result for a `Block`'s column, or None if its rows must go one by one."""
-        if self.has_user_code or self._waiting:
+        if self._waiting:
             return None
         try:
             if isinstance(value, np.ndarray) and value.ndim == 1:
@@ -94,15 +95,13 @@ class Chain:
         return np.array(arrays) if len(arrays) == len(labels) and len({x.dtype for x in arrays}) == 1 else None
 
     def _planned(self, steps: list[_Step], values: tuple[Value, ...], key: int, runtime: Runtime) -> tuple[Value, ...]:
-        backend = runtime.backend
-        planner = Planner(values, backend if backend and backend.takes_single_rows else None, runtime.on_plain)
+        planner = Planner(values, runtime.backend and runtime.backend.for_single_rows(), runtime.on_plain)
         for ops, op_key, user_code in steps:
             rng = NO_DRAWS if op_key is None else RandomStream(key ^ op_key)
             if user_code and user_code.is_needed(runtime):
                 name = type(ops[0]).__name__ if isinstance(user_code, OpOnTrial) else repr(ops[0])
-                planner.values = timed(
-                    name, user_code.call, runtime, rng.key, tuple(map(to_array, planner.values)), rng
-                )
+                arrays = tuple(map(to_array, planner.values))
+                planner.values = timed(name, user_code.call, runtime, rng.key, arrays, rng)
             else:
                 planner.run(ops, rng)
         if self._waiting:

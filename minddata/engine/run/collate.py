@@ -80,11 +80,16 @@ class Stack:
 
     def takes(self, block: Value) -> bool:
         if not isinstance(block, Canvas):
-            return isinstance(block, np.ndarray) and self._fits(TensorSpec(block.dtype, block.shape[1:]))
+            return isinstance(block, np.ndarray)
         return (size := block.common_size()) is not None and self._fits(spec_at(block.table, *size))
 
     def put_block(self, indices: Array, block: Any) -> list[int]:
         """Returns the places among `indices` of the rows that the back end has declined."""
+        is_text = not isinstance(block, Canvas) and block.dtype.kind in "US"
+        if is_text or not (isinstance(block, Canvas) or self._fits(TensorSpec(block.dtype, block.shape[1:]))):
+            for place, index in enumerate(indices.tolist()):
+                self._rows[index] = block[place, ...]
+            return []
         for index in indices.tolist():
             self._rows[index] = self._spec
         batch = self._allocate(self._spec)

@@ -1,0 +1,79 @@
+"""Planning a run of rows at once: the same ops and folds as for one row, on arrays that have a number for each."""
+
+import copy
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from minddata.core.errors import DataError
+from minddata.core.ops import takes_runs
+from minddata.core.random import RandomStream, RandomStreams
+from minddata.core.tensor import mark
+from minddata.core.transform import Transform
+from minddata.core.types import Array
+from minddata.engine.plan.canvas import Backend, Canvas, Encoded
+from minddata.engine.plan.planner import Planner
+from minddata.engine.plan.table import spec_at
+from minddata.engine.plan.values import to_array
+
+
+class RowByRowError(Exception):
+    """This block cannot be planned at once."""
+
+
+class BlockPlanner(Planner):
+    """Plans several rows at once, from their files or from a stack of images."""
+
+    __slots__ = ()
+
+    def run_for_each(self, ops: Sequence[Transform], keys: Array) -> None:
+        """Ops that cannot be planned at once run on each image of a stack, so that those around them still can."""
+        before = self.values[0]
+        try:
+            self.values = (copy.copy(before),) if type(before) is Canvas else self.values
+            self.run(ops, RandomStreams(keys))
+        except (RowByRowError, DataError, ValueError, TypeError):
+            self.values = (self._each(ops, _stack_of(before, len(keys)), keys.tolist()),)
+
+    def _each(self, ops: Sequence[Transform], images: Array, keys: list[int]) -> Array:
+        backend, results = self.backend and self.backend.for_single_rows(), images
+        for place, key in enumerate(keys):
+            (row := Planner((images[place],), backend, self.on_plain)).run(ops, RandomStream(key))
+            result, *others = map(to_array, row.values)
+            if not place and (result.shape != images.shape[1:] or not images.flags.writeable):
+                results = np.empty((len(keys), *result.shape), np.uint8)
+            if others or (type(result), result.dtype, result.shape) != (np.ndarray, results.dtype, results.shape[1:]):
+                raise RowByRowError
+            results[place] = result
+        return results
+
+    def run(self, ops: Iterable[Transform], rng: RandomStream) -> None:
+        for op in ops:
+            if not takes_runs(op):
+                raise RowByRowError
+            super().run([op], rng)
+
+    def spec(self) -> Any:
+        value = self.values[0]
+        return value if type(value) is Canvas else self.backend and self.canvas_of(value, self.backend)
+
+    def compute(self, op: Transform, rng: RandomStream) -> None:
+        raise RowByRowError
+
+    def canvas_of(self, image: Any, backend: Backend) -> Canvas | None:
+        if canvas := None if type(image) is Encoded else super().canvas_of(image[0], backend):
+            canvas.source = image.reshape(*image.shape[:3], -1)
+        return canvas
+
+
+def _stack_of(value: Any, count: int) -> Array:
+    """The block's images, if they are plain uint8 of one size."""
+    if type(value) is np.ndarray and value.dtype == np.uint8:
+        return value
+    if type(value) is Canvas and value.table.can_be_resized and (size := value.common_size()):
+        spec: Any = spec_at(value.table, *size)
+        images = mark(np.empty((count, *spec.shape), np.uint8), spec)
+        if type(images) is np.ndarray and not value.backend.paint([(value, images, np.arange(count))]):
+            return images
+    raise RowByRowError
