@@ -1,6 +1,7 @@
 import gc
 import multiprocessing
 import os
+import pickle
 import random
 import subprocess
 import sys
@@ -74,6 +75,31 @@ def test_a_failing_sample_is_skipped_but_a_dead_worker_is_not():
         values(rows)
     assert not isinstance(caught.value, md.DataError)
     assert not workers_alive()
+
+
+def test_large_arrays_of_any_layout_travel_both_ways():
+    image = np.random.default_rng(0).random((700, 900))
+    arrays = [image, image.T, image[::-1, ::2], np.broadcast_to(image[0], image.shape), image[:0]]
+    data = rows_from(arrays.__getitem__, len(arrays), shuffle=False)
+    data = data.map(lambda x: -x, num_parallel_workers=2, python_multiprocessing=True)
+    for (found,), given in zip(data, arrays, strict=True):
+        np.testing.assert_array_equal(found, -given, strict=True)
+    del data
+    gc.collect()
+    assert not workers_alive()
+
+
+def test_a_worker_that_dies_halfway_through_its_answer_is_reported():
+    def half_an_answer(*_):
+        def send(end, message):
+            end.sendall(pickle.dumps(message, 5)[:-1000])
+            os._exit(7)
+
+        sys.modules["minddata.engine.usercode.worker"]._send = send
+        return np.zeros(10**5)
+
+    with pytest.raises(RuntimeError, match="a worker process exited with code 7"):
+        values(rows_from(half_an_answer))
 
 
 def test_a_break_stops_workers_that_are_stuck():

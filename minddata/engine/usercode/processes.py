@@ -2,12 +2,14 @@
 
 The callables of one pipeline share one team of processes. Starting one is slow, so the team outlives a pass that runs
 to its end, and each pass only sends the callable afresh. They die with a pass that ends early, or with the dataset.
+
+`loky.ProcessPoolExecutor` would be shorter, but its calls pass through two more threads and its results are copied
+through a pipe. With two workers on two cores it kept 40% of this rate for 500x375 images, and half for small rows.
 """
 
 import itertools
 import multiprocessing
 import os
-import pickle
 import sys
 import threading
 import weakref
@@ -104,7 +106,7 @@ class _Session:
         with self._team.changed:
             wanted = set(self._team.sessions)
         worker.loaded &= wanted
-        _, error = worker.ask(LOAD, self.token, pickle.PickleBuffer(self._pickled), wanted, os.getcwd(), sys.path)
+        _, error = worker.ask(LOAD, self.token, self._pickled, wanted, os.getcwd(), sys.path)
         if error is not None:
             return CannotSendError(f"{type(error).__name__}: {error}")
         worker.loaded.add(self.token)

@@ -6,27 +6,23 @@ import os
 import pickle
 import signal
 import socket
-import struct
 import sys
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import wait
+from types import SimpleNamespace
 from typing import Any
 
 import cv2
-import numpy as np
 
 from minddata.core.forks import at_fork
-from minddata.core.types import Array
 from minddata.engine.usercode.seeding import seed_globals
 
 PROCESS_NAME = "minddata_worker"
 LOAD, CALL = range(2)
-HEADER = struct.Struct("<QQ")
-"""The length of a message's pickle, and how many large buffers follow it."""
-LARGE_BYTES = 1 << 15
 SOCKET_BYTES = 1 << 22
 SECONDS_BETWEEN_CHECKS = 0.5
+DISCONNECTED = EOFError, OSError, pickle.UnpicklingError  # The last is for a message that is cut short.
 
 
 class WorkerDiedError(RuntimeError):
@@ -56,7 +52,7 @@ class Worker:
                 if not self._process.is_alive():
                     raise EOFError
             result, failure = _receive(self._socket)
-        except (EOFError, OSError):
+        except DISCONNECTED:
             self._process.join(SECONDS_BETWEEN_CHECKS)
             code = self._process.exitcode or 0
             how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
@@ -97,7 +93,7 @@ def _serve(end: socket.socket) -> None:
     multiprocessing.current_process().daemon = False  # The user's code may start processes of its own.
     cv2.setNumThreads(0)
     functions: dict[int, Callable[..., Any]] = {}
-    with contextlib.suppress(EOFError, OSError):
+    with contextlib.suppress(*DISCONNECTED):
         while True:
             reply = _answer(functions, *_receive(end))
             sys.stdout.flush()
@@ -131,32 +127,10 @@ def _portable(error: BaseException) -> BaseException:
 
 
 def _send(end: socket.socket, message: Any) -> None:
-    large: list[memoryview] = []
-
-    def stays_inside(buffer: pickle.PickleBuffer) -> bool:
-        if (raw := buffer.raw()).nbytes >= LARGE_BYTES:
-            large.append(raw)
-        return raw.nbytes < LARGE_BYTES
-
-    pickled = pickle.dumps(message, 5, buffer_callback=stays_inside)
-    sizes = struct.pack(f"<{len(large)}Q", *(raw.nbytes for raw in large))
-    end.sendall(HEADER.pack(len(pickled), len(large)) + sizes + pickled)
-    for raw in large:
-        end.sendall(raw)
+    """With protocol 5, a large array goes from its own memory to the socket, and is read straight into the new one."""
+    pickle.dump(message, SimpleNamespace(write=end.sendall), 5)
 
 
 def _receive(end: socket.socket) -> Any:
-    length, count = HEADER.unpack(_read(end, HEADER.size).data)
-    start = _read(end, 8 * count + length).data
-    buffers = [_read(end, size).data for size in struct.unpack_from(f"<{count}Q", start)]
-    return pickle.loads(start[8 * count :], buffers=buffers)
-
-
-def _read(end: socket.socket, size: int) -> Array:
-    data = np.empty(size, np.uint8)
-    missing = data.data
-    while missing:
-        if not (count := end.recv_into(missing, 0, socket.MSG_WAITALL)):
-            raise EOFError
-        missing = missing[count:]
-    return data
+    with end.makefile("rb") as stream:  # The ends take turns, so it cannot read ahead into another message.
+        return pickle.load(stream)
