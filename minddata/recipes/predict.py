@@ -11,9 +11,7 @@ import numpy as np
 from PIL import Image
 
 from minddata import codecs
-from minddata.core import config
 from minddata.core.errors import DataError
-from minddata.core.forks import Lock
 from minddata.core.random import current_stream
 from minddata.core.spec import UNKNOWN, TensorSpec, fits
 from minddata.core.tensor import from_user, mark, spec_of, without_pil_mark
@@ -29,9 +27,6 @@ from minddata.recipes import pictures
 from minddata.recipes.specs import is_file
 from minddata.transforms.values.decode import Decode, is_picture
 
-_runtimes: dict[str, Runtime] = {}
-_loading_kernels = Lock()
-
 
 class Predictor:
     def __init__(self, ops: Sequence[Transform], inputs: Sequence[TensorSpec] | None) -> None:
@@ -46,14 +41,14 @@ class Predictor:
         if len(inputs) != len(declared) or not inputs:
             wanted = ", ".join(f"{spec.name}: {spec}" for spec in declared)
             raise TypeError(f"predict got {len(inputs)} input(s), but the recipe takes {wanted or 'one or more'}")
-        runtime = _runtime()
+        runtime = Runtime.shared()
         if len(inputs) == 1 and is_file(declared[0]) and _is_several(inputs[0]):
             given: Values = ()
             results = self._batch(inputs[0], declared, runtime)
         else:
             chain, given = self._start(inputs, declared)
             results = _planned(chain, given, _path(inputs[0], declared[0]) or "", runtime).arrays()
-        _reconsider(runtime)
+        runtime.reconsider()
         return _to_user(given, results)
 
     def _batch(self, images: Sequence[Any], declared: Sequence[TensorSpec], runtime: Runtime) -> Values:
@@ -138,20 +133,3 @@ def _path(value: Any, spec: TensorSpec) -> str | None:
 
 def _told(spec: TensorSpec) -> str:
     return " ".join(str(fact) for fact in (spec, spec.layout, spec.quantization) if fact)
-
-
-def _runtime() -> Runtime:
-    mode = config.get_optimize()
-    if mode not in _runtimes:
-        with _loading_kernels:
-            _runtimes[mode] = Runtime(optimize=mode)
-    return _runtimes[mode]
-
-
-def _reconsider(runtime: Runtime) -> None:
-    """One thread loads the kernels while the others carry on without them."""
-    if runtime.on_plain and _loading_kernels.acquire(blocking=False):
-        try:
-            runtime.reconsider()
-        finally:
-            _loading_kernels.release()

@@ -3,6 +3,7 @@
 import itertools
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -45,6 +46,24 @@ def test_a_long_pass_turns_to_the_kernels_but_a_peek_does_not(loads):
     for _ in range(3):
         next(rows)
     assert loads
+
+
+def test_other_threads_carry_on_while_one_loads_the_kernels(loads, monkeypatch):
+    first, second = Runtime(), Runtime()
+
+    def load():
+        loads.append(1)
+        if len(loads) == 1:
+            with ThreadPoolExecutor() as other:
+                other.submit(second.reconsider).result()
+        return ARRAYS
+
+    monkeypatch.setattr(loading, "kernels", load)
+    first.on_plain(1000)
+    first.reconsider()
+    assert (first.on_plain, loads) == (None, [1])
+    second.reconsider()
+    assert (second.on_plain, loads) == (None, [1, 1])
 
 
 def test_a_small_job_imports_no_numba():
