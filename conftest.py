@@ -1,6 +1,11 @@
 """Set-up shared by the tests and the docstring examples."""
 
 import os
+import platform
+
+# The last bits of a least-squares fit follow the routines that OpenBLAS picks, and the stored digests are of these.
+if platform.machine() == "x86_64":
+    os.environ["OPENBLAS_CORETYPE"] = "Haswell"
 
 import numpy as np
 import pytest
@@ -8,6 +13,7 @@ import pytest
 from minddata.core import config
 
 os.environ.update(RAY_USAGE_STATS_ENABLED="0", AWS_EC2_METADATA_DISABLED="true", NO_ALBUMENTATIONS_UPDATE="1")
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 # Programs that tests start run this checkout too, and so share its compiled kernels.
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.path.dirname(__file__), os.environ.get("PYTHONPATH")]))
 

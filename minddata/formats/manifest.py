@@ -16,7 +16,7 @@ SKIPPED = "skipped.jsonl"
 WRITTEN_BY = "minddata"
 DAMAGE_NOTE = b'{"version": %d}\n' % VERSION
 
-_OURS = re.compile(rb'"written_by":\s*"%b",\s*"version":\s*(\d{1,9})' % WRITTEN_BY.encode())
+OUR_MARK = re.compile(rb'"written_by":\s*"%b",\s*"version":\s*(\d{1,9})' % WRITTEN_BY.encode())
 _MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
 
 
@@ -57,7 +57,7 @@ def read_manifest(folder: Folder) -> Manifest | None:
         content = folder.read_if_present(MANIFEST)
     except NotADirectoryError:
         raise NotADirectoryError(f"{folder.location}: this is a file, not a folder.") from None
-    if content is None or not (found := _OURS.search(content)):
+    if content is None or not (found := OUR_MARK.search(content)):
         return None
     if int(found[1]) != VERSION:
         cause = f"its version is {int(found[1])}, but this minddata reads version {VERSION}. Upgrade minddata."

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from minddata.codecs.signatures import SIGNATURE_SIZE, image_format
 from minddata.datasets.listing.texts import Texts
-from minddata.formats.manifest import _OURS, MANIFEST
+from minddata.formats.manifest import MANIFEST, OUR_MARK
 from minddata.formats.storage import is_visible
 
 IMAGE_EXTENSIONS = (
@@ -80,7 +80,7 @@ class FileList:
         jobs = [
             os.fsencode(path.removesuffix(MANIFEST))
             for path in manifests
-            if read_start and _OURS.search(read_start(path, _MANIFEST_START))
+            if read_start and OUR_MARK.search(read_start(path, _MANIFEST_START))
         ]
         for job in (inner := tuple(filter(None, jobs))):
             _warn_of_job(f"{root}/{os.fsdecode(job[:-1])}")
@@ -122,7 +122,7 @@ def _holds_job(folder: bytes) -> bool:
     if not (os.path.isfile(path := os.path.join(folder, _MANIFEST)) and os.access(path, os.R_OK)):
         return False
     with open(path, "rb") as file:
-        return bool(_OURS.search(file.read(_MANIFEST_START)))
+        return bool(OUR_MARK.search(file.read(_MANIFEST_START)))
 
 
 def _warn_of_job(folder: str) -> None:

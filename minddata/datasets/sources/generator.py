@@ -170,10 +170,10 @@ class _SampledBatches(Node):
         self._sampler = _BatchSampler(list(own) if is_one_shot(own) else own)
         self._rows = Sampled(rows, self._sampler)
         if collate is None:
-            self._batch = Batch(self._rows, lambda _: 1, False)
+            self._batch = Batch(self._rows, _any_size, False)
         else:
             function = functools.partial(_collate, collate)
-            self._batch = MappedBatch(self._rows, lambda _: 1, False, function, (None, None), None, False)
+            self._batch = MappedBatch(self._rows, _any_size, False, function, (None, None), None, False)
         super().__init__(self._rows)
         self.specs, self.streams = self._batch.specs, self._batch.streams
 
@@ -185,6 +185,11 @@ class _SampledBatches(Node):
 
     def fingerprint(self) -> str:
         return "batch as the sampler says"
+
+
+def _any_size(_: object) -> int:
+    """Each pass puts the sampler's sizes in its place."""
+    return 1
 
 
 def _collate(collate: Callable[..., Any], *columns_and_info: Any) -> Any:
