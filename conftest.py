@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from minddata.core import config
+from minddata.engine.backends import background
 
 os.environ.update(RAY_USAGE_STATS_ENABLED="0", AWS_EC2_METADATA_DISABLED="true", NO_ALBUMENTATIONS_UPDATE="1")
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -21,4 +22,5 @@ os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.path.dirname(__file_
 @pytest.fixture(autouse=True)
 def default_settings(monkeypatch, doctest_namespace):
     monkeypatch.setattr(config, "_settings", config._Settings())
+    monkeypatch.setattr(background, "SECONDS_TO_LOAD", float("inf"))  # No thread outlives a test.
     doctest_namespace["np"] = np

@@ -14,7 +14,8 @@ from random import Random
 
 import numpy as np
 
-from minddata.kernels.compiler import cache
+from minddata.codecs.jpeg_damage import scan_damage
+from minddata.kernels.seek_index import SeekIndex
 from tests.codecs import jpeg_files as files
 
 INPUTS_PER_ORIGINAL = 100
@@ -78,13 +79,14 @@ def alter(random, source):
     return bytes(data)
 
 
-def try_input(decoder, rng, data):
+def try_input(decoder, rng, data, index):
     """The outcome, which is "wrong" for pixels that OpenCV does not give. A bad index raises IndexError.
 
-    Each input is read at full size and at one reduction.
+    Each input is read at full size and at one reduction. The index holds its original and its siblings, and so would
+    give it their entries if it mistook one for another.
     """
-    decoder.scan_damage(files.as_array(data))
-    jpeg = decoder.open_jpeg(files.as_array(data))
+    scan_damage(files.as_array(data))
+    jpeg = decoder.open_jpeg(files.as_array(data), index)
     if jpeg is None:
         return "not opened"
     outcomes = {compare(rng, data, jpeg.reduced(factor)) for factor in (1, 2 << int(rng.integers(3)))}
@@ -93,6 +95,7 @@ def try_input(decoder, rng, data):
 
 def compare(rng, data, jpeg):
     windows = [(0, 0, jpeg.height, jpeg.width), files.random_window(rng, jpeg.height, jpeg.width)]
+    windows = windows[:: rng.choice([1, -1])]  # The first fills the index.
     results = [(window, pixels) for window in windows if (pixels := jpeg.read(*window)) is not None]
     if not results:
         return "handed over"
@@ -103,10 +106,7 @@ def compare(rng, data, jpeg):
 
 
 def checked_decoder():
-    # Numba's cache does not tell a checked build from a normal one.
-    os.environ["NUMBA_CACHE_DIR"] = str(cache.directory() / "bounds-checked")
     os.environ["NUMBA_BOUNDSCHECK"] = "1"
-    cache.directory.cache_clear()
     from tests.kernels import decoder_alone
 
     return decoder_alone
@@ -119,14 +119,18 @@ def main():
     arguments = parser.parse_args()
     decoder = checked_decoder()
     rng, random, outcomes = np.random.default_rng(arguments.seed), Random(arguments.seed), Counter()
+    index, indexed_bytes = SeekIndex(), 0
     sys.stderr = os.fdopen(os.dup(2), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # libjpeg warns about most inputs.
     for number in range(arguments.inputs):
         if number % INPUTS_PER_ORIGINAL == 0:
-            source = original(rng)
+            indexed_bytes += index.nbytes
+            source, index = original(rng), SeekIndex()
+            comment = files.segment(0xFE, bytes(2048)) * (rng.random() < 0.7)  # A short file is not indexed.
         data = alter(random, source) if number % INPUTS_PER_ORIGINAL else source
+        data = data[:2] + comment + data[2:]
         try:
-            outcome = try_input(decoder, rng, data)
+            outcome = try_input(decoder, rng, data, index.memory(1 << 20))
         except IndexError:
             outcome = "out of bounds"
         outcomes[outcome] += 1
@@ -135,8 +139,8 @@ def main():
             path.write_bytes(data)
             sys.exit(f"{outcome}: {path}")
     print(json.dumps(outcomes))
-    if not outcomes["equal"]:
-        sys.exit("no pixels were compared: the decoder is off, or there were too few inputs")
+    if not (outcomes["equal"] and indexed_bytes):
+        sys.exit("no pixels were compared, or none through the index: the decoder is off, or there were too few inputs")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,8 @@ from typing import TextIO
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
+from minddata.kernels.calls import CHECK
+
 EXIT_FAILED, EXIT_SKIPPED, EXIT_INTERRUPTED = 1, 3, 130
 A_MOMENT = 1.5
 """In seconds. Loading a kernel that is compiled already takes less."""
@@ -25,12 +27,10 @@ def say(line: str, stream: TextIO | None = None) -> None:
 
 def load_scan_check() -> None:
     """Compile the walk through a JPEG's scans on this thread, which Ctrl-C reaches, and say so if it takes a while."""
-    from minddata.kernels.jpeg import entry  # Imports Numba.
-
     timer = threading.Timer(A_MOMENT, say, ["Compiling the JPEG check. It is kept for later runs.", sys.stderr])
     timer.start()
     try:
-        entry.check.load()
+        CHECK.load()
     finally:
         timer.cancel()
 

@@ -19,6 +19,7 @@ __all__ = [
     "get_optimize",
     "get_prefetch_size",
     "get_seed",
+    "get_seek_index_size",
     "set_enable_shared_mem",
     "set_error_samples_mode",
     "set_num_parallel_workers",
@@ -26,6 +27,7 @@ __all__ = [
     "set_optimize",
     "set_prefetch_size",
     "set_seed",
+    "set_seek_index_size",
 ]
 
 Optimize = Literal["auto", "always", "off"]
@@ -46,6 +48,7 @@ class _Settings:
     workers: int | None = None
     prefetch_size: int = 16
     optimize: Optimize = "auto"
+    seek_index_size: int = 256 << 20
     error_samples_mode: ErrorSamplesMode = ErrorSamplesMode.RETURN
     shared_mem: bool = True
     numa: bool = False
@@ -96,6 +99,18 @@ def set_optimize(mode: Optimize) -> None:
 
 def get_optimize() -> Optimize:
     return _settings.optimize
+
+
+def set_seek_index_size(size: int) -> None:
+    """Set the bytes that all datasets together may keep to enter a JPEG faster the next time, about 1 kB for each.
+
+    With 0 they keep none. It never changes a result.
+    """
+    _settings.seek_index_size = checked("size", size, integer(0, 1 << 40))
+
+
+def get_seek_index_size() -> int:
+    return _settings.seek_index_size
 
 
 def set_error_samples_mode(error_samples_mode: ErrorSamplesMode | str) -> None:

@@ -4,6 +4,7 @@ The planner folds these into a canvas, and `Together` moves boxes by them. A `ma
 that size, whose first pixel reaches from (0, 0) to (1, 1), to the place in the result.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -91,10 +92,26 @@ class Resampling(Stage):
 
 @dataclass(slots=True)
 class Projection(Stage):
-    forward: Array
+    inverse: Sequence[float]
+    """The 3 x 3 matrix from a pixel of the result to its place in the input, row after row."""
+    centre: float
+    """Where that matrix has the middle of the first pixel, on both axes."""
+    height: int
+    width: int
+    fill: float | Sequence[float]
+    method: str | None
 
     def matrix(self, size: Size) -> Array:
-        return self.forward
+        forward, half = np.linalg.inv(np.reshape(self.inverse, (3, 3))), 0.5 - self.centre
+        matrix: Array = scale_and_shift(1, 1, half, half) @ forward @ scale_and_shift(1, 1, -half, -half)
+        return matrix
+
+
+@dataclass(slots=True)
+class Recolouring(Stage):
+    method: str
+    """Whose pixels it gives on 8-bit RGB, such as "Pillow hue"."""
+    amount: float = 0.0
 
 
 def in_place(op: Any, x: Picture) -> Stage:

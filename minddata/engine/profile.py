@@ -69,6 +69,10 @@ def recording(workers: int) -> Iterator[Profile]:
         profile.stages = {name: nanoseconds / 1e9 for name, nanoseconds in laps.items()}
 
 
+def is_recording() -> bool:
+    return _laps is not None
+
+
 def timed(stage: str, function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
     """Call the function. While recording, its time goes to `stage`, less that of the stages inside it."""
     if _laps is None:

@@ -1,5 +1,6 @@
 """What the steps of one pass, job or call share while it runs."""
 
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import ClassVar
@@ -7,9 +8,10 @@ from typing import ClassVar
 from minddata.core import config
 from minddata.core.config import Optimize
 from minddata.core.forks import Lock
-from minddata.engine.backends import loading
+from minddata.engine.backends import background, loading
 from minddata.engine.backends.arrays import ARRAYS
 from minddata.engine.plan.canvas import Backend, Encoded, Stretch
+from minddata.kernels.seek_index import SeekIndex
 
 
 class Runtime:
@@ -18,9 +20,16 @@ class Runtime:
     earlier_plain_seconds: ClassVar[float] = 0.0
     """Waiting for the plain ops so far. Epochs and calls tend to repeat, so it counts as to come."""
     _shared: ClassVar[dict[Optimize, "Runtime"]] = {}
-    _loading_kernels: ClassVar[Lock] = Lock()
+    _first_plain_time: ClassVar[float | None] = None
 
-    def __init__(self, *, workers: int = 1, optimize: Optimize | None = None, seeded: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        workers: int = 1,
+        optimize: Optimize | None = None,
+        seeded: bool = False,
+        seek_index: SeekIndex | None = None,
+    ) -> None:
         optimize = optimize or config.get_optimize()
         self.workers = workers
         self.seeded = seeded
@@ -32,8 +41,9 @@ class Runtime:
         self.on_plain: Callable[[float], None] | None = None
         """Set for as long as `auto` has not decided about the kernels."""
         self._plain_seconds = 0.0
+        self._seek_index = seek_index
         if optimize == "always" or (optimize == "auto" and loading.are_loaded()):
-            self.backend = loading.kernels()
+            self.backend = loading.kernels().with_index(seek_index)
         elif optimize == "auto":
             self.backend, self.on_plain = ARRAYS, self._count_plain_time
 
@@ -41,8 +51,7 @@ class Runtime:
     def shared(cls) -> "Runtime":
         """The one for calls that belong to no pass or job."""
         if (mode := config.get_optimize()) not in cls._shared:
-            with cls._loading_kernels:
-                cls._shared[mode] = cls(optimize=mode)
+            cls._shared[mode] = cls(optimize=mode)
         return cls._shared[mode]
 
     def fetch(self, files: Sequence[str | Stretch | None]) -> Iterator[Encoded | None]:
@@ -56,20 +65,17 @@ class Runtime:
     def _count_plain_time(self, seconds: float) -> None:
         self._plain_seconds += seconds / self.workers
         Runtime.earlier_plain_seconds += seconds / self.workers
+        Runtime._first_plain_time = Runtime._first_plain_time or time.monotonic()
 
     def reconsider(self, done: int = 1, left: int = 0) -> None:
-        """Under `auto`, turn to the kernels if that pays, with `done` rows delivered and `left` to go.
-
-        This may compile, so call it from the thread that Ctrl-C reaches. Other threads carry on meanwhile.
-        """
-        if not self.on_plain or not self._loading_kernels.acquire(blocking=False):
+        """Under `auto`, turn to the kernels if they are ready, with `done` rows delivered and `left` to go."""
+        if not self.on_plain:
             return
+        # A server may compute little, but it has been at it for long, and will go on.
+        lasted = time.monotonic() - self._first_plain_time if self._first_plain_time else 0
         try:
-            plain_seconds = self.earlier_plain_seconds + self._plain_seconds * left / done
-            if loading.are_loaded() or loading.pay_off(plain_seconds):
-                self.backend, self.on_plain = loading.kernels(), None
+            if background.are_ready(max(self.earlier_plain_seconds + self._plain_seconds * left / done, lasted / 2)):
+                self.backend, self.on_plain = loading.kernels().with_index(self._seek_index), None
         except Exception as error:  # Nobody asked for the kernels, so a Numba that fails must not end the job.
             warnings.warn(f"minddata goes on without its compiled kernels, and more slowly: {error}", stacklevel=2)
             self.on_plain = None
-        finally:
-            self._loading_kernels.release()

@@ -1,5 +1,6 @@
-"""Numba kernels, which know nothing of ops. Importing any module, but for `program` and `cache`, imports Numba.
+"""Compiled code, which knows nothing of ops.
 
 Python calls a `jit.kernel`, which is built from `parts`, whose inner loops are `vectors.vector_code`. The two that do
-the work each take a run of rows: `fetch` reads files, and `execute` runs a `Program`.
+the work each take a run of rows: `fetch` reads files, and `execute` runs a `Program`. Others import only `calls`,
+`program`, `seek_index` and `jpeg.statuses`, which do without Numba.
 """

@@ -1,111 +1,117 @@
-"""Runs a `Program`. Each step's function takes its operands, the image so far, and scratch memory for its result."""
-
-import numpy as np
+"""Runs a `Program`. Each step's function takes its operands and the image so far, and returns the next image."""
 
 from minddata.core.types import Array
+from minddata.kernels.colour.recolour import recolour
+from minddata.kernels.compiler.arrays import Record, float64_at, int64_at, to_fixed_tuple, uint8_at
 from minddata.kernels.compiler.jit import integers, kernel, writes
-from minddata.kernels.compiler.parts import allocating
-from minddata.kernels.compiler.system import CLOCK, bytes_at, nanoseconds, to_fixed_tuple
-from minddata.kernels.jpeg.entry import decode_jpeg
-from minddata.kernels.paint import LEVELS, fill_around, paint
-from minddata.kernels.program import DECODE, LINEAR, OPERANDS, PIXELS, RESIZE, SCRATCH, SPILL_BYTES, TURN
+from minddata.kernels.compiler.parts import compact, raising
+from minddata.kernels.compiler.system import CLOCK, nanoseconds, start_of
+from minddata.kernels.image import INTERLEAVED, JPEG, RESIZED, blank_after, new_image, stored_row
+from minddata.kernels.jpeg.entry import open_jpeg
+from minddata.kernels.paint import fill_around, paint
+from minddata.kernels.program import CROP, DECODE, LINEAR, OPERANDS, PIXELS, RECOLOUR, RESIZE, SCRATCH, TRANSPOSE, WARP
 from minddata.kernels.resize.linear import resize_linear
 from minddata.kernels.resize.pillow import resize_pillow
-from minddata.kernels.turn import turn
+from minddata.kernels.rows import stored
+from minddata.kernels.scratch import emptied
+from minddata.kernels.transpose import transpose
+from minddata.kernels.warp import warp
 
 
-@allocating
-def _memory(out: int, scratch: Array, height: int, row_bytes: int) -> Array:
-    """For a step's result, with the room that `result_array` has."""
-    size = (height + 1) * row_bytes + SPILL_BYTES
-    if out != SCRATCH:
-        return bytes_at(out, size)
-    return scratch if size <= len(scratch) else np.empty(size, np.uint8)
+@compact
+def _begin(step: int, operands: Array, memory: Array, seek_index: int, declined: int) -> Record:
+    side, other_side = emptied(memory[0]), emptied(memory[1])
+    if step == PIXELS:
+        start, stride, height, width, channels = to_fixed_tuple(operands, 5)
+        image = new_image(side.start, other_side.start, INTERLEAVED, height, width, channels)
+        image.start, image.stride = start, stride
+        int64_at(declined, 1)[0] = False
+        return image
+    file, size, reduction, top, left, height, width = to_fixed_tuple(operands, 7)
+    image = new_image(side.start, other_side.start, JPEG, height, width, 3)
+    image.start = open_jpeg(uint8_at(file, size), reduction, (top, left, height, width), seek_index, side)
+    image.declined, int64_at(declined, 1)[0] = declined, image.start == 0
+    return image
 
 
-@allocating
-def _image(memory: Array, height: int, width: int, channels: int) -> Array:
-    return memory[: height * width * channels].reshape(height, width, channels)
+@raising
+def _check_window(top: int, left: int, height: int, width: int, whole_height: int, whole_width: int) -> None:
+    if not (0 <= top < top + height <= whole_height and 0 <= left < left + width <= whole_width):
+        raise ValueError("the window is empty or reaches outside its image.")
 
 
-@allocating
-def _pixels(operands: Array) -> Array:
-    start, height, width, channels = to_fixed_tuple(operands, 4)
-    return _image(bytes_at(start, height * width * channels), height, width, channels)
+@compact
+def _crop(operands: Array, source: Record) -> Record:
+    top, left, height, width = to_fixed_tuple(operands, 4)
+    _check_window(top, left, height, width, source.height, source.width)
+    image = stored(source)
+    image.start, image.height, image.width = stored_row(image, top) + left, height, width
+    return image
 
 
-@allocating
-def _decode(operands: Array, scratch: Array) -> Array:
-    """An empty image if the file is irregular."""
-    file, size, reduction, top, left, height, width, out = to_fixed_tuple(operands, 8)
-    memory = _memory(out, scratch, height, 3 * width)
-    is_sound = decode_jpeg(bytes_at(file, size), reduction, (top, left, height, width), memory[: 3 * height * width])
-    return _image(memory, height if is_sound else 0, width, 3)
+@compact
+def _resize(operands: Array, image: Record) -> Record:
+    method, geometry = operands[0], to_fixed_tuple(operands[1:], 10)
+    _, _, old_height, old_width, new_height, new_width, top, left, height, width = geometry
+    _check_window(0, 0, 1, 1, old_height, old_width)
+    _check_window(top, left, height, width, new_height, new_width)
+    if method != LINEAR:
+        return resize_pillow(image, geometry, method)
+    return resize_linear(stored(image) if image.kind == RESIZED or image.changes else image, geometry)
 
 
-@allocating
-def _turn(operands: Array, image: Array, scratch: Array) -> Array:
-    swap_axes, flip_rows, flip_columns, out = to_fixed_tuple(operands, 4)
-    height, width = (image.shape[1], image.shape[0]) if swap_axes else (image.shape[0], image.shape[1])
-    result = _image(_memory(out, scratch, height, 3 * width), height, width, 3)
-    turn(image, swap_axes, flip_rows, flip_columns, result)
+@raising
+def _paint(operands: Array, image: Record) -> Record:
+    flip_rows, flip_columns, table, fill, out = to_fixed_tuple(operands, 5)
+    height, width, channels, itemsize, channels_first, top, left, streams = to_fixed_tuple(operands[5:], 8)
+    _check_window(top, left, image.height, image.width, height, width)
+    if itemsize != 1 and (not table or out == SCRATCH or (itemsize != 2 and itemsize != 4)):
+        raise ValueError("paint: the output's values must have 1, 2 or 4 bytes.")
+    result, stride, channel_step = image, width * channels * itemsize, 0
+    if out == SCRATCH:
+        result = blank_after(image, height, width, channels)
+        out, stride, channel_step = result.start, result.stride, result.step
+    elif channels_first or channels == 1:
+        stride, channel_step = width * itemsize, height * width * itemsize
+    target = out, height, width, channels, itemsize, stride, channel_step, streams
+    if fill:
+        fill_around(image, fill, target, top, left)
+    paint(image, flip_rows, flip_columns, table, target, top, left)
     return result
 
 
-@allocating
-def _resize(operands: Array, image: Array, scratch: Array) -> Array:
-    method, out, geometry = operands[0], operands[11], to_fixed_tuple(operands[1:], 10)
-    _, _, old_height, old_width, new_height, new_width, top, left, height, width = geometry
-    if not (0 <= top < top + height <= new_height and 0 <= left < left + width <= new_width):
-        raise ValueError("resize: the window is empty or reaches outside the resized image.")
-    if not (image.shape[2] <= 4 and old_height > 0 and old_width > 0):
-        raise ValueError("resize: the image must have pixels, of 1 to 4 channels.")
-    memory = _memory(out, scratch, height, width * image.shape[2])
-    if method == LINEAR:
-        resize_linear(image, geometry, memory)
-    else:
-        resize_pillow(image, geometry, method, memory)
-    return _image(memory, height, width, image.shape[2])
+@compact
+def _next(step: int, operands: Array, image: Record) -> Record:
+    floats = float64_at(start_of(operands), len(operands))
+    if step == TRANSPOSE:
+        return transpose(image, operands[0], operands[1])
+    if step == CROP:
+        return _crop(operands, image)
+    if step == RESIZE:
+        return _resize(operands, image)
+    if step == RECOLOUR:
+        return recolour(image, operands[0], floats[1])
+    if step == WARP:
+        return warp(stored(image), floats, operands[6], to_fixed_tuple(operands[7:], 4))
+    return _paint(operands, image)
 
 
-@allocating
-def _paint(operands: Array, image: Array, scratch: Array) -> Array:
-    window, layout = to_fixed_tuple(operands, 4), to_fixed_tuple(operands[9:], 5)
-    flip_rows, flip_columns, table, fill, out = to_fixed_tuple(operands[4:], 5)
-    height, width, channels, itemsize, _ = layout
-    place = operands[14], operands[15], window[2], window[3]
-    row_bytes = width * channels * itemsize
-    memory = _memory(out, scratch, height, row_bytes)[: height * row_bytes]
-    paint(image, window, flip_rows, flip_columns, bytes_at(table, channels * LEVELS * itemsize), memory, layout, place)
-    if fill:
-        fill_around(bytes_at(fill, channels * itemsize), memory, layout, place)
-    return _image(memory, height, width, channels * itemsize)
-
-
-@kernel(words=integers(1, readonly=True), scratch=writes(2), declined=integers(1), laps=integers(1))
-def execute(words: Array, scratch: Array, declined: Array, laps: Array) -> int:
-    """Returns how many images it has declined, with their numbers in `declined`. Adds each step's time to `laps`."""
-    image = _image(scratch[0], 0, 0, 0)
-    at = images = count = side = 0
-    before = nanoseconds(CLOCK)
+@kernel(memory=writes(2), words=integers(1, readonly=True), declined=integers(1), laps=integers(1))
+def execute(memory: Array, words: Array, seek_index: int, declined: Array, laps: Array) -> int:
+    """Notes in `declined` whether each image is. If there are `laps`, each step's time is added there."""
+    side = emptied(memory[0]).start
+    image, at, number = new_image(side, side, INTERLEAVED, 0, 0, 0), 0, -1
     while at < len(words):
-        step = words[at]
+        step, before = words[at], nanoseconds(CLOCK) if len(laps) else 0
         operands = words[at + 1 : at + 1 + OPERANDS[step]]
         at += 1 + len(operands)
-        side = 1 - side
         if step == PIXELS or step == DECODE:  # noqa: SIM109
-            image = _pixels(operands) if step == PIXELS else _decode(operands, scratch[side])
-            declined[count] = images
-            images, count = images + 1, count + (image.size == 0)
-        elif image.size == 0:
-            continue
-        elif step == TURN:
-            image = _turn(operands, image, scratch[side])
-        elif step == RESIZE:
-            image = _resize(operands, image, scratch[side])
-        else:
-            image = _paint(operands, image, scratch[side])
-        now = nanoseconds(CLOCK)
-        laps[step] += now - before
-        before = now
-    return count
+            number += 1
+            image = _begin(step, operands, memory, seek_index, start_of(declined) + 8 * number)
+        elif not declined[number]:
+            image = _next(step, operands, image)
+        if len(laps):
+            if not declined[number] and step != PIXELS:
+                image = stored(image)
+            laps[step] += nanoseconds(CLOCK) - before
+    return 0

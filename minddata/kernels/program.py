@@ -6,25 +6,30 @@ Writing one does not import Numba.
 """
 
 import struct
-import threading
+from collections.abc import Sequence
 
 import numpy as np
 
-from minddata.core.each import Each, at_least, at_most, pick, truncated
+from minddata.core.each import Each, any_of, at_least, at_most, pick, truncated
 from minddata.core.types import Array
+from minddata.kernels.calls import EXECUTE, with_scratch
+from minddata.kernels.compiler.native import address
 
-PIXELS, DECODE, TURN, RESIZE, PAINT = STEPS = range(5)
-OPERANDS = 4, 8, 4, 12, 16
+PIXELS, DECODE, TRANSPOSE, CROP, RESIZE, RECOLOUR, WARP, PAINT = STEPS = range(8)
+OPERANDS = 5, 7, 2, 4, 11, 2, 11, 13
 """How many follow each step's number."""
 
 LINEAR, PILLOW_BILINEAR, PILLOW_BICUBIC, PILLOW_LANCZOS = range(4)
 """The ways to resize. Each of Pillow's filters has the number of pixels that it reaches to either side."""
 
+BRIGHTNESS, CONTRAST, SATURATION, HUE, SHARPNESS, AUTO_CONTRAST, EQUALIZE = range(7)
+BY_PIXEL = BRIGHTNESS, SATURATION, HUE
+"""The changes of colour that give a window the same pixels as they give it in the whole image."""
+BY_PILLOW = 8
+"""Added to one of the first four changes of colour, for Pillow's pixels in place of OpenCV's."""
+
 SCRATCH = 0
-"""In place of an address to write to: the result is only for the next step."""
-SCRATCH_BYTES = 4 << 20
-"""What each thread keeps for a step's input, and again for its result. A larger image gets memory of its own."""
-SPILL_BYTES = 1024
+"""In place of an address to paint to: the result is only for the next step."""
 
 Rectangle = tuple[int, int, int, int]
 """Top, left, height and width."""
@@ -38,73 +43,84 @@ class Program:
     >>> image, out = np.uint8([[[1], [2]]]), np.zeros((1, 3), np.uint16)
     >>> table = np.arange(256, dtype=np.uint16) * 100
     >>> program = Program()
-    >>> program.pixels(image)
-    >>> program.paint((0, 0, 1, 2), False, True, address(table), 0, address(out), (1, 3, 1, 2, False), 0, 1)
+    >>> program.pixels(image, (0, 0, 1, 2))
+    >>> program.paint((False, True), address(table), 0, address(out), (1, 3, 1, 2, False), (0, 1))
     >>> program.run(), out.tolist()
     ([], [[0, 200, 100]])
     """
 
     def __init__(self, rows: int | None = None) -> None:
         self._rows = rows
-        self.nanoseconds = np.zeros(len(STEPS), np.int64)
-        """What each kind of step took."""
         self._words: list[Each] = []
         self._images = 0
 
-    def pixels(self, image: Array) -> None:
-        """A contiguous (height, width, channels) array of uint8, or a stack of them with one for each row."""
+    def pixels(self, image: Array, window: Rectangle) -> None:
+        """A window of a contiguous (height, width, channels) array of uint8, or of a stack with one for each row."""
         self._images += 1
-        offset = np.arange(len(image)) * image.strides[0] if image.ndim > 3 else 0
-        self._words += PIXELS, address(image) + offset, *image.shape[-3:]
+        (top, left, height, width), (whole_height, whole_width, channels) = window, image.shape[-3:]
+        if any_of((top < 0) | (left < 0) | (top + height > whole_height) | (left + width > whole_width)):
+            raise ValueError("the window reaches outside its image.")
+        start = (top * whole_width + left) * channels
+        if image.ndim > 3:
+            start = start + np.arange(len(image)) * image.strides[0]
+        self._words += PIXELS, address(image) + start, whole_width * channels, height, width, channels
 
-    def decode(self, file: int, size: int, reduction: int, window: Rectangle, out: int) -> None:
+    def decode(self, file: int, size: int, reduction: int, window: Rectangle) -> None:
         """A window, in RGB, of the JPEG after it is reduced by 1, 2, 4 or 8. An irregular file is declined."""
         self._images += 1
-        self._words += DECODE, file, size, reduction, *window, out
+        self._words += DECODE, file, size, reduction, *window
 
-    def turn(self, swap_axes: bool, flip_rows: bool, flip_columns: bool, out: int) -> None:
-        """In this order, on RGB."""
-        self._words += TURN, swap_axes, flip_rows, flip_columns, out
+    def transpose(self, flip_rows: bool, flip_columns: bool) -> None:
+        """Swap the axes, and then flip."""
+        self._words += TRANSPOSE, flip_rows, flip_columns
+
+    def crop(self, window: Rectangle) -> None:
+        self._words += CROP, *window
 
     def resize(
-        self,
-        method: int,
-        corner: tuple[int, int],
-        old: tuple[int, int],
-        new: tuple[int, int],
-        window: Rectangle,
-        out: int,
+        self, method: int, corner: tuple[int, int], old: tuple[int, int], new: tuple[int, int], window: Rectangle
     ) -> None:
         """A window of what an image of the `old` size comes to at the `new` one.
 
         The step before it gives that image from `corner` on. It must cover the window's `source_span` on both axes, and
-        may reach past the image on any side. Its 1 to 4 channels are resized apart: as in Pillow's RGB, not its RGBA.
+        may reach past the image on any side. Its channels are resized apart: as in Pillow's RGB, not its RGBA.
         """
-        self._words += RESIZE, method, *corner, *old, *new, *window, out
+        self._words += RESIZE, method, *corner, *old, *new, *window
+
+    def recolour(self, change: Each, amount: Each) -> None:
+        """On RGB. The amount is a factor, or for the hue a share of a full turn."""
+        self._words += RECOLOUR, change, _bits(amount)
+
+    def warp(self, matrix: Sequence[float], fill: bytes, window: Rectangle) -> None:
+        """A window of an image in which each (x, y) has the pixel nearest to the 2 x 3 matrix times (x, y, 1).
+
+        `fill` has a level for each of at most four channels.
+        """
+        self._words += WARP, *map(_bits, matrix), int.from_bytes(fill, "little"), *window
 
     def paint(
         self,
-        window: Rectangle,
-        flip_rows: bool,
-        flip_columns: bool,
+        flips: tuple[bool, bool],
         table: int,
         fill: int,
         out: int,
         layout: Layout,
-        top: int,
-        left: int,
+        corner: tuple[int, int] = (0, 0),
+        streams: bool = False,
     ) -> None:
-        """Write a window, flipped as asked, through a lookup table into `out` at (top, left), and `fill` around it.
+        """Write the image, with its rows and columns flipped as asked, through a lookup table into `out` at `corner`.
 
-        For each channel of `out`, `table` has 256 values and `fill` has one, or is 0 to leave the rest alone. Channel c
-        is ``table[c, image[..., c]]``, or ``table[c, 0]`` where the image has no such channel.
+        For each channel of `out`, `table` has 256 values. Channel c is ``table[c, image[..., c]]``, or ``table[c, 0]``
+        where the image has no such channel. With a table of 0 the levels stay. `fill` has one value for each channel to
+        write around the image, or is 0 to leave the rest alone. If it `streams`, it writes past the processor's caches.
         """
-        self._words += PAINT, *window, flip_rows, flip_columns, table, fill, out, *layout, top, left
+        self._words += PAINT, *flips, table, fill, out, *layout, *corner, streams
 
-    def run(self) -> list[int]:
-        """Run it without the interpreter lock. Returns the numbers of the images that were declined."""
-        from minddata.kernels.execute import execute
+    def run(self, seek_index: Array | None = None, nanoseconds: Array | None = None) -> list[int]:
+        """Run it without the interpreter lock. Returns the numbers of the images that were declined.
 
+        Given `nanoseconds`, it finishes each step before the next, and adds up there what each kind took.
+        """
         if self._rows is None:
             words = np.frombuffer(struct.pack(f"{len(self._words)}q", *self._words), np.int64)
         else:
@@ -112,26 +128,14 @@ class Program:
             for place, word in enumerate(self._words):  # NumPy lets go of the interpreter lock for larger arrays.
                 words[place :: len(self._words)] = word
         declined = np.empty(self._images * (self._rows or 1), np.int64)
-        numbers: list[int] = declined[: execute(words, _thread.scratch, declined, self.nanoseconds)].tolist()
-        return numbers
+        index = 0 if seek_index is None else address(seek_index)
+        with_scratch(EXECUTE, words, index, declined, declined[:0] if nanoseconds is None else nanoseconds)
+        return [number for number, is_declined in enumerate(declined.tolist()) if is_declined]
 
 
-class _Thread(threading.local):
-    def __init__(self) -> None:
-        self.scratch = np.empty((2, SCRATCH_BYTES), np.uint8)
-
-
-_thread = _Thread()
-
-
-def address(array: Array) -> int:
-    return array.ctypes.data
-
-
-def result_array(height: int, width: int, channels: int) -> Array:
-    """An array for `decode`, `turn` or `resize` to write to, with the room behind it that vector stores spill into."""
-    memory = np.empty((height + 1) * width * channels + SPILL_BYTES, np.uint8)
-    return memory[: height * width * channels].reshape(height, width, channels)
+def _bits(number: Each) -> Each:
+    """Of a float64, as an integer."""
+    return number.view(np.int64) if type(number) is np.ndarray else struct.unpack("q", struct.pack("d", number))[0]
 
 
 def source_span(method: int, size: Each, resized_size: Each, start: Each, count: Each) -> tuple[Each, Each]:

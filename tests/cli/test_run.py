@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 import warnings
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ import minddata as md
 from minddata.cli import main
 from minddata.cli.terminal import progress_bar, say
 from minddata.datasets.listing.files import FileList
+from minddata.kernels.calls import CHECK
 from tests.jobs.folders import HTML, contents, encoded, images, stacked, write
 from tests.pipelines import SAMPLES, picture
 
@@ -201,16 +203,14 @@ def test_an_image_format_needs_ops(minddata):
     "command", [["check"], ["run", "out", "--strict"], ["stats", "--strict"], ["preview", "--strict"]]
 )
 def test_compiling_is_done_on_the_main_thread_and_announced(minddata, monkeypatch, command):
-    from minddata.kernels.jpeg import entry
-
-    threads, load = [], entry.check.load
+    threads, load = [], CHECK.load
 
     def slow_load():
         threads.append(threading.current_thread())
         time.sleep(0.1)
         return load()
 
-    monkeypatch.setattr(entry.check, "load", slow_load)
+    monkeypatch.setattr("minddata.cli.terminal.CHECK", SimpleNamespace(load=slow_load))
     monkeypatch.setattr("minddata.cli.terminal.A_MOMENT", 0)
     status, _, err = minddata(command[0], SAMPLES / "space", *command[1:])
     assert (status, threads, err.count("Compiling")) == (0, [threading.main_thread()], 1)
@@ -220,7 +220,7 @@ def test_ctrl_c_while_compiling_releases_the_workers(minddata, monkeypatch):
     def interrupted():
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("minddata.kernels.jpeg.entry.check.load", interrupted)
+    monkeypatch.setattr(CHECK, "load", interrupted)
     assert minddata("check", SAMPLES).status == 130
 
 

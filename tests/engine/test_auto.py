@@ -1,83 +1,134 @@
-"""Under `auto`, the kernels come in only when they save more than they cost."""
+"""Under `auto`, the kernels get ready in the background, and only when they save more than they cost."""
 
 import itertools
+import os
+import signal
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+import threading
+import time
 
+import psutil
 import pytest
 
 import minddata as md
 from minddata import transforms as T
-from minddata.engine.backends import loading
+from minddata.engine.backends import background, loading
 from minddata.engine.backends.arrays import ARRAYS
 from minddata.engine.runtime import Runtime
+from minddata.kernels.compiler import cache
+from minddata.kernels.compiler.native import Kernel
 from tests.pipelines import SAMPLES
+
+QUICK_KERNEL = "tests.kernels.test_cache.successor"
 
 
 @pytest.fixture
 def loads(monkeypatch, tmp_path):
-    """Notes each request for the kernels, in a process that seems never to have compiled them."""
-    requests, real = [], loading.kernels
-    monkeypatch.setattr(loading, "kernels", lambda: requests.append(1) or real())
-    monkeypatch.setattr(loading, "are_loaded", lambda: False)
-    monkeypatch.setattr(loading, "_are_compiled", (tmp_path / "complete").exists)
+    """Notes the thread of each request for the kernels, in a process that seems never to have compiled them."""
+    threads, real = [], loading.kernels()
+    monkeypatch.setattr(loading, "kernels", lambda: threads.append(threading.current_thread().name) or real)
+    monkeypatch.setattr(loading, "are_loaded", lambda: bool(threads))
+    monkeypatch.setattr(cache, "directory", lambda: tmp_path)
+    monkeypatch.setattr(background, "KERNELS", [Kernel(QUICK_KERNEL)])
+    monkeypatch.setattr(background, "SECONDS_TO_LOAD", 0.5)
+    monkeypatch.setattr(background, "_preparation", background._Preparation())
     monkeypatch.setattr(Runtime, "earlier_plain_seconds", 0.0)
-    return requests
+    monkeypatch.setattr(Runtime, "_first_plain_time", None)
+    yield threads
+    background._preparation.stop()
+
+
+def settle():
+    if thread := background._preparation._thread:
+        thread.join()
+
+
+def long_pass():
+    return iter(md.ImageFolderDataset(SAMPLES).map([T.Decode(), T.Resize((8, 8))]).repeat(10**6).batch(4))
 
 
 @pytest.mark.parametrize(
     ("left", "is_compiled", "expected"),
     [(10, True, False), (3000, True, True), (3000, False, False), (10**5, False, True)],
 )
-def test_the_rule(loads, tmp_path, left, is_compiled, expected):
+def test_the_rule(loads, left, is_compiled, expected):
     if is_compiled:
-        (tmp_path / "complete").touch()
+        Kernel(QUICK_KERNEL).load()
     runtime = Runtime(workers=2)
     runtime.on_plain(0.4)
-    runtime.reconsider(100, left)
-    assert (runtime.backend is not ARRAYS) == bool(loads) == expected
+    for _ in range(2):
+        runtime.reconsider(100, left)
+        settle()
+    assert (runtime.backend is not ARRAYS) == (loads[:1] == ["kernels"]) == expected
+    assert bool(Kernel(QUICK_KERNEL).stored()) == (is_compiled or expected)
 
 
-def test_a_long_pass_turns_to_the_kernels_but_a_peek_does_not(loads):
-    rows = iter(md.ImageFolderDataset(SAMPLES).map([T.Decode(), T.Resize((8, 8))]).repeat(10**6).batch(4))
+def test_a_server_that_computes_little_ends_up_on_the_kernels(loads):
+    runtime = Runtime()
+    runtime.on_plain(0.001)
+    for seconds in 0, 5, 100, 0:
+        assert runtime.backend is ARRAYS
+        Runtime._first_plain_time -= seconds
+        runtime.reconsider()
+        settle()
+    assert runtime.backend is not ARRAYS
+
+
+def test_rows_go_on_coming_while_the_kernels_load_and_a_peek_starts_nothing(loads, monkeypatch):
+    Kernel(QUICK_KERNEL).load()
+    may_finish, load = threading.Event(), loading.kernels
+    monkeypatch.setattr(loading, "kernels", lambda: may_finish.wait() and load())
+    next(rows := long_pass())
+    assert background._preparation._thread is None
+    assert len(list(itertools.islice(rows, 5))) == 5
+    assert (background._preparation._thread.is_alive(), loads) == (True, [])
+    may_finish.set()
+    settle()
     next(rows)
-    assert not loads
-    for _ in range(3):
-        next(rows)
-    assert loads
+    assert len(loads) == 2
 
 
-def test_other_threads_carry_on_while_one_loads_the_kernels(loads, monkeypatch):
-    first, second = Runtime(), Runtime()
-
-    def load():
-        loads.append(1)
-        if len(loads) == 1:
-            with ThreadPoolExecutor() as other:
-                other.submit(second.reconsider).result()
-        return ARRAYS
-
-    monkeypatch.setattr(loading, "kernels", load)
-    first.on_plain(1000)
-    first.reconsider()
-    assert (first.on_plain, loads) == (None, [1])
-    second.reconsider()
-    assert (second.on_plain, loads) == (None, [1, 1])
+def test_a_compiler_that_fails_only_costs_speed(loads, monkeypatch):
+    monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
+    list(itertools.islice(rows := long_pass(), 3))
+    settle()
+    with pytest.warns(UserWarning, match="without its compiled kernels.*NUMBA_DISABLE_JIT") as warned:
+        assert len(list(itertools.islice(rows, 5))) == 5
+    assert len(warned) == 1
 
 
-def test_a_small_job_imports_no_numba():
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_the_compiler_ends_with_its_program(tmp_path, ending):
+    program = (
+        "import sys, minddata as md\nfor _ in md.ImageFolderDataset(sys.argv[1], decode=True).repeat(10**9): pass\n"
+    )
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    with psutil.Popen([sys.executable, "-c", program, SAMPLES], env=environment, stderr=subprocess.DEVNULL) as parent:
+        while not (children := [child for child in parent.children() if "-P" in child.cmdline()]):
+            assert parent.poll() is None
+            time.sleep(0.05)
+        parent.send_signal(ending)
+    deadline = time.monotonic() + 8  # Less than compiling takes.
+    while any(map(is_alive, children)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.mark.parametrize(("optimize", "modules"), [("auto", []), ("always", ["llvmlite"])])
+def test_a_small_job_loads_nothing_and_compiled_kernels_need_no_numba(optimize, modules):
+    loading.kernels()
     program = (
         "import sys, minddata as md\n"
+        "md.config.set_optimize(sys.argv[2])\n"
         "list(md.ImageFolderDataset(sys.argv[1], decode=True).map(md.vision.Resize((8, 8))).batch(2))\n"
-        "print(sorted({'numba', 'typer', 'rich'} & set(sys.modules)))"
+        "print(sorted({'llvmlite', 'numba', 'typer', 'rich'} & set(sys.modules)))"
     )
-    assert subprocess.check_output([sys.executable, "-c", program, SAMPLES], text=True) == "[]\n"
-
-
-def test_a_numba_that_fails_only_costs_speed(loads, monkeypatch):
-    monkeypatch.setattr(loading, "kernels", lambda: __import__("no_such_numba"))
-    data = md.ImageFolderDataset(SAMPLES).map([T.Decode(), T.Resize((8, 8))]).repeat(10**6).batch(4)
-    with pytest.warns(UserWarning, match="without its compiled kernels") as warned:
-        assert len(list(itertools.islice(iter(data), 5))) == 5
-    assert len(warned) == 1
+    assert subprocess.check_output([sys.executable, "-c", program, SAMPLES, optimize], text=True) == f"{modules}\n"

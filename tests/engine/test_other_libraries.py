@@ -14,9 +14,9 @@ from tests.pipelines import arrays, as_bytes, encoded, picture
 
 @pytest.fixture(autouse=True)
 def as_in_a_new_process():
-    loading.kernels.cache_clear()
+    loading._kernels.cache_clear()
     yield
-    loading.kernels.cache_clear()
+    loading._kernels.cache_clear()
 
 
 def assert_optimize_changes_nothing(*ops):
@@ -34,7 +34,7 @@ def test_another_linear_resize(monkeypatch, factor):
 
     monkeypatch.setattr(cv2, "resize", other)
     assert_optimize_changes_nothing(T.Decode(), T.Resize(int(80 * (factor or 0.7))))
-    assert Compiled.resize_methods - loading.kernels().resize_methods == {"OpenCV BILINEAR"}
+    assert Compiled.methods - loading.kernels().methods == {"OpenCV BILINEAR"}
 
 
 @pytest.mark.parametrize(("ours", "name"), [("bilinear", "BILINEAR"), ("bicubic", "BICUBIC"), ("antialias", "LANCZOS")])
@@ -44,7 +44,7 @@ def test_another_pillow(monkeypatch, ours, name):
 
     monkeypatch.setattr(Image.Image, "resize", other)
     assert_optimize_changes_nothing(T.Decode(), T.Resize(50, ours, antialias=True))
-    assert Compiled.resize_methods - loading.kernels().resize_methods == {f"Pillow {name}"}
+    assert Compiled.methods - loading.kernels().methods == {f"Pillow {name}"}
 
 
 def test_another_reduced_jpeg(monkeypatch):
@@ -63,7 +63,7 @@ def test_another_jpeg_library(monkeypatch):
 
 
 def test_every_kernel_agrees_with_the_installed_libraries():
-    assert (loading.kernels().resize_methods, loading.kernels().reductions) == (Compiled.resize_methods, {1, 2, 4, 8})
+    assert (loading.kernels().methods, loading.kernels().reductions) == (Compiled.methods, {1, 2, 4, 8})
 
 
 def test_the_checks_move_no_seeded_draw():

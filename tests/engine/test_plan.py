@@ -25,9 +25,11 @@ def calls(monkeypatch):
     steps = defaultdict(list)
 
     def noted(name, real):
-        return lambda self, *operands: steps[name].append(operands or self._images) or real(self, *operands)
+        return lambda self, *operands: (
+            steps[name].append(self._images if name == "run" else operands) or real(self, *operands)
+        )
 
-    for name in "decode", "resize", "paint", "run":
+    for name in "decode", "resize", "recolour", "warp", "paint", "run":
         monkeypatch.setattr(Program, name, noted(name, getattr(Program, name)))
     return steps
 
@@ -71,6 +73,10 @@ def random_op(rng):
         T.RandomSolarize,
         T.RandomEqualize,
         lambda: T.RandomColorAdjust(0.4, 0.4),
+        lambda: T.RandomColorAdjust(0.9, 2, 2, 0.5),
+        lambda: T.RandAugment(3, int(rng.integers(31)), fill_value=rng.integers(0, 256, 3).tolist()),
+        T.TrivialAugmentWide,
+        lambda: T.RandomRotation(180, expand=rng.random() < 0.5, fill_value=7),
     ]
     return makers[rng.integers(len(makers))]()
 
@@ -115,7 +121,8 @@ def test_random_chains_give_the_same_bytes_and_the_same_errors(calls):
         assert outcome(data, "always") == plain, (seed, ops)
         succeeded += not isinstance(plain, str)
     assert succeeded > 250
-    assert min(len(calls[name]) for name in ("decode", "resize", "paint")) > 200
+    assert min(len(calls[name]) for name in ("decode", "resize", "recolour", "paint")) > 200
+    assert len(calls["warp"]) > 100
 
 
 @pytest.mark.parametrize(
@@ -142,7 +149,7 @@ def test_the_decoder_is_asked_only_for_what_the_crop_keeps(calls):
     file = encoded(picture(np.random.default_rng(0), 400, 400))
     data = arrays([file]).map([T.Decode(), T.HorizontalFlip(), T.Resize(100)]).map(T.Crop((0, 0), 10))
     assert outcome(data, "always") == outcome(data, "off")
-    ((_, _, _, (top, left, height, width), _),) = calls["decode"]
+    ((_, _, _, (top, left, height, width)),) = calls["decode"]
     assert top + height < 50
     assert left > 350
     assert width < 50
@@ -202,7 +209,7 @@ def test_explain_says_whether_a_draft_is_fused(mode, inter, verdict):
 
 
 def test_explain_says_what_is_fused(capsys):
-    data = md.ImageFolderDataset(SAMPLES, decode=True).map([T.Resize((8, 8)), T.Equalize(), T.ToTensor()])
+    data = md.ImageFolderDataset(SAMPLES, decode=True).map([T.Resize((8, 8)), T.GaussianBlur(3), T.ToTensor()])
     data = data.map([T.Pad(1), T.Resize(4)]).batch(2)
     assert verdicts(data) == [
         "fused",

@@ -16,7 +16,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.fixture(autouse=True)
 def without_the_kernels(monkeypatch):
     monkeypatch.setattr(loading, "are_loaded", lambda: False)
-    monkeypatch.setattr(loading, "pay_off", lambda _: False)
 
 
 def random_pipeline(rng):

@@ -14,19 +14,25 @@ from pathlib import Path
 import pytest
 from packaging.requirements import Requirement
 
-from minddata.engine.backends import loading
 from minddata.kernels.compiler import cache, jit
+from minddata.kernels.compiler.native import Kernel, cache_folder
 
 
+@jit.kernel()
 def successor(x: int) -> int:
+    if x < 0:
+        raise ValueError("too small")
     return x + 1
 
 
 def compiles():
     """Use the kernel as a new process would, and tell whether it had to be compiled."""
-    kernel = jit.kernel()(successor)
+    kernel = Kernel(f"{__name__}.successor")
+    was_stored = kernel.stored()
     assert kernel(41) == 42
-    return bool(kernel._dispatcher.stats.cache_misses)
+    with pytest.raises(ValueError, match="too small"):
+        kernel(-1)
+    return not was_stored
 
 
 def files_in(folder):
@@ -95,24 +101,19 @@ def test_a_read_only_cache_serves_any_user(folder, forbid_writing, request):
 
 
 @pytest.mark.filterwarnings("ignore:.*cannot keep")
-def test_a_folder_that_lost_a_write_is_not_complete(tmp_path):
+def test_a_lost_write_leaves_nothing(tmp_path):
     (tmp_path / "paint").mkdir()
     cache.write(tmp_path / "paint", b"code")
-    cache.mark_complete(tmp_path)
-    assert not cache.is_complete(tmp_path)
     assert not files_in(tmp_path)
 
 
-def test_auto_does_not_count_on_kernels_for_another_processor():
-    loading.kernels()
-    assert loading.pay_off(10)
-    command = [sys.executable, "-c", "from minddata.engine.backends import loading; print(loading.pay_off(10))"]
-    assert subprocess.check_output(command, env=os.environ | {"NUMBA_CPU_FEATURES": "-aes"}, text=True) == "False\n"
-
-
-def test_two_kernels_cannot_share_a_name():
-    with pytest.raises(TypeError, match="define it at the top level"):
-        jit.kernel()(lambda: 0)
+def test_kernels_for_another_processor_lie_apart():
+    command = [sys.executable, "-c", "from minddata.kernels.compiler import native; print(native.cache_folder())"]
+    here, there = (
+        subprocess.check_output(command, env=os.environ | more, text=True)
+        for more in ({}, {"NUMBA_CPU_FEATURES": "-aes"})
+    )
+    assert here == f"{cache_folder()}\n" != there
 
 
 def test_numba_is_capped_and_cloudpickle_declared():
@@ -120,4 +121,5 @@ def test_numba_is_capped_and_cloudpickle_declared():
     allowed = {needed.name: needed.specifier for needed in map(Requirement, project["dependencies"])}
     assert version("cloudpickle") in allowed["cloudpickle"]
     assert version("numba") in allowed["numba"]
+    assert version("llvmlite") in allowed["llvmlite"]
     assert "0.99" not in allowed["numba"]

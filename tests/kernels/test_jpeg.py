@@ -9,8 +9,7 @@ from PIL import Image
 
 from minddata import codecs
 from minddata.codecs.jpeg_damage import scan_damage
-from minddata.kernels.execute import execute
-from minddata.kernels.jpeg import entry
+from minddata.kernels.seek_index import SeekIndex
 from tests.codecs.jpeg_files import (
     FACTORS,
     SAMPLINGS,
@@ -36,8 +35,11 @@ def rng():
 
 
 def assert_windows_equal(rng, data, count=4):
-    for reduction in REDUCTIONS:
-        jpeg, expected = open_jpeg(as_array(data)).reduced(reduction), opencv_pixels(data, reduction)
+    """The first reading fills a seek index, and every other reduction goes on to use it."""
+    for reduction, index in zip(
+        rng.permutation(REDUCTIONS).tolist(), [SeekIndex().memory(1 << 20), None] * 2, strict=True
+    ):
+        jpeg, expected = open_jpeg(as_array(data), index).reduced(reduction), opencv_pixels(data, reduction)
         size = expected.shape[:2]
         assert (jpeg.height, jpeg.width) == size
         for window in [(0, 0, *size), *(random_window(rng, *size) for _ in range(count))]:
@@ -177,14 +179,13 @@ def test_the_kernel_refuses_a_window_outside_the_reduced_image(rng):
     assert [jpeg.read(*corner, 5, 8) is not None for corner in [(0, 0), (1, 0), (0, 1)]] == [True, False, False]
 
 
-def test_each_kernel_has_one_signature(rng):
+def test_read_only_files_and_numpy_integers_are_taken(rng):
     data = as_array(encode(picture(rng, 20, 30)))
     for given in (data, data.copy()):
         pixels = open_jpeg(given).read(np.int32(1), np.uint8(2), 3, 4)
         assert pixels.flags.c_contiguous
         assert np.array_equal(pixels, opencv_pixels(data)[1:4, 2:6])
         assert scan_damage(given) is None
-    assert [len(kernel.signatures) for kernel in (entry.probe, execute, entry.check)] == [1, 1, 1]
 
 
 def test_threads_share_nothing(rng):

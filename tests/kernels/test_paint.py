@@ -12,8 +12,8 @@ from tests.kernels.steps import paint
 def test_equals_numpy_and_touches_only_its_window(dtype, channels, out_channels, channels_first):
     rng = np.random.default_rng(0)
     table = rng.integers(0, np.iinfo(dtype).max, (out_channels, 256), dtype, endpoint=True)
-    for flip_rows, flip_columns, width in itertools.product([False, True], [False, True], [0, 1, 7, 8, 16, 37, 224]):
-        height = int(rng.integers(0, 5))
+    for flip_rows, flip_columns, streams, width in itertools.product(*[[False, True]] * 3, [1, 7, 8, 16, 37, 224]):
+        height = int(rng.integers(1, 5))
         y, x, top, left, below, after = rng.integers(0, 3, 6).tolist()
         source = rng.integers(0, 256, (y + height + after, x + width + below, channels), np.uint8)
         source.flags.writeable = flip_rows
@@ -24,23 +24,22 @@ def test_equals_numpy_and_touches_only_its_window(dtype, channels, out_channels,
         expected[top : top + height, left : left + width] = table[np.arange(out_channels), levels]
 
         given = source, (y, x, height, width), (flip_rows, flip_columns), table, channels_first, out, (top, left)
-        paint(*given)
+        paint(*given, None, streams)
 
         assert np.array_equal(out.transpose(1, 2, 0) if channels_first else out, expected)
-        if source.size:
-            inside = expected[top : top + height, left : left + width].copy()
-            expected[:], expected[top : top + height, left : left + width] = table[:, 9], inside
-            paint(*given, table[:, 9].copy())
-            assert np.array_equal(out.transpose(1, 2, 0) if channels_first else out, expected)
+        inside = expected[top : top + height, left : left + width].copy()
+        expected[:], expected[top : top + height, left : left + width] = table[:, 9], inside
+        paint(*given, table[:, 9].copy(), streams)
+        assert np.array_equal(out.transpose(1, 2, 0) if channels_first else out, expected)
 
 
 @pytest.mark.parametrize(
     ("corner", "out_corner", "dtype", "message"),
     [
-        ((1, 0), (0, 0), np.uint32, "outside the source"),
-        ((0, -1), (0, 0), np.uint32, "outside the source"),
-        ((0, 0), (-1, 0), np.uint32, "outside the output"),
-        ((0, 0), (0, 1), np.uint32, "outside the output"),
+        ((1, 0), (0, 0), np.uint32, "outside its image"),
+        ((0, -1), (0, 0), np.uint32, "outside its image"),
+        ((0, 0), (-1, 0), np.uint32, "outside its image"),
+        ((0, 0), (0, 1), np.uint32, "outside its image"),
         ((0, 0), (0, 0), np.uint64, "1, 2 or 4 bytes"),
     ],
 )

@@ -14,12 +14,6 @@ def test_reference_counting_is_off():
         numba.njit(lambda: allocate(3))()
 
 
-def test_an_allocating_part_hands_over_its_array_and_keeps_no_reference():
-    allocate = parts.allocating(lambda size: np.empty(size, np.uint8))
-    array = numba.njit(lambda: allocate(3))()
-    assert (array.shape, array.base.refcount) == ((3,), 1)
-
-
 def test_numba_has_the_hooks_that_parts_replace():
     hooks = [name for name, value in vars(parts.LinkOnly).items() if callable(value)]
     assert len(hooks) == 3

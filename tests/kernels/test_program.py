@@ -8,34 +8,31 @@ from minddata.engine.backends import compiled
 from minddata.engine.backends.compiled import Compiled
 from minddata.engine.plan.canvas import Stretch
 from minddata.kernels import program as steps
-from minddata.kernels.program import SCRATCH, Program, address, result_array
+from minddata.kernels.compiler.native import address
+from minddata.kernels.program import Program
+from tests.kernels.steps import result_of, write_out
 from tests.pipelines import encoded, picture
 
 
-@pytest.mark.parametrize("orientation", TURNS)
-@pytest.mark.parametrize("size", [(1, 1), (3, 200), (131, 65), (1300, 1100)])
-def test_a_turn_equals_opencvs_also_beyond_the_scratch_memory(orientation, size):
+@pytest.mark.parametrize("orientation", [5, 6, 7, 8])
+@pytest.mark.parametrize("size", [(1, 1), (3, 200), (32, 64), (131, 65), (2500, 2300)])
+def test_a_transposition_equals_opencvs_also_beyond_the_scratch_memory(orientation, size):
     image = np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8)
     expected = make_upright(image, orientation)
-    program, out = Program(), result_array(*expected.shape)
-    program.pixels(image)
-    program.turn(*TURNS[orientation], SCRATCH)
-    program.turn(False, False, False, address(out))
-    assert program.run() == []
-    assert np.array_equal(out, expected)
+    result = result_of(image, expected.shape, lambda program: program.transpose(*TURNS[orientation][1:]))
+    assert np.array_equal(result, expected)
 
 
 def test_an_irregular_file_is_declined_and_the_others_are_done():
     good = encoded(picture(np.random.default_rng(0), 20, 30))
-    files, program = [good[:-40].copy(), good, good[:100].copy(), good], Program()
-    outs = [result_array(10, 15, 3) for _ in files]
-    for file, out in zip(files, outs, strict=True):
-        out[:] = 7
-        program.decode(address(file), len(file), 1, (0, 0, 20, 30), SCRATCH)
-        program.resize(steps.LINEAR, (0, 0), (20, 30), (10, 15), (0, 0, 10, 15), address(out))
-    assert program.run() == [0, 2]
-    assert [bool((out == 7).all()) for out in outs] == [True, False, True, False]
-    assert program.nanoseconds[steps.DECODE] > 0 == program.nanoseconds[steps.PAINT]
+    program, outs, nanoseconds = Program(), [], np.zeros(len(steps.STEPS), np.int64)
+    for file in (files := [good[:-40].copy(), good, good[:100].copy(), good]):
+        program.decode(address(file), len(file), 1, (0, 0, 20, 30))
+        program.resize(steps.LINEAR, (0, 0), (20, 30), (10, 15), (0, 0, 10, 15))
+        outs.append(write_out(program, 10, 15, 3))
+    assert program.run(None, nanoseconds) == [0, 2]
+    assert [out.any() for out in outs] == [file is good for file in files]
+    assert nanoseconds.nonzero()[0].tolist() == [steps.DECODE, steps.RESIZE, steps.PAINT]
 
 
 def contents(files):

@@ -64,7 +64,7 @@ def test_random_windows_equal_the_reference(method, limit, trials):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4, 5])
 @pytest.mark.parametrize(
     ("size", "resized"),
     [
@@ -98,11 +98,6 @@ def test_a_source_that_misses_needed_pixels_is_refused(method, corner):
 def test_a_window_outside_the_result_is_refused(window):
     with pytest.raises(ValueError, match="window is empty or reaches outside"):
         resize_window(np.zeros((8, 8, 3), np.uint8), 0, 0, 8, 8, 4, 4, *window, resize.LINEAR)
-
-
-def test_five_channels_are_refused():
-    with pytest.raises(ValueError, match="1 to 4 channels"):
-        resize_window(np.zeros((8, 8, 5), np.uint8), 0, 0, 8, 8, 4, 4, 0, 0, 4, 4, resize.LINEAR)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs mprotect")

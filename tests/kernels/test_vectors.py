@@ -2,9 +2,10 @@ import numba
 import numpy as np
 import pytest
 
-from minddata.kernels.compiler import vectors
+from minddata.kernels.compiler import instructions
+from minddata.kernels.compiler.instructions import interleave, multiply_pairs, pack, pick_bytes
 from minddata.kernels.compiler.parts import part
-from minddata.kernels.compiler.vectors import interleave, multiply_pairs, pack, vector_code
+from minddata.kernels.compiler.vectors import vector_code
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int32])
@@ -31,7 +32,7 @@ def test_bounds_checking_reaches_parts_and_vectors(monkeypatch, dtype):
 @pytest.mark.parametrize("portable", [False, True])
 def test_arithmetic_with_and_without_avx2(monkeypatch, portable):
     if portable:
-        monkeypatch.setattr(vectors, "_avx2", lambda *_: None)
+        monkeypatch.setattr(instructions, "_avx2", lambda *_: None)
 
     @vector_code
     def mix(values, levels, words, octets):
@@ -39,11 +40,14 @@ def test_arithmetic_with_and_without_avx2(monkeypatch, portable):
         words.store(0, pack(*(multiply_pairs(pairs, (3, -200)) for pairs in interleave(a, b))))
         words.store(16, multiply_pairs(levels.load(0, 32), (127, 100, -128, -90)))
         octets.store(0, pack(a, b))
+        levels.store(0, pick_bytes(levels.load(0, 32), levels.load(0, 32).like((3, 128, 15, 0))))
 
     rng = np.random.default_rng(0)
     values, levels = rng.integers(-400, 400, 32, np.int16), rng.integers(0, 256, 32, np.uint8)
     words, octets = np.zeros(32, np.int16), np.zeros(32, np.uint8)
-    numba.njit(lambda values, levels, words, octets: mix(values, levels, words, octets))(values, levels, words, octets)
+    picked = levels.copy()
+    numba.njit(lambda values, levels, words, octets: mix(values, levels, words, octets))(values, picked, words, octets)
+    assert picked.tolist() == [level for half in levels.reshape(2, 16) for level in [half[3], 0, half[15], half[0]] * 4]
     a, b = values.reshape(2, 16).astype(int)
     sums = (levels * np.tile([127, 100, -128, -90], 8)).reshape(16, 2).sum(1)
     assert np.array_equal(words, np.concatenate([3 * a - 200 * b, sums]).clip(-32768, 32767))

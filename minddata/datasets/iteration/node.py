@@ -11,6 +11,7 @@ from minddata.core.transform import Specs
 from minddata.datasets.iteration.spans import Cursor, Span
 from minddata.engine.run.pool import Pool
 from minddata.engine.runtime import Runtime
+from minddata.kernels.seek_index import SeekIndex
 
 DRAWS, ORDER = range(2)
 
@@ -78,6 +79,7 @@ class Node:
 
     def __init__(self, *inputs: "Node") -> None:
         self.inputs = inputs
+        self.seek_index: SeekIndex = inputs[0].seek_index if inputs else SeekIndex()
         if inputs:
             self.columns, self.specs = inputs[0].columns, inputs[0].specs
             self.indexed = all(node.indexed for node in inputs)

@@ -18,7 +18,7 @@ from minddata.engine.runtime import Runtime
 
 MAX_THREADS_FOR_USER_CODE = 32
 ROWS_IN_A_PEEK = 2
-"""A loop that has taken no more than this may only be looking, so it never waits for the compiler."""
+"""A loop that has taken no more than this may only be looking, so it starts no compiler."""
 
 
 class Seed(NamedTuple):
@@ -83,7 +83,9 @@ class Pass:
 
     @contextmanager
     def _context(self, optimize: Optimize | None) -> Iterator[Context]:
-        runtime = Runtime(workers=self.workers(), optimize=optimize, seeded=self.seed.is_users)
+        runtime = Runtime(
+            workers=self.workers(), optimize=optimize, seeded=self.seed.is_users, seek_index=self.node.seek_index
+        )
         has_user_code = any(node.has_user_code for node in self.node.walk())
         with Pool(runtime.workers) as pool:
             yield Context(runtime, pool, self.seed.value, self.epoch, self.on_error, has_user_code, self.dropped)

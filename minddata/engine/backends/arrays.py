@@ -10,7 +10,7 @@ from minddata.core.each import Each, any_of, stacked
 from minddata.core.forks import Lock
 from minddata.core.ops import unchecked
 from minddata.core.types import Array
-from minddata.engine.plan.canvas import Axis, Backend, Canvas, Job, Resized
+from minddata.engine.plan.canvas import Axis, Backend, Canvas, Derived, Job
 from minddata.engine.profile import PAINTING, timed
 
 MAX_PIXELS, MAX_SIDE = 64 * 64, 128
@@ -20,7 +20,7 @@ _resizing = Lock()
 
 
 class Arrays(Backend):
-    resize_methods = frozenset(["OpenCV BILINEAR"])
+    methods = frozenset(["OpenCV BILINEAR"])
     least_block = 1
 
     def for_single_rows(self) -> None:
@@ -61,7 +61,7 @@ def _paint(canvas: Canvas, out: Array, places: Each) -> None:
 
 
 def _source(canvas: Canvas, count: int) -> Any:
-    if not isinstance(source := canvas.source, Resized):
+    if not isinstance(source := canvas.source, Derived):
         return source
     inner = source.canvas
     images = inner.source

@@ -7,24 +7,28 @@ from typing import Any
 
 import numpy as np
 
-from minddata.codecs.orientation import TURNS, exif_orientation, stored_window
-from minddata.core.each import any_of
-from minddata.core.stages import Window
+from minddata.codecs.orientation import exif_orientation
+from minddata.core import config
 from minddata.core.types import Array
 from minddata.engine import profile
+from minddata.engine.backends.writer import METHODS, Writer
 from minddata.engine.buffers import Buffers
-from minddata.engine.plan.canvas import Backend, Canvas, Decoded, Encoded, Job, Resized, Stretch
-from minddata.engine.plan.table import LookupTable
+from minddata.engine.plan.canvas import Backend, Canvas, Encoded, Job, Stretch
 from minddata.kernels import program as steps
-from minddata.kernels.program import SCRATCH, Program, Rectangle, address, result_array, source_span
+from minddata.kernels.calls import FETCH, PROBE
+from minddata.kernels.compiler.native import address
+from minddata.kernels.seek_index import SeekIndex
 
-RESIZE_METHODS = {
-    "OpenCV BILINEAR": steps.LINEAR,
-    "Pillow BILINEAR": steps.PILLOW_BILINEAR,
-    "Pillow BICUBIC": steps.PILLOW_BICUBIC,
-    "Pillow LANCZOS": steps.PILLOW_LANCZOS,
+STAGE_NAMES = {
+    steps.DECODE: "Decode",
+    steps.TRANSPOSE: "Decode",
+    steps.RESIZE: "Resize",
+    steps.RECOLOUR: "colour",
+    steps.WARP: "warps",
+    steps.PAINT: profile.PAINTING,
 }
-STAGE_NAMES = {steps.DECODE: "Decode", steps.TURN: "Decode", steps.RESIZE: "Resize", steps.PAINT: profile.PAINTING}
+CACHED_BYTES = 4 << 20
+"""A larger batch would only push the files and the tables out of the processor's caches, so it is written past them."""
 FETCH_BYTES = 32 << 20
 """Of a block of memory for files. Only what a run fills is ever touched."""
 
@@ -32,11 +36,17 @@ FETCH_BYTES = 32 << 20
 class Compiled(Backend):
     """Making one loads nothing, and `explain` does no more with it."""
 
-    resize_methods = frozenset(RESIZE_METHODS)
+    methods = frozenset(METHODS)
     reductions = frozenset([1, 2, 4, 8])
 
     def __init__(self) -> None:
         self._buffers = Buffers()
+        self._seek_index: SeekIndex | None = None
+
+    def with_index(self, seek_index: SeekIndex | None) -> "Compiled":
+        backend = copy.copy(self)
+        backend._seek_index = seek_index
+        return backend
 
     def fetch(self, files: Sequence[str | Stretch | None]) -> Iterator[Encoded | None]:
         done = 0
@@ -60,8 +70,6 @@ class Compiled(Backend):
 
     def _fetched(self, files: Sequence[str | Stretch | None]) -> tuple[Array, Array]:
         """As many of the files as one block of memory holds."""
-        from minddata.kernels.fetch import fetch
-
         paths, stretches = list(files), np.empty((len(files), 2), np.int64)
         stretches[:] = 0, -1
         for place, file in enumerate(files):
@@ -69,84 +77,31 @@ class Compiled(Backend):
                 paths[place], *stretches[place] = file or ("", 0, 0)
         memory, found = self._buffers.empty((FETCH_BYTES,), np.dtype(np.uint8)), np.empty((len(files), 6), np.int64)
         names = _names(paths)
-        return memory, found[: 0 if names is None else profile.timed("read", fetch, names, stretches, memory, found)]
+        return memory, found[: 0 if names is None else profile.timed("read", FETCH, names, stretches, memory, found)]
 
     def probe(self, data: Array) -> Encoded:
-        from minddata.kernels.jpeg.entry import probe
-
-        return _encoded(data, address(data), 0, len(data), *probe(data))
+        PROBE(data, found := np.empty(4, np.int64))
+        return _encoded(data, address(data), 0, len(data), *found.tolist())
 
     def empty(self, canvas: Canvas) -> Array:
-        table = canvas.table
-        return result_array(*canvas.size, table.channels * table.levels.itemsize).reshape(-1).view(table.levels.dtype)
+        return np.empty(canvas.height * canvas.width * canvas.table.channels, canvas.table.levels.dtype)
 
     def paint(self, jobs: Sequence[Job]) -> list[int]:
-        writer, batch, base = _Writer(len(jobs[0][2]) if isinstance(jobs[0][2], np.ndarray) else None), None, 0
+        writer, batch, base = Writer(len(jobs[0][2]) if isinstance(jobs[0][2], np.ndarray) else None), None, 0
         for canvas, out, place in jobs:
             if out is not batch:
                 batch, base = out, address(out)
-            if place is None and canvas.is_window() and not isinstance(canvas.source, np.ndarray):
-                writer.window(canvas, 0, 0, canvas.height, canvas.width, base)
+            if place is None:
+                writer.paint(canvas, base)
             else:
-                writer.paint(canvas, base if place is None else base + place * out.strides[0])
-        declined = writer.program.run()
+                writer.paint(canvas, base + place * out.strides[0], out.nbytes > CACHED_BYTES)
+        index = self._seek_index.memory(config.get_seek_index_size()) if self._seek_index and writer.decodes else None
+        if not profile.is_recording():
+            return writer.program.run(index)
+        declined = writer.program.run(index, nanoseconds := np.zeros(len(steps.STEPS), np.int64))
         for step, name in STAGE_NAMES.items():
-            profile.add(name, writer.program.nanoseconds.item(step))
+            profile.add(name, nanoseconds.item(step))
         return declined
-
-
-class _Writer:
-    """Asks each source for just the window that is left, and a resize its own for just what that window needs."""
-
-    def __init__(self, rows: int | None) -> None:
-        self.program = Program(rows)
-        self._copies: list[Array] = []
-        self._table: LookupTable | None = None
-        self._addresses = 0, 0
-
-    def paint(self, canvas: Canvas, out: int) -> None:
-        (first_row, rows, top, flips_rows), (first_column, columns, left, flips_columns) = canvas.rows, canvas.columns
-        row, column = self._source(canvas.source, (first_row, first_column, rows, columns), SCRATCH)
-        table, height, width = canvas.table, canvas.height, canvas.width
-        if table is not self._table:
-            self._table, self._addresses = table, (address(table.levels), address(table.fills))
-        levels, fill = self._addresses
-        layout = height, width, table.channels, table.levels.itemsize, table.channels_first
-        fill *= (rows < height) | (columns < width)
-        self.program.paint(
-            (row, column, rows, columns), flips_rows, flips_columns, levels, fill, out, layout, top, left
-        )
-
-    def window(self, canvas: Canvas, top: int, left: int, height: int, width: int, out: int) -> tuple[int, int]:
-        """Leave an image that holds this window of the canvas. Returns where in that image it is."""
-        if canvas.is_window():
-            return self._source(canvas.source, (canvas.rows[0] + top, canvas.columns[0] + left, height, width), out)
-        part = copy.copy(canvas).crop(Window(top, left, height, width))
-        self.paint(part or canvas, out)
-        return (0, 0) if part else (top, left)
-
-    def _source(self, source: Array | Decoded | Resized, window: Rectangle, out: int) -> tuple[int, int]:
-        top, left, height, width = window
-        if isinstance(source, Resized):
-            canvas, stage = source.canvas, source.stage
-            method, old, new = RESIZE_METHODS[stage.method or ""], canvas.size, (stage.height, stage.width)
-            (first_row, rows), (first_column, columns) = (0, old[0]), (0, old[1])
-            if any_of((height != new[0]) | (width != new[1])):
-                first_row, rows = source_span(method, old[0], new[0], top, height)
-                first_column, columns = source_span(method, old[1], new[1], left, width)
-            row, column = self.window(canvas, first_row, first_column, rows, columns, SCRATCH)
-            self.program.resize(method, (first_row - row, first_column - column), old, new, window, out)
-        elif not isinstance(source, Decoded):
-            self._copies.append(pixels := np.ascontiguousarray(source if source.ndim > 2 else source[..., None]))
-            self.program.pixels(pixels)
-            return top, left
-        elif source.orientation == 1:
-            self.program.decode(source.file.address, source.file.size, source.reduction, window, out)
-        else:
-            stored = stored_window(window, source.size, source.orientation)
-            self.program.decode(source.file.address, source.file.size, source.reduction, stored, SCRATCH)
-            self.program.turn(*TURNS[source.orientation], out)
-        return 0, 0
 
 
 def _names(paths: list[Any]) -> Array | None:

@@ -71,7 +71,7 @@ def _stack_of(value: Any, count: int) -> Array:
     """The block's images, if they are plain uint8 of one size."""
     if type(value) is np.ndarray and value.dtype == np.uint8:
         return value
-    if type(value) is Canvas and value.table.can_be_resized and (size := value.common_size()):
+    if type(value) is Canvas and value.table.is_image and (size := value.common_size()):
         spec: Any = spec_at(value.table, *size)
         images = mark(np.empty((count, *spec.shape), np.uint8), spec)
         if type(images) is np.ndarray and not value.backend.paint([(value, images, np.arange(count))]):

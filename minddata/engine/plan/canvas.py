@@ -11,10 +11,13 @@ from typing import NamedTuple
 from minddata.core.each import Each, any_of, common, pick
 from minddata.core.ops import user_id
 from minddata.core.spec import Layout, PilMode, TensorSpec
-from minddata.core.stages import Flip, Margins, Resampling, Window
+from minddata.core.stages import Flip, Margins, Projection, Recolouring, Resampling, Window
 from minddata.core.transform import MAX_OUTPUT_VALUES, Transform
 from minddata.core.types import Array
-from minddata.engine.plan.table import LookupTable, extended, filled, spec_at
+from minddata.engine.plan.table import LookupTable, extended, filled, spec_at, stored_fill
+
+MAX_DEPTH = 32
+"""Of canvases within canvases. The op after that runs plain, and a new one begins."""
 
 Axis = tuple[Each, Each, Each, Each]
 """The first source pixel, their number, where they begin on the canvas, and whether they are flipped."""
@@ -55,10 +58,13 @@ class Decoded:
 
 
 @dataclass(slots=True)
-class Resized:
+class Derived:
+    """What a stage makes of another canvas."""
+
     canvas: "Canvas"
-    stage: Resampling
+    stage: Resampling | Recolouring | Projection
     op: Transform
+    depth: int
 
 
 class Canvas:
@@ -68,7 +74,7 @@ class Canvas:
 
     def __init__(
         self,
-        source: Array | Decoded | Resized,
+        source: Array | Decoded | Derived,
         height: int,
         width: int,
         table: LookupTable,
@@ -138,15 +144,37 @@ class Canvas:
         return self
 
     def resize(self, stage: Resampling, op: Transform) -> "Canvas | None":
-        table, height, width = self.table, stage.height, stage.width
-        if not (table.can_be_resized and stage.method in self.backend.resize_methods):
+        if not (self.table.is_image and stage.method in self.backend.methods):
             return None
-        if not any_of((height != self.height) | (width != self.width)):
-            self.height, self.width = height, width  # One number, where a crop has left one for each row.
+        if not any_of((stage.height != self.height) | (stage.width != self.width)):
+            self.height, self.width = stage.height, stage.width  # One number, where a crop has left one for each row.
             return self
-        if not (self._has_room(height, width) and self.backend.takes(self.height, self.width)):
+        if not (self._has_room(stage.height, stage.width) and self.backend.takes(self.height, self.width)):
             return None
-        return Canvas(Resized(self, stage, op), height, width, table.identity, self.backend, self.held_bytes)
+        return self._derived(stage, op, stage.height, stage.width)
+
+    def recolour(self, stage: Recolouring, op: Transform) -> "Canvas | None":
+        if not (self.table.is_rgb and stage.method in self.backend.methods):
+            return None
+        return self._derived(stage, op, self.height, self.width)
+
+    def warp(self, stage: Projection, op: Transform) -> "Canvas | None":
+        if not (self.table.is_image and stage.method in self.backend.methods and stored_fill(self.table, stage.fill)):
+            return None
+        return (
+            self._derived(stage, op, stage.height, stage.width) if self._has_room(stage.height, stage.width) else None
+        )
+
+    def _derived(
+        self, stage: Resampling | Recolouring | Projection, op: Transform, height: Each, width: Each
+    ) -> "Canvas | None":
+        depth = self.source.depth + 1 if isinstance(self.source, Derived) else 1
+        source = Derived(self, stage, op, depth)
+        return (
+            Canvas(source, height, width, self.table.identity, self.backend, self.held_bytes)
+            if depth <= MAX_DEPTH
+            else None
+        )
 
     def _has_room(self, height: Each, width: Each) -> bool:
         is_too_large = height * width * self.table.channels > MAX_OUTPUT_VALUES
@@ -154,7 +182,7 @@ class Canvas:
 
     def innermost(self) -> "Canvas":
         """The one whose source is a file or pixels."""
-        return self.source.canvas.innermost() if isinstance(self.source, Resized) else self
+        return self.source.canvas.innermost() if isinstance(self.source, Derived) else self
 
 
 Job = tuple[Canvas, Array, Each | None]
@@ -164,7 +192,8 @@ Job = tuple[Canvas, Array, Each | None]
 class Backend:
     """What paints canvases, and what it can take."""
 
-    resize_methods: frozenset[str]
+    methods: frozenset[str]
+    """Of the stages that it computes."""
     reductions: frozenset[int] = frozenset()
     """At which it decodes JPEGs."""
 

@@ -14,7 +14,7 @@ from minddata.core.each import any_of
 from minddata.core.ops import Sample, apply_all, stage_of
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec, looks_channels_first
-from minddata.core.stages import Decoding, Flip, Margins, Resampling, Window
+from minddata.core.stages import Decoding, Flip, Margins, Projection, Recolouring, Resampling, Window
 from minddata.core.tensor import holds_palette_indices, spec_of, without_pil_mark
 from minddata.core.transform import Transform
 from minddata.core.types import Array
@@ -29,6 +29,8 @@ FOLDS: dict[type, Callable[[Canvas, Any, Transform], Canvas | None]] = {
     Flip: Canvas.flip,
     Margins: Canvas.pad,
     Resampling: Canvas.resize,
+    Recolouring: Canvas.recolour,
+    Projection: Canvas.warp,
 }
 
 

@@ -16,24 +16,28 @@ from minddata.core.spec import PilMode, Quantization, TensorSpec
 from minddata.core.tensor import mark, spec_of, without_pil_mark
 from minddata.core.transform import Transform
 from minddata.core.types import Array
+from minddata.transforms.values.fill import stored_colour
 
 LEVELS = 256
 MAX_ITEM_BYTES = 4
 
 
 class LookupTable:
-    """`levels` is (channels, 256) and `fills` (pads, channels). The identity changes nothing."""
+    """`levels` is (channels, 256) and `fills` (pads, channels). `before` is the table that this one extends."""
 
-    def __init__(self, ramp: Array, is_identity: bool = False) -> None:
+    def __init__(self, ramp: Array, before: "LookupTable | None" = None) -> None:
         self.ramp = ramp
-        self.is_identity = is_identity
         self.spec = spec = replace(spec_of(ramp), layout=spec_of(ramp).layout or "HWC")
         self.channels_first = spec.layout == "CHW"
         values, width = np.asarray(ramp), spec.size[1]
         by_channel = values.reshape(-1, width) if self.channels_first else values.reshape(width, -1).T
         self.levels, self.fills = by_channel[:, :LEVELS].copy(), by_channel[:, LEVELS:].T.copy()
         self.channels = len(self.levels)
-        self.can_be_resized = ramp.dtype == np.uint8 and not self.channels_first and self.channels <= 4
+        self.keeps_levels: bool = before is None or (before.keeps_levels and _are_same(before.levels, self.levels))
+        self.is_identity = self.keeps_levels and not self.channels_first and not len(self.fills)
+        self.is_image = ramp.dtype == np.uint8 and not self.channels_first and self.channels <= 4
+        """Whether the kernels can go on from its result."""
+        self.is_rgb = self.is_image and self.channels == 3 and not spec.quantization
 
     @functools.cached_property
     def identity(self) -> "LookupTable":
@@ -42,7 +46,11 @@ class LookupTable:
 
     @functools.cached_property
     def without_pil_mark(self) -> "LookupTable":
-        return LookupTable(without_pil_mark(self.ramp), self.is_identity)
+        return LookupTable(without_pil_mark(self.ramp), self)
+
+
+def _are_same(a: Array, b: Array) -> bool:
+    return a.dtype == b.dtype and a.tobytes() == b.tobytes()
 
 
 @functools.lru_cache(64)
@@ -50,7 +58,7 @@ def identity(channel_axis: tuple[int, ...], quantization: Quantization | None, p
     """`channel_axis` is empty for a 2-D image."""
     levels = np.arange(LEVELS, dtype=np.uint8).reshape(1, LEVELS, *(1 for _ in channel_axis))
     ramp = np.broadcast_to(levels, (1, LEVELS, *channel_axis)).copy()
-    return LookupTable(mark(ramp, TensorSpec(layout="HWC", quantization=quantization, pil=pil)), is_identity=True)
+    return LookupTable(mark(ramp, TensorSpec(layout="HWC", quantization=quantization, pil=pil)))
 
 
 @functools.lru_cache(1024)
@@ -61,7 +69,7 @@ def extended(table: LookupTable, op: Transform, user_id: Hashable = None, new_pi
         fits = ramp.ndim <= 3 and spec_of(ramp).size == (1, LEVELS + len(table.fills) + new_pixels)
     except (DataError, ValueError):
         return None
-    return LookupTable(ramp) if fits and ramp.dtype.kind in "biuf" and ramp.itemsize <= MAX_ITEM_BYTES else None
+    return LookupTable(ramp, table) if fits and ramp.dtype.kind in "biuf" and ramp.itemsize <= MAX_ITEM_BYTES else None
 
 
 @functools.lru_cache(256)
@@ -71,6 +79,15 @@ def filled(table: LookupTable, add_pixel: Transform) -> LookupTable | None:
     if longer is None or not len(table.fills):
         return longer
     return table if longer.fills[0].tobytes() == longer.fills[1].tobytes() else None
+
+
+@functools.lru_cache(256)
+def stored_fill(table: LookupTable, value: float | tuple[float, ...]) -> bytes | None:
+    """A level for each channel, or None if the image cannot hold this fill."""
+    try:
+        return np.full(table.channels, stored_colour(value, table.spec)).tobytes()
+    except ValueError:
+        return None
 
 
 @functools.lru_cache(4096)

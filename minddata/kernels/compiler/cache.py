@@ -15,8 +15,6 @@ from importlib.metadata import version
 from pathlib import Path
 
 CHECKSUM_BYTES = 32
-COMPLETE = "complete"
-"""This file exists once its folder holds every kernel."""
 
 _unwritable: set[Path] = set()
 
@@ -58,16 +56,6 @@ def write(path: Path, content: bytes) -> None:
                 "again. Set NUMBA_CACHE_DIR to a folder that you can write to.",
                 stacklevel=1,
             )
-
-
-def mark_complete(folder: Path) -> None:
-    if folder not in _unwritable:
-        with contextlib.suppress(OSError):
-            (folder / COMPLETE).touch()
-
-
-def is_complete(folder: Path) -> bool:
-    return os.path.exists(folder / COMPLETE)  # `Path.exists` raises where we may not look.
 
 
 def _checksum(path: Path, content: bytes) -> bytes:

@@ -1,118 +1,42 @@
-"""Kernels: the compiled functions that Python calls."""
+"""Compiles a kernel to machine code that needs only the C library. Loading that takes a fifth of the time of Numba."""
 
-import functools
-import hashlib
+import ctypes
 import inspect
-import pickle
 from collections.abc import Callable
-from operator import attrgetter
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 import numba
+from llvmlite import ir
 from numba import types
-from numba.core import serialize
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
+from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
 from minddata.core.forks import hold_during_forks
-from minddata.kernels.compiler import cache
+from minddata.kernels.compiler.arrays import array_at
+from minddata.kernels.compiler.native import Code, Parameter
+from minddata.kernels.compiler.parts import translate
+from minddata.kernels.compiler.vectors import target_features
 
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
-
-ERROR_MODEL = "numpy"  # No test for a zero before each division.
-SCALARS = {int: types.int64, bool: types.boolean}
-
+Function = TypeVar("Function", bound=Callable[..., int])
+WORD = ir.IntType(64)
 
 hold_during_forks(lambda: global_compiler_lock)
 
 
-def cache_folder() -> Path:
-    """Where the kernels for this processor are kept."""
-    return cache.directory() / _processor()
+def kernel(**arrays: Any) -> Callable[[Function], Function]:
+    """Mark a function that a `native.Kernel` may name, given the type of each array parameter. The others are `int`.
 
-
-@functools.cache
-def _processor() -> str:
-    with global_compiler_lock:
-        description = cpu_target.target_context.codegen().magic_tuple()
-    return hashlib.sha256(repr(description).encode()).hexdigest()[:16]
-
-
-class _KernelFile(NullCache):  # type: ignore[misc]
-    """In place of Numba's own cache, which trusts damaged files and cannot read where it cannot write."""
-
-    def __init__(self, function: Callable[..., Any]) -> None:
-        if "<locals>" in function.__qualname__:
-            raise TypeError(f"{function.__qualname__}: a kernel is kept under its name, so define it at the top level")
-        self._name = f"{function.__module__}.{function.__qualname__}"
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        stored = cache.read(cache_folder() / self._name)
-        return None if stored is None else CompileResult._rebuild(context, *pickle.loads(stored))
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        if not compiled.library.has_dynamic_globals:  # Addresses that hold only in this process.
-            cache.write(cache_folder() / self._name, serialize.dumps(compiled._reduce()))
-
-
-class Kernel(Generic[Parameters, Result]):
-    """Compiled on first use for one signature, to which Numba converts every caller's arguments, and kept on disk."""
-
-    def __init__(self, function: Callable[Parameters, Result], signature: tuple[Any, ...], nogil: bool) -> None:
-        self._signature = signature
-        self._call: Callable[..., Result] = self._load_and_call
-        # No fastmath: it breaks bit equality with the plain path.
-        self._dispatcher = numba.njit(nogil=nogil, error_model=ERROR_MODEL)(function)
-        self._dispatcher._cache = _KernelFile(function)
-
-    if TYPE_CHECKING:
-
-        def __call__(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result: ...
-
-    else:  # A method would add half a microsecond under the interpreter lock to every call.
-        __call__ = property(attrgetter("_call"))
-
-    @property
-    def signatures(self) -> list[Any]:
-        """Those compiled so far."""
-        return list(self._dispatcher.signatures)
-
-    def _load_and_call(self, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        return self.load()(*args, **kwargs)
-
-    def load(self) -> Callable[Parameters, Result]:
-        """Compile it, or read it from disk, now."""
-        if inspect.isfunction(self._dispatcher):
-            raise RuntimeError(
-                "minddata's kernels cannot run while NUMBA_DISABLE_JIT is set. "
-                'Unset it, or do without them: set_optimize("off"), or --optimize off.'
-            )
-        with global_compiler_lock:
-            if self._call is not self._dispatcher:
-                self._dispatcher.compile(self._signature)
-                self._dispatcher.disable_compile()
-                self._call = self._dispatcher
-            return self._call
-
-
-def kernel(
-    *, nogil: bool = True, **arrays: Any
-) -> Callable[[Callable[Parameters, Result]], Kernel[Parameters, Result]]:
-    """Make a `Kernel`, given the type of each array parameter by name. The others are annotated `int` or `bool`.
-
-    `nogil=False` keeps the interpreter lock, for a call that is shorter than the wait to get it back.
+    It returns an integer that is not negative, or raises an error with a constant message.
     """
 
-    def decorate(function: Callable[Parameters, Result]) -> Kernel[Parameters, Result]:
-        parameters = inspect.signature(function).parameters.values()
-        return Kernel(function, tuple(arrays.get(p.name) or SCALARS[p.annotation] for p in parameters), nogil)
+    def mark(function: Function) -> Function:
+        vars(function)["kinds"] = tuple(
+            arrays.get(name, types.int64) for name in inspect.signature(function).parameters
+        )
+        return function
 
-    return decorate
+    return mark
 
 
 def reads(dimensions: int) -> Any:
@@ -128,3 +52,54 @@ def writes(dimensions: int) -> Any:
 def integers(dimensions: int, *, readonly: bool = False) -> Any:
     """The type of a C-contiguous int64 array."""
     return types.Array(types.int64, dimensions, "C", readonly=readonly)
+
+
+def compiled(function: Callable[..., int], symbol: str) -> Code:
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError(
+            "minddata's kernels cannot be compiled while NUMBA_DISABLE_JIT is set. "
+            'Unset it, or do without them: set_optimize("off"), or --optimize off.'
+        )
+    kinds = vars(function)["kinds"]
+    with global_compiler_lock:
+        translation = translate(function, kinds, types.int64, raises=True)
+        library = cpu_target.target_context.codegen().create_library(symbol)
+        library.enable_object_caching()
+        library.add_linking_library(translation.library)
+        library.add_ir_module(_entry(library.create_ir_module(symbol), symbol, translation))
+        library.finalize()
+        machine_code = library._get_compiled_object()
+        _check_needs(library)
+    parameters = [
+        Parameter(kind.dtype.name, kind.ndim, kind.mutable) if isinstance(kind, types.Array) else None for kind in kinds
+    ]
+    return Code(machine_code, parameters, target_features())
+
+
+def _entry(module: Any, symbol: str, translation: Any) -> Any:
+    """A C function of a list of words, with an address and a shape for each array.
+
+    It returns the result, or minus the address of Numba's record of the error.
+    """
+    context, signature = cpu_target.target_context.subtarget(enable_nrt=False), translation.signature
+    function = ir.Function(module, ir.FunctionType(WORD, [WORD.as_pointer()]), symbol)
+    builder = ir.IRBuilder(function.append_basic_block())
+    words = (builder.load(builder.gep(function.args[0], [WORD(place)]), align=1) for place in range(1 << 10))
+    values = [
+        array_at(context, builder, kind, next(words), [next(words) for _ in range(kind.ndim)])
+        if isinstance(kind, types.Array)
+        else next(words)
+        for kind in signature.args
+    ]
+    status, result = context.call_internal_no_propagate(builder, translation.fndesc, signature, values)
+    builder.ret(
+        builder.select(status.is_error, builder.neg(builder.ptrtoint(status.excinfoptr, cgutils.intp_t)), result)
+    )
+    return module
+
+
+def _check_needs(library: Any) -> None:
+    """LLVM would end the process that loads code with a call of Numba's runtime."""
+    needed = [function.name for function in library._final_module.functions if function.is_declaration]
+    if missing := [name for name in needed if not name.startswith("llvm.") and not hasattr(ctypes.CDLL(None), name)]:
+        raise RuntimeError(f"{library.name} calls {', '.join(missing)}, which the C library lacks")

@@ -2,7 +2,7 @@
 
 Numba optimizes and assembles each compiled function anew as part of every function above it, which for this many
 layers more than doubles the wait. A *part* is only translated, and is optimized once, within the kernel that uses it.
-Python cannot call it. Unless it is `allocating` it cannot make arrays, and so counts no references in hot loops.
+Python cannot call it. It cannot allocate arrays, and so counts no references: its memory comes from `kernels.scratch`.
 Arguments annotated `int` become int64; elsewhere `x | 0` does that, for an unsigned value that shares a variable with
 signed ones.
 """
@@ -17,8 +17,6 @@ from numba.core import compiler
 from numba.core.codegen import JITCodeLibrary
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
-
-from minddata.kernels.compiler.jit import ERROR_MODEL
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -55,32 +53,41 @@ def as_intrinsic(function: Function, typer: Callable[..., Any]) -> Function:
     return cast(Function, intrinsic(definition))
 
 
-def _part(function: Function, *attributes: str, allocates: bool = False) -> Function:
+def translate(
+    function: Callable[..., Any], kinds: Any, returns: Any = None, *, raises: bool, attributes: tuple[str, ...] = ()
+) -> Any:
+    flags = compiler.Flags()  # No fastmath: it breaks bit equality with the plain path.
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.nrt, flags.no_rewrites = False, not raises
+    flags.error_model = "numpy"  # No test for a zero before each division.
+    target = cpu_target.target_context
+    library = LinkOnly(target.codegen(), function.__name__)
+    library.attributes = attributes
+    result = compiler.compile_extra(cpu_target.typing_context, target, function, kinds, returns, flags, {}, library)
+    variables = {**result.type_annotation.typemap, "the result": result.signature.return_type}
+    floats = [name for name, kind in variables.items() if kind == types.float64]
+    if floats and types.uint64 in variables.values():
+        raise TypeError(f"{function.__name__} mixes signed and unsigned integers, which makes floats of {floats}")
+    return result
+
+
+def _part(function: Function, *attributes: str, raises: bool = False) -> Function:
     annotations = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
 
     @cache
-    def translate(*kinds: Any) -> Any:
-        flags = compiler.Flags()
-        flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
-        flags.nrt, flags.no_rewrites = allocates, not allocates  # A `raise` needs the rewrites.
-        flags.error_model = ERROR_MODEL
-        target = cpu_target.target_context
-        library = LinkOnly(target.codegen(), function.__name__)
-        library.attributes = attributes
-        result = compiler.compile_extra(cpu_target.typing_context, target, function, kinds, None, flags, {}, library)
-        variables = {**result.type_annotation.typemap, "the result": result.signature.return_type}
-        floats = [name for name, kind in variables.items() if kind == types.float64]
-        if floats and types.uint64 in variables.values():
-            raise TypeError(f"{function.__name__} mixes signed and unsigned integers, which makes floats of {floats}")
+    def translated(*kinds: Any) -> Any:
+        result = translate(function, kinds, raises=raises, attributes=attributes)
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            context.add_linking_libs([library])
+            context.add_linking_libs([result.library])
             return context.call_internal(builder, result.fndesc, signature, values)
 
         return result.signature, emit
 
     def typer(*kinds: Any) -> Any:
-        return translate(*(types.int64 if name is int else kind for name, kind in zip(annotations, kinds, strict=True)))
+        return translated(
+            *(types.int64 if name is int else kind for name, kind in zip(annotations, kinds, strict=True))
+        )
 
     return as_intrinsic(function, typer)
 
@@ -100,6 +107,6 @@ def compact(function: Function) -> Function:
     return _part(function, "noinline", "optsize")
 
 
-def allocating(function: Function) -> Function:
-    """For code outside the hot loops that makes arrays or raises."""
-    return _part(function, "noinline", allocates=True)
+def raising(function: Function) -> Function:
+    """Like `compact`, for code with a `raise`, which takes Numba longer."""
+    return _part(function, "noinline", "optsize", raises=True)

@@ -1,46 +1,55 @@
-"""Raw memory and the C library, for compiled code. Where there is no POSIX, every call of the library fails."""
+"""Raw memory, atomic words and the C library, for compiled code. Without POSIX, every call of the library fails."""
 
 import os
 import time
 from typing import Any
 
-import numba
 import numpy as np
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
-from numba.np.unsafe import ndarray
 
-from minddata.core.types import Array
-from minddata.kernels.compiler.parts import allocating
 from minddata.kernels.compiler.vectors import Memory, Vector, vector_code
 
 INT, LONG = ir.IntType(32), ir.IntType(64)
 CLOCK = getattr(time, "CLOCK_MONOTONIC", 0)
 
 
-def _as_pointer(_: Any, address: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.inttoptr(values[0], cgutils.voidptr_t)
-
-    return types.voidptr(types.int64), emit
-
-
-as_pointer = intrinsic(_as_pointer)
-to_fixed_tuple = ndarray.to_fixed_tuple
-
-
-@allocating
-def bytes_at(address: int, count: int) -> Array:
-    view: Array = numba.carray(as_pointer(address), count, np.uint8)
-    return view
+@vector_code
+def start_of(array: Memory) -> Vector:
+    return Vector(array.builder, array.builder.ptrtoint(array.raw, LONG), np.dtype(np.int64))
 
 
 @vector_code
-def copy_bytes(to: Memory, place: Vector, source: Memory, start: Vector, count: Vector) -> None:
-    """``to.flat[place : place + count] = source.flat[start : start + count]``, which Numba is slow to compile."""
-    cgutils.raw_memcpy(to.builder, (to + place).raw, (source + start).raw, count.raw, 1)
+def copy_bytes(to: Vector, source: Vector, count: Vector) -> None:
+    cgutils.raw_memcpy(to.builder, to.memory().raw, source.memory().raw, count.raw, 1)
+
+
+@vector_code
+def set_bytes(to: Vector, value: Vector, count: Vector) -> None:
+    cgutils.memset(to.builder, to.memory().raw, count.raw, value.astype(np.uint8).raw)
+
+
+@vector_code
+def add_atomically(words: Memory, index: Vector, amount: Vector) -> Vector:
+    """Returns what the word held before."""
+    return amount.holding(words.builder.atomic_rmw("add", (words + index).raw, amount.raw, "monotonic"))
+
+
+@vector_code
+def publish(words: Memory, index: Vector, value: Vector) -> None:
+    """Store a word. A thread that finds it with `published` also sees all that was written before it."""
+    words.builder.store_atomic(value.raw, (words + index).raw, "release", 8)
+
+
+@vector_code
+def published(words: Memory, index: Vector) -> Vector:
+    return index.holding(words.builder.load_atomic((words + index).raw, "acquire", 8))
+
+
+@vector_code
+def finish_stores(anything: Vector) -> None:
+    """Wait for those of `Memory.stream`, which other threads might not see yet."""
+    anything.builder.fence("seq_cst")
 
 
 def _call(name: str, result: Any, *arguments: Vector | Memory, variadic: bool = False) -> Vector:

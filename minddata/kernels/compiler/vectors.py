@@ -20,13 +20,14 @@ from numpy.typing import DTypeLike
 
 from minddata.kernels.compiler.parts import as_intrinsic
 
-Operand: TypeAlias = "Vector | int | tuple[int, ...]"
+Operand: TypeAlias = "Vector | float | tuple[int, ...]"
 INT64 = np.dtype(np.int64)
+FLOATS = {np.dtype(np.float32): ir.FloatType(), np.dtype(np.float64): ir.DoubleType()}
 
 
 @dataclass(frozen=True)
 class Vector:
-    """One or more lanes of an integer dtype. Arithmetic wraps, and its right operand is made `like` the left."""
+    """One or more lanes of one dtype. Integer arithmetic wraps, and the right operand is made `like` the left."""
 
     builder: Any
     raw: Any
@@ -36,13 +37,26 @@ class Vector:
         return cast(int, getattr(self.raw.type, "count", 1))
 
     def __add__(self, other: Operand) -> Vector:
-        return self.holding(self.builder.add(self.raw, self.like(other).raw))
+        return self._arithmetic("add", other)
 
     def __sub__(self, other: Operand) -> Vector:
-        return self.holding(self.builder.sub(self.raw, self.like(other).raw))
+        return self._arithmetic("sub", other)
 
     def __mul__(self, other: Operand) -> Vector:
-        return self.holding(self.builder.mul(self.raw, self.like(other).raw))
+        return self._arithmetic("mul", other)
+
+    def __truediv__(self, other: Operand) -> Vector:
+        return self._arithmetic("div", other)
+
+    def _arithmetic(self, name: str, other: Operand) -> Vector:
+        return self.holding(getattr(self.builder, "f" * self._is_float + name)(self.raw, self.like(other).raw))
+
+    @property
+    def _is_float(self) -> bool:
+        return self.dtype.kind == "f"
+
+    def __xor__(self, other: Operand) -> Vector:
+        return self.holding(self.builder.xor(self.raw, self.like(other).raw))
 
     def __and__(self, other: Operand) -> Vector:
         return self.holding(self.builder.and_(self.raw, self.like(other).raw))
@@ -66,25 +80,36 @@ class Vector:
         if isinstance(other, Vector):
             other = other.astype(self.dtype)
             return other if len(other) == len(self) else other.repeat(len(self))
-        pattern = [other] if isinstance(other, int) else list(other)
-        return self.holding(self.raw.type(pattern * (len(self) // len(pattern)) if len(self) > 1 else other))
+        pattern = list(other) if isinstance(other, tuple) else [float(other) if self._is_float else other]
+        return self.holding(self.raw.type(pattern * (len(self) // len(pattern)) if len(self) > 1 else pattern[0]))
 
     def repeat(self, count: int) -> Vector:
         """A single lane, `count` times."""
         return stack([self, self])[[0] * count]
 
     def astype(self, dtype: DTypeLike) -> Vector:
-        widen = self.builder.sext if self.dtype.kind == "i" else self.builder.zext
-        convert = widen if np.dtype(dtype).itemsize > self.dtype.itemsize else self.builder.trunc
-        return self.holding(convert(self.raw, _type(dtype, len(self))), dtype)
+        """A float is cut to an integer, which must fit."""
+        dtype, builder = np.dtype(dtype), self.builder
+        is_wider, is_signed = dtype.itemsize > self.dtype.itemsize, self.dtype.kind == "i"
+        if dtype == self.dtype:
+            return self
+        if dtype.kind == "f" and self._is_float:
+            convert = builder.fpext if is_wider else builder.fptrunc
+        elif dtype.kind == "f":
+            convert = builder.sitofp if is_signed else builder.uitofp
+        elif self._is_float:
+            convert = builder.fptosi
+        else:
+            convert = (builder.sext if is_signed else builder.zext) if is_wider else builder.trunc
+        return self.holding(convert(self.raw, llvm_type(dtype, len(self))), dtype)
 
     def view(self, dtype: DTypeLike) -> Vector:
         count = len(self) * self.dtype.itemsize // np.dtype(dtype).itemsize
-        return self.holding(self.builder.bitcast(self.raw, _type(dtype, count)), dtype)
+        return self.holding(self.builder.bitcast(self.raw, llvm_type(dtype, count)), dtype)
 
     def compare(self, operator: str, other: Operand) -> Any:
-        compare = self.builder.icmp_signed if self.dtype.kind == "i" else self.builder.icmp_unsigned
-        return compare(operator, self.raw, self.like(other).raw)
+        name = {"i": "icmp_signed", "u": "icmp_unsigned", "f": "fcmp_ordered"}[self.dtype.kind]
+        return getattr(self.builder, name)(operator, self.raw, self.like(other).raw)
 
     def where(self, condition: Any, otherwise: Operand) -> Vector:
         return self.holding(self.builder.select(condition, self.raw, self.like(otherwise).raw))
@@ -103,13 +128,18 @@ class Vector:
     def first(self, operator: str, other: Operand) -> Vector:
         """The first lane for which the comparison holds, or the length if there is none."""
         flags = self.builder.bitcast(self.compare(operator, other), ir.IntType(len(self)))
-        return self.holding(self.builder.zext(self.builder.cttz(flags, cgutils.false_bit), _type(INT64)), INT64)
+        return self.holding(self.builder.zext(self.builder.cttz(flags, cgutils.false_bit), llvm_type(INT64)), INT64)
+
+    def across(self, operation: str) -> Vector:
+        """All integer lanes combined into one, by "add", "umin" or "umax"."""
+        name = f"llvm.vector.reduce.{operation}.v{len(self)}i{8 * self.dtype.itemsize}"
+        return self.holding(call_llvm(self.builder, name, llvm_type(self.dtype), [self.raw]))
 
     def pinned(self) -> Vector:
         """The same vector, but LLVM cannot merge the shuffles before and after it into slower ones. Costs nothing."""
         count = len(self) * self.dtype.itemsize // 4
         floats = self.builder.bitcast(self.raw, ir.VectorType(ir.FloatType(), count))
-        fenced = _call(self.builder, f"llvm.arithmetic.fence.v{count}f32", floats.type, [floats])
+        fenced = call_llvm(self.builder, f"llvm.arithmetic.fence.v{count}f32", floats.type, [floats])
         return self.holding(self.builder.bitcast(fenced, self.raw.type))
 
     def memory(self) -> Memory:
@@ -128,7 +158,7 @@ class Memory:
 
     def __add__(self, start: Vector | int) -> Memory:
         """The elements from `start` on."""
-        index = _type(INT64)(start) if isinstance(start, int) else start.astype(INT64).raw
+        index = llvm_type(INT64)(start) if isinstance(start, int) else start.astype(INT64).raw
         return replace(self, raw=self.builder.gep(self._pointer(1), [index]))
 
     def __getitem__(self, index: Vector | int) -> Vector:
@@ -143,10 +173,16 @@ class Memory:
     def store(self, start: Vector | int, vector: Vector) -> None:
         self.builder.store(vector.astype(self.dtype).raw, self._access(start, len(vector)), align=1)
 
+    def stream(self, start: Vector | int, vector: Vector) -> None:
+        """Store past the caches, at an address that is a multiple of the vector's size."""
+        pointer = self._access(start, len(vector))
+        store = self.builder.store(vector.raw, pointer, align=len(vector) * self.dtype.itemsize)
+        store.set_metadata("nontemporal", self.builder.module.add_metadata([llvm_type(np.int32)(1)]))
+
     def prefetch(self, start: Vector | int) -> None:
         """Start to fetch this element's cache line, for writing. Any address is harmless."""
-        hints = map(_type(np.int32), (1, 3, 1))  # to write, kept in every cache, data
-        _call(self.builder, "llvm.prefetch.p0", ir.VoidType(), [(self + start).view(np.uint8)._pointer(1), *hints])
+        hints = map(llvm_type(np.int32), (1, 3, 1))  # to write, kept in every cache, data
+        call_llvm(self.builder, "llvm.prefetch.p0", ir.VoidType(), [(self + start).view(np.uint8)._pointer(1), *hints])
 
     def _access(self, start: Vector | int, count: int) -> Any:
         place = self + start
@@ -156,7 +192,7 @@ class Memory:
         return place._pointer(count)
 
     def _pointer(self, count: int) -> Any:
-        return self.builder.bitcast(self.raw, _type(self.dtype, count).as_pointer())
+        return self.builder.bitcast(self.raw, llvm_type(self.dtype, count).as_pointer())
 
 
 def vector_code(function: Callable[..., Vector | None]) -> Callable[..., int]:
@@ -176,7 +212,7 @@ def vector_code(function: Callable[..., Vector | None]) -> Callable[..., int]:
             return Memory(builder, array.data, dtype, check if context.enable_boundscheck else None)
 
         result = function(*map(wrap, signature.args, values))
-        return _type(INT64)(0) if result is None else result.astype(INT64).raw
+        return llvm_type(INT64)(0) if result is None else result.astype(INT64).raw
 
     def typer(*kinds: Any) -> Any:
         return types.int64(*(kind if isinstance(kind, types.Array) else types.int64 for kind in kinds)), emit
@@ -202,87 +238,50 @@ def cases(value: Vector, options: Iterable[int]) -> Iterator[int]:
             yield option
 
 
-class Sum:
-    """A vector that is added to inside a `loop`."""
+class Variable:
+    """A vector that changes inside a `loop`."""
 
     def __init__(self, start: Vector) -> None:
         self._start, self._slot = start, cgutils.alloca_once_value(start.builder, start.raw)
 
-    def add(self, vector: Vector) -> None:
-        vector.builder.store((self.total() + vector).raw, self._slot)
-
-    def total(self) -> Vector:
+    @property
+    def value(self) -> Vector:
         return self._start.holding(self._start.builder.load(self._slot))
+
+    @value.setter
+    def value(self, vector: Vector) -> None:
+        vector.builder.store(vector.raw, self._slot)
 
 
 def stack(lanes: Sequence[Vector]) -> Vector:
     """A vector of these single lanes."""
-    raw = _type(lanes[0].dtype, len(lanes))(ir.Undefined)
+    raw = llvm_type(lanes[0].dtype, len(lanes))(ir.Undefined)
     for index, lane in enumerate(lanes):
-        raw = lane.builder.insert_element(raw, lane.raw, _type(np.int32)(index))
+        raw = lane.builder.insert_element(raw, lane.raw, llvm_type(np.int32)(index))
     return lanes[0].holding(raw)
 
 
 def shuffle(a: Vector, b: Vector, lanes: Iterable[int]) -> Vector:
     """The given lanes of `a` followed by `b`, which is of its type."""
     order = list(lanes)
-    return a.holding(a.builder.shuffle_vector(a.raw, b.raw, _type(np.int32, len(order))(order)))
+    return a.holding(a.builder.shuffle_vector(a.raw, b.raw, llvm_type(np.int32, len(order))(order)))
 
 
 def join(a: Vector, b: Vector) -> Vector:
     return shuffle(a, b, range(2 * len(a)))
 
 
-def multiply_high(a: Vector, b: Operand) -> Vector:
-    """The upper 16 bits of each product of int16."""
-    return ((a.astype(np.int32) * a.like(b)) >> 16).astype(np.int16)
-
-
-# The next three take 32 bytes and work within each 16, as the single instructions that they become on x86 do.
-
-
-def interleave(a: Vector, b: Vector) -> tuple[Vector, Vector]:
-    """a0 b0 a1 b1 ... from the first half of each 16 bytes, and the same from the second half."""
-    group = 16 // a.dtype.itemsize
-    low = [start + i + side for start in range(0, len(a), group) for i in range(group // 2) for side in (0, len(a))]
-    return shuffle(a, b, low), shuffle(a, b, [i + group // 2 for i in low])
-
-
-def pack(low: Vector, high: Vector) -> Vector:
-    """Saturate int32 to int16, or int16 to uint8, in the order that `interleave` took them from."""
-    name, dtype = ("packssdw", np.int16) if low.dtype == np.int32 else ("packuswb", np.uint8)
-    group = 16 // low.dtype.itemsize
-    order = [start + side + i for start in range(0, len(low), group) for side in (0, len(low)) for i in range(group)]
-    return _avx2(name, low, high, dtype) or shuffle(low, high, order).saturate(dtype)
-
-
-def multiply_pairs(a: Vector, b: Operand) -> Vector:
-    """Multiply, and add each two neighbouring products: int16 to int32, or uint8 by int8 to saturated int16."""
-    b = a.like(b)
-    name, dtype = ("pmadd.wd", np.int32) if a.dtype == np.int16 else ("pmadd.ub.sw", np.int16)
-    if sums := _avx2(name, a, b, dtype):
-        return sums
-    if a.dtype == np.int16:
-        products = a.astype(np.int32) * b
-        return products[0::2] + products[1::2]
-    even, odd = (a[start::2].astype(np.int32) * b[start::2].view(np.int8) for start in (0, 1))
-    return (even + odd).saturate(dtype)
-
-
-def _avx2(name: str, a: Vector, b: Vector, dtype: DTypeLike) -> Vector | None:
-    """That instruction, if the target has it. LLVM does not reliably find these in their portable forms."""
+def target_features() -> frozenset[str]:
+    """Of the processor that Numba compiles for."""
     _, _, features = cpu_target.target_context.codegen().magic_tuple()
-    if "+avx2" not in features.split(","):
-        return None
-    result_type = _type(dtype, 32 // np.dtype(dtype).itemsize)
-    return a.holding(_call(a.builder, f"llvm.x86.avx2.{name}", result_type, [a.raw, b.raw]), dtype)
+    return frozenset(feature[1:] for feature in features.split(",") if feature.startswith("+"))
 
 
-def _call(builder: Any, name: str, result_type: Any, arguments: list[Any]) -> Any:
+def call_llvm(builder: Any, name: str, result_type: Any, arguments: list[Any]) -> Any:
     signature = ir.FunctionType(result_type, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
 
 
-def _type(dtype: DTypeLike, count: int = 1) -> Any:
-    lane = ir.IntType(8 * np.dtype(dtype).itemsize)
+def llvm_type(dtype: DTypeLike, count: int = 1) -> Any:
+    lane = FLOATS.get(np.dtype(dtype)) or ir.IntType(8 * np.dtype(dtype).itemsize)
     return lane if count == 1 else ir.VectorType(lane, count)

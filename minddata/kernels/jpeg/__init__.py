@@ -1,5 +1,5 @@
 """Decode a window of a baseline JPEG to the bytes that libjpeg-turbo gives.
 
-The stages, in order: headers, unstuff, huffman (tables), locate (where each block starts, by walk and scout),
-coefficients, idct (or reduced), color. `window` runs the last three strip by strip, and others call `entry`.
+Opening a file takes headers, unstuff, huffman (tables) and entries, which says where each row of MCUs starts: from the
+index, or by locate and walk. Reading a row takes coefficients, idct (or reduced) and color. Others call `entry`.
 """

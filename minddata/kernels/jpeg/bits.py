@@ -9,6 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from minddata.core.types import Array
+from minddata.kernels.compiler.instructions import product_overflow
 from minddata.kernels.compiler.parts import inlined
 from minddata.kernels.compiler.vectors import Memory, Vector, vector_code
 
@@ -26,6 +27,12 @@ def load_big_endian(stream: Memory, start: Vector) -> Vector:
 def peek(stream: Array, position: int) -> Any:
     """The stream from bit `position` on, in the top 57 or more bits of a word."""
     return unsigned(load_big_endian(stream, position >> 3) << (position & 7))
+
+
+@vector_code
+def shifted_out(bits: Vector, scale: Vector) -> Vector:
+    """The bits that `bits * scale` loses at the top. One multiplication gives both, where shifts would take two."""
+    return product_overflow(bits, scale)
 
 
 @vector_code

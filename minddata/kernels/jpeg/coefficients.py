@@ -1,101 +1,135 @@
-"""Decode the coefficients of blocks that `locate_blocks` has found and checked."""
+"""Decode coefficients in one pass, in four places at once.
+
+One stream of bits spends its time waiting for lookups that depend on each other, so four *lanes* take turns, each in a
+row of MCUs of its own. A lane goes from block to block without a branch, since its cell says which table comes next.
+All that is rare makes it stall: a long symbol, a restart, and the end of its chunk, which always ends at the same cell.
+"""
 
 from typing import Any
 
+import numpy as np
+
 from minddata.core.types import Array
+from minddata.kernels.compiler.arrays import Record, uint32_at
 from minddata.kernels.compiler.parts import inlined, part
-from minddata.kernels.jpeg.bits import peek, rarely, trailing_zeros, unsigned
-from minddata.kernels.jpeg.huffman import Step, read_symbol, step_over
-from minddata.kernels.jpeg.layout import LANES, LOOKUP_BITS, QUADS, STALLED, SYMBOLS_PER_REFILL, Record
+from minddata.kernels.jpeg.bits import peek, rarely, shifted_out, trailing_zeros, unsigned
+from minddata.kernels.jpeg.huffman import END_OF_BLOCK, SYMBOLS_PER_REFILL, Step, read_symbol, step_over
+from minddata.kernels.jpeg.layout import BLOCK_CELLS, CHUNK_MCUS, LANE_CELLS, LAST, LOOKUP_BITS, STALLED
+from minddata.kernels.jpeg.unstuff import PADDING
 
-LAST_ROW = 63 * QUADS
+MAX_DEQUANTIZED = 0x7FFF
 
-# The bits at hand, the position they were read from, and the quad of the tile last written. The bits end in a 1 that
-# moves up as they are used, so the position needs no update between refills.
-Lane = tuple[Any, int, int]
+# The bits at hand, and the cell. The bits end in a 1 that moves up as they are used, so the lane's position needs no
+# update between refills.
+Reader = tuple[Any, Any]
 
 
 @inlined
-def slow_coefficient(code: Record, bits: Any) -> tuple[int, Step]:
-    """The value of a coefficient that the lookup does not settle, and the step over it as an AC one."""
+def cell_before(header: Record, mcus_left: int) -> int:
+    """A lane's cell when its chunk has so many MCUs to go."""
+    return int((CHUNK_MCUS - mcus_left) * header.mcu_blocks * BLOCK_CELLS + LAST)
+
+
+@inlined
+def slow_coefficient(code: Record, bits: Any, is_ac: bool) -> tuple[int, Step]:
+    """The value of a coefficient that the lookup does not settle, and the step over it: of length 0 for no code."""
     length, symbol = read_symbol(code, bits)
     size = symbol & 15
     magnitude = bits << unsigned(length) >> 1 >> 63 - size | 0
     is_negative = magnitude < 1 << size >> 1
-    return magnitude - ((1 << size) - 1 if is_negative else 0), step_over(length, symbol, True)
+    return magnitude - ((1 << size) - 1 if is_negative else 0), step_over(length, symbol, is_ac)
+
+
+@inlined
+def restart(work: Record, lane: Record, cell: int) -> bool:
+    """Move a lane that has met a marker on to the interval that its next MCU begins. False if there is none."""
+    header = work.header
+    block = (lane.row * header.mcu_columns + lane.column) * header.mcu_blocks
+    block += (cell - cell_before(header, lane.count)) // BLOCK_CELLS
+    start = uint32_at(work.bounds, header.intervals + 1)[block // header.interval_blocks] | 0
+    is_ahead: bool = start > lane.position
+    lane.position = start
+    return is_ahead
 
 
 @part
-def read_dc(stream: Array, header: Record, work: Record, starts: Array, dc: Array, first: int, last: int) -> None:
-    """Sum the DC differences of the located blocks into `dc`, and move each start on to the AC coefficients."""
-    mcu_blocks, phase = header.mcu_blocks, 0
-    for component in range(header.components):
-        code, run = work.codes[header.dc_slot[phase]], header.across[component] * header.down[component]
-        for restart in range(first - first % header.interval_blocks, last, header.interval_blocks):
-            block, stop = restart + phase, min(restart + header.interval_blocks, last)
-            total = seen = 0
-            while block < stop:
-                bits = peek(stream, starts[unsigned(block)])
-                entry = bits >> 64 - LOOKUP_BITS
-                length, difference = code.length[entry] | 0, (bits >> (code.shift[entry] & 63)) + code.bias[entry]
-                if rarely(length == 0):
-                    difference, (length, _) = slow_coefficient(code, bits)
-                total += difference
-                dc[unsigned(block)] = total
-                starts[unsigned(block)] += length
-                seen += 1
-                block += 1 if seen & run - 1 else mcu_blocks - run + 1  # `run` is 1, 2 or 4.
-        phase += run
+def read_stalled(stream: Array, work: Record, number: int, stalled_cell: int) -> int:
+    """Take a lane over what the lookup does not settle. It stays stalled at its chunk's end, and at anything wrong."""
+    header, lane, cell = work.header, work.lanes[number], stalled_cell - STALLED
+    if cell == cell_before(header, 0) or lane.position >> 3 > len(stream) - PADDING:
+        return stalled_cell
+    is_ac = cell & LAST != LAST
+    phase = np.uint32(cell // BLOCK_CELLS - is_ac) % np.uint32(header.mcu_blocks)
+    code = work.codes[header.ac_slot[phase] if is_ac else header.dc_slot[phase]]
+    value, (length, advance) = slow_coefficient(code, peek(stream, lane.position), is_ac)
+    if length == 0:
+        return cell if not is_ac and restart(work, lane, cell) else stalled_cell
+    lane.position += length
+    if advance == END_OF_BLOCK:
+        return cell | LAST
+    cell += advance if is_ac else advance + STALLED
+    quantizer = header.quantizers[64 * header.quantizer_slot[header.component[phase]] + (cell & LAST)]
+    if cell & STALLED or (is_ac and abs(value) * quantizer > MAX_DEQUANTIZED):
+        return stalled_cell
+    work.cells[number * LANE_CELLS + cell] = value
+    return cell
 
 
 @inlined
-def refill(stream: Array, lane: Lane) -> Lane:
-    bits, position, quad = lane
-    position += trailing_zeros(bits)
-    return peek(stream, position) | unsigned(1), position, min(quad, LAST_ROW + QUADS - 1)
+def refill(stream: Array, lane: Record, reader: Reader) -> Reader:
+    lane.position += trailing_zeros(reader[0])
+    return peek(stream, lane.position) | unsigned(1), reader[1]
 
 
 @inlined
-def read_ac(code: Record, work: Record, column: int, lane: Lane) -> Lane:
-    """Without a branch: a symbol that the lookup does not settle uses no bits, and marks the lane as STALLED."""
-    bits, position, quad = lane
-    entry = bits >> 64 - LOOKUP_BITS
-    quad += code.advance[entry]
-    work.tile[unsigned(quad * LANES + column)] = (bits >> (code.shift[entry] & 63)) + code.bias[entry]
-    return bits << unsigned(code.length[entry] & 63), position, quad
+def read(work: Record, number: int, reader: Reader) -> Reader:
+    bits, cell = reader
+    entry = work.lookup_at[cell] + (bits >> 64 - LOOKUP_BITS)
+    cell = (cell | work.skip[entry]) + work.advance[entry]
+    scale = unsigned(work.scale[entry])
+    work.cells[unsigned(number * LANE_CELLS) + cell] = shifted_out(bits, scale) + work.bias[entry]
+    return bits * scale, cell
 
 
 @inlined
-def read_stalled(stream: Array, code: Record, work: Record, column: int, lane: Lane) -> Lane:
-    bits, position, quad = lane
-    if quad < STALLED:
-        return lane
-    position += trailing_zeros(bits)
-    value, (length, advance) = slow_coefficient(code, peek(stream, position))
-    quad = (quad & STALLED - 1) + advance * QUADS
-    work.tile[unsigned(quad * LANES + column)] = value
-    return unsigned(1), position + length, quad
+def take_up(lane: Record) -> Reader:
+    return unsigned(1), unsigned(lane.cell)
+
+
+@inlined
+def put_down(lane: Record, reader: Reader) -> None:
+    lane.position += trailing_zeros(reader[0])
+    lane.cell = reader[1]
+
+
+@inlined
+def is_stalled(lane: Record, reader: Reader) -> Any:
+    return reader[1] & unsigned(lane.is_busy)
 
 
 @part
-def read_tile(stream: Array, code: Record, work: Record, count: int) -> None:
-    """Decode the AC coefficients of `count` blocks, rounded up to four, from `tile_starts` into the zeroed `tile`.
-
-    Four blocks advance together, which overlaps their lookups and leaves one unpredictable branch for all four. A block
-    that has ended reads on through whatever follows it, into rows of the tile that nobody uses.
-    """
-    starts, empty = work.tile_starts, unsigned(1)
-    for quad in range((count + LANES - 1) // LANES):
-        first = quad * LANES
-        a, b = (empty, starts[first], quad), (empty, starts[first + 1], quad)
-        c, d = (empty, starts[first + 2], quad), (empty, starts[first + 3], quad)
-        while min(min(a[2], b[2]), min(c[2], d[2])) < LAST_ROW:
-            a, b, c, d = refill(stream, a), refill(stream, b), refill(stream, c), refill(stream, d)
+def read_chunks(stream: Array, work: Record) -> int:
+    """Let all lanes decode, until one that is busy stays stalled. Returns its number."""
+    first, second, third, fourth = work.lanes[0], work.lanes[1], work.lanes[2], work.lanes[3]
+    while True:
+        a, b, c, d = take_up(first), take_up(second), take_up(third), take_up(fourth)
+        while True:
+            a, b = refill(stream, first, a), refill(stream, second, b)
+            c, d = refill(stream, third, c), refill(stream, fourth, d)
             for _ in range(SYMBOLS_PER_REFILL):
-                a = read_ac(code, work, 0, a)
-                b = read_ac(code, work, 1, b)
-                c = read_ac(code, work, 2, c)
-                d = read_ac(code, work, 3, d)
-            if rarely(a[2] | b[2] | c[2] | d[2] >= STALLED):
-                a, b = read_stalled(stream, code, work, 0, a), read_stalled(stream, code, work, 1, b)
-                c, d = read_stalled(stream, code, work, 2, c), read_stalled(stream, code, work, 3, d)
+                a, b, c, d = read(work, 0, a), read(work, 1, b), read(work, 2, c), read(work, 3, d)
+            if rarely(is_stalled(first, a) | is_stalled(second, b) | is_stalled(third, c) | is_stalled(fourth, d) > 0):
+                break
+        put_down(first, a)
+        put_down(second, b)
+        put_down(third, c)
+        put_down(fourth, d)
+        stalled = first.cell & first.is_busy | (second.cell & second.is_busy) << 1
+        stalled |= (third.cell & third.is_busy) << 2 | (fourth.cell & fourth.is_busy) << 3
+        while stalled:
+            number = trailing_zeros(stalled // STALLED)
+            lane = work.lanes[unsigned(number)]
+            lane.cell = read_stalled(stream, work, number, lane.cell)
+            if lane.cell & STALLED:
+                return number
+            stalled &= stalled - 1

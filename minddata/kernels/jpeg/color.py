@@ -3,19 +3,9 @@
 import numpy as np
 
 from minddata.core.types import Array
+from minddata.kernels.compiler.instructions import interleave, multiply_high, multiply_pairs, pack
 from minddata.kernels.compiler.parts import part
-from minddata.kernels.compiler.vectors import (
-    Memory,
-    Vector,
-    interleave,
-    join,
-    multiply_high,
-    multiply_pairs,
-    pack,
-    shuffle,
-    vector_code,
-)
-from minddata.kernels.jpeg.layout import Record
+from minddata.kernels.compiler.vectors import Memory, Vector, loop, vector_code
 
 RUN = 32  # Pixels per step. Rows of samples have that much to spare at both ends.
 
@@ -54,14 +44,7 @@ def scale(chroma: Vector, factor: int) -> Vector:
     return (multiply_high(chroma + chroma, factor) + 1) >> 1
 
 
-def store_pixels(pixels: Memory, start: Vector, red: Vector, green: Vector, blue: Vector) -> None:
-    order = [x + channel * RUN for x in range(RUN) for channel in range(3)]
-    pixels.store(start, shuffle(join(red, green), join(blue, blue), order))
-
-
-@vector_code
-def convert_run(planes: Memory, luma: Vector, blue: Vector, red: Vector, pixels: Memory, start: Vector) -> None:
-    rows = [planes.load(row, RUN) for row in (luma, blue, red)]
+def to_rgb(rows: list[Vector]) -> list[Vector]:
     widened = [[half.view(np.int16) for half in interleave(row, row * 0)] for row in rows]
     halves = []
     for y, cb, cr in zip(*widened, strict=True):
@@ -69,29 +52,21 @@ def convert_run(planes: Memory, luma: Vector, blue: Vector, red: Vector, pixels:
         low, high = ((multiply_pairs(pairs, GREEN_FROM_CB_CR) + (1 << 15)) >> 16 for pairs in interleave(cb, cr))
         green = y - cr + pack(low, high)
         halves.append((y + cr + scale(cr, RED_FROM_CR), green, y + cb + cb + scale(cb, BLUE_FROM_CB)))
-    store_pixels(pixels, start, *(pack(low, high) for low, high in zip(*halves, strict=True)))
+    return [pack(low, high) for low, high in zip(*halves, strict=True)]
 
 
 @vector_code
-def repeat_run(planes: Memory, luma: Vector, pixels: Memory, start: Vector) -> None:
-    grey = planes.load(luma, RUN)
-    store_pixels(pixels, start, grey, grey, grey)
-
-
-@part
 def convert_row(
-    work: Record, planes: Array, rows: tuple[int, int, int], is_grey: bool, pixels: Array, start: int, count: int
+    planes: Memory, luma: Vector, blue: Vector, red: Vector, out: Memory, step: Vector, count: Vector
 ) -> None:
-    """Write `count` pixels from the Y, Cb and Cr samples at `rows`. A run may spill into rows not yet written."""
-    luma, blue, red = rows
-    for x in range(0, count, RUN):
-        at = start + 3 * x
-        fits = at + 3 * RUN <= len(pixels)
-        target, offset = (pixels, at) if fits else (work.spare_pixels[:], 0)
-        if is_grey:
-            repeat_run(planes, luma + x, target, offset)
-        else:
-            convert_run(planes, luma + x, blue + x, red + x, target, offset)
-        if not fits:
-            for index in range(len(pixels) - at):
-                pixels[at + index] = work.spare_pixels[index]
+    """Write `count` pixels from the Y, Cb and Cr samples at those places, as lines that are `step` apart."""
+    for x in loop(0, count, RUN):
+        for channel, levels in enumerate(to_rgb([planes.load(row + x, RUN) for row in (luma, blue, red)])):
+            out.store(step * channel + x, levels)
+
+
+@vector_code
+def repeat_row(planes: Memory, luma: Vector, out: Memory, step: Vector, count: Vector) -> None:
+    for x in loop(0, count, RUN):
+        for channel in range(3):
+            out.store(step * channel + x, planes.load(luma + x, RUN))

@@ -1,29 +1,22 @@
 """What others call. Each reads the headers for itself, and so trusts nothing but array lengths."""
 
-import numpy as np
-
 from minddata.core.types import Array
-from minddata.kernels.compiler.jit import kernel, reads
-from minddata.kernels.compiler.parts import allocating, compact, inlined
-from minddata.kernels.jpeg.coefficients import read_dc
+from minddata.kernels.compiler.arrays import Record, uint8_at, uint32_at
+from minddata.kernels.compiler.jit import integers, kernel, reads, writes
+from minddata.kernels.compiler.parts import compact, inlined, part
+from minddata.kernels.compiler.system import set_bytes
+from minddata.kernels.jpeg.chunks import decode_next, reset_lanes
+from minddata.kernels.jpeg.color import convert_row, repeat_row, upsample_row
+from minddata.kernels.jpeg.entries import find_entries
 from minddata.kernels.jpeg.headers import EOI, has_room, is_regular, read_headers
-from minddata.kernels.jpeg.huffman import build_tables
-from minddata.kernels.jpeg.layout import (
-    ENDS_EARLY,
-    SOUND,
-    UNSUPPORTED,
-    WORK_BYTES,
-    ZEROED,
-    Record,
-    as_work,
-    blank_header,
-)
+from minddata.kernels.jpeg.huffman import build_codes, build_lookups
+from minddata.kernels.jpeg.layout import HEADER_BYTES, HEADER_PLACE, WORK_BYTES, blank_header, work_at
 from minddata.kernels.jpeg.locate import has_zeroed_block, locate_blocks
+from minddata.kernels.jpeg.statuses import ENDS_EARLY, SOUND, UNSUPPORTED, ZEROED
+from minddata.kernels.jpeg.steps import build_walk
 from minddata.kernels.jpeg.unstuff import PADDING, unstuff
-from minddata.kernels.jpeg.window import PLANE_ROWS, Window, decode_window, mcu_rows, plane_stride, set_reduction
-
-# Memory for a WORK, the unstuffed stream, the bounds of its restart intervals, and the start of each block.
-Scan = tuple[Array, Array, Array, Array]
+from minddata.kernels.jpeg.window import KEPT_ROWS, PLANE_ROWS, Window, row_start, set_reduction, set_window
+from minddata.kernels.scratch import emptied, take
 
 
 @compact
@@ -35,89 +28,117 @@ def probe_jpeg(data: Array) -> tuple[int, int, int, int]:
     return 0, 0, 0, 0
 
 
-@kernel(data=reads(1), nogil=False)
-def probe(data: Array) -> tuple[int, int, int, int]:
-    return probe_jpeg(data)
+@kernel(data=reads(1), found=integers(1))
+def probe(data: Array, found: Array) -> int:
+    found[0], found[1], found[2], found[3] = probe_jpeg(data)
+    return 0
 
 
-# Each of these allocates and then hands over to a part: Numba frees an array after its last mention, which for the
-# memory under a WORK record would be too soon.
+@compact
+def new_work(scratch: Record) -> int:
+    address = take(scratch, WORK_BYTES)
+    set_bytes(address + HEADER_PLACE, 0, HEADER_BYTES)
+    return address
 
 
-@inlined
-def decode_scan(
-    data: Array, header: Record, scan: Scan, dc: Array, planes: Array, window: Window, pixels: Array
-) -> bool:
-    memory, stream, bounds, starts = scan
-    work = as_work(memory)
-    status, marker = unstuff(data, header, stream, bounds)
-    # OpenCV refuses a file for what follows its scan, so anything but the end marker is left to it.
-    if status != SOUND or data[marker + 1] != EOI:
-        return False
-    build_tables(header, work)
-    first_row, last_row = mcu_rows(header, window)
-    row_blocks = header.mcu_columns * header.mcu_blocks
-    first, last = first_row * row_blocks, (last_row + 1) * row_blocks
-    if locate_blocks(stream, bounds, header, work, starts, first, last) != SOUND:
-        return False
-    read_dc(stream, header, work, starts, dc, first, last)
-    return decode_window((stream, starts, dc), header, work, planes, window, pixels)
+@compact
+def copy_scan(data: Array, work: Record, scratch: Record) -> tuple[int, int]:
+    """Returns a status and the position of the marker that ends the scan."""
+    header = work.header
+    work.stream_size = len(data) - header.scan_start + PADDING
+    work.stream, work.bounds = take(scratch, work.stream_size), take(scratch, 4 * header.intervals + 4)
+    build_codes(header, work)
+    return unstuff(data, header, uint8_at(work.stream, work.stream_size), uint32_at(work.bounds, header.intervals + 1))
 
 
-@allocating
-def decode_jpeg(data: Array, reduction: int, window: Window, pixels: Array) -> bool:
-    """Fill the flat RGB `pixels` with the window. False at anything irregular.
+@compact
+def open_jpeg(data: Array, reduction: int, window: Window, index: int, scratch: Record) -> int:
+    """The address of a decoder for `read_row`, or 0 at anything irregular. `index` is that of a seek index, or 0.
 
     The window is one of the image reduced by 1, 2, 4 or 8, whose sides round up.
     """
-    header = blank_header()
-    if not (read_headers(data, header, 0) and is_regular(data, header) and set_reduction(header, reduction)):
-        return False
-    top, left, height, width = window
-    if not (0 <= top < top + height <= header.height and 0 <= left < left + width <= header.width):
-        return False
-    scan = (
-        np.empty(WORK_BYTES, np.uint8),
-        np.empty(len(data) - header.scan_start + PADDING, np.uint8),
-        np.empty(header.intervals + 1, np.uint32),
-        np.empty(header.blocks + 1, np.uint32),
-    )
-    dc = np.empty(header.blocks, np.uint32)
-    planes = np.empty(PLANE_ROWS * plane_stride(width), np.uint8)
-    return decode_scan(data, header, scan, dc, planes, window, pixels)
+    decoder = new_work(scratch)
+    work = work_at(decoder)
+    header = work.header
+    if not (read_headers(data, header, 0) and is_regular(data, header)):
+        return 0
+    if not (set_reduction(header, reduction) and set_window(work, window)):
+        return 0
+    status, marker = copy_scan(data, work, scratch)
+    # OpenCV refuses a file for what follows its scan, so anything but the end marker is left to it.
+    if status != SOUND or data[marker + 1] != EOI:
+        return 0
+    build_lookups(header, work)
+    work.planes = take(scratch, PLANE_ROWS * work.plane_stride)
+    reset_lanes(work)
+    return decoder if find_entries(data, work, index, scratch) else 0
 
 
 @inlined
-def check_scan(data: Array, header: Record, scan: Scan) -> tuple[int, int]:
+def chroma_row(work: Record, planes: Array, component: int, y: int) -> int:
+    """Where in `planes` the window's chroma for row `y` is, after upsampling it if need be."""
+    header, left = work.header, work.left
+    if not header.halved_across:
+        return int(row_start(work, component, y) + left)
+    near = far = y
+    is_420 = header.halved_down == 1
+    if is_420:
+        near = y >> 1
+        far = min(near + 1, header.height - 1 >> 1) if y & 1 else max(near - 1, 0)
+    near, far = row_start(work, component, near) + (left >> 1), row_start(work, component, far) + (left >> 1)
+    target = (3 * KEPT_ROWS + component) * work.plane_stride
+    upsample_row(planes, near, far, target, work.width + 1, is_420, header.blends)
+    return int(target + (left & 1))
+
+
+@part
+def read_row(decoder: int, row: int, out: Array, step: int) -> bool:
+    """Write a row of the window as lines of red, green and blue, `step` apart. False at anything irregular.
+
+    Rows must be asked for from the top down. Each line has room for a whole number of vectors.
+    """
+    work = work_at(decoder)
+    header, planes, y = work.header, uint8_at(work.planes, PLANE_ROWS * work.plane_stride), work.top + row
+    # The last row of a 4:2:0 MCU takes from the chroma below it.
+    mcu_row = min(y + header.halved_down >> header.block_shift[0] + header.down[0] - 1, work.last_row)
+    while mcu_row >= work.ready_rows:
+        if not decode_next(work, planes):
+            return False
+    luma = row_start(work, 0, y) + work.left
+    if header.components == 1:
+        repeat_row(planes, luma, out, step, work.width)
+    else:
+        convert_row(planes, luma, chroma_row(work, planes, 1, y), chroma_row(work, planes, 2, y), out, step, work.width)
+    return True
+
+
+@compact
+def check_scan(data: Array, work: Record, scratch: Record) -> tuple[int, int]:
     """Returns a status and the position of the marker that ends the scan."""
-    memory, stream, bounds, starts = scan
-    work = as_work(memory)
-    status, marker = unstuff(data, header, stream, bounds)
+    header = work.header
+    status, marker = copy_scan(data, work, scratch)
+    stream, bounds = uint8_at(work.stream, work.stream_size), uint32_at(work.bounds, header.intervals + 1)
+    starts = uint32_at(take(scratch, 4 * header.blocks + 4), header.blocks + 1)
     if status == SOUND:
-        build_tables(header, work)
+        build_walk(header, work)
         status = locate_blocks(stream, bounds, header, work, starts, 0, header.blocks)
     if status == SOUND and has_zeroed_block(stream, starts, header.blocks):
         status = ZEROED
     return status, marker
 
 
-@kernel(data=reads(1))
-def check(data: Array) -> int:
+@kernel(memory=writes(2), data=reads(1))
+def check(memory: Array, data: Array) -> int:
     """Walk every scan of a sequential JPEG, and return a status."""
-    header = blank_header()
+    work = work_at(new_work(emptied(memory[0])))
+    header = work.header
     position = components = 0
     while components == 0 or components < header.components:
         if not read_headers(data, header, position):
             return ENDS_EARLY if components and header.has_ended else UNSUPPORTED
         if not has_room(data, header):
             return ENDS_EARLY
-        scan = (
-            np.empty(WORK_BYTES, np.uint8),
-            np.empty(len(data) - header.scan_start + PADDING, np.uint8),
-            np.empty(header.intervals + 1, np.uint32),
-            np.empty(header.blocks + 1, np.uint32),
-        )
-        status, position = check_scan(data, header, scan)
+        status, position = check_scan(data, work, emptied(memory[1]))
         if status != SOUND:
             return status
         components += header.scan_components

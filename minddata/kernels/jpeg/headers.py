@@ -1,8 +1,9 @@
 """Read the marker segments up to a scan. Whatever libjpeg would refuse is refused here too."""
 
 from minddata.core.types import Array
+from minddata.kernels.compiler.arrays import Record
 from minddata.kernels.compiler.parts import compact, inlined
-from minddata.kernels.jpeg.layout import AC_SLOTS, MAX_COMPONENTS, MAX_MCU_BLOCKS, Record
+from minddata.kernels.jpeg.layout import AC_SLOTS, MAX_COMPONENTS, MAX_MCU_BLOCKS
 
 SOF0, SOF1, DHT, RST0, SOI, EOI, SOS, DQT, DRI = 0xC0, 0xC1, 0xC4, 0xD0, 0xD8, 0xD9, 0xDA, 0xDB, 0xDD
 APP0, APP1, APP14, APP15, COM = 0xE0, 0xE1, 0xEE, 0xEF, 0xFE

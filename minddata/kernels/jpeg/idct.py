@@ -1,4 +1,4 @@
-"""libjpeg's accurate integer inverse DCT, on 16 blocks at once: one block per vector element, so nothing is transposed.
+"""libjpeg's accurate integer inverse DCT, on 16 blocks at once: one block per vector element.
 
 Its C and SIMD versions agree only while no intermediate overflows. Here every step saturates instead, so an overflow
 anywhere leaves some sample far out of range (the transform preserves energy), and one test of the samples finds it.
@@ -10,9 +10,11 @@ from operator import add, sub
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.parts import compact, part
-from minddata.kernels.compiler.vectors import Memory, Vector, interleave, multiply_pairs, pack, shuffle, vector_code
-from minddata.kernels.jpeg.layout import TILE_BLOCKS, Record
+from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.instructions import interleave, multiply_pairs, pack, transposed
+from minddata.kernels.compiler.parts import part
+from minddata.kernels.compiler.vectors import Memory, Variable, Vector, cases, join, loop, shuffle, vector_code
+from minddata.kernels.jpeg.layout import BLOCK_CELLS, TILE_BLOCKS
 
 # The place in the file's zigzag order of each coefficient, row by row.
 ZIGZAG = np.argsort(sorted(range(64), key=lambda i: (i // 8 + i % 8, i // 8 if (i // 8 + i % 8) % 2 else i % 8)))
@@ -24,6 +26,7 @@ WEIGHTS_1_3 = ((11363, 9633), (9633, -2259), (6437, -11362), (2260, -6436))
 WEIGHTS_5_7 = ((6437, 2260), (-11362, -6436), (2261, 9633), (9633, -11363))
 COLUMN_SHIFT, ROW_SHIFT = 11, 18
 CENTER = 128
+MCU_SIZES = {1: (1, 3, 4, 6), 2: (4, 6)}  # By the blocks that a component has across an MCU.
 MAX_SWING = 500  # Around CENTER. Within it, libjpeg's 16-bit sums cannot wrap, nor can its 10-bit range table.
 
 
@@ -47,10 +50,33 @@ def transform(inputs: list[Vector], shift: int, center: int) -> list[Vector]:
     return [outputs[point] for point in range(8)]
 
 
-def dequantize(tile: Memory, quantizers: Memory, limits: Memory, table: Vector, index: Vector) -> Vector:
-    """One coefficient of each block, saturated."""
-    limit = limits[table + index].repeat(TILE_BLOCKS)
-    return tile.load(index * TILE_BLOCKS, TILE_BLOCKS).minimum(limit).maximum(limit * -1) * quantizers[table + index]
+@vector_code
+def gather_tile(
+    cells: Memory,
+    first: Vector,
+    blocks_across: Vector,
+    mcu_size: Vector,
+    quantizers: Memory,
+    table: Vector,
+    tile: Memory,
+) -> None:
+    """Dequantize 16 blocks that lie side by side in the image, from the one at cell `first` on, into a row for each
+    coefficient. Each MCU of `mcu_size` blocks has `blocks_across` of them.
+    """
+    half = TILE_BLOCKS // 2
+    for across in cases(blocks_across, MCU_SIZES):
+        for size in cases(mcu_size, MCU_SIZES[across]):
+            starts = [(block // across * size + block % across) * BLOCK_CELLS for block in range(TILE_BLOCKS)]
+            for index in loop(0, first.like(64), half):
+                blocks, factors = [(cells + first + index).load(at, half) for at in starts], quantizers + table + index
+                both = join(factors.load(0, half), factors.load(0, half))
+                rows = transposed([join(blocks[block], blocks[block + half]) * both for block in range(half)])
+                for row, values in enumerate(rows):
+                    tile.store((index + row) * TILE_BLOCKS, values)
+
+
+def coefficient(tile: Memory, index: Vector) -> Vector:
+    return tile.load(index * TILE_BLOCKS, TILE_BLOCKS)
 
 
 def swing(vectors: list[Vector], center: int) -> Vector:
@@ -59,25 +85,8 @@ def swing(vectors: list[Vector], center: int) -> Vector:
     return (highest - center).maximum(lowest * -1 + center)
 
 
-@vector_code
-def transform_column(
-    tile: Memory, zigzag: Memory, quantizers: Memory, limits: Memory, table: Vector, half_done: Memory, column: Vector
-) -> None:
-    """Dequantize and transform one column of each block, and leave zeros in its place."""
-    inputs = []
-    for row in range(8):
-        index = zigzag[column + 8 * row]
-        inputs.append(dequantize(tile, quantizers, limits, table, index))
-        tile.store(index * TILE_BLOCKS, inputs[-1] * 0)
-    for row, values in enumerate(transform(inputs, COLUMN_SHIFT, 0)):
-        half_done.store((column + 8 * row) * TILE_BLOCKS, values)
-
-
-@vector_code
-def transform_row(half_done: Memory, row: Vector, planes: Memory, start: Vector) -> Vector:
-    """Write one row of each block, side by side. Returns the first block with a sample out of range."""
-    inputs = [half_done.load((row * 8 + column) * TILE_BLOCKS, TILE_BLOCKS) for column in range(8)]
-    samples = transform(inputs, ROW_SHIFT, CENTER)
+def store_row(samples: list[Vector], planes: Memory, start: Vector) -> None:
+    """Write one row of each block, side by side."""
     # From one vector per column to the 8 bytes of each block together. The digits name the columns.
     x04, x15, x26, x37 = (pack(samples[column], samples[column + 4]) for column in range(4))
     x01, x45 = (pairs.view(np.uint16) for pairs in interleave(x04, x15))
@@ -89,24 +98,28 @@ def transform_row(half_done: Memory, row: Vector, planes: Memory, start: Vector)
         first, second = blocks[index].view(np.uint8), blocks[index + 1].view(np.uint8)
         planes.store(start + 16 * index, shuffle(first, second, [*range(16), *range(32, 48)]))
         planes.store(start + 16 * index + 64, shuffle(first, second, [*range(16, 32), *range(48, 64)]))
-    return swing(samples, CENTER).first(">", MAX_SWING)
 
 
-@compact
-def limit_coefficients(header: Record, work: Record) -> None:
-    """Note the largest coefficients that can be dequantized in 16 bits."""
-    for index in range(len(header.quantizers)):
-        quantizer = header.quantizers[index]
-        work.coefficient_limits[index] = 0x7FFF // quantizer if quantizer > 1 else 0x7FFF
+@vector_code
+def transform_blocks(
+    tile: Memory, zigzag: Memory, half_done: Memory, planes: Memory, start: Vector, stride: Vector
+) -> Vector:
+    """Returns the first block with a sample out of range."""
+    for column in loop(0, start.like(8)):
+        inputs = [coefficient(tile, zigzag[column + 8 * row]) for row in range(8)]
+        for row, values in enumerate(transform(inputs, COLUMN_SHIFT, 0)):
+            half_done.store((column + 8 * row) * TILE_BLOCKS, values)
+    grey = start.like(CENTER).astype(np.int16).repeat(TILE_BLOCKS)
+    lowest, highest = Variable(grey), Variable(grey)
+    for line in loop(0, start.like(8)):
+        samples = transform([coefficient(half_done, line * 8 + index) for index in range(8)], ROW_SHIFT, CENTER)
+        store_row(samples, planes, start + line * stride)
+        lowest.value = reduce(Vector.minimum, samples, lowest.value)
+        highest.value = reduce(Vector.maximum, samples, highest.value)
+    return swing([lowest.value, highest.value], CENTER).first(">", MAX_SWING)
 
 
 @part
-def transform_tile(header: Record, work: Record, component: int, planes: Array, start: int, stride: int) -> bool:
-    """Turn the tile into 8 rows of samples, and zero it. False if libjpeg's result might differ."""
-    table = 64 * header.quantizer_slot[component]
-    for column in range(8):
-        transform_column(work.tile, ZIGZAG, header.quantizers, work.coefficient_limits, table, work.half_done, column)
-    in_range = True
-    for row in range(8):
-        in_range &= transform_row(work.half_done, row, planes, start + row * stride) == TILE_BLOCKS
-    return in_range
+def transform_tile(work: Record, planes: Array, start: int, stride: int) -> int:
+    """Turn the tile into 8 rows of samples. Returns the first block for which libjpeg's result might differ."""
+    return transform_blocks(work.tile, ZIGZAG, work.half_done, planes, start, stride)

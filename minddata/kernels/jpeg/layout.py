@@ -1,15 +1,8 @@
 """The records that the stages share. A record is one pointer, so all its tables cost a hot loop one register."""
 
-from typing import Any
-
 import numpy as np
 
-from minddata.kernels.compiler.records import record_in, zeroed_record
-
-Record = Any
-
-# What a stage found. Only SOUND gives pixels.
-SOUND, UNSUPPORTED, NO_END, ENDS_EARLY, BAD_CODE, BAD_RESTART, LEFT_OVER, ZEROED = range(8)
+from minddata.kernels.compiler.arrays import records_of, zeroed_record
 
 MAX_COMPONENTS = 4
 MAX_MCU_BLOCKS = 10  # An MCU is the group of blocks, from every component, that covers one patch of the image.
@@ -66,15 +59,9 @@ LOOKUP_SIZE = 1 << LOOKUP_BITS
 SPILL = 32  # Tables are filled a vector at a time, in rising order, so each needs this many spare entries.
 TABLE_SIZE = LOOKUP_SIZE + SPILL
 
-# One Huffman table.
+# One Huffman table, indexed by code length - 1: how to read any symbol.
 CODE = np.dtype(
     [
-        # Indexed by the next LOOKUP_BITS bits: how to read one coefficient.
-        ("length", "u1", TABLE_SIZE),  # Of code and magnitude together; 0 if the lookup cannot tell.
-        ("shift", "u1", TABLE_SIZE),  # 64 - length
-        ("advance", "u2", TABLE_SIZE),  # In quads.
-        ("bias", "i2", TABLE_SIZE),  # Added to those bits, it gives the coefficient.
-        # Indexed by code length - 1: how to read any symbol.
         ("limit", "u2", 16),  # The first 16-bit pattern that belongs to a longer code.
         ("offset", "i8", 16),  # Added to a code, it gives the index of its symbol.
         ("symbols", "u1", 256),
@@ -94,19 +81,64 @@ PHASE_STATES = 256
 LANES = 4  # Streams of bits read in turn by one loop. The loops name each of them.
 TRAIL_SIZE = 8192 + 32
 
-TILE_BLOCKS = 16
-QUADS = TILE_BLOCKS // LANES  # A quad is one coefficient of the blocks that are decoded together.
-SYMBOLS_PER_REFILL = 4
-STALLED = 512 * QUADS  # The advance of a symbol that the lookup does not settle: further than any refill gets.
+TILE_BLOCKS = 16  # Blocks that are transformed at once.
+CHUNK_MCUS = 16  # What a lane decodes before its blocks are transformed.
+CHUNK_BLOCKS = CHUNK_MCUS * 6
+
+# A lane's *cell* is the place of the coefficient that it wrote last. Each block has 64 cells, and then 64 more for a
+# lane that is stalled at one of those.
+BLOCK_CELLS, STALLED, LAST = 128, 64, 63
+LANE_CELLS = (CHUNK_BLOCKS + 1) * BLOCK_CELLS + 64  # With the odd 64, neighbouring lanes use other sets of the cache.
+STALLS = SLOTS * TABLE_SIZE  # After the lookups for the Huffman tables comes one that only stalls.
+
+LANE = np.dtype(
+    [
+        ("position", "i8"),
+        ("cell", "i8"),
+        ("is_busy", "i8"),  # STALLED or 0.
+        # Its chunk, in MCUs.
+        ("row", "i8"),
+        ("column", "i8"),
+        ("count", "i8"),
+        ("dc", "i8", 3),
+    ],
+    align=True,
+)
 
 WORK = np.dtype(
     [
-        # A row per coefficient and a column per block. Rows past 63 take what finished lanes write.
-        ("tile", "i2", (1 + SYMBOLS_PER_REFILL) * STALLED * LANES),
+        ("tile", "i2", 64 * TILE_BLOCKS),  # A row per coefficient and a column per block.
         ("half_done", "i2", 64 * TILE_BLOCKS),
-        ("tile_starts", "i8", TILE_BLOCKS),
-        ("coefficient_limits", "i2", 4 * 64),
-        ("spare_pixels", "u1", 128),
+        ("cells", "i2", LANES * LANE_CELLS + CHUNK_BLOCKS * BLOCK_CELLS),  # A short chunk's tiles read past its end.
+        ("lookup_at", "u2", LANE_CELLS),  # By cell: which of the lookups reads the next symbol.
+        # The lookups, indexed by the next LOOKUP_BITS bits: how to read one coefficient.
+        ("skip", "u1", STALLS + TABLE_SIZE),  # Bits to set in the cell: LAST at the end of a block, or STALLED.
+        ("advance", "u1", STALLS + TABLE_SIZE),
+        ("scale", "u2", STALLS + TABLE_SIZE),  # 2 ** length, of code and magnitude together.
+        ("bias", "i2", STALLS + TABLE_SIZE),  # Added to those bits, it gives the coefficient.
+        ("lanes", LANE, LANES),
+        ("header", HEADER),
+        # The window in pixels, and in MCUs.
+        ("top", "i8"),
+        ("left", "i8"),
+        ("height", "i8"),
+        ("width", "i8"),
+        ("first_row", "i8"),
+        ("last_row", "i8"),
+        ("first_column", "i8"),
+        ("last_column", "i8"),
+        ("entry_column", "i8"),  # Where lanes enter each row: at the window, or to its left.
+        ("next_row", "i8"),  # No lane has had it yet.
+        ("ready_rows", "i8"),  # All above this one are in `planes`.
+        ("plane_stride", "i8"),
+        # Addresses, and the bytes at the first.
+        ("stream", "i8"),
+        ("stream_size", "i8"),
+        ("bounds", "i8"),
+        ("entries", "i8"),
+        ("planes", "i8"),
+        # The walk's.
+        ("has_odd_padding", "i8"),  # Of other bits than ones, before a restart.
         ("codes", CODE, SLOTS),
         ("step_length", "u1", STEPS_SIZE),
         ("step_advance", "u1", STEPS_SIZE),
@@ -122,8 +154,10 @@ WORK = np.dtype(
     ],
     align=True,
 )
-WORK_BYTES = WORK.itemsize + 64
-
+WORK_BYTES, HEADER_BYTES, HEADER_PLACE = WORK.itemsize, HEADER.itemsize, dict(WORK.fields or {})["header"][1]
+ENTRY_WORDS = (
+    4  # An entry is what a lane needs to start at an MCU: its bit position, and each component's DC before it.
+)
 
 blank_header = zeroed_record(HEADER)
-as_work = record_in(WORK)  # Its array must have WORK_BYTES bytes, and outlive it.
+work_at = records_of(WORK)

@@ -6,9 +6,12 @@ MCU at which it meets it. A trail that is never met costs time, not correctness.
 """
 
 from minddata.core.types import Array
+from minddata.kernels.compiler.arrays import Record
 from minddata.kernels.compiler.parts import compact
 from minddata.kernels.jpeg.bits import peek, unsigned
-from minddata.kernels.jpeg.layout import BAD_CODE, ENDS_EARLY, LANES, LEFT_OVER, SOUND, TRAIL_SIZE, Record
+from minddata.kernels.jpeg.layout import LANES, TRAIL_SIZE
+from minddata.kernels.jpeg.statuses import BAD_CODE, ENDS_EARLY, LEFT_OVER, SOUND
+from minddata.kernels.jpeg.unstuff import MARKER_BITS
 from minddata.kernels.jpeg.walk import BROKEN, TRAIL_CAPACITY, scout, walk_mcu
 
 MIN_ROUTE_MCUS = 8  # On a shorter route the scout would seldom fall into step.
@@ -66,20 +69,21 @@ def locate_blocks(
     stream: Array, bounds: Array, header: Record, work: Record, starts: Array, first: int, last: int
 ) -> int:
     """Fill `starts` from the restart before block `first` up to block `last`, each the first of an MCU."""
+    work.has_odd_padding = False
     first_interval, last_interval = first // header.interval_blocks, (last - 1) // header.interval_blocks
     # Restart intervals are routes with known starts, unless they are too long for a trail.
     by_interval = last_interval > first_interval and header.interval_blocks < TRAIL_CAPACITY
     for interval in range(first_interval, last_interval + 1):
         block = interval * header.interval_blocks
         interval_stop = min(block + header.interval_blocks, header.blocks)
-        stop, end = min(interval_stop, last), bounds[interval + 1] | 0
+        stop, end = min(interval_stop, last), bounds[interval + 1] - MARKER_BITS
         starts[block] = bounds[interval]
         if by_interval:
             turn = (interval - first_interval) % LANES
             if turn == 0:
                 for lane in range(LANES):
                     route = min(interval + lane, last_interval)
-                    work.route_start[lane], work.route_end[lane] = bounds[route], bounds[route + 1]
+                    work.route_start[lane], work.route_end[lane] = bounds[route], bounds[route + 1] - MARKER_BITS
                 scout(stream, header, work, work.route_end[LANES - 1])
             block = follow(stream, header, work, starts, turn, block, stop, end)
         while block < stop:
@@ -98,4 +102,6 @@ def locate_blocks(
                     block = follow(stream, header, work, starts, lane, block, stop, end)
         if stop == interval_stop and has_left_over(stream, starts[stop], end):
             return LEFT_OVER
+        if stop < last and peek(stream, starts[stop]) >> 64 - MARKER_BITS != (1 << MARKER_BITS) - 1:
+            work.has_odd_padding = True
     return SOUND

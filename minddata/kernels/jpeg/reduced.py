@@ -6,21 +6,12 @@ Large coefficients can cancel out here, so the samples would not show an overflo
 import numpy as np
 
 from minddata.core.types import Array
+from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.instructions import interleave, multiply_pairs, pack
 from minddata.kernels.compiler.parts import part
-from minddata.kernels.compiler.vectors import (
-    Memory,
-    Sum,
-    Vector,
-    cases,
-    interleave,
-    loop,
-    multiply_pairs,
-    pack,
-    shuffle,
-    vector_code,
-)
-from minddata.kernels.jpeg.idct import CENTER, COLUMN_SHIFT, MAX_SWING, ROW_SHIFT, ZIGZAG, dequantize, swing
-from minddata.kernels.jpeg.layout import TILE_BLOCKS, Record
+from minddata.kernels.compiler.vectors import Memory, Variable, Vector, cases, loop, shuffle, vector_code
+from minddata.kernels.jpeg.idct import CENTER, COLUMN_SHIFT, MAX_SWING, ROW_SHIFT, ZIGZAG, coefficient, swing
+from minddata.kernels.jpeg.layout import TILE_BLOCKS
 
 # By size, for each output in the first half: the weights of pairs of inputs, on a scale that gives input 0 a weight of
 # 2**16 / size. The output that mirrors it has the odd inputs negated.
@@ -73,44 +64,28 @@ def is_beyond(vectors: list[Vector], center: int, distance: int) -> Vector:
 
 @vector_code
 def reduce_blocks(
-    tile: Memory,
-    zigzag: Memory,
-    quantizers: Memory,
-    limits: Memory,
-    table: Vector,
-    half_done: Memory,
-    block_size: Vector,
-    planes: Memory,
-    start: Vector,
-    stride: Vector,
+    tile: Memory, zigzag: Memory, half_done: Memory, block_size: Vector, planes: Memory, start: Vector, stride: Vector
 ) -> Vector:
     """Returns the first block with a coefficient or a sample out of range."""
-    faults = Sum(tile.load(0, TILE_BLOCKS) * 0)
+    faults = Variable(tile.load(0, TILE_BLOCKS) * 0)
     for size in cases(block_size, WEIGHTS):
         used = used_inputs(size)
         for column in loop(0, start.like(8)):
             is_used = start.like(sum(1 << index for index in used)) >> column & 1
             for _ in cases(is_used, [1]):
-                inputs = {row: dequantize(tile, quantizers, limits, table, zigzag[column + 8 * row]) for row in used}
-                faults.add(is_beyond(list(inputs.values()), 0, MAX_COEFFICIENT))
+                inputs = {row: coefficient(tile, zigzag[column + 8 * row]) for row in used}
+                faults.value += is_beyond(list(inputs.values()), 0, MAX_COEFFICIENT)
                 for row, values in enumerate(transform(inputs, size, COLUMN_SHIFT, 0)):
                     half_done.store((column + 8 * row) * TILE_BLOCKS, values)
         for line in loop(0, start.like(size)):
-            inputs = {index: half_done.load((line * 8 + index) * TILE_BLOCKS, TILE_BLOCKS) for index in used}
+            inputs = {index: coefficient(half_done, line * 8 + index) for index in used}
             samples = transform(inputs, size, ROW_SHIFT, CENTER)
-            faults.add(is_beyond(samples, CENTER, MAX_SWING))
+            faults.value += is_beyond(samples, CENTER, MAX_SWING)
             planes.store(start + line * stride, side_by_side([sample.saturate(np.uint8) for sample in samples]))
-    return faults.total().first(">", 0)
+    return faults.value.first(">", 0)
 
 
 @part
-def reduce_tile(header: Record, work: Record, component: int, planes: Array, start: int, stride: int) -> bool:
-    """Turn the tile into 4, 2 or 1 rows of samples, and zero it. False if libjpeg's result might differ."""
-    table, size = 64 * header.quantizer_slot[component], 1 << header.block_shift[component]
-    limits = work.coefficient_limits
-    sound = reduce_blocks(
-        work.tile, ZIGZAG, header.quantizers, limits, table, work.half_done, size, planes, start, stride
-    )
-    for index in range((64 if size > 1 else 1) * TILE_BLOCKS):  # At 1x1 only the DC row was filled.
-        work.tile[index] = 0
-    return sound == TILE_BLOCKS
+def reduce_tile(work: Record, size: int, planes: Array, start: int, stride: int) -> int:
+    """Turn the tile into `size` rows of samples. Returns the first block for which libjpeg's result might differ."""
+    return reduce_blocks(work.tile, ZIGZAG, work.half_done, size, planes, start, stride)

@@ -1,15 +1,22 @@
-"""Copy a scan's bits out of the file, without the zero that follows each 0xFF and without restart markers."""
+"""Copy a scan's bits out of the file, without the zero that follows each 0xFF.
+
+In place of each marker come 16 ones, which are no code. So a lane stalls at a restart without counting its blocks.
+"""
 
 from minddata.core.types import Array
+from minddata.kernels.compiler.arrays import Record
 from minddata.kernels.compiler.parts import part
 from minddata.kernels.compiler.vectors import Memory, Vector, vector_code
 from minddata.kernels.jpeg.bits import unsigned
 from minddata.kernels.jpeg.headers import RST0
-from minddata.kernels.jpeg.layout import BAD_RESTART, ENDS_EARLY, NO_END, SOUND, Record
+from minddata.kernels.jpeg.layout import CHUNK_BLOCKS
+from minddata.kernels.jpeg.statuses import BAD_RESTART, ENDS_EARLY, NO_END, SOUND
 
 CHUNK = 64
-# Readers test for the end of the stream only now and then. `read_tile` gets furthest: 63 rounds of at most 87 bits.
-PADDING = 768
+MARKER_BITS = 16
+# Readers test for the end of the stream only now and then. A lane gets furthest, with a chunk of the longest symbols.
+PADDING = CHUNK_BLOCKS * 64 * 2
+ZEROED_PADDING = 768  # More than the walk reads of it.
 
 
 @vector_code
@@ -24,7 +31,7 @@ def copy_chunk(data: Memory, position: Vector, stream: Memory, size: Vector) -> 
 def unstuff(data: Array, header: Record, stream: Array, bounds: Array) -> tuple[int, int]:
     """Returns a status and the position of the marker that ends the scan.
 
-    `stream` holds the rest of the file plus PADDING. Restart interval i gets its bits `bounds[i]` to `bounds[i + 1]`.
+    `stream` holds the rest of the file plus PADDING. Restart interval i gets the bits from `bounds[i]` on.
     """
     position = header.scan_start
     size = interval = 0
@@ -50,6 +57,8 @@ def unstuff(data: Array, header: Record, stream: Array, bounds: Array) -> tuple[
         while marker == 0xFF and position + 2 < len(data):  # Padding before a marker.
             position += 1
             marker = data[position + 1]
+        stream[unsigned(size)] = stream[unsigned(size + 1)] = 0xFF
+        size += MARKER_BITS // 8
         interval += 1
         bounds[interval] = 8 * size
         if interval == header.intervals:
@@ -57,6 +66,6 @@ def unstuff(data: Array, header: Record, stream: Array, bounds: Array) -> tuple[
         if marker != RST0 + (interval - 1 & 7):
             return (BAD_RESTART if marker & ~7 == RST0 else ENDS_EARLY), position
         position += 2
-    for index in range(PADDING):
+    for index in range(ZEROED_PADDING):
         stream[unsigned(size + index)] = 0
     return SOUND, position

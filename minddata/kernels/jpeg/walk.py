@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 
 from minddata.core.types import Array
+from minddata.kernels.compiler.arrays import Record
 from minddata.kernels.compiler.parts import inlined, part
 from minddata.kernels.jpeg.bits import peek, rarely, unsigned
-from minddata.kernels.jpeg.huffman import END_OF_BLOCK, STEPS_PER_REFILL, Step, read_symbol, step_over
-from minddata.kernels.jpeg.layout import LOOKUP_BITS, PHASE_STATES, TRAIL_SIZE, Record
+from minddata.kernels.jpeg.huffman import END_OF_BLOCK, Step, read_symbol, step_over
+from minddata.kernels.jpeg.layout import LOOKUP_BITS, PHASE_STATES, TRAIL_SIZE
+from minddata.kernels.jpeg.steps import STEPS_PER_REFILL
 
 BROKEN = 0  # In place of a block's end, which is never bit 0.
 REFILLS_PER_CHECK = 8

@@ -9,18 +9,24 @@ import math
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.parts import allocating, inlined
-from minddata.kernels.compiler.vectors import Memory, Sum, Vector, interleave, join, loop, pack, shuffle, vector_code
+from minddata.kernels.compiler.arrays import Record, float64_at, int32_at, int64_at
+from minddata.kernels.compiler.instructions import pack
+from minddata.kernels.compiler.parts import compact, inlined, part, raising
+from minddata.kernels.compiler.vectors import Memory, Variable, Vector, loop, shuffle, vector_code
+from minddata.kernels.image import blank_after, memory_beside
 from minddata.kernels.program import PILLOW_BICUBIC, PILLOW_BILINEAR
-from minddata.kernels.resize.lines import NOT_COVERED, STRIP, Geometry, keep_alive, lines_in, new_lines, source_lines
+from minddata.kernels.resize import NOT_COVERED, Geometry
+from minddata.kernels.rows import row_of
+from minddata.kernels.transpose import BLOCK, STRIP, rows_to_columns, squares
 
 BITS = 22  # of a weight, after the point
-BLOCK = STRIP // 2  # the side of a square that is transposed in registers
-AHEAD = 256  # bytes by which prefetching leads
 # A vector's bytes in the order in which `pack` puts them back.
 QUARTERS = [[half + start + lane for half in (0, BLOCK) for lane in range(4)] for start in range(0, BLOCK, 4)]
 # A row of a table of taps describes one output pixel: its first source pixel, their number, and then their weights.
 FIRST, COUNT, WEIGHTS = range(3)
+
+Taps = tuple[Array, int, int, int]
+"""The table, the length of its rows, and the span of source pixels, from whose first the taps count."""
 
 
 @inlined
@@ -35,27 +41,27 @@ def _filter(method: int, x: float) -> float:
     return (math.sin(near) / near) * (math.sin(far) / far) if x else 1.0
 
 
-@allocating
-def _taps(method: int, size: int, resized_size: int, start: int, count: int) -> tuple[Array, int, int]:
-    """The taps of `count` output pixels, and the span of source pixels, from whose first the taps count."""
+@compact
+def _taps(image: Record, method: int, size: int, resized_size: int, start: int, count: int) -> Taps:
     scale = np.float64(np.float32(size)) / resized_size
     stretch = max(scale, 1.0)
     reach = 0.5 if size == resized_size else method * stretch
-    exact = np.empty(min(int(2 * reach) + 2, size), np.float64)
-    taps = np.empty((count, WEIGHTS + len(exact)), np.int32)
+    most = min(int(2 * reach) + 2, size)
+    exact, length = float64_at(memory_beside(image, 8 * most), most), WEIGHTS + most
+    taps = int32_at(memory_beside(image, 4 * count * length), count * length)
     origin = end = max(int((start + 0.5) * scale - reach + 0.5), 0)
     for index in range(count):
-        centre = (start + index + 0.5) * scale
+        centre, row = (start + index + 0.5) * scale, index * length
         first, end = max(int(centre - reach + 0.5), 0), min(int(centre + reach + 0.5), size)
-        taps[index, FIRST], taps[index, COUNT] = first - origin, end - first
+        taps[row + FIRST], taps[row + COUNT] = first - origin, end - first
         total = 0.0
         for tap in range(end - first):
             exact[tap] = _filter(method, abs((first + tap - centre + 0.5) * (1.0 / stretch)))
             total += exact[tap]
         for tap in range(end - first):
             weight = exact[tap] / total
-            taps[index, WEIGHTS + tap] = int(weight * (1 << BITS) + (-0.5 if weight < 0 else 0.5))
-    return taps, origin, end - origin
+            taps[row + WEIGHTS + tap] = int(weight * (1 << BITS) + (-0.5 if weight < 0 else 0.5))
+    return taps, length, origin, end - origin
 
 
 def _widened(levels: Vector, lanes: list[int]) -> Vector:
@@ -66,91 +72,110 @@ def _widened(levels: Vector, lanes: list[int]) -> Vector:
 
 
 @vector_code
-def _blend(
+def _blend_lines(
     lines: Memory, taps: Memory, taps_width: Vector, out_lines: Memory, start: Vector, stop: Vector, length: Vector
 ) -> None:
-    """Make each of the output lines from `start` to `stop` the weighted sum of its source lines."""
     for index in loop(start, stop):
         own_taps = taps + index * taps_width
         own_lines, count, out = lines + own_taps[FIRST], own_taps[COUNT].astype(np.int64), out_lines[index].memory()
         for x in loop(0, length, STRIP):
-            sums = [Sum(x.like(1 << BITS - 1).astype(np.int32).repeat(len(lanes))) for lanes in QUARTERS]
+            sums = [Variable(x.like(1 << BITS - 1).astype(np.int32).repeat(len(lanes))) for lanes in QUARTERS]
             for tap in loop(0, count):
                 levels = own_lines[tap].memory().load(x, STRIP).pinned()
                 for total, lanes in zip(sums, QUARTERS, strict=True):
-                    total.add(_widened(levels, lanes) * own_taps[tap + WEIGHTS])
-            a, b, c, d = (total.total() >> BITS for total in sums)
+                    total.value += _widened(levels, lanes) * own_taps[tap + WEIGHTS]
+            a, b, c, d = (total.value >> BITS for total in sums)
             out.store(x, pack(pack(a, b), pack(c, d)))
 
 
-def _transposed(lines: list[Memory]) -> list[Vector]:
-    """Turn `STRIP` lines of `BLOCK` bytes into `BLOCK` vectors, as two squares side by side."""
-    vectors = [join(lines[line].load(0, BLOCK), lines[line + BLOCK].load(0, BLOCK)) for line in range(BLOCK)]
-    half = BLOCK // 2
-    for _ in range(4):  # Interleaving each vector with the one half a square below, four times, transposes the square.
-        vectors = [vector for line in range(half) for vector in interleave(vectors[line], vectors[line + half])]
-    return vectors
+@part
+def _blend(lines: Array, taps: Taps, out_lines: Array, start: int, stop: int, length: int) -> None:
+    """Make each of the output lines from `start` to `stop` the weighted sum of its source lines."""
+    table, table_width, _, _ = taps
+    _blend_lines(lines, table, table_width, out_lines, start, stop, length)
 
 
 @vector_code
-def _rows_to_columns(rows: Memory, top: Vector, length: Vector, columns: Memory) -> None:
-    for x in loop(0, length, BLOCK):
-        # The CPU does not prefetch so many rows at once. A cache line lasts four turns, so each takes a quarter.
-        for row in range(STRIP // 4):
-            rows[top + ((x >> 4) & 3) * (STRIP // 4) + row].memory().prefetch(x + AHEAD)
-        for index, column in enumerate(_transposed([rows[top + row].memory() + x for row in range(STRIP)])):
-            columns.store((x + index) * STRIP, column)
+def _columns_to_rows(columns: Vector, stride: Vector, rows: Memory, offset: Vector, width: Vector) -> None:
+    for y in loop(0, width.like(STRIP), BLOCK):
+        for x in loop(0, width, STRIP):
+            for index, row in enumerate(
+                squares([(columns + (x + column) * stride + y).memory() for column in range(STRIP)])
+            ):
+                rows[y + index].memory().store(offset + x, row)
 
 
-@vector_code
-def _columns_to_rows(columns: Memory, rows: Memory, top: Vector, length: Vector) -> None:
-    last = (length - 1) & -STRIP
-    for y in loop(0, top.like(STRIP), BLOCK):
-        for back in loop(0, length, STRIP):
-            x = last - back  # From the right, because a row's last vector spills into the start of the next row.
-            for index, row in enumerate(_transposed([columns + y + (x + column) * STRIP for column in range(STRIP)])):
-                rows[top + y + index].memory().store(x, row)
+@compact
+def _ring(image: Record, count: int, size: int, places: int) -> tuple[Array]:
+    """The addresses of `count` lines that take turns in so many places, and of a strip more that share another."""
+    lines = int64_at(memory_beside(image, 8 * (count + STRIP)), count + STRIP)
+    start = memory_beside(image, (min(places, count) + 1) * size)
+    for line in range(count + STRIP):
+        lines[line] = lines[line - places] if places <= line < count else start + min(line, places, count) * size
+    return (lines,)
 
 
-@allocating
-def resize_pillow(source: Array, geometry: Geometry, method: int, out: Array) -> None:
-    """See `Program.resize`. `out` is flat, and has the room that `result_array` has."""
+@compact
+def _read(image: Record, top: int, rows: Array, start: int, stop: int) -> int:
+    """Have these rows, counted from `top`, at their addresses. Returns how many have now been read."""
+    for y in range(start, stop):
+        rows[y] = row_of(image, top + y, rows[y])
+    return max(start, stop)
+
+
+@part
+def _across(
+    rows: Array, image: Record, left: int, taps: Taps, columns: tuple[Array, Array], out_rows: Array, result: Record
+) -> None:
+    """Resize a strip of rows. A column holds a vector for each channel."""
+    (before, after), size = columns, STRIP * image.channels
+    for channel in range(image.channels):
+        rows_to_columns(rows, channel * image.step + left, taps[3], before[0] + channel * STRIP, size)
+    _blend(before, taps, after, 0, result.width, size)
+    for channel in range(image.channels):
+        _columns_to_rows(after[0] + channel * STRIP, size, out_rows, channel * result.step, result.width)
+
+
+@inlined
+def _end(taps: Taps, index: int) -> int:
+    table, width, _, _ = taps
+    return int(table[index * width + FIRST] + table[index * width + COUNT])
+
+
+@raising
+def resize_pillow(image: Record, geometry: Geometry, method: int) -> Record:
+    """See `Program.resize`."""
     source_top, source_left, height, width, resized_height, resized_width, top, left, out_height, out_width = geometry
-    source_height, source_width, channels = source.shape
-    down, span_top, span_height = _taps(method, height, resized_height, top, out_height)
-    across, span_left, span_width = _taps(method, width, resized_width, left, out_width)
-    span_top, span_left = span_top - source_top, span_left - source_left
-    if min(span_top, span_left) < 0 or span_top + span_height > source_height or span_left + span_width > source_width:
+    down = _taps(image, method, height, resized_height, top, out_height)
+    across = _taps(image, method, width, resized_width, left, out_width)
+    span_top, span_height, span_left, span_width = down[2] - source_top, down[3], across[2] - source_left, across[3]
+    if min(span_top, span_left) < 0 or span_top + span_height > image.height or span_left + span_width > image.width:
         raise ValueError(NOT_COVERED)
-    span_length, out_length = span_width * channels, out_width * channels
-    column_length = STRIP * channels
-
-    spare, source_rows = source_lines(source, span_top, span_left, span_height + STRIP)
-    columns, column_lines = new_lines(span_width, column_length, span_width)
-    blended, blended_lines = new_lines(out_width, column_length, out_width)
-    out_rows = lines_in(out, out_height, out_length, out_height)
-
-    down_first = height - resized_height > max(2 * (width - resized_width), 0)
-    if down_first:
-        ring, ring_rows = new_lines(out_height, (span_length + STRIP - 1) & -STRIP, min(out_height, STRIP))
-        strips_height, strips_from, strips_to = out_height, ring_rows, out_rows
-    else:
-        ring, ring_rows = new_lines(
-            span_height, (out_length + STRIP - 1) & -STRIP, min(span_height, down.shape[1] + STRIP)
-        )
-        strips_height, strips_from, strips_to = span_height, source_rows, ring_rows
-
+    result = blank_after(image, out_height, out_width, image.channels)
+    row_size, column_size = image.channels * image.step, image.channels * STRIP
+    (before,) = _ring(image, span_width + BLOCK, column_size, span_width + BLOCK)
+    (after,) = _ring(image, result.step, column_size, result.step)
+    (out_rows,) = _ring(image, out_height, result.stride, 1)
+    for y in range(out_height):
+        out_rows[y] = result.start + y * result.stride
     done = 0
-    for y in range(0, strips_height, STRIP):
-        if down_first:
-            _blend(source_rows, down, down.shape[1], ring_rows, y, min(y + STRIP, out_height), span_length)
-        _rows_to_columns(strips_from, y, span_length, columns)
-        _blend(column_lines, across, across.shape[1], blended_lines, 0, out_width, column_length)
-        _columns_to_rows(blended, strips_to, y, out_length)
-        if not down_first:
-            start = done
-            while done < out_height and down[done, FIRST] + down[done, COUNT] <= y + STRIP:
-                done += 1
-            _blend(ring_rows, down, down.shape[1], out_rows, start, done, out_length)
-    keep_alive(spare)
-    keep_alive(ring)
+    if height - resized_height > max(2 * (width - resized_width), 0):
+        (rows,), (halfway,) = _ring(image, span_height, row_size, down[1]), _ring(image, out_height, row_size, STRIP)
+        for y in range(out_height):
+            done = _read(image, span_top, rows, done, _end(down, y))
+            _blend(rows, down, halfway, y, y + 1, row_size)
+            if y % STRIP == STRIP - 1 or y == out_height - 1:
+                _across(
+                    halfway[y & -STRIP :], image, span_left, across, (before, after), out_rows[y & -STRIP :], result
+                )
+        return result
+    (rows,) = _ring(image, span_height, row_size, STRIP)
+    (halfway,) = _ring(image, span_height, result.stride, down[1] + STRIP)
+    for y in range(0, span_height, STRIP):
+        _read(image, span_top, rows, y, min(y + STRIP, span_height))
+        _across(rows[y:], image, span_left, across, (before, after), halfway[y:], result)
+        start = done
+        while done < out_height and _end(down, done) <= y + STRIP:
+            done += 1
+        _blend(halfway, down, out_rows, start, done, result.stride)
+    return result

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageEnhance
 
 from minddata.core.arguments import number
+from minddata.core.stages import Picture, Stage
 from minddata.core.types import Array
 from minddata.transforms.colour.base import ColourOp, as_rows, blend, grey, look_up, white
 
@@ -33,6 +34,9 @@ class AdjustBrightness(ColourOp):
     def _by_pillow(self, image: Image.Image) -> Image.Image:
         return ImageEnhance.Brightness(image).enhance(self.brightness_factor)
 
+    def _stage(self, x: Picture) -> Stage:
+        return self._recolouring(x, "brightness", self.brightness_factor)
+
 
 class AdjustContrast(ColourOp):
     """Scale each value's distance from the image's mean grey: 0 gives plain grey, 1 the same image.
@@ -52,6 +56,9 @@ class AdjustContrast(ColourOp):
     def _by_pillow(self, image: Image.Image) -> Image.Image:
         return ImageEnhance.Contrast(image).enhance(self.contrast_factor)
 
+    def _stage(self, x: Picture) -> Stage:
+        return self._recolouring(x, "contrast", self.contrast_factor)
+
 
 class AdjustSaturation(ColourOp):
     """Scale each pixel's distance from its own grey: 0 gives a grey image, 1 the same image.
@@ -69,6 +76,9 @@ class AdjustSaturation(ColourOp):
 
     def _by_pillow(self, image: Image.Image) -> Image.Image:
         return ImageEnhance.Color(image).enhance(self.saturation_factor)
+
+    def _stage(self, x: Picture) -> Stage:
+        return self._recolouring(x, "saturation", self.saturation_factor)
 
 
 class AdjustHue(ColourOp):
@@ -98,6 +108,9 @@ class AdjustHue(ColourOp):
         if image.mode == "L":
             return image
         return Image.frombytes("HSV", image.size, self._turn(np.asarray(image.convert("HSV"))).tobytes()).convert("RGB")
+
+    def _stage(self, x: Picture) -> Stage:
+        return self._recolouring(x, "hue", self.hue_factor)
 
     def _turn(self, hsv: Array) -> Array:
         row = np.zeros(hsv.shape[1] * 3, np.uint8)

@@ -10,7 +10,7 @@ from PIL import Image
 from minddata.core.image_op import ImageTransform
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
-from minddata.core.stages import in_place
+from minddata.core.stages import Picture, Recolouring, in_place
 from minddata.core.tensor import spec_of, to_pil
 from minddata.core.types import Array, Values
 from minddata.transforms.values.normalize import real_values
@@ -45,6 +45,10 @@ class ColourOp(ImageTransform, register=False):
         return super()._apply(values, rng)
 
     _stage = in_place
+
+    def _recolouring(self, x: Picture, name: str, amount: float = 0.0) -> Recolouring:
+        """The `_stage` of an op that the kernels know by this name."""
+        return Recolouring(f"{'Pillow' if x.pil and self._by_pillow else 'OpenCV'} {name}", amount)
 
     def compute(self, x: Array) -> Array:
         pil, x = spec_of(x).pil, np.asarray(x)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from minddata.core.arguments import integer, number, one_or, pair
+from minddata.core.stages import Picture, Stage
 from minddata.core.types import Array
 from minddata.transforms.colour.adjust import MAX_FACTOR, Factor
 from minddata.transforms.colour.base import ColourOp, blend, each_channel
@@ -51,6 +52,9 @@ class AdjustSharpness(ColourOp):
         smooth = x.copy()
         smooth[1:-1, 1:-1] = _filter(lambda image: cv2.filter2D(image, -1, SMOOTH), x)[1:-1, 1:-1]
         return blend(smooth, x, self.sharpness_factor, base_last=True)
+
+    def _stage(self, x: Picture) -> Stage:
+        return self._recolouring(x, "sharpness", self.sharpness_factor)
 
 
 def _filter(function: Callable[[Array], Array], x: Array) -> Array:

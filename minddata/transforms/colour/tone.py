@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from minddata.core.arguments import Check, integer, interval, is_sequence, number
+from minddata.core.stages import Picture, Stage
 from minddata.core.types import Array
 from minddata.transforms.colour.base import INTEGERS, ColourOp, each_channel, look_up, white
 
@@ -115,6 +116,9 @@ class AutoContrast(ColourOp):
     def _by_pillow(self, image: Image.Image) -> Image.Image:
         return ImageOps.autocontrast(image, self.cutoff, self.ignore)
 
+    def _stage(self, x: Picture) -> Stage:
+        return Stage() if self.cutoff or self.ignore else self._recolouring(x, "auto contrast")
+
 
 class Equalize(ColourOp):
     """Spread each channel's levels so that its histogram is as flat as it can be.
@@ -130,6 +134,9 @@ class Equalize(ColourOp):
 
     def _by_pillow(self, image: Image.Image) -> Image.Image:
         return ImageOps.equalize(image)
+
+    def _stage(self, x: Picture) -> Stage:
+        return self._recolouring(x, "equalize")
 
 
 def _equalize_uint16(plane: Array) -> Array:

@@ -9,7 +9,7 @@ from PIL import Image
 
 from minddata.core.image_op import ImageTransform
 from minddata.core.spec import TensorSpec
-from minddata.core.stages import Picture, Projection, scale_and_shift
+from minddata.core.stages import Picture, Projection
 from minddata.core.tensor import spec_of, to_pil
 from minddata.core.types import Array
 from minddata.transforms.enums import Inter
@@ -20,6 +20,8 @@ MAX_SIDE = 32766
 """OpenCV holds a pixel's place in 16 bits."""
 SUM_BITS, FRACTION_BITS = 10, 5
 """OpenCV 4.11, which MindSpore uses, adds up places in 1/1024 of a pixel and then keeps 1/32."""
+MAX_FIXED_POINT = 2**24
+"""With a matrix of such numbers, those sums are exact in float64 as in int64."""
 MAX_REMEMBERED_PIXELS = 384 * 384
 LINEAR = (Inter.BILINEAR, Inter.AREA)
 
@@ -56,9 +58,13 @@ class Warp(ImageTransform, register=False):
         return self.interpolation != Inter.NEAREST
 
     def _stage(self, x: Picture) -> Projection:
-        forward = np.linalg.inv(np.reshape(self.inverse, (3, 3)))
-        half = 0 if self.by_pillow else 0.5
-        return Projection(scale_and_shift(1, 1, half, half) @ forward @ scale_and_shift(1, 1, -half, -half))
+        is_affine = not any(self.inverse[6:8]) and sum(map(abs, self.inverse)) < MAX_FIXED_POINT
+        is_nearest = self.interpolation == Inter.NEAREST and not self.by_pillow
+        method = "OpenCV NEAREST warp" if is_affine and is_nearest and self._fits(x) else None
+        return Projection(self.inverse, 0.5 * self.by_pillow, *self.size, self.fill_value, method)
+
+    def _fits(self, x: Picture) -> bool:
+        return max(*self.size, *x.size) <= MAX_SIDE
 
     def _for_mask(self, x: TensorSpec, fill: float) -> "Warp":
         return Warp._of(**{**self._fields(), "interpolation": Inter.NEAREST, "fill_value": fill})

@@ -1,0 +1,81 @@
+"""Tries each kernel against the installed library. They round differently from build to build, and by the processor."""
+
+import functools
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+
+from minddata import transforms as T
+from minddata.core.ops import NO_DRAWS, apply_all
+from minddata.core.transform import Transform
+from minddata.core.types import Array
+from minddata.engine.backends.compiled import Compiled
+from minddata.engine.plan.canvas import Canvas
+from minddata.engine.plan.planner import Planner
+from minddata.transforms.augment.random_colour import _BrightenOnce
+from minddata.transforms.control.draft import reduced
+
+SIZE = 24, 72
+# Builds of OpenCV have routines of their own for whole factors, and for each range of scales.
+RESULTS = (17, 49), (11, 29), (5, 3), (37, 101), (24, 50), (12, 36), (8, 24), (6, 18), (48, 144), (96, 288)
+RESIZES = {
+    "OpenCV BILINEAR": functools.partial(T.Resize, interpolation=T.Inter.BILINEAR),
+    "Pillow BILINEAR": functools.partial(T.Resize, interpolation=T.Inter.BILINEAR, antialias=True),
+    "Pillow BICUBIC": functools.partial(T.Resize, interpolation=T.Inter.BICUBIC, antialias=True),
+    "Pillow LANCZOS": functools.partial(T.Resize, interpolation=T.Inter.ANTIALIAS),
+}
+FACTORS = 0.1, 0.7, 1.3, 1.5
+"""With these many blends come to a half, where the order of the roundings shows."""
+OTHERS: dict[str, list[Transform]] = {
+    "brightness": [_BrightenOnce(factor) for factor in FACTORS],
+    "contrast": [T.AdjustContrast(factor) for factor in FACTORS],
+    "saturation": [T.AdjustSaturation(factor) for factor in FACTORS],
+    "sharpness": [T.AdjustSharpness(factor) for factor in FACTORS],
+    "hue": [T.AdjustHue(factor) for factor in (0, -0.1, 0.3, 0.5)],
+    "auto contrast": [T.AutoContrast()],
+    "equalize": [T.Equalize()],
+    "NEAREST warp": [T.Rotate(33, fill_value=9), T.Affine(0, (0.25, 0), 2, 10)],
+}
+
+
+def method_agrees(method: str) -> bool:
+    return all(_agrees(op, image) for op, image in _trials(method))
+
+
+def decoder_agrees(reduction: int) -> bool:
+    """OpenCV may hold another libjpeg."""
+    noise = _noise(3)[:, :37].repeat(2, 0)[:35]
+    files = (
+        cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, sampling])[1]
+        for image, sampling in (
+            (noise[..., 0], cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
+            (noise, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
+            (noise, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422),
+            (noise, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420),
+            (noise[1:, 1:], cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420),
+        )
+    )
+    return all(_agrees(reduced(T.Decode(), reduction), file) for file in files)
+
+
+def _trials(method: str) -> Iterator[tuple[Transform, Array]]:
+    if resize := RESIZES.get(method):
+        return ((resize(size), _noise(channels)) for size in RESULTS for channels in (1, 2, 3, 4))
+    library, name = method.split(" ", 1)
+    images = [_noise(3), _noise(3)[:7, :14] // 2 + 30]
+    marks = [T.ToPIL()] * (library == "Pillow")
+    return ((op, apply_all(marks, (image,))[0]) for op in OTHERS[name] for image in images)
+
+
+def _noise(channels: int) -> Array:
+    return np.random.default_rng(0).integers(0, 256, (*SIZE, channels), np.uint8)
+
+
+def _agrees(op: Transform, given: Array) -> bool:
+    planner = Planner((given,), backend := Compiled())
+    planner.run([op], NO_DRAWS)
+    if not isinstance(canvas := planner.values[0], Canvas):
+        return False
+    declined = backend.paint([(canvas, ours := backend.empty(canvas), None)])
+    return not declined and ours.tobytes() == apply_all([op], (given,))[0].tobytes()

@@ -1,0 +1,117 @@
+"""Writes canvases as a program. Each source is asked for just the window that is left of it."""
+
+import copy
+
+import numpy as np
+
+from minddata.codecs.orientation import TURNS, stored_window
+from minddata.core.each import any_of
+from minddata.core.stages import Projection, Recolouring, Resampling, Window
+from minddata.core.types import Array
+from minddata.engine.plan.canvas import Canvas, Decoded, Derived
+from minddata.engine.plan.table import LookupTable, stored_fill
+from minddata.kernels import program as steps
+from minddata.kernels.compiler.native import address
+from minddata.kernels.program import BY_PILLOW, SCRATCH, Program, Rectangle, source_span
+
+METHODS = {
+    "OpenCV BILINEAR": steps.LINEAR,
+    "Pillow BILINEAR": steps.PILLOW_BILINEAR,
+    "Pillow BICUBIC": steps.PILLOW_BICUBIC,
+    "Pillow LANCZOS": steps.PILLOW_LANCZOS,
+    "OpenCV brightness": steps.BRIGHTNESS,
+    "OpenCV contrast": steps.CONTRAST,
+    "OpenCV saturation": steps.SATURATION,
+    "OpenCV hue": steps.HUE,
+    "OpenCV sharpness": steps.SHARPNESS,
+    "OpenCV auto contrast": steps.AUTO_CONTRAST,
+    "OpenCV equalize": steps.EQUALIZE,
+    "Pillow brightness": steps.BRIGHTNESS + BY_PILLOW,
+    "Pillow contrast": steps.CONTRAST + BY_PILLOW,
+    "Pillow saturation": steps.SATURATION + BY_PILLOW,
+    "Pillow hue": steps.HUE + BY_PILLOW,
+    "OpenCV NEAREST warp": steps.WARP,
+}
+
+
+class Writer:
+    def __init__(self, rows: int | None) -> None:
+        self.program = Program(rows)
+        self.decodes = False
+        self._copies: list[Array] = []
+        self._addresses: dict[LookupTable, tuple[int, int]] = {}
+
+    def paint(self, canvas: Canvas, out: int, streams: bool = False) -> None:
+        (first_row, rows, top, flips_rows), (first_column, columns, left, flips_columns) = canvas.rows, canvas.columns
+        self._source(canvas.source, (first_row, first_column, rows, columns))
+        table, height, width = canvas.table, canvas.height, canvas.width
+        if table not in self._addresses:
+            self._addresses[table] = 0 if table.keeps_levels else address(table.levels), address(table.fills)
+        levels, fill = self._addresses[table]
+        layout = height, width, table.channels, table.levels.itemsize, table.channels_first
+        fill *= (rows < height) | (columns < width)
+        self.program.paint((flips_rows, flips_columns), levels, fill, out, layout, (top, left), streams)
+
+    def _window(self, canvas: Canvas, window: Rectangle) -> None:
+        """Leave this window of the canvas for the next step."""
+        top, left, height, width = window
+        if canvas.is_window():
+            self._source(canvas.source, (canvas.rows[0] + top, canvas.columns[0] + left, height, width))
+        elif _is_whole(window, canvas):
+            self.paint(canvas, SCRATCH)
+        elif part := copy.copy(canvas).crop(Window(*window)):
+            self.paint(part, SCRATCH)
+        else:  # It lies in the margins.
+            self.paint(canvas, SCRATCH)
+            self.program.crop(window)
+
+    def _source(self, source: Array | Decoded | Derived, window: Rectangle) -> None:
+        if isinstance(source, Decoded):
+            self._decode(source, window)
+        elif not isinstance(source, Derived):
+            self._copies.append(pixels := np.ascontiguousarray(source if source.ndim > 2 else source[..., None]))
+            self.program.pixels(pixels, window)
+        elif isinstance(source.stage, Resampling):
+            self._resize(source.canvas, source.stage, window)
+        elif isinstance(source.stage, Recolouring):
+            self._recolour(source.canvas, source.stage, window)
+        else:
+            self._warp(source.canvas, source.stage, window)
+
+    def _decode(self, source: Decoded, window: Rectangle) -> None:
+        self.decodes, file = True, source.file
+        if source.orientation == 1:
+            self.program.decode(file.address, file.size, source.reduction, window)
+            return
+        stored, (swaps_axes, *flips) = stored_window(window, source.size, source.orientation), TURNS[source.orientation]
+        self.program.decode(file.address, file.size, source.reduction, stored)
+        if swaps_axes:
+            self.program.transpose(*flips)
+        else:
+            self.program.paint((flips[0], flips[1]), 0, 0, SCRATCH, (*window[2:], 3, 1, False))
+
+    def _resize(self, canvas: Canvas, stage: Resampling, window: Rectangle) -> None:
+        top, left, height, width = window
+        method, old, new = METHODS[stage.method or ""], canvas.size, (stage.height, stage.width)
+        (first_row, rows), (first_column, columns) = (0, old[0]), (0, old[1])
+        if any_of((height != new[0]) | (width != new[1])):
+            first_row, rows = source_span(method, old[0], new[0], top, height)
+            first_column, columns = source_span(method, old[1], new[1], left, width)
+        self._window(canvas, (first_row, first_column, rows, columns))
+        self.program.resize(method, (first_row, first_column), old, new, window)
+
+    def _recolour(self, canvas: Canvas, stage: Recolouring, window: Rectangle) -> None:
+        change = METHODS[stage.method]
+        needs_whole = change % BY_PILLOW not in steps.BY_PIXEL and not _is_whole(window, canvas)
+        self._window(canvas, (0, 0, *canvas.size) if needs_whole else window)
+        self.program.recolour(change, stage.amount)
+        if needs_whole:
+            self.program.crop(window)
+
+    def _warp(self, canvas: Canvas, stage: Projection, window: Rectangle) -> None:
+        self._window(canvas, (0, 0, *canvas.size))
+        self.program.warp(stage.inverse[:6], stored_fill(canvas.table, stage.fill) or b"", window)
+
+
+def _is_whole(window: Rectangle, canvas: Canvas) -> bool:
+    return not any_of((window[2] != canvas.height) | (window[3] != canvas.width))

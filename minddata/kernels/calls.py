@@ -1,0 +1,37 @@
+"""The kernels that Python calls, and the scratch memory that they work in. Does not import Numba."""
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from minddata.kernels.compiler.native import Kernel
+
+EXECUTE = Kernel("minddata.kernels.execute.execute")
+FETCH = Kernel("minddata.kernels.fetch.fetch")
+PROBE = Kernel("minddata.kernels.jpeg.entry.probe", keeps_lock=True)
+CHECK = Kernel("minddata.kernels.jpeg.entry.check")
+KERNELS = EXECUTE, FETCH, PROBE, CHECK
+
+SCRATCH_BYTES = 16 << 20
+"""Each thread keeps two blocks of this size, for a step's input and for its result. Only what is used is touched."""
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.scratch = np.empty((2, SCRATCH_BYTES), np.uint8)
+
+
+_thread = _Thread()
+
+
+def with_scratch(kernel: Kernel, *arguments: Any) -> int:
+    """Call a kernel whose first parameter is scratch memory. If it runs out, it starts again with more."""
+    scratch = _thread.scratch
+    while True:
+        scratch[:, :8] = 0
+        try:
+            return kernel(scratch, *arguments)
+        except MemoryError:
+            wanted = scratch[:, :8].copy().view(np.int64).max()
+        scratch = np.empty((2, wanted * 3 // 2 & -64), np.uint8)

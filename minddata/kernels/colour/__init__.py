@@ -1,0 +1,1 @@
+"""Changes of colour on RGB, with the pixels of OpenCV or Pillow."""

@@ -1,0 +1,84 @@
+"""The image that one step of a program leaves for the next.
+
+Each of its rows is a line of bytes for each channel, so that vector code needs no shuffles. The lines are a whole
+number of vectors apart. Most images are not stored: a row is computed when it is asked for, and is used at once.
+
+Scratch memory has two sides. A step that stores its result takes the other side, and so frees all but its own input.
+"""
+
+import numpy as np
+
+from minddata.kernels.compiler.arrays import Record, int64_at, records_of, uint8_at
+from minddata.kernels.compiler.parts import compact, inlined, part
+from minddata.kernels.jpeg.entry import read_row
+from minddata.kernels.lines import RUN, split_channels
+from minddata.kernels.scratch import empty, scratch_at, take
+
+STORED, INTERLEAVED, JPEG, RESIZED = range(4)
+IMAGE = np.dtype(
+    [
+        ("address", "i8"),
+        ("kind", "i8"),
+        ("height", "i8"),
+        ("width", "i8"),
+        ("channels", "i8"),
+        ("step", "i8"),  # From one channel's line to the next.
+        ("start", "i8"),  # The address of the first row, or of the decoder or the resizer.
+        ("stride", "i8"),  # From one row to the next, where they are in memory.
+        ("declined", "i8"),  # The address of a word to set if the JPEG turns out to be irregular.
+        ("changes", "i8"),  # The address of the first change of colour that each row still has to go through, or 0.
+        ("side", "i8"),
+        ("other_side", "i8"),
+    ]
+)
+IMAGE_BYTES = IMAGE.itemsize
+image_at = records_of(IMAGE)
+
+
+@compact
+def new_image(side: int, other_side: int, kind: int, height: int, width: int, channels: int) -> Record:
+    address = take(scratch_at(side), IMAGE_BYTES)
+    image = image_at(address)
+    image.address, image.side, image.other_side, image.kind, image.changes = address, side, other_side, kind, 0
+    image.height, image.width, image.channels, image.step = height, width, channels, width + RUN - 1 & -RUN
+    return image
+
+
+@inlined
+def memory_beside(image: Record, size: int) -> int:
+    """It lasts as long as the image."""
+    return take(scratch_at(image.side), size)
+
+
+@inlined
+def spare_rows(image: Record, count: int) -> int:
+    return memory_beside(image, count * image.channels * image.step)
+
+
+@compact
+def blank_after(source: Record, height: int, width: int, channels: int) -> Record:
+    """A stored image, for what a step makes of `source`."""
+    empty(scratch_at(source.other_side))
+    image = new_image(source.other_side, source.side, STORED, height, width, channels)
+    image.start, image.stride = spare_rows(image, height), channels * image.step
+    return image
+
+
+@inlined
+def stored_row(image: Record, y: int) -> int:
+    return int(image.start + y * image.stride)
+
+
+@part
+def source_row(image: Record, y: int, spare: int) -> int:
+    """The address of a row of an image that is not RESIZED, without its changes: in `spare`, unless it is stored.
+
+    Rows are asked for from the top down. Those of an irregular JPEG hold anything.
+    """
+    if image.kind == STORED:
+        return stored_row(image, y)
+    if image.kind == INTERLEAVED:
+        split_channels(stored_row(image, y), image.width, image.channels, spare, image.step)
+    elif not int64_at(image.declined, 1)[0]:
+        int64_at(image.declined, 1)[0] = not read_row(image.start, y, uint8_at(spare, 3 * image.step), image.step)
+    return spare

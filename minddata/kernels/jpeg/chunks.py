@@ -1,0 +1,152 @@
+"""Hand rows of MCUs to the lanes, a chunk at a time, and turn each chunk that is done into samples."""
+
+from minddata.core.types import Array
+from minddata.kernels.compiler.arrays import Record, int64_at, uint8_at
+from minddata.kernels.compiler.parts import compact, inlined, part
+from minddata.kernels.compiler.vectors import Memory, Vector, loop, vector_code
+from minddata.kernels.jpeg.bits import unsigned
+from minddata.kernels.jpeg.coefficients import MAX_DEQUANTIZED, cell_before, read_chunks
+from minddata.kernels.jpeg.idct import gather_tile, transform_tile
+from minddata.kernels.jpeg.layout import (
+    BLOCK_CELLS,
+    CHUNK_MCUS,
+    ENTRY_WORDS,
+    LANE_CELLS,
+    LANES,
+    LAST,
+    STALLED,
+    TILE_BLOCKS,
+)
+from minddata.kernels.jpeg.reduced import reduce_tile
+from minddata.kernels.jpeg.unstuff import PADDING
+from minddata.kernels.jpeg.window import KEPT_MCU_ROWS, row_start
+
+
+@compact
+def reset_lanes(work: Record) -> None:
+    work.next_row = work.ready_rows = work.first_row
+    for number in range(LANES):
+        lane = work.lanes[number]
+        lane.position, lane.cell, lane.is_busy = 0, STALLED, 0
+
+
+@inlined
+def first_cell(work: Record, number: int) -> int:
+    """The place in `cells` of the first DC of a lane's chunk."""
+    return number * LANE_CELLS + cell_before(work.header, work.lanes[number].count) - LAST + BLOCK_CELLS
+
+
+@vector_code
+def clear_blocks(cells: Memory, first: Vector, count: Vector) -> None:
+    for block in loop(0, count):
+        cells.store(first + block * BLOCK_CELLS, first.like(0).astype(cells.dtype).repeat(64))
+
+
+@compact
+def start_chunk(work: Record, number: int, column: int) -> None:
+    """What lies left of the window makes chunks of its own, of which only the DCs count."""
+    lane = work.lanes[number]
+    end = work.first_column if column < work.first_column else work.last_column + 1
+    lane.column, lane.count = column, min(end - column, CHUNK_MCUS)
+    lane.cell, lane.is_busy = cell_before(work.header, lane.count), STALLED
+    if column >= work.first_column:
+        clear_blocks(work.cells, first_cell(work, number), lane.count * work.header.mcu_blocks)
+
+
+@compact
+def start_row(work: Record, number: int) -> None:
+    lane, entries = work.lanes[number], int64_at(work.entries, (work.last_row + 1 - work.first_row) * ENTRY_WORDS)
+    entry = (work.next_row - work.first_row) * ENTRY_WORDS
+    lane.row, lane.position = work.next_row, entries[entry]
+    for component in range(work.header.components):
+        lane.dc[component] = entries[entry + 1 + component]
+    work.next_row += 1
+    start_chunk(work, number, work.entry_column)
+
+
+@part
+def sum_dc(work: Record, number: int) -> bool:
+    """Turn the chunk's differences into DCs. False if one cannot be dequantized in 16 bits."""
+    header, lane, start = work.header, work.lanes[number], first_cell(work, number)
+    interval = header.restart_interval if header.restart_interval else 1 << 40
+    first_restart = -(lane.row * header.mcu_columns + lane.column) % interval
+    for component in range(header.components):
+        run, total = header.across[component] * header.down[component], lane.dc[component]
+        next_restart, largest = first_restart, 0
+        for mcu in range(lane.count):
+            if mcu == next_restart:
+                total, next_restart = 0, next_restart + interval
+            cell = start + mcu * header.mcu_blocks * BLOCK_CELLS
+            end = cell + run * BLOCK_CELLS
+            while cell < end:
+                total += work.cells[unsigned(cell)]
+                work.cells[unsigned(cell)] = total
+                largest = max(largest, abs(total))
+                cell += BLOCK_CELLS
+        if largest * header.quantizers[64 * header.quantizer_slot[component]] > MAX_DEQUANTIZED:
+            return False
+        lane.dc[component] = total
+        start += run * BLOCK_CELLS
+    return True
+
+
+@compact
+def transform_chunk(work: Record, number: int, planes: Array) -> bool:
+    """False if libjpeg's samples might differ."""
+    header, lane, start, stride = work.header, work.lanes[number], first_cell(work, number), work.plane_stride
+    for component in range(header.components):
+        across, down, size = header.across[component], header.down[component], 1 << header.block_shift[component]
+        table = 64 * header.quantizer_slot[component]
+        for row in range(lane.row * down, lane.row * down + down):
+            for left in range(0, lane.count * across, TILE_BLOCKS):
+                first = start + (left >> across - 1) * header.mcu_blocks * BLOCK_CELLS
+                gather_tile(work.cells, first, across, header.mcu_blocks, header.quantizers, table, work.tile)
+                place = row_start(work, component, size * row) + size * (lane.column * across + left)
+                if size == 8:
+                    sound = transform_tile(work, planes, place, stride)
+                else:
+                    sound = reduce_tile(work, size, planes, place, stride)
+                if sound < min(lane.count * across - left, TILE_BLOCKS):
+                    return False
+            start += across * BLOCK_CELLS
+    return True
+
+
+@compact
+def repeat_edges(work: Record, mcu_row: int, planes: Array) -> None:
+    """Beyond the image, upsampling sees the edge sample again."""
+    header = work.header
+    size = 1 << header.block_shift[1]
+    left, right = size * work.first_column, min(header.width + 1 >> 1, size * work.last_column + size)
+    for component in range(1, 3):
+        for row in range(size * mcu_row, size * mcu_row + size):
+            start = row_start(work, component, row)
+            planes[start + left - 1], planes[start + right] = planes[start + left], planes[start + right - 1]
+
+
+@compact
+def decode_next(work: Record, planes: Array) -> bool:
+    """Have the samples of at least one more row of MCUs, and keep those above it. False at anything irregular."""
+    mcu_row = work.ready_rows
+    stream, last_allowed = uint8_at(work.stream, work.stream_size), min(work.last_row, mcu_row + KEPT_MCU_ROWS - 2)
+    while True:
+        work.ready_rows = work.next_row
+        for number in range(LANES):
+            if not work.lanes[number].is_busy and work.next_row <= last_allowed:
+                start_row(work, number)
+            if work.lanes[number].is_busy:
+                work.ready_rows = min(work.ready_rows, work.lanes[number].row)
+        if work.ready_rows > mcu_row:
+            return True
+        number = read_chunks(stream, work)
+        lane = work.lanes[number]
+        if lane.cell != cell_before(work.header, 0) + STALLED or lane.position >> 3 > len(stream) - PADDING:
+            return False
+        if not sum_dc(work, number) or (lane.column >= work.first_column and not transform_chunk(work, number, planes)):
+            return False
+        if lane.column + lane.count <= work.last_column:
+            start_chunk(work, number, lane.column + lane.count)
+        else:
+            lane.is_busy = 0
+            if work.header.halved_across:
+                repeat_edges(work, lane.row, planes)

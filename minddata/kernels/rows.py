@@ -1,0 +1,30 @@
+"""Reading any image, from the top down. A row is decoded, resized and recoloured while it is in the nearest cache."""
+
+from minddata.kernels.colour.changes import changed_row
+from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.parts import compact, part
+from minddata.kernels.compiler.system import copy_bytes
+from minddata.kernels.image import RESIZED, STORED, blank_after, source_row, spare_rows, stored_row
+from minddata.kernels.resize.linear import resized_row
+
+
+@part
+def row_of(image: Record, y: int, spare: int) -> int:
+    """Its address, which may be `spare`."""
+    row = resized_row(image, y, spare) if image.kind == RESIZED else source_row(image, y, spare)
+    return changed_row(image, row, spare) if image.changes else row
+
+
+@compact
+def stored(image: Record) -> Record:
+    """The same image, with all its rows in memory."""
+    if image.kind == STORED and not image.changes:
+        return image
+    result = blank_after(image, image.height, image.width, image.channels)
+    spare = 0 if result.step == image.step else spare_rows(image, 1)  # A crop has the step of the whole.
+    for y in range(image.height):
+        target = stored_row(result, y)
+        row = row_of(image, y, spare if spare else target)
+        for channel in range(image.channels if row != target else 0):
+            copy_bytes(target + channel * result.step, row + channel * image.step, image.width)
+    return result

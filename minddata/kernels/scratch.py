@@ -1,0 +1,39 @@
+"""Memory for compiled code: a kernel takes from a block that its thread keeps, and frees it all at once."""
+
+import numpy as np
+
+from minddata.core.types import Array
+from minddata.kernels.compiler.arrays import Record, records_of
+from minddata.kernels.compiler.parts import compact, inlined, raising
+from minddata.kernels.compiler.system import start_of
+
+CACHE_LINE = 64
+SLACK = 4 * CACHE_LINE
+"""Before and after whatever is taken. A vector loop may read that far past both ends, and write past the last."""
+
+# At the start of the block, where `calls.with_scratch` reads the first field.
+SCRATCH = np.dtype([("used", "i8"), ("start", "i8"), ("size", "i8")])
+scratch_at = records_of(SCRATCH)
+
+
+@inlined
+def empty(scratch: Record) -> None:
+    scratch.used = (-scratch.start & CACHE_LINE - 1) + SLACK
+
+
+@compact
+def emptied(block: Array) -> Record:
+    scratch = scratch_at(start_of(block))
+    scratch.start, scratch.size = start_of(block), len(block)
+    empty(scratch)
+    return scratch
+
+
+@raising
+def take(scratch: Record, size: int) -> int:
+    """The address of so many bytes, at the start of a cache line."""
+    start: int = scratch.start + scratch.used
+    scratch.used += size + SLACK + CACHE_LINE - 1 & -CACHE_LINE
+    if scratch.used > scratch.size:
+        raise MemoryError
+    return start
