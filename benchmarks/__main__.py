@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import photos, report
-from benchmarks.jobs import CAMERA_BATCH_SIZE, CAMERA_PASS_DIVISOR, JOBS, OURS, PEERS
+from benchmarks.jobs import CAMERA_BATCH_SIZE, CAMERA_PASS_DIVISOR, JOBS, OURS, PEERS, RELEASE
 from benchmarks.loaders import Task
 from benchmarks.process import is_installed
-from benchmarks.race import race
+from benchmarks.race import EPOCHS, passes_in_an_epoch, race
 
 
 def count(text: str) -> int:
@@ -39,7 +39,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--release", type=os.path.abspath, metavar="FOLDER", help="a checkout of another version to compare with")
     add("--batch-sizes", nargs="+", type=count, default=[32, 100], metavar="N", help="default: 32 100")
     add("--workers", type=count, default=2, help="and cores for each loader; default: 2")
-    add("--rounds", type=count, default=3, help="timed passes of each loader; default: 3")
+    add("--rounds", type=count, default=7, help="timed passes of each loader in each epoch; default: 7")
     add("--images", type=count, default=800, help="in a pass; default: 800")
     add("--json", type=Path, help="also write the results to this file")
     options = parser.parse_args()
@@ -67,18 +67,19 @@ def run(name: str, batch_size: int, options: argparse.Namespace, scratch: Path) 
     # Some loaders give each worker whole batches, so a pass has the same number for each.
     batches = max(round(images / (batch_size * workers)), 1) * workers
     folder = scratch / f"{name}-{batch_size}"
-    # One epoch outlasts all passes, as in a real data set.
-    photos.link(photos.make(job.photos, options.photos, scratch), (options.rounds + 3) * batches * batch_size, folder)
+    files = passes_in_an_epoch(options.rounds) * batches * batch_size
+    photos.copy(photos.make(job.photos, options.photos, scratch), files, folder)
 
     ours = Task(OURS, job.recipe, str(folder), batch_size, workers, batches, cores=workers)
     tasks = {loader: replace(ours, loader=loader) for loader in (OURS, *job.peers) if loader in options.pythons}
     if "torchvision" in tasks and job.peers != PEERS:  # Where it is the one to beat, it runs both ways.
         tasks["torchvision in processes"] = replace(tasks["torchvision"], in_processes=True)
     if options.release and job.peers:
-        tasks["release"] = replace(ours, checkout=options.release)
+        tasks[RELEASE] = replace(ours, checkout=options.release)
     if not job.peers:
         tasks[f"{OURS} on one worker"] = replace(ours, workers=1)
     results = race(tasks, options.pythons, options.rounds, scratch)
+    shutil.rmtree(folder)
     return report.Race(name, batch_size, workers, batches * batch_size, results)
 
 
@@ -91,7 +92,9 @@ def main() -> int:
             ):
                 races.append(run(name, batch_size, options, Path(scratch)))
                 outcomes = [
-                    f"{loader} failed: {result.error}\n" if result.error else f"{loader} {result.rate:.0f}/s"
+                    f"{loader} failed: {result.error}\n"
+                    if result.error
+                    else f"{loader} {' then '.join(f'{result.rate(epoch):.0f}/s' for epoch in EPOCHS)}"
                     for loader, result in races[-1].results.items()
                 ]
                 print(f"{name}, batch {batch_size}: {', '.join(outcomes)}", file=sys.stderr)

@@ -47,7 +47,7 @@ def disk_alone(file: Path, row: bytes, rows: int) -> None:
 
 def rate(options: argparse.Namespace, scratch: Path) -> None:
     source, out = scratch / "source", scratch / "out"
-    photos.link(photos.find(options.folder), options.images, source)
+    photos.copy(photos.find(options.folder), options.images, source)
     recipe = Recipe([*Recipe.preset(options.preset).ops, md.transforms.TypeCast("float16")])
     row = os.urandom(recipe.outputs[0].nbytes)
     md.config.set_num_parallel_workers(options.workers)

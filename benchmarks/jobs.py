@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from benchmarks.loaders import Recipe
 from benchmarks.photos import Kind
 
-OURS = "minddata"
+OURS, RELEASE = "minddata", "release"
 PEERS = ("mindspore", "dali", "turboloader", "torchvision", "albumentations")
 # A camera photo costs as much as dozens of others, so its passes and batches are smaller.
 CAMERA_BATCH_SIZE, CAMERA_PASS_DIVISOR = 8, 16

@@ -102,7 +102,7 @@ def main():
     loaders += [("release", "ours", options.release)] * bool(options.release)
     loaders += [("DataLoader", "dataloader", "")] * options.torch
     with tempfile.TemporaryDirectory() as folder:
-        photos.link(photos.find(options.photos), BATCH_SIZE * BATCHES, Path(folder))
+        photos.copy(photos.find(options.photos), BATCH_SIZE * BATCHES, Path(folder))
         for name, loader, checkout in loaders:
             print(f"{name}: ", end="", flush=True)
             command = [sys.executable, "-P", __file__, folder, "--under", loader, *["--torch"] * options.torch]

@@ -1,6 +1,7 @@
 """The files that jobs read, made from the user's JPEGs."""
 
 import itertools
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -10,6 +11,7 @@ from PIL import Image, ImageOps
 Kind = Literal["original", "4:2:0", "camera"]
 TILE, TILES_PER_SIDE = (500, 375), 8
 CAMERA_PHOTOS = 8
+COMMENT = b"\xff\xfe\x00\x06"
 
 
 def find(folder: Path) -> list[Path]:
@@ -30,11 +32,16 @@ def make(kind: Kind, originals: list[Path], scratch: Path) -> list[Path]:
     return find(folder)
 
 
-def link(files: list[Path], count: int, folder: Path) -> None:
-    """Make `folder` a data set of one class, with `count` links that go through `files` over and over."""
+def copy(files: list[Path], count: int, folder: Path) -> None:
+    """Make `folder` a data set of one class, with `count` files that go through `files` over and over.
+
+    Each gets its number as a comment, so that no loader has seen its bytes before.
+    """
     (folder / "photos").mkdir(parents=True)
     for number, file in zip(range(count), itertools.cycle(files)):
-        (folder / "photos" / f"{number:07}.jpg").symlink_to(file)
+        data = file.read_bytes()
+        (folder / "photos" / f"{number:07}.jpg").write_bytes(data[:2] + COMMENT + number.to_bytes(4) + data[2:])
+    os.sync()  # Or the disk would be busy during the first turns.
 
 
 def _read(file: Path) -> Image.Image:

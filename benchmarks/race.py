@@ -9,17 +9,25 @@ from pathlib import Path
 from benchmarks.loaders import Task
 from benchmarks.process import LoaderError, LoaderProcess
 
+EPOCHS = "first", "later"
+UNTIMED_PASSES = 1, 2
+"""Before each epoch's rounds: one to warm up, and two to get past the first epoch's end and all that was prefetched."""
+
 
 @dataclass
 class Result:
     version: str = ""
-    rates: list[float] = field(default_factory=list)  # images per second in each round
+    rates: dict[str, list[float]] = field(default_factory=lambda: {epoch: [] for epoch in EPOCHS})
+    """Images per second in each round."""
     peak_bytes: int = 0
     error: str | None = None
 
-    @property
-    def rate(self) -> float:
-        return statistics.median(self.rates)
+    def rate(self, epoch: str) -> float:
+        return statistics.median(self.rates[epoch])
+
+
+def passes_in_an_epoch(rounds: int) -> int:
+    return sum(UNTIMED_PASSES) + rounds
 
 
 def race(tasks: dict[str, Task], pythons: dict[str, str], rounds: int, scratch: Path) -> dict[str, Result]:
@@ -41,14 +49,16 @@ def race(tasks: dict[str, Task], pythons: dict[str, str], rounds: int, scratch: 
         for name in list(running):
             with turn(name) as process:
                 results[name].version = process.wait_until_ready()
-        for name in list(running):
-            with turn(name) as process:
-                process.warm_up()
-        for _ in range(rounds):
+        for epoch, untimed in zip(EPOCHS, UNTIMED_PASSES, strict=True):
             for name in list(running):
                 with turn(name) as process:
-                    results[name].rates.append(process.time_pass())
-                    results[name].peak_bytes = process.peak_bytes
+                    for _ in range(untimed):
+                        process.warm_up()
+            for number in range(rounds):
+                for name in list(running)[:: -1 if number % 2 else 1]:  # Each finds the caches as another left them.
+                    with turn(name) as process:
+                        results[name].rates[epoch].append(process.time_pass())
+                        results[name].peak_bytes = process.peak_bytes
     finally:
         for process in running.values():
             process.close()
