@@ -40,7 +40,8 @@ def copy(files: list[Path], count: int, folder: Path) -> None:
     (folder / "photos").mkdir(parents=True)
     for number, file in zip(range(count), itertools.cycle(files)):
         data = file.read_bytes()
-        (folder / "photos" / f"{number:07}.jpg").write_bytes(data[:2] + COMMENT + number.to_bytes(4) + data[2:])
+        (path := folder / "photos" / f"{number:07}.jpg").write_bytes(data[:2] + COMMENT + number.to_bytes(4) + data[2:])
+        path.read_bytes()  # The first reader would pay for noting the time of access.
     os.sync()  # Or the disk would be busy during the first turns.
 
 

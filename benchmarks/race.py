@@ -10,8 +10,8 @@ from benchmarks.loaders import Task
 from benchmarks.process import LoaderError, LoaderProcess
 
 EPOCHS = "first", "later"
-UNTIMED_PASSES = 1, 2
-"""Before each epoch's rounds: one to warm up, and two to get past the first epoch's end and all that was prefetched."""
+UNTIMED_PASSES = 2, 2
+"""Before each epoch's rounds: to warm up, and then to get past the first epoch's end and all that was prefetched."""
 
 
 @dataclass

@@ -41,6 +41,10 @@ def power(base: float, exponent: Each) -> Each:
     return np.float_power(base, exponent) if isinstance(exponent, np.ndarray) else base**exponent
 
 
+def listed(value: Each) -> list[Any]:
+    return value.tolist() if isinstance(value, np.ndarray) else [value]
+
+
 def common(value: Each) -> int | None:
     """The number that all rows have, if they do."""
     if not isinstance(value, np.ndarray):

@@ -111,6 +111,10 @@ class RandomStreams(RandomStream):
         count = np.asarray(count).astype(np.uint64)
         return ((bits >> 32) * count + ((bits & 0xFFFFFFFF) * count >> 32) >> 32).astype(np.int64)  # Without overflow.
 
+    def orders(self, count: int) -> Any:
+        """For each place, the item of so many that `shuffled` puts there in each row."""
+        return np.argsort([self.bits() for _ in range(count)], 0, kind="stable")
+
 
 sample_stream: ContextVar[RandomStream | None] = ContextVar("sample_stream", default=None)
 """Set while an op runs, so that ops which user code calls draw from the same sample's stream."""

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from minddata.core.each import Each
 from minddata.core.spec import Layout, PilMode
 from minddata.core.types import Array
 
@@ -109,9 +110,9 @@ class Projection(Stage):
 
 @dataclass(slots=True)
 class Recolouring(Stage):
-    method: str
+    method: Each
     """Whose pixels it gives on 8-bit RGB, such as "Pillow hue"."""
-    amount: float = 0.0
+    amount: Each = 0.0
 
 
 def in_place(op: Any, x: Picture) -> Stage:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minddata.kernels.compiler.instructions import WORDS, can_look_up_words, look_up_words
+from minddata.kernels.compiler.instructions import WORDS, has_wide_vectors, look_up_words
 from minddata.kernels.compiler.parts import part
 from minddata.kernels.compiler.vectors import Vector, cases, loop, shuffle, stack, vector_code
 from minddata.kernels.lines import ITEM_BYTES
@@ -18,7 +18,7 @@ def prepare(table: Vector, size: Vector, prepared: Vector) -> None:
     for itemsize in cases(size, ITEM_BYTES):
         for level in loop(0, size.like(LEVELS), WORDS):
             values = table.memory().view(f"u{itemsize}").load(level, WORDS)
-            if can_look_up_words():
+            if has_wide_vectors():
                 for half in range(max(itemsize // 2, 1)):
                     prepared.memory().view(np.uint16).store(level + half * LEVELS, values >> 16 * half)
             else:
@@ -29,7 +29,7 @@ def prepare(table: Vector, size: Vector, prepared: Vector) -> None:
 def _look_up(prepared: Vector, size: Vector, line: Vector, width: Vector, target: Vector) -> None:
     for itemsize in cases(size, ITEM_BYTES):
         out = target.memory().view(f"u{itemsize}")
-        if can_look_up_words():
+        if has_wide_vectors():
             words = prepared.memory().view(np.uint16)
             halves = [words.load(half * LEVELS, LEVELS) for half in range(max(itemsize // 2, 1))]
             for x in loop(0, width, WORDS):

@@ -32,7 +32,7 @@ def test_bounds_checking_reaches_parts_and_vectors(monkeypatch, dtype):
 @pytest.mark.parametrize("portable", [False, True])
 def test_arithmetic_with_and_without_avx2(monkeypatch, portable):
     if portable:
-        monkeypatch.setattr(instructions, "_avx2", lambda *_: None)
+        monkeypatch.setattr(instructions, "_x86", lambda *_: None)
 
     @vector_code
     def mix(values, levels, words, octets):

@@ -5,7 +5,7 @@ import copy
 import numpy as np
 
 from minddata.codecs.orientation import TURNS, stored_window
-from minddata.core.each import any_of
+from minddata.core.each import any_of, listed
 from minddata.core.stages import Projection, Recolouring, Resampling, Window
 from minddata.core.types import Array
 from minddata.engine.plan.canvas import Canvas, Decoded, Derived
@@ -101,10 +101,10 @@ class Writer:
         self.program.resize(method, (first_row, first_column), old, new, window)
 
     def _recolour(self, canvas: Canvas, stage: Recolouring, window: Rectangle) -> None:
-        change = METHODS[stage.method]
-        needs_whole = change % BY_PILLOW not in steps.BY_PIXEL and not _is_whole(window, canvas)
+        changes = [METHODS[method] for method in listed(stage.method)]
+        needs_whole = not (_is_whole(window, canvas) or all(change % BY_PILLOW in steps.BY_PIXEL for change in changes))
         self._window(canvas, (0, 0, *canvas.size) if needs_whole else window)
-        self.program.recolour(change, stage.amount)
+        self.program.recolour(np.array(changes) if len(changes) > 1 else changes[0], stage.amount)
         if needs_whole:
             self.program.crop(window)
 

@@ -1,6 +1,7 @@
 """Planning a run of rows at once: the same ops and folds as for one row, on arrays that have a number for each."""
 
 import copy
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,13 +10,14 @@ import numpy as np
 from minddata.core.errors import DataError
 from minddata.core.ops import takes_runs
 from minddata.core.random import RandomStream, RandomStreams
-from minddata.core.tensor import mark
+from minddata.core.spec import TensorSpec, looks_channels_first
+from minddata.core.tensor import Tensor, spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.engine.plan.canvas import Backend, Canvas, Encoded
 from minddata.engine.plan.planner import Planner
 from minddata.engine.plan.table import spec_at
-from minddata.engine.plan.values import to_array
+from minddata.engine.plan.values import Painter, to_array
 
 
 class RowByRowError(Exception):
@@ -37,15 +39,20 @@ class BlockPlanner(Planner):
             self.values = (self._each(ops, _stack_of(before, len(keys)), keys.tolist()),)
 
     def _each(self, ops: Sequence[Transform], images: Array, keys: list[int]) -> Array:
-        backend, results = self.backend and self.backend.for_single_rows(), images
+        backend, painter, results = self.backend and self.backend.for_single_rows(), Painter(math.inf), images
         for place, key in enumerate(keys):
             (row := Planner((images[place],), backend, self.on_plain)).run(ops, RandomStream(key))
-            result, *others = map(to_array, row.values)
-            if not place and (result.shape != images.shape[1:] or not images.flags.writeable):
-                results = np.empty((len(keys), *result.shape), np.uint8)
-            if others or (type(result), result.dtype, result.shape) != (np.ndarray, results.dtype, results.shape[1:]):
+            result, *others = row.values
+            spec: Any = result.spec() if type(result) is Canvas else spec_of(result := to_array(result))
+            if not place and (backend or spec.shape != images.shape[1:] or not images.flags.writeable):
+                results = np.empty((len(keys), *spec.shape), np.uint8)  # The kernels cannot paint over their source.
+            if others or spec.shape != results.shape[1:] or not _is_plain(spec) or isinstance(result, Tensor):
                 raise RowByRowError
-            results[place] = result
+            if type(result) is Canvas:
+                painter.add(place, result, results, place)
+            else:
+                results[place] = result
+        painter.finish()
         return results
 
     def run(self, ops: Iterable[Transform], rng: RandomStream) -> None:
@@ -67,13 +74,19 @@ class BlockPlanner(Planner):
         return canvas
 
 
+def _is_plain(x: TensorSpec) -> bool:
+    """Whether an array of uint8 says all that the spec does."""
+    has_marks = x.pil or x.quantization or x.layout == "CHW" or looks_channels_first(x.shape or ())
+    return x.dtype == np.uint8 and not has_marks
+
+
 def _stack_of(value: Any, count: int) -> Array:
     """The block's images, if they are plain uint8 of one size."""
     if type(value) is np.ndarray and value.dtype == np.uint8:
         return value
     if type(value) is Canvas and value.table.is_image and (size := value.common_size()):
         spec: Any = spec_at(value.table, *size)
-        images = mark(np.empty((count, *spec.shape), np.uint8), spec)
-        if type(images) is np.ndarray and not value.backend.paint([(value, images, np.arange(count))]):
+        images = np.empty((count, *spec.shape), np.uint8)
+        if _is_plain(spec) and not value.backend.paint([(value, images, np.arange(count))]):
             return images
     raise RowByRowError

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from minddata.core.each import Each, any_of, common, pick
+from minddata.core.each import Each, any_of, common, listed, pick
 from minddata.core.ops import user_id
 from minddata.core.spec import Layout, PilMode, TensorSpec
 from minddata.core.stages import Flip, Margins, Projection, Recolouring, Resampling, Window
@@ -154,7 +154,7 @@ class Canvas:
         return self._derived(stage, op, stage.height, stage.width)
 
     def recolour(self, stage: Recolouring, op: Transform) -> "Canvas | None":
-        if not (self.table.is_rgb and stage.method in self.backend.methods):
+        if not (self.table.is_rgb and self.backend.methods.issuperset(listed(stage.method))):
             return None
         return self._derived(stage, op, self.height, self.width)
 

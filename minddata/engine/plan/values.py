@@ -32,7 +32,8 @@ Value = File | Undecoded | Canvas
 class Painter:
     """Collects canvases, so that one call of their back end paints them all."""
 
-    def __init__(self) -> None:
+    def __init__(self, max_held_bytes: float = MAX_HELD_BYTES) -> None:
+        self._max_held_bytes = max_held_bytes
         self._errors: dict[int, DataError] = {}
         self._jobs: list[Job] = []
         self._rows: list[int] = []
@@ -42,7 +43,7 @@ class Painter:
         self._jobs.append((canvas, out, place))
         self._rows.append(row)
         self._held_bytes += canvas.held_bytes
-        if self._held_bytes > MAX_HELD_BYTES:
+        if self._held_bytes > self._max_held_bytes:
             self._paint()
 
     def array(self, row: int, value: Value) -> Array:

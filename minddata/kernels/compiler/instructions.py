@@ -1,5 +1,7 @@
 """Operations on vectors that some processors have one instruction for. Each has a portable form too."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from llvmlite import ir
 from numpy.typing import DTypeLike
@@ -9,6 +11,7 @@ from minddata.kernels.compiler.vectors import (
     Vector,
     call_llvm,
     llvm_type,
+    loop,
     shuffle,
     stack,
     target_features,
@@ -16,6 +19,20 @@ from minddata.kernels.compiler.vectors import (
 
 WORDS = 32
 """In a vector of AVX-512."""
+WIDE_NAMES = {"pmadd.wd": "pmaddw.d", "pmadd.ub.sw": "pmaddubs.w"}
+
+
+def has_wide_vectors() -> bool:
+    """Those of AVX-512, of 64 bytes. Other code is written for 32."""
+    return "avx512bw" in target_features()
+
+
+def runs(count: Vector) -> Iterator[tuple[Vector, int]]:
+    """Like `loop`, over so many bytes, rounded up to 32. It gives the start and the size of each vector."""
+    wide = (count + 31) & -64 if has_wide_vectors() else 0
+    if isinstance(wide, Vector):
+        yield from ((start, 64) for start in loop(0, wide, 64))
+    yield from ((start, 32) for start in loop(wide, count, 32))
 
 
 def multiply_add(a: Vector, b: Operand, c: Operand) -> Vector:
@@ -35,10 +52,6 @@ def product_overflow(a: Vector, b: Vector) -> Vector:
     return a.holding(builder.trunc(builder.lshr(product, wide(64)), a.raw.type))
 
 
-def can_look_up_words() -> bool:
-    return "avx512bw" in target_features()
-
-
 def look_up_words(table: Vector, levels: Vector) -> Vector:
     """`table[levels]` for 256 uint16, with AVX-512. One instruction picks from two vectors, a quarter of the table."""
     levels, name = levels.astype(np.uint16), "llvm.x86.avx512.vpermi2var.hi.512"
@@ -55,7 +68,7 @@ def multiply_high(a: Vector, b: Operand) -> Vector:
     return ((a.astype(np.int32) * a.like(b)) >> 16).astype(np.int16)
 
 
-# The next four take 32 bytes and work within each 16, as the single instructions that they become on x86 do.
+# The next four take whole vectors and work within each 16, as the single instructions that they become on x86 do.
 
 
 def interleave(a: Vector, b: Vector) -> tuple[Vector, Vector]:
@@ -70,14 +83,14 @@ def pack(low: Vector, high: Vector) -> Vector:
     name, dtype = ("packssdw", np.int16) if low.dtype == np.int32 else ("packuswb", np.uint8)
     group = 16 // low.dtype.itemsize
     order = [start + side + i for start in range(0, len(low), group) for side in (0, len(low)) for i in range(group)]
-    return _avx2(name, low, high, dtype) or shuffle(low, high, order).saturate(dtype)
+    return _x86(name, low, high, dtype) or shuffle(low, high, order).saturate(dtype)
 
 
 def multiply_pairs(a: Vector, b: Operand) -> Vector:
     """Multiply, and add each two neighbouring products: int16 to int32, or uint8 by int8 to saturated int16."""
     b = a.like(b)
     name, dtype = ("pmadd.wd", np.int32) if a.dtype == np.int16 else ("pmadd.ub.sw", np.int16)
-    if sums := _avx2(name, a, b, dtype):
+    if sums := _x86(name, a, b, dtype):
         return sums
     if a.dtype == np.int16:
         products = a.astype(np.int32) * b
@@ -88,7 +101,7 @@ def multiply_pairs(a: Vector, b: Operand) -> Vector:
 
 def pick_bytes(source: Vector, places: Vector) -> Vector:
     """`source[places]`, or 0 for a place of 128 or more."""
-    if picked := _avx2("pshuf.b", source, places, np.uint8):
+    if picked := _x86("pshuf.b", source, places, np.uint8):
         return picked
     builder = source.builder
     whole = (places & 15) + ((0,) * 16 + (16,) * 16)
@@ -97,12 +110,14 @@ def pick_bytes(source: Vector, places: Vector) -> Vector:
     return picked.where(places.compare("<", 128), 0)
 
 
-def _avx2(name: str, a: Vector, b: Vector, dtype: DTypeLike) -> Vector | None:
+def _x86(name: str, a: Vector, b: Vector, dtype: DTypeLike) -> Vector | None:
     """That instruction, if the target has it. LLVM does not reliably find these in their portable forms."""
     if "avx2" not in target_features():
         return None
-    result_type = llvm_type(dtype, 32 // np.dtype(dtype).itemsize)
-    return a.holding(call_llvm(a.builder, f"llvm.x86.avx2.{name}", result_type, [a.raw, b.raw]), dtype)
+    size = len(a) * a.dtype.itemsize
+    name = f"avx2.{name}" if size == 32 else f"avx512.{WIDE_NAMES.get(name, name)}.512"
+    result_type = llvm_type(dtype, size // np.dtype(dtype).itemsize)
+    return a.holding(call_llvm(a.builder, f"llvm.x86.{name}", result_type, [a.raw, b.raw]), dtype)
 
 
 def transposed(vectors: list[Vector]) -> list[Vector]:

@@ -3,10 +3,9 @@
 from minddata.core.types import Array
 from minddata.kernels.compiler.arrays import Record, int64_at, uint8_at
 from minddata.kernels.compiler.parts import compact, inlined, part
-from minddata.kernels.compiler.vectors import Memory, Vector, loop, vector_code
-from minddata.kernels.jpeg.bits import unsigned
+from minddata.kernels.compiler.vectors import Memory, Variable, Vector, cases, loop, vector_code
 from minddata.kernels.jpeg.coefficients import MAX_DEQUANTIZED, cell_before, read_chunks
-from minddata.kernels.jpeg.idct import gather_tile, transform_tile
+from minddata.kernels.jpeg.idct import TILE_ROWS, gather_tile, transform_tile
 from minddata.kernels.jpeg.layout import (
     BLOCK_CELLS,
     CHUNK_MCUS,
@@ -64,29 +63,39 @@ def start_row(work: Record, number: int) -> None:
     start_chunk(work, number, work.entry_column)
 
 
+@vector_code
+def _sum_component(
+    cells: Memory, first: Vector, mcus: Vector, mcu_cells: Vector, blocks: Vector, totals: Memory, component: Vector
+) -> Vector:
+    """Each MCU has so many `blocks` of this component. Returns the bits in the magnitude of any total."""
+    total, bits = Variable(totals[component]), Variable(first * 0)
+    for run in cases(blocks, (1, 2, 4)):
+        for mcu in loop(0, mcus):
+            own = cells + first + mcu * mcu_cells
+            for block in range(run):
+                total.value += own[block * BLOCK_CELLS]
+                own.store(block * BLOCK_CELLS, total.value)
+                bits.value |= total.value ^ total.value >> 63
+    totals.store(component, total.value)
+    return bits.value
+
+
 @part
 def sum_dc(work: Record, number: int) -> bool:
-    """Turn the chunk's differences into DCs. False if one cannot be dequantized in 16 bits."""
+    """Turn the chunk's differences into DCs. False if one may not fit 16 bits once it is dequantized."""
     header, lane, start = work.header, work.lanes[number], first_cell(work, number)
-    interval = header.restart_interval if header.restart_interval else 1 << 40
-    first_restart = -(lane.row * header.mcu_columns + lane.column) % interval
-    for component in range(header.components):
-        run, total = header.across[component] * header.down[component], lane.dc[component]
-        next_restart, largest = first_restart, 0
-        for mcu in range(lane.count):
-            if mcu == next_restart:
-                total, next_restart = 0, next_restart + interval
-            cell = start + mcu * header.mcu_blocks * BLOCK_CELLS
-            end = cell + run * BLOCK_CELLS
-            while cell < end:
-                total += work.cells[unsigned(cell)]
-                work.cells[unsigned(cell)] = total
-                largest = max(largest, abs(total))
-                cell += BLOCK_CELLS
-        if largest * header.quantizers[64 * header.quantizer_slot[component]] > MAX_DEQUANTIZED:
-            return False
-        lane.dc[component] = total
-        start += run * BLOCK_CELLS
+    interval, mcu_cells, done = header.restart_interval, header.mcu_blocks * BLOCK_CELLS, 0
+    while done < lane.count:
+        since = (lane.row * header.mcu_columns + lane.column + done) % interval if interval else 1
+        count, first = min(lane.count - done, interval - since) if interval else lane.count, start + done * mcu_cells
+        for component in range(header.components):
+            run = header.across[component] * header.down[component]
+            lane.dc[component] *= since > 0
+            bits = _sum_component(work.cells, first, count, mcu_cells, run, lane.dc, component)
+            if (bits + 1) * header.quantizers[64 * header.quantizer_slot[component]] > MAX_DEQUANTIZED + 1:
+                return False
+            first += run * BLOCK_CELLS
+        done += count
     return True
 
 
@@ -100,7 +109,9 @@ def transform_chunk(work: Record, number: int, planes: Array) -> bool:
         for row in range(lane.row * down, lane.row * down + down):
             for left in range(0, lane.count * across, TILE_BLOCKS):
                 first = start + (left >> across - 1) * header.mcu_blocks * BLOCK_CELLS
-                gather_tile(work.cells, first, across, header.mcu_blocks, header.quantizers, table, work.tile)
+                gather_tile(
+                    work.cells, first, across, header.mcu_blocks, header.quantizers[table:], TILE_ROWS, work.tile
+                )
                 place = row_start(work, component, size * row) + size * (lane.column * across + left)
                 if size == 8:
                     sound = transform_tile(work, planes, place, stride)

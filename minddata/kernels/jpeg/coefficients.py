@@ -84,7 +84,7 @@ def refill(stream: Array, lane: Record, reader: Reader) -> Reader:
 @inlined
 def read(work: Record, number: int, reader: Reader) -> Reader:
     bits, cell = reader
-    entry = work.lookup_at[cell] + (bits >> 64 - LOOKUP_BITS)
+    entry = np.uint32(work.lookup_at[cell] + (bits >> 64 - LOOKUP_BITS))  # A 32-bit sum is one instruction.
     cell = (cell | work.skip[entry]) + work.advance[entry]
     scale = unsigned(work.scale[entry])
     work.cells[unsigned(number * LANE_CELLS) + cell] = shifted_out(bits, scale) + work.bias[entry]

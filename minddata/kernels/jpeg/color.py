@@ -3,7 +3,7 @@
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.instructions import interleave, multiply_high, multiply_pairs, pack
+from minddata.kernels.compiler.instructions import interleave, multiply_high, multiply_pairs, pack, runs
 from minddata.kernels.compiler.parts import part
 from minddata.kernels.compiler.vectors import Memory, Vector, loop, vector_code
 
@@ -60,8 +60,8 @@ def convert_row(
     planes: Memory, luma: Vector, blue: Vector, red: Vector, out: Memory, step: Vector, count: Vector
 ) -> None:
     """Write `count` pixels from the Y, Cb and Cr samples at those places, as lines that are `step` apart."""
-    for x in loop(0, count, RUN):
-        for channel, levels in enumerate(to_rgb([planes.load(row + x, RUN) for row in (luma, blue, red)])):
+    for x, size in runs(count):
+        for channel, levels in enumerate(to_rgb([planes.load(row + x, size) for row in (luma, blue, red)])):
             out.store(step * channel + x, levels)
 
 

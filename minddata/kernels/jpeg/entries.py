@@ -4,6 +4,8 @@ For each row, the index has a few entries in its left half, which is where most 
 word: the three DCs, and above them the bit position.
 """
 
+import numpy as np
+
 from minddata.core.types import Array
 from minddata.kernels.compiler.arrays import Record, int32_at, int64_at, uint8_at, uint32_at
 from minddata.kernels.compiler.parts import compact, inlined, part
@@ -38,7 +40,7 @@ def read_dc(stream: Array, work: Record, blocks: Blocks, first: int, last: int) 
             while block < stop:
                 bits = peek(stream, starts[unsigned(block)])
                 entry = unsigned(slot * TABLE_SIZE) + (bits >> 64 - LOOKUP_BITS)
-                difference = shifted_out(bits, work.scale[entry]) + work.bias[entry]
+                difference = int(np.int16(shifted_out(bits, work.scale[entry]) + work.bias[entry])) | 0
                 if rarely(work.scale[entry] == 1):
                     difference, _ = slow_coefficient(work.codes[slot], bits, False)
                 total += difference

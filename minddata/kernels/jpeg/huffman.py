@@ -24,7 +24,7 @@ from minddata.kernels.jpeg.layout import (
 
 END_OF_BLOCK = 128
 SIXTEEN_ZEROS = 0xF0
-SYMBOLS_PER_REFILL = 4
+SYMBOLS_PER_REFILL = 3
 MAX_VALUE_LENGTH = 57 // SYMBOLS_PER_REFILL  # So that the 57 bits of a refill last.
 
 Step = tuple[int, int]

@@ -11,13 +11,14 @@ import numpy as np
 
 from minddata.core.types import Array
 from minddata.kernels.compiler.arrays import Record
-from minddata.kernels.compiler.instructions import interleave, multiply_pairs, pack, transposed
+from minddata.kernels.compiler.instructions import has_wide_vectors, interleave, multiply_pairs, pack, transposed
 from minddata.kernels.compiler.parts import part
 from minddata.kernels.compiler.vectors import Memory, Variable, Vector, cases, join, loop, shuffle, vector_code
 from minddata.kernels.jpeg.layout import BLOCK_CELLS, TILE_BLOCKS
 
-# The place in the file's zigzag order of each coefficient, row by row.
-ZIGZAG = np.argsort(sorted(range(64), key=lambda i: (i // 8 + i % 8, i // 8 if (i // 8 + i % 8) % 2 else i % 8)))
+# For each coefficient in the file's zigzag order, where its row starts in a tile.
+ZIGZAG = sorted(range(64), key=lambda i: (i // 8 + i % 8, i // 8 if (i // 8 + i % 8) % 2 else i % 8))
+TILE_ROWS = np.array(ZIGZAG) * TILE_BLOCKS
 
 # libjpeg's butterflies multiplied out, which is exact in integers: cosines times 2**13 * sqrt(2).
 WEIGHTS_0_4 = ((8192, 8192), (8192, -8192))
@@ -50,33 +51,35 @@ def transform(inputs: list[Vector], shift: int, center: int) -> list[Vector]:
     return [outputs[point] for point in range(8)]
 
 
+def _at_once() -> int:
+    """How many of a tile's rows a vector holds."""
+    return 2 if has_wide_vectors() else 1
+
+
 @vector_code
 def gather_tile(
-    cells: Memory,
-    first: Vector,
-    blocks_across: Vector,
-    mcu_size: Vector,
-    quantizers: Memory,
-    table: Vector,
-    tile: Memory,
+    cells: Memory, first: Vector, across: Vector, mcu_size: Vector, quantizers: Memory, rows: Memory, tile: Memory
 ) -> None:
-    """Dequantize 16 blocks that lie side by side in the image, from the one at cell `first` on, into a row for each
-    coefficient. Each MCU of `mcu_size` blocks has `blocks_across` of them.
+    """Dequantize 16 blocks that lie side by side in the image into a tile. The first is at cell `first`.
+
+    Each MCU of `mcu_size` blocks has so many of them `across`.
     """
-    half = TILE_BLOCKS // 2
-    for across in cases(blocks_across, MCU_SIZES):
-        for size in cases(mcu_size, MCU_SIZES[across]):
-            starts = [(block // across * size + block % across) * BLOCK_CELLS for block in range(TILE_BLOCKS)]
-            for index in loop(0, first.like(64), half):
-                blocks, factors = [(cells + first + index).load(at, half) for at in starts], quantizers + table + index
-                both = join(factors.load(0, half), factors.load(0, half))
-                rows = transposed([join(blocks[block], blocks[block + half]) * both for block in range(half)])
-                for row, values in enumerate(rows):
-                    tile.store((index + row) * TILE_BLOCKS, values)
+    half, count = TILE_BLOCKS // 2, 8 * _at_once()
+    for own in cases(across, MCU_SIZES):
+        for size in cases(mcu_size, MCU_SIZES[own]):
+            starts = [(block // own * size + block % own) * BLOCK_CELLS for block in range(TILE_BLOCKS)]
+            for index in loop(0, first.like(64), count):
+                blocks = [(cells + first + index).load(at, count) for at in starts]
+                both = join(quantizers.load(index, count), quantizers.load(index, count))
+                squares = transposed([join(blocks[block], blocks[block + half]) * both for block in range(half)])
+                for row, values in enumerate(squares):
+                    for start in range(0, count, 8):
+                        lanes = [*range(start, start + 8), *range(count + start, count + start + 8)]
+                        tile.store(rows[index + (start + row)], values.pinned()[lanes])
 
 
-def coefficient(tile: Memory, index: Vector) -> Vector:
-    return tile.load(index * TILE_BLOCKS, TILE_BLOCKS)
+def coefficient(tile: Memory, index: Vector, count: int = 1) -> Vector:
+    return tile.load(index * TILE_BLOCKS, count * TILE_BLOCKS)
 
 
 def swing(vectors: list[Vector], center: int) -> Vector:
@@ -85,8 +88,8 @@ def swing(vectors: list[Vector], center: int) -> Vector:
     return (highest - center).maximum(lowest * -1 + center)
 
 
-def store_row(samples: list[Vector], planes: Memory, start: Vector) -> None:
-    """Write one row of each block, side by side."""
+def store_rows(samples: list[Vector], planes: Memory, start: Vector, stride: Vector) -> None:
+    """Write a row of each block, side by side, and with wide vectors the next row too."""
     # From one vector per column to the 8 bytes of each block together. The digits name the columns.
     x04, x15, x26, x37 = (pack(samples[column], samples[column + 4]) for column in range(4))
     x01, x45 = (pairs.view(np.uint16) for pairs in interleave(x04, x15))
@@ -95,31 +98,33 @@ def store_row(samples: list[Vector], planes: Memory, start: Vector) -> None:
     for x0123, x4567 in zip(interleave(x01, x23), interleave(x45, x67), strict=True):
         blocks += interleave(x0123.view(np.uint32), x4567.view(np.uint32))
     for index in (0, 2):
-        first, second = blocks[index].view(np.uint8), blocks[index + 1].view(np.uint8)
-        planes.store(start + 16 * index, shuffle(first, second, [*range(16), *range(32, 48)]))
-        planes.store(start + 16 * index + 64, shuffle(first, second, [*range(16, 32), *range(48, 64)]))
+        first, second = blocks[index].view(np.uint8).pinned(), blocks[index + 1].view(np.uint8).pinned()
+        for eight in range(len(first) // 16):
+            lanes = [side + 16 * eight + lane for side in (0, len(first)) for lane in range(16)]
+            planes.store(start + stride * (eight // 2) + (16 * index + 64 * (eight % 2)), shuffle(first, second, lanes))
 
 
 @vector_code
-def transform_blocks(
-    tile: Memory, zigzag: Memory, half_done: Memory, planes: Memory, start: Vector, stride: Vector
-) -> Vector:
+def transform_blocks(tile: Memory, half_done: Memory, planes: Memory, start: Vector, stride: Vector) -> Vector:
     """Returns the first block with a sample out of range."""
-    for column in loop(0, start.like(8)):
-        inputs = [coefficient(tile, zigzag[column + 8 * row]) for row in range(8)]
+    count = _at_once()
+    for column in loop(0, start.like(8), count):
+        inputs = [coefficient(tile, column + 8 * row, count) for row in range(8)]
         for row, values in enumerate(transform(inputs, COLUMN_SHIFT, 0)):
-            half_done.store((column + 8 * row) * TILE_BLOCKS, values)
-    grey = start.like(CENTER).astype(np.int16).repeat(TILE_BLOCKS)
+            for own in range(count):  # Each column's rows together, as the second pass loads them.
+                half_done.store(((column + own) * 8 + row) * TILE_BLOCKS, values[own * TILE_BLOCKS :][:TILE_BLOCKS])
+    grey = start.like(CENTER).astype(np.int16).repeat(count * TILE_BLOCKS)
     lowest, highest = Variable(grey), Variable(grey)
-    for line in loop(0, start.like(8)):
-        samples = transform([coefficient(half_done, line * 8 + index) for index in range(8)], ROW_SHIFT, CENTER)
-        store_row(samples, planes, start + line * stride)
+    for line in loop(0, start.like(8), count):
+        samples = transform([coefficient(half_done, line + 8 * index, count) for index in range(8)], ROW_SHIFT, CENTER)
+        store_rows(samples, planes, start + line * stride, stride)
         lowest.value = reduce(Vector.minimum, samples, lowest.value)
         highest.value = reduce(Vector.maximum, samples, highest.value)
-    return swing([lowest.value, highest.value], CENTER).first(">", MAX_SWING)
+    swings = swing([lowest.value, highest.value], CENTER)
+    return swings[:TILE_BLOCKS].maximum(swings[-TILE_BLOCKS:]).first(">", MAX_SWING)
 
 
 @part
 def transform_tile(work: Record, planes: Array, start: int, stride: int) -> int:
     """Turn the tile into 8 rows of samples. Returns the first block for which libjpeg's result might differ."""
-    return transform_blocks(work.tile, ZIGZAG, work.half_done, planes, start, stride)
+    return transform_blocks(work.tile, work.half_done, planes, start, stride)

@@ -110,12 +110,12 @@ WORK = np.dtype(
         ("tile", "i2", 64 * TILE_BLOCKS),  # A row per coefficient and a column per block.
         ("half_done", "i2", 64 * TILE_BLOCKS),
         ("cells", "i2", LANES * LANE_CELLS + CHUNK_BLOCKS * BLOCK_CELLS),  # A short chunk's tiles read past its end.
-        ("lookup_at", "u2", LANE_CELLS),  # By cell: which of the lookups reads the next symbol.
+        ("lookup_at", "u4", LANE_CELLS),  # By cell: which of the lookups reads the next symbol.
         # The lookups, indexed by the next LOOKUP_BITS bits: how to read one coefficient.
         ("skip", "u1", STALLS + TABLE_SIZE),  # Bits to set in the cell: LAST at the end of a block, or STALLED.
         ("advance", "u1", STALLS + TABLE_SIZE),
-        ("scale", "u2", STALLS + TABLE_SIZE),  # 2 ** length, of code and magnitude together.
-        ("bias", "i2", STALLS + TABLE_SIZE),  # Added to those bits, it gives the coefficient.
+        ("scale", "u4", STALLS + TABLE_SIZE),  # 2 ** length, of code and magnitude together.
+        ("bias", "i2", STALLS + TABLE_SIZE),  # Added to those bits, it gives the coefficient in 16 bits.
         ("lanes", LANE, LANES),
         ("header", HEADER),
         # The window in pixels, and in MCUs.

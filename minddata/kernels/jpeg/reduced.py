@@ -10,7 +10,7 @@ from minddata.kernels.compiler.arrays import Record
 from minddata.kernels.compiler.instructions import interleave, multiply_pairs, pack
 from minddata.kernels.compiler.parts import part
 from minddata.kernels.compiler.vectors import Memory, Variable, Vector, cases, loop, shuffle, vector_code
-from minddata.kernels.jpeg.idct import CENTER, COLUMN_SHIFT, MAX_SWING, ROW_SHIFT, ZIGZAG, coefficient, swing
+from minddata.kernels.jpeg.idct import CENTER, COLUMN_SHIFT, MAX_SWING, ROW_SHIFT, coefficient, swing
 from minddata.kernels.jpeg.layout import TILE_BLOCKS
 
 # By size, for each output in the first half: the weights of pairs of inputs, on a scale that gives input 0 a weight of
@@ -64,7 +64,7 @@ def is_beyond(vectors: list[Vector], center: int, distance: int) -> Vector:
 
 @vector_code
 def reduce_blocks(
-    tile: Memory, zigzag: Memory, half_done: Memory, block_size: Vector, planes: Memory, start: Vector, stride: Vector
+    tile: Memory, half_done: Memory, block_size: Vector, planes: Memory, start: Vector, stride: Vector
 ) -> Vector:
     """Returns the first block with a coefficient or a sample out of range."""
     faults = Variable(tile.load(0, TILE_BLOCKS) * 0)
@@ -73,7 +73,7 @@ def reduce_blocks(
         for column in loop(0, start.like(8)):
             is_used = start.like(sum(1 << index for index in used)) >> column & 1
             for _ in cases(is_used, [1]):
-                inputs = {row: coefficient(tile, zigzag[column + 8 * row]) for row in used}
+                inputs = {row: coefficient(tile, column + 8 * row) for row in used}
                 faults.value += is_beyond(list(inputs.values()), 0, MAX_COEFFICIENT)
                 for row, values in enumerate(transform(inputs, size, COLUMN_SHIFT, 0)):
                     half_done.store((column + 8 * row) * TILE_BLOCKS, values)
@@ -88,4 +88,4 @@ def reduce_blocks(
 @part
 def reduce_tile(work: Record, size: int, planes: Array, start: int, stride: int) -> int:
     """Turn the tile into `size` rows of samples. Returns the first block for which libjpeg's result might differ."""
-    return reduce_blocks(work.tile, ZIGZAG, work.half_done, size, planes, start, stride)
+    return reduce_blocks(work.tile, work.half_done, size, planes, start, stride)

@@ -8,12 +8,11 @@ import numpy as np
 
 from minddata.core.types import Array
 from minddata.kernels.compiler.arrays import Record, int64_at, records_of, uint8_at
-from minddata.kernels.compiler.instructions import multiply_high, multiply_pairs, pack, pick_bytes
+from minddata.kernels.compiler.instructions import multiply_high, multiply_pairs, pack, pick_bytes, runs
 from minddata.kernels.compiler.parts import compact, inlined, part, raising
 from minddata.kernels.compiler.system import set_bytes
 from minddata.kernels.compiler.vectors import Vector, cases, join, loop, vector_code
 from minddata.kernels.image import RESIZED, image_at, memory_beside, new_image, source_row, spare_rows
-from minddata.kernels.lines import RUN
 from minddata.kernels.resize import NOT_COVERED, Geometry
 
 ONE = 1 << 11  # A weight of 1.
@@ -155,13 +154,14 @@ def _blend_down(
     upper: Vector, lower: Vector, upper_weight: Vector, lower_weight: Vector, ties: Vector, out: Vector, count: Vector
 ) -> None:
     for to_even in cases(ties, (0, 1)):
-        for x in loop(0, count, RUN):
+        for x, size in runs(count):
             halves = []
-            for start in x, x + GROUP:
-                total = multiply_high(upper.memory().view(np.int16).load(start, GROUP), upper_weight)
-                total += multiply_high(lower.memory().view(np.int16).load(start, GROUP), lower_weight)
+            for start in x, x + size // 2:
+                total = multiply_high(upper.memory().view(np.int16).load(start, size // 2), upper_weight)
+                total += multiply_high(lower.memory().view(np.int16).load(start, size // 2), lower_weight)
                 halves.append((total - (((total >> 2) + 1) & to_even) + 2) >> 2)
-            out.memory().store(x, pack(*halves).view(np.uint64)[0, 2, 1, 3].view(np.uint8))
+            eights = pack(*halves).view(np.uint64)  # From each half in turn.
+            out.memory().store(x, join(eights[0::2], eights[1::2]).view(np.uint8))
 
 
 @part

@@ -1,5 +1,6 @@
 """The automatic augmentation policies. All three draw from one set of changes."""
 
+import functools
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import field
@@ -54,8 +55,10 @@ class _Policy(RandomTransform, register=False):
         raise NotImplementedError
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
-        self.output_spec(x)  # An image that only some of the changes take must fail on every draw.
-        ops = [self._op(name, level, rng.choice((-1, 1)), x) for name, level in self._draw(rng) if name != "Identity"]
+        _checked(self, x)  # An image that only some of the changes take must fail on every draw.
+        ops = [
+            _op(self, name, level, rng.choice((-1, 1)), x.size) for name, level in self._draw(rng) if name != "Identity"
+        ]
         return by_array_rules(ops, x)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
@@ -63,7 +66,7 @@ class _Policy(RandomTransform, register=False):
         check_warp(x, self.interpolation, self.fill_value)
         return x
 
-    def _op(self, name: str, level: int, sign: int, x: TensorSpec) -> Transform:
+    def _op(self, name: str, level: int, sign: int, size: tuple[int, int]) -> Transform:
         reach, steps = self._reach, self.num_magnitude_bins - 1
         strength, amount = level / steps, sign * level / steps
         style = {"resample": self.interpolation, "fill_value": self.fill_value}
@@ -73,7 +76,7 @@ class _Policy(RandomTransform, register=False):
                 shear = _along(name, math.degrees(amount * reach.shear_radians))
                 return Affine._of(degrees=0, translate=(0, 0), scale=1, shear=shear, **style)
             case "TranslateX" | "TranslateY":
-                side = x.size[name.endswith("X")]
+                side = size[name.endswith("X")]
                 pixels = int(amount * (reach.shift_pixels or side * 150 / 331))
                 return Affine._of(degrees=0, translate=_along(name, pixels / side), scale=1, shear=0, **style)
             case "Rotate":
@@ -96,6 +99,11 @@ class _Policy(RandomTransform, register=False):
             case "Equalize":
                 return Equalize._of()
         return Invert._of()
+
+
+# A policy has few changes, and to work one out takes longer than the kernels do to make it.
+_op = functools.lru_cache(2048)(_Policy._op)
+_checked = functools.lru_cache(64)(lambda policy, x: policy.output_spec(x))
 
 
 def _along(name: str, amount: float) -> tuple[float, float]:

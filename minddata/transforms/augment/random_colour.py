@@ -10,8 +10,9 @@ from minddata.core.arguments import Probability, integer, interval, is_sequence,
 from minddata.core.composite import RandomTransform
 from minddata.core.errors import DataError
 from minddata.core.ops import Sample
-from minddata.core.random import RandomStream
+from minddata.core.random import RandomStream, RandomStreams
 from minddata.core.spec import TensorSpec
+from minddata.core.stages import Picture, Recolouring, Stage
 from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.transforms.colour.adjust import (
@@ -67,7 +68,8 @@ class _RandomColourOp(RandomTransform, register=False):
 
     def _chosen(self, sample: Sample, rng: RandomStream) -> Sequence[Transform]:
         try:  # An image that does not fit fails on every draw, and under the name that the user wrote.
-            self.output_spec(sample.spec())
+            if type(rng) is not RandomStreams:  # A run that does not fit goes on row by row.
+                self.output_spec(sample.spec())
         except ValueError as error:
             raise DataError(str(error), op=type(self).__name__) from None
         return super()._chosen(sample, rng)
@@ -79,6 +81,18 @@ class _BrightenOnce(AdjustBrightness):
     pointwise: ClassVar[bool] = False
 
 
+class _OneForEach(ColourOp):
+    """For a run of rows: `choices` says which of the ops each gets. The ops hold an amount for every row."""
+
+    ops: Any
+    choices: Any
+
+    def _stage(self, x: Picture) -> Stage:
+        stages = [op._stage(x) for op in self.ops]
+        methods = np.array([stage.method for stage in stages])
+        return Recolouring(methods[self.choices], self.choices.choose([stage.amount for stage in stages]))
+
+
 class RandomColorAdjust(_RandomColourOp):
     """Change brightness, contrast, saturation and hue by random amounts, in a random order.
 
@@ -87,6 +101,8 @@ class RandomColorAdjust(_RandomColourOp):
     >>> RandomColorAdjust(brightness=(2, 2))(np.uint8([[[10, 20, 30]]])).tolist()
     [[[20, 40, 60]]]
     """
+
+    _chooses_for_runs = True
 
     brightness: Jitter = (1, 1)
     contrast: Jitter = (1, 1)
@@ -103,7 +119,9 @@ class RandomColorAdjust(_RandomColourOp):
             ops.append(AdjustSaturation._of(saturation_factor=rng.uniform(*self.saturation)))
         if self.hue != (0, 0) or x.pil:  # MindSpore takes every PIL image through 8-bit HSV, which changes pixels.
             ops.append(AdjustHue._of(hue_factor=rng.uniform(*self.hue)))
-        return rng.shuffled(ops)
+        if type(rng) is not RandomStreams:
+            return rng.shuffled(ops)
+        return [_OneForEach._of(ops=ops, choices=choices) for choices in rng.orders(len(ops))]
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         only_brightness = self.contrast == self.saturation == (1, 1) and self.hue == (0, 0)

@@ -1,5 +1,6 @@
 """Rotate, shear and tilt an image. Each op works out a matrix, and leaves the pixels to `Warp`."""
 
+import functools
 import itertools
 import math
 import warnings
@@ -56,18 +57,7 @@ class Affine(Composite):
     fill_value: Fill = 0
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
-        # MindSpore keeps each step in float32, which decides the pixel wherever two are equally near.
-        shear = self.shear if isinstance(self.shear, Sequence) else (self.shear, 0)
-        angle, shear_x, shear_y = (single(math.radians(single(degrees))) for degrees in (self.degrees, *shear))
-        (cos, sin), (a, c) = ((single(math.cos(turn)), single(math.sin(turn))) for turn in (angle, angle - shear_y))
-        scale, lean, squeeze = single(self.scale), single(math.tan(shear_x)), single(math.cos(shear_y))
-        b, d = scale * (-a * lean / squeeze - sin), scale * (-c * lean / squeeze + cos)
-        a, c = scale * a / squeeze, scale * c / squeeze
-        height, width = x.size
-        centre_x, centre_y = (width - 1) / 2, (height - 1) / 2
-        shift_x = (1 - a) * centre_x - b * centre_y + single(self.translate[0]) * width
-        shift_y = (1 - d) * centre_y - c * centre_x + single(self.translate[1]) * height
-        return _warp(self, x, _inverted(np.array([[a, b, shift_x], [c, d, shift_y]])), x.size)
+        return _warp(self, x, _affine_inverse(self.degrees, self.translate, self.scale, self.shear, x.size), x.size)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         check_warp(x, self.resample, self.fill_value)
@@ -277,6 +267,25 @@ def _warp(
         raise ValueError("this scale and shear flatten the image to a line")
     style = {"interpolation": op.resample, "fill_value": op.fill_value, "by_pillow": by_pillow}
     return [Warp._of(inverse=matrix, size=size, **style)]
+
+
+@functools.lru_cache(1024)
+def _affine_inverse(
+    degrees: float, translate: Sequence[float], scale: float, shear: float | Sequence[float], size: tuple[int, int]
+) -> Array:
+    """Remembered, since a policy such as `RandAugment` makes the same few over and over."""
+    # MindSpore keeps each step in float32, which decides the pixel wherever two are equally near.
+    shear = shear if isinstance(shear, Sequence) else (shear, 0)
+    angle, shear_x, shear_y = (single(math.radians(single(angle))) for angle in (degrees, *shear))
+    (cos, sin), (a, c) = ((single(math.cos(turn)), single(math.sin(turn))) for turn in (angle, angle - shear_y))
+    zoom, lean, squeeze = single(scale), single(math.tan(shear_x)), single(math.cos(shear_y))
+    b, d = zoom * (-a * lean / squeeze - sin), zoom * (-c * lean / squeeze + cos)
+    a, c = zoom * a / squeeze, zoom * c / squeeze
+    height, width = size
+    centre_x, centre_y = (width - 1) / 2, (height - 1) / 2
+    shift_x = (1 - a) * centre_x - b * centre_y + single(translate[0]) * width
+    shift_y = (1 - d) * centre_y - c * centre_x + single(translate[1]) * height
+    return _inverted(np.array([[a, b, shift_x], [c, d, shift_y]]))
 
 
 def _inverted(matrix: Array) -> Array:
