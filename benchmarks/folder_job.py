@@ -14,6 +14,7 @@ from PIL import Image
 
 import minddata as md
 from benchmarks import photos
+from minddata.formats.direct import DirectWriter
 from minddata.jobs import preprocess
 from minddata.recipes import Recipe
 
@@ -38,10 +39,12 @@ def in_memory(source: Path, recipe: Recipe) -> None:
 
 
 def disk_alone(file: Path, row: bytes, rows: int) -> None:
-    with file.open("wb") as stream:
+    """Past the page cache, as the job writes, which is the faster way."""
+    with file.open("w+b") as stream:
+        writer = DirectWriter(stream)
         for _ in range(rows):
-            stream.write(row)
-        stream.flush()
+            writer.write(row)
+        writer.finish()
         os.fsync(stream.fileno())
 
 
@@ -65,8 +68,9 @@ def rate(options: argparse.Namespace, scratch: Path) -> None:
         os.sync()
     print(f"{options.preset}, {options.images:,} images, {options.workers} workers, median of {options.rounds} rounds")
     for name, laps in times.items():
-        share = statistics.median(memory / lap for memory, lap in zip(times["in memory"], laps, strict=True))
-        print(f"{name:<15} {options.images / statistics.median(laps):8,.0f} images/s  {share:5.0%}")
+        print(f"{name:<15} {options.images / statistics.median(laps):8,.0f} images/s")
+    shares = [max(memory, disk) / job for memory, job, disk in zip(*times.values(), strict=True)]
+    print(f"The job reaches {statistics.median(shares):.0%} of the slower of the other two.")
 
 
 def scale(options: argparse.Namespace, scratch: Path) -> None:
@@ -97,7 +101,7 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=2, help="default: 2")
     parser.add_argument("--scratch", type=Path, help="a folder on the disk to write to")
     commands = parser.add_subparsers(required=True)
-    command = commands.add_parser("rate", help="writing float16 npy, as a share of the rate in memory")
+    command = commands.add_parser("rate", help="writing float16 npy, beside the rates in memory and of the disk")
     command.set_defaults(run=rate)
     command.add_argument("folder", type=Path, help="searched for JPEGs to any depth")
     command.add_argument("--preset", default="imagenet")

@@ -21,6 +21,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks.photos import numbered
+
 LIBRARIES = ("mindspore.dataset", "minddata")
 WORKERS = len(os.sched_getaffinity(0))
 PHOTOS, CIFAR_ROWS, MNIST_ROWS = 1000, 10_000, 30_000
@@ -155,7 +157,7 @@ def make_files(folder, root):
         small.append(cv2.resize(pixels, (32, 32), interpolation=cv2.INTER_AREA))
         cv2.imwrite(f"{root}/masks/{number}.png", cv2.resize(small[-1][..., 1], pixels.shape[1::-1]) // 64)
     for number, (original, path) in zip(range(PHOTOS), itertools.cycle(enumerate(originals))):
-        (root / f"imagenet/{number % 10}/{number}.jpg").write_bytes(path.read_bytes())
+        (root / f"imagenet/{number % 10}/{number}.jpg").write_bytes(numbered(path, number))
         os.link(root / f"imagenet/{number % 10}/{number}.jpg", root / f"photos/{number}.jpg")
         if number != original:
             os.link(root / f"masks/{original}.png", root / f"masks/{number}.png")

@@ -33,16 +33,18 @@ def make(kind: Kind, originals: list[Path], scratch: Path) -> list[Path]:
 
 
 def copy(files: list[Path], count: int, folder: Path) -> None:
-    """Make `folder` a data set of one class, with `count` files that go through `files` over and over.
-
-    Each gets its number as a comment, so that no loader has seen its bytes before.
-    """
+    """Make `folder` a data set of one class, with `count` files that go through `files` over and over."""
     (folder / "photos").mkdir(parents=True)
     for number, file in zip(range(count), itertools.cycle(files)):
-        data = file.read_bytes()
-        (path := folder / "photos" / f"{number:07}.jpg").write_bytes(data[:2] + COMMENT + number.to_bytes(4) + data[2:])
+        (path := folder / "photos" / f"{number:07}.jpg").write_bytes(numbered(file, number))
         path.read_bytes()  # The first reader would pay for noting the time of access.
     os.sync()  # Or the disk would be busy during the first turns.
+
+
+def numbered(file: Path, number: int) -> bytes:
+    """The JPEG with the number as a comment, so that no loader has seen these bytes before."""
+    data = file.read_bytes()
+    return data[:2] + COMMENT + number.to_bytes(4) + data[2:]
 
 
 def _read(file: Path) -> Image.Image:

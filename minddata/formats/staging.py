@@ -1,7 +1,6 @@
 """Building a shard's files, with their checksums, before they are published."""
 
 import contextlib
-import ctypes
 import os
 import shutil
 import sys
@@ -9,10 +8,10 @@ from typing import Any, BinaryIO, NamedTuple
 
 import xxhash
 
+from minddata.formats.direct import CHUNK_BYTES, DirectWriter
 from minddata.formats.storage import Folder
 
 READ_BYTES = 1 << 18
-WRITE_BACK_BYTES = 16 << 20
 
 
 class StoredFile(NamedTuple):
@@ -53,7 +52,7 @@ class Stage:
 
     def start(self, name: str) -> "GrowingFile":
         path = os.path.join(self._path, f"{len(self.files)}-{len(self._growing)}")
-        self._growing.append(GrowingFile(self, path, name, write_back=self._folder.is_local))
+        self._growing.append(GrowingFile(self, path, name, is_final=self._folder.is_local))
         return self._growing[-1]
 
     def begins_with(self, part: StoredFile) -> bool:
@@ -76,36 +75,27 @@ class Stage:
 class GrowingFile:
     """Data is hashed as it passes, while it is still in the processor's cache."""
 
-    def __init__(self, stage: Stage, path: str, name: str, *, write_back: bool) -> None:
+    def __init__(self, stage: Stage, path: str, name: str, *, is_final: bool) -> None:
         self.size = 0
         self._stage, self._path, self._name = stage, path, name
         self._file = open(path, "x+b")  # noqa: SIM115
         self._hash = xxhash.xxh3_64()
-        self._write_back = write_back
-        self._written_back = 0
+        self._is_final = is_final
+        self._direct: DirectWriter | None = None
 
     def append(self, *pieces: Any) -> None:
         for piece in pieces:
             self._hash.update(piece)
-            self.size += self._file.write(piece)
-        if self._write_back and self.size - self._written_back >= WRITE_BACK_BYTES:
-            self._written_back = self.size
-            self._start_writing_back()
-
-    def _start_writing_back(self) -> None:
-        if sys.platform == "linux":
-            # This starts the disk on what is new, so that the final flush is short, and frees what it has finished.
-            os.posix_fadvise(self._file.fileno(), 0, self.size, os.POSIX_FADV_DONTNEED)
-            # Asking for the next blocks at once saves a quarter of the cost of writing. If it fails, nothing is lost.
-            # Not os.posix_fallocate, which writes to every block where it cannot reserve them.
-            ahead = ctypes.c_long(self.size), ctypes.c_long(WRITE_BACK_BYTES)
-            ctypes.CDLL(None).fallocate(self._file.fileno(), 0, *ahead)
+            self.size += (self._direct or self._file).write(piece)
+        if self._is_final and not self._direct and self.size >= CHUNK_BYTES:
+            self._direct = DirectWriter(self._file)
 
     def finish(self, new_start: bytes | None = None) -> None:
         """`new_start` replaces as many bytes at the start of the file, at the cost of reading it again."""
         digest = self._hash.hexdigest()
-        if self._written_back:
-            self._file.truncate(self.size)
+        if self._direct:
+            self._direct.finish()
+            self._direct = None
         if new_start is not None:
             self._file.seek(0)
             self._file.write(new_start)

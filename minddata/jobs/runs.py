@@ -14,6 +14,8 @@ from minddata.engine.runtime import Runtime
 from minddata.formats.storage import in_flight
 
 Result = TypeVar("Result")
+SPARE_RUNS = 3
+"""Beyond one for each worker. Nothing is handed out while the caller waits for a run to reach the disk."""
 
 
 def in_runs(
@@ -25,7 +27,7 @@ def in_runs(
 ) -> Generator[list[Result], None, None]:
     """`work(indices, rows)` for each run. `count`, the rows that this process expects, decides about compiling."""
     places, read_ahead = itertools.tee(places) if source.workers > 1 else (iter(places), None)
-    with Pool(runtime.workers) as pool, ExitStack() as stack:
+    with Pool(runtime.workers, SPARE_RUNS) as pool, ExitStack() as stack:
         pace, done = Pace(pool), 0
         if read_ahead:  # Remote reads mostly wait, so they have threads of their own.
             early = in_flight(lambda place: next(source.read([place], runtime)), read_ahead, source.workers)

@@ -104,15 +104,11 @@ class ShardWriter:
         return Sample(place, self.inputs.path(index), self.inputs.labels.item(index), place in self.clashes)
 
     def _encoded(self, runtime: Runtime, indices: Sequence[int], rows: Iterable[Outcome]) -> list[Result]:
-        checksums: list[str | None] = []
-
-        def noted(row: Outcome) -> Outcome:
-            file: Any = row.values[0] if isinstance(row, Row) else None
-            checksums.append(None if file is None else timed("read", checksum, bytes_of(file)))
-            return row
-
-        arrays = enumerate(self.work.run(map(noted, rows), runtime))
-        return [self._result(self._sample(indices[place]), checksums[place], array) for place, array in arrays]
+        rows = list(rows)
+        files: list[Any] = [row.values[0] if isinstance(row, Row) else None for row in rows]
+        checksums = [None if file is None else timed("read", checksum, bytes_of(file)) for file in files]
+        arrays = self.work.run_together(rows, runtime)
+        return list(map(self._result, map(self._sample, indices), checksums, arrays))
 
     def _result(self, sample: Sample, source: str | None, array: Array | DataError) -> Result:
         if isinstance(array, DataError):

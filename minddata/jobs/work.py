@@ -22,6 +22,7 @@ from minddata.core.value_range import PIXELS
 from minddata.datasets.sources.source import Source
 from minddata.engine.plan.values import bytes_of
 from minddata.engine.run.chain import Chain
+from minddata.engine.run.files import FileBlocks
 from minddata.engine.run.rows import Outcome, Row, computed
 from minddata.engine.runtime import Runtime
 from minddata.formats.layouts.base import from_npy
@@ -53,6 +54,14 @@ class Work:
         """For each row of `Inputs`, a contiguous array of numbers."""
         planned = (self._planned(row, runtime) if isinstance(row, Row) else row for row in rows)
         return (_storable(row) if isinstance(row, Row) else row for row in computed(planned))
+
+    def run_together(self, rows: Sequence[Outcome], runtime: Runtime) -> Iterator[Array | DataError]:
+        """The same, but the JPEGs are planned at once where the ops allow that."""
+        files = [row.values[0] if isinstance(row, Row) and not row.origin.endswith(".npy") else None for row in rows]
+        keys = [file_key(self.seed, row.origin) if isinstance(row, Row) else 0 for row in rows]
+        done = self._blocks.results(files, keys, runtime)
+        others = self.run((row for place, row in enumerate(rows) if place not in done), runtime)
+        return (done[place] if place in done else next(others) for place in range(len(rows)))
 
     def run_one(self, inputs: Source, index: int) -> Array:
         """On the plain path. It raises what goes wrong."""
@@ -90,6 +99,10 @@ class Work:
     @functools.cached_property
     def _chain(self) -> Chain:
         return Chain(self.ops)
+
+    @functools.cached_property
+    def _blocks(self) -> FileBlocks:
+        return FileBlocks(self._chain)
 
 
 def _storable(row: Row) -> Array | DataError:

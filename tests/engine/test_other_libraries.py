@@ -8,7 +8,7 @@ from PIL import Image
 import minddata as md
 from minddata import transforms as T
 from minddata.engine.backends import loading
-from minddata.engine.backends.compiled import Compiled
+from minddata.engine.backends.writer import METHODS
 from tests.pipelines import arrays, as_bytes, encoded, picture
 
 
@@ -17,6 +17,14 @@ def as_in_a_new_process():
     loading._kernels.cache_clear()
     yield
     loading._kernels.cache_clear()
+
+
+def methods_off():
+    return {method for method in METHODS if not loading.kernels().computes(method)}
+
+
+def reductions():
+    return list(filter(loading.kernels().decodes, range(20)))
 
 
 def assert_optimize_changes_nothing(*ops):
@@ -34,7 +42,7 @@ def test_another_linear_resize(monkeypatch, factor):
 
     monkeypatch.setattr(cv2, "resize", other)
     assert_optimize_changes_nothing(T.Decode(), T.Resize(int(80 * (factor or 0.7))))
-    assert Compiled.methods - loading.kernels().methods == {"OpenCV BILINEAR"}
+    assert methods_off() == {"OpenCV BILINEAR"}
 
 
 @pytest.mark.parametrize(("ours", "name"), [("bilinear", "BILINEAR"), ("bicubic", "BICUBIC"), ("antialias", "LANCZOS")])
@@ -44,7 +52,7 @@ def test_another_pillow(monkeypatch, ours, name):
 
     monkeypatch.setattr(Image.Image, "resize", other)
     assert_optimize_changes_nothing(T.Decode(), T.Resize(50, ours, antialias=True))
-    assert Compiled.methods - loading.kernels().methods == {f"Pillow {name}"}
+    assert methods_off() == {f"Pillow {name}"}
 
 
 def test_another_reduced_jpeg(monkeypatch):
@@ -53,17 +61,40 @@ def test_another_reduced_jpeg(monkeypatch):
 
     monkeypatch.setattr(cv2, "imdecode", other)
     assert_optimize_changes_nothing(T.Decode(draft=True), T.Resize(10))
-    assert loading.kernels().reductions == {1, 2, 8}
+    assert reductions() == [1, 2, 8]
 
 
 def test_another_jpeg_library(monkeypatch):
     monkeypatch.setattr(cv2, "imdecode", lambda *arguments, real=cv2.imdecode: real(*arguments) | 1)
     assert_optimize_changes_nothing(T.Decode(), T.Resize(10))
-    assert not loading.kernels().reductions
+    assert not reductions()
+
+
+def test_an_opencv_without_intels_routines():
+    """Those give the way back from HSV other pixels."""
+    cv2.ipp.setUseIPP(False)
+    try:
+        assert "OpenCV hue" in methods_off()
+    finally:
+        cv2.ipp.setUseIPP(True)
+
+
+def test_a_blend_that_rounds_twice(monkeypatch):
+    def other(first, alpha, second, beta, _):
+        return np.rint(first * np.float32(alpha) + second * np.float32(beta)).clip(0, 255).astype(np.uint8)
+
+    monkeypatch.setattr(cv2, "addWeighted", other)
+    assert_optimize_changes_nothing(T.Decode(), T.AdjustSaturation(0.7), T.AdjustSharpness(1.3), T.AdjustContrast(1.1))
+    assert methods_off() == {"OpenCV contrast", "OpenCV saturation", "OpenCV sharpness"}
+
+
+def test_kernels_that_would_lose_without_avx2_stay_off():
+    backend = loading._Tried(frozenset())
+    assert [backend.computes(method) for method in ("OpenCV BILINEAR", "Pillow BICUBIC")] == [False, True]
 
 
 def test_every_kernel_agrees_with_the_installed_libraries():
-    assert (loading.kernels().methods, loading.kernels().reductions) == (Compiled.methods, {1, 2, 4, 8})
+    assert (methods_off(), reductions()) == (set(), [1, 2, 4, 8])
 
 
 def test_the_checks_move_no_seeded_draw():
@@ -73,5 +104,5 @@ def test_the_checks_move_no_seeded_draw():
     md.config.set_seed(0)
     expected = crop()
     md.config.set_seed(0)
-    loading.kernels()
+    assert (methods_off(), reductions()) == (set(), [1, 2, 4, 8])
     assert crop() == expected

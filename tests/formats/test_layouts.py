@@ -1,5 +1,7 @@
 """Each format is read here by its standard tool alone."""
 
+import errno
+import fcntl
 import io
 import json
 import os
@@ -13,7 +15,6 @@ from safetensors.numpy import load_file
 
 import minddata as md
 from minddata import transforms as T
-from minddata.formats import staging
 from minddata.formats.storage import LocalFolder
 from tests.jobs.folders import FORMATS, HTML, contents, encoded, images, pixels, write
 
@@ -34,11 +35,20 @@ def test_npy_is_what_numpy_would_save(tmp_path, bad):
     assert (out / "image-00000.npy").read_bytes() == expected.getvalue()
 
 
-def test_a_shard_that_goes_to_disk_while_it_grows_and_has_a_row_skipped(tmp_path, monkeypatch):
-    monkeypatch.setattr(staging, "WRITE_BACK_BYTES", 1 << 20)
-    large = {f"{number}.bmp": encoded(pixels(number, 700, 700), "BMP") for number in range(4)}
+@pytest.mark.parametrize("direct_writes", ["work", "are refused", "do not exist"])
+def test_a_shard_that_goes_to_disk_while_it_grows_and_has_a_row_skipped(tmp_path, monkeypatch, direct_writes):
+    def refusing(descriptor, data, write=os.write):
+        if fcntl.fcntl(descriptor, fcntl.F_GETFL) & os.O_DIRECT:
+            raise OSError(errno.EINVAL, "Invalid argument")
+        return write(descriptor, data[:100_001])
+
+    if direct_writes == "are refused":
+        monkeypatch.setattr(os, "write", refusing)
+    elif direct_writes == "do not exist":
+        monkeypatch.delattr(os, "O_DIRECT")
+    large = {f"{number}.bmp": encoded(pixels(number, 1201, 1201), "BMP") for number in range(4)}
     out = run(tmp_path, {**large, "1.bmp": HTML})
-    np.testing.assert_array_equal(np.load(out / "image-00000.npy"), [pixels(n, 700, 700) for n in (0, 2, 3)])
+    np.testing.assert_array_equal(np.load(out / "image-00000.npy"), [pixels(n, 1201, 1201) for n in (0, 2, 3)])
     stored = json.loads((out / "shard-00000.json").read_text())["files"][0]
     assert stored["checksum"] == xxhash.xxh3_64_hexdigest((out / "image-00000.npy").read_bytes())
 

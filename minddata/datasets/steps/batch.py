@@ -25,12 +25,9 @@ from minddata.engine.profile import timed
 from minddata.engine.run.collate import Collator, Stack, batch_origin
 from minddata.engine.run.pace import Pace
 from minddata.engine.run.pool import Parts
-from minddata.engine.run.rows import Row, computed, named, unwrapped
+from minddata.engine.run.rows import BLOCK_TRIES, Row, computed, named, unwrapped
 from minddata.engine.usercode.calls import UserCode
 from minddata.transforms.geometry.padding import PadEnd
-
-TRIES = 3
-"""After this many runs in turn that made no block, a pass stops trying: each has fetched its files twice."""
 
 Put = Callable[[range, list[int]], None]
 PadInfo = Mapping[str, tuple[Sequence[int | None] | None, Any] | None]
@@ -94,7 +91,12 @@ class Batch(Node):
 
         def put(indices: range, visits: list[int]) -> None:
             backend, failures, left = context.runtime.backend, context.failed_blocks, list(indices)
-            if rows.load_block and backend and len(indices) >= backend.least_block and failures[self, backend] < TRIES:
+            if (
+                rows.load_block
+                and backend
+                and len(indices) >= backend.least_block
+                and failures[self, backend] < BLOCK_TRIES
+            ):
                 block = rows.load_block(indices, visits)
                 context.pool.hand_over(hold_next=bool(block) and not context.has_user_code)
                 left = collator.put_block(indices, block) if block else left

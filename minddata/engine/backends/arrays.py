@@ -20,8 +20,10 @@ _resizing = Lock()
 
 
 class Arrays(Backend):
-    methods = frozenset(["OpenCV BILINEAR"])
     least_block = 1
+
+    def computes(self, method: str | None) -> bool:
+        return method == "OpenCV BILINEAR"
 
     def for_single_rows(self) -> None:
         """The plain ops are as quick."""

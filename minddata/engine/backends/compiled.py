@@ -3,7 +3,7 @@
 import copy
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -36,17 +36,20 @@ FETCH_BYTES = 32 << 20
 class Compiled(Backend):
     """Making one loads nothing, and `explain` does no more with it."""
 
-    methods = frozenset(METHODS)
-    reductions = frozenset([1, 2, 4, 8])
-
     def __init__(self) -> None:
         self._buffers = Buffers()
         self._seek_index: SeekIndex | None = None
 
-    def with_index(self, seek_index: SeekIndex | None) -> "Compiled":
+    def with_index(self, seek_index: SeekIndex | None) -> Self:
         backend = copy.copy(self)
         backend._seek_index = seek_index
         return backend
+
+    def computes(self, method: str | None) -> bool:
+        return method in METHODS
+
+    def decodes(self, reduction: int) -> bool:
+        return reduction in (1, 2, 4, 8)
 
     def fetch(self, files: Sequence[str | Stretch | None]) -> Iterator[Encoded | None]:
         done = 0

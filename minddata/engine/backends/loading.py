@@ -14,6 +14,23 @@ PORTABLE_METHODS = frozenset(["Pillow BILINEAR", "Pillow BICUBIC", "Pillow LANCZ
 _loading = Lock()
 
 
+class _Tried(Compiled):
+    """Each kernel is tried when it is first asked for, so that a job waits only for the trials that it needs."""
+
+    def __init__(self, features: frozenset[str]) -> None:
+        super().__init__()
+        self._is_quick = features >= NEEDED_FEATURES
+        self._method_agrees = functools.cache(trials.method_agrees)
+        self._decoder_agrees = functools.cache(trials.decoder_agrees)
+
+    def computes(self, method: str | None) -> bool:
+        wins = self._is_quick or method in PORTABLE_METHODS
+        return wins and super().computes(method) and self._method_agrees(method)
+
+    def decodes(self, reduction: int) -> bool:
+        return super().decodes(reduction) and self._decoder_agrees(reduction)
+
+
 def kernels() -> Compiled:
     """Compile or load every kernel, now."""
     with _loading:
@@ -24,11 +41,7 @@ def kernels() -> Compiled:
 def _kernels() -> Compiled:
     for kernel in KERNELS:
         kernel.load()
-    methods = Compiled.methods if EXECUTE.load().features >= NEEDED_FEATURES else PORTABLE_METHODS
-    backend = Compiled()
-    backend.methods = frozenset(filter(trials.method_agrees, methods))
-    backend.reductions = frozenset(filter(trials.decoder_agrees, Compiled.reductions))
-    return backend
+    return _Tried(EXECUTE.load().features)
 
 
 def are_loaded() -> bool:

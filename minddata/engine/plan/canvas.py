@@ -144,7 +144,7 @@ class Canvas:
         return self
 
     def resize(self, stage: Resampling, op: Transform) -> "Canvas | None":
-        if not (self.table.is_image and stage.method in self.backend.methods):
+        if not (self.table.is_image and self.backend.computes(stage.method)):
             return None
         if not any_of((stage.height != self.height) | (stage.width != self.width)):
             self.height, self.width = stage.height, stage.width  # One number, where a crop has left one for each row.
@@ -154,12 +154,12 @@ class Canvas:
         return self._derived(stage, op, stage.height, stage.width)
 
     def recolour(self, stage: Recolouring, op: Transform) -> "Canvas | None":
-        if not (self.table.is_rgb and self.backend.methods.issuperset(listed(stage.method))):
+        if not (self.table.is_rgb and all(map(self.backend.computes, listed(stage.method)))):
             return None
         return self._derived(stage, op, self.height, self.width)
 
     def warp(self, stage: Projection, op: Transform) -> "Canvas | None":
-        if not (self.table.is_image and stage.method in self.backend.methods and stored_fill(self.table, stage.fill)):
+        if not (self.table.is_image and self.backend.computes(stage.method) and stored_fill(self.table, stage.fill)):
             return None
         return (
             self._derived(stage, op, stage.height, stage.width) if self._has_room(stage.height, stage.width) else None
@@ -192,13 +192,15 @@ Job = tuple[Canvas, Array, Each | None]
 class Backend:
     """What paints canvases, and what it can take."""
 
-    methods: frozenset[str]
-    """Of the stages that it computes."""
-    reductions: frozenset[int] = frozenset()
-    """At which it decodes JPEGs."""
-
     least_block = 12
     """Fewer rows are planned sooner one by one."""
+
+    def computes(self, method: str | None) -> bool:
+        """Whether it gives the pixels of a stage with this method."""
+        raise NotImplementedError
+
+    def decodes(self, reduction: int) -> bool:
+        return False
 
     def for_single_rows(self) -> "Backend | None":
         return self

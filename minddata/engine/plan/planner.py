@@ -104,7 +104,7 @@ class Planner(Sample):
 def _opened(file: Any, op: Transform, backend: Backend) -> Canvas | None:
     """The canvas of a JPEG that `op` decodes."""
     stage = stage_of(op, FILE)
-    if type(stage) is not Decoding or not stage.is_plain_rgb or stage.reduction not in backend.reductions:
+    if type(stage) is not Decoding or not stage.is_plain_rgb or not backend.decodes(stage.reduction):
         return None
     if type(file) is not Encoded:
         is_file = file.ndim == 1 and file.dtype in (np.uint8, np.int8)

@@ -55,7 +55,8 @@ class Pool:
     They are not a `ThreadPoolExecutor`'s, because Python waits for those when it exits, even after Ctrl-C.
     """
 
-    def __init__(self, workers: int) -> None:
+    def __init__(self, workers: int, spare_runs: int = 1) -> None:
+        self._spare_runs = spare_runs
         self.workers = workers
         self.run_length = 1
         """The rows that a worker takes at once, lately."""
@@ -91,7 +92,7 @@ class Pool:
         self._stopped = True
 
     def samples_ahead(self) -> int:
-        return max(self._least_ahead, (self.workers + 1) * self.run_length)
+        return max(self._least_ahead, (self.workers + self._spare_runs) * self.run_length)
 
     def in_order(
         self, tasks: Iterable[tuple[Callable[[], Result | Parts[Result]], int, Note]]

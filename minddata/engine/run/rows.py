@@ -11,6 +11,8 @@ from minddata.engine.plan.values import Painter, Value, to_array
 from minddata.engine.run.pool import Parts, on_this_thread
 
 MAX_WAITING_BYTES = 8 << 20
+BLOCK_TRIES = 3
+"""After this many runs in turn that made no block, there are no more tries: each has done some work twice."""
 
 
 @dataclass(slots=True)

@@ -1,0 +1,57 @@
+"""Writing a large file past the page cache, which takes a fifth of a job's time and pushes its inputs out of memory."""
+
+import contextlib
+import errno
+import mmap
+import os
+from typing import Any, BinaryIO
+
+CHUNK_BYTES = 4 << 20
+"""What goes to the disk at once, from aligned memory to an aligned place."""
+
+
+class DirectWriter:
+    """Goes on from the file's end. Where the system has no direct writes, they are ordinary ones."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._chunk = memoryview(mmap.mmap(-1, CHUNK_BYTES))
+        self._filled = file.tell() % mmap.PAGESIZE
+        file.seek(-self._filled, os.SEEK_CUR)
+        self._place = file.tell()
+        file.readinto(self._chunk[: self._filled])  # type: ignore[attr-defined]
+        file.flush()
+        self._set_direct(True)
+
+    def write(self, data: Any) -> int:
+        left = whole = memoryview(data).cast("B")
+        while left:
+            count = min(len(left), CHUNK_BYTES - self._filled)
+            self._chunk[self._filled : self._filled + count], left = left[:count], left[count:]
+            self._filled += count
+            if self._filled == CHUNK_BYTES:
+                self._write_chunk()
+        return len(whole)
+
+    def finish(self) -> None:
+        self._set_direct(False)
+        self._write_chunk()
+
+    def _write_chunk(self) -> None:
+        left, descriptor = self._chunk[: self._filled], self._file.fileno()
+        os.lseek(descriptor, self._place, os.SEEK_SET)
+        while left:
+            try:
+                left = left[os.write(descriptor, left) :]
+            except OSError as error:  # Some file systems take the flag, and then refuse such a write.
+                if error.errno != errno.EINVAL or not self._is_direct:
+                    raise
+                self._set_direct(False)
+        self._place, self._filled = self._place + self._filled, 0
+
+    def _set_direct(self, is_direct: bool) -> None:
+        self._is_direct = is_direct
+        with contextlib.suppress(ImportError, AttributeError, OSError):
+            import fcntl
+
+            fcntl.fcntl(self._file, fcntl.F_SETFL, os.O_DIRECT * is_direct)
