@@ -1,5 +1,9 @@
 """`optimize` changes no byte where a library rounds differently, as OpenCV does on other processors."""
 
+import os
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -77,6 +81,13 @@ def test_an_opencv_without_intels_routines():
         assert "OpenCV hue" in methods_off()
     finally:
         cv2.ipp.setUseIPP(True)
+
+
+def test_intels_routines_for_an_older_processor():
+    program = "from minddata.engine.backends.loading import kernels; print(kernels().computes('OpenCV hue'))"
+    assert (
+        subprocess.check_output([sys.executable, "-c", program], env=os.environ | {"OPENCV_IPP": "sse42"}) == b"False\n"
+    )
 
 
 def test_a_blend_that_rounds_twice(monkeypatch):

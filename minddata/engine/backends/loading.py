@@ -8,8 +8,7 @@ from minddata.engine.backends.compiled import Compiled
 from minddata.kernels.calls import EXECUTE, KERNELS
 
 NEEDED_FEATURES = frozenset(["avx2", "fma"])
-PORTABLE_METHODS = frozenset(["Pillow BILINEAR", "Pillow BICUBIC", "Pillow LANCZOS", "OpenCV NEAREST warp"])
-"""Without those features only these beat the libraries, which have code of their own for each processor."""
+"""Without them, only the decoder and the kernels for Pillow's pixels beat the library that they stand in for."""
 
 _loading = Lock()
 
@@ -24,7 +23,7 @@ class _Tried(Compiled):
         self._decoder_agrees = functools.cache(trials.decoder_agrees)
 
     def computes(self, method: str | None) -> bool:
-        wins = self._is_quick or method in PORTABLE_METHODS
+        wins = self._is_quick or str(method).startswith("Pillow")
         return wins and super().computes(method) and self._method_agrees(method)
 
     def decodes(self, reduction: int) -> bool:

@@ -27,6 +27,8 @@ RESIZES = {
 }
 FACTORS = 0.1, 0.7, 1.3, 1.5
 """With these many blends come to a half, where the order of the roundings shows."""
+NEAR_TIES = (116, 154, 44), (118, 209, 61), (53, 75, 101), (197, 115, 160), (38, 72, 199), (54, 253, 222)
+"""Of the 92 colours that come back from HSV otherwise when the processor has no fused multiplication."""
 OTHERS: dict[str, list[Transform]] = {
     "brightness": [_BrightenOnce(factor) for factor in FACTORS],
     "contrast": [T.AdjustContrast(factor) for factor in FACTORS],
@@ -63,7 +65,7 @@ def _trials(method: str) -> Iterator[tuple[Transform, Array]]:
     if resize := RESIZES.get(method):
         return ((resize(size), _noise(channels)) for size in RESULTS for channels in (1, 2, 3, 4))
     library, name = method.split(" ", 1)
-    images = [_noise(3), _noise(3)[:7, :14] // 2 + 30]
+    images = [_noise(3), _noise(3)[:7, :14] // 2 + 30, np.array([NEAR_TIES], np.uint8)]
     marks = [T.ToPIL()] * (library == "Pillow")
     return ((op, apply_all(marks, (image,))[0]) for op in OTHERS[name] for image in images)
 
