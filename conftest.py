@@ -2,6 +2,7 @@
 
 import os
 import platform
+import signal
 
 # The last bits of a least-squares fit follow the routines that OpenBLAS picks, and the stored digests are of these.
 if platform.machine() == "x86_64":
@@ -17,6 +18,8 @@ os.environ.update(RAY_USAGE_STATS_ENABLED="0", AWS_EC2_METADATA_DISABLED="true",
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 # Programs that tests start run this checkout too, and so share its compiled kernels.
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.path.dirname(__file__), os.environ.get("PYTHONPATH")]))
+# A shell's background job ignores Ctrl-C, and so would the programs that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
