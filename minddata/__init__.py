@@ -30,9 +30,11 @@ from minddata.datasets.sources.image_folder import ImageFolderDataset
 from minddata.datasets.sources.manifest import ManifestDataset
 from minddata.datasets.sources.mindrecord import MindDataset
 from minddata.datasets.sources.prepared import PreparedDataset
+from minddata.datasets.sources.segmentation import SegmentationDataset
 from minddata.datasets.sources.slices import NumpySlicesDataset, PaddedDataset
 from minddata.datasets.sources.tar import TarDataset
 from minddata.datasets.sources.voc import VOCDataset
+from minddata.datasets.sources.yolo import YoloDataset
 from minddata.datasets.steps.batch import BatchInfo
 from minddata.jobs import preprocess
 from minddata.recipes import Recipe
@@ -63,6 +65,7 @@ __all__ = [
     "RandomSampler",
     "Recipe",
     "Sampler",
+    "SegmentationDataset",
     "SequentialSampler",
     "Shuffle",
     "SubsetRandomSampler",
@@ -73,6 +76,7 @@ __all__ = [
     "Transform",
     "VOCDataset",
     "WeightedRandomSampler",
+    "YoloDataset",
     "config",
     "preprocess",
     "transforms",

@@ -41,7 +41,7 @@ except SystemExit as _exit:
     "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
 )
 def test_the_examples_run(page, tmp_path):
-    for folder in "samples", "transforms":
+    for folder in "samples", "transforms", "datasets":
         shutil.copytree(ROOT / folder, tmp_path / folder)
     (tmp_path / "page.py").write_text(program_of(page), "utf-8")
     done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True, timeout=300)

@@ -11,12 +11,13 @@ PRINTS = {
     "classification.py": "validation: (3, 3, 224, 224) float32",
     "own_source.py": "(4, 3, 128, 128) (4, 128, 128)",
     "resume.py": "the same bytes: True\n" * 4,
+    "yolo_batches.py": "(4, 3, 320, 320) [(",
 }
 TRAINS = {"train_pytorch.py": pytest.mark.peers, "train_mindspore.py": pytest.mark.mindspore}
 
 
 def test_every_example_has_a_test():
-    assert {path.name for path in EXAMPLES.glob("*.py")} == {*PRINTS, *TRAINS}
+    assert {path.name for path in EXAMPLES.glob("*.py")} == {*PRINTS, *TRAINS, "train_mask_rcnn.py"}
 
 
 @pytest.mark.parametrize("name", PRINTS)
@@ -32,3 +33,12 @@ def test_training_lowers_the_loss(name, tmp_path):
     losses = list(map(float, re.findall(r"loss (\S+)", done.stdout)))
     assert len(losses) == 10
     assert losses[-1] < losses[0]
+
+
+@pytest.mark.peers
+def test_mask_rcnn_takes_the_batches(tmp_path):
+    done = subprocess.run(
+        [sys.executable, EXAMPLES / "train_mask_rcnn.py"], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert 0 < float(re.findall(r"loss_mask ([^,]+)", done.stdout)[0]) < 100

@@ -30,6 +30,8 @@ class Sample:
         for op in ops:
             if op._chooses and len(self.values) == 1:
                 self.run(op._chosen(self, rng), rng)  # type: ignore[attr-defined]
+            elif op._leads:
+                self.values = op._led(self, rng)  # type: ignore[attr-defined]
             else:
                 self.take(op, rng)
 
@@ -38,6 +40,15 @@ class Sample:
 
     def spec(self) -> TensorSpec:
         return spec_of(self.values[0])
+
+    def array(self) -> Array:
+        """The first value, computed."""
+        array: Array = self.values[0]
+        return array
+
+    def beside(self, value: Any) -> "Sample":
+        """One of the same kind for this value alone, such as an image's mask."""
+        return Sample((value,))
 
     def file(self) -> Array | None:
         """The bytes that a draft may look at, or None to do without one."""

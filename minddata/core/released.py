@@ -73,7 +73,13 @@ MODULES = {
 }
 """The module that each public name was defined in. A later name has none, and counts as `minddata` itself."""
 
-LATER_FIELDS = {"Decode": {"all_pages"}}
+LATER_FIELDS = {
+    "Decode": {"all_pages"},
+    "RandomChoice": {"weights"},
+    "Together": {"min_visibility", "min_size", "flip_pairs", "frame_once"},
+    **{f"{kind}{name}": {"padding_mode"} for kind in ("", "Random") for name in ("Affine", "Perspective")},
+    **{name: {"padding_mode"} for name in ("Rotate", "RandomRotation")},
+}
 """Fields that its ops have gained since. While they hold their defaults, a job's fingerprint leaves them out."""
 
 

@@ -4,7 +4,7 @@ The planner folds these into a canvas, and `Together` moves boxes by them. A `ma
 that size, whose first pixel reaches from (0, 0) to (1, 1), to the place in the result.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -106,6 +106,14 @@ class Projection(Stage):
         forward, half = np.linalg.inv(np.reshape(self.inverse, (3, 3))), 0.5 - self.centre
         matrix: Array = scale_and_shift(1, 1, half, half) @ forward @ scale_and_shift(1, 1, -half, -half)
         return matrix
+
+
+@dataclass(slots=True)
+class Distortion(Stage):
+    """It bends straight lines, and so has no matrix."""
+
+    move: Callable[[Array], Array]
+    """From places in the input, (..., 2), to those in the result."""
 
 
 @dataclass(slots=True)

@@ -49,6 +49,8 @@ class Transform:
     """Each result depends only on the value at its place and on its channel, so a table can stand in for the op."""
 
     _chooses: ClassVar[bool] = False
+    _leads: ClassVar[bool] = False
+    """Whether `_led` takes each of a sample's values through ops of its own."""
     _keeps_range: ClassVar[bool] = False
     """Whether black and white keep their values, leaving aside the ops inside it."""
     _is_ours: ClassVar[bool] = True

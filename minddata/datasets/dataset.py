@@ -10,7 +10,7 @@ import numpy as np
 
 from minddata.core import config
 from minddata.core.absent import no_attribute
-from minddata.core.arguments import boolean, checked, integer, number, optional, sequence
+from minddata.core.arguments import MAX_SIDE, boolean, checked, integer, number, one_or, optional, pair, sequence
 from minddata.core.composite import as_ops
 from minddata.core.spec import merged
 from minddata.core.tensor import spec_of
@@ -20,6 +20,7 @@ from minddata.datasets.iteration.node import Node
 from minddata.datasets.iteration.passes import Pass, Progress
 from minddata.datasets.options import DatasetCache, cached, check_workers
 from minddata.datasets.samplers.builtin import as_sampler
+from minddata.datasets.steps.augment import Mosaic, augmented
 from minddata.datasets.steps.batch import Batch, BatchInfo, MappedBatch, PaddedBatch, PadInfo
 from minddata.datasets.steps.cache import Cache
 from minddata.datasets.steps.columns import Columns, Project, Rename
@@ -73,6 +74,41 @@ class Dataset:
             cached(Map(self._node, ops, input_columns, output_columns, workers, python_multiprocessing), cache)
         )
 
+    def augment(
+        self,
+        operations: Callable[..., Any] | Sequence[Callable[..., Any]],
+        *,
+        min_visibility: float = 0.0,
+        min_size: float = 0.0,
+        mask_fill: int = 0,
+        flip_pairs: Sequence[Sequence[int]] | None = None,
+    ) -> "Dataset":
+        """Decode, and run ops on the image together with the source's masks, boxes and keypoints: see `Together`.
+
+        Each box is framed once, after all the ops. `flip_pairs` are by default the source's.
+        """
+        limits = {"min_visibility": min_visibility, "min_size": min_size}
+        ops = checked("operations", operations, as_ops)
+        return self._then(augmented(self._node, ops, mask_fill=mask_fill, flip_pairs=flip_pairs, **limits))
+
+    def mosaic(
+        self,
+        size: int | Sequence[int],
+        prob: float = 1.0,
+        *,
+        min_visibility: float = 0.0,
+        min_size: float = 0.0,
+        fill_value: float | Sequence[float] = 114,
+        mask_fill: int = 0,
+    ) -> "Dataset":
+        """With probability `prob`, join a row and three random others in one image of `size`, each filling a quarter.
+
+        Otherwise the row gets `Letterbox(size, fill_value)`. Columns that do not move with the image are the row's own.
+        """
+        sides = pair(checked("size", size, one_or(integer(2, MAX_SIDE), 2)))
+        options = {"min_visibility": min_visibility, "min_size": min_size, "mask_fill": mask_fill}
+        return self._then(Mosaic(self._node, sides, checked("prob", prob, number(0, 1)), fill_value, **options))
+
     def batch(
         self,
         batch_size: int | Callable[[BatchInfo], int],
@@ -84,15 +120,21 @@ class Dataset:
         output_columns: Columns | None = None,
         python_multiprocessing: bool = False,
         max_rowsize: Any = None,
+        ragged: bool | Columns = False,
     ) -> "Dataset":
-        """Stack rows. `per_batch_map` first gets a list of arrays for each input column, and a `BatchInfo`."""
+        """Stack rows. `per_batch_map` first gets a list of arrays for each input column, and a `BatchInfo`.
+
+        The columns that `ragged` names come as lists instead. True names those that have a row for each object.
+        """
         grouping = self._node, batch_size, checked("drop_remainder", drop_remainder, boolean)
         workers, columns = check_workers(num_parallel_workers), (input_columns, output_columns)
+        if per_batch_map is not None and ragged:
+            raise ValueError("batch: ragged does not go with per_batch_map")
         if per_batch_map is not None:
             return self._then(MappedBatch(*grouping, per_batch_map, columns, workers, python_multiprocessing))
         if columns != (None, None):
             raise ValueError("batch: input_columns and output_columns are for per_batch_map, which is missing")
-        return self._then(Batch(*grouping))
+        return self._then(Batch(*grouping, ragged))
 
     def padded_batch(
         self,

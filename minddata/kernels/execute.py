@@ -9,7 +9,19 @@ from minddata.kernels.compiler.system import CLOCK, nanoseconds, start_of
 from minddata.kernels.image import INTERLEAVED, JPEG, RESIZED, blank_after, new_image, stored_row
 from minddata.kernels.jpeg.entry import open_jpeg
 from minddata.kernels.paint import fill_around, paint
-from minddata.kernels.program import CROP, DECODE, LINEAR, OPERANDS, PIXELS, RECOLOUR, RESIZE, SCRATCH, TRANSPOSE, WARP
+from minddata.kernels.program import (
+    CROP,
+    DECODE,
+    LINEAR,
+    NEAREST,
+    OPERANDS,
+    PIXELS,
+    RECOLOUR,
+    RESIZE,
+    SCRATCH,
+    TRANSPOSE,
+    WARP,
+)
 from minddata.kernels.resize.linear import resize_linear
 from minddata.kernels.resize.pillow import resize_pillow
 from minddata.kernels.rows import stored
@@ -55,9 +67,9 @@ def _resize(operands: Array, image: Record) -> Record:
     _, _, old_height, old_width, new_height, new_width, top, left, height, width = geometry
     _check_window(0, 0, 1, 1, old_height, old_width)
     _check_window(top, left, height, width, new_height, new_width)
-    if method != LINEAR:
+    if LINEAR < method < NEAREST:
         return resize_pillow(image, geometry, method)
-    return resize_linear(stored(image) if image.kind == RESIZED or image.changes else image, geometry)
+    return resize_linear(stored(image) if image.kind == RESIZED or image.changes else image, geometry, method)
 
 
 @raising
@@ -92,7 +104,7 @@ def _next(step: int, operands: Array, image: Record) -> Record:
     if step == RECOLOUR:
         return recolour(image, operands[0], floats[1])
     if step == WARP:
-        return warp(stored(image), floats, operands[6], to_fixed_tuple(operands[7:], 4))
+        return warp(image, floats, operands[6] == LINEAR, operands[7], to_fixed_tuple(operands[8:], 4))
     return _paint(operands, image)
 
 

@@ -16,11 +16,11 @@ from minddata.kernels.calls import EXECUTE, with_scratch
 from minddata.kernels.compiler.native import address
 
 PIXELS, DECODE, TRANSPOSE, CROP, RESIZE, RECOLOUR, WARP, PAINT = STEPS = range(8)
-OPERANDS = 5, 7, 2, 4, 11, 2, 11, 13
+OPERANDS = 5, 7, 2, 4, 11, 2, 12, 13
 """How many follow each step's number."""
 
-LINEAR, PILLOW_BILINEAR, PILLOW_BICUBIC, PILLOW_LANCZOS = range(4)
-"""The ways to resize. Each of Pillow's filters has the number of pixels that it reaches to either side."""
+LINEAR, PILLOW_BILINEAR, PILLOW_BICUBIC, PILLOW_LANCZOS, NEAREST, PILLOW_NEAREST = range(6)
+"""The ways to resize, and two of them to warp. Pillow's filters have the number of pixels that they reach each way."""
 
 BRIGHTNESS, CONTRAST, SATURATION, HUE, SHARPNESS, AUTO_CONTRAST, EQUALIZE = range(7)
 BY_PIXEL = BRIGHTNESS, SATURATION, HUE
@@ -91,12 +91,18 @@ class Program:
         """On RGB. The amount is a factor, or for the hue a share of a full turn."""
         self._words += RECOLOUR, change, _bits(amount)
 
-    def warp(self, matrix: Sequence[float], fill: bytes, window: Rectangle) -> None:
-        """A window of an image in which each (x, y) has the pixel nearest to the 2 x 3 matrix times (x, y, 1).
+    def warp(self, method: int, matrix: Sequence[float], fill: bytes, window: Rectangle) -> None:
+        """A window of an image in which each (x, y) is read at the 2 x 3 matrix times (x, y, 1), LINEAR or NEAREST.
 
         `fill` has a level for each of at most four channels.
         """
-        self._words += WARP, *map(_bits, matrix), int.from_bytes(fill, "little"), *window
+        self._words += (
+            WARP,
+            *struct.unpack("6q", struct.pack("6d", *matrix)),
+            method,
+            int.from_bytes(fill, "little"),
+            *window,
+        )
 
     def paint(
         self,
@@ -145,7 +151,7 @@ def source_span(method: int, size: Each, resized_size: Each, start: Each, count:
     (1, 2)
     """
     scale = size / resized_size
-    reach = method * at_least(1, scale) if method else 1
+    reach = 1 + scale / 2 if method >= NEAREST else method * at_least(1, scale) if method else 1
     reach += size * 2e-7  # OpenCV and Pillow round positions and sizes to float32.
     first = at_least(0, truncated((start + 0.5) * scale - reach + 0.5))
     end = at_most(size, truncated((start + count - 0.5) * scale + reach + 0.5))

@@ -1,16 +1,31 @@
-"""The affine warp that takes the nearest pixel, with places rounded as by OpenCV 4.11's `warpAffine`."""
+"""The affine warp, nearest or bilinear, with places rounded as by OpenCV 4.11's `warpAffine`.
+
+A pixel is read from anywhere, so the source is laid out anew: four bytes to a pixel, and the fill all around. A place
+outside is then simply moved onto that border.
+"""
 
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, int64_at, uint8_at
+from minddata.kernels.compiler.arrays import Record, int64_at, uint32_at
+from minddata.kernels.compiler.instructions import multiply_high, multiply_pairs, pack
 from minddata.kernels.compiler.parts import compact, inlined, part
-from minddata.kernels.compiler.vectors import Memory, Vector, cases, loop, vector_code
+from minddata.kernels.compiler.vectors import Memory, Vector, cases, loop, shuffle, vector_code
 from minddata.kernels.image import blank_after, memory_beside, spare_rows, stored_row
+from minddata.kernels.lines import merge_channels, split_channels
 from minddata.kernels.program import Rectangle
+from minddata.kernels.rows import row_of
 
-BITS = 10  # Of a place, after the point.
-LANES = 8
+BITS, FRACTION_BITS = 10, 5  # Of a place, after the point: while it is summed, and once it is rounded for a blend.
+WHOLE = 1 << FRACTION_BITS
+PIXEL_BYTES = 4
+LANES, GROUP = 8, 4  # Pixels that are located at once, and those whose pairs of neighbours fill a vector.
+# A row's table has a line for each of these, with a word for each pixel.
+X_STEPS, Y_STEPS, ADDRESSES, ACROSS_WEIGHTS, DOWN_WEIGHTS = TABLE_LINES = range(5)
+TABLE_SIZE = len(TABLE_LINES)
+
+Source = tuple[int, int, int, int]
+"""The address of its first pixel, the bytes from row to row, its height and its width."""
 
 
 @inlined
@@ -18,59 +33,112 @@ def _fixed(place: float) -> int:
     return int(np.rint(place * (1 << BITS)))
 
 
+@compact
+def _bordered(image: Record, fill: int) -> Source:
+    """With one pixel of border before each axis, and two after it."""
+    height, width = image.height, image.width
+    spare, length = spare_rows(image, PIXEL_BYTES), width + 3
+    address = memory_beside(image, PIXEL_BYTES * length * (height + 3))
+    pixels, stride = uint32_at(address, length * (height + 3)), PIXEL_BYTES * length
+    for y in range(height):  # The bytes of the channels that it lacks hold anything.
+        merge_channels(
+            row_of(image, y, spare), image.step, width, PIXEL_BYTES, 1, address + (y + 1) * stride + PIXEL_BYTES
+        )
+        pixels[(y + 1) * length] = pixels[(y + 2) * length - 2] = pixels[(y + 2) * length - 1] = fill
+    for x in range(length):
+        pixels[x] = pixels[(height + 1) * length + x] = pixels[(height + 2) * length + x] = fill
+    return address + stride + PIXEL_BYTES, stride, height, width
+
+
 @vector_code
-def _find(
-    xs: Memory,
-    ys: Memory,
+def _locate(
+    table: Memory,
     count: Vector,
     x: Vector,
     y: Vector,
-    width: Vector,
-    height: Vector,
     start: Vector,
     stride: Vector,
-    outside: Vector,
-    found: Memory,
+    height: Vector,
+    width: Vector,
+    linear: Vector,
 ) -> None:
-    for index in loop(0, count, LANES):
-        column, row = (
-            ((steps.load(index, LANES) + first) >> BITS).view(np.uint64) for steps, first in ((xs, x), (ys, y))
-        )
-        address = row.astype(np.int32).astype(np.int64) * stride.astype(np.int32) + column + start
-        found.store(index, address.where(column.compare("<", width), outside).where(row.compare("<", height), outside))
+    for blends in cases(linear, (0, 1)):
+        bits = FRACTION_BITS * blends
+        for index in loop(0, count, LANES):
+            across, down = (
+                ((table.load(count * line + index, LANES) + first) >> BITS - bits)
+                .maximum(-1 << bits)
+                .minimum(side * (1 << bits))
+                for line, first, side in ((X_STEPS, x, width), (Y_STEPS, y, height))
+            )
+            row = (down >> bits).astype(np.int32).astype(np.int64) * stride.astype(np.int32)
+            table.store(count * ADDRESSES + index, row + (across >> bits) * PIXEL_BYTES + start)
+            if blends:  # Each in all four 16 bits of its word: both weights across as bytes, and the lower row's.
+                left_and_right, lower = (
+                    (across & WHOLE - 1) * 255 + WHOLE,
+                    (down & WHOLE - 1) * (1 << 15 - FRACTION_BITS),
+                )
+                for line, weights in (ACROSS_WEIGHTS, left_and_right), (DOWN_WEIGHTS, lower):
+                    table.store(
+                        count * line + index,
+                        weights.view(np.int16).pinned()[[lane & -4 for lane in range(4 * LANES)]].view(np.int64),
+                    )
+
+
+def _gathered(words: list[Vector]) -> Vector:
+    """Like `stack`, for words in memory. Loading each into every lane and blending spares the shuffle units."""
+    count = len(words)
+    result, *others = (word.repeat(count).pinned() for word in words)
+    for lane, other in enumerate(others, 1):
+        result = shuffle(result, other, [index + count * (index == lane) for index in range(count)]).pinned()
+    return result
+
+
+def _blended(table: Memory, count: Vector, index: Vector, stride: Vector) -> Vector:
+    addresses = [table[count * ADDRESSES + index + pixel] for pixel in range(GROUP)]
+    across, down = (table.load(count * line + index, GROUP) for line in (ACROSS_WEIGHTS, DOWN_WEIGHTS))
+    order = [8 * pixel + channel + side for pixel in range(GROUP) for channel in range(4) for side in (0, PIXEL_BYTES)]
+    rows = []
+    for offset in 0, stride:
+        neighbours = _gathered([(address + offset).memory().view(np.int64)[0] for address in addresses])
+        rows.append(multiply_pairs(neighbours.view(np.uint8)[order].pinned(), across.view(np.int8)))
+    upper, lower = rows
+    return (upper + multiply_high((lower - upper) * 2, down.view(np.int16)) + WHOLE // 2) >> FRACTION_BITS
 
 
 @vector_code
-def _pick(found: Memory, count: Vector, channel_count: Vector, step: Vector, out: Vector, out_step: Vector) -> None:
-    for channels in cases(channel_count, (1, 2, 3, 4)):
-        for index in loop(0, count):
-            pixel = found[index].memory()
-            for channel, level in enumerate([pixel[step * channel] for channel in range(channels)]):
-                (out + out_step * channel).memory().store(index, level)
+def _read(table: Memory, count: Vector, stride: Vector, linear: Vector, pixels: Vector) -> None:
+    out = pixels.memory().view(np.uint32)
+    for blends in cases(linear, (0, 1)):
+        for index in loop(0, count, 2 * GROUP):
+            if blends:
+                levels = pack(*(_blended(table, count, index + half, stride) for half in (0, GROUP)))
+                out.store(index, levels.view(np.uint64)[0, 2, 1, 3].view(np.uint32))
+            for pixel in range(0 if blends else 2 * GROUP):
+                out.store(index + pixel, table[count * ADDRESSES + index + pixel].memory().view(np.uint32)[0])
 
 
 @part
-def _warp_row(
-    image: Record, across: tuple[Array, Array, Array], x: int, y: int, outside: int, result: Record, row: int
-) -> None:
-    xs, ys, found = across
-    _find(xs, ys, result.width, x, y, image.width, image.height, image.start, image.stride, outside, found)
-    _pick(found, result.width, image.channels, image.step, stored_row(result, row), result.step)
+def _warp_row(source: Source, table: Array, x: int, y: int, is_linear: int, pixels: int) -> None:
+    (start, stride, height, width), count = source, len(table) // TABLE_SIZE
+    _locate(table, count, x, y, start, stride, height, width, is_linear)
+    _read(table, count, stride, is_linear, pixels)
 
 
 @compact
-def warp(image: Record, matrix: Array, fill: int, window: Rectangle) -> Record:
-    """See `Program.warp`. The image is stored."""
+def warp(image: Record, matrix: Array, is_linear: int, fill: int, window: Rectangle) -> Record:
+    """See `Program.warp`."""
     top, left, height, width = window
-    result, outside = blank_after(image, height, width, image.channels), spare_rows(image, 1)
-    for channel in range(image.channels):
-        uint8_at(outside + channel * image.step, 1)[0] = fill >> 8 * channel
-    count = result.step
-    xs, ys = int64_at(memory_beside(image, 8 * count), count), int64_at(memory_beside(image, 8 * count), count)
-    found, half = int64_at(memory_beside(image, 8 * count), count), 1 << BITS - 1
-    for x in range(width):
-        xs[x], ys[x] = _fixed(matrix[0] * (left + x)) + half, _fixed(matrix[3] * (left + x)) + half
+    source = _bordered(image, fill)
+    result = blank_after(image, height + PIXEL_BYTES - 1, width, image.channels)  # For the lines that a row spills.
+    result.height, count, half = height, result.step, 1 << BITS - FRACTION_BITS * is_linear - 1
+    table = int64_at(memory_beside(image, 8 * TABLE_SIZE * count), TABLE_SIZE * count)
+    pixels = memory_beside(image, PIXEL_BYTES * count)
+    for x in range(count):
+        table[X_STEPS * count + x] = _fixed(matrix[0] * (left + x)) + half
+        table[Y_STEPS * count + x] = _fixed(matrix[3] * (left + x)) + half
     for row in range(height):
         x, y = _fixed(matrix[1] * (top + row) + matrix[2]), _fixed(matrix[4] * (top + row) + matrix[5])
-        _warp_row(image, (xs, ys, found), x, y, outside, result, row)
+        _warp_row(source, table, x, y, is_linear, pixels)
+        split_channels(pixels, count, PIXEL_BYTES, stored_row(result, row), result.step)
     return result

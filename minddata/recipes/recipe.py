@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 from minddata.core.composite import Ops, as_ops, infer_all
-from minddata.core.ops import parts, range_after
+from minddata.core.ops import range_after
 from minddata.core.spec import TensorSpec, fits
+from minddata.core.tensor import from_user
 from minddata.core.transform import Specs, Transform
 from minddata.core.value_range import range_of
 from minddata.recipes import files
@@ -19,10 +20,10 @@ from minddata.recipes.names import check_keys, place, shown, unknown
 from minddata.recipes.predict import Predictor
 from minddata.recipes.specs import FILE_BYTES, as_specs, is_file, named, spec_from_data, spec_to_data
 from minddata.recipes.steps import steps_from_data, steps_to_data
+from minddata.recipes.way_back import WayBack
 from minddata.transforms.control.calls import Scope
-from minddata.transforms.control.compose import Compose
+from minddata.transforms.control.compose import Compose, decodes
 from minddata.transforms.control.outcomes import limited_effort
-from minddata.transforms.geometry.crop import RandomCropDecodeResize
 from minddata.transforms.values.decode import Decode
 
 VERSION = 1
@@ -119,6 +120,19 @@ class Recipe(Compose):
         """
         return self._predictor(*inputs)
 
+    def to_source(self, image: Any, *, boxes: Any = None, keypoints: Any = None, mask: Any = None) -> Any:
+        """Take predictions on this recipe's result back to `image`. Of several kinds they come as a tuple.
+
+        Boxes are (n, 4 or more) xyxy pixels, and keypoints (..., 2 or more). A mask is (height, width) or has further
+        axes before those, at the result's size or at any other that covers the same picture.
+        """
+        way_back = WayBack(self.transforms, image)
+        given = (way_back.boxes, boxes), (way_back.keypoints, keypoints), (way_back.mask, mask)
+        results = tuple(move(from_user(value)) for move, value in given if value is not None)
+        if not results:
+            raise TypeError("to_source needs boxes=, keypoints= or mask=")
+        return results if len(results) > 1 else results[0]
+
     @functools.cached_property
     @limited_effort()
     def outputs(self) -> Specs | None:
@@ -209,10 +223,6 @@ def from_data(data: Any) -> Recipe:
 
 def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.yaml"))
-
-
-def decodes(ops: Sequence[Transform]) -> bool:
-    return any(isinstance(part, Decode | RandomCropDecodeResize) for part in parts(ops))
 
 
 def preset_or_file(name: str | os.PathLike[str]) -> Recipe:

@@ -18,6 +18,7 @@ from minddata.transforms.annotations.with_bbox import (
     ResizeWithBBox,
     _ByArrayRules,
 )
+from minddata.transforms.augment.degrade import GaussianNoise, JpegCompression, MotionBlur, RandomGaussianBlur
 from minddata.transforms.augment.erase import CutOut, Erase, RandomErasing
 from minddata.transforms.augment.mix import CutMixBatch, MixUp, MixUpBatch
 from minddata.transforms.augment.policies import AutoAugment, RandAugment, TrivialAugmentWide
@@ -37,7 +38,7 @@ from minddata.transforms.augment.random_colour import (
 from minddata.transforms.colour.adjust import AdjustBrightness, AdjustContrast, AdjustGamma, AdjustHue, AdjustSaturation
 from minddata.transforms.colour.blur import AdjustSharpness, GaussianBlur
 from minddata.transforms.colour.spaces import ConvertColor, Grayscale, HsvToRgb, RgbToHsv
-from minddata.transforms.colour.tone import AutoContrast, Equalize, Invert, Posterize, Solarize
+from minddata.transforms.colour.tone import CLAHE, AutoContrast, Equalize, Invert, Posterize, Solarize
 from minddata.transforms.control.calls import Call
 from minddata.transforms.control.choices import (
     RandomApply,
@@ -68,9 +69,11 @@ from minddata.transforms.geometry.crop import (
     RandomResizedCrop,
     ResizedCrop,
 )
+from minddata.transforms.geometry.distort import ElasticTransform, GridDistortion
 from minddata.transforms.geometry.fit import (
     CenterCropOrPad,
     PadWithMask,
+    RandomScale,
     RescaleExactly,
     ResizeBy,
     ResizeCapped,
@@ -81,6 +84,7 @@ from minddata.transforms.geometry.padding import (
     DynamicPad,
     Pad,
     PadEnd,
+    PadIfNeeded,
     PadToMultiple,
     PadToSize,
     PadToWindow,
@@ -88,11 +92,13 @@ from minddata.transforms.geometry.padding import (
 )
 from minddata.transforms.geometry.patches import FiveCrop, SlicePatches, TenCrop
 from minddata.transforms.geometry.resize import Letterbox, RandomResize, Resize
+from minddata.transforms.geometry.tiles import Tiles
 from minddata.transforms.geometry.warp import (
     Affine,
     Perspective,
     RandomAffine,
     RandomPerspective,
+    RandomRotate90,
     RandomRotation,
     Rotate,
 )
@@ -105,6 +111,7 @@ from minddata.transforms.values.pil import ToNumpy, ToPIL, ToType
 from minddata.transforms.values.quantize import Dequantize, Quantize
 
 __all__ = [
+    "CLAHE",
     "HWC2CHW",
     "AdjustBrightness",
     "AdjustContrast",
@@ -133,12 +140,15 @@ __all__ = [
     "Dequantize",
     "Duplicate",
     "DynamicPad",
+    "ElasticTransform",
     "Equalize",
     "Erase",
     "Fill",
     "FiveCrop",
     "GaussianBlur",
+    "GaussianNoise",
     "Grayscale",
+    "GridDistortion",
     "HasAspect",
     "HasChannels",
     "HasDType",
@@ -152,11 +162,13 @@ __all__ = [
     "ImageTransform",
     "Inter",
     "Invert",
+    "JpegCompression",
     "Letterbox",
     "LinearTransformation",
     "Mask",
     "MixUp",
     "MixUpBatch",
+    "MotionBlur",
     "Normalize",
     "NormalizePad",
     "Not",
@@ -164,6 +176,7 @@ __all__ = [
     "Or",
     "Pad",
     "PadEnd",
+    "PadIfNeeded",
     "PadToMultiple",
     "PadToSize",
     "PadToWindow",
@@ -184,6 +197,7 @@ __all__ = [
     "RandomCropWithBBox",
     "RandomEqualize",
     "RandomErasing",
+    "RandomGaussianBlur",
     "RandomGrayscale",
     "RandomHorizontalFlip",
     "RandomHorizontalFlipWithBBox",
@@ -196,7 +210,9 @@ __all__ = [
     "RandomResizeWithBBox",
     "RandomResizedCrop",
     "RandomResizedCropWithBBox",
+    "RandomRotate90",
     "RandomRotation",
+    "RandomScale",
     "RandomSelectSubpolicy",
     "RandomSharpness",
     "RandomSolarize",
@@ -221,6 +237,7 @@ __all__ = [
     "Solarize",
     "Switch",
     "TenCrop",
+    "Tiles",
     "ToNumpy",
     "ToPIL",
     "ToTensor",

@@ -68,7 +68,8 @@ def test_tables_from_the_levels(op):
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
-def test_warps(channels):
+@pytest.mark.parametrize("method", ["nearest", "bilinear"])
+def test_warps(channels, method):
     rng = np.random.default_rng(0)
     for _ in range(100):
         image = rng.integers(0, 256, (*rng.integers(5, 70, 2), channels), np.uint8)
@@ -77,8 +78,20 @@ def test_warps(channels):
             rng.uniform(-60, 60),
             rng.choice([1, 0.001, 3]),
         )
-        warp = T.Affine(angle.item(), rng.uniform(-1, 1, 2).tolist(), scale.item(), shear, fill_value=9)
-        assert_fused_and_equal(image, [], warp, T.Rotate(angle.item(), expand=True), T.Crop((1, 2), 2))
+        warp = T.Affine(angle.item(), rng.uniform(-1, 1, 2).tolist(), scale.item(), shear, method, fill_value=9)
+        assert_fused_and_equal(image, [], warp, T.Rotate(angle.item(), method, expand=True), T.Crop((1, 2), 2))
+        assert_fused_and_equal(image, [], T.HorizontalFlip(), T.Pad((1, 2, 3, 0), 5), T.Rotate(angle.item(), method))
+
+
+@pytest.mark.parametrize("antialias", [False, True], ids=["OpenCV", "Pillow"])
+def test_resizes_to_the_nearest_pixel(antialias):
+    rng = np.random.default_rng(0)
+    for _ in range(400):
+        image = rng.integers(0, 256, (*rng.integers(5, 300, 2), rng.choice([1, 3])), np.uint8)
+        size = rng.integers(1, 300, 2)
+        corner = rng.integers(size)
+        crop = T.Crop(corner.tolist(), (1 + rng.integers(size - corner)).tolist())
+        assert_fused_and_equal(image, [], T.Resize(size.tolist(), "nearest", antialias=antialias), crop)
 
 
 @RULES

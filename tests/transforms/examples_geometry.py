@@ -46,6 +46,13 @@ FOR_ANY_IMAGE = [
     t.RandomAffine(20, (-0.1, 0.2), (0.8, 1.2), 10),
     t.RandomRotation(45, "bicubic", expand=True),
     t.RandomPerspective(prob=0.9),
+    t.RandomAffine(20, resample="bilinear", fill_value=3),
+    t.RandomRotation(45, "bilinear", padding_mode="reflect"),
+    t.RandomRotate90(),
+    t.RandomScale((0.5, 2)),
+    t.PadIfNeeded(30, 1),
+    t.ElasticTransform(20, 3),
+    t.GridDistortion(),
     t.FiveCrop(10),
     t.TenCrop((8, 9)),
     t.SlicePatches(2, 3),
@@ -88,6 +95,14 @@ TOGETHER = t.Together(
     box_format="xywh",
     mask_fill=255,
 )
+WITH_INSTANCES = t.Together(
+    [t.RandomAffine(30, resample="bilinear"), t.RandomCrop(16), t.RandomHorizontalFlip()],
+    ["image", "boxes", "instances", "keypoints"],
+    box_format="xywh",
+    min_visibility=0.2,
+    flip_pairs=[(0, 1)],
+    frame_once=True,
+)
 
 EXAMPLES = [
     *[(op, (image,)) for op in FOR_ANY_IMAGE for image in (IMAGE, DEEP, CHW, PIL_IMAGE)],
@@ -106,6 +121,7 @@ EXAMPLES = [
     (t.PadEnd([4, None], 9), (TABLE,)),
     (t.PadEnd([4], "padding"), (WORDS,)),
     (TOGETHER, (IMAGE, GREY, BOXES, np.int32([1, 2]), np.float32([[5, 6, 2], [30, 20, 1]]))),
+    (WITH_INSTANCES, (IMAGE, BOXES, noise((2, 23, 37)) % 2, np.arange(12.0).reshape(2, 2, 3))),
     (t.MixUp(4, 0.4), (BATCH, ONE_HOT)),
     (t.MixUp(4, 0.4, is_single=False), (BATCH, ONE_HOT)),
     (t.MixUpBatch(), (BATCH, ONE_HOT)),

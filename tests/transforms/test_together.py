@@ -328,3 +328,42 @@ def test_an_op_of_ours_that_declares_no_geometry_is_refused():
     for base in t.ImageTransform, t.HorizontalFlip:
         with pytest.raises(ValueError, match="it is not known where"):
             t.Together([type("_Undeclared", (base,), dict(members))()], ["image", "boxes"], box_format="xyxy")
+
+
+@pytest.mark.parametrize(
+    ("limits", "kept"),
+    [
+        ({}, [0, 1, 2]),
+        ({"min_visibility": 0.25}, [0, 1, 2]),
+        ({"min_visibility": 0.3}, [0, 2]),
+        ({"min_size": 2}, [0, 1]),
+    ],
+)
+def test_visibility_adds_up_over_the_chain(limits, kept):
+    ops = [t.Crop((0, 0), (20, 10)), t.Resize((40, 20)), t.Crop((0, 0), 20)]
+    op = t.Together(ops, ["image", "boxes", "labels"], box_format="xyxy", **limits)
+    assert op(np.zeros((20, 20)), [[0, 0, 8, 8], [5, 5, 15, 15], [1, 1, 1.5, 9]], [0, 1, 2])[2].tolist() == kept
+
+
+def test_a_box_goes_with_its_instances_last_pixel():
+    instances = np.zeros((3, 8, 8), np.uint8)
+    instances[0, 1, 1] = instances[1, 7, 7] = 1  # The third never had a mask.
+    op = t.Together([t.Crop((0, 0), 4), t.Pad(1, 9)], ["image", "instances", "boxes", "labels"], box_format="xyxy")
+    _, masks, _, labels = op(np.zeros((8, 8)), instances, [[0, 0, 8, 8]] * 3, [0, 1, 2])
+    assert (labels.tolist(), masks.shape, np.argwhere(masks).tolist()) == ([0, 2], (2, 6, 6), [[0, 2, 2]])
+    assert op(np.zeros((8, 8)), instances[:0], [], [])[1].shape == (0, 6, 6)
+    with pytest.raises(DataError, match="the image is 8 x 8, but input 2 is"):
+        op(np.zeros((8, 8)), instances[:, 1:], [[0, 0, 8, 8]] * 3, [0, 1, 2])
+
+
+@pytest.mark.parametrize(
+    ("ops", "order"),
+    [
+        ([t.HorizontalFlip()], [2, 1, 3]),
+        ([t.HorizontalFlip(), t.VerticalFlip()], [1, 2, 3]),
+        ([t.Rotate(180)], [1, 2, 3]),
+    ],
+)
+def test_only_a_mirror_image_swaps_keypoints(ops, order):
+    op = t.Together(ops, ["image", "keypoints"], flip_pairs=[(0, 1)])
+    assert op(np.zeros((4, 4)), [[1, 1, 1], [2, 1, 2], [2, 2, 3]])[1][:, 2].tolist() == order

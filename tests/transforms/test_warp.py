@@ -181,3 +181,18 @@ def test_a_translate_that_only_moves_right_warns():
     for translate in [(0.1, 0.1, 0, 0), (-0.1, 0.1), (0, 0)]:
         t.RandomAffine(0, translate)(row)
     t.RandomAffine(0, (0.1, 0.1))(Image.fromarray(row))
+
+
+@pytest.mark.parametrize("mode", ["edge", "reflect", "symmetric"])
+@pytest.mark.parametrize("resample", ["nearest", "bilinear"])
+def test_borders_are_those_of_numpy(mode, resample):
+    image = noise((8, 10, 3))
+    moved = t.Affine(0, (0.3, 0.25), 1, 0, resample, padding_mode=mode)(image)
+    assert_array_equal(moved, np.pad(image, [(2, 0), (3, 0), (0, 0)], mode)[:8, :10])
+
+
+def test_quarter_turns():
+    config.set_seed(0)
+    image = noise((5, 8, 3))
+    turns = {t.RandomRotate90()(image).tobytes() for _ in range(40)}
+    assert turns == {np.rot90(image, count).tobytes() for count in range(4)}

@@ -125,7 +125,9 @@ class DatasetIterator:
     def _count_epoch(self) -> None:
         self._progress.epoch = max(self._progress.epoch, self._epoch + 1)
 
-    def _hand_over(self, array: Array) -> Array:
+    def _hand_over(self, array: Array) -> Array | list[Any]:
+        if array.dtype == object:  # A ragged column.
+            return list(map(self._hand_over, array))
         array = to_user(array)
         return np.asarray(array) if self._output_numpy else array if isinstance(array, Tensor) else array.view(Tensor)
 

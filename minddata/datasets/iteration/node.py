@@ -9,6 +9,7 @@ from minddata.core.errors import DataError
 from minddata.core.random import derive
 from minddata.core.transform import Specs
 from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.datasets.roles import Roles
 from minddata.engine.run.pool import Pool
 from minddata.engine.runtime import Runtime
 from minddata.kernels.seek_index import SeekIndex
@@ -76,12 +77,14 @@ class Node:
     repeats_rows = False
     shuffles = False
     class_indexing: dict[str, int] | None = None
+    roles: Roles | None = None
 
     def __init__(self, *inputs: "Node") -> None:
         self.inputs = inputs
         self.seek_index: SeekIndex = inputs[0].seek_index if inputs else SeekIndex()
         if inputs:
             self.columns, self.specs = inputs[0].columns, inputs[0].specs
+            self.roles = inputs[0].roles if all(node.roles == inputs[0].roles for node in inputs) else None
             self.indexed = all(node.indexed for node in inputs)
             self.endless = any(node.endless for node in inputs)
             self.batches |= any(node.batches for node in inputs)

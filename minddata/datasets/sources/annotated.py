@@ -16,6 +16,7 @@ from minddata import codecs
 from minddata.codecs.orientation import upright_size
 from minddata.core.arguments import boolean, checked, optional
 from minddata.core.errors import DataError
+from minddata.core.spec import TensorSpec
 from minddata.core.types import Array
 from minddata.datasets.sources.source import FileSource, read_file
 from minddata.engine.plan.canvas import Encoded
@@ -23,6 +24,8 @@ from minddata.engine.plan.values import File, bytes_of
 
 Size = tuple[int, int]
 
+BOXES, LABELS = TensorSpec("float32", (None, 4)), TensorSpec("int32", (None,))
+INSTANCES = TensorSpec("uint8", (None, None, None))
 EXIF_SEGMENT = re.compile(rb"(?<=\xff\xe1..)Exif(?=\0)", re.DOTALL)
 MAX_SIZES_CHECKED = 1000
 """Counting the photos of another size stops the pass, so of a larger dataset only so many are read for it."""
@@ -42,10 +45,10 @@ class AnnotatedPhotos(FileSource):
     def __len__(self) -> int:
         return len(self._sizes)
 
-    def photo(self, index: int, data: File) -> File:
+    def photo(self, index: int, data: File, *, warns: bool = True) -> File:
         if (header := _header(data)) is None:
             return data
-        if self._other_size(header, self._sizes[index]) and self._warnings_left.pop("size", False):
+        if warns and self._other_size(header, self._sizes[index]) and self._warnings_left.pop("size", False):
             self._warn_of_sizes(index)
         return self._as_annotated(index, data, header, self._sizes[index])
 
@@ -97,6 +100,15 @@ class AnnotatedPhotos(FileSource):
             "height). Use the images that were annotated, or correct the annotations.",
             stacklevel=1,
         )
+
+
+def keypoints_spec(joints: int) -> TensorSpec:
+    return TensorSpec("float32", (None, joints, 3))
+
+
+def decoded_size(data: File) -> Size:
+    header = _header(data) or codecs.probe(bytes_of(data))
+    return upright_size(header.height, header.width, header.orientation)
 
 
 def _header(data: File) -> codecs.Header | None:

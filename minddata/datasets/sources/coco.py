@@ -13,12 +13,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minddata.core.arguments import boolean, checked, one_of
+from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import read_only
 from minddata.core.types import Array, Values
 from minddata.datasets.options import DatasetCache
+from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
-from minddata.datasets.sources.annotated import AnnotatedPhotos, Size
+from minddata.datasets.sources import coco_instances
+from minddata.datasets.sources.annotated import (
+    BOXES,
+    INSTANCES,
+    LABELS,
+    AnnotatedPhotos,
+    Size,
+    decoded_size,
+    keypoints_spec,
+)
 from minddata.datasets.sources.base import (
     FILE_BYTES,
     IndexedDataset,
@@ -28,12 +39,12 @@ from minddata.datasets.sources.base import (
     names_checksum,
     read_text,
 )
+from minddata.datasets.sources.coco_instances import Annotations, Instances
+from minddata.datasets.sources.polygons import unpacked_runs
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.plan.values import File, Value
 
-Annotations = Sequence[dict[str, Any]]
-
-BOXES, POINTS = TensorSpec("float32", (None, 4)), TensorSpec("float32", (None, None))
+POINTS = TensorSpec("float32", (None, None))
 COUNTS = TensorSpec("uint32", (None, 1))
 TASKS = {
     "Detection": {"bbox": BOXES, "category_id": COUNTS, "iscrowd": COUNTS},
@@ -41,6 +52,12 @@ TASKS = {
     "Panoptic": {"bbox": BOXES, "category_id": COUNTS, "iscrowd": COUNTS, "area": COUNTS},
     "Keypoint": {"keypoints": POINTS, "num_keypoints": COUNTS},
     "Captioning": {"captions": TensorSpec(None, (None, 1))},
+    "Instances": {"boxes": BOXES, "labels": LABELS, "instances": INSTANCES, "iscrowd": LABELS},
+}
+ROLES: dict[str, Any] = {
+    **{name: name for name in ("image", "boxes", "labels", "instances", "keypoints")},
+    **dict.fromkeys(["category_id", "iscrowd", "area", "num_keypoints"], "labels"),
+    "bbox": "boxes",
 }
 FILE_NAME = {"_meta-filename": TensorSpec(None, ())}
 
@@ -48,7 +65,17 @@ FILE_NAME = {"_meta-filename": TensorSpec(None, ())}
 class _Image(NamedTuple):
     name: str
     size: Size | None
-    values: Values
+    values: Values | Instances | str
+    """For "Instances", text says what is wrong with them."""
+    identifier: Any
+
+
+class _Document(NamedTuple):
+    path: str
+    images: list[_Image]
+    classes: dict[str, Any]
+    joints: int | None
+    flip_pairs: tuple[tuple[int, int], ...]
 
 
 class CocoDataset(IndexedDataset):
@@ -56,6 +83,9 @@ class CocoDataset(IndexedDataset):
 
     Images without annotations are left out. `apply_orientation` says whether photos were annotated upright or as
     stored; by default the sizes in the annotation file tell.
+
+    "Instances" keeps every image, and gives `boxes` (xyxy), `labels`, `instances`, `iscrowd` and `image_id`, and with
+    `keypoints` those too.
     """
 
     def __init__(
@@ -75,42 +105,86 @@ class CocoDataset(IndexedDataset):
         decrypt: Callable[[str], bytes] | None = None,
         *,
         apply_orientation: bool | None = None,
+        keypoints: bool = False,
     ) -> None:
         root, task = existing_folder(dataset_dir), checked("task", task, one_of(TASKS))
         named = checked("extra_metadata", extra_metadata, boolean)
-        images, classes = _parse(os.fspath(annotation_file), task)
-        rows = decoded(Indexed(_Coco(root, task, images, classes, named, decrypt, apply_orientation)), decode)
+        if checked("keypoints", keypoints, boolean) and task != "Instances":
+            raise ValueError('keypoints=True is for task "Instances"')
+        document = _parse(os.fspath(annotation_file), task, keypoints)
+        source = (_CocoInstances if task == "Instances" else _Coco)(
+            root, task, document, named, decrypt, apply_orientation
+        )
+        rows = decoded(Indexed(source), decode)
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
 class _Coco(AnnotatedPhotos):
     def __init__(
-        self, root: str, task: str, images: list[_Image], classes: Any, named: bool, decrypt: Any, upright: bool | None
+        self, root: str, task: str, document: _Document, named: bool, decrypt: Any, upright: bool | None
     ) -> None:
-        fits_any_size = task == "Captioning"
+        fits_any_size, images = task == "Captioning", document.images
         super().__init__([None if fits_any_size else image.size for image in images], decrypt, fits_any_size or upright)
-        self._root, self._images, self._named, self.class_indexing = root, images, named, classes
-        self.columns = {"image": FILE_BYTES, **TASKS[task], **(FILE_NAME if named else {})}
+        self._root, self._document, self._named, self.class_indexing = root, document, named, document.classes
+        self.columns = {"image": FILE_BYTES, **TASKS[task], **self._later_columns(), **(FILE_NAME if named else {})}
+        if task != "Stuff":  # Its polygons and run lengths cannot be told apart, and so cannot be moved.
+            self.roles = Roles(ROLES, "xyxy" if task == "Instances" else "xywh", document.flip_pairs)
         self.fingerprint = f"CocoDataset({task}, listing {names_checksum(image.name for image in images)})"
 
+    def _later_columns(self) -> dict[str, TensorSpec]:
+        return {}
+
     def path(self, index: int) -> str:
-        return os.path.join(self._root, self._images[index].name)
+        return os.path.join(self._root, self._document.images[index].name)
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
-        name, _, values = self._images[index]
-        stem = [np.array(os.path.splitext(name)[0])] if self._named else []
-        return self.photo(index, content), *map(read_only, values), *stem
+        stem = [np.array(os.path.splitext(self._document.images[index].name)[0])] if self._named else []
+        return *self._annotated(index, content), *stem
+
+    def _annotated(self, index: int, content: File) -> tuple[Value, ...]:
+        values: Any = self._document.images[index].values
+        return self.photo(index, content), *map(read_only, values)
 
 
-def _parse(path: str, task: str) -> tuple[list[_Image], dict[str, list[int]]]:
-    text, where = read_text(path), "the file"
+class _CocoInstances(_Coco):
+    @functools.cached_property
+    def _identifiers(self) -> Array:
+        written = [image.identifier for image in self._document.images]
+        are_numbers = all(type(identifier) is int and abs(identifier) < 2**63 for identifier in written)
+        return read_only(np.array(written, np.int64) if are_numbers else np.array(list(map(str, written))))
+
+    def _later_columns(self) -> dict[str, TensorSpec]:
+        joints, dtype = self._document.joints, self._identifiers.dtype
+        keypoints = {} if joints is None else {"keypoints": keypoints_spec(joints)}
+        return {"image_id": TensorSpec(dtype if dtype.kind == "i" else None, ()), **keypoints}
+
+    def _annotated(self, index: int, content: File) -> tuple[Value, ...]:
+        image, photo = self._document.images[index], self.photo(index, content, warns=False)
+        size = decoded_size(photo)
+        try:
+            if not isinstance(image.values, Instances):
+                raise ValueError(image.values)
+            if image.size not in (None, size) and len(image.values.boxes):
+                raise ValueError(f"it says {image.size[1]} x {image.size[0]}, but the image is {size[1]} x {size[0]}")
+            return photo, *image.values.columns(size, self._identifiers[index, ...])
+        except ValueError as error:
+            raise DataError(f"in {self._document.path}: {error}") from None
+
+
+def _parse(path: str, task: str, has_keypoints: bool) -> _Document:
+    text, where, is_instances = read_text(path), "the file", task == "Instances"
     try:
-        document = json.loads(text, object_hook=functools.partial(_compact, TASKS[task]))
+        compact = coco_instances.compacted if is_instances else functools.partial(_compact, TASKS[task])
+        document = json.loads(text, object_hook=compact)
         del text  # It is as large as all that follows.
         by_image: dict[str, list[Any]] = defaultdict(list)
         images: dict[str, _Image] = {}
-        listed, annotations = document["images"], document["annotations"]
+        listed, annotations = (
+            document["images"],
+            document.get("annotations", []) if is_instances else document["annotations"],
+        )
         where = "an annotation"
+        joints = coco_instances.joint_count(annotations) if has_keypoints else None
         for annotation in annotations:
             by_image[str(annotation["image_id"])] += annotation["segments_info"] if task == "Panoptic" else [annotation]
         for image in listed:
@@ -118,15 +192,17 @@ def _parse(path: str, task: str) -> tuple[list[_Image], dict[str, list[int]]]:
             where, identifier = image["file_name"], str(image["id"])
             if identifier in images:
                 raise ValueError(f"its id, {identifier}, is that of another image too")
-            own = by_image.pop(identifier, None)
+            own = by_image.pop(identifier, [])
             size = (int(image["height"]), int(image["width"])) if image.get("height") and image.get("width") else None
-            values = tuple(_column(column, own) for column in TASKS[task]) if own else ()
-            images[identifier] = _Image(image["file_name"].replace("\\", "/"), size, values)
-        where = "a category"
-        classes = {
-            category["name"]: [_category_id(category["id"]), *([category["isthing"]] if task == "Panoptic" else [])]
-            for category in document.get("categories", ())
-        }
+            values: Any = (
+                coco_instances.instances_of(own, joints)
+                if is_instances
+                else own and tuple(_column(column, own) for column in TASKS[task])
+            )
+            images[identifier] = _Image(image["file_name"].replace("\\", "/"), size, values, image["id"])
+        where, categories = "a category", document.get("categories", ())
+        classes = {category["name"]: _class_of(category, task) for category in categories}
+        flip_pairs = coco_instances.flip_pairs(categories)
     except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"{path}: this is not valid JSON: {error}") from None
     except KeyError as error:
@@ -137,7 +213,13 @@ def _parse(path: str, task: str) -> tuple[list[_Image], dict[str, list[int]]]:
         raise ValueError(f"{path}: no image in it has an annotation")
     if by_image:
         warnings.warn(f"{path}: ignoring the annotations of {len(by_image):,} image(s) it does not list", stacklevel=3)
-    return annotated, classes
+    return _Document(path, annotated, classes, joints, flip_pairs)
+
+
+def _class_of(category: dict[str, Any], task: str) -> Any:
+    """MindSpore's tasks have a list."""
+    label = _category_id(category["id"])
+    return label if task == "Instances" else [label, *([category["isthing"]] if task == "Panoptic" else [])]
 
 
 def _category_id(written: Any) -> Any:
@@ -181,22 +263,7 @@ def _lines(segmentation: Any) -> Sequence[Sequence[float]]:
     if not isinstance(segmentation, dict):
         return list(segmentation)
     counts = segmentation["counts"]
-    return [_run_lengths(counts) if isinstance(counts, str) else counts]
-
-
-def _run_lengths(packed: str) -> list[int]:
-    """Each character holds 5 bits and whether more follow. From the fourth on, a run adds to the last but one."""
-    runs: list[int] = []
-    value = shift = 0
-    for character in packed:
-        bits = ord(character) - 48
-        value, shift = value | (bits & 31) << shift, shift + 5
-        if shift > 64:
-            raise ValueError("its run lengths are damaged")
-        if not bits & 32:
-            runs.append(value - ((bits & 16) << shift - 4) + (runs[-2] if len(runs) > 2 else 0))
-            value = shift = 0
-    return runs
+    return [unpacked_runs(counts) if isinstance(counts, str) else counts]
 
 
 def _padded(lines: Sequence[Sequence[float]]) -> Array:

@@ -11,6 +11,7 @@ from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec, looks_channels_first
 from minddata.core.tensor import from_user
 from minddata.core.types import Array
+from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.base import Catalog
 from minddata.engine.plan.canvas import Stretch
 from minddata.engine.plan.values import File, Value
@@ -28,6 +29,7 @@ class Source:
     fingerprint: str
     """Tells it from other sources. Saved iterator states hash this, so it cannot change."""
     class_indexing: dict[str, Any] | None = None
+    roles: Roles | None = None
     catalog = Catalog()
     is_users = False
     """Whether `read` runs a user's code, and so needs each row's key."""

@@ -14,8 +14,9 @@ from minddata.core.arguments import boolean, checked, one_of, optional, text
 from minddata.core.types import Values
 from minddata.datasets.listing.files import IMAGE_EXTENSIONS
 from minddata.datasets.options import DatasetCache
+from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
-from minddata.datasets.sources.annotated import AnnotatedPhotos, Size
+from minddata.datasets.sources.annotated import BOXES, AnnotatedPhotos, Size
 from minddata.datasets.sources.base import (
     FILE_BYTES,
     IndexedDataset,
@@ -27,7 +28,7 @@ from minddata.datasets.sources.base import (
     read_index,
     read_text,
 )
-from minddata.datasets.sources.coco import BOXES, COUNTS, FILE_NAME
+from minddata.datasets.sources.coco import COUNTS, FILE_NAME
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.plan.values import File, Value
 
@@ -35,6 +36,15 @@ TASKS = {
     "Segmentation": {"target": FILE_BYTES},
     "Detection": {"bbox": BOXES, "label": COUNTS, "difficult": COUNTS, "truncate": COUNTS},
 }
+ROLES = Roles(
+    {
+        "image": "image",
+        "target": "mask",
+        "bbox": "boxes",
+        **dict.fromkeys(["label", "difficult", "truncate"], "labels"),
+    },
+    "xywh",
+)
 FLAGS = {"": 0, "0": 0, "false": 0, "unspecified": 0, "1": 1, "true": 1}
 DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""")
 FLAGGED_NAME = re.compile(r"(.+?)\s+(?:-1|0|1)")
@@ -101,6 +111,8 @@ class VOCDataset(IndexedDataset):
 
 class _Voc(AnnotatedPhotos):
     """Without `parsed` annotations, it has masks."""
+
+    roles = ROLES
 
     def __init__(
         self, root: str, names: list[str], parsed: Any, classes: Any, named: bool, decrypt: Any, upright: bool | None

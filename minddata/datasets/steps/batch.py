@@ -17,6 +17,7 @@ from minddata.core.tensor import from_user, to_user, without_pil_mark
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.spans import Cursor, Span, regroup
+from minddata.datasets.roles import FOR_EACH_OBJECT
 from minddata.datasets.steps.columns import Columns, Wiring
 from minddata.datasets.steps.loading import guarded
 from minddata.datasets.steps.order import ENDLESS_ROUNDS
@@ -50,8 +51,11 @@ class BatchInfo:
 class Batch(Node):
     batches = computes = True
 
-    def __init__(self, node: Node, size: int | Callable[[BatchInfo], int], drop_remainder: bool) -> None:
+    def __init__(
+        self, node: Node, size: int | Callable[[BatchInfo], int], drop_remainder: bool, ragged: bool | Columns = False
+    ) -> None:
         super().__init__(node)
+        self._ragged = _ragged_columns(node, ragged)
         self.size = size if callable(size) else checked("batch_size", size, integer(1))
         self._drop_remainder = drop_remainder
         self._buffers: dict[str, Buffers] = defaultdict(Buffers)
@@ -87,7 +91,9 @@ class Batch(Node):
 
     def _begin(self, rows: Span, context: Context, info: BatchInfo, visit: int) -> tuple[Put, Callable[[], Row]]:
         """How to put each run of rows into a new batch, and how to finish that."""
-        collator = Collator(rows.length, {name: self._buffers[name] for name in self.columns})
+        collator = Collator(
+            rows.length, {name: None if name in self._ragged else self._buffers[name] for name in self.columns}
+        )
 
         def put(indices: range, visits: list[int]) -> None:
             backend, failures, left = context.runtime.backend, context.failed_blocks, list(indices)
@@ -117,7 +123,10 @@ class Batch(Node):
         size, rows = None if callable(self.size) else self.size, self.input.length()
         if size and not self._drop_remainder and not self.endless:
             size = None if rows is None else min(size, rows)
-        return tuple(with_leading_axis(spec, size) for spec in specs)
+        columns = zip(self.input.columns, specs, strict=True)
+        return tuple(
+            TensorSpec(object, (size,)) if name in self._ragged else with_leading_axis(x, size) for name, x in columns
+        )
 
     def is_even(self) -> bool:
         """Whether every batch is sure to have as many rows as the first."""
@@ -134,7 +143,17 @@ class Batch(Node):
 
     def fingerprint(self) -> str:
         size = "a function" if callable(self.size) else self.size
-        return f"batch({size}{', drop_remainder=True' * self._drop_remainder})"
+        ragged = f", ragged={self._ragged}" if self._ragged else ""
+        return f"batch({size}{', drop_remainder=True' * self._drop_remainder}{ragged})"
+
+
+def _ragged_columns(node: Node, ragged: bool | Columns) -> list[str]:
+    if not isinstance(ragged, bool):
+        return [node.columns[place] for place in node.places("batch: ragged", ragged)]
+    if ragged and not node.roles:
+        raise ValueError(f"batch: nothing says which of {', '.join(node.columns)} are ragged. Name them: ragged=[...]")
+    roles = node.roles.among(node.columns) if ragged and node.roles else {}
+    return [name for name, role in roles.items() if role in FOR_EACH_OBJECT]
 
 
 class _EditedBatch(Batch):

@@ -47,6 +47,7 @@ class Rename(Node):
             raise ValueError(f"rename: {len(places)} column(s) cannot take {len(names)} name(s)")
         renamed = dict(zip(places, names, strict=True))
         self.columns = column_names("rename", [renamed.get(place, name) for place, name in enumerate(node.columns)])
+        self.roles = node.roles and node.roles.renamed(dict(zip(node.columns, self.columns, strict=True)))
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         return self.input.spans(context, cursor)

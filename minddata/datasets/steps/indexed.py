@@ -24,7 +24,7 @@ class Indexed(Node):
         super().__init__()
         self.source = source
         self.columns, self.specs = tuple(source.columns), tuple(source.columns.values())
-        self.class_indexing, self.workers = source.class_indexing, source.workers
+        self.class_indexing, self.roles, self.workers = source.class_indexing, source.roles, source.workers
         self._count, self.has_user_code = len(source), source.is_users
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:

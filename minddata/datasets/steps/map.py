@@ -43,6 +43,8 @@ class Map(Node):
         if len(results) != len(self.wiring.outputs):
             raise ValueError(f"map: {self.wiring.mismatch(len(results))}")
         self.columns = self.wiring.columns
+        if node.roles and self.wiring.inputs != self.wiring.outputs:  # Nothing says what the new columns are.
+            self.roles = None if node.roles.among(self.wiring.inputs) else node.roles
         self.specs = self.wiring.put(node.specs, [replace(spec, pil=None) for spec in results])
         self._result = self.specs[self.columns.index(self.wiring.outputs[0])]
         maker = self._maker()

@@ -24,6 +24,8 @@ RESIZES = {
     "Pillow BILINEAR": functools.partial(T.Resize, interpolation=T.Inter.BILINEAR, antialias=True),
     "Pillow BICUBIC": functools.partial(T.Resize, interpolation=T.Inter.BICUBIC, antialias=True),
     "Pillow LANCZOS": functools.partial(T.Resize, interpolation=T.Inter.ANTIALIAS),
+    "OpenCV NEAREST": functools.partial(T.Resize, interpolation=T.Inter.NEAREST),
+    "Pillow NEAREST": functools.partial(T.Resize, interpolation=T.Inter.NEAREST, antialias=True),
 }
 FACTORS = 0.1, 0.7, 1.3, 1.5
 """With these many blends come to a half, where the order of the roundings shows."""
@@ -38,6 +40,7 @@ OTHERS: dict[str, list[Transform]] = {
     "auto contrast": [T.AutoContrast()],
     "equalize": [T.Equalize()],
     "NEAREST warp": [T.Rotate(33, fill_value=9), T.Affine(0, (0.25, 0), 2, 10)],
+    "BILINEAR warp": [T.Rotate(33, T.Inter.LINEAR, fill_value=9), T.Affine(0, (0.25, 0), 2, 10, T.Inter.LINEAR)],
 }
 
 

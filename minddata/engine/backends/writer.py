@@ -19,6 +19,8 @@ METHODS = {
     "Pillow BILINEAR": steps.PILLOW_BILINEAR,
     "Pillow BICUBIC": steps.PILLOW_BICUBIC,
     "Pillow LANCZOS": steps.PILLOW_LANCZOS,
+    "OpenCV NEAREST": steps.NEAREST,
+    "Pillow NEAREST": steps.PILLOW_NEAREST,
     "OpenCV brightness": steps.BRIGHTNESS,
     "OpenCV contrast": steps.CONTRAST,
     "OpenCV saturation": steps.SATURATION,
@@ -30,7 +32,8 @@ METHODS = {
     "Pillow contrast": steps.CONTRAST + BY_PILLOW,
     "Pillow saturation": steps.SATURATION + BY_PILLOW,
     "Pillow hue": steps.HUE + BY_PILLOW,
-    "OpenCV NEAREST warp": steps.WARP,
+    "OpenCV NEAREST warp": steps.NEAREST,
+    "OpenCV BILINEAR warp": steps.LINEAR,
 }
 
 
@@ -110,7 +113,8 @@ class Writer:
 
     def _warp(self, canvas: Canvas, stage: Projection, window: Rectangle) -> None:
         self._window(canvas, (0, 0, *canvas.size))
-        self.program.warp(stage.inverse[:6], stored_fill(canvas.table, stage.fill) or b"", window)
+        fill = stored_fill(canvas.table, stage.fill) or b""
+        self.program.warp(METHODS[stage.method or ""], stage.inverse[:6], fill, window)
 
 
 def _is_whole(window: Rectangle, canvas: Canvas) -> bool:

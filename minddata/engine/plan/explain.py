@@ -74,6 +74,15 @@ class _Trial(Planner):
     def spec(self) -> TensorSpec:
         return _spec(self.values[0])
 
+    def array(self) -> Array:
+        value = self.values[0]
+        return value if isinstance(value, np.ndarray) else np.asarray(_typical(self.spec()))
+
+    def beside(self, value: Value) -> "_Trial":
+        trial = _Trial((value,), self.backend)
+        trial.stages = self.stages
+        return trial
+
     def take(self, op: Transform, rng: RandomStream) -> None:
         self.taken += 1
         if self.taken > TRIAL_OPS:

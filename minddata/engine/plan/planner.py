@@ -20,7 +20,7 @@ from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.engine.plan.canvas import Backend, Canvas, Decoded, Encoded
 from minddata.engine.plan.table import identity
-from minddata.engine.plan.values import Value, bytes_of, to_array
+from minddata.engine.plan.values import Undecoded, Value, bytes_of, to_array
 from minddata.engine.profile import timed
 
 FILE = TensorSpec("uint8", (None,))
@@ -54,6 +54,12 @@ class Planner(Sample):
 
     def file(self) -> Array | None:
         return None if isinstance(self.values[0], Canvas) else bytes_of(self.values[0])
+
+    def array(self) -> Array:
+        return to_array(self.values[0])
+
+    def beside(self, value: Value) -> "Planner":
+        return Planner((to_array(value) if type(value) is Undecoded else value,), self.backend, self.on_plain)
 
     def take(self, op: Transform, rng: RandomStream) -> None:
         value, canvas = self.values[0], None
@@ -93,12 +99,10 @@ class Planner(Sample):
 
     def results(self) -> tuple[Value, ...]:
         """Without the PIL mark, which ends with its chain as it ends with its `map` in MindSpore."""
-        values = self.values
-        if type(canvas := values[0]) is not Canvas or len(values) > 1:
-            return tuple(without_pil_mark(value) if isinstance(value, np.ndarray) else value for value in values)
-        if canvas.table.spec.pil:
-            canvas.table = canvas.table.without_pil_mark
-        return values
+        for value in self.values:
+            if type(value) is Canvas and value.table.spec.pil:
+                value.table = value.table.without_pil_mark
+        return tuple([without_pil_mark(value) if isinstance(value, np.ndarray) else value for value in self.values])
 
 
 def _opened(file: Any, op: Transform, backend: Backend) -> Canvas | None:

@@ -19,16 +19,18 @@ from minddata.engine.run.rows import Block, Loading, Row, finished, named, unwra
 
 
 class Collator:
-    """Workers `put` runs of rows in any order. `buffers` has the memory for each column, by its name."""
+    """Workers `put` runs of rows in any order. `buffers` has the memory for each column, or None for a list."""
 
-    def __init__(self, count: int, buffers: Mapping[str, Buffers]) -> None:
-        self._stacks = [Stack(name, [None] * count, memory) for name, memory in buffers.items()]
+    def __init__(self, count: int, buffers: Mapping[str, Buffers | None]) -> None:
+        self._stacks = [
+            Stack(name, [None] * count, memory) if memory else _List(count) for name, memory in buffers.items()
+        ]
         self._origins = [""] * count
 
     def put_block(self, indices: range, block: Block) -> list[int]:
         """Returns the indices that are left to `put`."""
         places, done = block.places + indices.start, np.zeros(len(indices), bool)
-        done[block.places] = all(map(Stack.takes, self._stacks, block.values))
+        done[block.places] = all(stack.takes(value) for stack, value in zip(self._stacks, block.values, strict=True))
         for stack, value in zip(self._stacks, block.values, strict=True) if done.any() else ():
             done[block.places[stack.put_block(places, value)]] = False
         self._origins[places[0]] = block.origin
@@ -141,6 +143,22 @@ class Stack:
         return DataError(cause, op="batch")
 
 
+class _List(Stack):
+    """A ragged column. Until the user gets it, it is an array of arrays."""
+
+    def __init__(self, count: int) -> None:
+        self._arrays = np.empty(count, object)
+
+    def put(self, index: int, value: Value, painter: Painter) -> None:
+        self._arrays[index] = painter.array(index, value)
+
+    def takes(self, block: Value) -> bool:
+        return False
+
+    def finish(self, origins: Sequence[str]) -> Array:
+        return self._arrays
+
+
 def _facts(row: Any) -> tuple[Any, ...]:
     return row.shape, row.dtype, getattr(row, "quantization", None)
 
@@ -150,6 +168,8 @@ def _way_to_one_shape(*rows: Any) -> str:
         return "Decode first if these are files, or use padded_batch"
     sizes = {row.shape[-2:] if getattr(row, "layout", None) == "CHW" else row.shape[:2] for row in rows}
     way_out = "Resize or crop first, or use padded_batch"
+    if len({row.shape[1:] for row in rows}) == 1 and (len(rows[0].shape) == 1 or rows[0].shape[1] <= 8):
+        return f"{way_out}. If it has a row for each object, use ragged=True"
     if [len(size) for size in sizes] == [2, 2] and len(short := set(map(min, sizes))) == 1:
         return f"{way_out}. Resize with one number keeps the aspect, unlike Resize({(*short, *short)})"
     return way_out

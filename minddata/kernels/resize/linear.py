@@ -1,18 +1,20 @@
 """OpenCV's bilinear resize of uint8, bit for bit: each output pixel blends two pixels in each of two rows.
 
 Rows are blended across as they are read, and the last two are kept. One shuffle picks the pairs of pixels for eight
-results out of 16 bytes. Where those lie further apart, they are picked in several *pieces*.
+results out of 16 bytes. Where those lie further apart, they are picked in several *pieces*. The nearest
+pixel is such a blend too, with all the weight on one side.
 """
 
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, int64_at, records_of, uint8_at
+from minddata.kernels.compiler.arrays import Record, int64_at, records_of, to_fixed_tuple, uint8_at
 from minddata.kernels.compiler.instructions import multiply_high, multiply_pairs, pack, pick_bytes, runs
-from minddata.kernels.compiler.parts import compact, inlined, part, raising
+from minddata.kernels.compiler.parts import compact, part, raising
 from minddata.kernels.compiler.system import set_bytes
 from minddata.kernels.compiler.vectors import Vector, cases, join, loop, vector_code
 from minddata.kernels.image import RESIZED, image_at, memory_beside, new_image, source_row, spare_rows
+from minddata.kernels.program import LINEAR, NEAREST, PILLOW_NEAREST
 from minddata.kernels.resize import NOT_COVERED, Geometry
 
 ONE = 1 << 11  # A weight of 1.
@@ -31,51 +33,63 @@ RESIZER = np.dtype(
         ("blended", "i8", 2),  # The addresses of an even and an odd source row, after the blend across.
         ("held", "i8", 2),  # Their numbers.
         ("ties_to_even", "i8"),
-        ("source_top", "i8"),
-        ("top", "i8"),
-        ("height", "i8"),
-        ("scale", "f8"),
+        ("rows", "i8"),
     ]
 )
 RESIZER_BYTES = RESIZER.itemsize
 resizer_at = records_of(RESIZER)
 
 
-@inlined
-def _scale(size: int, resized_size: int) -> float:
-    return 1.0 / (resized_size / size)
-
-
-@inlined
-def _taps(scale: float, index: int) -> tuple[int, int, int]:
-    """The first of an output pixel's two source pixels on one axis, which may be -1, and the weights of both."""
-    position = np.float32((index + 0.5) * scale - 0.5)
-    first = np.floor(position)
-    fraction = position - first
-    return int(first), int(np.rint((np.float32(1) - fraction) * ONE)), int(np.rint(fraction * ONE))
-
-
-@inlined
-def _rows(resizer: Record, y: int) -> tuple[int, int, int, int]:
-    """Two rows of the source, and their weights. Past an edge, OpenCV reweights columns but only repeats rows."""
-    first, upper_weight, lower_weight = _taps(resizer.scale, resizer.top + y)
-    upper = max(first, 0)
-    lower = min(first + 1, resizer.height - 1) if lower_weight else upper
-    return upper - resizer.source_top, lower - resizer.source_top, upper_weight, lower_weight
+@compact
+def _taps(
+    image: Record, method: int, size: int, resized_size: int, start: int, count: int, length: int
+) -> tuple[Array]:
+    """For `length` results on one axis, the last of `count` repeated: the first source pixel, and two weights."""
+    taps = int64_at(memory_beside(image, 24 * length), 3 * length)
+    scale, stride = 1.0 / (resized_size / size), np.float64(np.float32(size)) / resized_size
+    place = stride / 2
+    for _ in range(start if method == PILLOW_NEAREST else 0):  # Pillow adds its way along, and so rounds at each pixel.
+        place += stride
+    for index in range(length):
+        own = start + min(index, count - 1)
+        first, weight, second_weight = min(int(own * scale if method == NEAREST else place), size - 1), ONE, 0
+        if method == LINEAR:
+            position = np.float32((own + 0.5) * scale - 0.5)
+            fraction = position - np.floor(position)
+            first = int(np.floor(position))
+            weight, second_weight = int(np.rint((np.float32(1) - fraction) * ONE)), int(np.rint(fraction * ONE))
+        taps[3 * index], taps[3 * index + 1], taps[3 * index + 2] = first, weight, second_weight
+        place += stride if index < count - 1 else 0.0
+    return (taps,)
 
 
 @raising
-def _columns(source: Record, geometry: Geometry, columns: Array) -> None:
-    """Three words for each result: its first source pixel, and both weights."""
+def _columns(source: Record, geometry: Geometry, method: int, length: int) -> tuple[Array]:
     _, source_left, _, width, _, resized_width, _, left, _, out_width = geometry
-    scale = _scale(width, resized_width)
-    for x in range(len(columns) // 3):
-        first, first_weight, second_weight = _taps(scale, left + min(x, out_width - 1))
-        if not 0 <= first < width - 1:
-            first, first_weight, second_weight = max(first, 0), ONE, 0
-        if first < source_left or first + (second_weight > 0) >= source_left + source.width:
+    (columns,) = _taps(source, method, width, resized_width, left, out_width, length)
+    for at in range(0, len(columns), 3):
+        if not 0 <= columns[at] < width - 1:  # Past an edge, OpenCV reweights columns but only repeats rows.
+            columns[at], columns[at + 1], columns[at + 2] = max(columns[at], 0), ONE, 0
+        columns[at] -= source_left
+        if columns[at] < 0 or columns[at] + (columns[at + 2] > 0) >= source.width:
             raise ValueError(NOT_COVERED)
-        columns[3 * x], columns[3 * x + 1], columns[3 * x + 2] = first - source_left, first_weight, second_weight
+    return (columns,)
+
+
+@raising
+def _rows(source: Record, geometry: Geometry, method: int) -> int:
+    """The address of four words for each result: two rows of the source, and their weights."""
+    source_top, _, height, _, resized_height, _, top, _, out_height, _ = geometry
+    (taps,) = _taps(source, method, height, resized_height, top, out_height, out_height)
+    address = memory_beside(source, 32 * out_height)
+    rows = int64_at(address, 4 * out_height)
+    for y in range(out_height):
+        upper = max(taps[3 * y], 0) - source_top
+        lower = min(taps[3 * y] + 1, height - 1) - source_top if taps[3 * y + 2] else upper
+        if upper < 0 or lower >= source.height:
+            raise ValueError(NOT_COVERED)
+        rows[4 * y], rows[4 * y + 1], rows[4 * y + 2], rows[4 * y + 3] = upper, lower, taps[3 * y + 1], taps[3 * y + 2]
+    return address
 
 
 @compact
@@ -103,25 +117,21 @@ def _lay_out(columns: Array, pieces: int, address: int, size: int) -> None:
             taps[piece + place] = columns[3 * x] - offset + side
 
 
-@raising
-def resize_linear(source: Record, geometry: Geometry) -> Record:
+@compact
+def resize_linear(source: Record, geometry: Geometry, method: int) -> Record:
     """See `Program.resize`. The source is one that `source_row` reads."""
-    source_top, _, height, width, resized_height, resized_width, top, _, out_height, out_width = geometry
+    _, _, height, width, resized_height, resized_width, _, _, out_height, out_width = geometry
     image = new_image(source.side, source.other_side, RESIZED, out_height, out_width, source.channels)
     image.start = memory_beside(image, RESIZER_BYTES)
     resizer = resizer_at(image.start)
     resizer.source, resizer.spare = source.address, spare_rows(source, 1)
-    resizer.source_top, resizer.top, resizer.height = source_top, top, height
-    resizer.scale = _scale(height, resized_height)
-    if _rows(resizer, 0)[0] < 0 or _rows(resizer, out_height - 1)[1] >= source.height:
-        raise ValueError(NOT_COVERED)
+    resizer.rows = _rows(source, geometry, method)
     # OpenCV halves an image by averaging. That gives the same pixels, but for ties where the channels are unusual.
-    is_halved = height == 2 * resized_height and width == 2 * resized_width
+    is_halved = method == LINEAR and height == 2 * resized_height and width == 2 * resized_width
     resizer.ties_to_even = is_halved and (source.channels == 2 or source.channels > 4)
     for parity in range(2):
         resizer.blended[parity], resizer.held[parity] = spare_rows(image, 2), -1
-    columns = int64_at(memory_beside(image, 24 * image.step), 3 * image.step)
-    _columns(source, geometry, columns)
+    (columns,) = _columns(source, geometry, method, image.step)
     resizer.pieces = _count_pieces(columns)
     size = image.step // GROUP * (PIECES + resizer.pieces * PIECE_BYTES)
     resizer.taps = memory_beside(image, size)
@@ -178,7 +188,7 @@ def _blended_row(image: Record, y: int) -> int:
 @part
 def resized_row(image: Record, y: int, out: int) -> int:
     resizer = resizer_at(image.start)
-    upper, lower, upper_weight, lower_weight = _rows(resizer, y)
+    upper, lower, upper_weight, lower_weight = to_fixed_tuple(int64_at(resizer.rows + 32 * y, 4), 4)
     upper, lower = _blended_row(image, upper), _blended_row(image, lower)
     _blend_down(upper, lower, upper_weight, lower_weight, resizer.ties_to_even, out, image.channels * image.step)
     return out

@@ -1,4 +1,7 @@
-"""Move boxes and points by a matrix. Boxes here are rows of float64 (left, top, right, bottom)."""
+"""Move boxes and points. Boxes here are rows of float64 (left, top, right, bottom).
+
+On its way a box is an *outline*: the corners of what is left of it, of which the last is repeated to fill an array.
+"""
 
 from typing import Literal
 
@@ -10,6 +13,10 @@ BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yolo"]
 SLIVER = 1e-3
 """A box narrower than this many pixels is what rounding left of nothing."""
 CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]
+POINTS_ALONG_A_SIDE = 24
+"""Where lines bend."""
+
+Point = list[float]
 
 
 def to_corners(boxes: Array, box_format: BoxFormat, size: tuple[int, int]) -> Array:
@@ -44,33 +51,58 @@ def move_points(points: Array, matrix: Array) -> Array:
     return result
 
 
-def move_boxes(boxes: Array, matrix: Array, size: tuple[int, int]) -> tuple[Array, Array]:
-    """The tightest box around what an image of `size` still shows of each box, and whether that is anything."""
+def outlines_of(boxes: Array) -> Array:
+    return boxes[:, CORNERS]
+
+
+def framed(outlines: Array) -> Array:
+    return np.concatenate([outlines.min(1), outlines.max(1)], 1)
+
+
+def areas(outlines: Array) -> Array:
+    x, y = outlines[..., 0], outlines[..., 1]
+    result: Array = abs((x * np.roll(y, 1, 1) - y * np.roll(x, 1, 1)).sum(1)) / 2
+    return result
+
+
+def with_more_points(outlines: Array) -> Array:
+    if outlines.shape[1] >= POINTS_ALONG_A_SIDE:
+        return outlines
+    shares = np.arange(POINTS_ALONG_A_SIDE)[:, None] / POINTS_ALONG_A_SIDE
+    points: Array = outlines[:, :, None] + (np.roll(outlines, -1, 1) - outlines)[:, :, None] * shares
+    return points.reshape(len(outlines), -1, 2)
+
+
+def shown(outlines: Array, matrix: Array, size: tuple[int, int], *, are_upright: bool) -> Array:
+    """What an image of `size` still shows of each outline, once the matrix has moved it."""
     height, width = size
-    outlines = boxes[:, CORNERS] @ matrix[:, :2].T + matrix[:, 2]
-    corners = move_points(boxes[:, CORNERS], matrix)
-    moved = np.hstack([corners.min(1), corners.max(1)])
-    if matrix[0, 1] or matrix[1, 0] or matrix[2, :2].any():
-        # A tilted box is cut before it is framed. Each edge of the image is a line (a, b, c) with the inside above 0.
-        edges = np.array([[1, 0, 0], [0, 1, 0], [-1, 0, width], [0, -1, height]])
-        for index in np.flatnonzero((outlines @ edges.T < 0).any((1, 2))):
-            # A perspective also shows what lies behind its horizon, where the signs are the other way round.
-            shown = np.array([*_cut(outlines[index], edges), *_cut(-outlines[index], edges)]).reshape(-1, 3)
-            points = shown[:, :2] / shown[:, 2:]
-            moved[index] = [*points.min(0), *points.max(0)] if len(points) else 0
-    moved = moved.clip(0, (width, height) * 2)
-    return moved, (moved[:, 2:] - moved[:, :2] > SLIVER).all(1)
+    moved = move_points(outlines, matrix)
+    if not are_upright:  # Clipping each corner would be right only for a box along the axes.
+        # Each edge of the image is a line (a, b, c) with the inside above 0.
+        edges, corners = (
+            [[1, 0, 0], [0, 1, 0], [-1, 0, width], [0, -1, height]],
+            outlines @ matrix[:, :2].T + matrix[:, 2],
+        )
+        # A perspective also shows what lies behind its horizon, where the signs are the other way round.
+        signs = (1, -1) if matrix[2, :2].any() or matrix[2, 2] < 0 else (1,)
+        for index in np.flatnonzero((corners @ np.transpose(edges) < 0).any((1, 2))):
+            left = [point for sign in signs for point in _cut((sign * corners[index]).tolist(), edges)]
+            points = [(x / w, y / w) for x, y, w in left] or [(0, 0)]
+            if len(points) > moved.shape[1]:
+                moved = np.concatenate([moved, moved[:, -1:].repeat(len(points) - moved.shape[1], 1)], 1)
+            moved[index] = points + points[-1:] * (moved.shape[1] - len(points))
+    return np.minimum(np.maximum(moved, 0), (width, height))
 
 
-def _cut(outline: Array, edges: Array) -> list[Array]:
-    """The part of a convex outline inside every edge (Sutherland and Hodgman's method)."""
-    points = list(outline)
-    for edge in edges:
-        heights, kept = [float(point @ edge) for point in points], []
+def _cut(points: list[Point], edges: list[list[int]]) -> list[Point]:
+    """The part of an outline inside every edge (Sutherland and Hodgman's method)."""
+    for a, b, c in edges:
+        heights, kept = [a * x + b * y + c * w for x, y, w in points], []
         for index, (point, height) in enumerate(zip(points, heights, strict=True)):
             before, height_before = points[index - 1], heights[index - 1]
             if (height < 0) != (height_before < 0):
-                kept.append(before + (point - before) * (height_before / (height_before - height)))
+                share = height_before / (height_before - height)
+                kept.append([start + (end - start) * share for start, end in zip(before, point, strict=True)])
             if height >= 0:
                 kept.append(point)
         points = kept

@@ -8,7 +8,7 @@ import numpy as np
 
 from minddata.core.arguments import Count, Fill, Probability, Size
 from minddata.core.composite import Composite, Op
-from minddata.core.ops import draws
+from minddata.core.ops import Sample, draws
 from minddata.core.random import RandomStream, current_stream
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import spec_of
@@ -37,7 +37,7 @@ class _ByArrayRules(Composite):
 class _WithBBox(Transform):
     """`Together` around `_op`, which takes the same fields."""
 
-    _keeps_range = True
+    _keeps_range = _leads = True
 
     _op: ClassVar[type[Transform]]
 
@@ -53,6 +53,9 @@ class _WithBBox(Transform):
 
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         return self._together._apply(values, rng)
+
+    def _led(self, sample: Sample, rng: RandomStream) -> Values:
+        return self._together._led(sample, rng)
 
     def _infer(self, specs: Specs) -> Specs:
         return self._together._infer(specs)

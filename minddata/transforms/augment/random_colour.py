@@ -59,7 +59,7 @@ Jitter = Annotated[Any, _around(1.0, 0.0, MAX_FACTOR)]
 Factors = Annotated[Sequence[float], interval(number(0, MAX_FACTOR))]
 
 
-class _RandomColourOp(RandomTransform, register=False):
+class RandomColourOp(RandomTransform, register=False):
     _plain: ClassVar[type[ColourOp]]
     """The op that this one chooses, which says what images it takes."""
 
@@ -93,7 +93,7 @@ class _OneForEach(ColourOp):
         return Recolouring(methods[self.choices], self.choices.choose([stage.amount for stage in stages]))
 
 
-class RandomColorAdjust(_RandomColourOp):
+class RandomColorAdjust(RandomColourOp):
     """Change brightness, contrast, saturation and hue by random amounts, in a random order.
 
     Each takes a (low, high) range, or one number: 0.4 means (0.6, 1.4), and for `hue` (-0.4, 0.4).
@@ -128,7 +128,7 @@ class RandomColorAdjust(_RandomColourOp):
         return (AdjustBrightness if only_brightness else AdjustHue).output_spec(x)
 
 
-class RandomColor(_RandomColourOp):
+class RandomColor(RandomColourOp):
     """`AdjustSaturation` by a factor from the range `degrees`.
 
     >>> RandomColor((0, 0))(np.uint8([[[255, 0, 0]]])).tolist()
@@ -143,7 +143,7 @@ class RandomColor(_RandomColourOp):
         return [AdjustSaturation._of(saturation_factor=rng.uniform(*self.degrees))]
 
 
-class RandomSharpness(_RandomColourOp):
+class RandomSharpness(RandomColourOp):
     """`AdjustSharpness` by a factor from the range `degrees`.
 
     >>> RandomSharpness((0, 0))(np.uint8([[0, 0, 0], [0, 130, 0], [0, 0, 0]]))[1].tolist()
@@ -158,7 +158,7 @@ class RandomSharpness(_RandomColourOp):
         return [AdjustSharpness._of(sharpness_factor=rng.uniform(*self.degrees))]
 
 
-class RandomAdjustSharpness(_RandomColourOp):
+class RandomAdjustSharpness(RandomColourOp):
     """`AdjustSharpness(degree)` with probability `prob`.
 
     >>> RandomAdjustSharpness(0, 1.0)(np.uint8([[0, 0, 0], [0, 130, 0], [0, 0, 0]]))[1].tolist()
@@ -174,7 +174,7 @@ class RandomAdjustSharpness(_RandomColourOp):
         return [AdjustSharpness._of(sharpness_factor=self.degree)] if rng.chance(self.prob) else []
 
 
-class RandomAutoContrast(_RandomColourOp):
+class RandomAutoContrast(RandomColourOp):
     """`AutoContrast(cutoff, ignore)` with probability `prob`.
 
     >>> RandomAutoContrast(prob=1.0)(np.uint8([[100, 151]])).tolist()
@@ -192,7 +192,7 @@ class RandomAutoContrast(_RandomColourOp):
         return by_array_rules([op], x) if rng.chance(self.prob) else []
 
 
-class RandomEqualize(_RandomColourOp):
+class RandomEqualize(RandomColourOp):
     """`Equalize` with probability `prob`.
 
     >>> RandomEqualize(1.0)(np.uint8([[10, 11, 12, 90]])).tolist()
@@ -207,7 +207,7 @@ class RandomEqualize(_RandomColourOp):
         return by_array_rules([Equalize._of()], x) if rng.chance(self.prob) else []
 
 
-class RandomInvert(_RandomColourOp):
+class RandomInvert(RandomColourOp):
     """`Invert` with probability `prob`.
 
     >>> RandomInvert(1.0)(np.uint8([[0, 200]])).tolist()
@@ -222,7 +222,7 @@ class RandomInvert(_RandomColourOp):
         return [Invert._of()] if rng.chance(self.prob) else []
 
 
-class RandomGrayscale(_RandomColourOp):
+class RandomGrayscale(RandomColourOp):
     """Take the colour out of an image with probability `prob`. It keeps its channels.
 
     >>> RandomGrayscale(1.0)(np.uint8([[[255, 0, 0]]])).tolist()
@@ -237,7 +237,7 @@ class RandomGrayscale(_RandomColourOp):
         return [AdjustSaturation._of(saturation_factor=0.0)] if rng.chance(self.prob) else []
 
 
-class RandomPosterize(_RandomColourOp):
+class RandomPosterize(RandomColourOp):
     """`Posterize` to a number of bits from the range `bits`, both ends included.
 
     >>> RandomPosterize(2)(np.uint8([[63, 200]])).tolist()
@@ -253,7 +253,7 @@ class RandomPosterize(_RandomColourOp):
         return [Posterize._of(bits=low + rng.integer(high - low + 1))]
 
 
-class RandomSolarize(_RandomColourOp):
+class RandomSolarize(RandomColourOp):
     """`Solarize` between two levels, each drawn from the range `threshold`.
 
     >>> RandomSolarize((128, 128))(np.uint8([[100, 200]])).tolist()
@@ -284,7 +284,7 @@ class _AddLight(ColourOp):
         return cv2.subtract(cv2.add(as_rows(x), up), down).reshape(x.shape)
 
 
-class RandomLighting(_RandomColourOp):
+class RandomLighting(RandomColourOp):
     """Add AlexNet's lighting noise: ImageNet's principal colours, each weighted by a normal draw of deviation `alpha`.
 
     >>> RandomLighting(0)(np.uint8([[[10, 20, 30]]])).tolist()

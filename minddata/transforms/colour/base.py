@@ -81,7 +81,8 @@ def check_dtype(x: TensorSpec, dtypes: tuple[np.dtype[Any], ...] = INTEGERS + FL
     if real_values(x).dtype is None or x.dtype in dtypes:
         return
     way_out = "Put it before ToTensor, Normalize and Rescale" if x.dtype in FLOATS else "Put TypeCast first"
-    raise ValueError(f"takes {', '.join(map(str, dtypes[:-1]))} or {dtypes[-1]} pixels, not {x.dtype}. {way_out}")
+    taken = " or ".join(filter(None, [", ".join(map(str, dtypes[:-1])), str(dtypes[-1])]))
+    raise ValueError(f"takes {taken} pixels, not {x.dtype}. {way_out}")
 
 
 def for_opencv(x: Array) -> Array:

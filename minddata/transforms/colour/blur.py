@@ -36,7 +36,7 @@ class GaussianBlur(ColourOp):
         size = pair(self.kernel_size)
         given = self.sigma if isinstance(self.sigma, Sequence) else [self.sigma]
         sigmas = [sigma or 0.15 * side + 0.35 for sigma, side in zip(given, size, strict=False)]
-        return _filter(lambda image: cv2.GaussianBlur(image, size, sigmaX=sigmas[0], sigmaY=sigmas[-1]), x)
+        return filtered(lambda image: cv2.GaussianBlur(image, size, sigmaX=sigmas[0], sigmaY=sigmas[-1]), x)
 
 
 class AdjustSharpness(ColourOp):
@@ -50,12 +50,12 @@ class AdjustSharpness(ColourOp):
 
     def _recolour(self, x: Array) -> Array:
         smooth = x.copy()
-        smooth[1:-1, 1:-1] = _filter(lambda image: cv2.filter2D(image, -1, SMOOTH), x)[1:-1, 1:-1]
+        smooth[1:-1, 1:-1] = filtered(lambda image: cv2.filter2D(image, -1, SMOOTH), x)[1:-1, 1:-1]
         return blend(smooth, x, self.sharpness_factor, base_last=True)
 
     def _stage(self, x: Picture) -> Stage:
         return self._recolouring(x, "sharpness", self.sharpness_factor)
 
 
-def _filter(function: Callable[[Array], Array], x: Array) -> Array:
+def filtered(function: Callable[[Array], Array], x: Array) -> Array:
     return function(x).reshape(x.shape) if x.shape[2] <= 4 else each_channel(function, x)

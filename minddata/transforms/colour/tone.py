@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image, ImageOps
 
-from minddata.core.arguments import Check, integer, interval, is_sequence, number
+from minddata.core.arguments import Check, integer, interval, is_sequence, number, one_or, pair
 from minddata.core.stages import Picture, Stage
 from minddata.core.types import Array
 from minddata.transforms.colour.base import INTEGERS, ColourOp, each_channel, look_up, white
@@ -137,6 +137,33 @@ class Equalize(ColourOp):
 
     def _stage(self, x: Picture) -> Stage:
         return self._recolouring(x, "equalize")
+
+
+class CLAHE(ColourOp):
+    """Equalize each of `tile_grid_size` (rows, columns) tiles, by at most `clip_limit`. Colours keep their tint.
+
+    >>> CLAHE(40, 1)(np.uint8([[10, 11, 12, 90]])).tolist()
+    [[64, 128, 191, 255]]
+    """
+
+    _dtypes: ClassVar[Any] = INTEGERS
+    _needs_rgb: ClassVar[bool] = True
+
+    clip_limit: Annotated[float, number(0, 65536, above=True)] = 4.0
+    tile_grid_size: Annotated[int | Sequence[int], one_or(integer(1, 64), 2)] = 8
+
+    def _recolour(self, x: Array) -> Array:
+        equalized = cv2.createCLAHE(self.clip_limit, pair(self.tile_grid_size)[::-1]).apply
+        if x.shape[2] == 1:
+            return equalized(x).reshape(x.shape)
+        # OpenCV has no Lab of 16 bits.
+        there, back = (
+            (cv2.COLOR_RGB2Lab, cv2.COLOR_Lab2RGB)
+            if x.dtype == np.uint8
+            else (cv2.COLOR_RGB2YCrCb, cv2.COLOR_YCrCb2RGB)
+        )
+        light, *tint = cv2.split(cv2.cvtColor(x, there))
+        return cv2.cvtColor(cv2.merge([equalized(light), *tint]), back)
 
 
 def _equalize_uint16(plane: Array) -> Array:

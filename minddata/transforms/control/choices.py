@@ -1,7 +1,9 @@
 """Ops that choose among the ops they are given."""
 
+import bisect
 import itertools
 from collections.abc import Iterable, Sequence
+from dataclasses import KW_ONLY
 from typing import Annotated, Any
 
 from minddata.core.arguments import Count, Probability, is_sequence, number, sequence
@@ -66,19 +68,30 @@ class RandomApply(_Chooser):
 
 
 class RandomChoice(_Chooser):
-    """Run one of the ops, each as likely as any other.
+    """Run one of the ops: each as likely as any other, or in proportion to its place in `weights`.
 
     >>> RandomChoice([abs, np.negative])([-4]).tolist()
     [4]
     """
 
     transforms: SomeOps
+    _: KW_ONLY
+    weights: Annotated[Sequence[float], sequence(number(0, 1e30))] | None = None
+
+    def _check(self) -> None:
+        if self.weights and not (len(self.weights) == len(self.transforms) and any(self.weights)):
+            raise ValueError(f"weights must have a number for each of the {len(self.transforms)} ops, not all 0")
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> OpList:
-        return [rng.choice(self.transforms)]
+        if not self.weights:
+            return [rng.choice(self.transforms)]
+        ends = list(itertools.accumulate(self.weights))
+        return [self.transforms[bisect.bisect(ends, rng.uniform(), key=lambda end: end / ends[-1])]]
 
     def _chains(self, x: TensorSpec) -> Iterable[OpList]:
-        return [[op] for op in self.transforms]
+        return [
+            [op] for op, weight in zip(self.transforms, self.weights or itertools.repeat(1), strict=False) if weight
+        ]
 
 
 class RandomOrder(_Chooser):

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 
 from minddata.core.composite import Composite, Ops, infer_all
-from minddata.core.ops import apply_all, range_after
+from minddata.core.ops import apply_all, parts, range_after
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Specs, Transform
@@ -12,6 +12,8 @@ from minddata.core.types import Values
 from minddata.core.value_range import ValueRange
 from minddata.transforms.control.draft import link_drafts
 from minddata.transforms.control.outcomes import Nesting
+from minddata.transforms.geometry.crop import RandomCropDecodeResize
+from minddata.transforms.values.decode import Decode
 
 
 class Compose(Nesting, Composite):
@@ -39,6 +41,10 @@ class Compose(Nesting, Composite):
 
     def _infer(self, specs: Specs) -> Specs | None:
         return infer_all(self.transforms, specs)
+
+
+def decodes(ops: Sequence[Transform]) -> bool:
+    return any(isinstance(part, Decode | RandomCropDecodeResize) for part in parts(ops))
 
 
 def flatten(ops: Sequence[Transform]) -> tuple[Transform, ...]:

@@ -6,10 +6,11 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
-from minddata.core.arguments import MAX_SIDE, Fill, Size, integer, number, pair
-from minddata.core.composite import Composite
+from minddata.core.arguments import MAX_SIDE, Fill, Size, integer, interval, number, pair
+from minddata.core.composite import Composite, RandomTransform
 from minddata.core.random import RandomStream
-from minddata.core.spec import TensorSpec
+from minddata.core.spec import TensorSpec, merged
+from minddata.core.stages import Margins, Picture
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array, Values
@@ -56,6 +57,28 @@ class ResizeBy(_ResizeTo):
 
     def _target(self, height: int, width: int) -> tuple[int, int]:
         return int(height * self.factor + 0.5), int(width * self.factor + 0.5)
+
+
+class RandomScale(RandomTransform):
+    """`ResizeBy` a factor from the range `scale`.
+
+    >>> RandomScale((2, 2))(np.zeros((4, 7), np.uint8)).shape
+    (8, 14)
+    """
+
+    scale: Annotated[Sequence[float], interval(number(0, MAX_SIDE, above=True))] = (0.9, 1.1)
+    interpolation: Inter = Inter.BILINEAR
+    _: KW_ONLY
+    antialias: bool = False
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return [self._resize(rng.uniform(*self.scale))]
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        return merged(*(self._resize(factor).output_spec(x) for factor in self.scale))
+
+    def _resize(self, factor: float) -> ResizeBy:
+        return ResizeBy._of(factor=factor, interpolation=self.interpolation, antialias=self.antialias)
 
 
 class ResizeToFit(_ResizeTo):
@@ -158,6 +181,10 @@ class PadWithMask(Transform):
 
     def one_to_one(self) -> bool:
         return False
+
+    def _stage(self, x: Picture) -> Margins:
+        rows, columns = pair(self.size or x.size)
+        return Margins(0, 0, columns - x.size[1], rows - x.size[0], None)
 
 
 class RescaleExactly(Scaling):

@@ -219,6 +219,23 @@ class PadToSize(_PadBySize):
         return Pad._of(padding=sides, fill_value=self.fill_value, padding_mode=self.padding_mode)
 
 
+class PadIfNeeded(_PadBySize):
+    """Pad each axis that is shorter than in `size` (height, width), equally on both sides.
+
+    >>> PadIfNeeded(3)([[1, 2, 3, 4]]).shape
+    (3, 4)
+    """
+
+    size: Size
+    fill_value: Fill = 0
+    padding_mode: Border = Border.CONSTANT
+
+    def _pad(self, height: int, width: int) -> Pad:
+        rows, columns = (max(least - side, 0) for least, side in zip(pair(self.size), (height, width), strict=True))
+        sides = columns // 2, rows // 2, columns - columns // 2, rows - rows // 2
+        return Pad._of(padding=sides, fill_value=self.fill_value, padding_mode=self.padding_mode)
+
+
 class PadToMultiple(_PadBySize):
     """Pad the bottom and the right until height and width are multiples of `multiple`.
 

@@ -12,7 +12,7 @@ from minddata.core.spec import TensorSpec
 from minddata.core.stages import Picture, Projection
 from minddata.core.tensor import spec_of, to_pil
 from minddata.core.types import Array
-from minddata.transforms.enums import Inter
+from minddata.transforms.enums import Border, Inter
 from minddata.transforms.geometry.resize import BLENDED_DTYPES, OPENCV_CHANNELS, rounded_to
 from minddata.transforms.values.fill import stored_colour
 
@@ -24,6 +24,13 @@ MAX_FIXED_POINT = 2**24
 """With a matrix of such numbers, those sums are exact in float64 as in int64."""
 MAX_REMEMBERED_PIXELS = 384 * 384
 LINEAR = (Inter.BILINEAR, Inter.AREA)
+FUSED_METHODS = {Inter.NEAREST: "OpenCV NEAREST warp", **dict.fromkeys(LINEAR, "OpenCV BILINEAR warp")}
+OPENCV_BORDERS = {
+    Border.CONSTANT: cv2.BORDER_CONSTANT,
+    Border.EDGE: cv2.BORDER_REPLICATE,
+    Border.REFLECT: cv2.BORDER_REFLECT_101,
+    Border.SYMMETRIC: cv2.BORDER_REFLECT,
+}
 
 
 class Warp(ImageTransform, register=False):
@@ -37,6 +44,7 @@ class Warp(ImageTransform, register=False):
     interpolation: Inter
     fill_value: float | Sequence[float]
     by_pillow: bool
+    padding_mode: Border = Border.CONSTANT
 
     def compute(self, x: Array) -> Array:
         spec = spec_of(x)
@@ -59,15 +67,15 @@ class Warp(ImageTransform, register=False):
 
     def _stage(self, x: Picture) -> Projection:
         is_affine = not any(self.inverse[6:8]) and sum(map(abs, self.inverse)) < MAX_FIXED_POINT
-        is_nearest = self.interpolation == Inter.NEAREST and not self.by_pillow
-        method = "OpenCV NEAREST warp" if is_affine and is_nearest and self._fits(x) else None
+        is_plain = is_affine and not self.by_pillow and self.padding_mode is Border.CONSTANT and self._fits(x)
+        method = FUSED_METHODS.get(self.interpolation) if is_plain else None
         return Projection(self.inverse, 0.5 * self.by_pillow, *self.size, self.fill_value, method)
 
     def _fits(self, x: Picture) -> bool:
         return max(*self.size, *x.size) <= MAX_SIDE
 
     def _for_mask(self, x: TensorSpec, fill: float) -> "Warp":
-        return Warp._of(**{**self._fields(), "interpolation": Inter.NEAREST, "fill_value": fill})
+        return self._of(**{**self._fields(), "interpolation": Inter.NEAREST, "fill_value": fill})
 
     def _picked(self, x: Array, fill: Array) -> Array:
         """The nearest pixels for any dtype: warp their numbers, and look them up."""
@@ -88,8 +96,7 @@ class Warp(ImageTransform, register=False):
 
     def _by_opencv(self, x: Array, fill: Array, nearest: bool) -> Array:
         blend = cv2.INTER_LINEAR if self.interpolation in LINEAR else cv2.INTER_CUBIC
-        places = _remembered_places if self.size[0] * self.size[1] <= MAX_REMEMBERED_PIXELS else _places
-        pixels, fractions = places(self.inverse, *self.size, 0 if nearest else FRACTION_BITS)
+        pixels, fractions = self._places(0 if nearest else FRACTION_BITS)
         source = x.astype(np.float32) if x.dtype in (np.int8, np.float16) else x
         groups = [
             cv2.remap(
@@ -97,11 +104,16 @@ class Warp(ImageTransform, register=False):
                 pixels,
                 fractions,
                 cv2.INTER_NEAREST if nearest else blend,
+                borderMode=OPENCV_BORDERS[self.padding_mode],
                 borderValue=fill[start : start + OPENCV_CHANNELS].tolist(),
             )
             for start in range(0, x.shape[2], OPENCV_CHANNELS)
         ]
         return rounded_to(x.dtype, groups[0] if len(groups) == 1 else np.dstack(groups))
+
+    def _places(self, bits: int) -> tuple[Array, Array | None]:
+        places = _remembered_places if self.size[0] * self.size[1] <= MAX_REMEMBERED_PIXELS else _places
+        return places(self.inverse, *self.size, bits)
 
 
 def check_warp(x: TensorSpec, interpolation: Inter, fill_value: float | Sequence[float]) -> None:
@@ -137,6 +149,11 @@ def _places(matrix: Sequence[float], height: int, width: int, bits: int) -> tupl
         else:
             places = (down[:, :, None] + across[:, None]).clip(-limit, limit).astype(np.int32)
         places >>= dropped
+    return for_remap(places, bits)
+
+
+def for_remap(places: Array, bits: int) -> tuple[Array, Array | None]:
+    """From x and y, (2, height, width) int32, with `bits` after the point."""
     fractions = None
     if bits:
         parts = places.astype(np.uint16) & (1 << bits) - 1

@@ -5,6 +5,7 @@ import itertools
 import math
 import warnings
 from collections.abc import Sequence
+from dataclasses import KW_ONLY
 from typing import Annotated, Any
 
 import cv2
@@ -17,7 +18,8 @@ from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Transform
 from minddata.core.types import Array
-from minddata.transforms.enums import Inter
+from minddata.transforms.enums import Border, Inter
+from minddata.transforms.geometry.flip import HorizontalFlip, VerticalFlip
 from minddata.transforms.geometry.projection import Warp, check_warp
 
 _coordinate = number(-(2**24), 2**24)
@@ -55,6 +57,8 @@ class Affine(Composite):
     shear: Annotated[float | Sequence[float], one_or(number(-180, 180), 2)]
     resample: Inter = Inter.NEAREST
     fill_value: Fill = 0
+    _: KW_ONLY
+    padding_mode: Border = Border.CONSTANT
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         return _warp(self, x, _affine_inverse(self.degrees, self.translate, self.scale, self.shear, x.size), x.size)
@@ -76,6 +80,8 @@ class Rotate(Composite):
     expand: bool = False
     center: Point | None = None
     fill_value: Fill = 0
+    _: KW_ONLY
+    padding_mode: Border = Border.CONSTANT
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         return _warp(self, x, *self._geometry(*x.size))
@@ -111,6 +117,8 @@ class Perspective(Composite):
     start_points: Corners
     end_points: Corners
     interpolation: Inter = Inter.BILINEAR
+    _: KW_ONLY
+    padding_mode: Border = Border.CONSTANT
 
     def _check(self) -> None:
         if _in_line(self.start_points) or _in_line(self.end_points):
@@ -119,7 +127,7 @@ class Perspective(Composite):
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         self.output_spec(x)
         start, end = np.array([self.start_points, self.end_points], float)
-        if _by_pillow(x):  # Two ways to one matrix: their last bits decide between equally near pixels.
+        if _by_pillow(self, x):  # Two ways to one matrix: their last bits decide between equally near pixels.
             inverse = _by_least_squares(end, start)
         else:
             inverse = cv2.invert(cv2.getPerspectiveTransform(start.astype(single), end.astype(single)))[1]
@@ -128,7 +136,8 @@ class Perspective(Composite):
             size=x.size,
             interpolation=self.interpolation,
             fill_value=(0,) * (x.channels or 1),
-            by_pillow=_by_pillow(x),
+            by_pillow=_by_pillow(self, x),
+            padding_mode=self.padding_mode,
         )
         return [warp]
 
@@ -153,6 +162,8 @@ class RandomAffine(RandomTransform):
     shear: Annotated[float | Sequence[float], _shear_spread] | None = None
     resample: Inter = Inter.NEAREST
     fill_value: Fill = 0
+    _: KW_ONLY
+    padding_mode: Border = Border.CONSTANT
 
     def _check(self) -> None:
         if self.scale and not self.scale[1]:
@@ -160,7 +171,7 @@ class RandomAffine(RandomTransform):
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         translate = self.translate
-        if _by_pillow(x) and translate and len(translate) == 2:
+        if x.pil and x.dtype == np.uint8 and translate and len(translate) == 2:
             translate = (-translate[0], translate[0], -translate[1], translate[1])
         elif translate and len(translate) == 2 and min(translate) >= 0 and any(translate):
             a, b = translate
@@ -172,8 +183,8 @@ class RandomAffine(RandomTransform):
             )
         degrees, scale = _draw_two(self.degrees, rng)[0], rng.uniform(*self.scale or (1, 1))
         shift, shear = _draw_two(translate, rng), _draw_two(self.shear, rng)
-        if not _by_pillow(x):
-            style = {"resample": self.resample, "fill_value": self.fill_value}
+        if not _by_pillow(self, x):
+            style = {"resample": self.resample, "fill_value": self.fill_value, "padding_mode": self.padding_mode}
             return [Affine._of(degrees=degrees, translate=shift, scale=scale, shear=shear, **style)]
         # For Pillow, MindSpore shears in another way, moves by whole pixels, and turns half a pixel off centre.
         first, second = (math.radians(degrees) + math.radians(angle) for angle in shear)
@@ -201,10 +212,12 @@ class RandomRotation(RandomTransform):
     expand: bool = False
     center: Point | None = None
     fill_value: Fill = 0
+    _: KW_ONLY
+    padding_mode: Border = Border.CONSTANT
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         degrees = _draw_two(self.degrees, rng)[0] % 360
-        if not _by_pillow(x):
+        if not _by_pillow(self, x):
             return [Rotate._of(**{**self._fields(), "degrees": degrees})]
         cos, sin = (round(part(math.radians(degrees)), 15) for part in (math.cos, math.sin))
         linear = np.array([[cos, -sin], [sin, cos]])
@@ -224,6 +237,27 @@ class RandomRotation(RandomTransform):
         return x.with_size(None, None) if self.expand else x.with_size(x.height, x.width)
 
 
+class RandomRotate90(RandomTransform):
+    """Turn by 0, 90, 180 or 270 degrees, each as likely as the others.
+
+    >>> RandomRotate90()(np.ones((1, 3))).shape in [(1, 3), (3, 1)]
+    True
+    """
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        self.output_spec(x)
+        (height, width), turns = x.size, rng.integer(4)
+        if turns % 2 == 0:
+            return [HorizontalFlip(), VerticalFlip()] if turns else []
+        inverse = (0, -1, width - 1, 1, 0, 0) if turns == 1 else (0, 1, 0, -1, 0, height - 1)
+        style = {"interpolation": Inter.NEAREST, "fill_value": 0, "by_pillow": False}
+        return [Warp._of(inverse=(*inverse, 0, 0, 1), size=(width, height), **style)]
+
+    def output_spec(self, x: TensorSpec) -> TensorSpec:
+        check_warp(x, Inter.NEAREST, 0)
+        return x.with_size(x.height, x.width) if x.height == x.width else x.with_size(None, None)
+
+
 class RandomPerspective(RandomTransform):
     """With probability `prob`, pull each corner inwards by up to `distortion_scale` of half the width and height.
 
@@ -234,6 +268,8 @@ class RandomPerspective(RandomTransform):
     distortion_scale: Probability = 0.5
     prob: Probability = 0.5
     interpolation: Inter = Inter.BICUBIC
+    _: KW_ONLY
+    padding_mode: Border = Border.CONSTANT
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         if not rng.chance(self.prob):
@@ -247,7 +283,8 @@ class RandomPerspective(RandomTransform):
         end = tuple((pulled(column, width), pulled(row, height)) for column, row in start)
         if _in_line(start) or _in_line(end):
             return []
-        return [Perspective._of(start_points=start, end_points=end, interpolation=self.interpolation)]
+        style = {"interpolation": self.interpolation, "padding_mode": self.padding_mode}
+        return [Perspective._of(start_points=start, end_points=end, **style)]
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         check_warp(x, self.interpolation, 0)
@@ -265,8 +302,8 @@ def _warp(
     matrix = (*inverse.ravel().tolist(), 0.0, 0.0, 1.0)
     if not 0 < abs(matrix[0] * matrix[4] - matrix[1] * matrix[3]) < math.inf:
         raise ValueError("this scale and shear flatten the image to a line")
-    style = {"interpolation": op.resample, "fill_value": op.fill_value, "by_pillow": by_pillow}
-    return [Warp._of(inverse=matrix, size=size, **style)]
+    style = {"interpolation": op.resample, "fill_value": op.fill_value, "padding_mode": op.padding_mode}
+    return [Warp._of(inverse=matrix, size=size, by_pillow=by_pillow, **style)]
 
 
 @functools.lru_cache(1024)
@@ -299,8 +336,9 @@ def _by_least_squares(points: Array, images: Array) -> Array:
     return np.append(np.linalg.lstsq(equations, images.ravel())[0], 1)
 
 
-def _by_pillow(x: TensorSpec) -> bool:
-    return x.pil is not None and x.dtype == np.uint8
+def _by_pillow(op: Any, x: TensorSpec) -> bool:
+    """Pillow has no border but a flat one."""
+    return x.pil is not None and x.dtype == np.uint8 and op.padding_mode is Border.CONSTANT
 
 
 def _draw_two(ranges: Any, rng: RandomStream) -> tuple[float, float]:

@@ -1,0 +1,28 @@
+"""What a source's columns are to its image, for the steps that move them together."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+from minddata.transforms.annotations.boxes import BoxFormat
+from minddata.transforms.annotations.following import Role
+
+FOR_EACH_OBJECT = "boxes", "labels", "keypoints", "instances"
+
+
+class Roles(NamedTuple):
+    """A column without a role, such as an image's id, is left alone."""
+
+    columns: Mapping[str, Role]
+    box_format: BoxFormat = "xyxy"
+    flip_pairs: tuple[tuple[int, int], ...] = ()
+
+    @classmethod
+    def by_name(cls, columns: Iterable[Any], flip_pairs: tuple[tuple[int, int], ...] = ()) -> "Roles":
+        return cls({name: name for name in columns}, "xyxy", flip_pairs)
+
+    def among(self, columns: Iterable[str]) -> dict[str, Role]:
+        return {name: self.columns[name] for name in columns if name in self.columns}
+
+    def renamed(self, names: Mapping[str, str]) -> "Roles":
+        """Of only the columns that `names` holds."""
+        return self._replace(columns={names[name]: role for name, role in self.among(names).items()})

@@ -1,0 +1,139 @@
+"""One call of `Together`. Each image and mask goes its own way, planned or plain. The rest follows by arithmetic."""
+
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+
+from minddata.core.ops import Sample
+from minddata.core.random import RandomStream
+from minddata.core.spec import TensorSpec
+from minddata.core.stages import Distortion, Size, Stage
+from minddata.core.tensor import mark, without_pil_mark
+from minddata.core.transform import Transform
+from minddata.core.types import Array
+from minddata.transforms.annotations.boxes import from_corners, to_corners
+from minddata.transforms.annotations.objects import IDENTITY, Objects, swapped, unflattened
+from minddata.transforms.enums import Border
+from minddata.transforms.values.decode import Decode
+
+Role = Literal["image", "mask", "boxes", "labels", "keypoints", "instances"]
+
+
+class Followed(Sample):
+    """`tracks` has a sample of one value for each input. Choices are made for the first image."""
+
+    def __init__(self, owner: Any, tracks: list[Sample]) -> None:
+        super().__init__((None,))
+        self._owner, self._tracks = owner, tracks
+        self._specs = {
+            index: owner._spec(role, x, (None, None))
+            for index, (role, x) in enumerate(owner._named([track.spec() for track in tracks]))
+            if role != "image"
+        }
+        self._images, self._masks = ([tracks[index] for index in self._places(role)] for role in ("image", "mask"))
+        self._rows = {index: tracks[index].array() for index in self._specs if owner.roles[index] != "mask"}
+        self._instance_ops: list[Transform] = []
+        self._objects: Objects | None = None
+
+    def spec(self) -> TensorSpec:
+        return self._images[0].spec()
+
+    def file(self) -> None:
+        """A draft would shift the pixels against the mask."""
+
+    def _places(self, role: Role) -> list[int]:
+        return [index for index, other in enumerate(self._owner.roles) if other == role]
+
+    def take(self, op: Transform, rng: RandomStream) -> None:
+        check_declared(op)
+        x = self.spec()
+        if isinstance(op, Decode):
+            for mask in self._masks:
+                if len(mask.spec().shape or ()) == 1:
+                    mask.take(replace(op, to_pil=False, mode="index", background=None), rng)
+        elif self._objects is None:
+            self._objects = self._start()
+        for image in self._images:
+            image.take(op, rng)
+        if self._objects and not op.pointwise and (stage := op._stage(x)):
+            self._follow(self._objects, op, stage, x, rng)
+
+    def _follow(self, objects: Objects, op: Transform, stage: Stage, x: TensorSpec, rng: RandomStream) -> None:
+        if isinstance(stage, Distortion):
+            objects.bend(stage.move, x.size)
+        elif (matrix := stage.matrix(x.size)) is not None:
+            objects.move(matrix, self.spec().size)
+        else:
+            return
+        for mask in self._masks:
+            mask.take(op._for_mask(x, self._owner.mask_fill), rng)
+        if "instances" in self._owner.roles:  # An object's mirror image in the border is no part of its box.
+            for_mask = op._for_mask(x, 0)
+            flat = {"padding_mode": Border.CONSTANT} if hasattr(for_mask, "padding_mode") else {}
+            self._instance_ops.append(for_mask._of(**for_mask._fields() | flat))
+
+    def _start(self) -> Objects:
+        """Check that the inputs belong together, now that the image is decoded."""
+        size, rows, owner = self.spec().size, self._rows, self._owner
+        for index, role in enumerate(owner.roles):
+            x = self._tracks[index].spec()
+            own = x.size if role in ("image", "mask") else rows[index].shape[1:] if role == "instances" else ()
+            if own and own != size and x.shape and x.shape[0]:
+                raise ValueError(f"the image is {size[0]} x {size[1]}, but input {index + 1} is {x}")
+            if role == "mask" and x.pil:
+                self._tracks[index].values = (without_pil_mark(self._tracks[index].array()),)
+            elif role in ("boxes", "keypoints"):
+                values = np.array(rows[index], float)
+                values = values if values.ndim > 1 else values.reshape(0, (self._specs[index].shape or [0])[-1] or 0)
+                rows[index] = unflattened(values) if role == "keypoints" else values
+        boxes = [to_corners(rows[index], owner.box_format, size) for index in self._places("boxes")]
+        corners = boxes[0] if boxes else np.empty((0, 4))
+        for index in self._per_box():
+            if len(rows[index]) != len(corners):
+                raise ValueError(f"there are {len(corners)} boxes, but {len(rows[index])} rows of {owner.roles[index]}")
+        keypoints = [rows[index] for index in self._places("keypoints")]
+        objects = Objects(corners, keypoints, frame_once=owner.frame_once, min_visibility=owner.min_visibility)
+        objects.move(IDENTITY, size)
+        return objects
+
+    def _per_box(self) -> list[int]:
+        """The inputs that have a row for each box."""
+        return [
+            index for index, rows in self._rows.items() if self._owner._per_box(self._owner.roles[index], rows.ndim)
+        ]
+
+    def finished(self, rng: RandomStream) -> tuple[Any, ...]:
+        objects, size, rows, owner = self._objects or self._start(), self.spec().size, self._rows, self._owner
+        corners, is_kept = objects.finished(owner.min_size)
+        per_box = self._per_box()
+        for index in self._places("instances"):
+            rows[index] = self._moved_instances(rows[index], is_kept if index in per_box else None, size, rng)
+        for index in self._places("boxes"):
+            rows[index][:, :4] = from_corners(corners, owner.box_format, size)
+        for index in self._places("keypoints"):
+            points = swapped(rows[index], owner.flip_pairs, is_mirrored=objects.is_mirrored)
+            rows[index] = points.reshape(len(points), *(self._specs[index].shape or ())[1:])
+        for index, values in rows.items():
+            values = values[is_kept] if index in per_box and not is_kept.all() else values
+            self._tracks[index].values = (
+                mark(values.astype(self._specs[index].dtype, copy=False), self._specs[index]),
+            )
+        for track, x in ((self._tracks[index], self._specs[index]) for index in self._places("mask")):
+            track.values = (mark(track.array(), x),) if x.pil else track.values
+        return tuple(track.values[0] for track in self._tracks)
+
+    def _moved_instances(self, masks: Array, is_kept: Array | None, size: Size, rng: RandomStream) -> Array:
+        """Only those that are kept, from which it takes each one that has lost all its pixels."""
+        moved = np.zeros((len(masks), *size), masks.dtype)
+        for number in range(len(masks)) if is_kept is None else np.flatnonzero(is_kept):
+            (track := self._images[0].beside(np.asarray(masks[number]))).run(self._instance_ops, rng)
+            moved[number] = track.array()
+            if is_kept is not None and not moved[number].max() and masks[number].any():
+                is_kept[number] = False
+        return moved
+
+
+def check_declared(op: Transform) -> None:
+    if not op.pointwise and (type(op)._stage is Transform._stage or not op.one_to_one()):
+        raise ValueError(f"it is not known where {op!r} moves pixels. If it moves none, map it over the image alone")

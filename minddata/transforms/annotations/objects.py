@@ -1,0 +1,93 @@
+"""One sample's boxes and keypoints as they move."""
+
+import warnings
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from minddata.core.spec import Shape
+from minddata.core.stages import Size
+from minddata.core.types import Array
+from minddata.transforms.annotations import boxes
+
+COCO_VISIBILITIES = (-1, 0, 1, 2)
+"""-1 is what `CocoDataset` pads with."""
+IDENTITY = np.eye(3)
+
+
+class Objects:
+    """`keypoints` are changed in place. Without `frame_once`, each outline becomes a box again after every move."""
+
+    def __init__(self, corners: Array, keypoints: Sequence[Array], *, frame_once: bool, min_visibility: float) -> None:
+        self.is_mirrored = False
+        self._outlines, self._keypoints = boxes.outlines_of(corners), keypoints
+        self._frame_once, self._are_upright = frame_once, True
+        self._min_visibility, self._visibility = min_visibility, np.ones(len(corners))
+
+    def move(self, matrix: Array, size: Size) -> None:
+        """Into an image of that size."""
+        (a, b, _), (c, d, _), (e, f, _) = matrix.tolist()
+        self.is_mirrored ^= bool(np.linalg.det(matrix) < 0 if e or f else a * d < b * c)
+        self._are_upright &= not (b or c or e or f)
+        self._move_keypoints(lambda points: boxes.move_points(points, matrix), size)
+        if len(self._outlines):
+            self._cut(matrix, size)
+
+    def bend(self, move: Callable[[Array], Array], size: Size) -> None:
+        self._move_keypoints(move, size)
+        if len(self._outlines):
+            self._outlines, self._are_upright = move(boxes.with_more_points(self._outlines)), False
+            self._cut(IDENTITY, size)
+
+    def finished(self, min_size: float) -> tuple[Array, Array]:
+        """Each box, and whether enough is left of it."""
+        corners = boxes.framed(self._outlines)
+        least_sides = (corners[:, 2:] - corners[:, :2]).min(1)
+        is_seen = self._visibility >= self._min_visibility - 1e-9
+        return corners, (least_sides > boxes.SLIVER) & (least_sides >= min_size - 1e-9) & is_seen
+
+    def _move_keypoints(self, move: Callable[[Array], Array], size: Size) -> None:
+        for points in self._keypoints:
+            places = points[..., :2] = move(points[..., :2])
+            points[~((places >= 0) & (places <= size[::-1])).all(-1), 2:3] = 0
+
+    def _cut(self, matrix: Array, size: Size) -> None:
+        left = boxes.shown(self._outlines, matrix, size, are_upright=self._are_upright)
+        if self._min_visibility:
+            whole = boxes.areas(boxes.move_points(self._outlines, matrix))
+            self._visibility *= np.divide(boxes.areas(left), whole, out=np.zeros(len(left)), where=whole > 0).clip(0, 1)
+        if not self._frame_once:
+            corners = boxes.framed(left)
+            corners[(corners[:, 2:] - corners[:, :2]).min(1) <= boxes.SLIVER] = 0  # Or a later turn would widen it.
+            left, self._are_upright = boxes.outlines_of(corners), True
+        elif self._are_upright:
+            left[(left[:, 0] == left[:, 2]).any(1)] = 0
+        self._outlines = left
+
+
+def may_be_flat(shape: Shape) -> bool:
+    """Whether a row of keypoints could be COCO's: x, y and visibility of one joint after another."""
+    return len(shape) == 2 and (shape[1] is None or (shape[1] > 3 and shape[1] % 3 == 0))
+
+
+def unflattened(points: Array) -> Array:
+    if not may_be_flat(points.shape):
+        return points
+    if np.isin(points[:, 2::3], COCO_VISIBILITIES).all():
+        return points.reshape(len(points), points.shape[1] // 3, 3)
+    warnings.warn(
+        f"Together: taking each row of {points.shape[1]} values as one keypoint, since not every third value is one of "
+        "COCO's visibilities. If a row holds several, reshape to (n, k, 3) or (n, k, 2).",
+        stacklevel=1,
+    )
+    return points
+
+
+def swapped(points: Array, pairs: Sequence[Sequence[int]], *, is_mirrored: bool) -> Array:
+    """With each pair of joints exchanged in a mirror image, so that the left hand is still on the person's left."""
+    order = np.arange(points.shape[-2])
+    for first, second in pairs if points.size else ():
+        if max(first, second) >= len(order):
+            raise ValueError(f"flip_pairs names keypoint {max(first, second)}, but there are only {len(order)}")
+        order[[first, second]] = second, first
+    return points[..., order, :] if is_mirrored else points

@@ -1,0 +1,124 @@
+"""What cameras and files do to a picture: noise, blur and compression."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar
+
+import cv2
+import numpy as np
+
+from minddata.core.arguments import integer, number
+from minddata.core.random import RandomStream
+from minddata.core.spec import TensorSpec
+from minddata.core.transform import Transform
+from minddata.core.types import Array
+from minddata.transforms.augment.random_colour import RandomColourOp
+from minddata.transforms.colour.base import ColourOp, white
+from minddata.transforms.colour.blur import GaussianBlur, filtered
+from minddata.transforms.colour.tone import one_or_interval
+from minddata.transforms.geometry.resize import rounded_to
+
+MAX_MOTION, MAX_SIGMA = 255, 500
+
+
+class _AddNoise(ColourOp):
+    sigma: float
+    per_channel: bool
+    key: int
+
+    def _recolour(self, x: Array) -> Array:
+        noise = np.random.default_rng(self.key).standard_normal(
+            x.shape if self.per_channel else (*x.shape[:2], 1), "f4"
+        )
+        return rounded_to(x.dtype, x + noise * np.float32(self.sigma * white(x) / 255))
+
+
+class GaussianNoise(RandomColourOp):
+    """Add normal noise with a deviation from the range `sigma`, in levels of 255 or, for floats, as it stands.
+
+    >>> GaussianNoise(0)(np.uint8([[1, 2]])).tolist()
+    [[1, 2]]
+    """
+
+    _plain = _AddNoise
+
+    sigma: Annotated[Any, one_or_interval(number(0, 1e6))] = (3.0, 7.0)
+    per_channel: bool = True
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        return [_AddNoise._of(sigma=rng.uniform(*self.sigma), per_channel=self.per_channel, key=rng.bits())]
+
+
+class _Streak(ColourOp):
+    length: int
+    radians: float
+
+    def _recolour(self, x: Array) -> Array:
+        """The line runs through the kernel's middle, so nothing moves."""
+        reach, (cos, sin) = self.length // 2, (math.cos(self.radians), math.sin(self.radians))
+        steps, kernel = np.arange(-reach, reach + 1) / max(abs(cos), abs(sin)), np.zeros((2 * reach + 1,) * 2, "f4")
+        kernel[np.rint(steps * sin).astype(int) + reach, np.rint(steps * cos).astype(int) + reach] = 1 / len(steps)
+        return filtered(lambda image: cv2.filter2D(image, -1, kernel), x)
+
+
+class MotionBlur(RandomColourOp):
+    """Blur along a line in a random direction, with an odd length from the range `kernel_size`.
+
+    >>> int(np.count_nonzero(MotionBlur(3)(np.pad([[90.0]], 2))))
+    3
+    """
+
+    _plain = _Streak
+
+    kernel_size: Annotated[Any, one_or_interval(integer(1, MAX_MOTION))] = (3, 7)
+
+    def _check(self) -> None:
+        if self.kernel_size[0] | 1 > self.kernel_size[1]:
+            raise ValueError("kernel_size must be odd, or a range that holds an odd number")
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        low, high = self.kernel_size
+        return [_Streak._of(length=rng.choice(range(low | 1, high + 1, 2)), radians=rng.uniform(0, math.pi))]
+
+
+class RandomGaussianBlur(RandomColourOp):
+    """`GaussianBlur` with a `sigma` from this range, and a kernel that reaches three times as far.
+
+    >>> RandomGaussianBlur(0.5)(np.uint8([[0, 0, 0, 100, 0, 0, 0]])).tolist()
+    [[0, 0, 11, 79, 11, 0, 0]]
+    """
+
+    _plain = GaussianBlur
+
+    sigma: Annotated[Any, one_or_interval(number(0, MAX_SIGMA, above=True))] = (0.1, 2.0)
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        sigma = rng.uniform(*self.sigma)
+        return [GaussianBlur._of(kernel_size=2 * math.ceil(3 * sigma) + 1, sigma=sigma)]
+
+
+class _Compress(ColourOp):
+    _dtypes: ClassVar[Any] = (np.dtype("uint8"),)
+    _needs_rgb: ClassVar[bool] = True
+
+    quality: int
+
+    def _recolour(self, x: Array) -> Array:
+        _, file = cv2.imencode(".jpg", x[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, self.quality])
+        return np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR_RGB if x.shape[2] == 3 else 0)).reshape(x.shape)
+
+
+class JpegCompression(RandomColourOp):
+    """Save as a JPEG with a `quality` from this range, and decode that.
+
+    >>> JpegCompression(1)(np.uint8([[128, 130]])).tolist()
+    [[128, 128]]
+    """
+
+    _plain = _Compress
+
+    quality: Annotated[Any, one_or_interval(integer(1, 100))] = (50, 95)
+
+    def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
+        low, high = self.quality
+        return [_Compress._of(quality=low + rng.integer(high - low + 1))]
