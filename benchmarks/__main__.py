@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import photos, report
-from benchmarks.jobs import CAMERA_BATCH_SIZE, CAMERA_PASS_DIVISOR, JOBS, OURS, PEERS, RELEASE
+from benchmarks.jobs import JOBS, OURS, PEERS, RELEASE, SMALL_BATCH
 from benchmarks.loaders import Task
 from benchmarks.process import is_installed
 from benchmarks.race import EPOCHS, passes_in_an_epoch, race
@@ -63,18 +63,20 @@ def parse_arguments() -> argparse.Namespace:
 def run(name: str, batch_size: int, options: argparse.Namespace, scratch: Path) -> report.Race:
     job = JOBS[name]
     workers = options.workers if job.peers else 2
-    images = options.images // CAMERA_PASS_DIVISOR if job.photos == "camera" else options.images
     # Some loaders give each worker whole batches, so a pass has the same number for each.
-    batches = max(round(images / (batch_size * workers)), 1) * workers
+    batches = max(round(options.images / (job.cost * batch_size * workers)), 1) * workers
     folder = scratch / f"{name}-{batch_size}"
     files = passes_in_an_epoch(options.rounds) * batches * batch_size
     photos.copy(photos.make(job.photos, options.photos, scratch), files, folder)
+    if job.recipe.annotated:
+        photos.annotate(folder)
 
     ours = Task(OURS, job.recipe, str(folder), batch_size, workers, batches, cores=workers)
     tasks = {loader: replace(ours, loader=loader) for loader in (OURS, *job.peers) if loader in options.pythons}
-    if "torchvision" in tasks and job.peers != PEERS:  # Where it is the one to beat, it runs both ways.
-        tasks["torchvision in processes"] = replace(tasks["torchvision"], in_processes=True)
-    if options.release and job.peers:
+    for peer in "torchvision", "albumentations":
+        if peer in tasks and job.peers != PEERS:  # Where it is the one to beat, it runs both ways.
+            tasks[f"{peer} in processes"] = replace(tasks[peer], in_processes=True)
+    if options.release and job.peers and not job.recipe.annotated:
         tasks[RELEASE] = replace(ours, checkout=options.release)
     if not job.peers:
         tasks[f"{OURS} on one worker"] = replace(ours, workers=1)
@@ -87,9 +89,7 @@ def main() -> int:
     options, races = parse_arguments(), []
     with tempfile.TemporaryDirectory() as scratch:
         for name in dict.fromkeys(options.jobs):
-            for batch_size in (
-                [CAMERA_BATCH_SIZE] if JOBS[name].photos == "camera" else dict.fromkeys(options.batch_sizes)
-            ):
+            for batch_size in [SMALL_BATCH] if JOBS[name].cost > 1 else dict.fromkeys(options.batch_sizes):
                 races.append(run(name, batch_size, options, Path(scratch)))
                 outcomes = [
                     f"{loader} failed: {result.error}\n"

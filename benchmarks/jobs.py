@@ -7,8 +7,7 @@ from benchmarks.photos import Kind
 
 OURS, RELEASE = "minddata", "release"
 PEERS = ("mindspore", "dali", "turboloader", "torchvision", "albumentations")
-# A camera photo costs as much as dozens of others, so its passes and batches are smaller.
-CAMERA_BATCH_SIZE, CAMERA_PASS_DIVISOR = 8, 16
+SMALL_BATCH = 8
 
 
 @dataclass(frozen=True)
@@ -18,6 +17,8 @@ class Job:
     recipe: Recipe
     peers: tuple[str, ...]
     photos: Kind = "original"
+    cost: int = 1
+    """About how many `train` images one of its own is worth. Its passes are that much shorter, and in batches of 8."""
 
 
 TRAIN, EVAL = Recipe(train=True), Recipe(train=False)
@@ -25,11 +26,14 @@ JOBS = {
     "train": Job(TRAIN, PEERS),
     "eval": Job(EVAL, PEERS),
     "eval-bicubic": Job(Recipe(train=False, bicubic=True, antialias=True), ("torchvision",)),
-    "camera": Job(Recipe(train=False, antialias=True), ("torchvision",), "camera"),
-    "camera-draft": Job(Recipe(train=False, antialias=True, draft=True), ("turboloader",), "camera"),
+    "camera": Job(Recipe(train=False, antialias=True), ("torchvision",), "camera", 16),
+    "camera-draft": Job(Recipe(train=False, antialias=True, draft=True), ("turboloader",), "camera", 16),
     "train-420": Job(TRAIN, PEERS, "4:2:0"),
     "eval-420": Job(EVAL, PEERS, "4:2:0"),
     "train-jitter": Job(Recipe(train=True, augment="jitter"), ("mindspore", "torchvision")),
     "train-randaugment": Job(Recipe(train=True, augment="randaugment"), ("mindspore", "torchvision")),
+    "detect": Job(Recipe(train=True, annotated="detect"), ("albumentations", "torchvision"), cost=8),
+    "segment": Job(Recipe(train=True, annotated="segment"), ("albumentations", "torchvision"), cost=4),
+    "mosaic": Job(Recipe(train=True, annotated="mosaic"), ("albumentations",), cost=8),
     "scaling": Job(TRAIN, ()),
 }

@@ -2,15 +2,16 @@
 
 import itertools
 import os
+import random
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 Kind = Literal["original", "4:2:0", "camera"]
 TILE, TILES_PER_SIDE = (500, 375), 8
-CAMERA_PHOTOS = 8
+CAMERA_PHOTOS, OBJECTS = 8, 7
 COMMENT = b"\xff\xfe\x00\x06"
 
 
@@ -34,11 +35,29 @@ def make(kind: Kind, originals: list[Path], scratch: Path) -> list[Path]:
 
 def copy(files: list[Path], count: int, folder: Path) -> None:
     """Make `folder` a data set of one class, with `count` files that go through `files` over and over."""
-    (folder / "photos").mkdir(parents=True)
+    (folder / "images").mkdir(parents=True)
     for number, file in zip(range(count), itertools.cycle(files)):
-        (path := folder / "photos" / f"{number:07}.jpg").write_bytes(numbered(file, number))
+        (path := folder / "images" / f"{number:07}.jpg").write_bytes(numbered(file, number))
         path.read_bytes()  # The first reader would pay for noting the time of access.
     os.sync()  # Or the disk would be busy during the first turns.
+
+
+def annotate(folder: Path) -> None:
+    """Give each of its images seven random boxes as YOLO has them, and a palette mask of as many ellipses."""
+    (folder / "data.yaml").write_text(f"train: images\nnc: {OBJECTS}\n")
+    (folder / "labels").mkdir(), (folder / "masks").mkdir()
+    for file in (folder / "images").iterdir():
+        with Image.open(file) as image:
+            mask, rng, lines = Image.new("P", ImageOps.exif_transpose(image).size), random.Random(file.name), []
+        for label in range(OBJECTS):
+            x, y, width, height = (rng.uniform(*limits) for limits in [(0.25, 0.75)] * 2 + [(0.05, 0.5)] * 2)
+            lines.append(f"{label} {x:.6f} {y:.6f} {width:.6f} {height:.6f}\n")
+            corners = [((x + side * width) * mask.width, (y + side * height) * mask.height) for side in (-0.5, 0.5)]
+            ImageDraw.Draw(mask).ellipse(corners, label + 1)
+        mask.putpalette(rng.randbytes(768))
+        mask.save(folder / "masks" / f"{file.stem}.png")
+        (folder / "labels" / f"{file.stem}.txt").write_text("".join(lines))
+    os.sync()
 
 
 def numbered(file: Path, number: int) -> bytes:

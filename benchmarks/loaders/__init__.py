@@ -35,6 +35,7 @@ class Recipe:
     antialias: bool = False
     draft: bool = False
     augment: Literal["jitter", "randaugment"] | None = None
+    annotated: Literal["detect", "segment", "mosaic"] | None = None
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Task:
     """Of another version of minddata, to load in place of this one."""
 
     def files(self) -> list[str]:
-        return sorted(map(str, Path(self.folder).glob("*/*")))
+        return sorted(map(str, Path(self.folder).glob("images/*")))
 
 
 def in_threads(make_batch: Callable[[list[str]], Any], task: Task) -> Iterator[Any]:
@@ -65,3 +66,17 @@ def in_threads(make_batch: Callable[[list[str]], Any], task: Task) -> Iterator[A
         for future in futures:
             pending.append(future)
             yield pending.popleft().result()
+
+
+def in_processes(make_batch: Callable[[list[str]], Any], task: Task) -> Iterator[Any]:
+    """Make whole batches in a DataLoader. They start with uint8 images, a quarter of the bytes to send."""
+    import torch
+
+    def as_tensors(files: list[str]) -> list[Any]:  # These travel in shared memory.
+        return [torch.as_tensor(part) if hasattr(part, "shape") else part for part in make_batch(files)]
+
+    torch.set_num_threads(1)
+    options = {"num_workers": task.workers, "collate_fn": as_tensors, "multiprocessing_context": "fork"}
+    loader = torch.utils.data.DataLoader(task.files(), task.batch_size, **options)
+    mean, std = (torch.tensor(values).view(3, 1, 1) for values in (MEAN, STD))
+    return ((images.float().sub_(mean).div_(std), *rest) for _ in itertools.count() for images, *rest in loader)

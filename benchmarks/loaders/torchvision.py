@@ -1,6 +1,5 @@
 """torchvision's v2 transforms on uint8 tensors, decoded by torchcodec."""
 
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,7 +9,7 @@ import torchvision
 from torchcodec.decoders import decode_jpeg
 from torchvision.transforms import v2
 
-from benchmarks.loaders import HUE, JITTER, MEAN, SHORT_SIDE, SIZE, STD, Task, in_threads
+from benchmarks.loaders import HUE, JITTER, MEAN, SHORT_SIDE, SIZE, STD, Task, in_processes, in_threads
 
 VERSION = f"{torchvision.__version__} with torchcodec {torchcodec.__version__}"
 
@@ -33,16 +32,7 @@ def batches(task: Task) -> Iterator[Any]:
     def make_batch(files: list[str]) -> Any:
         return torch.stack([normalize(transform(decode_jpeg(file)).float()) for file in files])
 
-    def make_uint8_batch(files: list[str]) -> Any:  # A quarter of the bytes to send between processes.
-        return torch.stack([transform(decode_jpeg(file)) for file in files])
+    def make_uint8_batch(files: list[str]) -> Any:
+        return [torch.stack([transform(decode_jpeg(file)) for file in files])]
 
-    if not task.in_processes:
-        return in_threads(make_batch, task)
-    loader = torch.utils.data.DataLoader(
-        task.files(),
-        task.batch_size,
-        num_workers=task.workers,
-        collate_fn=make_uint8_batch,
-        multiprocessing_context="fork",
-    )
-    return (normalize(batch.float()) for _ in itertools.count() for batch in loader)
+    return in_processes(make_uint8_batch, task) if task.in_processes else in_threads(make_batch, task)
