@@ -104,7 +104,8 @@ def _next(step: int, operands: Array, image: Record) -> Record:
     if step == RECOLOUR:
         return recolour(image, operands[0], floats[1])
     if step == WARP:
-        return warp(image, floats, operands[6] == LINEAR, operands[7], to_fixed_tuple(operands[8:], 4))
+        corner, window = to_fixed_tuple(operands[8:], 2), to_fixed_tuple(operands[10:], 4)
+        return warp(image, floats, operands[6] == LINEAR, operands[7], corner, window)
     return _paint(operands, image)
 
 

@@ -16,7 +16,7 @@ from minddata.kernels.calls import EXECUTE, with_scratch
 from minddata.kernels.compiler.native import address
 
 PIXELS, DECODE, TRANSPOSE, CROP, RESIZE, RECOLOUR, WARP, PAINT = STEPS = range(8)
-OPERANDS = 5, 7, 2, 4, 11, 2, 12, 13
+OPERANDS = 5, 7, 2, 4, 11, 2, 14, 13
 """How many follow each step's number."""
 
 LINEAR, PILLOW_BILINEAR, PILLOW_BICUBIC, PILLOW_LANCZOS, NEAREST, PILLOW_NEAREST = range(6)
@@ -91,18 +91,14 @@ class Program:
         """On RGB. The amount is a factor, or for the hue a share of a full turn."""
         self._words += RECOLOUR, change, _bits(amount)
 
-    def warp(self, method: int, matrix: Sequence[float], fill: bytes, window: Rectangle) -> None:
+    def warp(
+        self, method: int, matrix: Sequence[float], fill: bytes, corner: tuple[int, int], window: Rectangle
+    ) -> None:
         """A window of an image in which each (x, y) is read at the 2 x 3 matrix times (x, y, 1), LINEAR or NEAREST.
 
-        `fill` has a level for each of at most four channels.
+        What is read is the image so far at `corner`, amid `fill`: a level for each of at most four channels.
         """
-        self._words += (
-            WARP,
-            *struct.unpack("6q", struct.pack("6d", *matrix)),
-            method,
-            int.from_bytes(fill, "little"),
-            *window,
-        )
+        self._words += WARP, *map(_bits, matrix), method, int.from_bytes(fill, "little"), *corner, *window
 
     def paint(
         self,

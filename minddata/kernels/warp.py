@@ -19,13 +19,14 @@ from minddata.kernels.rows import row_of
 BITS, FRACTION_BITS = 10, 5  # Of a place, after the point: while it is summed, and once it is rounded for a blend.
 WHOLE = 1 << FRACTION_BITS
 PIXEL_BYTES = 4
+ROWS_AHEAD = 4  # A tilted row crosses too many of the source's for the processor to guess what to fetch next.
 LANES, GROUP = 8, 4  # Pixels that are located at once, and those whose pairs of neighbours fill a vector.
 # A row's table has a line for each of these, with a word for each pixel.
 X_STEPS, Y_STEPS, ADDRESSES, ACROSS_WEIGHTS, DOWN_WEIGHTS = TABLE_LINES = range(5)
 TABLE_SIZE = len(TABLE_LINES)
 
-Source = tuple[int, int, int, int]
-"""The address of its first pixel, the bytes from row to row, its height and its width."""
+Source = tuple[int, int, int, int, int]
+"""The address of its first pixel, the bytes from row to row, its height, its width and its fill."""
 
 
 @inlined
@@ -47,42 +48,39 @@ def _bordered(image: Record, fill: int) -> Source:
         pixels[(y + 1) * length] = pixels[(y + 2) * length - 2] = pixels[(y + 2) * length - 1] = fill
     for x in range(length):
         pixels[x] = pixels[(height + 1) * length + x] = pixels[(height + 2) * length + x] = fill
-    return address + stride + PIXEL_BYTES, stride, height, width
+    return address + stride + PIXEL_BYTES, stride, height, width, fill
 
 
 @vector_code
 def _locate(
     table: Memory,
     count: Vector,
-    x: Vector,
-    y: Vector,
+    first: Vector,
+    stop: Vector,
     start: Vector,
     stride: Vector,
     height: Vector,
     width: Vector,
+    x: Vector,
+    y: Vector,
     linear: Vector,
 ) -> None:
     for blends in cases(linear, (0, 1)):
         bits = FRACTION_BITS * blends
-        for index in loop(0, count, LANES):
+        for index in loop(first, stop, LANES):
             across, down = (
-                ((table.load(count * line + index, LANES) + first) >> BITS - bits)
+                ((table.load(count * line + index, LANES) + origin) >> BITS - bits)
                 .maximum(-1 << bits)
                 .minimum(side * (1 << bits))
-                for line, first, side in ((X_STEPS, x, width), (Y_STEPS, y, height))
+                for line, origin, side in ((X_STEPS, x, width), (Y_STEPS, y, height))
             )
             row = (down >> bits).astype(np.int32).astype(np.int64) * stride.astype(np.int32)
             table.store(count * ADDRESSES + index, row + (across >> bits) * PIXEL_BYTES + start)
             if blends:  # Each in all four 16 bits of its word: both weights across as bytes, and the lower row's.
-                left_and_right, lower = (
-                    (across & WHOLE - 1) * 255 + WHOLE,
-                    (down & WHOLE - 1) * (1 << 15 - FRACTION_BITS),
-                )
+                left_and_right = (across & WHOLE - 1) * 255 + WHOLE
+                lower, lanes = (down & WHOLE - 1) * (1 << 15 - FRACTION_BITS), [lane & -4 for lane in range(4 * LANES)]
                 for line, weights in (ACROSS_WEIGHTS, left_and_right), (DOWN_WEIGHTS, lower):
-                    table.store(
-                        count * line + index,
-                        weights.view(np.int16).pinned()[[lane & -4 for lane in range(4 * LANES)]].view(np.int64),
-                    )
+                    table.store(count * line + index, weights.view(np.int16).pinned()[lanes].view(np.int64))
 
 
 def _gathered(words: list[Vector]) -> Vector:
@@ -107,26 +105,57 @@ def _blended(table: Memory, count: Vector, index: Vector, stride: Vector) -> Vec
 
 
 @vector_code
-def _read(table: Memory, count: Vector, stride: Vector, linear: Vector, pixels: Vector) -> None:
+def _read(
+    table: Memory,
+    count: Vector,
+    first: Vector,
+    stop: Vector,
+    stride: Vector,
+    ahead: Vector,
+    linear: Vector,
+    pixels: Vector,
+) -> None:
     out = pixels.memory().view(np.uint32)
     for blends in cases(linear, (0, 1)):
-        for index in loop(0, count, 2 * GROUP):
+        for index in loop(first, stop, LANES):
+            (table[count * ADDRESSES + index] + ahead).memory().prefetch(0)
             if blends:
                 levels = pack(*(_blended(table, count, index + half, stride) for half in (0, GROUP)))
                 out.store(index, levels.view(np.uint64)[0, 2, 1, 3].view(np.uint32))
-            for pixel in range(0 if blends else 2 * GROUP):
+            for pixel in range(0 if blends else LANES):
                 out.store(index + pixel, table[count * ADDRESSES + index + pixel].memory().view(np.uint32)[0])
 
 
+@vector_code
+def _fill(pixels: Vector, index: Vector, fill: Vector) -> None:
+    pixels.memory().view(np.uint32).store(index, fill.repeat(LANES))
+
+
+@inlined
+def _are_outside(steps: Array, index: int, origin: int, side: int) -> bool:
+    """Whether the pixels that are located along with this one all lie beyond the same edge."""
+    one_end, other_end = steps[index] + origin, steps[index + LANES - 1] + origin
+    return bool(max(one_end, other_end) < -1 << BITS or min(one_end, other_end) >= side << BITS)
+
+
 @part
-def _warp_row(source: Source, table: Array, x: int, y: int, is_linear: int, pixels: int) -> None:
-    (start, stride, height, width), count = source, len(table) // TABLE_SIZE
-    _locate(table, count, x, y, start, stride, height, width, is_linear)
-    _read(table, count, stride, is_linear, pixels)
+def _warp_row(source: Source, table: Array, x: int, y: int, ahead: int, is_linear: int, pixels: int) -> None:
+    (start, stride, height, width, fill), count = source, len(table) // TABLE_SIZE
+    first, stop, x_steps, y_steps = 0, count, table[X_STEPS * count :], table[Y_STEPS * count :]
+    while first < stop and (_are_outside(x_steps, first, x, width) or _are_outside(y_steps, first, y, height)):
+        _fill(pixels, first, fill)
+        first += LANES
+    while first < stop and (
+        _are_outside(x_steps, stop - LANES, x, width) or _are_outside(y_steps, stop - LANES, y, height)
+    ):
+        stop -= LANES
+        _fill(pixels, stop, fill)
+    _locate(table, count, first, stop, start, stride, height, width, x, y, is_linear)
+    _read(table, count, first, stop, stride, ahead, is_linear, pixels)
 
 
 @compact
-def warp(image: Record, matrix: Array, is_linear: int, fill: int, window: Rectangle) -> Record:
+def warp(image: Record, matrix: Array, is_linear: int, fill: int, corner: tuple[int, int], window: Rectangle) -> Record:
     """See `Program.warp`."""
     top, left, height, width = window
     source = _bordered(image, fill)
@@ -134,11 +163,12 @@ def warp(image: Record, matrix: Array, is_linear: int, fill: int, window: Rectan
     result.height, count, half = height, result.step, 1 << BITS - FRACTION_BITS * is_linear - 1
     table = int64_at(memory_beside(image, 8 * TABLE_SIZE * count), TABLE_SIZE * count)
     pixels = memory_beside(image, PIXEL_BYTES * count)
+    ahead = int(ROWS_AHEAD * matrix[4]) * source[1] + int(ROWS_AHEAD * matrix[1]) * PIXEL_BYTES
     for x in range(count):
-        table[X_STEPS * count + x] = _fixed(matrix[0] * (left + x)) + half
-        table[Y_STEPS * count + x] = _fixed(matrix[3] * (left + x)) + half
+        table[X_STEPS * count + x] = _fixed(matrix[0] * (left + x)) + half - (corner[1] << BITS)
+        table[Y_STEPS * count + x] = _fixed(matrix[3] * (left + x)) + half - (corner[0] << BITS)
     for row in range(height):
         x, y = _fixed(matrix[1] * (top + row) + matrix[2]), _fixed(matrix[4] * (top + row) + matrix[5])
-        _warp_row(source, table, x, y, is_linear, pixels)
+        _warp_row(source, table, x, y, ahead, is_linear, pixels)
         split_channels(pixels, count, PIXEL_BYTES, stored_row(result, row), result.step)
     return result

@@ -80,7 +80,8 @@ def test_warps(channels, method):
         )
         warp = T.Affine(angle.item(), rng.uniform(-1, 1, 2).tolist(), scale.item(), shear, method, fill_value=9)
         assert_fused_and_equal(image, [], warp, T.Rotate(angle.item(), method, expand=True), T.Crop((1, 2), 2))
-        assert_fused_and_equal(image, [], T.HorizontalFlip(), T.Pad((1, 2, 3, 0), 5), T.Rotate(angle.item(), method))
+        turn = T.Rotate(angle.item(), method, fill_value=rng.choice([5, 6]).item())
+        assert_fused_and_equal(image, [], *[T.HorizontalFlip()][: rng.integers(2)], T.Pad((1, 22, 33, 0), 5), turn)
 
 
 @pytest.mark.parametrize("antialias", [False, True], ids=["OpenCV", "Pillow"])

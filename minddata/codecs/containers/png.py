@@ -1,6 +1,7 @@
 """PNG."""
 
 import struct
+import zlib
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from minddata.core.types import Array
 
 _GREY, _PALETTE, _GREY_ALPHA, _RGBA = 0, 3, 4, 6
 _CHUNK_START = struct.Struct(">I4s")
+_PLAIN_CHUNKS = b"IHDR", b"PLTE", b"tRNS", b"pHYs", b"IDAT", b"IEND"
 
 
 def _chunks(view: memoryview) -> dict[bytes, memoryview]:
@@ -41,6 +43,28 @@ def probe(data: Array) -> Header:
     if b"IEND" not in chunks:
         kind = "broken"
     return Header("png", height, width, orientation, has_alpha, colors, kind, color_type == _PALETTE, bits)
+
+
+def read_unfiltered(data: Array, header: Header) -> Array | None:
+    """The palette indices, if they are just deflated bytes. Most masks are, and Pillow takes twice as long."""
+    view, position, packed = data.data, 8, bytearray()
+    if (header.kind, header.bits, bytes(view[26:29])) != ("ordinary", 8, bytes(3)):  # Also, not interlaced.
+        return None
+    while position + 12 <= len(view):
+        length, name = _CHUNK_START.unpack_from(view, position)
+        end = position + 8 + length
+        if name not in _PLAIN_CHUNKS or zlib.crc32(view[position + 4 : end]) != int.from_bytes(view[end : end + 4]):
+            return None
+        packed += view[position + 8 : end] if name == b"IDAT" else b""
+        position = end + 4
+    inflater, size = zlib.decompressobj(), header.height * (1 + header.width)
+    try:
+        rows = np.frombuffer(inflater.decompress(packed, size + 1), np.uint8)
+    except zlib.error:
+        return None
+    if len(rows) != size or not inflater.eof or rows[:: 1 + header.width].any():  # Each row starts with its filter.
+        return None
+    return rows.reshape(header.height, -1, 1)[:, 1:].copy()
 
 
 def is_cut(data: Array) -> bool:

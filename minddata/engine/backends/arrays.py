@@ -67,7 +67,7 @@ def _source(canvas: Canvas, count: int) -> Any:
         return source
     inner = source.canvas
     images = inner.source
-    if not (isinstance(images, np.ndarray) and inner.table.is_identity and _is_whole(inner, images)):
+    if not (isinstance(images, np.ndarray) and inner.is_window() and _is_whole(inner, images)):
         _paint(inner, images := np.empty((count, *inner.size, inner.table.channels), np.uint8), np.arange(count))
     with _resizing:  # Each call gives up the interpreter lock, and two threads would spend their time on that.
         resized = timed("Resize", lambda: stacked([unchecked(source.op, image) for image in images]))

@@ -63,7 +63,7 @@ class Writer:
         elif _is_whole(window, canvas):
             self.paint(canvas, SCRATCH)
         elif part := copy.copy(canvas).crop(Window(*window)):
-            self.paint(part, SCRATCH)
+            self._window(part, (0, 0, height, width))
         else:  # It lies in the margins.
             self.paint(canvas, SCRATCH)
             self.program.crop(window)
@@ -112,9 +112,11 @@ class Writer:
             self.program.crop(window)
 
     def _warp(self, canvas: Canvas, stage: Projection, window: Rectangle) -> None:
-        self._window(canvas, (0, 0, *canvas.size))
-        fill = stored_fill(canvas.table, stage.fill) or b""
-        self.program.warp(METHODS[stage.method or ""], stage.inverse[:6], fill, window)
+        fill, read = stored_fill(canvas.table, stage.fill) or b"", (0, 0, *canvas.size)
+        if canvas.table.fills[:1].tobytes() == fill:  # Such margins need not be painted.
+            read = canvas.rows[2], canvas.columns[2], canvas.rows[1], canvas.columns[1]
+        self._window(canvas, read)
+        self.program.warp(METHODS[stage.method or ""], stage.inverse[:6], fill, read[:2], window)
 
 
 def _is_whole(window: Rectangle, canvas: Canvas) -> bool:

@@ -112,7 +112,9 @@ class Canvas:
 
     def is_window(self) -> bool:
         """Whether it is a window of its source, and nothing more."""
-        return self.table.is_identity and not any_of(self.rows[3] | self.columns[3])
+        table, (_, rows, _, flips_rows), (_, columns, _, flips_columns) = self.table, self.rows, self.columns
+        is_more = flips_rows | flips_columns | (rows != self.height) | (columns != self.width)
+        return table.keeps_levels and not table.channels_first and not any_of(is_more)
 
     def look_up(self, op: Transform) -> "Canvas | None":
         if (table := extended(self.table, op, user_id(op))) is None:

@@ -34,7 +34,6 @@ class LookupTable:
         self.levels, self.fills = by_channel[:, :LEVELS].copy(), by_channel[:, LEVELS:].T.copy()
         self.channels = len(self.levels)
         self.keeps_levels: bool = before is None or (before.keeps_levels and _are_same(before.levels, self.levels))
-        self.is_identity = self.keeps_levels and not self.channels_first and not len(self.fills)
         self.is_image = ramp.dtype == np.uint8 and not self.channels_first and self.channels <= 4
         """Whether the kernels can go on from its result."""
         self.is_rgb = self.is_image and self.channels == 3 and not spec.quantization

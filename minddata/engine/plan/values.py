@@ -13,8 +13,8 @@ from minddata.core.types import Array
 from minddata.engine.plan.canvas import Canvas, Decoded, Encoded, Job
 from minddata.engine.profile import timed
 
-MAX_HELD_BYTES = 1 << 16
-"""Of pixels that wait to be painted. Larger images are painted while they are still in the processor's cache."""
+MAX_HELD_BYTES = 1 << 20
+"""Of pixels that wait to be painted. More would leave the processor's cache, and with fewer, planning leaves it."""
 
 
 @dataclass(slots=True)

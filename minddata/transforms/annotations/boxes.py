@@ -45,10 +45,11 @@ def from_corners(corners: Array, box_format: BoxFormat, size: tuple[int, int]) -
 
 
 def move_points(points: Array, matrix: Array) -> Array:
+    if matrix[2].tolist() == [0, 0, 1]:
+        return np.asarray(points.dot(matrix[:2, :2].T) + matrix[:2, 2])
     moved = points @ matrix[:, :2].T + matrix[:, 2]
     with np.errstate(all="ignore"):
-        result: Array = moved[..., :2] / moved[..., 2:]
-    return result
+        return np.asarray(moved[..., :2] / moved[..., 2:])
 
 
 def outlines_of(boxes: Array) -> Array:
