@@ -200,22 +200,27 @@ def in_own_process(arguments, root):
     return subprocess.run(command, cwd=root, env=environment, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def compare(folder, names, epochs):
+def one_round(name, root, epochs):
+    """Both libraries' rates, and our ratio over all epochs and in the last."""
+    commands = ([__file__, root, "--only", name, "--epochs", str(epochs), "--under", x] for x in LIBRARIES)
+    theirs, ours = (json.loads(in_own_process(command, root).splitlines()[-1]) for command in commands)
+    if (theirs["samples"], theirs["columns"]) != (ours["samples"], ours["columns"]):
+        sys.exit(f"{name}: the libraries disagree: {theirs} and {ours}")
+    rates = [result["samples"] / result["ends"][-1] for result in (theirs, ours)]
+    lasts = [np.diff([0, *result["ends"]])[-1] for result in (theirs, ours)]
+    return *rates, rates[1] / rates[0], lasts[0] / lasts[1]
+
+
+def compare(folder, names, epochs, rounds):
     with tempfile.TemporaryDirectory() as root:
         make_files(folder, Path(root))
         # The kernels compile once after an installation, which is not what this measures.
         in_own_process(["-c", "from minddata.engine.backends.loading import kernels; kernels()"], root)
-        print(f"Samples a second with {WORKERS} workers, over {epochs} epochs and in the last of them\n")
+        print(f"Samples a second with {WORKERS} workers over {epochs} epochs, the median of {rounds} round(s)\n")
         print("| Pipeline | MindSpore | minddata | Ratio | Ratio in the last epoch |\n|---|---:|---:|---:|---:|")
         for name in names:
-            commands = ([__file__, root, "--only", name, "--epochs", str(epochs), "--under", x] for x in LIBRARIES)
-            theirs, ours = (json.loads(in_own_process(command, root).splitlines()[-1]) for command in commands)
-            if (theirs["samples"], theirs["columns"]) != (ours["samples"], ours["columns"]):
-                sys.exit(f"{name}: the libraries disagree: {theirs} and {ours}")
-            rates = [result["samples"] / result["ends"][-1] for result in (theirs, ours)]
-            lasts = [np.diff([0, *result["ends"]])[-1] for result in (theirs, ours)]
-            ratios = f"{rates[1] / rates[0]:.2f} | {lasts[0] / lasts[1]:.2f}"
-            print(f"| {name} | {rates[0]:,.0f} | {rates[1]:,.0f} | {ratios} |", flush=True)
+            medians = np.median([one_round(name, root, epochs) for _ in range(rounds)], 0)
+            print("| {} | {:,.0f} | {:,.0f} | {:.2f} | {:.2f} |".format(name, *medians), flush=True)
 
 
 if __name__ == "__main__":
@@ -223,9 +228,10 @@ if __name__ == "__main__":
     parser.add_argument("photos", type=Path)
     parser.add_argument("--only", nargs="+", choices=PIPELINES, default=list(PIPELINES))
     parser.add_argument("--epochs", type=int, default=4)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--under", choices=LIBRARIES, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.under:
         run(options.under, options.only[0], str(options.photos), options.epochs)
     else:
-        compare(options.photos, options.only, options.epochs)
+        compare(options.photos, options.only, options.epochs, options.rounds)

@@ -194,3 +194,9 @@ def test_ragged_columns_come_as_lists(shapes):
     assert [image.shape[:2] for image in images] == [mask.shape for mask in masks]
     with pytest.raises(md.DataError, match="ragged=True"):
         list(data.batch(PHOTOS))
+
+
+def test_explain_sees_inside_augment(shapes, capsys):
+    md.config.set_optimize("always")
+    objects(shapes).augment([v.Resize(50), v.Rotate(9, "bilinear"), v.ToTensor()]).explain()
+    assert "decoding, resampling, projection, lookup: fused" in capsys.readouterr().out

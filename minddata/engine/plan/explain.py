@@ -75,8 +75,8 @@ class _Trial(Planner):
         return _spec(self.values[0])
 
     def array(self) -> Array:
-        value = self.values[0]
-        return value if isinstance(value, np.ndarray) else np.asarray(_typical(self.spec()))
+        """Of boxes and their like, which the typical sample lacks."""
+        return np.asarray(_typical(self.spec()))[:0]
 
     def beside(self, value: Value) -> "_Trial":
         trial = _Trial((value,), self.backend)

@@ -78,8 +78,8 @@ class Followed(Sample):
         size, rows, owner = self.spec().size, self._rows, self._owner
         for index, role in enumerate(owner.roles):
             x = self._tracks[index].spec()
-            own = x.size if role in ("image", "mask") else rows[index].shape[1:] if role == "instances" else ()
-            if own and own != size and x.shape and x.shape[0]:
+            has_instances = role == "instances" and len(rows[index])
+            if size != (x.size if role in ("image", "mask") else rows[index].shape[1:] if has_instances else size):
                 raise ValueError(f"the image is {size[0]} x {size[1]}, but input {index + 1} is {x}")
             if role == "mask" and x.pil:
                 self._tracks[index].values = (without_pil_mark(self._tracks[index].array()),)
