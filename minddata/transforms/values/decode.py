@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from minddata import codecs
+from minddata.codecs.jpeg_damage import scan_damage
 from minddata.core.arguments import Count, integer, sequence
 from minddata.core.errors import BadFileError, DataError
 from minddata.core.random import RandomStream
@@ -96,11 +97,8 @@ class Decode(Transform):
             reduction=reduction,
             all_pages=self.all_pages,
         )
-        if self.strict:
-            from minddata.codecs.jpeg_damage import scan_damage  # Imports Numba.
-
-            if damage := scan_damage(data):
-                raise BadFileError(damage)
+        if self.strict and (damage := scan_damage(data)):
+            raise BadFileError(damage)
         return pixels[..., 0] if self.to_pil and self.mode == "gray" else pixels
 
 
