@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 import minddata as md
 from tests.datasets import source_files as files
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 SIZE = 16, 24
 THING = {"id": 5, "image_id": 2, "category_id": 3, "bbox": [1, 2, 3, 4], "segmentation": [[1, 2, 4, 2, 4, 6, 1, 6]]}
@@ -87,7 +87,6 @@ def test_an_image_of_another_size_is_an_error(tmp_path):
 
 
 @pytest.mark.peers
-@pytest.mark.filterwarnings("default")
 def test_masks_equal_those_of_pycocotools(tmp_path):
     from pycocotools import mask as tools
     from pycocotools.coco import COCO
