@@ -32,6 +32,7 @@ from minddata.datasets.sources.mindrecord import MindDataset
 from minddata.datasets.sources.prepared import PreparedDataset
 from minddata.datasets.sources.segmentation import SegmentationDataset
 from minddata.datasets.sources.slices import NumpySlicesDataset, PaddedDataset
+from minddata.datasets.sources.table import TableDataset
 from minddata.datasets.sources.tar import TarDataset
 from minddata.datasets.sources.voc import VOCDataset
 from minddata.datasets.sources.yolo import YoloDataset
@@ -70,6 +71,7 @@ __all__ = [
     "Shuffle",
     "SubsetRandomSampler",
     "SubsetSampler",
+    "TableDataset",
     "TarDataset",
     "Tensor",
     "TensorSpec",

@@ -11,6 +11,7 @@ PRINTS = {
     "classification.py": "validation: (3, 3, 224, 224) float32",
     "own_source.py": "(4, 3, 128, 128) (4, 128, 128)",
     "resume.py": "the same bytes: True\n" * 4,
+    "submission.py": "id,kind\nretina,",
     "yolo_batches.py": "(4, 3, 320, 320) [(",
 }
 TRAINS = {"train_pytorch.py": pytest.mark.peers, "train_mindspore.py": pytest.mark.mindspore}

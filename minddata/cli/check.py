@@ -16,11 +16,13 @@ from minddata.core import config
 from minddata.formats.storage import LocalFolder
 from minddata.jobs.api import MAX_WORKERS
 from minddata.jobs.check import TRAITS, Report, check_files
-from minddata.jobs.inputs import in_local_folder
+from minddata.jobs.inputs import Inputs, in_local_folder
 from minddata.jobs.work import TO_KEEP_ALL
 
 _EXAMPLES = 3
 _SHOWN = 20
+
+Groups = list[dict[str, Any]]
 
 
 def check(
@@ -28,36 +30,50 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")] = False,
     workers: Annotated[int | None, typer.Option(min=1, max=MAX_WORKERS, help="Threads. Default: one a core.")] = None,
     max_pixels: Annotated[int, typer.Option(min=1, help="An image with more pixels is bad.")] = MAX_PIXELS,
+    near_duplicates: Annotated[
+        bool, typer.Option("--near-duplicates", help="Find resized and recompressed copies.")
+    ] = False,
+    against: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Also find such copies in this folder.")
+    ] = None,
 ) -> None:
     """Read every image under SRC and report formats, sizes, classes, duplicates and bad files.
 
     The exit status is 3 if any file is bad.
     """
-    files = in_local_folder(LocalFolder(str(src)))
-    with quiet_codecs(), progress_bar() as progress:
-        task = progress.add_task("Checking", total=len(files), note="")
-        if any(path.lower().endswith((".jpg", ".jpeg")) for path in files.paths):
-            load_scan_check()
-        report = check_files(
-            files,
-            workers=workers or config.get_num_parallel_workers(),
-            max_pixels=max_pixels,
-            on_progress=lambda done: progress.update(task, completed=done, note=f"{done:,}/{len(files):,}"),
-        )
-    summary = report.summary()
+    folders = [in_local_folder(LocalFolder(str(folder))) for folder in (src, against) if folder]
+    with_looks, workers = near_duplicates or bool(against), workers or config.get_num_parallel_workers()
+    report, *others = (_checked(files, workers, max_pixels, with_looks) for files in folders)
+    summary, alike = report.summary(), list(report.near_duplicates(*others)) if with_looks else None
     if as_json:
-        sys.stdout.writelines(_json_pieces(report, summary))
+        sys.stdout.writelines(_json_pieces(report, summary, alike))
     else:
-        for line in _lines(report, summary):
+        for line in _lines(report, summary, alike):
             say(line)
     if summary["counts"]["bad"]:
         raise typer.Exit(EXIT_SKIPPED)
 
 
-def _json_pieces(report: Report, summary: dict[str, Any]) -> Iterator[str]:
+def _checked(files: Inputs, workers: int, max_pixels: int, with_looks: bool) -> Report:
+    with quiet_codecs(), progress_bar() as progress:
+        task = progress.add_task("Checking", total=len(files), note="")
+        if any(path.lower().endswith((".jpg", ".jpeg")) for path in files.paths):
+            load_scan_check()
+        return check_files(
+            files,
+            workers=workers,
+            max_pixels=max_pixels,
+            with_looks=with_looks,
+            on_progress=lambda done: progress.update(task, completed=done, note=f"{done:,}/{len(files):,}"),
+        )
+
+
+def _json_pieces(report: Report, summary: dict[str, Any], alike: Groups | None) -> Iterator[str]:
     """One JSON object, an entry at a time: each of its lists may name a million files."""
     lists: dict[str, Iterable[object]] = {trait: report.paths(trait) for trait in TRAITS}
-    lists |= {"duplicates": report.duplicates(), "bad": report.bad()}
+    lists |= {"duplicates": report.duplicates(), "bad": report.bad()} | (
+        {} if alike is None else {"near_duplicates": alike}
+    )
     yield json.dumps(summary, indent=2).removesuffix("\n}")
     for key, entries in lists.items():
         yield f',\n  "{key}": ['
@@ -69,7 +85,7 @@ def _json_pieces(report: Report, summary: dict[str, Any]) -> Iterator[str]:
     yield "\n}\n"
 
 
-def _lines(report: Report, summary: dict[str, Any]) -> Iterator[str]:
+def _lines(report: Report, summary: dict[str, Any], alike: Groups | None) -> Iterator[str]:
     counts, sizes, classes = summary["counts"], summary["sizes"], summary["classes"]
     rows = {"Formats": _tally({FORMAT_NAMES[name]: count for name, count in summary["formats"].items()})}
     if sizes:
@@ -89,25 +105,30 @@ def _lines(report: Report, summary: dict[str, Any]) -> Iterator[str]:
         rows["Multiband"] = f"{_count_with_examples(count, report.paths('multiband'))}. {advice}."
     groups, across = counts["duplicate_groups"], counts["duplicate_groups_across_classes"]
     rows["Duplicates"] = f"{counts['extra_copies']:,} extra in {counted(groups, 'group')}, {across:,} across classes"
+    if alike is not None:
+        rows["Look alike"] = counted(len(alike), "group")
     rows["Left out"] = counted(counts["left_out"], "other file")
     yield from (f"{name:<13}{text}" for name, text in rows.items())
 
-    yield from _duplicate_lines(report, "Duplicates across classes", across, across_classes=True)
-    yield from _duplicate_lines(report, "Other duplicates", groups - across, across_classes=False)
+    yield from _group_lines("Duplicates across classes", report.duplicates(), "across_classes", True)
+    yield from _group_lines("Other duplicates", report.duplicates(), "across_classes", False)
+    yield from _group_lines("Near duplicates across the sets", alike or (), "across_sets", True, " ~ ")
+    yield from _group_lines("Near duplicates", alike or (), "across_sets", False, " ~ ")
     if counts["bad"]:
         yield from ("", "Bad files")
         yield from ("  {path}: {cause}".format(**entry) for entry in report.bad())
     yield from ("", counted(counts["files"], "image") + " checked: {good:,} good, {bad:,} bad.".format(**counts))
 
 
-def _duplicate_lines(report: Report, title: str, count: int, *, across_classes: bool) -> Iterator[str]:
-    if count:
+def _group_lines(
+    title: str, groups: Iterable[dict[str, Any]], key: str, value: bool, sign: str = " = "
+) -> Iterator[str]:
+    chosen = (group["paths"] for group in groups if group[key] == value)
+    if shown := list(islice(chosen, _SHOWN)):
         yield from ("", title)
-        groups = (group["paths"] for group in report.duplicates() if group["across_classes"] == across_classes)
-        for paths in islice(groups, _SHOWN):
-            yield "  " + " = ".join(paths[:_SHOWN]) + _rest(len(paths))
-    if count > _SHOWN:
-        yield " " + _rest(count)
+    yield from ("  " + sign.join(paths[:_SHOWN]) + _rest(len(paths)) for paths in shown)
+    if more := sum(1 for _ in chosen):
+        yield " " + _rest(_SHOWN + more)
 
 
 def _tally(counts: dict[str, int]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -46,6 +46,7 @@ DraftOption = Annotated[
     bool, typer.Option("--draft", help="Let JPEGs shrink while they decode. Faster on large photos; changes pixels.")
 ]
 StrictOption = Annotated[bool, typer.Option("--strict", help="Refuse JPEGs whose scan is damaged.")]
+SrgbOption = Annotated[bool, typer.Option("--to-srgb", help="Apply each file's colour profile.")]
 
 
 def build_recipe(
@@ -58,6 +59,7 @@ def build_recipe(
     dtype: str | None = None,
     draft: bool = False,
     strict: bool = False,
+    to_srgb: bool = False,
 ) -> Recipe:
     """The recipe that the options ask for. It takes a file's bytes."""
     sources = {"--preset": preset, "--op": ops or None, "--recipe": recipe, "--model": model}
@@ -74,9 +76,9 @@ def build_recipe(
             built = Recipe.from_pretrained(model, mask=False)  # A job writes one tensor for each image.
         else:
             built = Recipe.preset(DEFAULT_PRESET if preset is None else preset)
-    if draft or strict:
-        with blamed_on("--draft" if draft else "--strict"):
-            built = _with_decoding(built, draft, strict)
+    for name, is_given in {"draft": draft, "strict": strict, "to_srgb": to_srgb}.items():
+        with blamed_on(f"--{name.replace('_', '-')}"):
+            built = _with_decoding(built, {name: True}) if is_given else built
     with blamed_on("--dtype"):
         return with_cast(built, dtype)
 
@@ -129,11 +131,11 @@ def _parsed(text: str) -> Transform:
         return parse_op(text)
 
 
-def _with_decoding(recipe: Recipe, draft: bool, strict: bool) -> Recipe:
+def _with_decoding(recipe: Recipe, options: dict[str, Any]) -> Recipe:
     def change(op: Transform) -> Transform:
         if type(op) is RandomCropDecodeResize:
-            return Compose([Decode(draft=draft, strict=strict), RandomResizedCrop(**fields_of(op))])
-        return replace(op, draft=op.draft or draft, strict=op.strict or strict) if isinstance(op, Decode) else op
+            return Compose([Decode(**options), RandomResizedCrop(**fields_of(op))])
+        return replace(op, **options) if isinstance(op, Decode) else op
 
     changed: Recipe = rewritten(recipe, change)
     return changed

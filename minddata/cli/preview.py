@@ -14,6 +14,7 @@ from minddata.cli.pipeline import (
     OpOption,
     PresetOption,
     RecipeOption,
+    SrgbOption,
     StrictOption,
     build_recipe,
     prepare_strict,
@@ -38,6 +39,7 @@ def preview(
     dtype: DTypeOption = None,
     draft: DraftOption = False,
     strict: StrictOption = False,
+    to_srgb: SrgbOption = False,
     images: Annotated[int, typer.Option(min=1, max=256, help="Rows, spread over the classes.")] = 4,
     draws: Annotated[int, typer.Option(min=1, max=64, help="Results for each image, if an op is random.")] = 4,
     seed: Annotated[int, typer.Option(min=0, max=MAX_SEED, help="Picks the images, and draws as in `run`.")] = 0,
@@ -45,7 +47,15 @@ def preview(
 ) -> None:
     """Draw what each step of a pipeline makes of a few images under SRC, as one PNG."""
     pipeline = build_recipe(
-        preset=preset, ops=ops, recipe=recipe, model=model, imports=imports, dtype=dtype, draft=draft, strict=strict
+        preset=preset,
+        ops=ops,
+        recipe=recipe,
+        model=model,
+        imports=imports,
+        dtype=dtype,
+        draft=draft,
+        strict=strict,
+        to_srgb=to_srgb,
     )
     check_destination(out)
     inputs = list_inputs(src)

@@ -17,6 +17,7 @@ from minddata.cli.pipeline import (
     OpOption,
     PresetOption,
     RecipeOption,
+    SrgbOption,
     StrictOption,
     build_recipe,
     prepare_strict,
@@ -51,6 +52,7 @@ def run(
     dtype: DTypeOption = None,
     draft: DraftOption = False,
     strict: StrictOption = False,
+    to_srgb: SrgbOption = False,
     seed: Annotated[int, typer.Option(min=0, max=MAX_SEED, metavar="N", help="For the random ops.")] = 0,
     format: Annotated[
         FormatName, _option(f"One of {', '.join(FORMATS)}.", "Output", "--format", metavar="NAME")
@@ -82,7 +84,15 @@ def run(
         raise typer.BadParameter(cause, param_hint="--format")
     share = _parsed_part(part)
     built = build_recipe(
-        preset=preset, ops=ops, recipe=recipe, model=model, imports=imports, dtype=dtype, draft=draft, strict=strict
+        preset=preset,
+        ops=ops,
+        recipe=recipe,
+        model=model,
+        imports=imports,
+        dtype=dtype,
+        draft=draft,
+        strict=strict,
+        to_srgb=to_srgb,
     )
     if built.outputs and len(built.outputs) != 1:
         raise typer.BadParameter(f"the ops give {len(built.outputs)} tensors, but a job writes one for each image")

@@ -12,6 +12,7 @@ from minddata.cli.pipeline import (
     ImportOption,
     OpOption,
     RecipeOption,
+    SrgbOption,
     StrictOption,
     build_recipe,
     prepare_strict,
@@ -31,6 +32,7 @@ def stats(
     imports: ImportOption = None,
     draft: DraftOption = False,
     strict: StrictOption = False,
+    to_srgb: SrgbOption = False,
     seed: Annotated[int, typer.Option(min=0, max=MAX_SEED, help="For random ops, as in `run`.")] = 0,
     workers: Annotated[int | None, typer.Option(min=1, max=MAX_WORKERS, help="Threads. Default: one a core.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with every digit.")] = False,
@@ -40,7 +42,7 @@ def stats(
     Bad files are skipped, and the exit status is then 3.
     """
     ops = ops if ops or recipe else ["Decode"]
-    pipeline = build_recipe(ops=ops, recipe=recipe, imports=imports, draft=draft, strict=strict)
+    pipeline = build_recipe(ops=ops, recipe=recipe, imports=imports, draft=draft, strict=strict, to_srgb=to_srgb)
     inputs = list_inputs(src)
     prepare_strict(pipeline)
     with quiet_codecs(), progress_bar() as progress:

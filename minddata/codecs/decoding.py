@@ -9,6 +9,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from minddata.codecs import profiles
 from minddata.codecs.containers import bmp, gif, heif, jpeg, jpeg2000, png, pnm, tiff, tiff_bands, tiff_tags, webp
 from minddata.codecs.conversion import to_labels, to_picture
 from minddata.codecs.header import Header, corrupt, truncated, unsupported
@@ -81,6 +82,7 @@ def decode(
     max_pixels: int = MAX_PIXELS,
     reduction: int = 1,
     all_pages: bool | None = False,
+    to_srgb: bool = False,
 ) -> Array:
     """The first frame of the image file in `data`, as a contiguous array in one of `MODES`.
 
@@ -102,6 +104,9 @@ def decode(
         if mode == "index":
             pixels = pixels[..., 0] if header.has_palette else to_labels(pixels, header)
         elif mode != "unchanged":
+            if to_srgb and (transform := profiles.transform_for(data, header)):
+                pixels = profiles.in_srgb(transform, data, header, to_picture(pixels, header, "rgba", None))
+                header = header._replace(colors=3, white=None)
             pixels = to_picture(pixels, header, mode, background)
         elif header.has_alpha and pixels.shape[2] == 2:
             pixels = pixels[..., [0, 0, 0, 1]]  # So that alpha is always the fourth channel.

@@ -74,7 +74,7 @@ MODULES = {
 """The module that each public name was defined in. A later name has none, and counts as `minddata` itself."""
 
 LATER_FIELDS = {
-    "Decode": {"all_pages"},
+    "Decode": {"all_pages", "to_srgb"},
     "RandomChoice": {"weights"},
     "Together": {"min_visibility", "min_size", "flip_pairs", "frame_once"},
     **{f"{kind}{name}": {"padding_mode"} for kind in ("", "Random") for name in ("Affine", "Perspective")},

@@ -45,6 +45,8 @@ class Decoding(Stage):
     is_upright: bool
     max_pixels: int
     pil: PilMode | None
+    is_exception: Callable[[Array], bool] | None
+    """Tells the JPEGs that give other pixels after all."""
 
 
 @dataclass(slots=True)

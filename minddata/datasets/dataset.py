@@ -10,7 +10,7 @@ import numpy as np
 
 from minddata.core import config
 from minddata.core.absent import no_attribute
-from minddata.core.arguments import MAX_SIDE, boolean, checked, integer, number, one_or, optional, pair, sequence
+from minddata.core.arguments import MAX_SIDE, boolean, checked, integer, number, one_or, optional, pair, sequence, text
 from minddata.core.composite import as_ops
 from minddata.core.spec import merged
 from minddata.core.tensor import spec_of
@@ -29,6 +29,7 @@ from minddata.datasets.steps.indexed import Sampled
 from minddata.datasets.steps.loading import Filter
 from minddata.datasets.steps.map import Map
 from minddata.datasets.steps.order import Repeated, Shuffled, Skip, Take
+from minddata.datasets.steps.paths import WithPath
 from minddata.datasets.steps.split import Part, split
 from minddata.engine.profile import Profile, recording
 
@@ -202,12 +203,29 @@ class Dataset:
     def rename(self, input_columns: Columns, output_columns: Columns) -> "Dataset":
         return self._then(Rename(self._node, input_columns, output_columns))
 
-    def split(self, sizes: Sequence[int] | Sequence[float], randomize: bool = True) -> tuple["Dataset", ...]:
-        """Parts of these row counts or fractions. No row is ever in two, and every process gets the same parts."""
+    def split(
+        self,
+        sizes: Sequence[int] | Sequence[float],
+        randomize: bool = True,
+        *,
+        stratify: str | None = None,
+        group: str | None = None,
+    ) -> tuple["Dataset", ...]:
+        """Parts of these row counts or fractions. No row is ever in two, and every process gets the same parts.
+
+        Each value of the column `stratify` has the same share in every part. Rows with one value of the column `group`
+        stay together, which makes the sizes approximate.
+        """
         checked("sizes", sizes, sequence(number(0, above=True)))
         checked("randomize", randomize, boolean)
-        parts = split(self._node, sizes, randomize, config._settings.seed or 0, lambda node: self._pass(node).spans())
+        columns = checked("stratify", stratify, optional(text)), checked("group", group, optional(text))
+        seed = config._settings.seed or 0
+        parts = split(self._node, sizes, randomize, seed, lambda node: self._pass(node).spans(), *columns)
         return tuple(map(self._then, parts))
+
+    def with_path(self) -> "Dataset":
+        """With one more column, "path": each row's file."""
+        return self._then(WithPath(self._node))
 
     def apply(self, apply_func: Callable[["Dataset"], "Dataset"]) -> "Dataset":
         """`apply_func(self)`, for chaining."""

@@ -16,7 +16,7 @@ from typing import Any, BinaryIO
 import xxhash
 
 from minddata.core.forks import at_fork
-from minddata.formats.storage import NO_STAMP, Folder, Status, in_flight, is_visible, safe_name
+from minddata.formats.storage import NO_STAMP, Folder, RangeFile, Status, in_flight, is_visible, safe_name
 
 Facts = dict[str, Any]
 """What fsspec says of a file."""
@@ -52,7 +52,7 @@ class RemoteFolder(Folder):
     def open(self, name: str) -> BinaryIO:
         with self._reporting(name):
             size = self._look_up(name)["size"]
-        return io.BufferedReader(_RemoteFile(self, name, size), min(BLOCK_BYTES, size + 1))
+        return io.BufferedReader(RangeFile(self, name, size), min(BLOCK_BYTES, size + 1))
 
     def address(self, name: str) -> str:
         """The URL from which the file is read."""
@@ -63,9 +63,10 @@ class RemoteFolder(Folder):
             return _status(self._look_up(name))
         return None
 
-    def names(self) -> list[str]:
-        """The files directly in the folder."""
-        return [name for name, facts in self._listed("").items() if facts["type"] != "directory"]
+    def names(self, subfolder: str = "") -> list[str]:
+        """The files directly in the folder, or in a subfolder whose name ends in a slash."""
+        listed = self._listed(subfolder).items()
+        return [name.removeprefix(subfolder) for name, facts in listed if facts["type"] != "directory"]
 
     def listing(self) -> dict[str, Status]:
         """Every file at any depth. One listing costs a request per thousand files, a look-up one per file."""
@@ -160,30 +161,6 @@ class RemoteFolder(Folder):
         except Exception as error:
             kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
             raise kind(f"{self.path(name)}: {type(error).__name__}: {error}") from error
-
-
-class _RemoteFile(io.RawIOBase):
-    """Unlike fsspec's own file, it fails only with `OSError`, and reading a line does not copy a whole block."""
-
-    def __init__(self, folder: Folder, name: str, size: int) -> None:
-        self._folder, self._name, self._size = folder, name, size
-        self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0, /) -> int:
-        self._position = offset + (0, self._position, self._size)[whence]
-        return self._position
-
-    def readinto(self, buffer: Any, /) -> int:
-        data = self._folder.read(self._name, self._position, max(min(len(buffer), self._size - self._position), 0))
-        buffer[: len(data)] = data
-        self._position += len(data)
-        return len(data)
 
 
 def _connect(location: str) -> tuple[Any, str]:

@@ -1,6 +1,7 @@
 """A folder of files, on this machine or behind an fsspec URL. A file appears in it whole or not at all."""
 
 import contextlib
+import io
 import os
 import secrets
 import shutil
@@ -8,8 +9,9 @@ import sys
 from collections import deque
 from collections.abc import Callable, Container, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import BinaryIO, NamedTuple, TypeVar
+from typing import Any, BinaryIO, NamedTuple, TypeVar
 
+from minddata.engine.plan.canvas import Stretch
 from minddata.engine.run.pool import THREAD_NAME
 
 Item = TypeVar("Item")
@@ -49,6 +51,10 @@ class Folder:
 
     def open(self, name: str) -> BinaryIO:
         raise NotImplementedError
+
+    def stretch(self, name: str, start: int, size: int) -> Stretch | None:
+        """Where these bytes lie on this machine, if they do."""
+        return None
 
     def status(self, name: str) -> Status | None:
         """None if nothing has that name."""
@@ -118,6 +124,9 @@ class LocalFolder(Folder):
 
     def open(self, name: str) -> BinaryIO:
         return open(self.file(name), "rb")
+
+    def stretch(self, name: str, start: int, size: int) -> Stretch:
+        return Stretch(self.file(name), start, size)
 
     def status(self, name: str) -> Status | None:
         try:
@@ -198,6 +207,30 @@ def folders_of(names: Iterable[str]) -> set[str]:
 
 def is_visible(name: bytes) -> bool:
     return name[:1] not in b"." and name.lower() not in _LITTER
+
+
+class RangeFile(io.RawIOBase):
+    """A file that `Folder.read` serves. Unlike fsspec's, it fails only with `OSError`, and copies no whole blocks."""
+
+    def __init__(self, folder: Folder, name: str, size: int) -> None:
+        self._folder, self._name, self._size = folder, name, size
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = 0, /) -> int:
+        self._position = offset + (0, self._position, self._size)[whence]
+        return self._position
+
+    def readinto(self, buffer: Any, /) -> int:
+        data = self._folder.read(self._name, self._position, max(min(len(buffer), self._size - self._position), 0))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
 
 
 def safe_name(name: str) -> str:

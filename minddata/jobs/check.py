@@ -8,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from minddata.codecs import MAX_PIXELS, Header, decode, probe
+from minddata.codecs.conversion import to_picture
 from minddata.codecs.header import FORMAT_NAMES
+from minddata.codecs.jpeg_damage import scan_damage
 from minddata.codecs.orientation import upright_size
 from minddata.core.errors import BadFileError
 from minddata.core.types import Array
 from minddata.engine.run.rows import Outcome, unwrapped
 from minddata.engine.runtime import Runtime
 from minddata.jobs.inputs import Inputs
+from minddata.jobs.near_duplicates import LOOKS, SIDE, groups_of, looks_of
 from minddata.jobs.runs import in_runs
 from minddata.jobs.skips import check_is_verdict
 from minddata.jobs.work import is_deep
@@ -32,12 +35,13 @@ _COMMON_SIZES = 5
 class Report:
     """What `check_files` found: a few bytes a file, with names looked up only as they are asked for."""
 
-    def __init__(self, files: Inputs, facts: Array, causes: list[str | None]) -> None:
+    def __init__(self, files: Inputs, facts: Array, causes: list[str | None], looks: Array | None) -> None:
         self._files = files
         self._causes = causes
         is_good = np.fromiter((cause is None for cause in causes), bool, len(causes))
         self._good = np.flatnonzero(is_good)
         self._facts = facts[is_good]
+        self._looks = np.empty(0, LOOKS) if looks is None else looks[is_good]
 
     def summary(self) -> dict[str, Any]:
         """Counts and sizes. All but "files", "bad" and "left_out" are of the good files alone."""
@@ -81,6 +85,15 @@ class Report:
                 "across_classes": self._is_across_classes(group),
             }
 
+    def near_duplicates(self, against: "Report | None" = None) -> Iterator[dict[str, Any]]:
+        """Each group of images that look alike, and has one of this set. The other's paths start with its folder."""
+        count, other = len(self._looks), against or self
+        for group in groups_of(np.concatenate([self._looks, against._looks]) if against else self._looks):
+            own, others = self._good[group[group < count]], other._good[group[group >= count] - count]
+            paths = [*map(self._files.path, own), *map(other._files.folder.path, map(other._files.path, others))]
+            if len(own):
+                yield {"paths": paths, "across_sets": len(others) > 0}
+
     def bad(self) -> Iterator[dict[str, str]]:
         return ({"path": self._files.path(index), "cause": cause} for index, cause in enumerate(self._causes) if cause)
 
@@ -114,17 +127,22 @@ def check_files(
     *,
     workers: int,
     max_pixels: int = MAX_PIXELS,
+    with_looks: bool = False,
     on_progress: Callable[[int], object] = lambda done: None,
 ) -> Report:
     """Decode every file on `workers` threads. `on_progress` is called on this thread with the number done."""
-    facts = np.zeros(len(inputs), _FACTS)
+    facts, looks = np.zeros(len(inputs), _FACTS), np.zeros(len(inputs), LOOKS) if with_looks else None
 
     def examine(indices: Sequence[int], rows: Iterable[Outcome]) -> list[str | None]:
         return list(map(cause_of_failure, indices, rows))
 
     def cause_of_failure(index: int, row: Outcome) -> str | None:
         try:
-            facts[index] = _examine(unwrapped(row).arrays()[0], max_pixels)
+            header = probe(data := unwrapped(row).arrays()[0])
+            pixels = _decoded_fully(data, header, max_pixels, 2 * SIDE if with_looks else 1)
+            facts[index] = _facts(data, header, pixels)
+            if looks is not None:
+                looks[index] = looks_of(pixels[..., :3] if header.colors else _as_grey(pixels, header))
         except BadFileError as error:
             check_is_verdict(inputs.path(index), error)
             return sys.intern(error.cause)
@@ -134,30 +152,30 @@ def check_files(
     for run in in_runs(inputs, range(len(inputs)), len(inputs), examine, Runtime(workers=workers, optimize="off")):
         causes += run
         on_progress(len(causes))
-    return Report(inputs, facts, causes)
+    return Report(inputs, facts, causes, looks)
 
 
-def _examine(data: Array, max_pixels: int) -> tuple[object, ...]:
+def _facts(data: Array, header: Header, pixels: Array) -> tuple[object, ...]:
     """One row of `_FACTS`."""
-    header = probe(data)
-    is_transparent = _decode_fully(data, header, max_pixels)
+    is_transparent = header.colors and pixels.shape[2] == 4 and pixels[..., 3].min() < 255
     height, width = upright_size(header.height, header.width, header.orientation)
     digest = hashlib.sha256(data.data).digest()[:16]
     traits = header.orientation != 1, is_transparent, is_deep(header), not header.colors
     return _FORMATS.index(header.format), width, height, digest, *traits
 
 
-def _decode_fully(data: Array, header: Header, max_pixels: int) -> bool:
-    """Whether any pixel is transparent. Raises `BadFileError` for damage anywhere in the image."""
+def _decoded_fully(data: Array, header: Header, max_pixels: int, least_side: int) -> Array:
+    """Raises `BadFileError` for damage anywhere in the image. A reduced JPEG reads every byte that a whole one does."""
     if not header.colors:
-        decode(data, mode="unchanged", max_pixels=max_pixels)
-        return False
+        return decode(data, mode="unchanged", max_pixels=max_pixels)
     if header.format != "jpeg":
-        pixels = decode(data, mode="rgba" if header.has_alpha else "rgb", max_pixels=max_pixels)
-        return header.has_alpha and bool(pixels[..., 3].min() < 255)
-    decode(data, max_pixels=max_pixels, reduction=8)  # Reads every byte that a full decode reads.
-    from minddata.codecs.jpeg_damage import scan_damage  # Imports Numba.
-
+        return decode(data, mode="rgba" if header.has_alpha else "rgb", max_pixels=max_pixels)
+    reduction = next((each for each in (8, 4, 2) if min(header.height, header.width) >= each * least_side), 1)
+    pixels = decode(data, max_pixels=max_pixels, reduction=reduction)
     if damage := scan_damage(data):
         raise BadFileError(f"{damage} (it still decodes, so `run` skips it only with --strict)")
-    return False
+    return pixels
+
+
+def _as_grey(bands: Array, header: Header) -> Array:
+    return to_picture(bands.mean(2, np.float32, keepdims=True), header._replace(colors=1), "rgb", None)

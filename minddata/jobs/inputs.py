@@ -98,10 +98,8 @@ class Inputs(FileSource):
         return self.paths[index]
 
     def files(self, indices: Sequence[int]) -> list[Stretch | None]:
-        folder, entries = self.folder, map(self.__getitem__, indices)
-        if not isinstance(folder, LocalFolder):
-            return [None] * len(indices)
-        return [Stretch(folder.file(e.shard or e.path), e.offset, e.size if e.shard else -1) for e in entries]
+        entries = map(self.__getitem__, indices)
+        return [self.folder.stretch(e.shard or e.path, e.offset, e.size if e.shard else -1) for e in entries]
 
     def content(self, index: int) -> Array:
         folder, entry = self.folder, self[index]

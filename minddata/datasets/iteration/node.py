@@ -10,6 +10,7 @@ from minddata.core.random import derive
 from minddata.core.transform import Specs
 from minddata.datasets.iteration.spans import Cursor, Span
 from minddata.datasets.roles import Roles
+from minddata.datasets.samplers.base import Catalog
 from minddata.engine.run.pool import Pool
 from minddata.engine.runtime import Runtime
 from minddata.kernels.seek_index import SeekIndex
@@ -78,6 +79,8 @@ class Node:
     shuffles = False
     class_indexing: dict[str, int] | None = None
     roles: Roles | None = None
+    catalog = Catalog()
+    """Of the rows as this node orders them. It is not handed on."""
 
     def __init__(self, *inputs: "Node") -> None:
         self.inputs = inputs

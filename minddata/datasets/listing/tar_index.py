@@ -1,6 +1,5 @@
 """Finding WebDataset shards, and the samples in them."""
 
-import fnmatch
 import itertools
 import os
 import posixpath
@@ -12,11 +11,12 @@ from typing import BinaryIO, NamedTuple
 
 from minddata.codecs.signatures import SIGNATURE_SIZE, image_format
 from minddata.datasets.listing.files import FileList, image_test, list_images
-from minddata.datasets.listing.tar_patterns import COMPRESSED, is_tar_name, shard_paths
+from minddata.datasets.listing.patterns import is_tar_name, matches, shard_paths
 from minddata.datasets.listing.tar_samples import Member, TarSample, Wanted, grouped
-from minddata.formats.locations import common_folder, open_folder, split_query, store_of
+from minddata.formats.locations import common_folder, open_folder, store_of
 from minddata.formats.remote import RemoteFolder
 from minddata.formats.storage import NO_STAMP, Folder, Location, Status, in_flight
+from minddata.formats.unpacking import COMPRESSED, is_compressed
 
 LONGEST_LABEL = 32
 REMOTE_SHARDS_AT_ONCE = 8
@@ -47,40 +47,30 @@ def names_shards(location: Location) -> bool:
 
 def find_shards(location: Location) -> tuple[Folder, list[str]]:
     """A folder and the shards in it. `location` is that folder, a tar file, or a pattern."""
-    found, *elsewhere = shards_by_store(location)
+    found, *elsewhere = shards_by_store(location, ["tar"])
+    if name := next(filter(is_compressed, found[1]), None):
+        raise ValueError(
+            f"{found[0].path(name)}: a job cannot read a compressed shard. Unpack it to a plain .tar file."
+        )
     if elsewhere:
         raise ValueError(f"{location}: these shards lie in several buckets or on several hosts. Run a job for each.")
     return found
 
 
-def shards_by_store(location: Location) -> list[tuple[Folder, list[str]]]:
+def shards_by_store(
+    location: Location, extensions: Sequence[str] = ("tar", *COMPRESSED)
+) -> list[tuple[Folder, list[str]]]:
     location = os.fspath(location)
     if not names_shards(location):
         folder = open_folder(location)
         try:
             if isinstance(folder, RemoteFolder):
-                return [(folder, list(FileList.from_paths(location, folder.listing(), ["tar"])))]
-            return [(folder, list(list_images(folder.location, ["tar"])))]
+                return [(folder, list(FileList.from_paths(location, folder.listing(), extensions)))]
+            return [(folder, list(list_images(folder.location, extensions)))]
         except ValueError:
             raise ValueError(f"{location}: no .tar files found.") from None
-    paths = (path for pattern in shard_paths(location.replace(os.sep, "/")) for path in _matches(pattern))
+    paths = (path for pattern in shard_paths(location.replace(os.sep, "/")) for path in matches(pattern))
     return [common_folder(list(neighbours)) for _, neighbours in itertools.groupby(paths, store_of)]
-
-
-def _matches(pattern: str) -> list[str]:
-    path, query = split_query(pattern)
-    if path.lower().endswith(COMPRESSED):
-        raise ValueError(f"{path}: a compressed shard cannot be read in any order. Unpack it to a plain .tar file.")
-    parent, slash, name = path.rpartition("/")
-    if "*" not in name:
-        return [pattern]
-    folder = open_folder((parent or slash or ".") + query)
-    present = folder.names() if isinstance(folder, RemoteFolder) else os.listdir(folder.location)
-    if names := sorted(match for match in fnmatch.filter(present, name) if match[0] != "."):
-        return [
-            folder.address(match) if isinstance(folder, RemoteFolder) else parent + slash + match for match in names
-        ]
-    raise FileNotFoundError(f"{path}: no file matches.")
 
 
 def read_shards(shards: Sequence[tuple[Folder, str]], wanted: Wanted) -> Iterator[ShardIndex]:
@@ -139,7 +129,7 @@ def _contents(file: BinaryIO, wanted: Wanted) -> tuple[list[TarSample], list[Mem
 
     is_image = image_test(None, holds_image)
     members, hidden, labels = [], [], {}
-    for member in _members(file):
+    for member in members_of(file):
         member = member._replace(is_image=is_image(os.fsencode(member.name)))
         if _is_hidden(member.name):
             if member.is_image and holds_image():
@@ -151,7 +141,7 @@ def _contents(file: BinaryIO, wanted: Wanted) -> tuple[list[TarSample], list[Mem
     return [_labelled(sample, labels) for sample in grouped(members, wanted)], hidden
 
 
-def _members(file: BinaryIO) -> Iterator[Member]:
+def members_of(file: BinaryIO) -> Iterator[Member]:
     with tarfile.open(fileobj=file, mode="r:") as archive:
         while entry := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]

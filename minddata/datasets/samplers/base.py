@@ -16,6 +16,15 @@ MAX_INDICES, MAX_INDICES_PER_ROW = 10_000_000, 100
 """A user's sampler that has no length, and yields more than both of these, is taken to be endless."""
 
 
+class Neighbours(NamedTuple):
+    """Rows that are stored in groups, each of which is read whole."""
+
+    groups: Array
+    """Each row's."""
+    at_once: int
+    """How many groups a shuffle may mix."""
+
+
 class Catalog(NamedTuple):
     """What a source can tell a sampler without reading a sample."""
 
@@ -23,6 +32,7 @@ class Catalog(NamedTuple):
     """Each row's value in the named column."""
     file_sizes: Sequence[int] | None = None
     """The number of rows in each of its files."""
+    neighbours: Neighbours | None = None
 
 
 class Sampler:

@@ -15,6 +15,7 @@ from minddata.core.types import Array
 from minddata.datasets.samplers.base import (
     BuiltinSampler,
     Catalog,
+    Neighbours,
     Sampler,
     UsersSampler,
     as_indices,
@@ -67,19 +68,26 @@ class SequentialSampler(BuiltinSampler):
 class _Shuffling(BuiltinSampler):
     shuffle: Shuffle
     _file_sizes: Sequence[int] = ()
+    _neighbours: Neighbours | None = None
 
     def _on(self, catalog: Catalog) -> Self:
-        if self.shuffle not in (Shuffle.FILES, Shuffle.INFILE):
-            return self
-        if catalog.file_sizes is None:
-            raise ValueError(f"Shuffle.{self.shuffle.name} is only for MindDataset. Use Shuffle.GLOBAL")
         bound = copy.copy(self)
-        bound._file_sizes = catalog.file_sizes
+        if self.shuffle in (Shuffle.FILES, Shuffle.INFILE):
+            if catalog.file_sizes is None:
+                raise ValueError(f"Shuffle.{self.shuffle.name} is only for MindDataset. Use Shuffle.GLOBAL")
+            bound._file_sizes = catalog.file_sizes
+        elif not catalog.neighbours:
+            return self
+        bound._neighbours = catalog.neighbours
         return bound
 
     def _shuffled(self, rows: int, key: int) -> Array:
         if self.shuffle == Shuffle.FALSE:
             return np.arange(rows)
+        if self._neighbours:  # The groups come in a random order, and the rows of a few at a time are mixed.
+            (groups, at_once), order = self._neighbours, permutation(key, rows)
+            turns = permutation(derive(key, 0), groups.max() + 1) // at_once
+            return np.asarray(order[turns[groups[order]].argsort(kind="stable")])
         if self.shuffle == Shuffle.GLOBAL:
             return permutation(key, rows)
         ends = np.cumsum(self._file_sizes)[:-1] if self._file_sizes else np.arange(PARTIAL_ROWS, rows, PARTIAL_ROWS)

@@ -100,7 +100,11 @@ class _Pictures(Source):
 
     def read_block(self, indices: Sequence[int], runtime: Runtime) -> Block:
         picks = np.array(indices)
-        return Block(tuple([column[picks] for column in self._values]), np.arange(len(picks)), self.path(indices[0]))
+        return Block(
+            tuple([column[picks] for column in self._values]),
+            np.arange(len(picks)),
+            lambda place: self.path(indices[place]),
+        )
 
 
 class Cifar10Dataset(_Classic):

@@ -10,6 +10,7 @@ import numpy as np
 
 from minddata.core.tensor import read_only
 from minddata.core.types import Array
+from minddata.datasets.listing.archives import Archive, is_archive
 from minddata.datasets.listing.files import FileList, list_images
 from minddata.datasets.options import DatasetCache
 from minddata.datasets.samplers.builtin import Shuffle
@@ -31,7 +32,7 @@ class ImageFolderDataset(IndexedDataset):
     """Columns `image` (the file's bytes, or pixels with `decode`) and `label` (int32). Shuffles unless told not to.
 
     Classes are the first-level folders that hold images, at any depth, in sorted order. `class_indexing` picks and
-    labels them instead. In a folder without classes every label is -1.
+    labels them instead. In a folder without classes every label is -1. A zip or tar file counts as a folder.
     """
 
     def __init__(
@@ -49,7 +50,13 @@ class ImageFolderDataset(IndexedDataset):
         cache: DatasetCache | None = None,
         decrypt: Callable[[str], bytes] | None = None,
     ) -> None:
-        rows = decoded(Indexed(_Classes(list_images(dataset_dir, extensions or None), class_indexing, decrypt)), decode)
+        if not is_archive(path := os.fspath(dataset_dir)):
+            source = _Classes(list_images(path, extensions or None), class_indexing, decrypt)
+        elif decrypt:
+            raise ValueError("decrypt takes a file's path, so it cannot read from an archive")
+        else:
+            source = _ArchivedClasses(Archive(path, extensions or None), class_indexing)
+        rows = decoded(Indexed(source), decode)
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
@@ -80,6 +87,19 @@ class _Classes(FileSource):
 
     def other_columns(self, indices: Array) -> tuple[Array, ...]:
         return (self._labels[indices],)
+
+
+class _ArchivedClasses(_Classes):
+    def __init__(self, archive: Archive, class_indexing: Mapping[str, int] | None) -> None:
+        super().__init__(archive.files, class_indexing, None)
+        self._archive = archive
+
+    def files(self, indices: Sequence[int]) -> Sequence[Stretch | None]:
+        self._archive.check_unchanged()
+        return list(map(self._archive.stretch, self._places[list(indices)].tolist()))
+
+    def content(self, index: int) -> Array:
+        return np.frombuffer(self._archive.content(self._places.item(index)), np.uint8)
 
 
 def _labelled(files: FileList, classes: Mapping[str, int]) -> tuple[Array, Array]:

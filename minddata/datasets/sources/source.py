@@ -63,7 +63,7 @@ class Source:
         if len(rows) < len(indices):
             return None
         columns = tuple(map(stacked, zip(*(row.values for row in rows), strict=True)))
-        return Block(columns, np.arange(len(rows)), rows[0].origin)
+        return Block(columns, np.arange(len(rows)), lambda place: self.path(indices[place]))
 
 
 class FileSource(Source):
@@ -71,6 +71,8 @@ class FileSource(Source):
 
     decrypt: Callable[[str], bytes] | None = None
     """The user's function that gives the bytes for a path."""
+    is_in_memory = False
+    """Whether `content` is the only way to its files, and is quick to ask twice."""
 
     def files(self, indices: Sequence[int]) -> Sequence[str | Stretch | None]:
         """Where each row's file lies on this machine, or None if only `content` can read it."""
@@ -90,10 +92,17 @@ class FileSource(Source):
     def read_block(self, indices: Sequence[int], runtime: Runtime) -> Block | None:
         if not runtime.backend or (others := self.other_columns(np.array(indices))) is None:
             return None
-        content, places = runtime.backend.fetch_block(self.files(indices)) or (None, np.arange(0))
-        if content is None or not len(places):
+        try:
+            if self.is_in_memory:
+                found = runtime.backend.probe_block(timed("read", list, map(self.content, indices)))
+            else:
+                found = runtime.backend.fetch_block(self.files(indices))
+        except DataError:
             return None
-        return Block((content, *(column[places] for column in others)), places, self.path(indices[places[0]]))
+        if not found or not len(places := found[1]):
+            return None
+        values: list[Value] = [found[0], *(column[places] for column in others)]
+        return Block(tuple(values), places, lambda place: self.path(indices[place]))
 
     def row(self, index: int) -> tuple[Value, ...]:
         return self.row_with(index, self.content(index))

@@ -28,7 +28,8 @@ from minddata.engine.plan.values import File, Value
 from minddata.engine.run.rows import Block, Outcome
 from minddata.engine.runtime import Runtime
 from minddata.formats.layouts.base import from_npy
-from minddata.formats.storage import NO_STAMP, REQUESTS_IN_FLIGHT, Folder, LocalFolder, Location, Status
+from minddata.formats.storage import NO_STAMP, REQUESTS_IN_FLIGHT, Folder, Location, Status
+from minddata.formats.unpacking import UnpackedFolder, is_compressed
 from minddata.transforms.values.decode import Decode
 
 KEY = "__key__"
@@ -66,6 +67,7 @@ class TarDataset(IndexedDataset):
         extensions = [checked("an extension", value, text).lower().removeprefix(".") for value in wanted.values()]
         locations: Any = dataset_files if is_sequence(dataset_files) else [dataset_files]
         found = [shards for location in locations for shards in shards_by_store(location)]
+        found = [(UnpackedFolder(at) if any(map(is_compressed, names)) else at, names) for at, names in found]
         rows: Node = Indexed(_Samples(found, dict(zip(wanted, extensions, strict=True))))
         if checked("decode", decode, boolean) and rows.specs[0] is not UNKNOWN:
             rows = Map(rows, [Decode()])
@@ -113,9 +115,7 @@ class _Samples(FileSource):
 
     def _file(self, index: int) -> Stretch | None:
         (folder, shard), (offset, size) = self.shards[self._shard_of[index]], self._spans[0][2 * index : 2 * index + 2]
-        if isinstance(folder, LocalFolder) and self.specs[0].shape == FILE_BYTES.shape and size:
-            return Stretch(folder.file(shard), offset, size)
-        return None
+        return folder.stretch(shard, offset, size) if self.specs[0].shape == FILE_BYTES.shape and size else None
 
     def content(self, index: int) -> Array:
         return self._value(index, 0)

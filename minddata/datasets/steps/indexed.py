@@ -25,6 +25,7 @@ class Indexed(Node):
         self.source = source
         self.columns, self.specs = tuple(source.columns), tuple(source.columns.values())
         self.class_indexing, self.roles, self.workers = source.class_indexing, source.roles, source.workers
+        self.catalog = source.catalog
         self._count, self.has_user_code = len(source), source.is_users
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
@@ -115,7 +116,7 @@ def _visiting(load: Callable[[Indices, Visits], Any]) -> Callable[[Indices, Visi
 def _catalog(node: Node) -> Catalog:
     while isinstance(node, Map | Cache):
         node = node.input
-    return node.source.catalog if isinstance(node, Indexed) else Catalog()
+    return node.catalog
 
 
 def _resumed_if_same(span: Span, order_checksum: str, cursor: Cursor) -> Span:

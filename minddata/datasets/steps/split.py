@@ -2,8 +2,9 @@
 
 import numbers
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +13,24 @@ from minddata.core.random import permutation
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.datasets.samplers.base import Catalog
 from minddata.datasets.samplers.builtin import RandomSampler
-from minddata.datasets.steps.indexed import Sampled
+from minddata.datasets.sources.source import FileSource, Source
+from minddata.datasets.steps import dealing
+from minddata.datasets.steps.augment import Mosaic
+from minddata.datasets.steps.columns import Rename
+from minddata.datasets.steps.indexed import Indexed, Sampled
+from minddata.datasets.steps.map import Map
+from minddata.engine.plan.values import to_array
+from minddata.engine.run.rows import Row, finished
+
+Rows = Callable[[Node], Iterator[Span]]
+"""Runs a pass over a node."""
 
 
 def split(
-    node: Node, sizes: Sequence[float], randomize: bool, seed: int, rows: Callable[[Node], Iterator[Span]]
+    node: Node, sizes: Sequence[float], randomize: bool, seed: int, rows: Rows, stratify: str | None, group: str | None
 ) -> list[Node]:
-    """`rows` runs a pass over a node."""
     before = list(node.walk())
     if any(isinstance(earlier, Sampled) and earlier.needs_equal_lengths for earlier in before):
         raise ValueError("split: split first, then shard each part: part.use_sampler(DistributedSampler(...))")
@@ -30,11 +41,27 @@ def split(
         fixed.marks = np.fromiter((mark for span in rows(fixed) for mark in _marks(span)), np.int64)
     length = node.length() if fixed.marks is None else len(fixed.marks)
     counts = _counts(sizes, sum(span.length for span in rows(fixed)) if length is None else length)
-    places = permutation(seed, sum(counts)) if randomize else np.arange(sum(counts))
+
+    def order(count: int) -> Array:
+        return permutation(seed, count) if randomize else np.arange(count)
+
+    strata = np.zeros(sum(counts), np.intp) if stratify is None else _kinds(fixed, stratify, rows)
+    if group is not None:
+        groups = _kinds(fixed, group, rows)
+        dealt = dealing.by_groups(groups, strata, order(groups.max() + 1), counts)
+    elif stratify is not None:
+        dealt = dealing.by_strata(strata, order(len(strata)), counts)
+    else:
+        dealt = np.arange(len(counts)).repeat(counts)[order(len(strata)).argsort()]
+    more = "".join(f", {name}={column}" for name, column in [("stratify", stratify), ("group", group)] if column)
     parts: list[Node] = [
-        Part(fixed, np.sort(own), f"part {place} of split({counts}, randomize={randomize})")
-        for place, own in enumerate(np.split(places, np.cumsum(counts)[:-1]))
+        Part(fixed, np.flatnonzero(dealt == place), f"part {place} of split({counts}, randomize={randomize}{more})")
+        for place in range(len(counts))
     ]
+    if (source := _only_source(node)) and (neighbours := source.catalog.neighbours):
+        stored_in = neighbours.groups[_indices(fixed, rows)]
+        for place, part in enumerate(parts):
+            part.catalog = Catalog(neighbours=neighbours._replace(groups=stored_in[dealt == place]))
     if node.indexed and (randomize or any(earlier.shuffles for earlier in before)):
         return [Sampled(part, RandomSampler()) for part in parts]
     return parts
@@ -87,6 +114,36 @@ class Part(Node):
 
     def fingerprint(self) -> str:
         return self._fingerprint
+
+
+def _only_source(node: Node) -> Source | None:
+    """If each row's identity is an index of it."""
+    sources = [each for each in node.walk() if not each.inputs]
+    is_plain = node.indexed and not node.batches and len(sources) == 1
+    return sources[0].source if is_plain and isinstance(sources[0], Indexed) else None
+
+
+def _indices(node: Node, rows: Rows) -> Array:
+    identities: Any = (span.identity(index) for span in rows(node) for index in range(span.length))
+    return np.fromiter((index for (index,) in identities), np.intp)
+
+
+def _kinds(node: Node, column: str, rows: Rows) -> Array:
+    """For each row a number that stands for its value. Rows are read only if the source cannot just look it up."""
+    (place,), source = node.places("split", column), _only_source(node)
+    is_sources = not any(
+        isinstance(each, Rename | Mosaic) or (isinstance(each, Map) and column in each.wiring.outputs)
+        for each in node.walk()
+    )
+    names = list(source.columns)[1:] if source and is_sources else []
+    values: Iterable[Array]
+    if isinstance(source, FileSource) and column in names and (found := source.other_columns(_indices(node, rows))):
+        values = found[names.index(column)]
+    else:
+        loaded = (finished(row) for span in rows(node) for row in span.load(range(span.length), [0] * span.length))
+        values = (to_array(row.values[place]) if isinstance(row, Row) else np.array(None) for row in loaded)
+    kinds: dict[str, int] = {}
+    return np.fromiter((kinds.setdefault(repr(value.tolist()), len(kinds)) for value in values), np.intp)
 
 
 def _marks(span: Span) -> list[int]:

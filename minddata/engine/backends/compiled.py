@@ -63,13 +63,15 @@ class Compiled(Backend):
             done += len(found) or 1
 
     def fetch_block(self, files: Sequence[str | Stretch | None]) -> tuple[Encoded, Array]:
-        memory, found = self._fetched(files)
-        starts, sizes, heights, widths, _, exif_ends = found.T
-        is_taken = heights > 0
-        for place in exif_ends.nonzero()[0].tolist():
-            is_taken[place] = _encoded(memory, 0, *found[place].tolist()).orientation == 1
-        starts, sizes, heights, widths = (column[is_taken] for column in (starts, sizes, heights, widths))
-        return Encoded(memory, address(memory) + starts, starts, sizes, heights, widths, 1), is_taken.nonzero()[0]
+        return _block(*self._fetched(files))
+
+    def probe_block(self, files: Sequence[Array]) -> tuple[Encoded, Array]:
+        sizes, found = list(map(len, files)), np.zeros((len(files), 6), np.int64)
+        found[:, 0], found[:, 1] = np.cumsum(sizes) - sizes, sizes
+        for file, header in zip(files, found[:, 2:], strict=True):
+            PROBE(file, header)
+        memory = self._buffers.empty((max(sum(sizes), FETCH_BYTES),), np.dtype(np.uint8))
+        return _block(np.concatenate(files, out=memory[: sum(sizes)]), found)
 
     def _fetched(self, files: Sequence[str | Stretch | None]) -> tuple[Array, Array]:
         """As many of the files as one block of memory holds."""
@@ -114,6 +116,15 @@ def _names(paths: list[Any]) -> Array | None:
     except UnicodeEncodeError:
         return None
     return np.frombuffer(names, np.uint8) if names.count(0) == len(paths) else None
+
+
+def _block(memory: Array, found: Array) -> tuple[Encoded, Array]:
+    starts, sizes, heights, widths, _, exif_ends = found.T
+    is_taken = heights > 0
+    for place in exif_ends.nonzero()[0].tolist():
+        is_taken[place] = _encoded(memory, 0, *found[place].tolist()).orientation == 1
+    starts, sizes, heights, widths = (column[is_taken] for column in (starts, sizes, heights, widths))
+    return Encoded(memory, address(memory) + starts, starts, sizes, heights, widths, 1), is_taken.nonzero()[0]
 
 
 def _encoded(

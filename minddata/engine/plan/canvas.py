@@ -218,6 +218,10 @@ class Backend:
         """Those of the files that are upright JPEGs which it decodes, and their places."""
         return None
 
+    def probe_block(self, files: Sequence[Array]) -> tuple[Encoded, Array] | None:
+        """The same, for files that have been read."""
+        return None
+
     def probe(self, data: Array) -> Encoded | None:
         return None
 

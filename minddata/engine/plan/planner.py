@@ -115,6 +115,8 @@ def _opened(file: Any, op: Transform, backend: Backend) -> Canvas | None:
         file = backend.probe(np.ascontiguousarray(file).view(np.uint8)) if is_file else None
     if file is None or any_of(((pixels := file.height * file.width) == 0) | (pixels > stage.max_pixels)):
         return None
+    if stage.is_exception and (isinstance(file.start, np.ndarray) or stage.is_exception(file.view())):
+        return None
     reduction, orientation = stage.reduction, file.orientation if stage.is_upright else 1
     size = upright_size(-(-file.height // reduction), -(-file.width // reduction), orientation)
     source = Decoded(file, reduction, orientation, size, op)

@@ -33,7 +33,7 @@ class Collator:
         done[block.places] = all(stack.takes(value) for stack, value in zip(self._stacks, block.values, strict=True))
         for stack, value in zip(self._stacks, block.values, strict=True) if done.any() else ():
             done[block.places[stack.put_block(places, value)]] = False
-        self._origins[places[0]] = block.origin
+        self._origins[places[0]] = block.origin(block.places[0])  # The others are like it, so no error names them.
         return [indices[place] for place in (~done).nonzero()[0].tolist()]
 
     def put(self, indices: Sequence[int], rows: Iterable[Loading]) -> None:

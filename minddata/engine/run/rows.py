@@ -1,6 +1,6 @@
 """Rows on their way through a pipeline."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,8 +39,8 @@ class Block:
     values: tuple[Value, ...]
     places: Array
     """Which of the run's rows these are. The others go row by row."""
-    origin: str
-    """Of the first. The others are like it, so no error names one of them."""
+    origin: Callable[[int], str]
+    """Of the row at a place in the run."""
 
 
 Outcome = Row | DataError

@@ -8,6 +8,7 @@ import numpy as np
 
 from minddata import codecs
 from minddata.codecs.jpeg_damage import scan_damage
+from minddata.codecs.profiles import transform_for
 from minddata.core.arguments import Count, integer, sequence
 from minddata.core.errors import BadFileError, DataError
 from minddata.core.random import RandomStream
@@ -32,6 +33,7 @@ class Decode(Transform):
     `background` blends transparency onto a colour. `strict` refuses a JPEG with a damaged scan that OpenCV would
     accept. `draft` lets a JPEG shrink while it decodes if a resize follows, which changes pixels.
     `all_pages` says whether "unchanged" reads every page of a TIFF, as channels, or only the first.
+    `to_srgb` applies the file's colour profile.
 
     >>> Decode()(b"P6 2 1 255 abcdef").tolist()
     [[[97, 98, 99], [100, 101, 102]]]
@@ -46,12 +48,15 @@ class Decode(Transform):
     strict: bool = False
     draft: bool = False
     all_pages: bool | None = None
+    to_srgb: bool = False
 
     def _check(self) -> None:
         if self.to_pil and self.mode in ("bgr", "unchanged"):
             raise ValueError(f'a PIL image has no mode "{self.mode}": leave out to_pil')
         if self.background and self.mode in ("rgba", "unchanged", "index"):
             raise ValueError(f'background blends transparency away, which mode "{self.mode}" does not do')
+        if self.to_srgb and self.mode in ("unchanged", "index"):
+            raise ValueError(f'to_srgb changes the stored values, which mode "{self.mode}" keeps')
         if self.all_pages and self.mode != "unchanged":
             raise ValueError('all_pages gives any number of channels, so it needs mode="unchanged"')
 
@@ -84,7 +89,14 @@ class Decode(Transform):
 
     def _stage(self, x: Picture, reduction: int = 1) -> Decoding:
         is_plain_rgb, pil = self.mode == "rgb" and not self.strict, PIL_MODES[3] if self.to_pil else None
-        return Decoding(is_plain_rgb, reduction, self.apply_orientation, self.max_pixels, pil)
+        return Decoding(
+            is_plain_rgb,
+            reduction,
+            self.apply_orientation,
+            self.max_pixels,
+            pil,
+            _has_profile if self.to_srgb else None,
+        )
 
     def _decode(self, data: Array, reduction: int) -> Array:
         data = np.ascontiguousarray(data).view(np.uint8)
@@ -96,10 +108,15 @@ class Decode(Transform):
             max_pixels=self.max_pixels,
             reduction=reduction,
             all_pages=self.all_pages,
+            to_srgb=self.to_srgb,
         )
         if self.strict and (damage := scan_damage(data)):
             raise BadFileError(damage)
         return pixels[..., 0] if self.to_pil and self.mode == "gray" else pixels
+
+
+def _has_profile(jpeg: Array) -> bool:
+    return len(jpeg) > 0 and transform_for(jpeg, codecs.probe(jpeg)) is not None
 
 
 def is_picture(array: Array) -> bool:

@@ -105,7 +105,7 @@ def test_a_bad_shard_is_refused(tmp_path, content, cause):
 def test_what_is_not_there_is_named(tmp_path):
     with pytest.raises(ValueError, match=r"no \.tar files"):
         md.TarDataset(tmp_path)
-    with pytest.raises(ValueError, match="compressed"):
+    with pytest.raises(FileNotFoundError, match=r"a\.tar\.gz"):
         md.TarDataset(tmp_path / "a.tar.gz")
     with pytest.raises(FileNotFoundError, match=r"1\.tar"):
         md.TarDataset(write(tmp_path, {"0.tar": shard(0)}) / "{0..1}.tar")

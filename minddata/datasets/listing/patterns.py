@@ -1,14 +1,17 @@
-"""WebDataset's way to name many shards in one string: braces as in a shell, and `::` between names."""
+"""Many files in one string: braces and `*` as in a shell, and WebDataset's `::` between the names of shards."""
 
+import fnmatch
 import itertools
 import os
 import re
 from collections.abc import Iterator
 
-from minddata.formats.locations import split_query
+from minddata.formats.locations import common_folder, open_folder, split_query
+from minddata.formats.remote import RemoteFolder
+from minddata.formats.storage import Folder
+from minddata.formats.unpacking import COMPRESSED
 
 MAX_SHARDS = 1_000_000
-COMPRESSED = (".tar.gz", ".tgz", ".tar.bz2", ".tar.xz", ".tar.zst")
 
 _NUMBERS = re.compile(r"([0-9]+)\.\.([0-9]+)(?:\.\.([1-9][0-9]*))?")
 _LETTERS = re.compile(r"([A-Za-z])\.\.([A-Za-z])")
@@ -27,6 +30,30 @@ def shard_paths(pattern: str) -> Iterator[str]:
             start = ""
         else:
             start = f"{path}::"
+
+
+def files_named(pattern: str) -> tuple[Folder, list[str]]:
+    """The folder of the files that a path, a URL or a pattern names, and their names in it."""
+    pattern = pattern.replace(os.sep, "/")
+    if os.path.isdir(pattern):
+        raise IsADirectoryError(f"{pattern}: this is a folder. Name a file, or several as in {pattern}/train-*.parquet")
+    paths = [pattern] if os.path.exists(pattern) else [path for one in _expanded(pattern) for path in matches(one)]
+    return common_folder(paths)
+
+
+def matches(pattern: str) -> list[str]:
+    """A `*` may stand in the last part of the path."""
+    path, query = split_query(pattern)
+    parent, slash, name = path.rpartition("/")
+    if "*" not in name:
+        return [pattern]
+    folder = open_folder((parent or slash or ".") + query)
+    present = folder.names() if isinstance(folder, RemoteFolder) else os.listdir(folder.location)
+    if names := sorted(match for match in fnmatch.filter(present, name) if match[0] != "."):
+        return [
+            folder.address(match) if isinstance(folder, RemoteFolder) else parent + slash + match for match in names
+        ]
+    raise FileNotFoundError(f"{path}: no file matches.")
 
 
 def _expanded(pattern: str) -> list[str]:

@@ -1,0 +1,153 @@
+"""A table with a row for each image."""
+
+import codecs
+import os
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from minddata.core.arguments import checked, optional, text
+from minddata.core.errors import BadFileError, DataError
+from minddata.core.spec import TensorSpec
+from minddata.core.tensor import read_only
+from minddata.core.types import Array
+from minddata.datasets.iteration.node import column_names
+from minddata.datasets.listing import table_values
+from minddata.datasets.listing.parquet import StoredFiles
+from minddata.datasets.listing.patterns import files_named
+from minddata.datasets.listing.table_images import ImageFinder
+from minddata.datasets.listing.table_rows import TableRows
+from minddata.datasets.listing.table_values import Labels
+from minddata.datasets.listing.tables import Wanted
+from minddata.datasets.listing.texts import Texts
+from minddata.datasets.samplers.base import Catalog
+from minddata.datasets.samplers.builtin import Shuffle
+from minddata.datasets.sources.base import FILE_BYTES, IndexedDataset, by_label, check_class_indexing, decoded
+from minddata.datasets.sources.prepared import TEXT
+from minddata.datasets.sources.source import FileSource, read_file
+from minddata.datasets.steps.indexed import Indexed
+from minddata.engine.plan.values import File, Value
+from minddata.formats.locations import open_folder
+from minddata.formats.storage import REQUESTS_IN_FLIGHT, Folder, Location
+
+
+class TableDataset(IndexedDataset):
+    """Columns `image`, `label` if there is one, and then `columns`, from CSV, TSV, JSON Lines or Parquet.
+
+    `table` is a file, a pattern or a URL. The cells of `image` are the files' bytes, or their paths from `root`, by
+    default the table's folder, with or without the extension. `label` names one column or several, by default the one
+    called "label". With `label_separator` a cell holds any number of labels.
+    """
+
+    def __init__(
+        self,
+        table: Location,
+        root: Location | None = None,
+        *,
+        image: str = "image",
+        label: str | Sequence[str] | None = None,
+        label_separator: str | None = None,
+        columns: str | Sequence[str] = (),
+        encoding: str = "utf-8-sig",
+        class_indexing: Mapping[str, int] | None = None,
+        shuffle: bool | Shuffle | None = None,
+        sampler: Any = None,
+        num_samples: int | None = None,
+        num_shards: int | None = None,
+        shard_id: int | None = None,
+        decode: bool = False,
+    ) -> None:
+        labels, others = (column_names("TableDataset", names) if names else () for names in (label, columns))
+        wanted = Wanted([checked("image", image, text), *labels, *others], [] if labels else ["label"])
+        folder, names = files_named(os.fspath(table))
+        rows = TableRows(folder, names, wanted, checked("encoding", encoding, _encoding))
+        separator = checked("label_separator", label_separator, optional(text))
+        if isinstance(label, str) or not label:
+            found = rows.labels(labels[0] if labels else "label", separator, check_class_indexing(class_indexing))
+        elif separator or class_indexing:
+            raise ValueError("TableDataset: label_separator and class_indexing are for one column of labels")
+        else:
+            found = table_values.several_columns({name: rows.cells(name) for name in labels})
+        more = {name: table_values.other_column(rows.cells(name), is_text=name == image) for name in others}
+        source = _Table(rows, image, folder if root is None else open_folder(root), found, more)
+        super().__init__(decoded(Indexed(source), decode), num_samples, None, shuffle, sampler, num_shards, shard_id)
+
+
+def _encoding(name: Any) -> str:
+    try:
+        return codecs.lookup(text(name)).name
+    except LookupError:
+        raise ValueError("must name a text encoding") from None
+
+
+class _Table(FileSource):
+    def __init__(
+        self, rows: TableRows, image: str, root: Folder, labels: Labels | None, others: Mapping[str, Any]
+    ) -> None:
+        self._rows, self._root, self._labels, self._others = rows, root, labels, list(others.values())
+        self._stored = StoredFiles(rows.groups) if rows.groups else None
+        self._names, self._problems = Texts(), dict(labels.problems) if labels else {}
+        self._find(list(map(str, rows.cells(image))))
+        rows.forget_cells()
+        label = [TensorSpec(first.dtype, first.shape) for first in ([labels.at(0)] if labels else ())]
+        specs = [TEXT if isinstance(values, list) else TensorSpec(values.dtype, ()) for values in self._others]
+        names = column_names("TableDataset", ["image", *["label"] * len(label), *others])
+        self.columns = dict(zip(names, [FILE_BYTES, *label, *specs], strict=True))
+        self.class_indexing, self.is_in_memory = labels and labels.classes, bool(self._stored)
+        self.workers = 1 if root.is_local or self._stored else REQUESTS_IN_FLIGHT
+        catalog = by_label(labels.values) if labels and label[0] == TensorSpec("int32", ()) else Catalog()
+        self.catalog = catalog._replace(neighbours=self._stored.neighbours if self._stored else None)
+        listing = zlib.crc32(self._names.data, zlib.crc32(labels.values.tobytes() if labels else b""))
+        self.fingerprint = f"TableDataset (listing {listing:08x})"
+
+    def _find(self, cells: list[str]) -> None:
+        finder, missing = ImageFinder(self._root), 0
+        for index, cell in enumerate(cells):
+            found = [cell] if self._stored else finder.candidates(cell)
+            self._names.append(found[0] if len(found) == 1 else "")
+            missing += not found
+            if len(found) != 1:
+                self._problems[index] = (
+                    f"{cell!r} may be {' or '.join(found)}" if found else f"there is no image {cell!r}"
+                )
+        if missing == len(cells):
+            cause = f"there is no image {cells[0]!r} in {self._root.location}, nor any other of the table's"
+            raise ValueError(f"{self._rows.where(0)}: {cause}. Name their folder as root.")
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def path(self, index: int) -> str:
+        name = self._names[index]
+        if self._stored:
+            return f"{self._rows.file(index)}/{name}" if name else self._rows.where(index)
+        return os.path.join(self._root.location, name)
+
+    def files(self, indices: Sequence[int]) -> list[str | None]:
+        are_near = self._root.is_local and not self._stored
+        return [self.path(index) if are_near and index not in self._problems else None for index in indices]
+
+    def content(self, index: int) -> Array:
+        if index in self._problems:
+            raise DataError(self._problems[index], file=self._rows.where(index))
+        if self._stored and (len(data := self._stored[index]) or not self._names[index]):
+            return data
+        if self._root.is_local:
+            return read_file(os.path.join(self._root.location, self._names[index]))
+        try:
+            return np.frombuffer(self._root.read(self._names[index]), np.uint8)
+        except (FileNotFoundError, ValueError):
+            raise BadFileError(f"unreadable: {self._root.location} has no such file") from None
+
+    def row_with(self, index: int, content: File) -> tuple[Value, ...]:
+        label = [read_only(self._labels.at(index))] if self._labels else []
+        return content, *label, *(np.array(values[index]) for values in self._others)
+
+    def other_columns(self, indices: Array) -> tuple[Array, ...] | None:
+        places = indices.tolist()
+        if not self._problems.keys().isdisjoint(places):
+            return None
+        label = [self._labels.at(indices)] if self._labels else []
+        return *label, *(np.array([values[place] for place in places]) for values in self._others)

@@ -1,0 +1,84 @@
+import io
+import struct
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from PIL import Image, ImageCms
+
+import minddata as md
+from minddata import vision
+from tests.pipelines import arrays, as_bytes, encoded, picture
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+PIXELS = picture(np.random.default_rng(0), 24, 32)
+SRGB = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+SWAPPED = SRGB.replace(b"rXYZ", b"-XYZ").replace(b"bXYZ", b"rXYZ").replace(b"-XYZ", b"bXYZ")
+"""A profile whose red is sRGB's blue, and the other way round."""
+LINEAR_GREY = struct.pack(
+    ">I4xI4s4s4s12x4s28x3I48xI4sII4s8x",
+    156,
+    2 << 24,
+    b"mntr",
+    b"GRAY",
+    b"XYZ ",
+    b"acsp",
+    63190,
+    65536,
+    54061,
+    1,
+    b"kTRC",
+    144,
+    12,
+    b"curv",
+)
+
+
+def gap(a, b):
+    return abs(np.asarray(a, int) - b).max()
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP", "TIFF"])
+def test_the_profile_is_applied(kind):
+    file = encoded(PIXELS, kind, 6, icc_profile=SWAPPED)
+    assert gap(vision.Decode(to_srgb=True)(file), vision.Decode()(file)[..., ::-1]) <= 1
+
+
+def test_alpha_is_kept():
+    rgba = np.dstack([PIXELS, PIXELS[..., :1]])
+    assert (
+        gap(
+            vision.Decode(mode="rgba", to_srgb=True)(encoded(rgba, "PNG", icc_profile=SWAPPED)), rgba[..., [2, 1, 0, 3]]
+        )
+        <= 1
+    )
+
+
+def test_a_grey_profile():
+    file = encoded(np.uint8([[0, 55, 128, 255]]), "PNG", icc_profile=LINEAR_GREY)
+    assert gap(vision.Decode(mode="gray", to_srgb=True)(file).ravel(), [0, 128, 188, 255]) <= 1
+
+
+@pytest.mark.parametrize("profile", [None, SRGB])
+def test_srgb_stays_as_it_is(profile):
+    file = encoded(PIXELS, icc_profile=profile)
+    assert_array_equal(vision.Decode(to_srgb=True)(file), np.asarray(Image.open(io.BytesIO(file))))
+
+
+@pytest.mark.parametrize(("profile", "words"), [(SWAPPED[:99], "damaged"), (LINEAR_GREY, "for L pixels")])
+def test_a_profile_that_cannot_apply_gets_a_warning(profile, words):
+    with pytest.warns(UserWarning, match=words):
+        assert_array_equal(vision.Decode(to_srgb=True)(encoded(PIXELS, "PNG", icc_profile=profile)), PIXELS)
+
+
+def test_fast_equals_plain(tmp_path):
+    files = [encoded(PIXELS, icc_profile=[None, SRGB, SWAPPED][number % 3]) for number in range(90)]
+    for number, file in enumerate(files):
+        file.tofile(tmp_path / f"{number}.jpg")
+    for source in arrays(files), md.ImageFolderDataset(tmp_path, shuffle=False):
+        data = source.map([vision.Decode(to_srgb=True), vision.CenterCrop(9)]).batch(45)
+        md.config.set_optimize("off")
+        plain = as_bytes(data)
+        md.config.set_optimize("always")
+        assert as_bytes(data) == plain
