@@ -60,7 +60,7 @@ def public_api():
     """One line for each name, parameter and flag, so that a compatible change only adds lines."""
     lines, seen = [], set()
     handed_out = {"iterator": md.datasets.iteration.iterators.DatasetIterator, "rng": md.core.random.RandomStream}
-    handed_out |= {"profile": md.engine.profile.Profile, "summary": md.jobs.job.Summary}
+    handed_out |= {"profile": md.engine.profile.Profile, "summary": md.jobs.finish.Summary}
     exported = {
         f"{name}.{member}": getattr(module, member)
         for name in MODULES

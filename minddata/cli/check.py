@@ -1,32 +1,37 @@
 """`minddata check`."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from minddata.cli.source import SourceArgument, SourceOptions, with_flags, with_source_options
 from minddata.cli.terminal import EXIT_SKIPPED, counted, load_scan_check, progress_bar, say
 from minddata.codecs import MAX_PIXELS, quiet_codecs
 from minddata.codecs.header import FORMAT_NAMES
 from minddata.core import config
-from minddata.formats.storage import LocalFolder
 from minddata.jobs.api import MAX_WORKERS
 from minddata.jobs.check import TRAITS, Report, check_files
-from minddata.jobs.inputs import Inputs, in_local_folder
+from minddata.jobs.inputs import Inputs, list_inputs
+from minddata.jobs.inputs.opening import YAML_ENDINGS
 from minddata.jobs.work import TO_KEEP_ALL
 
 _EXAMPLES = 3
 _SHOWN = 20
+_AUDITED = {"without_objects": "No objects", "without_label_file": "No labels", "unlisted": "Not listed"}
 
-Groups = list[dict[str, Any]]
+Lists = dict[str, list[Any]]
+"""The parts of the report that only some sources or options have."""
 
 
+@with_source_options
 def check(
-    src: Annotated[Path, typer.Argument(metavar="SRC", help="The folder of images.")],
+    src: SourceArgument,
+    source: SourceOptions,
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole report as JSON.")] = False,
     workers: Annotated[int | None, typer.Option(min=1, max=MAX_WORKERS, help="Threads. Default: one a core.")] = None,
     max_pixels: Annotated[int, typer.Option(min=1, help="An image with more pixels is bad.")] = MAX_PIXELS,
@@ -34,24 +39,33 @@ def check(
         bool, typer.Option("--near-duplicates", help="Find resized and recompressed copies.")
     ] = False,
     against: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Also find such copies in this folder.")
+        str | None, typer.Option(metavar="SRC", help="Also find such copies in this source, or split of a data.yaml.")
     ] = None,
 ) -> None:
-    """Read every image under SRC and report formats, sizes, classes, duplicates and bad files.
+    """Read every image of SRC and report formats, sizes, classes, duplicates, bad files and faults in the labels.
 
-    The exit status is 3 if any file is bad.
+    The exit status is 3 if any file is bad, or any label has a fault.
     """
-    folders = [in_local_folder(LocalFolder(str(folder))) for folder in (src, against) if folder]
+    sets = [list_inputs(src, source), *([_other_set(src, source, against)] if against else [])]
     with_looks, workers = near_duplicates or bool(against), workers or config.get_num_parallel_workers()
-    report, *others = (_checked(files, workers, max_pixels, with_looks) for files in folders)
-    summary, alike = report.summary(), list(report.near_duplicates(*others)) if with_looks else None
+    report, *others = (_checked(files, workers, max_pixels, with_looks) for files in sets)
+    summary, lists = report.summary(), report.audit.lists() if report.audit else {}
+    lists |= {"near_duplicates": list(report.near_duplicates(*others))} if with_looks else {}
     if as_json:
-        sys.stdout.writelines(_json_pieces(report, summary, alike))
+        sys.stdout.writelines(_json_pieces(report, summary, lists))
     else:
-        for line in _lines(report, summary, alike):
+        for line in _lines(report, summary, lists):
             say(line)
-    if summary["counts"]["bad"]:
+    if summary["counts"]["bad"] or lists.get("label_faults"):
         raise typer.Exit(EXIT_SKIPPED)
+
+
+def _other_set(src: str, source: SourceOptions, against: str) -> Inputs:
+    """A file of SRC's kind is read as SRC is."""
+    kind = os.path.splitext(src)[1].lower() if os.path.isfile(src) else None
+    if kind in YAML_ENDINGS and against.isidentifier():
+        return list_inputs(src, {**source, "split": against})
+    return list_inputs(against, source if os.path.splitext(against)[1].lower() == kind else {})
 
 
 def _checked(files: Inputs, workers: int, max_pixels: int, with_looks: bool) -> Report:
@@ -68,12 +82,10 @@ def _checked(files: Inputs, workers: int, max_pixels: int, with_looks: bool) -> 
         )
 
 
-def _json_pieces(report: Report, summary: dict[str, Any], alike: Groups | None) -> Iterator[str]:
+def _json_pieces(report: Report, summary: dict[str, Any], more: Lists) -> Iterator[str]:
     """One JSON object, an entry at a time: each of its lists may name a million files."""
     lists: dict[str, Iterable[object]] = {trait: report.paths(trait) for trait in TRAITS}
-    lists |= {"duplicates": report.duplicates(), "bad": report.bad()} | (
-        {} if alike is None else {"near_duplicates": alike}
-    )
+    lists |= {"duplicates": report.duplicates(), "bad": report.bad(), **more}
     yield json.dumps(summary, indent=2).removesuffix("\n}")
     for key, entries in lists.items():
         yield f',\n  "{key}": ['
@@ -85,7 +97,7 @@ def _json_pieces(report: Report, summary: dict[str, Any], alike: Groups | None) 
     yield "\n}\n"
 
 
-def _lines(report: Report, summary: dict[str, Any], alike: Groups | None) -> Iterator[str]:
+def _lines(report: Report, summary: dict[str, Any], more: Lists) -> Iterator[str]:
     counts, sizes, classes = summary["counts"], summary["sizes"], summary["classes"]
     rows = {"Formats": _tally({FORMAT_NAMES[name]: count for name, count in summary["formats"].items()})}
     if sizes:
@@ -94,7 +106,12 @@ def _lines(report: Report, summary: dict[str, Any], alike: Groups | None) -> Ite
         common = ", ".join("{width} x {height} ({count:,})".format(**size) for size in sizes["most_common"])
         rows["Sizes"] = f"{sizes['distinct']:,} different, most often {common}"
     rows["Classes"] = f"{len(classes):,}: {_tally(classes)}" if classes else "none"
-    rows["No class"] = f"{counts['unlabelled']:,}"
+    if report.audit and report.audit.counts_objects:
+        rows["Classes"] += ", in objects" * bool(classes)
+    else:
+        rows["No class"] = f"{counts['unlabelled']:,}"
+    for key, name in _AUDITED.items():
+        rows |= {name: _count_with_examples(len(paths), iter(paths))} if (paths := more.get(key)) else {}
     rows["Rotated"] = _count_with_examples(counts["rotated"], report.paths("rotated"))
     rows["Transparent"] = _count_with_examples(counts["transparent"], report.paths("transparent"))
     if count := report.count("deep"):
@@ -105,7 +122,7 @@ def _lines(report: Report, summary: dict[str, Any], alike: Groups | None) -> Ite
         rows["Multiband"] = f"{_count_with_examples(count, report.paths('multiband'))}. {advice}."
     groups, across = counts["duplicate_groups"], counts["duplicate_groups_across_classes"]
     rows["Duplicates"] = f"{counts['extra_copies']:,} extra in {counted(groups, 'group')}, {across:,} across classes"
-    if alike is not None:
+    if (alike := more.get("near_duplicates")) is not None:
         rows["Look alike"] = counted(len(alike), "group")
     rows["Left out"] = counted(counts["left_out"], "other file")
     yield from (f"{name:<13}{text}" for name, text in rows.items())
@@ -114,10 +131,15 @@ def _lines(report: Report, summary: dict[str, Any], alike: Groups | None) -> Ite
     yield from _group_lines("Other duplicates", report.duplicates(), "across_classes", False)
     yield from _group_lines("Near duplicates across the sets", alike or (), "across_sets", True, " ~ ")
     yield from _group_lines("Near duplicates", alike or (), "across_sets", False, " ~ ")
-    if counts["bad"]:
-        yield from ("", "Bad files")
-        yield from ("  {path}: {cause}".format(**entry) for entry in report.bad())
-    yield from ("", counted(counts["files"], "image") + " checked: {good:,} good, {bad:,} bad.".format(**counts))
+    faults = more.get("label_faults", [])
+    for title, entries in ("Faults in labels", faults), ("Bad files", report.bad() if counts["bad"] else None):
+        if entries:
+            yield from ("", title)
+            yield from (f"  {entry['path']}: {with_flags(entry['cause'])}" for entry in entries)
+    verdict = "{good:,} good, {bad:,} bad".format(**counts) + f", {counted(len(faults), 'fault')} in labels" * bool(
+        faults
+    )
+    yield from ("", f"{counted(counts['files'], 'image')} checked: {verdict}.")
 
 
 def _group_lines(

@@ -19,17 +19,21 @@ from minddata.cli.pipeline import (
     build_recipe,
     prepare_strict,
 )
+from minddata.cli.source import SourceArgument, SourceOptions, with_source_options
 from minddata.cli.terminal import say
 from minddata.codecs import quiet_codecs
-from minddata.formats.storage import LocalFolder
 from minddata.jobs.api import MAX_SEED
-from minddata.jobs.inputs import is_within, list_inputs
+from minddata.jobs.inputs import list_inputs
 from minddata.jobs.preview import make_preview
 from minddata.jobs.preview_sheet import check_destination, save_sheet
 
+ROWS, MAX_ROWS = 4, 256
 
+
+@with_source_options
 def preview(
-    src: Annotated[str, typer.Argument(metavar="SRC", help="A folder of images, WebDataset shards, or a URL.")],
+    src: SourceArgument,
+    source: SourceOptions,
     out: Annotated[Path, typer.Option("--out", "-o", metavar="FILE", help="The PNG to write.")] = Path("preview.png"),
     preset: PresetOption = None,
     ops: OpOption = None,
@@ -40,7 +44,10 @@ def preview(
     draft: DraftOption = False,
     strict: StrictOption = False,
     to_srgb: SrgbOption = False,
-    images: Annotated[int, typer.Option(min=1, max=256, help="Rows, spread over the classes.")] = 4,
+    images: Annotated[
+        str, typer.Option(metavar="N|FOLDER", help="As --rows, or the folder of a table's or a COCO file's images.")
+    ] = ROWS,  # type: ignore[assignment]
+    rows: Annotated[int | None, typer.Option(min=1, max=MAX_ROWS, help="Images, spread over the classes.")] = None,
     draws: Annotated[int, typer.Option(min=1, max=64, help="Results for each image, if an op is random.")] = 4,
     seed: Annotated[int, typer.Option(min=0, max=MAX_SEED, help="Picks the images, and draws as in `run`.")] = 0,
     size: Annotated[int, typer.Option(min=64, max=2048, help="The side of a tile, in pixels.")] = 160,
@@ -58,15 +65,21 @@ def preview(
         to_srgb=to_srgb,
     )
     check_destination(out)
-    inputs = list_inputs(src)
-    if not inputs.shards and is_within(LocalFolder(str(out.resolve().parent)), "", inputs.folder):
+    if images.strip(" +-").isdecimal():
+        rows = rows or int(images)
+    else:
+        rows, source = rows or ROWS, {**source, "images": images}
+    if not 1 <= rows <= MAX_ROWS:
+        raise typer.BadParameter(f"{rows} is not in the range 1<=x<={MAX_ROWS}.", param_hint="--images")
+    inputs = list_inputs(src, source, seed=seed)
+    if inputs.would_list(str(out.resolve().parent)):
         raise ValueError(f"{out} would be among the images, and be read as one. Give an --out that is outside SRC.")
     prepare_strict(pipeline)
     with quiet_codecs():
         sheet = make_preview(
             inputs,
             pipeline.transforms,
-            images=images,
+            images=rows,
             draws=draws,
             seed=seed,
             size=size,

@@ -22,6 +22,7 @@ from minddata.cli.pipeline import (
     build_recipe,
     prepare_strict,
 )
+from minddata.cli.source import SourceArgument, SourceOptions, with_flags, with_source_options
 from minddata.cli.terminal import EXIT_INTERRUPTED, EXIT_SKIPPED, counted, progress_bar, say
 from minddata.codecs import quiet_codecs
 from minddata.core.config import Optimize
@@ -31,7 +32,9 @@ from minddata.engine.profile import recording
 from minddata.formats.layouts import FORMATS, FormatName
 from minddata.formats.manifest import SKIPPED
 from minddata.jobs.api import JPEG_QUALITY, MAX_SEED, MAX_WORKERS, SHARD_SIZE, make_job
-from minddata.jobs.job import Job, Outlook, Summary, Watcher, size_text
+from minddata.jobs.finish import Summary
+from minddata.jobs.inputs.files import FileInputs
+from minddata.jobs.job import Job, Outlook, Watcher, size_text
 
 SKIPPED_SHOWN = 10
 SECONDS_BETWEEN_LOG_LINES = 30
@@ -41,9 +44,11 @@ def _option(help: str, panel: str, *names: str, **settings: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel=panel, **settings)
 
 
+@with_source_options
 def run(
-    src: Annotated[str, typer.Argument(metavar="SRC", help="A folder of images, WebDataset shards, or a URL.")],
+    src: SourceArgument,
     out: Annotated[str, typer.Argument(metavar="OUT", help="The folder or URL to write to.")],
+    source: SourceOptions,
     preset: PresetOption = None,
     ops: OpOption = None,
     recipe: RecipeOption = None,
@@ -63,6 +68,7 @@ def run(
     shard_size: Annotated[int, _option("Input files in a shard.", "Output", min=1, metavar="N")] = SHARD_SIZE,
     on_error: Annotated[Literal["skip", "fail"], _option("What a bad file does.", "Output")] = "skip",
     overwrite: Annotated[bool, _option("Replace the job that OUT holds.", "Output", "--overwrite")] = False,
+    update: Annotated[bool, _option("Do only what has changed in SRC.", "Output", "--update")] = False,
     workers: Annotated[
         int | None, _option("Threads. Default: one a core.", "Running", min=1, max=MAX_WORKERS, metavar="N")
     ] = None,
@@ -77,6 +83,8 @@ def run(
     """
     if quality and format != "jpg":
         raise typer.BadParameter("it is for --format jpg only", param_hint="--quality")
+    if update and overwrite:
+        raise typer.BadParameter("it keeps what is still right, and --overwrite keeps nothing", param_hint="--update")
     if profile and ray:
         raise typer.BadParameter("it times this process, so it does not go with --ray", param_hint="--profile")
     if format in ("png", "jpg") and not (preset or ops or recipe or model):
@@ -107,10 +115,12 @@ def run(
             seed=seed,
             on_error=on_error,
             overwrite=overwrite,
+            update=update,
             workers=workers,
             optimize=optimize,
             part=share,
             ray=ray,
+            source_options=source,
         )
         prepare_strict(built)
         summary = job.run(display)
@@ -190,7 +200,9 @@ def _outlook_lines(job: Job, outlook: Outlook) -> list[str]:
         lines.insert(0, f"Going on: {outlook.done:,} of {outlook.files:,} are done already.")
     if inputs.left_out:
         lines.append(f"Leaving out {counted(inputs.left_out, 'other file')}.")
-    if inputs.classes and (unlabelled := int((inputs.labels < 0).sum())):
+    if others := inputs.schema.others:
+        lines.append(f"With the column{'s' * (len(others) > 1)} {', '.join(others)}.")
+    if isinstance(inputs, FileInputs) and inputs.classes and (unlabelled := int((inputs.labels < 0).sum())):
         lines.append(f"Giving the label -1 to {counted(unlabelled, 'image')} beside the class folders.")
     if outlook.free_bytes is not None and outlook.bytes_to_write > outlook.free_bytes:
         lines.append(f"The disk may fill up: it has {size_text(outlook.free_bytes)} free.")
@@ -202,11 +214,12 @@ def _report(job: Job, summary: Summary, seconds: float) -> None:
         listed = f", listed in {job.out.path(SKIPPED)}" if summary.complete else " so far"
         say(f"Skipped {counted(len(summary.skipped), 'file')}{listed}:")
         for path, cause in itertools.islice(summary.skipped.items(), SKIPPED_SHOWN):
-            say(f"  {path}: {cause}")
+            say(f"  {path}: {with_flags(cause)}")
         if len(summary.skipped) > SKIPPED_SHOWN:
             say(f"  and {len(summary.skipped) - SKIPPED_SHOWN:,} more")
     held = f"{job.out.location} holds {counted(summary.count, 'image')}, {TensorSpec(summary.dtype, summary.shape)}"
     rate = f"{summary.processed / seconds:,.0f} images/s"
-    say(f"Done in {seconds:.1f} s, {rate}: {held}." if summary.processed else f"Nothing to do: {held}.")
+    idle = "Nothing to process" if job.update else "Nothing to do"
+    say(f"Done in {seconds:.1f} s, {rate}: {held}." if summary.processed else f"{idle}: {held}.")
     if not summary.complete:
         say(f"The other parts have {counted(summary.shards_left, 'shard')} to go.")

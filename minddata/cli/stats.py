@@ -17,6 +17,7 @@ from minddata.cli.pipeline import (
     build_recipe,
     prepare_strict,
 )
+from minddata.cli.source import SourceArgument, SourceOptions, with_source_options
 from minddata.cli.terminal import EXIT_SKIPPED, counted, printable, progress_bar
 from minddata.codecs import quiet_codecs
 from minddata.core import config
@@ -25,8 +26,10 @@ from minddata.jobs.inputs import list_inputs
 from minddata.jobs.stats import measure
 
 
+@with_source_options
 def stats(
-    src: Annotated[str, typer.Argument(metavar="SRC", help="A folder of images, WebDataset shards, or a URL.")],
+    src: SourceArgument,
+    source: SourceOptions,
     ops: OpOption = None,
     recipe: RecipeOption = None,
     imports: ImportOption = None,
@@ -43,7 +46,7 @@ def stats(
     """
     ops = ops if ops or recipe else ["Decode"]
     pipeline = build_recipe(ops=ops, recipe=recipe, imports=imports, draft=draft, strict=strict, to_srgb=to_srgb)
-    inputs = list_inputs(src)
+    inputs = list_inputs(src, source, seed=seed)
     prepare_strict(pipeline)
     with quiet_codecs(), progress_bar() as progress:
         task = progress.add_task("Measuring", total=len(inputs), note="")

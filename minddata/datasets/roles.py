@@ -23,6 +23,11 @@ class Roles(NamedTuple):
     def among(self, columns: Iterable[str]) -> dict[str, Role]:
         return {name: self.columns[name] for name in columns if name in self.columns}
 
+    def moving(self, columns: Iterable[str]) -> dict[str, Role]:
+        """Those that `Together` takes. Labels only follow boxes."""
+        roles = self.among(columns)
+        return {name: role for name, role in roles.items() if role != "labels" or "boxes" in roles.values()}
+
     def renamed(self, names: Mapping[str, str]) -> "Roles":
         """Of only the columns that `names` holds."""
         return self._replace(columns={names[name]: role for name, role in self.among(names).items()})

@@ -10,6 +10,7 @@ from minddata.formats.web import WebFolder
 
 _URL = re.compile(r"[a-z][a-z0-9+.-]+(://|::)")
 _STORE = re.compile(r"[^?]*://[^/]*")
+_LOCAL_URL = re.compile(r"(\w+::)*(file|local)://")
 _WEB = ("http://", "https://")
 
 
@@ -20,6 +21,22 @@ def open_folder(location: Location) -> Folder:
     if location.startswith(_WEB):
         return WebFolder(location)
     return RemoteFolder(location) if _URL.match(location) else LocalFolder(location)
+
+
+def is_within(folder: Folder, name: str, other: Folder) -> bool:
+    """Whether a file of `folder`, or for the name "" that folder itself, lies in `other`."""
+    return f"{real_location(folder, '')}/{name}/".startswith(f"{real_location(other, '')}/")
+
+
+def real_location(folder: Folder, name: str) -> str:
+    return real_path(folder.file(name) if isinstance(folder, LocalFolder) else folder.path(name))
+
+
+def real_path(location: str) -> str:
+    """A file's or folder's URL or, if it is on this machine, its path with all links followed."""
+    if scheme := _LOCAL_URL.match(location):
+        location = os.path.expanduser(location[scheme.end() :])
+    return (location if _URL.match(location) else os.path.realpath(location)).rstrip("/")
 
 
 def split_query(location: str) -> tuple[str, str]:

@@ -2,21 +2,24 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from minddata.core.spec import Quantization, TensorSpec
+from minddata.formats.schema import PLAIN, Schema
 from minddata.formats.staging import StoredFile, checksum
 from minddata.formats.storage import Folder
 
-VERSION = 1
+VERSIONS = 1, 2
+"""The second adds further columns and updates. Each file has the lowest that can hold it."""
 MANIFEST = "manifest.json"
 SKIPPED = "skipped.jsonl"
 WRITTEN_BY = "minddata"
-DAMAGE_NOTE = b'{"version": %d}\n' % VERSION
+DAMAGE_NOTE = b'{"version": 1}\n'
 
 OUR_MARK = re.compile(rb'"written_by":\s*"%b",\s*"version":\s*(\d{1,9})' % WRITTEN_BY.encode())
+_LATER_KEYS = "schema", "revision", "numbers", "retired"
 _MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
 
 
@@ -39,12 +42,24 @@ class Manifest:
     inputs: dict[str, Any]
     libraries: dict[str, str]
     job: str
-    """A hash of all that decides the output. Each record repeats it."""
-    classes: list[str]
+    """A hash of all that decided the output when the job began. Each record repeats it, and an update keeps it."""
+    classes: dict[str, Any]
+    schema: Schema = PLAIN
+    revision: int = 0
+    """How often the folder has been updated."""
+    numbers: Sequence[int]
+    """Of the shards. An update gives new numbers to those that it writes."""
+    retired: Sequence[int] = ()
+    """The shards that an unfinished update replaces."""
 
     def to_bytes(self) -> bytes:
-        data = {"written_by": WRITTEN_BY, "version": VERSION, **vars(self), "image": _spec_data(self.image)}
-        return _sealed(data, indent=2)
+        first = {name: value for name, value in vars(self).items() if name not in _LATER_KEYS}
+        is_dense = list(self.classes.values()) == list(range(len(self.classes)))
+        first |= {"image": _spec_data(self.image), "classes": list(self.classes) if is_dense else self.classes}
+        if is_dense and self.schema.is_plain() and not self.revision:
+            return _sealed({"written_by": WRITTEN_BY, "version": 1, **first}, indent=2)
+        shards = {"revision": self.revision, "numbers": list(self.numbers), "retired": list(self.retired)}
+        return _sealed({"written_by": WRITTEN_BY, "version": 2, **first, **self.schema.to_data(), **shards}, indent=2)
 
 
 class DamagedManifestError(ValueError):
@@ -59,14 +74,18 @@ def read_manifest(folder: Folder) -> Manifest | None:
         raise NotADirectoryError(f"{folder.location}: this is a file, not a folder.") from None
     if content is None or not (found := OUR_MARK.search(content)):
         return None
-    if int(found[1]) != VERSION:
-        cause = f"its version is {int(found[1])}, but this minddata reads version {VERSION}. Upgrade minddata."
+    if (version := int(found[1])) not in VERSIONS:
+        cause = f"its version is {version}, but this minddata reads up to version {max(VERSIONS)}. Upgrade minddata."
         raise ValueError(f"{folder.path(MANIFEST)}: {cause}")
     try:
         data = _unsealed(content)
         del data["written_by"]
         data["image"] = _spec_from(data["image"])
-        return Manifest(**data)
+        if isinstance(data["classes"], list):
+            data["classes"] = {name: label for label, name in enumerate(data["classes"])}
+        if version == 1:
+            return Manifest(**data, numbers=range(data["shards"]))
+        return Manifest(schema=Schema.taken_from(data), **data)
     except _MALFORMED:
         cause = "damaged or edited. Run the same job again to restore it, or use another folder."
         raise DamagedManifestError(f"{folder.path(MANIFEST)}: {cause}") from None
@@ -103,10 +122,13 @@ class Record:
     files: list[StoredFile]
     spans: list[tuple[int, int]]
     """Each row's offset and size within the shard's file, where they cannot be worked out."""
+    cells: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    """For each of the other columns and each row: its "text", or its "dtype", "shape" and "place"."""
 
     def to_bytes(self) -> bytes:
         lists = {key: [entry._asdict() for entry in getattr(self, key)] for key in ("skipped", "files")}
-        return _sealed({"version": VERSION, **vars(self), "image": _spec_data(self.image), **lists})
+        data = {"version": 2 if self.cells else 1, **vars(self), "image": _spec_data(self.image), **lists}
+        return _sealed({key: value for key, value in data.items() if key != "cells" or value})
 
 
 def record_name(shard: int) -> str:
@@ -132,8 +154,8 @@ def read_record(folder: Folder, manifest: Manifest, shard: int) -> Record | None
     return record if (record.job, record.shard) == (manifest.job, shard) else None
 
 
-def read_records(folder: Folder, manifest: Manifest) -> Iterator[Record | None]:
-    return folder.each(lambda shard: read_record(folder, manifest, shard), range(manifest.shards))
+def read_records(folder: Folder, manifest: Manifest, shards: Iterable[int]) -> Iterator[Record | None]:
+    return folder.each(lambda shard: read_record(folder, manifest, shard), shards)
 
 
 def _sealed(data: dict[str, Any], indent: int | None = None) -> bytes:
@@ -143,7 +165,7 @@ def _sealed(data: dict[str, Any], indent: int | None = None) -> bytes:
 
 def _unsealed(content: bytes) -> dict[str, Any]:
     data: dict[str, Any] = json.loads(content)
-    if data.pop("checksum") != checksum(json.dumps(data).encode()) or data.pop("version") != VERSION:
+    if data.pop("checksum") != checksum(json.dumps(data).encode()) or data.pop("version") not in VERSIONS:
         raise ValueError("altered")
     return data
 

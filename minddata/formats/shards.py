@@ -26,7 +26,7 @@ class Shard(NamedTuple):
 def survey(folder: Folder, manifest: Manifest) -> Iterator[Shard]:
     """Every shard of the job, in order, with one record in memory at a time."""
     status = folder.snapshot()
-    for number, record in enumerate(read_records(folder, manifest)):
+    for number, record in zip(manifest.numbers, read_records(folder, manifest, manifest.numbers), strict=True):
         note, marker = status(damage_note_name(number)), status(record_name(number))
         if record is None or marker is None:  # The second: it was committed after a remote folder was listed.
             fault = f"{record_name(number)} is {'damaged' if marker else 'missing'}"

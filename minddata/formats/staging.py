@@ -42,7 +42,7 @@ class Stage:
         self._path = folder.stage(purpose)
         self._paths: list[str] = []
         self._growing: list[GrowingFile] = []
-        self._published = 0
+        self._published: set[str] = set()
 
     def add(self, name: str, *pieces: Any) -> None:
         file = self.start(name)
@@ -61,10 +61,15 @@ class Stage:
         with open(path, "rb") as file:
             return file_checksum(file, part.size) == part.checksum
 
+    def leave_in_place(self, name: str) -> None:
+        """The folder has this very file already."""
+        self._published.add(name)
+
     def publish(self) -> None:
         """Publish the files that were finished since the last call."""
-        self._folder.publish((self._paths[i], self.files[i].name) for i in range(self._published, len(self.files)))
-        self._published = len(self.files)
+        names = [file.name for file in self.files]
+        self._folder.publish(pair for pair in zip(self._paths, names, strict=True) if pair[1] not in self._published)
+        self._published.update(names)
 
     def discard(self) -> None:
         for growing in self._growing:
@@ -76,8 +81,8 @@ class GrowingFile:
     """Data is hashed as it passes, while it is still in the processor's cache."""
 
     def __init__(self, stage: Stage, path: str, name: str, *, is_final: bool) -> None:
-        self.size = 0
-        self._stage, self._path, self._name = stage, path, name
+        self.name, self.size = name, 0
+        self._stage, self._path = stage, path
         self._file = open(path, "x+b")  # noqa: SIM115
         self._hash = xxhash.xxh3_64()
         self._is_final = is_final
@@ -102,7 +107,7 @@ class GrowingFile:
             self._file.seek(0)
             digest = file_checksum(self._file)
         self._file.close()
-        self._stage.files.append(StoredFile(self._name, self.size, digest))
+        self._stage.files.append(StoredFile(self.name, self.size, digest))
         self._stage._paths.append(self._path)
 
     def abandon(self) -> None:

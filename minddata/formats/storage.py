@@ -36,6 +36,9 @@ class Status(NamedTuple):
     """Changes when the file is written again, unless it is `NO_STAMP`."""
 
 
+GONE = Status(0, 0)
+
+
 class Folder:
     """Names are relative POSIX paths. Every failure is an `OSError`."""
 
@@ -132,7 +135,7 @@ class LocalFolder(Folder):
         try:
             status = os.stat(path := self.file(name))
         except OSError:
-            return Status(0, 0) if os.path.lexists(path) else None
+            return GONE if os.path.lexists(path) else None
         return Status(status.st_size, status.st_mtime_ns)
 
     def stage(self, purpose: str) -> str:

@@ -1,6 +1,6 @@
 """`minddata.preprocess`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -10,8 +10,10 @@ from minddata.core.config import Optimize
 from minddata.formats.layouts import FORMATS, FormatName
 from minddata.formats.locations import open_folder
 from minddata.formats.storage import Location
-from minddata.jobs.job import Job, Outlook, Summary, Watcher
-from minddata.jobs.overlap import list_apart
+from minddata.jobs.finish import Summary
+from minddata.jobs.inputs.opening import AnySource
+from minddata.jobs.job import Job, Outlook, Watcher
+from minddata.jobs.overlap import check_apart, list_apart
 from minddata.jobs.plan import Plan
 from minddata.recipes import Recipe, as_recipe
 from minddata.transforms.values.layout import TypeCast
@@ -23,7 +25,7 @@ MAX_SEED = 2**32 - 1
 
 
 def preprocess(
-    src: Location,
+    src: AnySource,
     out: Location,
     recipe: Any = "imagenet",
     *,
@@ -34,6 +36,7 @@ def preprocess(
     seed: int = 0,
     on_error: Literal["skip", "fail"] = "skip",
     overwrite: bool = False,
+    update: bool = False,
     workers: int | None = None,
     optimize: Optimize | None = None,
     part: tuple[int, int] | None = None,
@@ -42,6 +45,7 @@ def preprocess(
 ) -> Summary:
     """Run a recipe on every image under `src` and write the results to `out`, as `minddata run` does.
 
+    `src` may also be a list of files or an indexable dataset, all of whose columns are written.
     `recipe` is a preset's name, a recipe file's path, a `Recipe`, or a list of ops and callables; decoding is implied.
     The same call goes on where an earlier one stopped. `on_progress(done, total)` counts files.
     """
@@ -55,6 +59,7 @@ def preprocess(
         seed=seed,
         on_error=on_error,
         overwrite=overwrite,
+        update=update,
         workers=workers,
         optimize=optimize,
         part=part,
@@ -64,7 +69,7 @@ def preprocess(
 
 
 def make_job(
-    src: Location,
+    src: AnySource,
     out: Location,
     recipe: Recipe,
     *,
@@ -74,10 +79,12 @@ def make_job(
     seed: int,
     on_error: str,
     overwrite: bool,
+    update: bool,
     workers: int | None,
     optimize: Optimize | None,
     part: tuple[int, int] | None,
     ray: str | None,
+    source_options: Mapping[str, Any] | None = None,
 ) -> Job:
     """Check the arguments, then list the inputs."""
     checked("format", format, one_of(FORMATS))
@@ -86,6 +93,8 @@ def make_job(
     shard_size, seed = checked("shard_size", shard_size, integer(1)), checked("seed", seed, integer(0, MAX_SEED))
     skip = checked("on_error", on_error, one_of(("skip", "fail"))) == "skip"
     overwrite, ray = checked("overwrite", overwrite, boolean), checked("ray", ray, optional(text))
+    if checked("update", update, boolean) and overwrite:
+        raise ValueError("update keeps what is still right, and overwrite keeps nothing. Ask for one of them")
     workers = checked("workers", workers, optional(integer(1, MAX_WORKERS)))
     workers = workers or (config.get_num_parallel_workers() if ray is None else 1)
     optimize = checked("optimize", optimize or config.get_optimize(), one_of(("auto", "always", "off")))
@@ -93,10 +102,12 @@ def make_job(
         raise ValueError(f"part must be (index, count) with the index counted from 0, but is {part}")
 
     folder = open_folder(out)
-    inputs = list_apart(src, folder, mirrors_source=FORMATS[format].mirrors_source)
+    mirrors = FORMATS[format].mirrors_source
+    inputs = list_apart(src, source_options or {}, folder, seed, mirrors_source=mirrors)
     quality = int(quality or JPEG_QUALITY) if format == "jpg" else None
     plan = Plan(inputs, recipe, format, quality, shard_size, seed)
-    return Job(plan, folder, workers, optimize or "auto", skip, overwrite, part, ray)
+    check_apart(inputs, folder, plan.names(plan.division, plan.manifest.numbers))
+    return Job(plan, folder, workers, optimize or "auto", skip, overwrite, update, part, ray)
 
 
 def with_cast(recipe: Recipe, dtype: Any) -> Recipe:

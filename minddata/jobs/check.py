@@ -1,7 +1,9 @@
-"""Reading every image under a folder to find out what is there, and what is wrong with it."""
+"""Reading every image of a source to find out what is there, and what is wrong with it."""
 
 import hashlib
+import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -12,11 +14,13 @@ from minddata.codecs.conversion import to_picture
 from minddata.codecs.header import FORMAT_NAMES
 from minddata.codecs.jpeg_damage import scan_damage
 from minddata.codecs.orientation import upright_size
-from minddata.core.errors import BadFileError
+from minddata.core.errors import BadFileError, DataError
 from minddata.core.types import Array
 from minddata.engine.run.rows import Outcome, unwrapped
 from minddata.engine.runtime import Runtime
+from minddata.jobs.audit import Audit, Findings
 from minddata.jobs.inputs import Inputs
+from minddata.jobs.inputs.datasets import DatasetInputs
 from minddata.jobs.near_duplicates import LOOKS, SIDE, groups_of, looks_of
 from minddata.jobs.runs import in_runs
 from minddata.jobs.skips import check_is_verdict
@@ -35,7 +39,10 @@ _COMMON_SIZES = 5
 class Report:
     """What `check_files` found: a few bytes a file, with names looked up only as they are asked for."""
 
-    def __init__(self, files: Inputs, facts: Array, causes: list[str | None], looks: Array | None) -> None:
+    def __init__(
+        self, files: Inputs, facts: Array, causes: list[str | None], looks: Array | None, audit: Audit | None
+    ) -> None:
+        self.audit = audit
         self._files = files
         self._causes = causes
         is_good = np.fromiter((cause is None for cause in causes), bool, len(causes))
@@ -47,19 +54,20 @@ class Report:
         """Counts and sizes. All but "files", "bad" and "left_out" are of the good files alone."""
         facts, files = self._facts, self._files
         formats = np.bincount(facts["format"], minlength=len(_FORMATS)).tolist()
-        unlabelled, *classes = np.bincount(files.labels[self._good] + 1, minlength=len(files.classes) + 1).tolist()
+        labels = Counter(files.labels[self._good].tolist())
+        classes = {name: labels[label] for name, label in files.classes.items() if files.schema.has_labels}
         copies = groups = across = 0
         for group in self._duplicate_groups():
             copies, groups, across = copies + len(group) - 1, groups + 1, across + self._is_across_classes(group)
         return {
             "version": REPORT_VERSION,
-            "root": files.folder.location,
+            "root": files.location,
             "counts": {
                 "files": len(files),
                 "good": len(facts),
                 "bad": len(files) - len(facts),
                 "left_out": files.left_out,
-                "unlabelled": unlabelled,
+                "unlabelled": labels[-1] * files.schema.has_labels,
                 "rotated": self.count("rotated"),
                 "transparent": self.count("transparent"),
                 "extra_copies": copies,
@@ -67,7 +75,7 @@ class Report:
                 "duplicate_groups_across_classes": across,
             },
             "formats": {name: count for name, count in zip(_FORMATS, formats, strict=True) if count},
-            "classes": dict(zip(files.classes, classes, strict=True)),
+            "classes": self.audit.classes() if self.audit and not files.schema.has_labels else classes,
             "sizes": self._sizes() if len(facts) else None,
         }
 
@@ -90,7 +98,10 @@ class Report:
         count, other = len(self._looks), against or self
         for group in groups_of(np.concatenate([self._looks, against._looks]) if against else self._looks):
             own, others = self._good[group[group < count]], other._good[group[group >= count] - count]
-            paths = [*map(self._files.path, own), *map(other._files.folder.path, map(other._files.path, others))]
+            paths = [
+                *map(self._files.path, own),
+                *(os.path.join(other._files.location, other._files.path(index)) for index in others),
+            ]
             if len(own):
                 yield {"paths": paths, "across_sets": len(others) > 0}
 
@@ -133,26 +144,38 @@ def check_files(
     """Decode every file on `workers` threads. `on_progress` is called on this thread with the number done."""
     facts, looks = np.zeros(len(inputs), _FACTS), np.zeros(len(inputs), LOOKS) if with_looks else None
 
-    def examine(indices: Sequence[int], rows: Iterable[Outcome]) -> list[str | None]:
-        return list(map(cause_of_failure, indices, rows))
+    audit = Audit(inputs) if isinstance(inputs, DatasetInputs) else None
 
-    def cause_of_failure(index: int, row: Outcome) -> str | None:
+    def examine(indices: Sequence[int], rows: Iterable[Outcome]) -> list[str | Findings | None]:
+        return list(map(examine_row, indices, rows))
+
+    def examine_row(index: int, row: Outcome) -> str | Findings | None:
+        """Text is the cause of a failure."""
         try:
-            header = probe(data := unwrapped(row).arrays()[0])
+            data, *others = unwrapped(row).arrays()
+            if inputs.path(index).endswith(".npy"):
+                raise ValueError(
+                    f"{inputs.path(index)} is an array, not an image file. For a job's output, use verify."
+                )
+            header = probe(data)
             pixels = _decoded_fully(data, header, max_pixels, 2 * SIDE if with_looks else 1)
             facts[index] = _facts(data, header, pixels)
             if looks is not None:
                 looks[index] = looks_of(pixels[..., :3] if header.colors else _as_grey(pixels, header))
-        except BadFileError as error:
+        except DataError as error:
             check_is_verdict(inputs.path(index), error)
             return sys.intern(error.cause)
-        return None
+        size = upright_size(header.height, header.width, header.orientation)
+        return audit.findings(tuple(others), size) if audit else None
 
     causes: list[str | None] = []
     for run in in_runs(inputs, range(len(inputs)), len(inputs), examine, Runtime(workers=workers, optimize="off")):
-        causes += run
+        for result in run:
+            if audit and isinstance(result, Findings):
+                audit.add(len(causes), result)
+            causes.append(result if isinstance(result, str) else None)
         on_progress(len(causes))
-    return Report(inputs, facts, causes, looks)
+    return Report(inputs, facts, causes, looks, audit)
 
 
 def _facts(data: Array, header: Header, pixels: Array) -> tuple[object, ...]:

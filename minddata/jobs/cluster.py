@@ -1,14 +1,19 @@
 """Running the shard function as Ray tasks."""
 
+import functools
 import itertools
 import logging
+import os
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, chdir, contextmanager
+from dataclasses import replace
 from typing import Any
 
 from minddata.codecs import quiet_codecs
 from minddata.core.errors import DataError
 from minddata.formats.manifest import read_manifest
+from minddata.jobs.division import NO_SHARD
+from minddata.jobs.inputs.files import FileInputs
 from minddata.jobs.plan import library_versions
 from minddata.jobs.shard import OnProgress, ShardWriter
 
@@ -27,12 +32,14 @@ def write(address: str, writer: ShardWriter, shards: Iterable[int], files: int, 
             )
         task = ray.remote(num_cpus=writer.workers, max_retries=RETRIES)(_write_shard)
         shards, running = iter(shards), dict[Any, int]()
+        # A dataset cannot be cut into parts, so each process fetches all of it, once.
+        whole = [] if isinstance(writer.inputs, FileInputs) else [ray.put((writer, os.getcwd()))]
         try:
             while True:
                 slots = max(int(ray.cluster_resources().get("CPU", 0)) // writer.workers, 1)
                 for shard in itertools.islice(shards, max(TASKS_A_SLOT * slots - len(running), 0)):
-                    count = len(writer.places(shard))
-                    running[task.remote(writer.for_one(shard), shard, max(files // slots, count))] = count
+                    count = int((writer.division.carried_from[writer.division.places(shard)] == NO_SHARD).sum())
+                    running[task.remote(whole or _for_one(writer, shard), shard, max(files // slots, count))] = count
                 if not running:
                     return
                 for finished in ray.wait(list(running), timeout=1)[0]:
@@ -63,15 +70,31 @@ def _connection(address: str) -> Iterator[Any]:
         yield ray
 
 
-def _write_shard(writer: ShardWriter, shard: int, files: int) -> int | Exception:
+def _for_one(writer: Any, shard: int) -> ShardWriter:
+    """A small value that can be sent to another machine."""
+    places = writer.division.places(shard)
+    part: ShardWriter = replace(writer, inputs=writer.inputs.part(places), division=writer.division.part(places))
+    return part
+
+
+@functools.lru_cache(1)
+def _fetched(reference: Any) -> tuple[ShardWriter, str]:
+    import ray
+
+    fetched: tuple[ShardWriter, str] = ray.get(reference)
+    return fetched
+
+
+def _write_shard(given: ShardWriter | list[Any], shard: int, files: int) -> int | Exception:
     """How many files were skipped. Our own errors are returned, so that they arrive without Ray's wrapping."""
+    writer, folder = _fetched(given[0]) if isinstance(given, list) else (given, ".")
     skipped: list[int] = []
     try:
         if library_versions() != writer.manifest.libraries:
             raise OSError(f"a Ray node has {library_versions()}, but the job needs {writer.manifest.libraries}.")
         if read_manifest(writer.out) is None:
             raise OSError(f"{writer.out.location}: a Ray node cannot see this folder. Use shared storage or a URL.")
-        with quiet_codecs():
+        with quiet_codecs(), chdir(folder if os.path.isdir(folder) else "."):  # A dataset's paths may be relative.
             writer.write([shard], files, lambda _, count: skipped.append(count))
     except (DataError, OSError) as error:
         return error

@@ -1,62 +1,69 @@
 """Refusing a source and an output that overlap, so that a job never deletes, hides or adds to its own input."""
 
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
 
 from minddata.datasets.listing.tar_index import find_shards, names_shards
-from minddata.formats.locations import open_folder
-from minddata.formats.manifest import DamagedManifestError, read_manifest, record_name
-from minddata.formats.storage import Folder, Location, folders_of
-from minddata.jobs.inputs import Inputs, is_within, list_inputs, real_location
+from minddata.formats.locations import is_within, open_folder, real_location, real_path
+from minddata.formats.manifest import DamagedManifestError, Manifest, read_manifest, record_name
+from minddata.formats.storage import Folder, folders_of
+from minddata.jobs.inputs import Inputs, list_inputs
+from minddata.jobs.inputs.opening import AnySource
 from minddata.jobs.ownership import is_bookkeeping
 
 
-def list_apart(src: Location, out: Folder, *, mirrors_source: bool) -> Inputs:
+def list_apart(src: AnySource, options: Mapping[str, Any], out: Folder, seed: int, *, mirrors_source: bool) -> Inputs:
     """The inputs of a job that writes to `out`."""
-    source = find_shards(src)[0] if names_shards(src) else open_folder(src)
-    if is_within(source, "", out):
-        if is_within(out, "", source):
-            raise ValueError(f"{out.location} is both the source and the output. Name another output folder.")
-        if mirrors_source:
-            raise ValueError(f"this format mirrors the source, so {source.location} must not lie in the output.")
-    inputs = list_inputs(src, out if _holds_job(out) else None)
-    names = folders_of(inputs.shards or inputs.paths)
-    read = {real_location(inputs.folder, name) for name in names}
+    if isinstance(src, str | os.PathLike):
+        source = find_shards(src)[0] if names_shards(src) else open_folder(src)
+        if is_within(source, "", out):
+            if is_within(out, "", source):
+                raise ValueError(f"{out.location} is both the source and the output. Name another output folder.")
+            if mirrors_source:
+                raise ValueError(f"this format mirrors the source, so {source.location} must not lie in the output.")
+    old, holds_job = _job_in(out)
+    return list_inputs(src, options, seed=seed, out=out if holds_job else None, old=old)
+
+
+def check_apart(inputs: Inputs, out: Folder, results: Iterable[str]) -> None:
+    """Raise if `out`, or a folder of one of the `results` in it, holds inputs."""
+    read = inputs.folders_read()
     if real_location(out, "") in read:
         raise ValueError(
             f"{out.location} holds some of the source's images, and listings leave out a folder that a job wrote. "
             "Name another output folder."
         )
-    for name in sorted(folders_of(inputs.paths)) if mirrors_source else ():
+    for name in sorted(folders_of(results)):
         if real_location(out, name) in read:
             raise ValueError(
-                f"{out.path(name)} is also a folder of the source, through a link, so the results would lie among "
-                "the inputs. Name another output folder."
+                f"{out.path(name)} is also a folder of the source, perhaps through a link, so the results would lie "
+                "among the inputs. Name another output folder."
             )
-    return inputs
 
 
-def check_not_inputs(inputs: Inputs, out: Folder, doomed: Iterable[str]) -> None:
+def check_not_inputs(inputs: Inputs, out: Folder, doomed: Iterable[str], flag: str) -> None:
     """Raise if one of the `doomed` files of `out` is an input, under whatever name."""
-    identities = {_identity(out, name) for name in doomed}
-    for name in inputs.shards or inputs.paths:
-        if _identity(inputs.folder, name) in identities:
+    identities = {_identity(real_location(out, name)) for name in doomed}
+    for location in inputs.files_read() if identities else ():
+        if _identity(real_path(location)) in identities:
             raise ValueError(
-                f"{inputs.folder.path(name)}: this input belongs to the job in {out.location}, so --overwrite would "
-                "delete it. Name another output folder."
+                f"{location}: this input belongs to the job in {out.location}, so {flag} would delete it. "
+                "Name another output folder."
             )
 
 
-def _holds_job(out: Folder) -> bool:
+def _job_in(out: Folder) -> tuple[Manifest | None, bool]:
+    """Its manifest, and whether there is a job at all."""
     try:
-        return bool(read_manifest(out)) or is_bookkeeping(out, record_name(0))
+        manifest = read_manifest(out)
     except DamagedManifestError:
-        return True
+        return None, True
+    return manifest, bool(manifest) or is_bookkeeping(out, record_name(0))
 
 
-def _identity(folder: Folder, name: str) -> Hashable:
+def _identity(location: str) -> Hashable:
     """The same through a link, a second mount or another letter case, but not for a hard link in another folder."""
-    location = real_location(folder, name)
     try:
         file, parent = os.stat(location), os.stat(os.path.dirname(location))
     except OSError:  # A URL, or a dead link.

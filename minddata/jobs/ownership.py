@@ -11,12 +11,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from minddata.formats.layouts import format_of
 from minddata.formats.manifest import (
     DAMAGE_NOTE,
     MANIFEST,
     SKIPPED,
-    VERSION,
+    VERSIONS,
     Manifest,
     Record,
     damage_note_name,
@@ -26,10 +25,9 @@ from minddata.formats.manifest import (
 )
 from minddata.formats.staging import Stage, StoredFile, file_checksum
 from minddata.formats.storage import PRIVATE, Folder, LocalFolder, in_flight
-from minddata.jobs.plan import Plan
-from minddata.jobs.resume import LISTING
+from minddata.jobs.listing import LISTING
 
-_RECORD_START = b'{"version": %d, "job": "' % VERSION
+_RECORD_STARTS = [b'{"version": %d, "job": "' % version for version in VERSIONS]
 _SKIPPED_LINES = re.compile(rb'(\{"path": ".*", "cause": ".*"\}\n)+')
 _READS_IN_FLIGHT = 8
 
@@ -39,37 +37,44 @@ def in_the_way(out: Folder, name: str) -> FileExistsError:
     return FileExistsError(f"{out.path(name)}: {cause}")
 
 
-def file_in_the_way(plan: Plan, out: Folder, own: Iterable[str]) -> str | None:
-    """A file that the plan would replace, and that is not among the old job's `own`."""
-    status = out.snapshot()
-    layout, shards = format_of(plan.manifest), range(plan.manifest.shards)
-    data = (name for shard in shards for name in layout.names(shard, plan.samples(shard)))
-    taken = {name for name in itertools.chain([MANIFEST], _bookkeeping(plan.manifest), data) if status(name)}
+def file_in_the_way(out: Folder, shards: Iterable[int], names: Iterable[str], own: Iterable[str]) -> str | None:
+    """A file that writing these shards, with these names, would replace, and that is not among the old job's `own`."""
+    taken = set(filter(out.snapshot(), itertools.chain(_bookkeeping(shards), names)))
     return min(taken.difference(own), default=None)
 
 
 def own_files(out: Folder, job: Manifest) -> list[str]:
     """This reads all the job's data."""
+    skipped = [SKIPPED] * is_bookkeeping(out, SKIPPED)
+    return [*files_of_shards(out, job, [*job.numbers, *job.retired]), *skipped, LISTING, MANIFEST]
+
+
+def files_of_shards(out: Folder, job: Manifest, shards: Sequence[int]) -> list[str]:
     status = out.snapshot()
     data: list[str] = []
-    for shard, record in enumerate(read_records(out, job)):
+    for shard, record in zip(shards, read_records(out, job, shards), strict=True):
         intended = _read_intent(out, shard) if status(intent_name(shard)) else []
         damaged = _damaged(out, record) if status(damage_note_name(shard)) else set()
         written = {*(record.files if record else ()), *intended}
         likely = [file.name for file in written if (found := status(file.name)) and found.size == file.size]
         data += damaged.union(file.name for file in _as_they_are(out, likely) if file in written)
-    bookkeeping = [name for name in _bookkeeping(job) if status(name) and is_bookkeeping(out, name)]
-    return [*data, *bookkeeping, *filter(status, map(intent_name, range(job.shards))), LISTING, MANIFEST]
+    bookkeeping = [name for name in _bookkeeping(shards) if status(name) and is_bookkeeping(out, name)]
+    return [*data, *bookkeeping, *filter(status, map(intent_name, shards))]
 
 
 def remove_job(out: Folder, job: Manifest, own: Sequence[str]) -> None:
     """If this is cut short, what remains is that job, unfinished."""
     out.write(MANIFEST, [replace(job, complete=False).to_bytes()])
-    proof = {*_bookkeeping(job), *map(intent_name, range(job.shards))}
-    out.remove(name for name in own if name not in proof and name not in (LISTING, MANIFEST))
-    out.remove(name for name in own if name in proof)
+    remove_shards(out, [*job.numbers, *job.retired], [name for name in own if name not in (LISTING, MANIFEST)])
     out.remove([LISTING])
     out.remove([MANIFEST])
+
+
+def remove_shards(out: Folder, shards: Sequence[int], files: Sequence[str]) -> None:
+    """What proves the others to be the job's goes last."""
+    proof = {*_bookkeeping(shards), *map(intent_name, shards)}
+    out.remove(name for name in files if name not in proof)
+    out.remove(name for name in files if name in proof)
 
 
 def claim_names(out: Folder, job: Manifest, shard: int, stage: Stage) -> None:
@@ -81,10 +86,15 @@ def claim_names(out: Folder, job: Manifest, shard: int, stage: Stage) -> None:
         record = read_record(out, job, shard)
         recorded = record.files if record else []
         # To replace a file with the same bytes harms nobody, and mends a shard that has lost its record.
-        harmless = {*stage.files, *recorded, *_read_intent(out, shard)}
+        same, harmless = set(stage.files), {*recorded, *_read_intent(out, shard)}
         damaged, names = _damaged(out, record), {file.name for file in recorded}
+        for number, retired in zip(job.retired, read_records(out, job, job.retired), strict=True):
+            harmless.update(retired.files if retired else (), _read_intent(out, number))
+            damaged |= _damaged(out, retired)
         for file in _as_they_are(out, [name for name in taken if name not in damaged]):
-            if file not in harmless and not (file.name in names and stage.begins_with(file)):
+            if file in same:
+                stage.leave_in_place(file.name)
+            elif file not in harmless and not (file.name in names and stage.begins_with(file)):
                 raise in_the_way(out, file.name)
     out.write(intent_name(shard), [json.dumps(stage.files).encode()])
 
@@ -101,7 +111,9 @@ def is_bookkeeping(out: Folder, name: str) -> bool:
         return False
     if name == SKIPPED:
         return bool(_SKIPPED_LINES.fullmatch(content))
-    return _RECORD_START.startswith(content[: len(_RECORD_START)]) if name.endswith(".json") else content == DAMAGE_NOTE
+    if name.endswith(".json"):
+        return any(start.startswith(content[: len(start)]) for start in _RECORD_STARTS)
+    return content == DAMAGE_NOTE
 
 
 def check_bookkeeping(out: Folder, name: str) -> None:
@@ -109,9 +121,8 @@ def check_bookkeeping(out: Folder, name: str) -> None:
         raise in_the_way(out, name)
 
 
-def _bookkeeping(job: Manifest) -> Iterator[str]:
-    yield SKIPPED
-    for shard in range(job.shards):
+def _bookkeeping(shards: Iterable[int]) -> Iterator[str]:
+    for shard in shards:
         yield from (record_name(shard), damage_note_name(shard))
 
 

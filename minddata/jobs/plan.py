@@ -1,9 +1,10 @@
 """Everything that decides a job's output, fixed before the first shard is written."""
 
 import functools
+import itertools
 import json
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -16,13 +17,15 @@ from minddata.core.errors import DataError, is_machine_trouble
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.tensor import spec_of
 from minddata.core.transform import without_addresses
-from minddata.core.types import Array
+from minddata.core.types import Values
 from minddata.engine.run.failures import Failures
-from minddata.formats.layouts import FORMATS
+from minddata.formats.cells import encoded_cells
+from minddata.formats.layouts import FORMATS, format_of
 from minddata.formats.layouts.base import Sample
 from minddata.formats.manifest import Manifest
 from minddata.formats.staging import checksum
 from minddata.jobs.code import code_checksum
+from minddata.jobs.division import NO_SHARD, Division
 from minddata.jobs.inputs import Inputs
 from minddata.jobs.work import Work
 from minddata.recipes import Recipe, to_data
@@ -44,7 +47,7 @@ class Plan:
 
     @functools.cached_property
     def work(self) -> Work:
-        return Work(self.recipe.transforms, self.seed)
+        return Work(self.recipe.transforms, self.seed, self.inputs.schema)
 
     @functools.cached_property
     def manifest(self) -> Manifest:
@@ -59,11 +62,14 @@ class Plan:
             "code": code,
             "inputs": {"count": len(self.inputs), "checksum": self.inputs.fingerprint},
         }
+        schema, shards = self.inputs.schema, -(-len(self.inputs) // self.shard_size)
         return Manifest(
             **decisive,
-            job=checksum(json.dumps(decisive).encode()),
+            job=checksum(json.dumps(decisive | ({} if schema.is_plain() else schema.to_data())).encode()),
             image=UNKNOWN,
-            shards=-(-len(self.inputs) // self.shard_size),
+            shards=shards,
+            numbers=range(shards),
+            schema=schema,
             ops=[without_addresses(repr(op)) for op in self.recipe.ops],
             libraries=library_versions(),
             classes=self.inputs.classes,
@@ -79,7 +85,7 @@ class Plan:
             except DataError as error:
                 failures.add(error)
                 continue
-            spec = spec_of(row)
+            spec = spec_of(row[0])
             return FirstRow(replace(spec, layout=spec.layout or self.declared.layout), self._stored_bytes(place, row))
         failures.end()
         raise AssertionError("a list of inputs is never empty")
@@ -92,9 +98,10 @@ class Plan:
             return not is_machine_trouble(error)
         return False
 
-    def _stored_bytes(self, place: int, row: Array) -> int:
-        entry, layout = self.inputs[place], FORMATS[self.format](UNKNOWN, self.quality)
-        return sum(map(len, layout.encode(Sample(place, entry.path, entry.label, False), row)))
+    def _stored_bytes(self, place: int, row: Values) -> int:
+        layout = FORMATS[self.format](UNKNOWN, self.quality, self.inputs.schema)
+        image = layout.encode(Sample(place, self.inputs.path(place), self.inputs.labels.item(place), False), row[0])
+        return sum(map(len, itertools.chain(image, *(pieces for _, pieces in encoded_cells(layout, row[1:])))))
 
     @property
     def declared(self) -> TensorSpec:
@@ -106,16 +113,20 @@ class Plan:
         """Whether all rows are sure to be as large as the first."""
         return FORMATS[self.format].one_shape or self.declared.nbytes is not None
 
-    def places(self, shard: int) -> range:
-        return range(len(self.inputs))[shard * self.shard_size : (shard + 1) * self.shard_size]
-
-    def samples(self, shard: int) -> Iterator[Sample]:
-        inputs = self.inputs
-        return (Sample(i, inputs.paths[i], inputs.labels.item(i), i in self.clashes) for i in self.places(shard))
+    def names(self, division: Division, shards: Iterable[int]) -> Iterator[str]:
+        """The files that these shards may come to have."""
+        layout = format_of(self.manifest)
+        for shard in shards:
+            yield from layout.names(shard, division.samples(shard, self.inputs) if layout.mirrors_source else ())
 
     @functools.cached_property
-    def clashes(self) -> frozenset[int]:
-        return FORMATS[self.format](UNKNOWN).clashes(self.inputs.paths)
+    def division(self) -> Division:
+        """Of a folder that has never been updated."""
+        count = len(self.inputs)
+        renamed = np.zeros(count, bool)
+        renamed[list(FORMATS[self.format](UNKNOWN).clashes(self.inputs.paths))] = True
+        shards = (np.arange(count) // min(self.shard_size, count)).astype(np.int32)
+        return Division(self.shard_size, shards, np.full(count, NO_SHARD, np.int32), self.inputs.labels, renamed)
 
 
 @functools.cache

@@ -8,10 +8,12 @@ from PIL import Image
 
 from minddata.core.errors import DataError
 from minddata.core.random import RandomStream, derive, permutation
+from minddata.core.tensor import spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array, Values
 from minddata.engine.run.chain import Chain
 from minddata.jobs.inputs import Inputs
+from minddata.jobs.preview_marks import marked
 from minddata.jobs.preview_sheet import Column, Row, Tile, draw_sheet
 from minddata.jobs.preview_tiles import Viewer
 from minddata.jobs.skips import Skips
@@ -80,6 +82,14 @@ def _tiles(
     steps: Sequence[Transform], inputs: Inputs, index: int, seed: int, size: int, every_step: bool
 ) -> list[Tile]:
     viewer, tiles = Viewer(), []
+    if any(inputs.schema.others.values()):  # Boxes are framed at the end of the ops, so each tile has a run of its own.
+        for count, op in enumerate(steps, 1):
+            image, *others = Work(steps[:count], seed, inputs.schema).run_one(inputs, index)
+            viewer.follow(op, (image,))
+            picture, caption = viewer.tile(size)
+            picture = picture and marked(picture, spec_of(image).size, tuple(others), inputs.schema, inputs.classes)
+            tiles.append(Tile(picture, caption))
+        return tiles if every_step else tiles[-1:]
 
     def look(number: int, results: Values) -> None:
         viewer.follow(steps[number], results)
@@ -87,7 +97,7 @@ def _tiles(
             tiles.append(viewer.tile(size))
 
     tapped = [part for number, op in enumerate(steps) for part in (op, _Tap(partial(look, number)))]
-    Work(tapped, seed).run_one(inputs, index)
+    Work(tapped, seed, inputs.schema).run_one(inputs, index)
     return tiles
 
 

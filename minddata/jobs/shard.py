@@ -1,30 +1,31 @@
 """The one function that writes shards, for a whole job, a part of one, or a Ray task."""
 
 import functools
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from minddata.core.config import Optimize
 from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec, merged
 from minddata.core.tensor import spec_of
-from minddata.core.types import Array
-from minddata.engine.plan.values import bytes_of
+from minddata.core.types import Array, Values
 from minddata.engine.profile import timed
 from minddata.engine.run.failures import Failures
 from minddata.engine.run.pool import THREAD_NAME
-from minddata.engine.run.rows import Outcome, Row, named
+from minddata.engine.run.rows import Outcome, named
 from minddata.engine.runtime import Runtime
+from minddata.formats.cells import Cell, CellWriter, encoded_cells
 from minddata.formats.layouts import format_of
 from minddata.formats.layouts.base import Format, Pieces, Sample
 from minddata.formats.manifest import Manifest, Record, Skipped, damage_note_name, read_manifest, record_name
-from minddata.formats.staging import Stage, checksum
+from minddata.formats.staging import Stage
 from minddata.formats.storage import Folder
-from minddata.jobs.inputs import Inputs
+from minddata.jobs.carry import RetiredShard
+from minddata.jobs.division import NO_SHARD, Division
+from minddata.jobs.inputs.base import Inputs, row_checksum
 from minddata.jobs.ownership import claim_names, intent_name
 from minddata.jobs.resume import other_libraries
 from minddata.jobs.runs import in_runs
@@ -34,11 +35,16 @@ OnProgress = Callable[[int, int], None]
 """Told how many more files are done, and how many of those were skipped."""
 
 
+class Encoded(NamedTuple):
+    spec: TensorSpec
+    image: Pieces
+    cells: list[Cell]
+
+
 class Result(NamedTuple):
-    sample: Sample
     source: str | None
-    """The checksum of the file."""
-    result: tuple[TensorSpec, Pieces] | DataError
+    """The checksum of the input."""
+    result: Encoded | DataError
 
 
 def not_skipped(error: DataError) -> DataError:
@@ -48,44 +54,30 @@ def not_skipped(error: DataError) -> DataError:
 
 @dataclass(frozen=True)
 class ShardWriter:
-    """`inputs` are the job's files from the `first` on. Those at `clashes` need a name of their own."""
-
     inputs: Inputs
+    division: Division
     out: Folder
     manifest: Manifest
     work: Work
     skip: bool
     optimize: Optimize
     workers: int
-    clashes: frozenset[int]
-    first: int = 0
-
-    def places(self, shard: int) -> range:
-        """In `inputs`."""
-        start = shard * self.manifest.shard_size - self.first
-        return range(start, min(start + self.manifest.shard_size, len(self.inputs)))
-
-    def for_one(self, shard: int) -> "ShardWriter":
-        """A small value that can be sent to another machine."""
-        places = self.places(shard)
-        return replace(
-            self, inputs=self.inputs.part(places), clashes=self.clashes.intersection(places), first=places.start
-        )
 
     def write(self, shards: Sequence[int], files: int, on_progress: OnProgress) -> None:
         """Commit these shards. `files` is how many this process can expect to do, which decides about compiling."""
         runtime = Runtime(workers=self.workers, optimize=self.optimize, seeded=True)
-        places, encode = itertools.chain(*map(self.places, shards)), functools.partial(self._encoded, runtime)
+        carried_from = self.division.carried_from
+        places = (place for shard in shards for place in self.division.places(shard) if carried_from[place] == NO_SHARD)
         committing: Future[None] | None = None
         with (
             ThreadPoolExecutor(1, f"{THREAD_NAME}_commit") as committer,
-            closing(in_runs(self.inputs, places, files, encode, runtime)) as runs,
+            closing(in_runs(self.inputs, places, files, functools.partial(self._computed, runtime), runtime)) as runs,
         ):
-            results = self._judged(runs, on_progress)
+            computed, failures = _reported(runs, on_progress), Failures(proven=True)
             for shard in shards:
                 stage = Stage(self.out, str(shard))
                 try:
-                    record = self._build(shard, stage, itertools.islice(results, len(self.places(shard))))
+                    record = self._build(shard, stage, self._results(shard, computed, runtime), failures)
                     if committing:  # One shard goes to its disk or store while the next is built.
                         timed("wait for the disk", committing.result)
                 except BaseException:
@@ -99,58 +91,64 @@ class ShardWriter:
     def _format(self) -> Format:
         return format_of(self.manifest)
 
-    def _sample(self, index: int) -> Sample:
-        place = self.first + index
-        return Sample(place, self.inputs.path(index), self.inputs.labels.item(index), place in self.clashes)
+    def _sample(self, place: int) -> Sample:
+        return self.division.sample(place, self.inputs)
 
-    def _encoded(self, runtime: Runtime, indices: Sequence[int], rows: Iterable[Outcome]) -> list[Result]:
+    def _computed(self, runtime: Runtime, places: Sequence[int], rows: Iterable[Outcome]) -> list[Result]:
         rows = list(rows)
-        files: list[Any] = [row.values[0] if isinstance(row, Row) else None for row in rows]
-        checksums = [None if file is None else timed("read", checksum, bytes_of(file)) for file in files]
-        arrays = self.work.run_together(rows, runtime)
-        return list(map(self._result, map(self._sample, indices), checksums, arrays))
+        checksums = [timed("read", row_checksum, row) for row in rows]
+        results = map(self._encoded, map(self._sample, places), self.work.run_together(rows, runtime))
+        return list(map(Result, checksums, results))
 
-    def _result(self, sample: Sample, source: str | None, array: Array | DataError) -> Result:
-        if isinstance(array, DataError):
-            return Result(sample, source, array)
+    def _encoded(self, sample: Sample, row: Values | DataError, stored: Array | None = None) -> Encoded | DataError:
+        if isinstance(row, DataError):
+            return row
+        layout, image = self._format, row[0]
         try:
-            return Result(sample, source, (spec_of(array), timed("encode", self._format.encode, sample, array)))
+            pieces = (
+                timed("encode", layout.encode, sample, image)
+                if stored is None
+                else layout.encode_again(sample, image, stored)
+            )
+            return Encoded(spec_of(image), pieces, timed("encode", encoded_cells, layout, row[1:]) if row[1:] else [])
         except DataError as error:
-            return Result(sample, source, named(error, sample.path))
+            return named(error, sample.path)
 
-    def _judged(self, runs: Iterable[list[Result]], on_progress: OnProgress) -> Iterator[Result]:
-        """Raises at a failure that is not to be skipped."""
-        failures = Failures(proven=True)
-        for run in runs:
-            on_progress(len(run), sum(isinstance(each.result, DataError) for each in run))
-            for each in run:
-                if not isinstance(error := each.result, DataError):
-                    failures.succeed()
-                elif self.skip:
-                    failures.add(error)
-                else:
-                    raise not_skipped(error) from error.__cause__
-                yield each
+    def _results(self, shard: int, computed: Iterator[Result], runtime: Runtime) -> Iterator[Result]:
+        retired = functools.cache(functools.partial(RetiredShard.open, self.out, self.manifest))
+        for place in self.division.places(shard):
+            if (number := self.division.carried_from.item(place)) == NO_SHARD:
+                yield next(computed)
+            elif (old := retired(number)) and (carried := old.result_for(self.inputs.path(place))):
+                yield Result(carried.source, self._encoded(self._sample(place), carried.row, carried.stored))
+            else:
+                yield from self._computed(runtime, [place], self.inputs.read([place], runtime))
 
-    def _build(self, shard: int, stage: Stage, results: Iterable[Result]) -> Record:
-        writer = self._format.writer(stage, shard, list(map(self._sample, self.places(shard))))
+    def _build(self, shard: int, stage: Stage, results: Iterable[Result], failures: Failures) -> Record:
+        samples = self.division.samples(shard, self.inputs)
+        writer = self._format.writer(stage, shard, samples)
+        cells = CellWriter(self._format, writer, stage, shard)
         image = last = self.manifest.image
         paths: list[str] = []
         labels, sources, skipped = [], [], []
-        for sample, source, result in results:
+        for sample, (source, result) in zip(samples, results, strict=True):
             if isinstance(result, DataError):
+                if not self.skip:
+                    raise not_skipped(result) from result.__cause__
+                failures.add(result)
                 skipped.append(Skipped(sample.path, ": ".join(filter(None, (result.op, result.cause))), source))
                 continue
-            spec, pieces = result
-            if spec != last:
+            failures.succeed()
+            if (spec := result.spec) != last:
                 self._check_fit(sample, last := spec)
                 spec = replace(spec, layout=image.layout)
                 image = merged(image, spec) if paths else spec
-            timed("write", writer.add, sample, pieces)
+            timed("write", writer.add, sample, result.image)
+            cells.add(sample, result.cells)
             paths.append(sample.path)
             labels.append(sample.label)
             sources.append(source or "")
-        spans = timed("write", writer.finish)
+        spans, written = timed("write", writer.finish), cells.finish()
         return Record(
             job=self.manifest.job,
             shard=shard,
@@ -161,6 +159,7 @@ class ShardWriter:
             skipped=skipped,
             files=list(stage.files),
             spans=spans,
+            cells=written,
         )
 
     def _check_fit(self, sample: Sample, spec: TensorSpec) -> None:
@@ -194,6 +193,12 @@ class ShardWriter:
 
     def _check_owner(self) -> None:
         """Where storage has no locks, this is what keeps two jobs apart."""
-        current = read_manifest(self.out)
-        if current is None or current.job != self.manifest.job or other_libraries(current, self.manifest):
+        current, own = read_manifest(self.out), self.manifest
+        if not current or (current.job, current.revision) != (own.job, own.revision) or other_libraries(current, own):
             raise OSError(f"{self.out.location}: another job has taken over this folder.")
+
+
+def _reported(runs: Iterable[list[Result]], on_progress: OnProgress) -> Iterator[Result]:
+    for run in runs:
+        on_progress(len(run), sum(isinstance(each.result, DataError) for each in run))
+        yield from run

@@ -15,7 +15,7 @@ from minddata.core.ops import range_after
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Transform
-from minddata.core.types import Array
+from minddata.core.types import Array, Values
 from minddata.engine.run.rows import Outcome
 from minddata.engine.runtime import Runtime
 from minddata.jobs.inputs import Inputs
@@ -94,7 +94,7 @@ def measure(
     on_progress: Callable[[int], object] = lambda done: None,
 ) -> Stats:
     """`ops` take a file's bytes. Images are merged in file order, so no bit of the result depends on `workers`."""
-    work, runtime, skips = Work(ops, seed), Runtime(workers=workers, seeded=True), Skips(on_skip)
+    work, runtime, skips = Work(ops, seed, inputs.schema), Runtime(workers=workers, seeded=True), Skips(on_skip)
 
     def examine(indices: Sequence[int], rows: Iterable[Outcome]) -> list[tuple[TensorSpec, int, Moments] | DataError]:
         return [_examined(next(work.run([row], runtime))) for row in rows]  # Each while it is still in the cache.
@@ -120,9 +120,10 @@ def measure(
     return Stats(len(inputs) - skips.count, skips.count, values, total, first[1], _white(flatten(ops), *first))
 
 
-def _examined(image: Array | DataError) -> tuple[TensorSpec, int, Moments] | DataError:
-    if isinstance(image, DataError):
-        return image
+def _examined(row: Values | DataError) -> tuple[TensorSpec, int, Moments] | DataError:
+    if isinstance(row, DataError):
+        return row
+    image = row[0]
     try:
         real = Dequantize()(image) if spec_of(image).quantization else image
         return spec_of(real), real.size, moments_of(real)

@@ -27,7 +27,8 @@ def verify(location: Location, workers: int, on_progress: Callable[[int, int], N
     folder = open_folder(location)
     manifest = require_manifest(folder)
     verdict = Verdict(manifest.shards, manifest.complete)
-    for shard, fault in in_flight(lambda shard: (shard, _fault(folder, shard)), survey(folder, manifest), workers):
+    faults = in_flight(lambda shard: (shard, _fault(folder, shard)), survey(folder, manifest), workers)
+    for done, (shard, fault) in enumerate(faults, 1):
         if shard.record is None and not manifest.complete:
             verdict.unwritten += 1
         elif fault:
@@ -40,7 +41,7 @@ def verify(location: Location, workers: int, on_progress: Callable[[int, int], N
                 folder.write(note, [DAMAGE_NOTE])
             elif shard.noted and not fault and is_bookkeeping(folder, note):
                 folder.remove([note])
-        on_progress(shard.number + 1, manifest.shards)
+        on_progress(done, manifest.shards)
     return verdict
 
 

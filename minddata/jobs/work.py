@@ -17,7 +17,7 @@ from minddata.core.ops import range_after
 from minddata.core.random import derive
 from minddata.core.tensor import mark, spec_of
 from minddata.core.transform import Transform
-from minddata.core.types import Array
+from minddata.core.types import Array, Values
 from minddata.core.value_range import PIXELS
 from minddata.datasets.sources.source import Source
 from minddata.engine.plan.values import bytes_of
@@ -25,7 +25,11 @@ from minddata.engine.run.chain import Chain
 from minddata.engine.run.files import FileBlocks
 from minddata.engine.run.rows import Outcome, Row, computed
 from minddata.engine.runtime import Runtime
-from minddata.formats.layouts.base import from_npy
+from minddata.formats.layouts.npy import from_npy
+from minddata.formats.schema import PLAIN, Schema
+from minddata.jobs.inputs.base import is_file
+from minddata.transforms.annotations.together import Together
+from minddata.transforms.control.compose import flatten
 from minddata.transforms.values.decode import Unpacked
 
 TO_KEEP_ALL = """begin with --op 'Decode(mode="unchanged")'"""
@@ -45,25 +49,33 @@ def file_key(seed: int, path: str) -> int:
 class Work:
     ops: Sequence[Transform]
     seed: int
+    schema: Schema = PLAIN
     _warnings_left: dict[str, bool] = field(default_factory=lambda: {"depth": True}, init=False, compare=False)
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Work, (self.ops, self.seed)
+        return Work, (self.ops, self.seed, self.schema)
 
-    def run(self, rows: Iterable[Outcome], runtime: Runtime) -> Iterator[Array | DataError]:
-        """For each row of `Inputs`, a contiguous array of numbers."""
+    def run(self, rows: Iterable[Outcome], runtime: Runtime) -> Iterator[Values | DataError]:
+        """For each row of `Inputs`, contiguous arrays."""
         planned = (self._planned(row, runtime) if isinstance(row, Row) else row for row in rows)
-        return (_storable(row) if isinstance(row, Row) else row for row in computed(planned))
+        return (self._storable(row) if isinstance(row, Row) else row for row in computed(planned))
 
-    def run_together(self, rows: Sequence[Outcome], runtime: Runtime) -> Iterator[Array | DataError]:
+    def run_together(self, rows: Sequence[Outcome], runtime: Runtime) -> Iterator[Values | DataError]:
         """The same, but the JPEGs are planned at once where the ops allow that."""
+        if len(self._moving) > 1:
+            return self.run(rows, runtime)
         files = [row.values[0] if isinstance(row, Row) and not row.origin.endswith(".npy") else None for row in rows]
         keys = [file_key(self.seed, row.origin) if isinstance(row, Row) else 0 for row in rows]
         done = self._blocks.results(files, keys, runtime)
         others = self.run((row for place, row in enumerate(rows) if place not in done), runtime)
-        return (done[place] if place in done else next(others) for place in range(len(rows)))
+        return (
+            self._storable(Row((done[place], *row.values[1:]), row.origin))
+            if place in done and isinstance(row, Row)
+            else next(others)
+            for place, row in enumerate(rows)
+        )
 
-    def run_one(self, inputs: Source, index: int) -> Array:
+    def run_one(self, inputs: Source, index: int) -> Values:
         """On the plain path. It raises what goes wrong."""
         runtime = Runtime(optimize="off", seeded=True)
         (result,) = self.run(inputs.read([index], runtime), runtime)
@@ -72,17 +84,34 @@ class Work:
         return result
 
     def _planned(self, row: Row, runtime: Runtime) -> Outcome:
-        file: Any = row.values[0]
-        path, is_npy = row.origin, row.origin.endswith(".npy")  # A member of a tar shard that is decoded already.
+        values: list[Any] = list(row.values)
+        path, file = row.origin, values[0]
         try:
-            given = from_npy(bytes_of(file)).copy("K").view(Unpacked) if is_npy else file
-            values = self._chain.run((given,), file_key(self.seed, path), runtime)
-            if not is_npy:
+            if not is_file(file):
+                values[0] = np.array(file).view(Unpacked)
+            elif path.endswith(".npy"):  # A member of a tar shard that is decoded already.
+                values[0] = from_npy(bytes_of(file)).copy("K").view(Unpacked)
+            is_encoded, moving = values[0] is file, self._moving
+            results = self._chain.run(tuple(values[place] for place in moving), file_key(self.seed, path), runtime)
+            if len(results) != len(moving):
+                raise DataError(f"the ops give {len(results)} tensors, but a job writes one for each image")
+            if is_encoded:
                 self._warn_of_depth(path, bytes_of(file))
         except DataError as error:
             error.file = path
             return error
-        return Row(values, path)
+        for place, result in zip(moving, results, strict=True):
+            values[place] = result
+        return Row(tuple(values), path)
+
+    def _storable(self, row: Row) -> Values | DataError:
+        image, *others = arrays = row.arrays()
+        if image.dtype.kind not in "biufc":
+            return DataError(f"the ops give {image.dtype.name} values, but a job writes numbers", file=row.origin)
+        for name, other in zip(self.schema.others, others, strict=True):
+            if other.dtype.kind != "U" and (other.dtype.kind not in "biuf" or other.itemsize > 8):
+                return DataError(f'"{name}" is {other.dtype.name}, but a job writes numbers and text', file=row.origin)
+        return tuple(map(_contiguous, arrays))
 
     def _warn_of_depth(self, path: str, data: Array) -> None:
         """Once. A JPEG that decodes has 8 bits, so its header is not read again."""
@@ -94,25 +123,27 @@ class Work:
 
     @functools.cached_property
     def _decodes_to_8_bits(self) -> bool:
-        return range_after(self._chain.ops[:1], None) == PIXELS
+        return range_after(flatten(self.ops)[:1], None) == PIXELS
 
     @functools.cached_property
     def _chain(self) -> Chain:
-        return Chain(self.ops)
+        if len(self._moving) == 1:
+            return Chain(self.ops)
+        roles, schema = list(self._moving.values()), self.schema
+        options: dict[str, Any] = {"box_format": schema.box_format, "flip_pairs": schema.flip_pairs}
+        return Chain([Together(self.ops, roles, frame_once=True, **options)])
+
+    @functools.cached_property
+    def _moving(self) -> dict[int, Any]:
+        """The role of each value of a row that goes through the ops."""
+        return {place: role for place, role in enumerate(["image", *self.schema.others.values()]) if role}
 
     @functools.cached_property
     def _blocks(self) -> FileBlocks:
         return FileBlocks(self._chain)
 
 
-def _storable(row: Row) -> Array | DataError:
-    array, *others = row.arrays()
-    if others:
-        return DataError(
-            f"the ops give {len(row.values)} tensors, but a job writes one for each image", file=row.origin
-        )
-    if array.dtype.kind not in "biufc":
-        return DataError(f"the ops give {array.dtype.name} values, but a job writes numbers", file=row.origin)
+def _contiguous(array: Array) -> Array:
     if array.flags.c_contiguous and array.dtype.isnative:
         return array
     return mark(np.array(array, array.dtype.newbyteorder("="), order="C"), spec_of(array))

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+import minddata as md
 from minddata.transforms import RandomCrop, Rescale
 
 COMMAND = [sys.executable, "-m", "minddata"]
@@ -52,6 +53,34 @@ def times(root):
 
 def stacked(root, column="image"):
     return np.concatenate([np.load(path) for path in sorted(root.glob(f"{column}-*.npy"))])
+
+
+def prepared(out):
+    """By path: the row's other columns, as values that compare."""
+    rows = md.PreparedDataset(out).create_dict_iterator(output_numpy=True)
+    pairs = [(row.pop("path").item(), {name: (x.dtype, x.tolist()) for name, x in row.items()}) for row in rows]
+    assert len(dict(pairs)) == len(pairs)
+    return dict(pairs)
+
+
+def yolo_set(root, count=5):
+    """Image n is black, 8 x 12, with n % 3 white objects of 2 x 4."""
+    files = {"data.yaml": b"train: images\nnames: [cat, dog]\n"}
+    for number in range(count):
+        image, lines = np.zeros((8, 12, 3), np.uint8), ""
+        for label in range(number % 3):
+            top, left = 1 + 4 * label, 1 + number % 6
+            image[top : top + 2, left : left + 4] = 255
+            lines += f"{label} {(left + 2) / 12} {(top + 1) / 8} {4 / 12} {2 / 8}\n"
+        files |= {f"images/{number}.png": image, f"labels/{number}.txt": lines.encode()}
+    return write(root, files) / "data.yaml"
+
+
+def masked_set(root, count=5):
+    """A mask is its image's red channel."""
+    pictures = [pixels(number) % 4 for number in range(count)]
+    write(root / "masks", {f"{number}.png": image[..., 0].copy() for number, image in enumerate(pictures)})
+    return write(root / "images", {f"{number}.png": image for number, image in enumerate(pictures)}), root / "masks"
 
 
 def tar(members, format=tarfile.PAX_FORMAT):

@@ -2,10 +2,9 @@ import threading
 
 import pytest
 
-from minddata.formats.storage import LocalFolder
 from minddata.jobs import check
 from minddata.jobs.check import check_files
-from minddata.jobs.inputs import in_local_folder
+from minddata.jobs.inputs import list_inputs
 from tests.codecs.image_files import noise, saved, smooth
 
 
@@ -13,7 +12,7 @@ def write(root, files):
     for name, content in files.items():
         (root / name).parent.mkdir(exist_ok=True)
         (root / name).write_bytes(content)
-    return in_local_folder(LocalFolder(str(root)))
+    return list_inputs(root)
 
 
 @pytest.mark.parametrize("workers", [1, 3])

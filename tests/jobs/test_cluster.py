@@ -10,7 +10,7 @@ import pytest
 import minddata as md
 from minddata import transforms as T
 from minddata.recipes import Recipe
-from tests.jobs.folders import HTML, contents, images, start, wait_for, write
+from tests.jobs.folders import HTML, contents, images, pixels, start, wait_for, write, yolo_set
 
 pytestmark = pytest.mark.cluster
 
@@ -39,6 +39,28 @@ def cluster(tmp_path_factory):
 @pytest.fixture
 def src(tmp_path):
     return write(tmp_path / "src", {**images(24), "cats/0003.png": HTML})
+
+
+def test_a_dataset_and_its_update_have_the_bytes_of_local_ones(cluster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for count in 5, 8:
+        yolo_set(tmp_path / "set", count)
+        write(tmp_path, {"set/labels/1.txt": b"0 0.5 0.5 0.%d 0.5" % count})
+        for out, ray in ("clean", None), ("out", cluster.address):
+            data = md.YoloDataset("set/data.yaml", task="segment")
+            summary = md.preprocess(data, out, [T.RandomCrop(4)], shard_size=3, update=True, ray=ray)
+            assert (summary.count, summary.processed) == (count, 5 if count == 5 else 4)
+        assert contents(tmp_path / "out") == contents(tmp_path / "clean")
+
+
+def test_a_folders_update_has_the_bytes_of_a_local_one(cluster, src, tmp_path):
+    for _ in range(2):
+        for out, ray in ("clean", None), ("out", cluster.address):
+            md.preprocess(
+                src, tmp_path / out, [T.RandomCrop(4)], format="webdataset", shard_size=5, update=True, ray=ray
+            )
+        assert contents(tmp_path / "out") == contents(tmp_path / "clean")
+        write(src, {"ants/1.png": pixels(30), "cats/0001.png": pixels(31)})
 
 
 def test_a_run_that_loses_a_node_midway_has_the_bytes_of_a_local_one(cluster, src, tmp_path):

@@ -9,9 +9,8 @@ import pytest
 
 import minddata as md
 from minddata import transforms as T
-from minddata.formats.storage import LocalFolder
 from minddata.jobs.check import check_files
-from minddata.jobs.inputs import in_local_folder, list_inputs
+from minddata.jobs.inputs import list_inputs
 from minddata.jobs.stats import measure
 from tests.jobs.folders import HTML, contents, images, pixels, write
 
@@ -80,7 +79,7 @@ def test_the_next_run_takes_a_file_that_trouble_made_a_job_skip(src, tmp_path, m
 def test_check_calls_no_file_bad_for_it(src, monkeypatch, trouble):
     cause(trouble, monkeypatch)
     with pytest.raises(md.DataError, match=f"{LARGE}: .*this machine's trouble"):
-        check_files(in_local_folder(LocalFolder(str(src))), workers=1)
+        check_files(list_inputs(src), workers=1)
 
 
 @pytest.mark.parametrize("trouble", list(TROUBLES)[:7])

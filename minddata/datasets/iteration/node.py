@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.errors import DataError
@@ -75,6 +76,8 @@ class Node:
     """Whether it turns what is only planned into arrays."""
     has_user_code = False
     picks_rows = False
+    only_selects = False
+    """Whether all that it gives are rows and columns of its one input, as they are and under their names."""
     repeats_rows = False
     shuffles = False
     class_indexing: dict[str, int] | None = None
@@ -122,6 +125,10 @@ class Node:
         for node in self.inputs:
             yield from node.walk()
         yield self
+
+    def origin(self, identity: Any) -> tuple["Node", int]:
+        """The source of the row that has this identity here, and its index there."""
+        return self.input.origin(identity) if self.inputs else (self, identity[0])
 
     def places(self, step: str, columns: str | Sequence[str]) -> list[int]:
         """Where the named columns are."""

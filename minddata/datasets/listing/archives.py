@@ -45,7 +45,7 @@ class Archive:
 
     def __init__(self, path: str, extensions: Iterable[str] | None) -> None:
         parent, self._name = os.path.split(path)
-        self._path, folder = path, LocalFolder(parent or ".")
+        self.path, folder = path, LocalFolder(parent or ".")
         self._folder: Folder = UnpackedFolder(folder) if is_compressed(path) else folder
         self._status = folder.status(self._name)
         try:
@@ -67,11 +67,12 @@ class Archive:
         self.files, prefix = listed(""), ""
         if len(self.files.classes) == 1 and self.files.labels.min() == 0:
             self.files = listed(prefix := f"{self.files.classes[0]}/")
+        self.has_label_members = any(name.lower().endswith(".cls") for name in members)
         self._members = np.array([members[prefix + name] for name in self.files], np.int64)
 
     def check_unchanged(self) -> None:
         if self._folder.status(self._name) != self._status:
-            raise OSError(f"{self._path}: changed since this dataset was made. Make a new one.")
+            raise OSError(f"{self.path}: changed since this dataset was made. Make a new one.")
 
     def stretch(self, place: int) -> Stretch | None:
         """None for a file that only `content` can read."""

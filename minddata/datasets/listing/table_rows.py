@@ -28,6 +28,7 @@ class TableRows:
         parts = [_read(folder, name, wanted, encoding) for name in names]
         self._parts = parts = [part for part in parts if part.table.numbers] or parts[:1]
         self._starts = list(itertools.accumulate((len(part.table.numbers) for part in parts), initial=0))
+        self.location = folder.location
         self.groups = [group for part in parts for group in part.groups]
         if not self._starts[-1]:
             raise ValueError(f"{parts[0].table.path}: it has no rows.")

@@ -16,7 +16,7 @@ from minddata.datasets.listing.tar_samples import Member, TarSample, Wanted, gro
 from minddata.formats.locations import common_folder, open_folder, store_of
 from minddata.formats.remote import RemoteFolder
 from minddata.formats.storage import NO_STAMP, Folder, Location, Status, in_flight
-from minddata.formats.unpacking import COMPRESSED, is_compressed
+from minddata.formats.unpacking import COMPRESSED
 
 LONGEST_LABEL = 32
 REMOTE_SHARDS_AT_ONCE = 8
@@ -47,20 +47,14 @@ def names_shards(location: Location) -> bool:
 
 def find_shards(location: Location) -> tuple[Folder, list[str]]:
     """A folder and the shards in it. `location` is that folder, a tar file, or a pattern."""
-    found, *elsewhere = shards_by_store(location, ["tar"])
-    if name := next(filter(is_compressed, found[1]), None):
-        raise ValueError(
-            f"{found[0].path(name)}: a job cannot read a compressed shard. Unpack it to a plain .tar file."
-        )
+    found, *elsewhere = shards_by_store(location)
     if elsewhere:
         raise ValueError(f"{location}: these shards lie in several buckets or on several hosts. Run a job for each.")
     return found
 
 
-def shards_by_store(
-    location: Location, extensions: Sequence[str] = ("tar", *COMPRESSED)
-) -> list[tuple[Folder, list[str]]]:
-    location = os.fspath(location)
+def shards_by_store(location: Location) -> list[tuple[Folder, list[str]]]:
+    location, extensions = os.fspath(location), ("tar", *COMPRESSED)
     if not names_shards(location):
         folder = open_folder(location)
         try:

@@ -45,6 +45,14 @@ class AnnotatedPhotos(FileSource):
     def __len__(self) -> int:
         return len(self._sizes)
 
+    def made_from(self, index: int) -> tuple[Sequence[str], object] | None:
+        files, annotations = self._annotations(index)
+        return None if self.decrypt else ([self.path(index), *files], (annotations, self._sizes[index], self._upright))
+
+    def _annotations(self, index: int) -> tuple[Sequence[str], object]:
+        """As for `made_from`."""
+        raise NotImplementedError
+
     def photo(self, index: int, data: File, *, warns: bool = True) -> File:
         if (header := _header(data)) is None:
             return data

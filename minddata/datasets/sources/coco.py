@@ -125,7 +125,7 @@ class _Coco(AnnotatedPhotos):
     ) -> None:
         fits_any_size, images = task == "Captioning", document.images
         super().__init__([None if fits_any_size else image.size for image in images], decrypt, fits_any_size or upright)
-        self._root, self._document, self._named, self.class_indexing = root, document, named, document.classes
+        self.root, self._document, self._named, self.class_indexing = root, document, named, document.classes
         self.columns = {"image": FILE_BYTES, **TASKS[task], **self._later_columns(), **(FILE_NAME if named else {})}
         if task != "Stuff":  # Its polygons and run lengths cannot be told apart, and so cannot be moved.
             self.roles = Roles(ROLES, "xyxy" if task == "Instances" else "xywh", document.flip_pairs)
@@ -135,7 +135,10 @@ class _Coco(AnnotatedPhotos):
         return {}
 
     def path(self, index: int) -> str:
-        return os.path.join(self._root, self._document.images[index].name)
+        return os.path.join(self.root, self._document.images[index].name)
+
+    def _annotations(self, index: int) -> tuple[Sequence[str], object]:
+        return [], self._document.images[index]
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
         stem = [np.array(os.path.splitext(self._document.images[index].name)[0])] if self._named else []

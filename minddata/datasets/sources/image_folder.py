@@ -55,7 +55,7 @@ class ImageFolderDataset(IndexedDataset):
         elif decrypt:
             raise ValueError("decrypt takes a file's path, so it cannot read from an archive")
         else:
-            source = _ArchivedClasses(Archive(path, extensions or None), class_indexing)
+            source = ArchivedClasses(Archive(path, extensions or None), class_indexing)
         rows = decoded(Indexed(source), decode)
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
@@ -66,7 +66,7 @@ class _Classes(FileSource):
         classes = check_class_indexing(class_indexing) or {name: label for label, name in enumerate(files.classes)}
         if missing := ", ".join(map(repr, sorted(set(classes) - set(files.classes)))):
             raise ValueError(f"class_indexing: {files.root} has no folder with images named {missing}")
-        self.class_indexing = classes
+        self.class_indexing, self.root = classes, files.root
         self._prefix, self._paths = os.path.join(files.root, ""), files.paths
         self._places, labels = _labelled(files, self.class_indexing)
         self._labels, self.catalog = read_only(labels), by_label(labels)
@@ -82,6 +82,9 @@ class _Classes(FileSource):
     def files(self, indices: Sequence[int]) -> Sequence[str | Stretch | None]:
         return super().files(indices) if self.decrypt else self._paths.at(self._places[list(indices)], self._prefix)
 
+    def made_from(self, index: int) -> tuple[Sequence[str], object] | None:
+        return None if self.decrypt else ([self.path(index)], None)
+
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
         return content, self._labels[index, ...]
 
@@ -89,7 +92,7 @@ class _Classes(FileSource):
         return (self._labels[indices],)
 
 
-class _ArchivedClasses(_Classes):
+class ArchivedClasses(_Classes):
     def __init__(self, archive: Archive, class_indexing: Mapping[str, int] | None) -> None:
         super().__init__(archive.files, class_indexing, None)
         self._archive = archive
@@ -97,6 +100,9 @@ class _ArchivedClasses(_Classes):
     def files(self, indices: Sequence[int]) -> Sequence[Stretch | None]:
         self._archive.check_unchanged()
         return list(map(self._archive.stretch, self._places[list(indices)].tolist()))
+
+    def made_from(self, index: int) -> tuple[Sequence[str], object]:
+        return [self._archive.path], None
 
     def content(self, index: int) -> Array:
         return np.frombuffer(self._archive.content(self._places.item(index)), np.uint8)

@@ -1,24 +1,30 @@
 """What `minddata run` wrote."""
 
+import functools
+import json
 import mmap
 from array import array
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from minddata.core.errors import BadFileError, DataError
 from minddata.core.forks import Lock
-from minddata.core.spec import TensorSpec
+from minddata.core.spec import UNKNOWN, TensorSpec, merged
 from minddata.core.tensor import mark
 from minddata.core.types import Array, Values
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.options import DatasetCache
+from minddata.datasets.roles import FOR_EACH_OBJECT, Roles
 from minddata.datasets.sources.base import LABEL, IndexedDataset
 from minddata.datasets.sources.source import Source
 from minddata.datasets.steps.indexed import Indexed
 from minddata.formats.layouts import format_of
 from minddata.formats.locations import open_folder
 from minddata.formats.manifest import Manifest, read_manifest, require_manifest
+from minddata.formats.schema import CLASS
 from minddata.formats.shards import survey
 from minddata.formats.storage import NO_STAMP, REQUESTS_IN_FLIGHT, Folder, LocalFolder, Location, Status
 
@@ -30,7 +36,8 @@ MAPPED_FILES = 64
 class PreparedDataset(IndexedDataset):
     """Columns `image`, `label` (int32) and `path` (relative to the job's source), in order unless `shuffle` is set.
 
-    It reads every format of `minddata run`, from a folder or an fsspec URL. Local shards are memory-mapped.
+    If the job's source had other columns, those come before `path`. It reads every format of `minddata run`, from a
+    folder or an fsspec URL. Local shards are memory-mapped.
     """
 
     def __init__(
@@ -53,9 +60,9 @@ class PreparedDataset(IndexedDataset):
 class _Shards(Source):
     def __init__(self, folder: Folder) -> None:
         manifest = require_manifest(folder)
-        self.columns = {"image": manifest.image, "label": LABEL, "path": TEXT}
-        self.class_indexing = {name: label for label, name in enumerate(manifest.classes)}
-        self.fingerprint = f"PreparedDataset (job {manifest.job})"
+        schema, revised = manifest.schema, f", revision {manifest.revision} of {manifest.inputs['checksum']}"
+        self.class_indexing = manifest.classes
+        self.fingerprint = f"PreparedDataset (job {manifest.job}{revised if manifest.revision else ''})"
         self.workers = 1 if folder.is_local else REQUESTS_IN_FLIGHT
         self.paths = Texts()
         self._folder, self._manifest = folder, manifest
@@ -66,7 +73,14 @@ class _Shards(Source):
         self._names = Texts()
         self._statuses = array("q")
         self._maps = _Maps()
+        self._cells = {column: _Cells() for column in schema.others}
         self._index(manifest)
+        specs = {"image": manifest.image, CLASS: LABEL}
+        columns = {name: specs.get(role) or self._cells[name].spec(role) for name, role in schema.roles.items()}
+        self.columns = columns | {"path": columns.get("path", TEXT)}
+        if any(schema.others.values()):
+            roles = {name: role for name, role in schema.roles.items() if role not in (None, CLASS)}
+            self.roles = Roles(roles, schema.box_format, schema.flip_pairs)
 
     def __len__(self) -> int:
         return len(self.paths)
@@ -75,13 +89,24 @@ class _Shards(Source):
         return self.paths[index]
 
     def row(self, index: int) -> Values:
-        file, offset, size = self._places[3 * index : 3 * index + 3]
-        name, path = self._names[file], self.paths[index]
+        image = self._decoded(self._format.decode, *self._places[3 * index : 3 * index + 3])
+        known = {"image": mark(image, self._format.image), CLASS: np.array(self._labels[index], np.int32)}
+        roles = self._manifest.schema.roles
+        row = tuple(known[role] if role in known else self._cell(name, index) for name, role in roles.items())
+        return row if "path" in roles else (*row, np.array(self.paths[index]))
+
+    def _cell(self, column: str, index: int) -> Array:
+        spec, place = (cells := self._cells[column])[index]
+        if spec is None:
+            return np.array(json.loads(cells.texts[place[0]]), str)
+        return self._decoded(functools.partial(self._format.decode_cell, column, spec), *place)
+
+    def _decoded(self, decode: Callable[[Array], Array], file: int, offset: int, size: int) -> Array:
+        name = self._names[file]
         try:
-            image = self._format.decode(self._bytes(file, name, offset, size))
+            return decode(self._bytes(file, name, offset, size))
         except DataError as error:
             raise BadFileError(f"{error.cause}. Run minddata verify.", file=self._folder.path(name)) from error
-        return mark(image, self._format.image), np.array(self._labels[index], np.int32), np.array(path)
 
     def _index(self, manifest: Manifest) -> None:
         way_out = "Run the job again to finish it"
@@ -93,6 +118,8 @@ class _Shards(Source):
                 raise ValueError(f"{self._folder.location}: {fault}, so the folder is unfinished. {way_out}.")
             for file, offset, size in self._format.places(shard.record):
                 self._places.extend((len(self._names) + file, offset, size))
+            for column, cells in shard.record.cells.items():
+                self._cells[column].extend(cells, len(self._names))
             for stored, status in zip(shard.record.files, shard.statuses, strict=True):
                 self._names.append(stored.name)
                 self._statuses.extend(status or ())
@@ -110,7 +137,7 @@ class _Shards(Source):
         if (mapped := self._maps.get(name)) is None:
             self._check_unchanged(file, name)
             if self._format.mirrors_source:
-                return np.frombuffer(folder.read(name), np.uint8)
+                return np.frombuffer(folder.read(name, offset, size), np.uint8)
             mapped = self._maps.add(folder, name)
         return mapped[offset : offset + size]
 
@@ -119,6 +146,39 @@ class _Shards(Source):
         # A job that replaces another rewrites the manifest before it touches any shard.
         if read_manifest(folder) != self._manifest if was.stamp == NO_STAMP else folder.status(name) != was:
             raise OSError(f"{folder.path(name)}: changed since this PreparedDataset was made. Make a new one.")
+
+
+class _Cells:
+    """One of the other columns, with four numbers for each row: the number of its spec, and its place."""
+
+    def __init__(self) -> None:
+        self.texts = Texts()
+        self._numbers = array("q")
+        self._specs: list[TensorSpec] = []
+        self._known: dict[Any, int] = {}
+
+    def __getitem__(self, index: int) -> tuple[TensorSpec | None, Sequence[int]]:
+        """For text, None and its number among the texts."""
+        number, *place = self._numbers[4 * index : 4 * index + 4]
+        return None if number < 0 else self._specs[number], place
+
+    def extend(self, cells: list[dict[str, Any]], files_before: int) -> None:
+        for cell in cells:
+            if "text" in cell:
+                self._numbers.extend((-1, len(self.texts), 0, 0))
+                self.texts.append(json.dumps(cell["text"]))
+                continue
+            if (key := (cell["dtype"], *cell["shape"])) not in self._known:
+                self._known[key] = len(self._specs)
+                self._specs.append(TensorSpec(cell["dtype"], cell["shape"]))
+            file, offset, size = cell["place"]
+            self._numbers.extend((self._known[key], files_before + file, offset, size))
+
+    def spec(self, role: str | None) -> TensorSpec:
+        if self.texts or not self._specs:
+            return UNKNOWN
+        spec = merged(*self._specs)
+        return replace(spec, shape=(None, *spec.shape[1:])) if role in FOR_EACH_OBJECT and spec.shape else spec
 
 
 class _Maps:

@@ -48,7 +48,7 @@ class SegmentationDataset(IndexedDataset):
     ) -> None:
         pairs = _paired(os.fspath(images), os.fspath(masks), checked("mask_suffix", mask_suffix, text))
         upright = checked("apply_orientation", apply_orientation, optional(boolean))
-        source = _Segments(pairs, checked("colors", colors, optional(_colours)), upright)
+        source = _Segments(os.fspath(images), pairs, checked("colors", colors, optional(_colours)), upright)
         super().__init__(decoded(Indexed(source), decode), num_samples, None, shuffle, sampler, num_shards, shard_id)
 
 
@@ -56,10 +56,10 @@ class _Segments(AnnotatedPhotos):
     """Each pair is an image and the masks of its name, or a mask that has no image and None."""
 
     def __init__(
-        self, pairs: list[tuple[str, list[str] | None]], colours: Colours | None, upright: bool | None
+        self, root: str, pairs: list[tuple[str, list[str] | None]], colours: Colours | None, upright: bool | None
     ) -> None:
         super().__init__([None] * len(pairs), None, upright)
-        self._pairs, self._colours = pairs, colours
+        self.root, self._pairs, self._colours = root, pairs, colours
         self.columns = {"image": FILE_BYTES, "mask": TensorSpec(None, (None, None))}
         self.roles = Roles.by_name(self.columns)
         self.fingerprint = (
@@ -68,6 +68,9 @@ class _Segments(AnnotatedPhotos):
 
     def path(self, index: int) -> str:
         return self._pairs[index][0]
+
+    def _annotations(self, index: int) -> tuple[Sequence[str], object]:
+        return self._pairs[index][1] or [], self._colours
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
         if (masks := self._pairs[index][1]) is None:

@@ -30,6 +30,8 @@ class Source:
     """Tells it from other sources. Saved iterator states hash this, so it cannot change."""
     class_indexing: dict[str, Any] | None = None
     roles: Roles | None = None
+    root = ""
+    """The folder that a job names the rows' paths from."""
     catalog = Catalog()
     is_users = False
     """Whether `read` runs a user's code, and so needs each row's key."""
@@ -42,6 +44,13 @@ class Source:
     def path(self, index: int) -> str:
         """What errors call this row."""
         return f"row {index}"
+
+    def made_from(self, index: int) -> tuple[Sequence[str], object] | None:
+        """The files on this machine that the row comes from, and a picklable value of all else that decides it.
+
+        Without them, a job has to read the row to see whether it has changed.
+        """
+        return None
 
     def row(self, index: int) -> tuple[Value, ...]:
         """It runs on any thread, and gives read-only arrays for whatever the source keeps."""

@@ -29,7 +29,7 @@ from minddata.datasets.sources.prepared import TEXT
 from minddata.datasets.sources.source import FileSource, read_file
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.plan.values import File, Value
-from minddata.formats.locations import open_folder
+from minddata.formats.locations import open_folder, store_of
 from minddata.formats.storage import REQUESTS_IN_FLIGHT, Folder, Location
 
 
@@ -86,8 +86,9 @@ class _Table(FileSource):
     def __init__(
         self, rows: TableRows, image: str, root: Folder, labels: Labels | None, others: Mapping[str, Any]
     ) -> None:
-        self._rows, self._root, self._labels, self._others = rows, root, labels, list(others.values())
+        self._rows, self._folder, self._labels, self._others = rows, root, labels, list(others.values())
         self._stored = StoredFiles(rows.groups) if rows.groups else None
+        self.root = rows.location if self._stored else root.location
         self._names, self._problems = Texts(), dict(labels.problems) if labels else {}
         self._find(list(map(str, rows.cells(image))))
         rows.forget_cells()
@@ -103,17 +104,17 @@ class _Table(FileSource):
         self.fingerprint = f"TableDataset (listing {listing:08x})"
 
     def _find(self, cells: list[str]) -> None:
-        finder, missing = ImageFinder(self._root), 0
+        finder, missing = ImageFinder(self._folder), 0
         for index, cell in enumerate(cells):
             found = [cell] if self._stored else finder.candidates(cell)
-            self._names.append(found[0] if len(found) == 1 else "")
+            self._names.append(found[0] if len(found) == 1 else cell)
             missing += not found
             if len(found) != 1:
                 self._problems[index] = (
                     f"{cell!r} may be {' or '.join(found)}" if found else f"there is no image {cell!r}"
                 )
         if missing == len(cells):
-            cause = f"there is no image {cells[0]!r} in {self._root.location}, nor any other of the table's"
+            cause = f"there is no image {cells[0]!r} in {self._folder.location}, nor any other of the table's"
             raise ValueError(f"{self._rows.where(0)}: {cause}. Name their folder as root.")
 
     def __len__(self) -> int:
@@ -121,12 +122,20 @@ class _Table(FileSource):
 
     def path(self, index: int) -> str:
         name = self._names[index]
-        if self._stored:
-            return f"{self._rows.file(index)}/{name}" if name else self._rows.where(index)
-        return os.path.join(self._root.location, name)
+        if not name:
+            return self._rows.where(index)
+        return f"{self._rows.file(index)}/{name}" if self._stored else os.path.join(self.root, name)
+
+    def made_from(self, index: int) -> tuple[Sequence[str], object] | None:
+        own = os.path.join(self._folder.location, self._names[index])
+        # A row without bytes stands for the file of its name.
+        files = [self._rows.file(index), *filter(os.path.isfile, [own])] if self._stored else [own]
+        is_local = self._folder.is_local and not (self._stored and store_of(files[0]))
+        cells = self._cells(index)[bool(self.catalog.labels) :]  # A job compares a class by its name.
+        return (files, (cells, self._problems.get(index))) if is_local else None
 
     def files(self, indices: Sequence[int]) -> list[str | None]:
-        are_near = self._root.is_local and not self._stored
+        are_near = self._folder.is_local and not self._stored
         return [self.path(index) if are_near and index not in self._problems else None for index in indices]
 
     def content(self, index: int) -> Array:
@@ -134,16 +143,19 @@ class _Table(FileSource):
             raise DataError(self._problems[index], file=self._rows.where(index))
         if self._stored and (len(data := self._stored[index]) or not self._names[index]):
             return data
-        if self._root.is_local:
-            return read_file(os.path.join(self._root.location, self._names[index]))
+        if self._folder.is_local:
+            return read_file(os.path.join(self._folder.location, self._names[index]))
         try:
-            return np.frombuffer(self._root.read(self._names[index]), np.uint8)
+            return np.frombuffer(self._folder.read(self._names[index]), np.uint8)
         except (FileNotFoundError, ValueError):
-            raise BadFileError(f"unreadable: {self._root.location} has no such file") from None
+            raise BadFileError(f"unreadable: {self._folder.location} has no such file") from None
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
+        return content, *self._cells(index)
+
+    def _cells(self, index: int) -> list[Array]:
         label = [read_only(self._labels.at(index))] if self._labels else []
-        return content, *label, *(np.array(values[index]) for values in self._others)
+        return [*label, *(np.array(values[index]) for values in self._others)]
 
     def other_columns(self, indices: Array) -> tuple[Array, ...] | None:
         places = indices.tolist()

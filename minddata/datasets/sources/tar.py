@@ -27,7 +27,7 @@ from minddata.engine.plan.canvas import Stretch
 from minddata.engine.plan.values import File, Value
 from minddata.engine.run.rows import Block, Outcome
 from minddata.engine.runtime import Runtime
-from minddata.formats.layouts.base import from_npy
+from minddata.formats.layouts.npy import from_npy
 from minddata.formats.storage import NO_STAMP, REQUESTS_IN_FLIGHT, Folder, Location, Status
 from minddata.formats.unpacking import UnpackedFolder, is_compressed
 from minddata.transforms.values.decode import Decode

@@ -118,20 +118,25 @@ class _Voc(AnnotatedPhotos):
         self, root: str, names: list[str], parsed: Any, classes: Any, named: bool, decrypt: Any, upright: bool | None
     ) -> None:
         super().__init__([parsed[name][0] if parsed else None for name in names], decrypt, upright)
-        self._root, self._names, self._named, self.class_indexing = root, names, named, classes
+        self.root, self._names, self._named, self.class_indexing = root, names, named, classes
         self._things = [parsed[name][1] for name in names] if parsed else None
         self.columns = {"image": FILE_BYTES, **TASKS["Detection" if parsed else "Segmentation"]}
         self.columns |= FILE_NAME if named else {}
 
     def path(self, index: int) -> str:
-        return _photo_path(self._root, self._names, index)
+        return _photo_path(self.root, self._names, index)
+
+    def _annotations(self, index: int) -> tuple[Sequence[str], object]:
+        return ([], (self._things[index], self.class_indexing)) if self._things else ([self._mask_path(index)], None)
+
+    def _mask_path(self, index: int) -> str:
+        return os.path.join(self.root, "SegmentationClass", f"{self._names[index]}.png")
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
         name = [np.array(self._names[index])] if self._named else []
         if self._things:
             return self.photo(index, content), *_columns(self._things[index], self.class_indexing or {}), *name
-        mask_path = os.path.join(self._root, "SegmentationClass", f"{self._names[index]}.png")
-        return *self.photo_and_mask(index, content, mask_path), *name
+        return *self.photo_and_mask(index, content, self._mask_path(index)), *name
 
 
 def _photo_path(root: str, names: Sequence[str], index: int) -> str:

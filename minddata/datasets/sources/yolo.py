@@ -64,9 +64,10 @@ class _Yolo(FileSource):
     def __init__(self, description: Description, pairs: list[Pair], task: str) -> None:
         self._pairs, self._task, self.class_indexing = pairs, task, description.classes
         self._labels, self._joints = frozenset(description.classes.values()), description.keypoint_shape or (0, 0)
+        self._settings = task, hash(self._labels), self._joints
         more = {"segment": {"instances": INSTANCES}, "pose": {"keypoints": keypoints_spec(self._joints[0])}}
         self.columns = {"image": FILE_BYTES, "boxes": BOXES, "labels": LABELS, **more.get(task, {})}
-        self.roles = Roles.by_name(self.columns, description.flip_pairs)
+        self.roles, self.root = Roles.by_name(self.columns, description.flip_pairs), description.root
         names = (os.path.basename(self.path(index)) for index in range(len(pairs)))
         self.fingerprint = f"YoloDataset({task}, listing {names_checksum(names)})"
 
@@ -76,6 +77,9 @@ class _Yolo(FileSource):
     def path(self, index: int) -> str:
         image, labels = self._pairs[index]
         return image or labels or ""
+
+    def made_from(self, index: int) -> tuple[Sequence[str], object]:
+        return list(filter(None, self._pairs[index])), self._settings
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
         image, labels = self._pairs[index]

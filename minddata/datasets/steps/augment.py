@@ -32,13 +32,12 @@ def together(step: str, node: Node, ops: Sequence[Transform], **options: Any) ->
     """The op for the node's columns, and those that it takes. `Decode` goes first if the image is still a file."""
     if node.batches:
         raise ValueError(f"{step} goes before batch")
-    roles = node.roles.among(node.columns) if node.roles else {}
+    roles = node.roles.moving(node.columns) if node.roles else {}
     if not node.roles or "image" not in roles.values():
         raise ValueError(
             f"{step} needs an image from a source that says which columns are masks, boxes or keypoints, as those for "
             "YOLO, COCO, VOC and segmentation do. For other columns, use map with Together"
         )
-    roles = {name: role for name, role in roles.items() if role != "labels" or "boxes" in roles.values()}
     image = next(spec for name, spec in zip(node.columns, node.specs, strict=True) if roles.get(name) == "image")
     is_file = len(image.shape or ()) == 1 and not decodes(ops)
     if options.get("flip_pairs") is None:

@@ -16,6 +16,8 @@ Columns = str | Sequence[str]
 
 
 class Project(Node):
+    only_selects = True
+
     def __init__(self, node: Node, columns: Columns) -> None:
         super().__init__(node)
         self._places = node.places("project", columns)

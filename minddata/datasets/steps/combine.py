@@ -4,6 +4,7 @@ import functools
 import itertools
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from minddata.core.spec import merged
 from minddata.datasets.iteration.node import Context, Node, column_names
@@ -40,6 +41,9 @@ class Concat(Node):
     def length(self) -> int | None:
         lengths = [node.length() for node in self.inputs]
         return None if None in lengths else sum(filter(None, lengths))
+
+    def origin(self, identity: Any) -> tuple[Node, int]:
+        return self.inputs[int(identity[0])].origin(identity[1])
 
     def fingerprint(self) -> str:
         return f"concat of {len(self.inputs)}"
@@ -79,6 +83,9 @@ class Zip(Node):
     def length(self) -> int | None:
         lengths = [node.length() for node in self.inputs if self.endless or not node.endless]
         return None if None in lengths else min(length or 0 for length in lengths)
+
+    def origin(self, identity: Any) -> tuple[Node, int]:
+        return self.input.origin(identity[0])
 
     def fingerprint(self) -> str:
         return f"zip of {len(self.inputs)}"

@@ -53,6 +53,8 @@ class Indexed(Node):
 
 
 class Sampled(Node):
+    only_selects = True
+
     def __init__(self, node: Node, sampler: BuiltinSampler) -> None:
         if not node.indexed or node.endless:
             raise ValueError("a sampler needs rows that can be read in any order, which a stream or a filter lacks")

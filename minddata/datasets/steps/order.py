@@ -12,7 +12,7 @@ ENDLESS_ROUNDS = 1 << 32
 
 
 class Take(Node):
-    picks_rows = True
+    picks_rows = only_selects = True
 
     def __init__(self, node: Node, count: int) -> None:
         super().__init__(node)
@@ -35,7 +35,7 @@ class Take(Node):
 
 
 class Skip(Node):
-    picks_rows = True
+    picks_rows = only_selects = True
 
     def __init__(self, node: Node, count: int) -> None:
         super().__init__(node)
@@ -57,6 +57,8 @@ class Skip(Node):
 
 class Repeated(Node):
     """Each round is an epoch of its own to the steps before it."""
+
+    only_selects = True
 
     def __init__(self, node: Node, count: int | None) -> None:
         super().__init__(node)
@@ -87,7 +89,7 @@ class Repeated(Node):
 class Shuffled(Node):
     """Shuffles each stretch of `size` rows on its own, so that a position is a stretch and a place in it."""
 
-    shuffles = True
+    shuffles = only_selects = True
 
     def __init__(self, node: Node, size: int) -> None:
         super().__init__(node)

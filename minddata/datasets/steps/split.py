@@ -70,6 +70,7 @@ def split(
 class _InOneOrder(Node):
     """The rows in the one order that all parts see in every epoch. Their random ops still draw anew."""
 
+    only_selects = True
     marks: Array | None = None
     """For a stream, whose order is not ours to fix: a hash of each row's identity, which every pass must match."""
 
@@ -95,7 +96,7 @@ class _InOneOrder(Node):
 
 
 class Part(Node):
-    picks_rows = True
+    picks_rows = only_selects = True
 
     def __init__(self, node: _InOneOrder, places: Array, description: str) -> None:
         super().__init__(node)

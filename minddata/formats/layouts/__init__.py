@@ -23,4 +23,4 @@ FORMATS: dict[str, type[Format]] = {
 def format_of(manifest: Manifest) -> Format:
     if manifest.format not in FORMATS:
         raise ValueError(f'the format "{manifest.format}" is not known. Upgrade minddata.')
-    return FORMATS[manifest.format](manifest.image, manifest.quality)
+    return FORMATS[manifest.format](manifest.image, manifest.quality, manifest.schema)

@@ -1,30 +1,24 @@
-"""What each format provides, and the `.npy` encoding that several of them use."""
+"""What each format provides."""
 
-import functools
-import io
-import math
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from minddata.core.errors import BadFileError
-from minddata.core.forks import Lock
 from minddata.core.spec import TensorSpec
 from minddata.core.types import Array
+from minddata.formats.layouts.npy import from_npy, padded_npy_header, raw
 from minddata.formats.manifest import Record
+from minddata.formats.schema import PLAIN, Schema
 from minddata.formats.staging import Stage
 
 Pieces = Sequence[Any]
 """Buffers that are written one after another."""
 
-_parsing = Lock()
-_LONGEST_NPY_HEADER = 1 << 14
-
 
 class Sample(NamedTuple):
     place: int
-    """Among all the job's inputs."""
+    """No other row of the folder has it. Until an update, it is that among the job's inputs."""
     path: str
     label: int
     renamed: bool
@@ -45,6 +39,10 @@ class Writer:
     def add(self, sample: Sample, pieces: Pieces) -> None:
         raise NotImplementedError
 
+    def add_cell(self, sample: Sample, column: str, value: Array, pieces: Pieces) -> tuple[str, int] | None:
+        """The file and offset of the pieces, if it keeps them with the row. Otherwise they go to the column's file."""
+        return None
+
     def finish(self) -> list[tuple[int, int]]:
         """Returns the record's `spans`."""
         return []
@@ -59,9 +57,10 @@ class Format:
     compresses: ClassVar[bool] = False
     bytes_around_row: ClassVar[int] = 0
 
-    def __init__(self, image: TensorSpec, quality: int | None = None) -> None:
+    def __init__(self, image: TensorSpec, quality: int | None = None, schema: Schema = PLAIN) -> None:
         self.image = image
         self.quality = quality
+        self.schema = schema
 
     def clashes(self, paths: Iterable[str]) -> frozenset[int]:
         """Which of all the job's inputs are to be `renamed`."""
@@ -69,11 +68,26 @@ class Format:
 
     def names(self, shard: int, samples: Iterable[Sample]) -> Iterable[str]:
         """The files that this shard may come to have."""
-        raise NotImplementedError
+        return [self.column_file(shard, column) for column in self.schema.others]
+
+    def column_file(self, shard: int, column: str) -> str:
+        return f"{self.schema.file_names[column]}-{shard:05d}.npy"
+
+    def column_header(self, column: str, dtype: np.dtype[Any], shape: tuple[int, ...], size: int) -> bytes:
+        """The `size` bytes that precede the array in a column's file."""
+        return padded_npy_header(dtype, shape, size)
 
     def encode(self, sample: Sample, row: Array) -> Pieces:
         """The stored form of a contiguous row. This runs on a worker."""
         raise NotImplementedError
+
+    def encode_again(self, sample: Sample, row: Array, stored: Array) -> Pieces:
+        """For a row that was decoded from `stored`, and moves to another shard."""
+        return self.encode(sample, row)
+
+    def encode_cell(self, column: str, value: Array) -> Pieces:
+        """For numbers in one of the other columns."""
+        return (raw(value),)
 
     def writer(self, stage: Stage, shard: int, samples: Sequence[Sample]) -> Writer:
         """Some of the samples may never be added."""
@@ -86,32 +100,7 @@ class Format:
         """The row whose place holds these bytes."""
         return from_npy(data)
 
-
-def raw(array: Array) -> Array:
-    return array.reshape(-1).view(np.uint8)
-
-
-@functools.lru_cache(256)
-def npy_header(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
-    """NumPy leaves room for the first length to grow, so the header's size does not depend on it."""
-    header = io.BytesIO()
-    np.lib.format.write_array_header_1_0(header, {"descr": dtype.str, "fortran_order": False, "shape": shape})
-    return header.getvalue()
-
-
-def to_npy(array: Array) -> Pieces:
-    return npy_header(array.dtype, array.shape), raw(array)
-
-
-def from_npy(data: Array) -> Array:
-    """A view of the array in a `.npy` file's bytes. Never a pickle."""
-    start = io.BytesIO(data[:_LONGEST_NPY_HEADER].tobytes())
-    try:
-        first_version = np.lib.format.read_magic(start) == (1, 0)
-        read = np.lib.format.read_array_header_1_0 if first_version else np.lib.format.read_array_header_2_0
-        with _parsing:  # Python 3.11's `ast`, which NumPy uses here, fails now and then if two threads are in it.
-            shape, fortran_order, dtype = read(start)
-        array: Array = np.frombuffer(data, dtype, math.prod(shape), start.tell())
-        return array.reshape(shape, order="F" if fortran_order else "C")
-    except Exception as error:  # NumPy parses the header as Python, and passes on whatever that raises.
-        raise BadFileError(f"not a readable .npy file: {error}") from None
+    def decode_cell(self, column: str, spec: TensorSpec, data: Array) -> Array:
+        known: Any = spec
+        value: Array = data.view(known.dtype).reshape(known.shape)
+        return value

@@ -1,5 +1,6 @@
 """One file per image, in a tree like the source's: `files` (`.npy`), `png` and `jpg`."""
 
+import functools
 import os
 from array import array
 from collections.abc import Iterable, Sequence
@@ -9,8 +10,10 @@ import numpy as np
 
 from minddata import codecs
 from minddata.core.errors import DataError
+from minddata.core.spec import TensorSpec
 from minddata.core.types import Array
-from minddata.formats.layouts.base import Format, Pieces, Place, Sample, Writer, to_npy
+from minddata.formats.layouts.base import Format, Pieces, Place, Sample, Writer
+from minddata.formats.layouts.npy import from_npy, raw, to_npy
 from minddata.formats.manifest import Record
 from minddata.formats.staging import Stage, checksum
 
@@ -20,11 +23,20 @@ PNG_COMPRESSION = 3
 
 
 class Mirrored(Format):
-    """A name gains the format's extension unless it has it: `a.png` and `a.jpg` become `a.png` and `a.jpg.png`."""
+    """A name gains the format's extension unless it has it: `a.png` and `a.jpg` become `a.png` and `a.jpg.png`.
+
+    Masks are files too. They and the images then have a folder each.
+    """
 
     mirrors_source = True
     bytes_around_row = 2048  # Half a block of the file system.
     extension: ClassVar[str]
+    mask_extension: ClassVar[str]
+
+    @functools.cached_property
+    def masks(self) -> dict[str, str]:
+        """The folder of each such column."""
+        return {column: name for column, name in self.schema.file_names.items() if self.schema.roles[column] == "mask"}
 
     def clashes(self, paths: Iterable[str]) -> frozenset[int]:
         """The names that are too long, that a folder has, or that an earlier file has in any letter case."""
@@ -43,23 +55,39 @@ class Mirrored(Format):
         return frozenset([*too_long, *np.flatnonzero(clashing).tolist()])
 
     def names(self, shard: int, samples: Iterable[Sample]) -> Iterable[str]:
-        return map(self.name, samples)
+        yield from (self.name(sample, column) for sample in samples for column in (None, *self.masks))
+        yield from super().names(shard, ())
 
-    def name(self, sample: Sample) -> str:
-        if not sample.renamed:
-            return self._plain_name(sample.path)
-        folder, slash, name = sample.path.rpartition("/")
-        mark = checksum(f"{sample.place} ".encode() + os.fsencode(sample.path))[:12]
-        return f"{folder}{slash}{name[:SHORTENED_NAME_CHARACTERS]}~{mark}{self.extension}"
+    def name(self, sample: Sample, mask: str | None = None) -> str:
+        name = self._plain_name(sample.path)
+        if sample.renamed:
+            folder, slash, own = _below_folder(sample.path).rpartition("/")
+            mark = checksum(f"{sample.place} ".encode() + os.fsencode(sample.path))[:12]
+            name = f"{folder}{slash}{own[:SHORTENED_NAME_CHARACTERS]}~{mark}{self.extension}"
+        if mask:
+            return f"{self.masks[mask]}/{name.removesuffix(self.extension)}{self.mask_extension}"
+        return f"image/{name}" if self.masks else name
 
     def writer(self, stage: Stage, shard: int, samples: Sequence[Sample]) -> Writer:
         return FileWriter(self, stage)
 
     def places(self, record: Record) -> Iterable[Place]:
-        return (Place(row, 0, file.size) for row, file in enumerate(record.files))
+        files = range(len(record.files))[:: 1 + len(self.masks)][: len(record.paths)]
+        return (Place(file, 0, record.files[file].size) for file in files)
 
     def _plain_name(self, path: str) -> str:
-        return path if path.endswith(self.extension) else path + self.extension
+        return _below_folder(path if path.endswith(self.extension) else path + self.extension)
+
+
+def _below_folder(path: str) -> str:
+    """A list or a table may name files anywhere.
+
+    >>> _below_folder("/data//a.jpg"), _below_folder("../b/./c.jpg")
+    ('data/a.jpg', '__/b/c.jpg')
+    """
+    if path[0] not in "./" and "/." not in path and "//" not in path:
+        return path
+    return "/".join("__" if part == ".." else part for part in path.split("/") if part not in ("", "."))
 
 
 class FileWriter(Writer):
@@ -70,16 +98,42 @@ class FileWriter(Writer):
     def add(self, sample: Sample, pieces: Pieces) -> None:
         self._stage.add(self._layout.name(sample), *pieces)
 
+    def add_cell(self, sample: Sample, column: str, value: Array, pieces: Pieces) -> tuple[str, int] | None:
+        if column not in self._layout.masks:
+            return None
+        self._stage.add(name := self._layout.name(sample, column), *pieces)
+        return name, 0
+
 
 class NpyFiles(Mirrored):
-    extension = ".npy"
+    extension = mask_extension = ".npy"
 
     def encode(self, sample: Sample, row: Array) -> Pieces:
         return to_npy(row)
 
+    def encode_cell(self, column: str, value: Array) -> Pieces:
+        return to_npy(value) if column in self.masks else super().encode_cell(column, value)
+
+    def decode_cell(self, column: str, spec: TensorSpec, data: Array) -> Array:
+        return from_npy(data) if column in self.masks else super().decode_cell(column, spec, data)
+
 
 class ImageFiles(Mirrored):
     compresses = True
+    mask_extension = ".png"
+
+    def encode_again(self, sample: Sample, row: Array, stored: Array) -> Pieces:
+        return (stored,)
+
+    def encode_cell(self, column: str, value: Array) -> Pieces:
+        if column not in self.masks:
+            return super().encode_cell(column, value)
+        return (codecs.encode_png(self._checked(value), PNG_COMPRESSION),)
+
+    def decode_cell(self, column: str, spec: TensorSpec, data: Array) -> Array:
+        return super().decode_cell(
+            column, spec, raw(codecs.decode(data, mode="unchanged")) if column in self.masks else data
+        )
 
     def decode(self, data: Array) -> Array:
         pixels = codecs.decode(data, mode="unchanged")

@@ -1,14 +1,16 @@
 """Shards that hold their rows as one array: `npy` and `safetensors`."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from minddata.core.errors import DataError
 from minddata.core.types import Array
-from minddata.formats.layouts.base import Format, Pieces, Place, Sample, Writer, npy_header, raw, to_npy
+from minddata.formats.layouts.base import Format, Pieces, Place, Sample, Writer
+from minddata.formats.layouts.npy import npy_header, raw, to_npy
 from minddata.formats.manifest import Record
 from minddata.formats.staging import GrowingFile, Stage
 
@@ -57,27 +59,35 @@ class StackWriter(Writer):
 
 
 class Npy(Stacked):
-    def names(self, shard: int, samples: Iterable[Sample]) -> tuple[str, str]:
-        return f"image-{shard:05d}.npy", f"label-{shard:05d}.npy"
+    def names(self, shard: int, samples: Iterable[Sample]) -> list[str]:
+        labels = [f"label-{shard:05d}.npy"] * self.schema.has_labels
+        return [f"image-{shard:05d}.npy", *labels, *super().names(shard, samples)]
 
     def writer(self, stage: Stage, shard: int, samples: Sequence[Sample]) -> Writer:
         dtype, shape = self._row()
-        images, labels = self.names(shard, samples)
+        names = self.names(shard, samples)
 
         class WithLabels(StackWriter):
             def finish(self) -> list[tuple[int, int]]:
                 spans = super().finish()
-                stage.add(labels, *to_npy(np.array(self.labels, "<i4")))
+                stage.add(names[1], *to_npy(np.array(self.labels, "<i4")))
                 return spans
 
-        return WithLabels(stage.start(images), samples, lambda added: npy_header(dtype, (len(added), *shape)))
+        kind = WithLabels if self.schema.has_labels else StackWriter
+        return kind(stage.start(names[0]), samples, lambda added: npy_header(dtype, (len(added), *shape)))
 
 
 class Safetensors(Stacked):
     """The labels come before the images, which keeps both aligned whatever the size of a row."""
 
-    def names(self, shard: int, samples: Iterable[Sample]) -> tuple[str]:
-        return (f"shard-{shard:05d}.safetensors",)
+    def names(self, shard: int, samples: Iterable[Sample]) -> list[str]:
+        return [f"shard-{shard:05d}.safetensors", *super().names(shard, samples)]
+
+    def column_file(self, shard: int, column: str) -> str:
+        return super().column_file(shard, column).removesuffix("npy") + "safetensors"
+
+    def column_header(self, column: str, dtype: np.dtype[Any], shape: tuple[int, ...], size: int) -> bytes:
+        return _with_length(_tensors({self.schema.file_names[column]: (dtype, shape)}), size)
 
     def encode(self, sample: Sample, row: Array) -> Pieces:
         if row.dtype.kind not in "biuf" or row.dtype.itemsize > 8:
@@ -89,15 +99,26 @@ class Safetensors(Stacked):
         rows_at = longest + -longest % ALIGNMENT
 
         def start(labels: Sequence[int]) -> bytes:
-            header = self._header(len(labels)).ljust(rows_at - 8 - 4 * len(labels))
-            return len(header).to_bytes(8, "little") + header + np.array(labels, "<i4").tobytes()
+            data = np.array(labels, "<i4").tobytes() if self.schema.has_labels else b""
+            return _with_length(self._header(len(labels)), rows_at - len(data)) + data
 
-        return StackWriter(stage.start(*self.names(shard, samples)), samples, start)
+        return StackWriter(stage.start(self.names(shard, samples)[0]), samples, start)
 
     def _header(self, rows: int) -> bytes:
         dtype, shape = self._row()
-        name = "BOOL" if dtype.kind == "b" else f"{_SAFETENSORS_KINDS[dtype.kind]}{8 * dtype.itemsize}"
-        middle, end = 4 * rows, (4 + (self.image.nbytes or 0)) * rows
-        label = {"dtype": "I32", "shape": [rows], "data_offsets": [0, middle]}
-        image = {"dtype": name, "shape": [rows, *shape], "data_offsets": [middle, end]}
-        return json.dumps({"label": label, "image": image}).encode()
+        labels = {"label": (np.dtype(np.int32), (rows,))} if self.schema.has_labels else {}
+        return _tensors({**labels, "image": (dtype, (rows, *shape))})
+
+
+def _tensors(tensors: Mapping[str, tuple[np.dtype[Any], tuple[int, ...]]]) -> bytes:
+    """The header of a safetensors file that holds these, in turn."""
+    entries, end = {}, 0
+    for name, (dtype, shape) in tensors.items():
+        kind = "BOOL" if dtype.kind == "b" else f"{_SAFETENSORS_KINDS[dtype.kind]}{8 * dtype.itemsize}"
+        start, end = end, end + dtype.itemsize * math.prod(shape)
+        entries[name] = {"dtype": kind, "shape": shape, "data_offsets": [start, end]}
+    return json.dumps(entries).encode()
+
+
+def _with_length(header: bytes, size: int) -> bytes:
+    return (size - 8).to_bytes(8, "little") + header.ljust(size - 8)

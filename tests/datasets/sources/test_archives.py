@@ -118,5 +118,6 @@ def test_compressed_shards(tmp_path, optimize):
         shutil.make_archive(tmp_path / f"shards/{number}", kind, tmp_path / str(number))
     rows = [(image.tobytes(), label.item()) for image, label in md.TarDataset(tmp_path / "shards", shuffle=False)]
     assert rows == [((tmp_path / f"{number}/{number}.jpg").read_bytes(), number) for number in range(3)]
-    with pytest.raises(ValueError, match="a job cannot read a compressed shard"):
-        md.preprocess(tmp_path / "shards/0.tar.gz", tmp_path / "out")
+    md.preprocess(tmp_path / "shards", tmp_path / "out", [md.vision.Resize((2, 2))])
+    written = [(label.item(), path.item()) for _, label, path in md.PreparedDataset(tmp_path / "out")]
+    assert written == [(0, "0.tar.gz/0.jpg"), (1, "1.tar/1.jpg"), (2, "2.tar.xz/2.jpg")]

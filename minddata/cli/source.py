@@ -1,0 +1,97 @@
+"""The options that say how to read SRC, for every command that has one."""
+
+import ast
+import functools
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Annotated, Any, Literal
+
+import typer
+
+from minddata.core.errors import DataError
+
+SourceArgument = Annotated[
+    str,
+    typer.Argument(
+        metavar="SRC", help="A folder of images, an archive, shards, a table, a data.yaml, a COCO file, or a URL."
+    ),
+]
+SourceOptions = Mapping[str, Any]
+
+_FLAGS = {
+    "image= and label=": "--image-column and --label-column",
+    "as root": "with --images",
+    "so mask_suffix": "so --mask-suffix",
+    "colors={(0, 0, 0): 0, ...}": '--colors "{(0, 0, 0): 0, ...}"',
+    **{f"{name}=": f"--{name.replace('_', '-')} " for name in ("encoding", "label_separator", "mask_suffix")},
+}
+_KEYWORDS = re.compile("|".join(map(re.escape, _FLAGS)))
+
+
+def _option(kind: Any, help: str, metavar: str | None, *names: str, **settings: Any) -> Any:
+    return Annotated[
+        kind | None, typer.Option(*names, help=help, metavar=metavar, rich_help_panel="Source", **settings)
+    ]
+
+
+def _literal(text: str | None) -> Any:
+    try:
+        return text and ast.literal_eval(text)
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        raise typer.BadParameter('it must be written like "[(0, 0, 0), (255, 0, 0)]"') from None
+
+
+_OPTIONS = {
+    "images": _option(str, "The folder of a table's or a COCO file's images.", "FOLDER"),
+    "image_column": _option(str, "A table's column of images. Default: image.", "NAME"),
+    "label_column": _option(list[str], "Its column of labels. May be repeated. Default: label.", "NAME"),
+    "label_separator": _option(str, "What stands between the labels in one cell.", "TEXT"),
+    "column": _option(list[str], "A further column to take. May be repeated.", "NAME"),
+    "encoding": _option(str, "The table's. Default: UTF-8.", "NAME"),
+    "masks": _option(str, "A folder with a mask for each image.", "FOLDER"),
+    "mask_suffix": _option(str, "What a mask's name has after its image's.", "TEXT"),
+    "colors": _option(str, "The colour of each label in painted masks.", "LIST", callback=_literal),
+    "split": _option(str, "Of a data.yaml. Default: train.", "NAME"),
+    "task": _option(Literal["detect", "segment", "pose"], "For YOLO and COCO. Default: detect.", None),
+}
+
+
+def with_source_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The command gets those that were given as `source`. It may have an option of its own under one of the names."""
+    own = dict(inspect.signature(command).parameters)
+    del own["source"]
+    added = [name for name in _OPTIONS if name not in own]
+
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        given = {name: value for name in added if (value := arguments.pop(name)) not in (None, [])}
+        with _naming_flags():
+            command(source=given, **arguments)
+
+    kind = inspect.Parameter.KEYWORD_ONLY
+    more = (inspect.Parameter(name, kind, default=None, annotation=_OPTIONS[name]) for name in added)
+    wrapper.__signature__ = inspect.Signature([*own.values(), *more])  # type: ignore[attr-defined]
+    return wrapper
+
+
+def with_flags(message: str) -> str:
+    """The sources name their keywords as the way out.
+
+    >>> with_flags('pass mask_suffix="_mask"')
+    'pass --mask-suffix "_mask"'
+    """
+    return _KEYWORDS.sub(lambda keyword: _FLAGS[keyword[0]], message)
+
+
+@contextmanager
+def _naming_flags() -> Iterator[None]:
+    try:
+        yield
+    except DataError as error:
+        error.cause = with_flags(error.cause)
+        raise
+    except ValueError as error:
+        error.args = (with_flags(str(error)),) if type(error) is ValueError else error.args
+        raise

@@ -1,0 +1,68 @@
+"""Writing the columns of a shard besides its images and labels. Text goes into the record, and numbers into files."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minddata.core.types import Array
+from minddata.formats.layouts.base import Format, Pieces, Sample, Writer
+from minddata.formats.staging import GrowingFile, Stage
+
+HEADER_BYTES = 1024
+"""A column's shape is known only at its end, so the header has room for any."""
+
+Cell = tuple[Array, Pieces]
+
+
+def encoded_cells(layout: Format, values: Sequence[Array]) -> list[Cell]:
+    pairs = zip(layout.schema.others, values, strict=True)
+    return [(value, () if value.dtype.kind == "U" else layout.encode_cell(column, value)) for column, value in pairs]
+
+
+class CellWriter:
+    def __init__(self, layout: Format, writer: Writer, stage: Stage, shard: int) -> None:
+        self._layout, self._writer, self._stage, self._shard = layout, writer, stage, shard
+        self._cells: dict[str, list[dict[str, Any]]] = {column: [] for column in layout.schema.others}
+        self._files: dict[str, GrowingFile] = {}
+
+    def add(self, sample: Sample, cells: Sequence[Cell]) -> None:
+        for column, (value, pieces) in zip(self._cells, cells, strict=True):
+            beside_row = self._writer.add_cell(sample, column, value, pieces)
+            if value.dtype.kind == "U":
+                self._cells[column].append({"text": value.tolist()})
+            else:
+                place = [*(beside_row or self._append(column, pieces)), sum(map(len, pieces))]
+                self._cells[column].append({"dtype": value.dtype.name, "shape": value.shape, "place": place})
+
+    def finish(self) -> dict[str, list[dict[str, Any]]]:
+        """Returns the record's `cells`."""
+        for column, file in self._files.items():
+            cells = [cell for cell in self._cells[column] if "place" in cell]
+            is_ragged = self._layout.schema.roles[column] not in (None, "mask")
+            file.finish(self._layout.column_header(column, *_as_one_array(cells, is_ragged), HEADER_BYTES))
+        numbers = {file.name: number for number, file in enumerate(self._stage.files)}
+        for place in (cell["place"] for cells in self._cells.values() for cell in cells if "place" in cell):
+            place[0] = numbers[place[0]]
+        return self._cells
+
+    def _append(self, column: str, pieces: Pieces) -> tuple[str, int]:
+        if (file := self._files.get(column)) is None:
+            file = self._files[column] = self._stage.start(self._layout.column_file(self._shard, column))
+            file.append(bytes(HEADER_BYTES))
+        offset = file.size
+        file.append(*pieces)
+        return file.name, offset
+
+
+def _as_one_array(cells: list[dict[str, Any]], is_ragged: bool) -> tuple[np.dtype[Any], tuple[int, ...]]:
+    """Stacked, or else joined along the first axis, or else flat."""
+    dtype, shapes = np.dtype(cells[0]["dtype"]), [cell["shape"] for cell in cells]
+    if any(cell["dtype"] != dtype.name for cell in cells):
+        return np.dtype(np.uint8), (sum(cell["place"][2] for cell in cells),)
+    if len(set(shapes)) == 1 and not is_ragged:
+        return dtype, (len(shapes), *shapes[0])
+    if all(shapes) and len({shape[1:] for shape in shapes}) == 1:
+        return dtype, (sum(shape[0] for shape in shapes), *shapes[0][1:])
+    return dtype, (sum(map(math.prod, shapes)),)

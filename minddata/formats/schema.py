@@ -1,0 +1,52 @@
+"""The columns that a job writes, and what each is to the image."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from minddata.transforms.annotations.boxes import BoxFormat
+
+CLASS = "class"
+"""The role of a label that is one int32, and known before the row is read."""
+
+_SAFE_NAME = re.compile(r"(?!(image|shard)$)[a-z0-9_]{1,64}")
+
+
+class Schema(NamedTuple):
+    """`roles` are those of `Together`, `CLASS`, or None for a column that is written as it comes."""
+
+    roles: dict[str, Any]
+    box_format: BoxFormat = "xyxy"
+    flip_pairs: tuple[tuple[int, int], ...] = ()
+
+    @property
+    def image(self) -> str:
+        return next(name for name, role in self.roles.items() if role == "image")
+
+    @property
+    def has_labels(self) -> bool:
+        return CLASS in self.roles.values()
+
+    @property
+    def others(self) -> dict[str, Any]:
+        """In a job, a row is its image and then these."""
+        return {name: role for name, role in self.roles.items() if role not in ("image", CLASS)}
+
+    @property
+    def file_names(self) -> Mapping[str, str]:
+        """For each of the others. A table's header may hold any text."""
+        places = {name: place for place, name in enumerate(self.roles)}
+        return {name: name if _SAFE_NAME.fullmatch(name) else f"column-{places[name]}" for name in self.others}
+
+    def to_data(self) -> dict[str, Any]:
+        return {"columns": self.roles, "box_format": self.box_format, "flip_pairs": self.flip_pairs}
+
+    @classmethod
+    def taken_from(cls, data: dict[str, Any]) -> "Schema":
+        return cls(data.pop("columns"), data.pop("box_format"), tuple(map(tuple, data.pop("flip_pairs"))))
+
+    def is_plain(self) -> bool:
+        return list(self.roles.items()) == list(PLAIN.roles.items())
+
+
+PLAIN = Schema({"image": "image", "label": CLASS})

@@ -1,0 +1,97 @@
+"""What `check` finds in the labels of rows that their source could read."""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minddata.core.stages import Size
+from minddata.core.types import Array, Values
+from minddata.datasets.listing.files import image_test
+from minddata.formats.storage import is_visible
+from minddata.jobs.inputs.datasets import DatasetInputs
+from minddata.transforms.annotations.boxes import to_corners
+
+PIXELS_OUTSIDE = 1
+"""Rounding, and counting from 1, put a box this far out."""
+
+
+class Findings(NamedTuple):
+    labels: list[Any]
+    """Of each object, or those in the mask or the cell."""
+    faults: list[str]
+
+
+class Audit:
+    def __init__(self, inputs: DatasetInputs) -> None:
+        self._inputs = inputs
+        self._names = {label: name for name, label in inputs.classes.items() if isinstance(label, int)}
+        self._roles = list(inputs.schema.others.values())
+        self.counts_objects = "boxes" in self._roles
+        self._counts = Counter[int]()
+        self._faults: list[tuple[int, str]] = []
+        self._empty: list[int] = []
+
+    def findings(self, others: Values, size: Size) -> Findings:
+        """For one row's other columns. It runs on any thread."""
+        by_role = dict(zip(self._roles[::-1], others[::-1], strict=True))
+        if self.counts_objects:
+            labels = by_role.get("labels", np.empty(0)).ravel().tolist()
+            unknown = sorted(set(labels).difference(self._names)) if self._names else []
+            corners = to_corners(by_role["boxes"], self._inputs.schema.box_format, size)
+            return Findings(labels, [*(f"class {label} has no name" for label in unknown), *_box_faults(corners, size)])
+        if "mask" in by_role:
+            return Findings(np.unique(by_role["mask"]).tolist(), [])
+        label = dict(zip(self._inputs.schema.others, others, strict=True)).get("label")
+        return Findings(np.flatnonzero(label).tolist() if label is not None and label.ndim else [], [])
+
+    def add(self, index: int, findings: Findings) -> None:
+        self._counts.update(findings.labels)
+        self._faults += [(index, fault) for fault in findings.faults]
+        self._empty += [index] * (self.counts_objects and not findings.labels)
+
+    def classes(self) -> dict[str, int]:
+        """How many objects each has or, without boxes, how many images."""
+        return {
+            self._names.get(label, str(label)): self._counts[label] for label in sorted({*self._names, *self._counts})
+        }
+
+    def lists(self) -> dict[str, list[Any]]:
+        inputs = self._inputs
+        files = [len((inputs.made_from(index) or ((), None))[0]) for index in range(len(inputs)) if self._empty]
+        has_label_files = max(files, default=0) > 1
+        return {
+            "label_faults": [{"path": inputs.path(index), "cause": cause} for index, cause in self._faults],
+            "without_objects": list(map(inputs.path, self._empty)),
+            "without_label_file": [
+                inputs.path(index) for index in self._empty if has_label_files and files[index] == 1
+            ],
+            "unlisted": list(self._unlisted()),
+        }
+
+    def _unlisted(self) -> Iterator[str]:
+        """The images that lie beside those of the rows, and belong to none."""
+        inputs, is_image = self._inputs, image_test(None, lambda _: False)
+        used = set(map(os.path.abspath, inputs.files_read()))
+        folders = {os.path.dirname(os.path.abspath(inputs.full_path(index))) for index in range(len(inputs))}
+        for folder in filter(os.path.isdir, sorted(folders)):
+            for name in sorted(os.listdir(os.fsencode(folder))):
+                if (
+                    is_visible(name)
+                    and is_image(name)
+                    and (path := os.path.join(folder, os.fsdecode(name))) not in used
+                ):
+                    yield inputs.name_for(path)
+
+
+def _box_faults(corners: Array, size: Size) -> Iterator[str]:
+    height, width = size
+    for left, top, right, bottom in corners.tolist():
+        box = f"the box ({left:g}, {top:g}) to ({right:g}, {bottom:g})"
+        if right <= left or bottom <= top:
+            yield f"{box} has no area"
+        elif max(-left, -top, right - width, bottom - height) > PIXELS_OUTSIDE:
+            is_gone = min(right, bottom, width - left, height - top) <= 0
+            yield f"{box} {'lies' if is_gone else 'reaches'} outside the image of {width} x {height}"

@@ -1,0 +1,71 @@
+"""Reading results back from the shards that an update retires, so that they need not be computed again."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from minddata.core.spec import TensorSpec
+from minddata.core.tensor import mark
+from minddata.core.types import Array, Values
+from minddata.formats.layouts import format_of
+from minddata.formats.layouts.base import Place
+from minddata.formats.manifest import Manifest, Record, read_record
+from minddata.formats.staging import checksum, file_checksum
+from minddata.formats.storage import Folder
+
+
+class Carried(NamedTuple):
+    source: str
+    row: Values
+    stored: Array
+    """The bytes that its image was decoded from."""
+
+
+class _DamagedError(Exception):
+    pass
+
+
+class RetiredShard:
+    """All that it gives has matched its checksum, or damage would get a new one."""
+
+    def __init__(self, out: Folder, manifest: Manifest, record: Record) -> None:
+        self._out, self._record = out, record
+        self._format = format_of(replace(manifest, image=record.image))
+        self._rows = {path: row for row, path in enumerate(record.paths)}
+        self._places = list(self._format.places(record))
+        self._is_whole: dict[int, bool] = {}
+
+    @classmethod
+    def open(cls, out: Folder, manifest: Manifest, number: int) -> "RetiredShard | None":
+        record = read_record(out, manifest, number)
+        return cls(out, manifest, record) if record else None
+
+    def result_for(self, path: str) -> Carried | None:
+        if (row := self._rows.get(path)) is None:
+            return None
+        try:
+            image = mark(self._format.decode(stored := self._read(self._places[row])), self._record.image)
+            others = [self._cell(column, row) for column in self._record.cells]
+        except (FileNotFoundError, _DamagedError):
+            return None
+        return Carried(self._record.sources[row], (image, *others), stored)
+
+    def _cell(self, column: str, row: int) -> Array:
+        cell = self._record.cells[column][row]
+        if "text" in cell:
+            return np.array(cell["text"], str)
+        spec = TensorSpec(cell["dtype"], cell["shape"])
+        return self._format.decode_cell(column, spec, self._read(Place(*cell["place"])))
+
+    def _read(self, place: Place) -> Array:
+        stored = self._record.files[place.file]
+        data = self._out.read(stored.name, place.offset, place.size)
+        if place.size == stored.size:
+            self._is_whole[place.file] = checksum(data) == stored.checksum
+        elif place.file not in self._is_whole:
+            with self._out.open(stored.name) as file:
+                self._is_whole[place.file] = file_checksum(file) == stored.checksum
+        if not self._is_whole[place.file]:
+            raise _DamagedError
+        return np.frombuffer(data, np.uint8)

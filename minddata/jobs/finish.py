@@ -1,0 +1,67 @@
+"""Completing a folder. Whichever run finds every shard committed does that, and all would write the same bytes."""
+
+from dataclasses import dataclass, replace
+
+from minddata.core.spec import merged
+from minddata.formats.manifest import MANIFEST, SKIPPED, Manifest, Skipped, read_records
+from minddata.formats.shards import survey
+from minddata.formats.storage import Folder
+from minddata.jobs.ownership import check_bookkeeping, files_of_shards, intent_name, is_bookkeeping, remove_shards
+
+
+@dataclass(frozen=True)
+class Summary:
+    """`count`, `shape`, `dtype` and `skipped` cover every shard in the folder, whichever run wrote it."""
+
+    complete: bool
+    count: int
+    shape: tuple[int | None, ...] | None
+    """Of one image, with None for a length that varies."""
+    dtype: str | None
+    skipped: dict[str, str]
+    """The cause for each path."""
+    shards_left: int
+    processed: int
+    """The files that this run read."""
+    seconds: float
+
+
+def finish(out: Folder, manifest: Manifest) -> Summary:
+    count, left, image = 0, 0, None
+    skipped: list[Skipped] = []
+    for shard in survey(out, manifest):
+        if not (shard.is_good and (record := shard.record)):
+            left += 1
+            continue
+        count += len(record.paths)
+        skipped += record.skipped
+        if record.paths:
+            image = merged(image or record.image, record.image)
+    image = image or manifest.image
+    if not left:
+        if manifest.retired:
+            _remove_retired(out, manifest)
+        if skipped:
+            check_bookkeeping(out, SKIPPED)
+            write_if_other(out, SKIPPED, b"".join(entry.line() for entry in skipped))
+        elif is_bookkeeping(out, SKIPPED):
+            out.remove([SKIPPED])
+        done = replace(manifest, complete=True, count=count, skipped=len(skipped), image=image, retired=())
+        write_if_other(out, MANIFEST, done.to_bytes())
+        out.sweep()
+        out.remove(filter(out.snapshot(), map(intent_name, manifest.numbers)))
+    dtype = None if image.dtype is None else image.dtype.name
+    return Summary(not left, count, image.shape, dtype, {s.path: s.cause for s in skipped}, left, 0, 0.0)
+
+
+def write_if_other(out: Folder, name: str, content: bytes) -> None:
+    if out.read_if_present(name) != content:
+        out.write(name, [content])
+
+
+def _remove_retired(out: Folder, manifest: Manifest) -> None:
+    """In a mirrored format, most of their files are now another shard's."""
+    unused = set(files_of_shards(out, manifest, manifest.retired))
+    for record in filter(None, read_records(out, manifest, manifest.numbers)):
+        unused.difference_update(file.name for file in record.files)
+    remove_shards(out, manifest.retired, sorted(unused))

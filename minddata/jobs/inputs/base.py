@@ -1,0 +1,90 @@
+"""The frozen list of a job's inputs."""
+
+import functools
+from array import array
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from minddata.core.types import Array
+from minddata.datasets.listing.files import FileList
+from minddata.datasets.listing.texts import Texts
+from minddata.datasets.sources.source import Source
+from minddata.engine.plan.canvas import Encoded
+from minddata.engine.plan.values import Value, bytes_of, to_array
+from minddata.engine.run.rows import Outcome, Row
+from minddata.engine.runtime import Runtime
+from minddata.formats.schema import PLAIN, Schema
+from minddata.formats.staging import checksum
+
+
+class Inputs(Source):
+    """A row is the image and then the schema's other columns. Its origin is its path, which no other row has.
+
+    What is wrong with a row is a `DataError`; what is wrong with its storage, an `OSError`.
+    """
+
+    location: str
+    paths: FileList | Texts | list[str]
+    labels: Array
+    """-1 for a row that has none."""
+    classes: dict[str, Any]
+    schema: Schema = PLAIN
+    left_out = 0
+    """How many files were passed over, as they are no images."""
+
+    @property
+    def statuses(self) -> "array[int]":
+        """For each row a size, and a stamp that changes when the row may have."""
+        raise NotImplementedError
+
+    def files_read(self) -> Iterable[str]:
+        """Their paths or URLs."""
+        raise NotImplementedError
+
+    def folders_read(self) -> set[str]:
+        """The real locations of those that hold the inputs."""
+        raise NotImplementedError
+
+    def would_list(self, folder: str) -> bool:
+        """Whether an image that is put into this real, local folder might become an input."""
+        raise NotImplementedError
+
+    @functools.cached_property
+    def fingerprint(self) -> str:  # type: ignore[override]
+        return self._digest().hexdigest()
+
+    def _digest(self) -> xxhash.xxh3_64:
+        digest = xxhash.xxh3_64()
+        for path in self.paths:
+            digest.update(path.encode("utf-8", "surrogateescape") + b"\0")
+        digest.update(self.labels.astype("<i4").tobytes())
+        digest.update(np.array(self.statuses[::2], "<i8").tobytes())
+        return digest
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def path(self, index: int) -> str:
+        return self.paths[index]
+
+    def checksum_at(self, index: int) -> str | None:
+        return row_checksum(next(self.read([index], Runtime(optimize="off", seeded=True))))
+
+
+def is_file(image: Value) -> bool:
+    """Rather than pixels that need no decoding."""
+    return isinstance(image, Encoded) or (isinstance(image, np.ndarray) and image.ndim == 1 and image.dtype == np.uint8)
+
+
+def row_checksum(row: Outcome) -> str | None:
+    """None if it could not be read. For a file with no other column, it is that of the file."""
+    if not isinstance(row, Row):
+        return None
+    values: Sequence[Any] = row.values
+    arrays = [bytes_of(value) if is_file(value) else to_array(value) for value in values]
+    if len(arrays) == 1 and is_file(values[0]):
+        return checksum(np.ascontiguousarray(arrays[0]))
+    return checksum(" ".join(f"{x.dtype.str} {x.shape} {checksum(x.tobytes())}" for x in arrays).encode())

@@ -1,0 +1,183 @@
+"""Inputs that are the rows of a dataset."""
+
+import functools
+import json
+import os
+import pickle
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import xxhash
+
+from minddata.core.config import ErrorSamplesMode
+from minddata.core.errors import DataError
+from minddata.core.types import Array
+from minddata.datasets.iteration.node import Context, Node
+from minddata.datasets.iteration.spans import Span, join
+from minddata.datasets.listing.texts import Texts
+from minddata.datasets.sources.base import LABEL
+from minddata.datasets.sources.source import Source
+from minddata.datasets.steps.indexed import Indexed
+from minddata.engine.run.pool import Pool
+from minddata.engine.run.rows import Outcome, Row, computed
+from minddata.engine.runtime import Runtime
+from minddata.formats.locations import real_path, store_of
+from minddata.formats.schema import CLASS, PLAIN, Schema
+from minddata.formats.storage import GONE, NO_STAMP, Status
+from minddata.jobs.inputs.base import Inputs
+
+
+class DatasetInputs(Inputs):
+    """In the order of their sources, however the dataset shuffles. `seed` decides what it picks and draws."""
+
+    def __init__(self, node: Node, seed: int) -> None:
+        if node.batches or node.endless or not node.indexed:
+            raise ValueError(
+                "a job needs single rows that can be read in any order, so the dataset must be no stream, and have no "
+                "batch, filter or endless repeat"
+            )
+        leaves = list(dict.fromkeys(each for each in node.walk() if isinstance(each, Indexed)))
+        self._sources = sources = [leaf.source for leaf in leaves]
+        steps = _Steps(node, seed)
+        numbers: dict[Node, int] = {leaf: number for number, leaf in enumerate(leaves)}
+        origins = (node.origin(steps.span.identity(row)) for row in range(len(steps)))
+        self._origins: Array = np.fromiter(((numbers[leaf], index) for leaf, index in origins), np.dtype((np.intp, 2)))
+        if not len(self._origins):
+            raise ValueError("the dataset is empty")
+        self._origins = self._origins[order := np.lexsort(self._origins.T[::-1])]
+        self._is_direct = all(each.only_selects for each in node.walk() if each.inputs) and not sources[0].is_users
+        self._rows: Source = sources[0] if self._is_direct else steps
+        self._indices: Array = self._origins[:, 1] if self._is_direct else order
+        self.location = self.root = sources[0].root if len(sources) == 1 else ""
+        self.classes = next((each.class_indexing for each in node.walk() if each.class_indexing), {})
+        labels = _labels(node, sources)
+        self.labels = np.full(len(order), -1, np.int32) if labels is None else labels[self._origins[:, 1]]
+        self.schema = _schema(node, has_labels=labels is not None)
+        self.columns = {name: self._rows.columns[name] for name in (self.schema.image, *self.schema.others)}
+        self._places = list(map(list(self._rows.columns).index, self.columns))
+        self.paths, self.workers = (
+            _distinct(map(self.name_for, map(self.full_path, range(len(self))))),
+            self._rows.workers,
+        )
+
+    def full_path(self, index: int) -> str:
+        source, own = map(int, self._origins[index].tolist())
+        return self._sources[source].path(own)
+
+    def made_from(self, index: int) -> tuple[Sequence[str], object] | None:
+        source, own = map(int, self._origins[index].tolist())
+        return self._sources[source].made_from(own)
+
+    @functools.cached_property
+    def statuses(self) -> "array[int]":
+        return array("q", (number for index in range(len(self)) for number in self._status(index)))
+
+    def files_read(self) -> Iterator[str]:
+        for index in range(len(self)):
+            yield from (self.made_from(index) or ([self.full_path(index)], None))[0]
+
+    def folders_read(self) -> set[str]:
+        return set(map(real_path, set(map(os.path.dirname, self.files_read())) - {""}))
+
+    def would_list(self, folder: str) -> bool:
+        images = filter(os.path.isfile, map(self.full_path, range(len(self))))
+        return folder in map(os.path.realpath, set(map(os.path.dirname, images)))
+
+    def read(self, indices: Sequence[int], runtime: Runtime, keys: Sequence[int] = ()) -> Iterator[Outcome]:
+        for index, row in zip(indices, self._rows.read(self._indices[list(indices)].tolist(), runtime), strict=True):
+            if isinstance(row, Row):
+                yield Row(tuple(row.values[place] for place in self._places), self.paths[index])
+                continue
+            if "statuses" in vars(self) and self._status(index).size != self.statuses[2 * index]:
+                # Skipping it would turn a lost mount into a finished job.
+                raise OSError(f"{self.full_path(index)}: changed or vanished while the job was running.")
+            yield self._reworded(row, index)
+
+    def _reworded(self, error: DataError, index: int) -> DataError:
+        """It is the row's, though another file may be at fault."""
+        if error.file not in (None, self.full_path(index)):
+            error.cause = ": ".join(filter(None, (self.name_for(error.file or ""), error.op, error.cause)))
+            error.op = None
+        error.file = self.paths[index]
+        return error
+
+    def name_for(self, path: str) -> str:
+        if not self.root or store_of(path):
+            return path.removeprefix(self.root.rstrip("/") + "/") if self.root else path
+        root, path = os.path.join(os.path.abspath(self.root), ""), os.path.abspath(path)
+        return (path.removeprefix(root) if path.startswith(root) else os.path.relpath(path, root)).replace(os.sep, "/")
+
+    def _status(self, index: int) -> Status:
+        if not (made_from := self.made_from(index)):
+            return Status(0, NO_STAMP)
+        files, facts = made_from
+        statuses = list(map(_file_status, files))
+        stamp = xxhash.xxh3_64_intdigest(pickle.dumps((list(map(tuple, statuses)), facts), 4)) >> 1
+        return Status(statuses[0].size, stamp if self._is_direct else NO_STAMP)
+
+    def _digest(self) -> xxhash.xxh3_64:
+        digest = super()._digest()
+        digest.update(json.dumps(self.classes).encode())
+        return digest
+
+
+class _Steps(Source):
+    """The rows that a dataset's steps give in one fixed pass, on the plain path."""
+
+    def __init__(self, node: Node, seed: int) -> None:
+        self._node, self._seed = node, seed
+        self.columns = dict(zip(node.columns, node.specs, strict=True))
+        self.workers = max(each.workers for each in node.walk())
+        runtime = Runtime(workers=self.workers, optimize="off", seeded=True)
+        context = Context(runtime, Pool(1), seed, 0, ErrorSamplesMode.RETURN, False)
+        self.span: Span = join(list(node.spans(context, None)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Steps, (self._node, self._seed)
+
+    def __len__(self) -> int:
+        return self.span.length
+
+    def read(self, indices: Sequence[int], runtime: Runtime, keys: Sequence[int] = ()) -> Iterator[Outcome]:
+        return computed(self.span.load(indices, [0] * len(indices)))
+
+
+def _labels(node: Node, sources: Sequence[Source]) -> Array | None:
+    """Those of the source's rows, if it knows them in advance. A step that leaves a column alone hands on its spec."""
+    spec, source = dict(zip(node.columns, node.specs, strict=True)).get("label"), sources[0]
+    if len(sources) > 1 or spec != LABEL or spec is not source.columns.get("label") or not source.catalog.labels:
+        return None
+    return np.asarray(source.catalog.labels("label"), np.int32)
+
+
+def _schema(node: Node, *, has_labels: bool) -> Schema:
+    if node.columns == ("image",):
+        return PLAIN
+    roles: dict[str, Any] = dict.fromkeys(node.columns) | ({"label": CLASS} if has_labels else {})
+    moving = node.roles.moving(node.columns) if node.roles else {}
+    if node.roles and "image" in moving.values():
+        return Schema(roles | moving, node.roles.box_format, node.roles.flip_pairs)
+    return Schema(roles | {"image" if "image" in roles else node.columns[0]: "image"})
+
+
+def _distinct(names: Iterable[str]) -> Texts:
+    """A name that comes again gets a number, as in a.jpg#2."""
+    distinct, seen = Texts(), Counter[int]()
+    for name in names:
+        while seen[key := hash(name)]:
+            seen[key] += 1
+            name = f"{name}#{seen[key]}"
+        seen[key] = 1
+        distinct.append(name)
+    return distinct
+
+
+def _file_status(path: str) -> Status:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return GONE
+    return Status(status.st_size, status.st_mtime_ns)

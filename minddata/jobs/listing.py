@@ -1,0 +1,51 @@
+"""The inputs as they were when a job began or was updated. It spares reading those whose stamps are the same.
+
+It is kept apart from the manifest because it holds the files' times, which a copy of the same source need not share.
+"""
+
+import itertools
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from minddata.formats.manifest import Manifest
+from minddata.formats.storage import PRIVATE, Folder
+from minddata.jobs.division import NO_SHARD, Division
+from minddata.jobs.inputs import Inputs
+
+LISTING = f"{PRIVATE}/inputs.jsonl"
+
+
+class Listed(NamedTuple):
+    path: str
+    label: int
+    size: int
+    stamp: int
+    shard: int = NO_SHARD
+    """This and the next are written only after an update."""
+    carried_from: int = NO_SHARD
+
+
+def write_listing(out: Folder, manifest: Manifest, inputs: Inputs, division: Division) -> None:
+    columns: list[Any] = [inputs.labels, inputs.statuses[::2], inputs.statuses[1::2]]
+    columns += [division.shards, division.carried_from] if manifest.revision else []
+    line = b"[%b" + b", %d" * len(columns) + b"]\n"
+    rows = zip((json.dumps(path).encode() for path in inputs.paths), *columns, strict=True)
+    out.write(LISTING, itertools.chain([json.dumps(_header(manifest)).encode() + b"\n"], (line % row for row in rows)))
+
+
+def read_listing(out: Folder, manifest: Manifest) -> Iterator[Listed]:
+    """As many as can still be read, so perhaps none."""
+    try:
+        with out.open(LISTING) as file:
+            if json.loads(file.readline()) == _header(manifest):
+                while lines := list(itertools.islice(file, 4096)):
+                    yield from itertools.starmap(Listed, json.loads(b"[%b]" % b",".join(lines)))
+    except (FileNotFoundError, ValueError, TypeError):
+        return
+
+
+def _header(manifest: Manifest) -> dict[str, Any]:
+    if not manifest.revision:
+        return {"version": 1, "job": manifest.job}
+    return {"version": 2, "job": manifest.job, "revision": manifest.revision, "inputs": manifest.inputs}
