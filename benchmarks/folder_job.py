@@ -1,6 +1,7 @@
 """Time the folder job: against the same pipeline in memory, and from few files to many."""
 
 import argparse
+import itertools
 import os
 import shutil
 import statistics
@@ -16,6 +17,7 @@ import minddata as md
 from benchmarks import photos
 from minddata.formats.direct import DirectWriter
 from minddata.jobs import preprocess
+from minddata.jobs.inputs import list_inputs
 from minddata.recipes import Recipe
 
 BATCH_SIZE = 32
@@ -96,6 +98,23 @@ def scale(options: argparse.Namespace, scratch: Path) -> None:
             )
 
 
+def update(options: argparse.Namespace, scratch: Path) -> None:
+    """In this process, so that starting Python does not hide the difference."""
+    source, ops = scratch / "source", [md.transforms.Resize([16, 16])]
+    source.mkdir()
+    Image.effect_noise((32, 32), 50).convert("RGB").save(source / "0.jpg")
+    times = {"listing": [], "npy": [], "jpg": []}
+    for start, stop in itertools.pairwise([1, *range(options.files, options.files + 160, 20)]):
+        for number in range(start, stop):
+            shutil.copyfile(source / "0.jpg", source / f"{number * 7919 % 1_000_003}.jpg")
+        os.sync()
+        times["listing"].append(seconds(list_inputs, source))
+        for kind in "npy", "jpg":
+            times[kind].append(seconds(preprocess, source, scratch / kind, ops, format=kind, update=True))
+    for name, (first, *laps) in times.items():
+        print(f"{name:<8} {options.files:,} files: {first:.2f} s. With 20 more: {statistics.median(laps):.2f} s")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.folder_job", description=__doc__)
     parser.add_argument("--workers", type=int, default=2, help="default: 2")
@@ -111,6 +130,9 @@ def main() -> None:
     command.set_defaults(run=scale)
     command.add_argument("--files", type=int, nargs="+", default=[20_000, 200_000])
     command.add_argument("--format", default="npy")
+    command = commands.add_parser("update", help="adding 20 files, beside listing all with their sizes and times")
+    command.set_defaults(run=update)
+    command.add_argument("--files", type=int, default=20_000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
         options.run(options, Path(scratch))

@@ -48,6 +48,42 @@ def test_an_output_folder_of_version_1_opens_and_counts_as_done(kind, tmp_path):
     assert md.preprocess(STORED / "images", out, STORED / "recipe-1.yaml", format=kind, shard_size=3).processed == 0
 
 
+@pytest.mark.filterwarnings("ignore:processing every file again")
+@pytest.mark.parametrize("kind", ["npy", "safetensors", "webdataset", "files"])
+def test_an_output_folder_of_version_1_is_updated(kind, tmp_path):
+    src, out = (shutil.copytree(STORED / name, tmp_path / name) for name in ("images", f"output-1-{kind}"))
+    (src / "0").mkdir()
+    (src / "a/1.png").rename(src / "0/1.png")
+    md.preprocess(src, out, STORED / "recipe-1.yaml", format=kind, shard_size=3, update=True)
+    assert {path.item(): (label.item(), image.tobytes()) for image, label, path in md.PreparedDataset(out)} == {
+        path: (label, after_the_recipe(int(path[2])).tobytes())
+        for path, label in {"a/0.png": 0, "0/1.png": 2, "b/2.png": 1, "b/3.png": 1}.items()
+    }
+
+
+def stored_columns(number):
+    boxes = np.float32([[0, 1, 2, 3]] * number).reshape(-1, 4)
+    return stored_pixels(number), stored_pixels(number)[..., 0], boxes, np.array(f"é{number}"), np.array(number / 2)
+
+
+@pytest.mark.parametrize("kind", ["npy", "safetensors", "webdataset", "files", "png"])
+def test_an_output_folder_of_version_2_opens(kind):
+    data = md.PreparedDataset(STORED / f"output-2-{kind}")
+    assert (data.get_col_names(), len(data)) == (["image", "mask", "boxes", "Name", "label", "path"], 3)
+    for number, row in enumerate(data.augment([vision.Pad(0)]).create_tuple_iterator(output_numpy=True)):
+        for found, expected in zip(row, stored_columns(number), strict=False):
+            np.testing.assert_array_equal(found, expected, strict=True)
+
+
+@pytest.mark.filterwarnings("ignore:processing every file again")
+def test_an_unfinished_update_of_version_2_goes_on(tmp_path):
+    out = shutil.copytree(STORED / "output-2-updating", tmp_path / "out")
+    assert md.preprocess(STORED / "images", out, STORED / "recipe-1.yaml", shard_size=2, update=True).complete
+    assert {path.item(): (label.item(), image.tobytes()) for image, label, path in md.PreparedDataset(out)} == {
+        f"{'aabb'[number]}/{number}.png": (int(number < 2), after_the_recipe(number).tobytes()) for number in range(4)
+    }
+
+
 def stored_pipeline():
     ops = [vision.Decode(), vision.RandomCrop(2, padding=1), vision.RandomHorizontalFlip(), vision.Resize((2, 2))]
     folder = md.ImageFolderDataset(STORED / "images", num_shards=2, shard_id=1).map(ops).repeat(6).shuffle(5)

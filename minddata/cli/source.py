@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from minddata.core.errors import DataError
+from minddata.datasets.sources.segmentation import checked_colours
 
 SourceArgument = Annotated[
     str,
@@ -36,11 +37,11 @@ def _option(kind: Any, help: str, metavar: str | None, *names: str, **settings: 
     ]
 
 
-def _literal(text: str | None) -> Any:
+def _colours(text: str | None) -> Any:
     try:
-        return text and ast.literal_eval(text)
+        return text and checked_colours(ast.literal_eval(text))
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        raise typer.BadParameter('it must be written like "[(0, 0, 0), (255, 0, 0)]"') from None
+        raise typer.BadParameter('it must name each colour once, as in "[(0, 0, 0), (255, 0, 0)]"') from None
 
 
 _OPTIONS = {
@@ -52,7 +53,7 @@ _OPTIONS = {
     "encoding": _option(str, "The table's. Default: UTF-8.", "NAME"),
     "masks": _option(str, "A folder with a mask for each image.", "FOLDER"),
     "mask_suffix": _option(str, "What a mask's name has after its image's.", "TEXT"),
-    "colors": _option(str, "The colour of each label in painted masks.", "LIST", callback=_literal),
+    "colors": _option(str, "The colour of each label in painted masks.", "LIST", callback=_colours),
     "split": _option(str, "Of a data.yaml. Default: train.", "NAME"),
     "task": _option(Literal["detect", "segment", "pose"], "For YOLO and COCO. Default: detect.", None),
 }

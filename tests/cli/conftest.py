@@ -1,4 +1,33 @@
+import sys
+import warnings
+from typing import NamedTuple
+
 import pytest
+
+from minddata.cli import main
+from tests.jobs.folders import images, write
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def minddata(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(warnings, "showwarning", warnings.showwarning)
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
+    write(tmp_path / "src", images(4))
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["minddata", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Result(stopped.value.code or 0, *capfd.readouterr())
+
+    return call
 
 
 @pytest.fixture(autouse=True)

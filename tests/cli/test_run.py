@@ -3,42 +3,17 @@ import os
 import sys
 import threading
 import time
-import warnings
 from types import SimpleNamespace
-from typing import NamedTuple
 
 import numpy as np
 import pytest
 
 import minddata as md
-from minddata.cli import main
 from minddata.cli.terminal import progress_bar, say
 from minddata.datasets.listing.files import FileList
 from minddata.kernels.calls import CHECK
 from tests.jobs.folders import HTML, contents, encoded, images, stacked, write
 from tests.pipelines import SAMPLES, picture
-
-
-class Result(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-
-@pytest.fixture
-def minddata(tmp_path, monkeypatch, capfd):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(warnings, "showwarning", warnings.showwarning)
-    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
-    write(tmp_path / "src", images(4))
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["minddata", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return Result(stopped.value.code or 0, *capfd.readouterr())
-
-    return call
 
 
 def test_it_says_the_size_before_and_the_result_after(minddata, tmp_path):

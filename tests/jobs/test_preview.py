@@ -3,12 +3,14 @@ import numpy as np
 import pytest
 from PIL import Image, PngImagePlugin
 
+import minddata as md
 import minddata.jobs.preview
 from minddata import DataError
 from minddata import transforms as t
 from minddata.jobs.inputs import list_inputs
 from minddata.jobs.preview import make_preview
 from minddata.jobs.preview_sheet import Column, Row, Tile, draw_sheet, save_sheet
+from tests.jobs.folders import write
 
 SIZE = 64
 PHOTO = np.random.default_rng(0).integers(0, 256, (SIZE, SIZE, 3), np.uint8)
@@ -150,3 +152,27 @@ def test_only_an_untouched_preview_is_overwritten(tmp_path):
         with pytest.raises(FileExistsError, match="Choose another name"):
             save_sheet(Image.fromarray(~PHOTO), other)
     assert {other: other.is_file() and other.read_bytes() for other in tmp_path.iterdir()} == before
+
+
+def tiles_of(data, *ops):
+    """120 pixels on their long side."""
+    _, (row,) = make_preview(list_inputs(data), [DECODE, *ops], size=120, draws=1)
+    return [np.array(tile.picture) for tile in row.tiles]
+
+
+def test_boxes_and_keypoints_are_drawn_at_each_step(look, tmp_path):
+    files = {"data.yaml": b"train: .\nnames: ['.']\nkpt_shape: [2, 3]", "a.png": np.zeros((6, 12, 3), np.uint8)}
+    write(tmp_path, files | {"a.txt": b"0 0.25 0.5 0.25 0.5 0.6 0.5 2 0.9 0.5 0"})
+    first, flipped, planes = tiles_of(md.YoloDataset(tmp_path, task="pose"), t.HorizontalFlip(), t.ToTensor())
+    assert np.flatnonzero(first[40].any(1)).tolist() == [15, 44]
+    assert np.flatnonzero(flipped[40].any(1)).tolist() == [75, 104]
+    assert (first[30, 72].any(), first[30, 108].any(), flipped[30, 48].any()) == (True, False, True)
+    assert np.array_equal(planes, flipped)
+
+
+def test_each_label_of_a_mask_has_a_tint(look, tmp_path):
+    write(tmp_path, {"a/1.png": np.zeros((1, 3, 3), np.uint8), "b/1.png": np.uint8([[0, 1, 2]])})
+    first, flipped = tiles_of(md.SegmentationDataset(tmp_path / "a", tmp_path / "b"), t.HorizontalFlip())
+    background, one, two = map(tuple, first[20, 20::40].tolist())
+    assert (background, len({background, one, two})) == ((0, 0, 0), 3)
+    assert np.array_equal(flipped, first[:, ::-1])

@@ -14,6 +14,7 @@ from minddata.datasets.listing.tables import Cell
 NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,17})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
 WHOLE = re.compile(r"[+-]?[0-9]+")
 WITH_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+")
+WITH_ZEROS = re.compile(r"0[0-9]+")
 TRUTHS = {"true": "1", "false": "0"}
 
 Where = Callable[[int], str]
@@ -65,10 +66,13 @@ def several_columns(columns: Mapping[str, Sequence[Cell]]) -> Labels:
     return Labels(values, {name: place for place, name in enumerate(columns)}, problems)
 
 
-def other_column(cells: Sequence[Cell], *, is_text: bool) -> Array | list[str]:
+def other_column(cells: Sequence[Cell], where: Where, *, is_text: bool) -> Array | list[str]:
     """int64, float64 with NaN for an empty cell, or text."""
     texts = list(map(str, cells))
-    if is_text or not any(texts) or _others(set(texts) - {""}):
+    if is_text or not any(texts):
+        return texts
+    if others := _others(distinct := set(texts) - {""}):
+        _warn_of_odd_one(texts, distinct, others, where, "its whole column is text")
         return texts
     if all(map(WHOLE.fullmatch, texts)):
         return np.array(list(map(int, texts)), np.int64)
@@ -94,12 +98,19 @@ def _check_text(names: list[str], distinct: set[str], where: Where) -> None:
     index, odd = next((index, name) for index, name in enumerate(names) if name in others)
     if all(map(WITH_COMMA.fullmatch, others)):
         raise ValueError(f'{where(index)}: is {odd} one label or two? Write a dot, or pass label_separator=","')
-    if len(others) < len(distinct) - len(others) and not any(map(str.isdecimal, others)):
-        warnings.warn(f"{where(index)}: {odd!r} is no number, so all labels are taken as names.", stacklevel=1)
+    _warn_of_odd_one(names, distinct, others, where, "all labels are taken as names")
     spellings = {name.casefold(): name for name in sorted(distinct)}
     if twin := next((name for name in names if name and spellings[name.casefold()] != name), None):
         other = spellings[twin.casefold()]
         warnings.warn(f"{where(names.index(twin))}: {twin!r} and {other!r} count as two classes.", stacklevel=1)
+
+
+def _warn_of_odd_one(names: list[str], distinct: set[str], others: set[str], where: Where, result: str) -> None:
+    """In a column that was probably meant to be numbers."""
+    are_few = len(others) < len(distinct) - len(others) and not any(map(WITH_ZEROS.fullmatch, others))
+    if are_few or all(map(WITH_COMMA.fullmatch, others)):
+        index, odd = next((index, name) for index, name in enumerate(names) if name in others)
+        warnings.warn(f"{where(index)}: {odd!r} is no plain number, so {result}.", stacklevel=1)
 
 
 def _several(lists: list[list[str]], classes: Mapping[str, int], where: Where) -> Labels:

@@ -92,6 +92,8 @@ def _json_rows(text: str, wanted: Wanted) -> tuple[list[str], Rows]:
             ) from None
         if objects and not isinstance(objects[-1][1], dict):
             raise ValueError(f"line {number} is not an object in {{}}. Write one a line")
+    if not objects:
+        raise ValueError("it is empty")
     keys = list(dict.fromkeys(key for _, row in objects for key in row))
     header = [keys[place] for place in set(wanted.found_in(keys).values())]
     return header, ((number, list(map(row.get, header))) for number, row in objects)

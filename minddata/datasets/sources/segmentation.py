@@ -48,7 +48,7 @@ class SegmentationDataset(IndexedDataset):
     ) -> None:
         pairs = _paired(os.fspath(images), os.fspath(masks), checked("mask_suffix", mask_suffix, text))
         upright = checked("apply_orientation", apply_orientation, optional(boolean))
-        source = _Segments(os.fspath(images), pairs, checked("colors", colors, optional(_colours)), upright)
+        source = _Segments(os.fspath(images), pairs, checked("colors", colors, optional(checked_colours)), upright)
         super().__init__(decoded(Indexed(source), decode), num_samples, None, shuffle, sampler, num_shards, shard_id)
 
 
@@ -90,7 +90,7 @@ class _Segments(AnnotatedPhotos):
         return image, mask
 
 
-def _colours(value: Any) -> Colours:
+def checked_colours(value: Any) -> Colours:
     """A list numbers its colours from 0."""
     pairs = value.items() if isinstance(value, Mapping) else [(colour, label) for label, colour in enumerate(value)]
     colours = {sequence(integer(0, 255), 3)(colour): integer(0, 65535)(label) for colour, label in pairs}

@@ -70,7 +70,7 @@ class TableDataset(IndexedDataset):
             raise ValueError("TableDataset: label_separator and class_indexing are for one column of labels")
         else:
             found = table_values.several_columns({name: rows.cells(name) for name in labels})
-        more = {name: table_values.other_column(rows.cells(name), is_text=name == image) for name in others}
+        more = {name: table_values.other_column(rows.cells(name), rows.where, is_text=name == image) for name in others}
         source = _Table(rows, image, folder if root is None else open_folder(root), found, more)
         super().__init__(decoded(Indexed(source), decode), num_samples, None, shuffle, sampler, num_shards, shard_id)
 

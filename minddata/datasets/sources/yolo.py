@@ -67,7 +67,7 @@ class _Yolo(FileSource):
         self._settings = task, hash(self._labels), self._joints
         more = {"segment": {"instances": INSTANCES}, "pose": {"keypoints": keypoints_spec(self._joints[0])}}
         self.columns = {"image": FILE_BYTES, "boxes": BOXES, "labels": LABELS, **more.get(task, {})}
-        self.roles, self.root = Roles.by_name(self.columns, description.flip_pairs), description.root
+        self.roles, self.root = Roles.by_name(self.columns, description.flip_pairs), os.path.normpath(description.root)
         names = (os.path.basename(self.path(index)) for index in range(len(pairs)))
         self.fingerprint = f"YoloDataset({task}, listing {names_checksum(names)})"
 

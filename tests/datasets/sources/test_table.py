@@ -142,7 +142,7 @@ def test_a_vector_in_a_cell_is_not_taken_for_classes(table):
 
 
 @pytest.mark.parametrize(
-    ("cells", "words"), [(["1", "n/a", "2"], "'n/a' is no number"), (["cat", "Cat"], "two classes")]
+    ("cells", "words"), [(["1", "n/a", "2"], "'n/a' is no plain number"), (["cat", "Cat"], "two classes")]
 )
 def test_likely_slips_get_a_warning(table, cells, words):
     with pytest.warns(UserWarning, match=f"line 3: .*{words}"):
@@ -171,3 +171,12 @@ def test_blocks_give_the_plain_rows_and_it_pickles(table):
     plain = as_bytes(pickle.loads(pickle.dumps(data)))
     md.config.set_optimize("always")
     assert as_bytes(data) == plain
+
+
+@pytest.mark.parametrize("ages", [["1", "n/a", "3"], ["1,5", "2,5", "3,5"], ["1", "2", "\uff13"]])
+def test_a_further_column_that_is_nearly_numbers_stays_text_with_a_warning(tmp_path, ages):
+    (tmp_path / "a.jpg").write_bytes(b"-")
+    (tmp_path / "t.csv").write_text("image;age\n" + "".join(f"a;{age}\n" for age in ages), "utf-8")
+    with pytest.warns(UserWarning, match="is no plain number, so its whole column is text"):
+        data = md.TableDataset(tmp_path / "t.csv", columns="age", shuffle=False)
+    assert [age.item() for _, age in data] == ages

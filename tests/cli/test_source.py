@@ -1,0 +1,143 @@
+"""Each command on tables, archives and annotations."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import minddata as md
+from tests.jobs.folders import masked_set, pixels, prepared, stacked, write, yolo_set
+
+TINY = Path(__file__).parents[2] / "datasets/tiny"
+SMALL = "--op", "Resize([4, 4])"
+TABLE = "t.csv", "--images", "src", "--image-column", "id", "--label-column", "breed"
+
+
+@pytest.fixture
+def table(tmp_path):
+    write(tmp_path, {"t.csv": "id;breed;age\ncats/0000;é;1\ndogs/0002;NA;2\ncats/0001;é;3\n".encode("cp1252")})
+
+
+def test_a_table(minddata, table, tmp_path):
+    status, _, err = minddata("run", *TABLE, "out", *SMALL)
+    assert (status, '--encoding "cp1252"' in err) == (1, True)
+    status, out, _ = minddata("run", *TABLE, "out", *SMALL, "--encoding", "cp1252", "--column", "age")
+    assert (status, out.splitlines()[1]) == (0, "With the column age.")
+    assert [stacked(tmp_path / "out", name).tolist() for name in ("label", "age")] == [[1, 0, 1], [1, 2, 3]]
+    report = json.loads(minddata("check", *TABLE, "--encoding", "cp1252", "--json").out)
+    assert (report["classes"], report["unlisted"]) == ({"NA": 1, "é": 2}, ["dogs/0003.png"])
+    assert minddata("stats", *TABLE, "--encoding", "cp1252").out.startswith("3 images measured")
+    assert minddata("preview", *TABLE, "--encoding", "cp1252", "--rows", 2, *SMALL).status == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        (["src", "--split", "val"], 1, "--split does not go with src, which is a folder"),
+        ([TINY / "data.yaml", "--encoding", "gbk"], 1, "which is a YOLO set"),
+        ([TINY / "train.csv"], 1, "Name yours with --image-column and --label-column"),
+        ([TINY / "train.csv", "--image-column", "file"], 1, "Name their folder with --images"),
+        (["src", "--masks", "src", "--colors", "5"], 2, "each colour once"),
+        (["src", "--update", "--overwrite"], 2, "keeps nothing"),
+        (["missing.csv"], 1, "no such file"),
+    ],
+)
+def test_mistakes_name_the_flag(minddata, tmp_path, arguments, status, cause):
+    result = minddata("run", *arguments, "out")
+    assert (result.status, cause in " ".join(result.err.replace("│", " ").split())) == (status, True)
+    assert not (tmp_path / "out").exists()
+
+
+def test_painted_masks_with_a_suffix(minddata, tmp_path):
+    painted = np.uint8([[[0, 0, 0], [255, 0, 0]]])
+    write(tmp_path, {"seg/a.png": pixels(0, 1, 2), "seg/a_m.png": painted})
+    arguments = "run", "seg", "out", "--masks", "seg", "--mask-suffix", "_m", "--op", "HorizontalFlip"
+    assert '--colors "{(0, 0, 0): 0, ...}"' in minddata(*arguments).err
+    assert minddata(*arguments, "--colors", "[(0,0,0), (255,0,0)]").status == 0
+    assert stacked(tmp_path / "out", "mask").tolist() == [[[1, 0]]]
+
+
+def test_yolo_and_coco_files_of_one_set_give_the_same_boxes(minddata, tmp_path):
+    assert minddata("run", TINY, "yolo", "--split", "train", "--preset", "letterbox-640").status == 0
+    coco = TINY / "instances.json", "--images", TINY / "images/train"
+    assert minddata("run", *coco, "coco", "--preset", "letterbox-640").status == 0
+    assert md.PreparedDataset("coco").get_col_names() == ["image", "boxes", "labels", "iscrowd", "image_id", "path"]
+    boxes = [np.sort(stacked(tmp_path / name, "boxes"), 0) for name in ("yolo", "coco")]
+    np.testing.assert_allclose(*boxes, atol=0.5)
+
+
+def test_an_update(minddata, tmp_path):
+    minddata("run", "src", "out", *SMALL)
+    write(tmp_path / "src", {"ants/1.png": pixels(9)})
+    assert "use --update" in minddata("run", "src", "out", *SMALL).err
+    status, out, _ = minddata("run", "src", "out", *SMALL, "--update")
+    assert (status, out.splitlines()[0]) == (0, "Going on: 4 of 5 are done already.")
+    assert prepared("out")["ants/1.png"]["label"][1] == 2
+    assert minddata("verify", "out").status == 0
+
+
+def test_check_audits_boxes(minddata, tmp_path):
+    path = yolo_set(tmp_path / "set", 9)
+    lines = {
+        1: "0 0.9 0.5 0.5 0.5",
+        2: "1 0.5 0.5 0 0.5\n1 1.5 0.5 0.5 0.5",
+        4: "7 0.5 0.5 0.1 0.1",
+        5: "0 0.5",
+        "x": "",
+    }
+    write(path.parent, {f"labels/{name}.txt": text.encode() for name, text in lines.items()})
+    (path.parent / "labels/3.txt").unlink()
+    status, out, _ = minddata("check", path, "--json")
+    report = json.loads(out)
+    assert (status, report["classes"]) == (3, {"cat": 3, "dog": 3})
+    assert [tuple(fault.values()) for fault in report["label_faults"]] == [
+        ("images/1.png", "the box (7.8, 2) to (13.8, 6) reaches outside the image of 12 x 8"),
+        ("images/2.png", "the box (6, 2) to (6, 6) has no area"),
+        ("images/2.png", "the box (15, 2) to (21, 6) lies outside the image of 12 x 8"),
+    ]
+    assert [(bad["path"], bad["cause"][:29]) for bad in report["bad"]] == [
+        ("images/4.png", "labels/4.txt: line 1: class 7"),
+        ("images/5.png", "labels/5.txt: line 1: after t"),
+        ("labels/x.txt", "this label file has no image "),
+    ]
+    assert report["without_objects"] == [f"images/{number}.png" for number in (0, 3, 6)]
+    assert report["without_label_file"] == ["images/3.png"]
+    assert minddata("check", path).out.endswith("10 images checked: 7 good, 3 bad, 3 faults in labels.\n")
+
+
+def test_check_audits_coco(minddata, tmp_path):
+    listed = [{"id": n, "file_name": f"cats/000{n}.png", "height": 6, "width": 8 + n} for n in range(3)]
+    boxes = [{"image_id": n % 2, "bbox": [1, 1, 2, 2], "category_id": n + 1} for n in range(3)]
+    document = {"images": listed, "annotations": boxes, "categories": [{"id": 1, "name": "cat"}]}
+    write(tmp_path, {"src/a.json": json.dumps(document).encode()})
+    report = json.loads(minddata("check", "src/a.json", "--json").out)
+    assert report["label_faults"] == [{"path": "cats/0000.png", "cause": "class 3 has no name"}]
+    wrong_size, missing = (bad["cause"] for bad in report["bad"])
+    assert (wrong_size.endswith("it says 9 x 6, but the image is 8 x 6"), "no such file" in missing) == (True, True)
+
+
+def test_check_audits_masks(minddata, tmp_path):
+    images, masks = masked_set(tmp_path / "set")
+    write(masks, {"0.png": np.full((6, 8), 9, np.uint8), "1.png": np.zeros((3, 3), np.uint8)})
+    (masks / "2.png").rename(masks / "x.png")
+    report = json.loads(minddata("check", images, "--masks", masks, "--json").out)
+    assert report["classes"] == {"0": 2, "1": 2, "2": 2, "3": 2, "9": 1}
+    assert [(bad["path"], bad["cause"][:34]) for bad in report["bad"]] == [
+        ("1.png", "../masks/1.png: this mask is 3 x 3"),
+        ("2.png", "it has no mask of its name"),
+        ("../masks/x.png", "this mask has no image of its name"),
+    ]
+
+
+def test_copies_across_the_splits_of_a_yolo_set_and_in_an_archive(minddata, tmp_path):
+    shutil.copytree(TINY, "set")
+    Path("set/images/val").mkdir()
+    Image.open("set/images/train/cat.jpg").resize((150, 100)).save("set/images/val/other.jpg", quality=60)
+    Path("set/data.yaml").write_text("train: images/train\nval: images/val\nnc: 4\n")
+    archive = shutil.make_archive("val", "zip", "set/images/val")
+    for against, path in ("val", "set/images/val/other.jpg"), (archive, f"{archive}/other.jpg"):
+        (group,) = json.loads(minddata("check", "set/data.yaml", "--against", against, "--json").out)["near_duplicates"]
+        assert group == {"paths": ["images/train/cat.jpg", path], "across_sets": True}
