@@ -2,7 +2,6 @@
 
 import os
 import unicodedata
-from collections import defaultdict
 
 from minddata.datasets.listing.files import IMAGE_EXTENSIONS
 from minddata.formats.remote import RemoteFolder
@@ -14,7 +13,7 @@ class ImageFinder:
 
     def __init__(self, root: Folder) -> None:
         self._root = root
-        self._folders: dict[str, dict[str, list[str]]] = {}
+        self._folders: dict[str, dict[str, tuple[str, ...]]] = {}
 
     def candidates(self, cell: str) -> list[str]:
         folder, slash, name = cell.replace("\\", "/").rpartition("/")
@@ -22,11 +21,11 @@ class ImageFinder:
         if not self._root.is_local and _stem(name) != name:  # Not every server lists its files.
             return [folder + name]
         if folder not in self._folders:
-            by_key = self._folders[folder] = defaultdict[str, list[str]](list)
+            by_key = self._folders[folder] = {}  # Of tuples, which the garbage collector soon stops looking at.
             for own in sorted(self._names(folder)):
                 for key in {_key(own), _key(_stem(own))}:
-                    by_key[key].append(own)
-        alike = self._folders[folder].get(_key(name), [])
+                    by_key[key] = *by_key.get(key, ()), own
+        alike = self._folders[folder].get(_key(name), ())
         found = [own for own in alike if own == name] or [own for own in alike if _stem(own) == name] or alike
         return [folder + own for own in found]
 
