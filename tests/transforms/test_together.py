@@ -6,10 +6,11 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
-from minddata import ImageFolderDataset
+from minddata import ImageFolderDataset, NumpySlicesDataset
 from minddata import transforms as t
 from minddata.core import config
 from minddata.core.errors import DataError
+from minddata.core.ops import fingerprint
 from minddata.core.spec import TensorSpec
 from tests.transforms.colour_images import SAMPLES, noise
 
@@ -99,7 +100,7 @@ def test_one_op_keeps_boxes_tight_and_points_exact(op):
     mask = np.zeros((60, 64), np.uint8)
     mask[8:40, 9:42] = 1
     grid = np.dstack([columns, rows])[5:-5:3, 5:-5:3].reshape(-1, 2)
-    together = t.Together([op], ["image", "mask", "boxes", "keypoints"], box_format="xyxy")
+    together = t.Together([op], ["image", "mask", "boxes", "keypoints"], box_format="xyxy", flip_pairs=[])
     for image in (smooth, Image.fromarray(smooth)):
         image, moved_mask, boxes, points = together(image, mask, [[9, 8, 42, 40]], grid)
         assert_allclose(boxes[0], frame(moved_mask), atol=1.7)
@@ -305,22 +306,65 @@ def test_wrong_roles(roles, words):
 def test_inputs_that_do_not_belong_together(changes, words):
     inputs = {**dict(enumerate([noise(), noise(), [[1, 1, 2, 2]], [1], [[1, 1]]])), **changes}
     with pytest.raises(DataError, match=words):
-        t.Together([t.VerticalFlip()], ROLES, box_format="xyxy", mask_fill=255)(*inputs.values())
+        t.Together([t.VerticalFlip()], ROLES, box_format="xyxy", mask_fill=255, flip_pairs=[])(*inputs.values())
 
 
 def test_cocos_rows_of_joints_all_move():
     image, joints = np.zeros((40, 60)), [[10, 20, 2, 25, 12, 2], [40, 5, 1, 50, 6, 2]]
-    _, flipped = t.Together([t.HorizontalFlip()], ["image", "keypoints"])(image, joints)
+    _, flipped = t.Together([t.HorizontalFlip()], ["image", "keypoints"], flip_pairs=[])(image, joints)
     assert flipped.tolist() == [[50, 20, 2, 35, 12, 2], [20, 5, 1, 10, 6, 2]]
     crop = t.Together([t.Crop((0, 15), (40, 15))], ["image", "boxes", "keypoints"], box_format="xyxy")
     assert crop(image, [[5, 5, 30, 30], [35, 0, 55, 9]], joints)[2].tolist() == [[-5, 20, 0, 10, 12, 2]]
     assert crop(image, np.zeros((0, 4)), np.zeros((0, 6)))[2].shape == (0, 6)
 
 
-def test_a_row_that_is_not_cocos_stays_one_keypoint_with_a_warning():
-    with pytest.warns(UserWarning, match=r"reshape to \(n, k, 3\)"):
-        _, moved = t.Together([t.HorizontalFlip()], ["image", "keypoints"])(np.zeros((40, 60)), [[10, 20, 2, 7, 8, 9]])
-    assert moved.tolist() == [[50, 20, 2, 7, 8, 9]]
+@pytest.mark.parametrize("row", [[10, 20, 2, 7, 8, 9], [10, 20, 30, 7], [10, 20, 30, 7, 1, 2, 3, 4]])
+def test_a_flat_row_of_unclear_shape_is_refused(row):
+    op = t.Together([t.Crop((0, 5), 40)], ["image", "keypoints"])
+    with pytest.raises(DataError, match=rf"Reshape them to \(n, k, 2\).*\(n, 1, {len(row)}\)"):
+        op(np.zeros((40, 60)), [row])
+    assert op(np.zeros((40, 60)), [[row]])[1].tolist() == [[[5, *row[1:]]]]
+
+
+@pytest.mark.parametrize(
+    "op",
+    [
+        t.HorizontalFlip(),
+        t.RandomVerticalFlip(1e-9),
+        t.RandomApply([t.HorizontalFlip()], 1e-9),
+        t.Perspective([(0, 0), (9, 0), (9, 9), (0, 9)], [(9, 0), (0, 0), (0, 9), (9, 9)]),
+    ],
+)
+def test_a_mirror_of_keypoints_needs_their_pairs(op):
+    image, points, roles = np.zeros((10, 10), np.uint8), [[2, 3, 1], [4, 5, 2]], ["image", "keypoints"]
+    with pytest.raises(DataError, match=r"flip_pairs=\[\] if no point has a twin"):
+        t.Together([op], roles)(image, points)
+    assert t.Together([op], roles, flip_pairs=[])(image, points)[1][:, 2].tolist() == [1, 2]
+    assert len(t.Together([op], roles)(image, points[:1])[1]) == 1  # A lone point has no twin.
+
+
+def test_a_mirror_without_pairs_is_refused_before_any_row_where_the_shape_is_known():
+    data = NumpySlicesDataset((np.zeros((2, 8, 8)), np.ones((2, 1, 17, 3))), ["image", "keypoints"])
+    with pytest.raises(ValueError, match="flip_pairs"):
+        data.map(t.Together([t.RandomHorizontalFlip()], ["image", "keypoints"]), ["image", "keypoints"])
+
+
+def test_a_box_is_framed_once_unless_told_otherwise():
+    def moved(**options):
+        op = t.Together([t.Rotate(30), t.Rotate(-30)], ["image", "boxes"], box_format="xyxy", **options)
+        return op(np.zeros((100, 100)), [[40, 40, 60, 60]])[1]
+
+    assert_allclose(moved(), [[40, 40, 60, 60]], atol=1e-3)
+    grown = 10 * (np.cos(np.pi / 6) + np.sin(np.pi / 6)) ** 2
+    assert_allclose(moved(frame_once=False), [[50 - grown, 50 - grown, 50 + grown, 50 + grown]], atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("options", "shown"),
+    [({}, ""), ({"frame_once": False, "flip_pairs": []}, ""), ({"frame_once": True}, ", frame_once=True")],
+)
+def test_the_text_that_saved_states_hash(options, shown):
+    assert fingerprint(t.Together([], ["image"], **options)) == f"Together([], ['image']{shown})"
 
 
 @pytest.mark.parametrize(

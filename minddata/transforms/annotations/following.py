@@ -12,7 +12,7 @@ from minddata.core.tensor import mark, without_pil_mark
 from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.transforms.annotations.boxes import from_corners, to_corners
-from minddata.transforms.annotations.objects import IDENTITY, Objects, swapped, unflattened
+from minddata.transforms.annotations.objects import IDENTITY, Objects, check_can_mirror, swapped, unflattened
 from minddata.transforms.enums import Border
 from minddata.transforms.values.decode import Decode
 
@@ -97,7 +97,8 @@ class Followed(Sample):
             if len(rows[index]) != len(corners):
                 raise ValueError(f"there are {len(corners)} boxes, but {len(rows[index])} rows of {owner.roles[index]}")
         keypoints = [rows[index] for index in self._indices("keypoints")]
-        objects = Objects(corners, keypoints, frame_once=owner.frame_once, min_visibility=owner.min_visibility)
+        frame_once = owner.frame_once is not False
+        objects = Objects(corners, keypoints, frame_once=frame_once, min_visibility=owner.min_visibility)
         objects.move(IDENTITY, size)
         return objects
 
@@ -123,7 +124,9 @@ class Followed(Sample):
         for index in self._indices("boxes"):
             rows[index][:, :4] = from_corners(corners, owner.box_format or "xyxy", size)
         for index in self._indices("keypoints"):
-            points = swapped(rows[index], owner.flip_pairs, is_mirrored=objects.is_mirrored)
+            if rows[index].size and (objects.is_mirrored or owner._may_flip):
+                check_can_mirror(rows[index].shape[-2], owner.flip_pairs)
+            points = swapped(rows[index], owner.flip_pairs or (), is_mirrored=objects.is_mirrored)
             rows[index] = points.reshape(len(points), *(self._specs[index].shape or ())[1:])
         for index, x in self._specs.items():
             track = self._tracks[index]

@@ -1,6 +1,5 @@
 """One sample's boxes and keypoints as they move."""
 
-import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -73,16 +72,24 @@ def may_be_flat(shape: Shape) -> bool:
 
 
 def unflattened(points: Array) -> Array:
-    if not may_be_flat(points.shape):
-        return points
-    if np.isin(points[:, 2::3], COCO_VISIBILITIES).all():
-        return points.reshape(len(points), points.shape[1] // 3, 3)
-    warnings.warn(
-        f"Together: taking each row of {points.shape[1]} values as one keypoint, since not every third value is one of "
-        "COCO's visibilities. If a row holds several, reshape to (n, k, 3) or (n, k, 2).",
-        stacklevel=1,
-    )
+    """COCO's flat rows as (n, k, 3). Any other row that could hold several keypoints is refused."""
+    width = points.shape[-1]
+    if may_be_flat(points.shape) and np.isin(points[:, 2::3], COCO_VISIBILITIES).all():
+        return points.reshape(len(points), width // 3, 3)
+    if points.ndim == 2 and len(points) and width > 3 and (width % 2 == 0 or width % 3 == 0):
+        raise ValueError(
+            f"a row of {width} values may be one keypoint or several. Reshape them to (n, k, 2) or (n, k, 3), or to "
+            f"(n, 1, {width}) if each row is one point with further values"
+        )
     return points
+
+
+def check_can_mirror(joints: int, pairs: Sequence[Sequence[int]] | None) -> None:
+    if pairs is None and joints > 1:
+        raise ValueError(
+            "a mirror image turns a left keypoint into a right one, and it is not known which those are. Name the "
+            "pairs to swap, as in flip_pairs=[(1, 2), (3, 4)], or pass flip_pairs=[] if no point has a twin"
+        )
 
 
 def swapped(points: Array, pairs: Sequence[Sequence[int]], *, is_mirrored: bool) -> Array:

@@ -1,12 +1,13 @@
 """Masks, boxes and keypoints that follow their image."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any, get_args
 
 import numpy as np
 
-from minddata.core.arguments import Probability, integer, number, one_of, optional, sequence
+from minddata.core.arguments import Probability, boolean, integer, number, one_of, optional, sequence
 from minddata.core.composite import Composite, Ops, infer_all
 from minddata.core.errors import DataError, as_data_error
 from minddata.core.ops import Sample, range_after
@@ -17,10 +18,13 @@ from minddata.core.types import Values
 from minddata.core.value_range import ValueRange
 from minddata.transforms.annotations.boxes import BoxFormat
 from minddata.transforms.annotations.following import Followed, Role, check_declared
-from minddata.transforms.annotations.objects import may_be_flat
+from minddata.transforms.annotations.objects import check_can_mirror, may_be_flat
 from minddata.transforms.control.outcomes import Nesting
+from minddata.transforms.geometry.flip import HorizontalFlip, RandomHorizontalFlip, RandomVerticalFlip, VerticalFlip
 from minddata.transforms.values.decode import Decode
 from minddata.transforms.values.fill import stored_value
+
+FLIPS = HorizontalFlip, VerticalFlip, RandomHorizontalFlip, RandomVerticalFlip
 
 
 def _pairs(value: Any) -> tuple[tuple[int, int], ...]:
@@ -36,7 +40,8 @@ class Together(Nesting):
     Boxes are clipped, and dropped with their labels when nothing is left. `box_format` says how they are written.
     Masks take the nearest pixel, and `mask_fill` where the image is filled. Colour ops touch only the image.
     A box also goes with less than `min_visibility` of its area, a side under `min_size`, or its instance's last pixel.
-    A mirror image swaps the keypoints in `flip_pairs`. With `frame_once` a box does not grow with each warp.
+    A mirror image needs `flip_pairs`, the keypoints to swap: `[]` says that none has a twin.
+    A box is framed once, after the last op. With `frame_once=False` it is framed after each warp, and grows.
 
     >>> from minddata.transforms import Crop
     >>> op = Together([Crop((0, 2), (2, 2))], ["image", "boxes", "labels"], box_format="xyxy")
@@ -54,8 +59,9 @@ class Together(Nesting):
     mask_fill: int = 0
     min_visibility: Probability = 0.0
     min_size: Annotated[float, number(0)] = 0.0
-    flip_pairs: Annotated[Sequence[Sequence[int]], _pairs] = ()
-    frame_once: bool = False
+    flip_pairs: Annotated[Sequence[Sequence[int]] | None, optional(_pairs)] = None
+    frame_once: Annotated[bool | None, optional(boolean)] = None
+    """None acts as True. They are two values because saved states hash a True that was written out, but no default."""
 
     def _check(self) -> None:
         if "image" not in self.roles:
@@ -70,6 +76,19 @@ class Together(Nesting):
             for part in op._walk():
                 if not isinstance(part, Composite):
                     check_declared(part)
+
+    def __repr__(self) -> str:
+        return super()._fingerprint()
+
+    def _fingerprint(self) -> str:
+        """Saved states hash this text, and it has never shown `flip_pairs=[]` or `frame_once=False`."""
+        hidden = {name: None for name in ("flip_pairs", "frame_once") if not getattr(self, name)}
+        return repr(self._of(**self._fields() | hidden))
+
+    @functools.cached_property
+    def _may_flip(self) -> bool:
+        """A flip without pairs is refused whatever is drawn, or skipping bad samples would drop the flipped rows."""
+        return any(isinstance(op, FLIPS) and getattr(op, "prob", 1) for op in self._walk())
 
     def one_to_one(self) -> bool:
         return len(self.roles) == 1
@@ -117,6 +136,8 @@ class Together(Nesting):
         shape = (0, least) if shape == (0,) else shape  # What an empty list comes to.
         if len(shape) not in ranks or (shape[-1] is not None and shape[-1] < least) or x.dtype.kind not in "iuf":
             raise ValueError(f"{role} must be numbers in rows of {least} or more, but are {x}")
+        if role == "keypoints" and self._may_flip and len(shape) == 3:
+            check_can_mirror(shape[1] or 0, self.flip_pairs)
         rank = 3 if role == "keypoints" and may_be_flat(shape) else len(shape)
         shape = (None, *shape[1:]) if self._is_per_box(role, rank) else shape
         return TensorSpec(np.float64 if x.dtype == np.float64 else np.float32, shape, name=x.name)

@@ -72,7 +72,7 @@ def test_coco_keypoints_go_straight_into_together(tmp_path):
     document["annotations"][1]["keypoints"] = [10, 5, 2, 20, 12, 1]
     data = md.CocoDataset(*files.coco(tmp_path, document), "Keypoint", shuffle=False, decode=True)
     columns = ["image", "keypoints"]
-    flipped = data.map(vision.Together([vision.HorizontalFlip()], columns), columns)
+    flipped = data.map(vision.Together([vision.HorizontalFlip()], columns, flip_pairs=[]), columns)
     assert column(flipped, "keypoints")[0] == [[14, 5, 2, 4, 12, 1]]
 
 
