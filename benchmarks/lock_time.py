@@ -69,17 +69,11 @@ def under_the_lock(data, kernels: list) -> float:
     return seconds - sum(laps) - (time.process_time() - start - sum(empty_laps))
 
 
-def releases_the_lock(kernel) -> bool:
-    if hasattr(kernel, "keeps_lock"):
-        return not kernel.keeps_lock
-    return kernel._dispatcher.targetoptions["nogil"]  # In the first release.
-
-
 def serve(folder: str) -> None:
     """One round for each line of input."""
     whole_pass(data := train_job(folder))
     kernels = [found for found in gc.get_objects() if type(found).__name__ == "Kernel"]
-    without_the_lock = [(kernel, "_call") for kernel in kernels if releases_the_lock(kernel)]
+    without_the_lock = [(kernel, "_call") for kernel in kernels if not kernel.keeps_lock]
     for _ in sys.stdin:
         print(under_the_lock(data, without_the_lock) / IMAGES / EPOCHS * 1e6, flush=True)
 

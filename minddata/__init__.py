@@ -42,7 +42,7 @@ from minddata.recipes import Recipe
 if TYPE_CHECKING:
     from minddata.jobs import preprocess
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BatchInfo",

@@ -7,13 +7,11 @@ import functools
 import hashlib
 import json
 import operator
-import pickle
 import platform
 import sys
 import tempfile
 import warnings
 import zipfile
-from dataclasses import fields
 from pathlib import Path
 
 import cv2
@@ -207,18 +205,10 @@ def state_after_one_row(data):
     return {"state": rows.state_dict(), "rows_to_come": shapes(rows)}
 
 
-def run_job(out, part=None):
+def run_job(out, part=None, update=False):
     """Its callable has no bytecode, which differs from one Python to the next."""
     ops = [DRAFT, T.RandomResizedCrop(4), T.Pad(1, padding_mode="edge"), functools.partial(operator.mul, 2)]
-    return md.preprocess(PHOTOS, out, ops, shard_size=2, seed=SEED, part=part)
-
-
-def pickled_ops():
-    used = [T.Compose([DRAFT, T.Resize(4)]), T.RandomCropWithBBox(4), md.Recipe.preset("imagenet-train")]
-    for op in used[::2]:  # Calling an op leaves in it what it has worked out.
-        op((PHOTOS / "a" / "0.jpg").read_bytes())
-    used[1](np.zeros((5, 5)), [[0, 0, 2, 2]])
-    return [*ON_AN_IMAGE, *ON_BOXES, *ON_A_BATCH, *TRAIN, *used, T.Compose([abs]), T.AdjustHue(0.1), T.Decode()]
+    return md.preprocess(PHOTOS, out, ops, shard_size=2, seed=SEED, part=part, update=update)
 
 
 def write_json(folder, name, by_key):
@@ -227,8 +217,6 @@ def write_json(folder, name, by_key):
 
 
 def _store(folder):
-    from minddata.core.transform import registry
-    from minddata.jobs.code import code_checksum
     from tests.pipelines import encoded, picture
 
     rng = np.random.default_rng(0)
@@ -244,11 +232,6 @@ def _store(folder):
         write("states.json", {k: state_after_one_row(data) for k, data in resumable_pipelines(Path(root)).items()})
     run_job(folder / "unfinished-job", (0, 2))
     run_job(folder / "finished-job")
-    (folder / "ops.pickle").write_bytes(pickle.dumps(pickled_ops()))
-    ours = sorted((name, op) for name, op in registry.items() if name in T.__all__ or op is md.Recipe)
-    write("fields.json", {name: [field.name for field in fields(op)] for name, op in ours})
-    named = {name: getattr(module, name) for module in (md, md.config, md.vision) for name in module.__all__}
-    write("code.json", {k: code_checksum([T.Compose([functools.partial(id, v)])]) for k, v in named.items()})
 
 
 if __name__ == "__main__":

@@ -14,10 +14,7 @@ from minddata.codecs import quiet_codecs
 from minddata.core.config import Optimize
 from minddata.formats.layouts import FORMATS, FormatName
 from minddata.formats.layouts.mirrored import JPEG_QUALITY
-from minddata.formats.locations import open_folder
-from minddata.formats.manifest import read_manifest_if_sound
 from minddata.jobs.api import MAX_SEED, MAX_WORKERS, SHARD_SIZE, make_job
-from minddata.recipes import Recipe
 
 
 def _option(help: str, panel: str, *names: str, **settings: Any) -> Any:
@@ -65,7 +62,7 @@ def run(
         cause = f'the default preset gives floats, which {format} cannot hold. Pass --op, as in --op "Resize(256)"'
         raise typer.BadParameter(cause, param_hint="--format")
     share = _parsed_part(part)
-    recipe = _recipe_for(out, pipeline, overwrite)
+    recipe = build_recipe(**pipeline)
     with quiet_codecs(), JobDisplay(profile) as display:
         display.job = job = make_job(
             src,
@@ -89,21 +86,6 @@ def run(
     display.report(summary)
     if summary.skipped:
         raise typer.Exit(EXIT_SKIPPED)
-
-
-def _recipe_for(out: str, pipeline: Given, overwrite: bool) -> Recipe:
-    """Earlier releases left a model's mask out, and their folders go on as they began."""
-    recipe = build_recipe(**pipeline)
-    if pipeline.get("model") and len(recipe.outputs or ()) > 1 and not overwrite:
-        without_mask = build_recipe(**pipeline, mask=False)
-        if _has_job_of(out, without_mask):
-            return without_mask
-    return recipe
-
-
-def _has_job_of(out: str, recipe: Recipe) -> bool:
-    manifest = read_manifest_if_sound(open_folder(out))
-    return manifest is not None and manifest.ops == list(map(repr, recipe.ops))
 
 
 def _parsed_part(text: str | None) -> tuple[int, int] | None:

@@ -11,15 +11,15 @@ from minddata.formats.schema import PLAIN, Schema
 from minddata.formats.staging import StoredFile, checksum
 from minddata.formats.storage import Folder
 
-VERSIONS = 1, 2
-"""The second adds further columns and updates. Each file has the lowest that can hold it."""
+VERSION = 2
+VERSIONS = 1, VERSION
+"""Those that open. Version 1 has no further columns and no updates."""
 MANIFEST = "manifest.json"
 SKIPPED = "skipped.jsonl"
 WRITTEN_BY = "minddata"
 DAMAGE_NOTE = b'{"version": 1}\n'
 
 OUR_MARK = re.compile(rb'"written_by":\s*"%b",\s*"version":\s*(\d{1,9})' % WRITTEN_BY.encode())
-_VERSION_2_FIELDS = "schema", "revision", "numbers", "retired"
 _MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError)
 
 
@@ -53,13 +53,11 @@ class Manifest:
     """The shards that an unfinished update replaces."""
 
     def to_bytes(self) -> bytes:
-        common = {name: value for name, value in vars(self).items() if name not in _VERSION_2_FIELDS}
         is_dense = list(self.classes.values()) == list(range(len(self.classes)))
-        common |= {"image": _spec_data(self.image), "classes": list(self.classes) if is_dense else self.classes}
-        if is_dense and self.schema.is_plain() and not self.revision:
-            return _sealed({"written_by": WRITTEN_BY, "version": 1, **common}, indent=2)
-        shards = {"revision": self.revision, "numbers": list(self.numbers), "retired": list(self.retired)}
-        return _sealed({"written_by": WRITTEN_BY, "version": 2, **common, **self.schema.to_data(), **shards}, indent=2)
+        data = {"written_by": WRITTEN_BY, "version": VERSION, **vars(self), **self.schema.to_data()}
+        del data["schema"]
+        data |= {"image": _spec_data(self.image), "classes": list(self.classes) if is_dense else self.classes}
+        return _sealed(data | {"numbers": list(self.numbers), "retired": list(self.retired)}, indent=2)
 
 
 class DamagedManifestError(ValueError):
@@ -75,7 +73,7 @@ def read_manifest(folder: Folder) -> Manifest | None:
     if content is None or not (found := OUR_MARK.search(content)):
         return None
     if (version := int(found[1])) not in VERSIONS:
-        cause = f"its version is {version}, but this minddata reads up to version {max(VERSIONS)}. Upgrade minddata."
+        cause = f"its version is {version}, but this minddata reads up to version {VERSION}. Upgrade minddata."
         raise ValueError(f"{folder.path(MANIFEST)}: {cause}")
     try:
         data = _unsealed(content)
@@ -89,14 +87,6 @@ def read_manifest(folder: Folder) -> Manifest | None:
     except _MALFORMED:
         cause = "damaged or edited. Run the same job again to restore it, or use another folder."
         raise DamagedManifestError(f"{folder.path(MANIFEST)}: {cause}") from None
-
-
-def read_manifest_if_sound(folder: Folder) -> Manifest | None:
-    """For a look ahead of the job, which restores a damaged one or says why it cannot."""
-    try:
-        return read_manifest(folder)
-    except DamagedManifestError:
-        return None
 
 
 def require_manifest(folder: Folder) -> Manifest:
@@ -135,10 +125,7 @@ class Record:
 
     def to_bytes(self) -> bytes:
         lists = {key: [entry._asdict() for entry in getattr(self, key)] for key in ("skipped", "files")}
-        data = {"version": 2 if self.cells else 1, **vars(self), "image": _spec_data(self.image), **lists}
-        if not self.cells:
-            del data["cells"]
-        return _sealed(data)
+        return _sealed({"version": VERSION, **vars(self), "image": _spec_data(self.image), **lists})
 
 
 def record_name(shard: int) -> str:

@@ -62,8 +62,5 @@ class Schema(NamedTuple):
     def taken_from(cls, data: dict[str, Any]) -> "Schema":
         return cls(data.pop("columns"), data.pop("box_format"), tuple(map(tuple, data.pop("flip_pairs"))))
 
-    def is_plain(self) -> bool:
-        return list(self.roles.items()) == list(PLAIN.roles.items())
-
 
 PLAIN = Schema({"image": "image", "label": CLASS})

@@ -10,7 +10,6 @@ from minddata.core.config import Optimize
 from minddata.formats.layouts import FORMATS, FormatName
 from minddata.formats.layouts.mirrored import JPEG_QUALITY
 from minddata.formats.locations import open_folder
-from minddata.formats.manifest import read_manifest_if_sound
 from minddata.formats.storage import Location
 from minddata.jobs.finish import Summary
 from minddata.jobs.inputs.opening import AnySource
@@ -114,8 +113,7 @@ def make_job(
 
     folder = open_folder(out)
     inputs = list_apart(src, source_options or {}, folder, seed, mirrors_source=FORMATS[format].mirrors_source)
-    old = read_manifest_if_sound(folder)
-    plan = Plan(inputs, recipe, format, quality, shard_size, seed, old.code if old else None)
+    plan = Plan(inputs, recipe, format, quality, shard_size, seed)
     check_apart(inputs, folder, plan.names(plan.division, plan.manifest.numbers))
     return Job(plan, folder, workers, mode, on_error == "skip", overwrite, update, part, ray)
 

@@ -12,7 +12,6 @@ import site
 import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
-from dataclasses import Field
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -21,7 +20,6 @@ import xxhash
 
 from minddata.core.composite import Function
 from minddata.core.ops import fields_of, parts
-from minddata.core.released import LATER_FIELDS, LATER_NOTES, MODULES
 from minddata.core.transform import Transform
 from minddata.core.users_ops import is_ours
 
@@ -29,19 +27,14 @@ _INSTALLED = (*(sysconfig.get_path(name) for name in ("stdlib", "purelib", "plat
 _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes, bytearray, range, slice)
 
 
-def code_checksum(ops: Sequence[Transform], stored: str | None = None) -> str | None:
-    """None if every op is minddata's own. A `stored` one is kept if the first release made it of this same code.
-
-    That release followed a class's annotations, which from Python 3.14 on lead to its line number.
-    """
+def code_checksum(ops: Sequence[Transform]) -> str | None:
+    """None if every op is minddata's own. Checksums can be compared only within one release of minddata."""
     if all(is_ours(type(part)) and not isinstance(part, Function) for part in parts(ops)):
         return None
-    if stored and stored == _checksum(list(ops), {}, with_annotations=True):
-        return stored
-    return _checksum(list(ops), {}, with_annotations=False)
+    return _checksum(list(ops), {})
 
 
-def _checksum(root: Any, seen: dict[int, tuple[int, Any]], with_annotations: bool) -> str:
+def _checksum(root: Any, seen: dict[int, tuple[int, Any]]) -> str:
     """`seen` numbers the objects by their id, and keeps them alive so that no id is used again."""
     digest, pending = xxhash.xxh3_64(), [root]
     while pending:
@@ -54,34 +47,33 @@ def _checksum(root: Any, seen: dict[int, tuple[int, Any]], with_annotations: boo
             digest.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
             pending += value.dtype.str, value.shape
         elif isinstance(value, set | frozenset):  # Their order differs from one process to the next.
-            pending.append(sorted(_checksum(item, dict(seen), with_annotations) for item in value))
+            pending.append(sorted(_checksum(item, dict(seen)) for item in value))
         else:
             if not isinstance(value, tuple):
                 seen[id(value)] = len(seen), value
-            contents = list(_contents(value, with_annotations))
+            contents = list(_contents(value))
             digest.update(b"%d parts\0" % len(contents))
             pending += contents
     return digest.hexdigest()
 
 
-def _contents(value: Any, with_annotations: bool) -> Iterator[Any]:
+def _contents(value: Any) -> Iterator[Any]:
     if type(value) in (list, tuple):
         yield from value
-    elif type(value) is dict:  # Annotations also lead to the class's own dict.
-        yield from (item for item in value.items() if not _is_later_note(*item))
+    elif type(value) is dict:
+        yield from value.items()
     elif isinstance(value, CodeType):
         yield from (value.co_code, value.co_consts, value.co_names)
     elif isinstance(value, ModuleType):
         yield from (value.__name__, _version(value.__name__))
     elif isinstance(value, FunctionType | type) and _is_library(value.__module__):
-        yield from (_home(value), value.__qualname__, _version(value.__module__))
+        yield from (value.__module__, value.__qualname__, _version(value.__module__))
         yield from _closure(value)  # A library's wrapper may hold the user's function.
     elif isinstance(value, FunctionType):
         yield from (value.__code__, value.__defaults__, value.__kwdefaults__, *_closure(value), *_globals(value))
     elif isinstance(value, type):
         yield from (value.__qualname__, value.__bases__)
-        behaviour = (item for item in sorted(vars(value).items()) if _is_behaviour(*item))
-        yield from ((name, part) for name, part in behaviour if with_annotations or name != "__annotate_func__")
+        yield from (item for item in sorted(vars(value).items()) if _is_behaviour(*item))
     else:
         yield from _state(value)
 
@@ -93,8 +85,7 @@ def _state(value: Any) -> Iterator[Any]:
     elif isinstance(value, property | functools.cached_property):
         yield value.fget if isinstance(value, property) else value.func
     elif isinstance(value, Transform):
-        later = LATER_FIELDS.get(type(value).__name__, ()) if is_ours(type(value)) else ()
-        yield {k: v for k, v in fields_of(value).items() if k not in later or v != getattr(type(value), k)}
+        yield fields_of(value)
     elif isinstance(value, classmethod) or (callable(value) and hasattr(value, "__wrapped__")):
         yield value.__wrapped__
     else:
@@ -152,13 +143,8 @@ def _imports(code: CodeType, scope: dict[str, Any]) -> Iterator[ModuleType]:
 
 
 def _is_behaviour(name: str, part: Any) -> bool:
-    """Leaves out the notes that Python keeps on a class."""
-    return not _is_later_note(name, part) and (isinstance(part, FunctionType) or not name.startswith(("__", "_abc_")))
-
-
-def _is_later_note(name: Any, part: Any) -> bool:
-    """The value tells our note from something of the user's with the same name."""
-    return name in LATER_NOTES and (part is False or part is vars(Transform).get(name) or isinstance(part, Field))
+    """Leaves out the notes that Python keeps on a class. Its annotations would lead to its line number."""
+    return name != "__annotate_func__" and (isinstance(part, FunctionType) or not name.startswith(("__", "_abc_")))
 
 
 def _is_library(module: str | None) -> bool:
@@ -168,11 +154,5 @@ def _is_library(module: str | None) -> bool:
     return package != "__main__" and (getattr(sys.modules.get(package), "__file__", None) or "").startswith(_INSTALLED)
 
 
-def _home(value: Any) -> str:
-    """Ours are where the first release had them, so that moving a file strands no job."""
-    return MODULES.get(value.__qualname__.partition(".")[0], "minddata") if is_ours(value) else str(value.__module__)
-
-
 def _version(module: str) -> str:
-    package = module.partition(".")[0]
-    return "" if package == "minddata" else str(getattr(sys.modules.get(package), "__version__", ""))
+    return str(getattr(sys.modules.get(module.partition(".")[0]), "__version__", ""))

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from minddata.core import absent as _absent
 from minddata.core.composite import RandomTransform
 from minddata.core.image_op import ImageTransform
-from minddata.core.released import keep_pickles_working as _keep_pickles_working
 from minddata.core.transform import Transform
 from minddata.transforms.annotations.together import Together
 from minddata.transforms.annotations.with_bbox import (
@@ -16,7 +15,6 @@ from minddata.transforms.annotations.with_bbox import (
     RandomResizeWithBBox,
     RandomVerticalFlipWithBBox,
     ResizeWithBBox,
-    _ByArrayRules,
 )
 from minddata.transforms.augment.degrade import GaussianNoise, JpegCompression, MotionBlur, RandomGaussianBlur
 from minddata.transforms.augment.erase import CutOut, Erase, RandomErasing
@@ -50,7 +48,6 @@ from minddata.transforms.control.choices import (
 )
 from minddata.transforms.control.compose import Compose
 from minddata.transforms.control.conditions import And, HasAspect, HasChannels, HasDType, HasHeight, HasWidth, Not, Or
-from minddata.transforms.control.draft import DraftResize
 from minddata.transforms.control.flow import If, Repeat, Switch, While
 from minddata.transforms.control.views import Views
 from minddata.transforms.enums import (
@@ -249,13 +246,10 @@ __all__ = [
     "make_padding",
 ]
 
-_INSIDE_PICKLED_OPS = DraftResize, _ByArrayRules
-_keep_pickles_working(__name__)
-
 if not TYPE_CHECKING:
 
     def __getattr__(name):
         return _absent.legacy_module(__name__, name)
 
 
-from minddata.transforms import transforms as transforms  # noqa: E402 (It reads `__all__`.)
+from minddata.transforms import transforms as transforms

@@ -220,15 +220,6 @@ def test_a_models_mask_is_written_too(minddata, detr, tmp_path):
     assert minddata("verify", "out").status == 0
 
 
-def test_a_folder_that_was_begun_without_the_mask_goes_on_so(minddata, detr, tmp_path):
-    md.preprocess("src", "out", md.Recipe.from_pretrained(detr, mask=False))
-    write(tmp_path / "src", images(5))
-    assert minddata("run", "src", "out", "--model", detr, "--update").status == 0
-    assert md.PreparedDataset("out").get_col_names() == ["image", "label", "path"]
-    assert minddata("run", "src", "out", "--model", detr, "--overwrite").status == 0
-    assert md.PreparedDataset("out").get_col_names() == ["image", "label", "mask", "path"]
-
-
 def test_a_model_with_a_mask_previews_beside_boxes(minddata, detr, tmp_path):
     assert minddata("preview", yolo_set(tmp_path / "set"), "--model", detr, "--out", "sheet.png").status == 0
     assert (tmp_path / "sheet.png").read_bytes().startswith(b"\x89PNG")

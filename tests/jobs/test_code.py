@@ -7,7 +7,6 @@ import pytest
 
 import minddata as md
 from minddata import transforms as T
-from minddata.jobs import code
 from minddata.jobs.code import code_checksum
 from tests.released import PHOTOS
 
@@ -115,20 +114,6 @@ class Annotated(md.Transform, register=False):
 
     def compute(self, x):
         return x[:2, :2] + self.amount
-
-
-def test_a_job_whose_checksum_followed_annotations_goes_on(tmp_path, monkeypatch):
-    def run(amount, part=None):
-        return md.preprocess(PHOTOS, tmp_path / "out", [Annotated(amount)], shard_size=2, part=part)
-
-    if sys.version_info < (3, 14):
-        monkeypatch.setattr(Annotated, "__annotate_func__", lambda format: {}, raising=False)
-    with monkeypatch.context() as patch:
-        patch.setattr(code, "_contents", lambda value, _, real=code._contents: real(value, with_annotations=True))
-        run(1, part=(0, 2))
-    assert [run(1).processed, run(1).processed] == [2, 0]
-    with pytest.raises(FileExistsError, match="differs in recipe"):
-        run(2)
 
 
 class Counting:

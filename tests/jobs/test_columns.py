@@ -39,10 +39,6 @@ def rows(data):
     return list(data.create_dict_iterator(output_numpy=True))
 
 
-def version(out):
-    return json.loads((out / "manifest.json").read_text())["version"]
-
-
 @pytest.mark.parametrize("optimize", ["off", "always"])
 @pytest.mark.parametrize("format", FORMATS[:-1])
 def test_boxes_and_instances_move_with_the_image(tmp_path, format, optimize):
@@ -125,7 +121,7 @@ def test_a_table_comes_back_with_all_its_columns(tmp_path, format):
 
 
 @pytest.mark.parametrize("optimize", ["off", "always"])
-def test_every_kind_of_source_of_one_folder_gives_the_same_rows_as_version_1(tmp_path, optimize):
+def test_every_kind_of_source_of_one_folder_gives_the_same_rows(tmp_path, optimize):
     src = shutil.copytree(SAMPLES, tmp_path / "pets")
     ops, options = [T.RandomResizedCrop(16), T.ToTensor()], {"optimize": optimize, "shard_size": 5}
     md.preprocess(src, tmp_path / "folder", ops, **options)
@@ -135,15 +131,16 @@ def test_every_kind_of_source_of_one_folder_gives_the_same_rows_as_version_1(tmp
     datasets = [md.ImageFolderDataset(src), md.ImageFolderDataset(src, decode=True).shuffle(4)]
     for number, source in enumerate([src / "t.csv", *archives, *datasets]):
         md.preprocess(source, out := tmp_path / str(number), ops, **options)
-        assert (version(out), list(prepared(out))) == (1, list(expected))
+        assert list(prepared(out)) == list(expected)
         assert prepared(out) == expected
         assert md.preprocess(source, out, ops, **options).processed == 0
 
 
-def test_a_job_that_took_a_tar_of_classes_for_a_shard_goes_on_so(tmp_path):
+def test_a_job_that_took_a_tar_of_classes_for_a_shard_is_updated_with_their_labels(tmp_path):
     write(tmp_path, {"shards/a.tar": tar([(name, encoded(image)) for name, image in images(4).items()])})
     md.preprocess(tmp_path / "shards", tmp_path / "out", AS_IS)
-    assert md.preprocess(tmp_path / "shards/a.tar", tmp_path / "out", AS_IS).processed == 0
+    md.preprocess(tmp_path / "shards/a.tar", tmp_path / "out", AS_IS, update=True)
+    assert sorted(label.item() for _, label, _ in md.PreparedDataset(tmp_path / "out")) == [0, 0, 1, 1]
 
 
 def test_the_parts_of_a_split_are_written_apart(tmp_path):

@@ -17,7 +17,6 @@ from minddata.datasets.sources.source import FileSource
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.plan.values import File, Value
 from minddata.formats.locations import open_folder
-from minddata.formats.manifest import Manifest
 from minddata.formats.storage import Folder, Location, folders_of
 from minddata.jobs.inputs.base import Inputs
 from minddata.jobs.inputs.datasets import DatasetInputs
@@ -35,9 +34,8 @@ def list_inputs(
     *,
     seed: int = 0,
     out: Folder | None = None,
-    old: Manifest | None = None,
 ) -> Inputs:
-    """`options` are the command line's, by their names in Python. `out` is left out, and `old` is the job in it."""
+    """`options` are the command line's, by their names in Python. `out` is left out."""
     if isinstance(src, Dataset):
         return DatasetInputs(src._node, seed)
     if not isinstance(src, str | os.PathLike):
@@ -50,9 +48,7 @@ def list_inputs(
     if opener:
         return DatasetInputs(opener.open(path, **options)._node, seed)
     is_tar = names_shards(path)
-    # The first release took every tar file for a shard, and its jobs go on that way.
-    began_as_shard = is_tar and old and not old.classes
-    if is_archive(path) and not began_as_shard and (archive := _of_classes(path, is_tar)):
+    if is_archive(path) and (archive := _of_classes(path, is_tar)):
         return DatasetInputs(Indexed(ArchivedClasses(archive, None)), seed)
     if is_tar:
         return in_tars(*find_shards(path))

@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from minddata.formats.manifest import Manifest
+from minddata.formats.manifest import VERSION, Manifest
 from minddata.formats.storage import PRIVATE, Folder
 from minddata.jobs.inputs import Inputs
 from minddata.jobs.planning.division import NO_SHARD, Division
@@ -39,7 +39,7 @@ def read_listing(out: Folder, manifest: Manifest) -> Iterator[Listed]:
     """As many as can still be read, so perhaps none."""
     try:
         with out.open(LISTING) as file:
-            if json.loads(file.readline()) == _header(manifest):
+            if _describes(json.loads(file.readline()), manifest):
                 while lines := list(itertools.islice(file, 4096)):
                     yield from itertools.starmap(Listed, json.loads(b"[%b]" % b",".join(lines)))
     except (FileNotFoundError, ValueError, TypeError):
@@ -47,6 +47,9 @@ def read_listing(out: Folder, manifest: Manifest) -> Iterator[Listed]:
 
 
 def _header(manifest: Manifest) -> dict[str, Any]:
-    if not manifest.revision:
-        return {"version": 1, "job": manifest.job}
-    return {"version": 2, "job": manifest.job, "revision": manifest.revision, "inputs": manifest.inputs}
+    return {"version": VERSION, "job": manifest.job, "revision": manifest.revision, "inputs": manifest.inputs}
+
+
+def _describes(header: Any, manifest: Manifest) -> bool:
+    is_version_1 = header == {"version": 1, "job": manifest.job} and not manifest.revision
+    return bool(is_version_1 or header == _header(manifest))

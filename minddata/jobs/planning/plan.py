@@ -44,8 +44,6 @@ class Plan:
     quality: int | None
     shard_size: int
     seed: int
-    stored_code: str | None
-    """The checksum of the user's code in the job that the output folder holds."""
 
     @functools.cached_property
     def work(self) -> Work:
@@ -63,7 +61,7 @@ class Plan:
     @functools.cached_property
     def manifest(self) -> Manifest:
         """Without `image`, which takes running the ops: see `first_row`."""
-        code = code_checksum([self.recipe], self.stored_code)
+        code = code_checksum([self.recipe])
         decisive: dict[str, Any] = {
             "format": self.format,
             "quality": self.quality,
@@ -76,7 +74,7 @@ class Plan:
         schema, shards = self.schema, (len(self.inputs) + self.shard_size - 1) // self.shard_size
         return Manifest(
             **decisive,
-            job=checksum(json.dumps(decisive | ({} if schema.is_plain() else schema.to_data())).encode()),
+            job=checksum(json.dumps(decisive | schema.to_data()).encode()),
             image=UNKNOWN,
             shards=shards,
             numbers=range(shards),

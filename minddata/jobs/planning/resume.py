@@ -38,8 +38,10 @@ def compare(plan: Plan, out: Folder, old: Manifest) -> Comparison:
     if old.inputs != new.inputs:
         files = _changed_files(read_listing(out, old), inputs, old.inputs["count"])
         return Comparison(division, other_settings=other_settings, changes=[f"input files: {files}"])
-    if other_settings or (old.job != new.job and not old.revision):
+    if other_settings or (old.job != new.job and not old.revision and _is_same_release(old, new)):
         return Comparison(division, other_settings=other_settings or ["its settings"])
+    if old.code != new.code:
+        return Comparison(division, changes=["the release of minddata, so that your own code cannot be compared"])
 
     listed = ((entry.stamp, entry.shard, entry.carried_from) for entry in read_listing(out, old))
     old_stamps, shards, carried_from = np.fromiter(listed, np.dtype((np.int64, 3)))[: len(inputs)].T
@@ -76,7 +78,7 @@ def _pending_and_changed(
 
 
 def other_libraries(old: Manifest, new: Manifest) -> list[str]:
-    """What `old` does not record cannot differ: the first release left out the architecture."""
+    """What `old` does not record cannot differ."""
     now = new.libraries
     return [f"{name}: {was} then, {now.get(name)} now" for name, was in old.libraries.items() if now.get(name) != was]
 
@@ -118,7 +120,7 @@ def _other_settings(old: Manifest, new: Manifest) -> Iterator[str]:
             yield f"recipe, step {step}: {was} then, {now} now"
             break
     else:
-        if old.code != new.code:
+        if old.code != new.code and _is_same_release(old, new):
             yield "recipe: your own code in it, or a value that this code uses"
         elif old.recipe != new.recipe:
             yield "recipe: its parameters"
@@ -126,6 +128,11 @@ def _other_settings(old: Manifest, new: Manifest) -> Iterator[str]:
         yield f"columns: {', '.join(was)} then, {', '.join(now)} now"
     elif old.schema != new.schema:
         yield "what its columns hold"
+
+
+def _is_same_release(old: Manifest, new: Manifest) -> bool:
+    """Hashes of a job and of the user's code hold minddata's own spellings, which each release may change."""
+    return old.libraries["minddata"] == new.libraries["minddata"]
 
 
 def _changed_files(old: Iterable[Listed], inputs: Inputs, old_count: int) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from minddata.datasets.listing.tar_index import find_shards, names_shards
 from minddata.formats.locations import is_within, open_folder, real_location, real_path
-from minddata.formats.manifest import DamagedManifestError, Manifest, read_manifest, record_name
+from minddata.formats.manifest import DamagedManifestError, read_manifest, record_name
 from minddata.formats.storage import Folder, folders_of
 from minddata.jobs.inputs import Inputs, list_inputs
 from minddata.jobs.inputs.opening import AnySource
@@ -22,8 +22,7 @@ def list_apart(src: AnySource, options: Mapping[str, Any], out: Folder, seed: in
                 raise ValueError(f"{out.location} is both the source and the output. Name another output folder.")
             if mirrors_source:
                 raise ValueError(f"this format mirrors the source, so {source.location} must not lie in the output.")
-    old, holds_job = _job_in(out)
-    return list_inputs(src, options, seed=seed, out=out if holds_job else None, old=old)
+    return list_inputs(src, options, seed=seed, out=out if _holds_job(out) else None)
 
 
 def check_apart(inputs: Inputs, out: Folder, results: Iterable[str]) -> None:
@@ -53,13 +52,11 @@ def check_not_inputs(inputs: Inputs, out: Folder, doomed: Iterable[str], flag: s
             )
 
 
-def _job_in(out: Folder) -> tuple[Manifest | None, bool]:
-    """Its manifest, and whether there is a job at all."""
+def _holds_job(out: Folder) -> bool:
     try:
-        manifest = read_manifest(out)
+        return bool(read_manifest(out)) or is_bookkeeping(out, record_name(0))
     except DamagedManifestError:
-        return None, True
-    return manifest, bool(manifest) or is_bookkeeping(out, record_name(0))
+        return True
 
 
 def _identity(location: str) -> Hashable:

@@ -104,7 +104,7 @@ def test_a_copy_of_the_source_is_read_once(run, src, out, monkeypatch):
     for path in src.rglob("*.png"):
         os.utime(path, (1, 1))
     assert run(update=True).processed == 0
-    assert json.loads((out / "manifest.json").read_text())["version"] == 1
+    assert json.loads((out / "manifest.json").read_text())["revision"] == 0
     monkeypatch.setattr(Inputs, "checksum_at", None)
     assert run(update=True).processed == 0
 
