@@ -21,6 +21,7 @@ SourceArgument = Annotated[
 
 _FLAGS = {
     "image= and label=": "--image-column and --label-column",
+    "apply_orientation=True or False": "--orientation upright or stored",
     "as root": "with --images",
     "so mask_suffix": "so --mask-suffix",
     "colors={(0, 0, 0): 0, ...}": '--colors "{(0, 0, 0): 0, ...}"',
@@ -52,6 +53,7 @@ _OPTIONS = {
     "masks": _option(str, "A folder with a mask for each image.", "FOLDER"),
     "mask_suffix": _option(str, "What a mask's name has after its image's.", "TEXT"),
     "colors": _option(str, "The colour of each label in painted masks.", "LIST", callback=_colours),
+    "orientation": _option(Literal["upright", "stored"], "How photos with an orientation tag were annotated.", None),
     "split": _option(str, "Of a data.yaml. Default: train.", "NAME"),
     "task": _option(Literal["detect", "segment", "pose"], "For YOLO and COCO. Default: detect.", None),
 }

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import minddata as md
+from tests.datasets.source_files import save_photo
 from tests.jobs.folders import masked_set, pixels, prepared, stacked, write, yolo_set
 
 TINY = Path(__file__).parents[2] / "datasets/tiny"
@@ -58,6 +59,15 @@ def test_painted_masks_with_a_suffix(minddata, tmp_path):
     assert '--colors "{(0, 0, 0): 0, ...}"' in minddata(*arguments).err
     assert minddata(*arguments, "--colors", "[(0,0,0), (255,0,0)]").status == 0
     assert stacked(tmp_path / "out", "mask").tolist() == [[[1, 0]]]
+
+
+def test_the_orientation_of_annotated_photos(minddata, tmp_path):
+    save_photo(tmp_path / "photos/a.jpg", size=(6, 8), orientation=3)
+    write(tmp_path, {"masks/a.png": np.zeros((6, 8), np.uint8)})
+    arguments = "run", "photos", "out", "--masks", "masks", "--op", "Decode"
+    assert "--orientation upright or stored" in minddata(*arguments).err
+    assert minddata(*arguments, "--orientation", "upright").status == 0
+    assert stacked(tmp_path / "out")[0].tolist() == np.asarray(Image.open("photos/a.jpg"))[::-1, ::-1].tolist()
 
 
 def test_yolo_and_coco_files_of_one_set_give_the_same_boxes(minddata, tmp_path):
@@ -116,7 +126,7 @@ def test_check_audits_coco(minddata, tmp_path):
     report = json.loads(minddata("check", "src/a.json", "--json").out)
     assert report["label_faults"] == [{"path": "cats/0000.png", "cause": "class 3 has no name"}]
     wrong_size, missing = (bad["cause"] for bad in report["bad"])
-    assert (wrong_size.endswith("it says 9 x 6, but the image is 8 x 6"), "no such file" in missing) == (True, True)
+    assert ("are for 9 x 6, but the image is 8 x 6" in wrong_size, "no such file" in missing) == (True, True)
 
 
 def test_check_audits_masks(minddata, tmp_path):
@@ -136,6 +146,7 @@ def test_copies_across_the_splits_of_a_yolo_set_and_in_an_archive(minddata, tmp_
     shutil.copytree(TINY, "set")
     Path("set/images/val").mkdir()
     Image.open("set/images/train/cat.jpg").resize((150, 100)).save("set/images/val/other.jpg", quality=60)
+    write(tmp_path, {"set/labels/val/other.txt": b""})
     Path("set/data.yaml").write_text("train: images/train\nval: images/val\nnc: 4\n")
     archive = shutil.make_archive("val", "zip", "set/images/val")
     for against, path in ("val", "set/images/val/other.jpg"), (archive, f"{archive}/other.jpg"):

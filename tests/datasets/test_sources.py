@@ -1,7 +1,6 @@
 import gzip
 import io
 import json
-import warnings
 import zipfile
 from pathlib import Path
 
@@ -180,24 +179,22 @@ def annotated(kind, root, orientation, size, **options):
 @pytest.mark.parametrize("kind", ["coco jpg", "coco png", "Detection", "Segmentation"])
 @pytest.mark.parametrize("decode", [True, False])
 @pytest.mark.parametrize(
-    ("orientation", "size", "apply_orientation", "is_upright", "warns"),
-    [
-        (6, (16, 24), None, False, False),
-        (8, (24, 16), None, True, False),
-        (3, (16, 24), None, False, True),
-        (3, (16, 24), True, True, False),
-    ],
+    ("orientation", "size", "apply_orientation", "is_upright"),
+    [(6, (16, 24), None, False), (8, (24, 16), None, True), (3, (16, 24), False, False), (3, (16, 24), True, True)],
 )
 def test_pixels_are_in_the_frame_of_the_annotations(
-    tmp_path, kind, decode, orientation, size, apply_orientation, is_upright, warns
+    tmp_path, kind, decode, orientation, size, apply_orientation, is_upright
 ):
     data, path = annotated(kind, tmp_path, orientation, size, decode=decode, apply_orientation=apply_orientation)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        (pixels,) = column(data if decode else data.map(vision.Decode()), "image")
+    (pixels,) = column(data if decode else data.map(vision.Decode()), "image")
     photo = Image.open(io.BytesIO(path.read_bytes()))
     assert pixels == np.asarray(ImageOps.exif_transpose(photo) if is_upright else photo).tolist()
-    assert ["apply_orientation" in str(warning.message) for warning in caught] == [True] * warns
+
+
+@pytest.mark.parametrize("kind", ["coco jpg", "Detection", "Segmentation"])
+def test_a_photo_whose_frame_nothing_tells_is_a_bad_sample(tmp_path, kind):
+    with pytest.raises(md.DataError, match=r"b\.jpg: it has an orientation tag.*apply_orientation=True or False"):
+        list(annotated(kind, tmp_path, 3, (16, 24))[0])
 
 
 def test_manifest(tmp_path):

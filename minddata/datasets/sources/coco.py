@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minddata.core.arguments import boolean, checked, one_of
-from minddata.core.errors import DataError
+from minddata.core.errors import BadFileError
 from minddata.core.spec import TensorSpec
 from minddata.core.stages import Size
 from minddata.core.tensor import read_only
@@ -30,6 +30,7 @@ from minddata.datasets.sources.annotated import (
     FILE_NAME,
     INSTANCES,
     LABELS,
+    UPRIGHT_BY_FLAG,
     AnnotatedPhotos,
     decoded_size,
     keypoints_spec,
@@ -123,9 +124,9 @@ class CocoDataset(IndexedDataset):
 
 
 @opens("a COCO file", ".json")
-def _from_flags(path: str, images: str | None = None, task: str = "detect") -> Dataset:
-    root = images or os.path.dirname(path) or "."
-    data = CocoDataset(root, path, "Instances", shuffle=False, keypoints=task == "pose")
+def _from_flags(path: str, images: str | None = None, task: str = "detect", orientation: str | None = None) -> Dataset:
+    root, upright = images or os.path.dirname(path) or ".", UPRIGHT_BY_FLAG[orientation]
+    data = CocoDataset(root, path, "Instances", shuffle=False, apply_orientation=upright, keypoints=task == "pose")
     return data.project([name for name in data.get_col_names() if name != "instances" or task == "segment"])
 
 
@@ -172,16 +173,14 @@ class _CocoInstances(_Coco):
         return {"image_id": TensorSpec(dtype if dtype.kind == "i" else None, ()), **keypoints}
 
     def _annotated(self, index: int, content: File) -> tuple[Value, ...]:
-        image, photo = self._document.images[index], self.photo(index, content, warns=False)
-        size = decoded_size(photo)
+        values = self._document.images[index].values
         try:
-            if not isinstance(image.values, Instances):
-                raise ValueError(image.values)
-            if image.size not in (None, size) and len(image.values.boxes):
-                raise ValueError(f"it says {image.size[1]} x {image.size[0]}, but the image is {size[1]} x {size[0]}")
-            return photo, *image.values.columns(size, self._identifiers[index, ...])
+            if not isinstance(values, Instances):
+                raise ValueError(values)
+            photo = self.photo(index, content, has_annotations=len(values.boxes) > 0)
+            return photo, *values.columns(decoded_size(photo), self._identifiers[index, ...])
         except ValueError as error:
-            raise DataError(f"in {self._document.path}: {error}") from None
+            raise BadFileError(f"in {self._document.path}: {error}") from None
 
 
 def _parse(path: str, task: str, has_keypoints: bool) -> _Document:
@@ -198,12 +197,14 @@ def _parse(path: str, task: str, has_keypoints: bool) -> _Document:
         joints = coco_instances.joint_count(annotations) if has_keypoints else None
         by_image: dict[str, list[Any]] = defaultdict(list)
         for annotation in annotations:
-            by_image[str(annotation["image_id"])] += annotation["segments_info"] if task == "Panoptic" else [annotation]
+            objects = annotation["segments_info"] if task == "Panoptic" else [annotation]
+            by_image[_image_id(annotation["image_id"])] += objects
+        annotated_ids = len(by_image)
 
         images: dict[str, _Image] = {}
         for image in listed:
             where = "an image"
-            where, identifier = image["file_name"], str(image["id"])
+            where, identifier = image["file_name"], _image_id(image["id"])
             if identifier in images:
                 raise ValueError(f"its id, {identifier}, is that of another image too")
             images[identifier] = _image(image, by_image.pop(identifier, []), task, joints)
@@ -217,6 +218,9 @@ def _parse(path: str, task: str, has_keypoints: bool) -> _Document:
         raise ValueError(f'{path}: {where}: {error} is missing, which task "{task}" needs') from None
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
         raise ValueError(f"{path}: {where}: not in COCO's format: {error}") from None
+    if by_image and len(by_image) == annotated_ids:
+        example = next(iter(by_image))
+        raise ValueError(f"{path}: no annotation's image_id, such as {example}, is an image's id. Write the two alike")
     if not (annotated := [image for image in images.values() if image.values]):
         raise ValueError(f"{path}: no image in it has an annotation")
     if by_image:
@@ -232,6 +236,11 @@ def _image(entry: dict[str, Any], annotations: Annotations, task: str, joints: i
     elif annotations:
         values = tuple(_column(column, annotations) for column in TASKS[task])
     return _Image(entry["file_name"].replace("\\", "/"), size, values, entry["id"])
+
+
+def _image_id(written: Any) -> str:
+    """Tools write one id as 1, "1" and 1.0."""
+    return str(int(written) if isinstance(written, float) and written.is_integer() else written)
 
 
 def _class_of(category: dict[str, Any], task: str) -> Any:

@@ -9,13 +9,13 @@ import numpy as np
 
 from minddata import codecs
 from minddata.core.arguments import checked, integer, optional, sequence, text
-from minddata.core.errors import DataError
+from minddata.core.errors import BadFileError, DataError
 from minddata.core.spec import TensorSpec
 from minddata.core.types import Array
 from minddata.datasets.listing.files import list_images
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
-from minddata.datasets.sources.annotated import AnnotatedPhotos, decoded_size
+from minddata.datasets.sources.annotated import UPRIGHT_BY_FLAG, AnnotatedPhotos
 from minddata.datasets.sources.base import FILE_BYTES, IndexedDataset, Path, decoded, names_checksum
 from minddata.datasets.sources.openers import opens
 from minddata.datasets.steps.indexed import Indexed
@@ -60,8 +60,13 @@ class SegmentationDataset(IndexedDataset):
 
 
 @opens("a folder of images with masks", is_asked_for=lambda path, flags: "masks" in flags)
-def _from_flags(path: str, masks: str, mask_suffix: str = "", colors: Any = None) -> SegmentationDataset:
-    return SegmentationDataset(path, masks, mask_suffix=mask_suffix, colors=colors, shuffle=False)
+def _from_flags(
+    path: str, masks: str, mask_suffix: str = "", colors: Any = None, orientation: str | None = None
+) -> SegmentationDataset:
+    upright = UPRIGHT_BY_FLAG[orientation]
+    return SegmentationDataset(
+        path, masks, mask_suffix=mask_suffix, colors=colors, apply_orientation=upright, shuffle=False
+    )
 
 
 class _Segments(AnnotatedPhotos):
@@ -81,19 +86,16 @@ class _Segments(AnnotatedPhotos):
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
         if (masks := self._pairs[index].masks) is None:
-            raise DataError("this mask has no image of its name")
+            raise BadFileError("this mask has no image of its name")
         if len(masks) != 1:
-            raise DataError(f"it has several masks: {' and '.join(masks)}" if masks else "it has no mask of its name")
+            cause = f"it has several masks: {' and '.join(masks)}" if masks else "it has no mask of its name"
+            raise BadFileError(cause)
         image, file = self.photo_and_mask(index, content, masks[0])
-        height, width = decoded_size(image)
         try:
             mask = timed("Decode", _labels, file, self._colours)
         except DataError as error:
             error.file = masks[0]
             raise
-        if mask.shape != (height, width):
-            sizes = f"{mask.shape[1]} x {mask.shape[0]}, but {self.path(index)} is {width} x {height}"
-            raise DataError(f"this mask is {sizes} (width x height)", file=masks[0])
         return image, mask
 
 
@@ -146,6 +148,6 @@ def _by_colour(pixels: Array, colours: Colours) -> Array:
     places = known.searchsorted(codes).clip(0, len(known) - 1)
     if len(others := np.argwhere(known[places] != codes)):
         y, x = others[0]
-        raise DataError(f"the colour {tuple(pixels[y, x].tolist())}, at x {x} and y {y}, is not in colors")
+        raise BadFileError(f"the colour {tuple(pixels[y, x].tolist())}, at x {x} and y {y}, is not in colors")
     mask: Array = labels.astype(np.min_scalar_type(labels.max()))[places]
     return mask

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from minddata.core.arguments import checked, optional, text
-from minddata.core.errors import BadFileError, DataError
+from minddata.core.errors import BadFileError
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import read_only
 from minddata.core.types import Array
@@ -171,7 +171,7 @@ class _Table(FileSource):
 
     def content(self, index: int) -> Array:
         if index in self._problems:
-            raise DataError(self._problems[index], file=self._rows.where(index))
+            raise BadFileError(self._problems[index], file=self._rows.where(index))
         if self._stored and (len(data := self._stored[index]) or not self._names[index]):
             return data
         if self._folder.is_local:

@@ -110,7 +110,6 @@ class VOCDataset(IndexedDataset):
             raise ValueError(f"{listing}: it names no {wanted}")
         if not (classes or has_masks):
             classes = numbered([*own_classes, *_classes_elsewhere(root, parsed, encoding)])
-            _warn_if_renumbered(listing, own_classes, classes)
         annotations = None if has_masks else [parsed[name] for name in names]
         source = _Voc(root, names, annotations, classes, named, decrypt, apply_orientation)
         # Stored iterator states hold this checksum, which knows only this list's classes.
@@ -195,16 +194,6 @@ def _classes_elsewhere(root: str, known: Collection[str], encoding: str | None) 
         cause = f"numbering the classes without {len(failures):,} file(s) of other lists, such as {min(failures)}"
         warnings.warn(f"VOCDataset: {cause}", stacklevel=3)
     return classes - {""}
-
-
-def _warn_if_renumbered(listing: str, own_classes: Mapping[str, int], classes: Mapping[str, int]) -> None:
-    if moved := next((name for name, label in own_classes.items() if classes[name] != label), None):
-        warnings.warn(
-            f"{listing}: its images lack {len(classes) - len(own_classes):,} class(es) that the other lists have. "
-            f'Those are numbered too, so "{moved}" is {classes[moved]} in every usage, not {own_classes[moved]} as in '
-            "MindSpore. To choose the labels, pass class_indexing.",
-            stacklevel=3,
-        )
 
 
 def _xml(path: str, encoding: str | None) -> ElementTree.Element:

@@ -1,14 +1,13 @@
 """Images with a text file of labels each, as Ultralytics and Roboflow lay them out."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from minddata.core.arguments import checked, one_of, text
-from minddata.core.errors import DataError
+from minddata.core.errors import BadFileError
 from minddata.core.stages import Size
 from minddata.core.types import Array, Values
 from minddata.datasets.listing.yolo_layout import Description, Pair, describe, pairs_in
@@ -64,7 +63,11 @@ class YoloDataset(IndexedDataset):
             raise ValueError(f'{path}: task "pose" needs kpt_shape in it, such as [17, 3]')
         pairs = pairs_in(description)
         if not any(pair.labels for pair in pairs):
-            warnings.warn(f'{path}: no image of "{split}" has a label file, so all count as background', stacklevel=2)
+            raise ValueError(
+                f'{path}: no image of "{split}" has a label file, which for images/a.jpg is labels/a.txt or '
+                "images/a.txt. Move the files there, or add an empty one if all the images are background. Images "
+                "that were never labelled are read by ImageFolderDataset"
+            )
         rows = decoded(Indexed(_Yolo(description, pairs, task)), decode)
         super().__init__(rows, num_samples, None, shuffle, sampler, num_shards, shard_id)
 
@@ -107,18 +110,18 @@ class _Yolo(FileSource):
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
         image, labels = self._pairs[index]
         if not image:
-            raise DataError("this label file has no image of its name", file=labels)
+            raise BadFileError("this label file has no image of its name", file=labels)
         objects = []
         for number, line in enumerate(_lines(labels) if labels else (), 1):
             try:
                 if words := line.split():
                     objects.append(self._object(words))
             except ValueError as error:
-                raise DataError(f"line {number}: {error}", file=labels) from None
+                raise BadFileError(f"line {number}: {error}", file=labels) from None
         try:
             return content, *self._columns(objects, decoded_size(content))
         except ValueError as error:
-            raise DataError(str(error), file=labels) from None
+            raise BadFileError(str(error), file=labels) from None
 
     def _object(self, words: list[str]) -> _Object:
         try:
@@ -182,8 +185,8 @@ def _lines(path: str) -> list[str]:
     except OSError:
         content = read_file(path).tobytes()  # It words the error.
     if len(content) > MAX_LABEL_BYTES:
-        raise DataError(f"it is over {MAX_LABEL_BYTES >> 20} MiB, too large for a label file", file=path)
+        raise BadFileError(f"it is over {MAX_LABEL_BYTES >> 20} MiB, too large for a label file", file=path)
     try:
         return content.decode("utf-8-sig").splitlines()
     except UnicodeDecodeError as error:
-        raise DataError(f"byte {error.start} is not UTF-8 text. Save the file as UTF-8", file=path) from None
+        raise BadFileError(f"byte {error.start} is not UTF-8 text. Save the file as UTF-8", file=path) from None

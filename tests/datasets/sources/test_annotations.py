@@ -4,7 +4,6 @@ import json
 import pickle
 import subprocess
 import sys
-import warnings
 import zipfile
 import zlib
 from pathlib import Path
@@ -14,6 +13,7 @@ import pytest
 
 import minddata as md
 from minddata import vision
+from minddata.core.errors import BadFileError
 from tests.datasets import source_files as files
 from tests.pipelines import as_bytes
 
@@ -36,27 +36,41 @@ def voc_of(root, **classes):
     return files.voc(root, {name: files.voc_object(kind, BOX) for name, kind in classes.items()})
 
 
+@pytest.mark.parametrize("task", ["Detection", "Panoptic", "Stuff", "Keypoint", "Instances"])
 @pytest.mark.parametrize(("height", "width"), [(160, 240), (24, 16)])
-def test_coco_images_of_another_size_get_one_warning(tmp_path, height, width):
+def test_a_coco_image_of_another_size_is_a_bad_sample(tmp_path, task, height, width):
+    document = files.coco_document(task)
+    document["images"][0].update(height=height, width=width)
+    data = md.CocoDataset(*files.coco(tmp_path, document), task, shuffle=False, extra_metadata=True)
+    with pytest.raises(BadFileError, match=rf"b\.jpg: .* for {width} x {height}, but the image is 24 x 16"):
+        list(data)
+    md.config.set_error_samples_mode("skip")
+    assert column(data, "_meta-filename") == ["a"]
+
+
+def test_voc_annotations_of_another_size_are_a_bad_sample(tmp_path):
+    root = files.voc(tmp_path, size="<size><width>48</width><height>32</height></size>")
+    with pytest.raises(BadFileError, match=r"b\.jpg: .* for 48 x 32, but the image is 24 x 16"):
+        list(md.VOCDataset(root, "Detection", shuffle=False))
+    files.save_photo(tmp_path / "SegmentationClass/a.png", size=(8, 12))
+    with pytest.raises(BadFileError, match=r"a\.png: this mask is 12 x 8, but .*a\.jpg is 24 x 16"):
+        list(md.VOCDataset(root))
+
+
+def test_a_stated_orientation_that_the_size_belies_is_a_bad_sample(tmp_path):
+    root = files.voc(tmp_path, orientation=6, size="<size><width>24</width><height>16</height></size>")
+    with pytest.raises(BadFileError, match="for 24 x 16, but the image is 16 x 24"):
+        list(md.VOCDataset(root, "Detection", apply_orientation=True))
+
+
+def test_coco_annotations_find_their_image_or_say_so(tmp_path):
     document = files.coco_document("Detection")
+    document["annotations"][1]["image_id"] = 7.0
+    assert column(md.CocoDataset(*files.coco(tmp_path, document), shuffle=False), "bbox")[0] == [[5, 6, 7, 8]]
     for image in document["images"]:
-        image.update(height=height, width=width)
-    document["images"].append({"id": 9, "file_name": "c.jpg", "height": 16, "width": 24})
-    document["annotations"].append({**document["annotations"][1], "image_id": 9})
-    data = md.CocoDataset(*files.coco(tmp_path, document), shuffle=False)
-    with pytest.warns(
-        UserWarning, match=rf"2 of 3 image\(s\) have .*b.jpg is 24 x 16, not {width} x {height}"
-    ) as caught:
-        assert column(data, "bbox")[0] == column(data, "bbox")[2] == [[5, 6, 7, 8]]
-    assert len(caught) == 1
-
-
-def test_only_a_share_of_many_images_is_read_for_that_warning(tmp_path, monkeypatch):
-    monkeypatch.setattr("minddata.datasets.sources.annotated.MAX_SIZES_CHECKED", 2, raising=False)
-    objects = dict.fromkeys("abcdef", files.voc_object("cat", BOX))
-    root = files.voc(tmp_path, objects, size="<size><width>48</width><height>32</height></size>")
-    with pytest.warns(UserWarning, match=r"2 of 2 image\(s\) checked .*a.jpg is 24 x 16, not 48 x 32"):
-        column(md.VOCDataset(root, "Detection", shuffle=False).take(1), "bbox")
+        image["id"] = f"00{image['id']}"
+    with pytest.raises(ValueError, match="no annotation's image_id, such as 2, is an image's id"):
+        md.CocoDataset(*files.coco(tmp_path, document), "Instances")
 
 
 def test_coco_names_lose_only_their_extension(tmp_path):
@@ -117,8 +131,7 @@ def test_voc_numbers_classes_alike_in_every_usage(tmp_path):
     for usage, names in {"train": "a\nb", "val": "c", "test": "d"}.items():
         (tmp_path / f"ImageSets/Main/{usage}.txt").write_text(names)
     assert column(md.VOCDataset(root, "Detection", shuffle=False), "label") == [[[0]], [[1]]]
-    with pytest.warns(UserWarning, match='"cat" is 1 in every usage, not 0'):
-        val = md.VOCDataset(root, "Detection", "val")
+    val = md.VOCDataset(root, "Detection", "val")
     assert (column(val, "label"), val.num_classes()) == ([[[1]]], 2)
     assert (
         f"listing {zlib.crc32(b'c' + bytes(1) + str({'cat': 0}).encode()):08x}" in val.explain()
@@ -136,8 +149,7 @@ def test_voc_numbers_classes_alike_in_every_usage(tmp_path):
 def test_voc_list_of_one_class(tmp_path, lines, names):
     root = voc_of(tmp_path, a="cat", b="dog", photo="cat", **{"photo 1": "dog"})
     (tmp_path / "ImageSets/Main/cat_train.txt").write_text(lines)
-    with warnings.catch_warnings(action="ignore"):
-        data = md.VOCDataset(root, "Detection", "cat_train", shuffle=False, extra_metadata=True)
+    data = md.VOCDataset(root, "Detection", "cat_train", shuffle=False, extra_metadata=True)
     assert column(data, "_meta-filename") == names
 
 

@@ -82,7 +82,7 @@ def test_a_bad_annotation_spoils_only_its_row(tmp_path, change, words):
 def test_an_image_of_another_size_is_an_error(tmp_path):
     data = dataset(tmp_path, THING)
     files.save_photo(tmp_path / "images/a.jpg", size=(8, 12))
-    with pytest.raises(md.DataError, match="it says 24 x 16, but the image is 12 x 8"):
+    with pytest.raises(md.DataError, match="are for 24 x 16, but the image is 12 x 8"):
         rows(data)
 
 

@@ -145,8 +145,8 @@ def test_a_label_file_without_its_image(tmp_path):
         rows(path)
 
 
-def test_no_labels_at_all_is_a_warning(tmp_path):
-    with pytest.warns(UserWarning, match="all count as background"):
+def test_no_labels_at_all_is_refused(tmp_path):
+    with pytest.raises(ValueError, match=r"has a label file.*add an empty one"):
         md.YoloDataset(yolo(tmp_path, labels="annotations"))
 
 
