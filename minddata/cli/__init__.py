@@ -17,6 +17,7 @@ from minddata.cli.stats import stats
 from minddata.cli.terminal import EXIT_FAILED, say
 from minddata.cli.verify import verify
 from minddata.core.errors import DataError, is_out_of_memory
+from minddata.core.names import without_secrets
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (run, verify, check, preview, stats, show, ops):
@@ -46,13 +47,13 @@ def main() -> None:
     except Exception as error:
         if not (isinstance(error, DataError | OSError | ValueError | ImportError) or is_out_of_memory(error)):
             raise
-        say(f"Error: {_message(error)}", sys.stderr)
+        say(f"Error: {without_secrets(_message(error))}", sys.stderr)
         sys.exit(EXIT_FAILED)
 
 
 @functools.cache
 def _warn(text: str) -> None:
-    say(f"Warning: {text}", sys.stderr)
+    say(f"Warning: {without_secrets(text)}", sys.stderr)
 
 
 def _message(error: Exception) -> str:

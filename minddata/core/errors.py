@@ -2,6 +2,7 @@
 
 import errno
 
+from minddata.core.names import without_secrets
 from minddata.core.types import Values
 
 # What the system says of one file, and would say again. Any other error number is about the machine.
@@ -22,10 +23,18 @@ class DataError(RuntimeError):
     """A sample that cannot be processed. It reads `file: op: cause`, as far as those are known."""
 
     def __init__(self, cause: str, *, file: str | None = None, op: str | None = None) -> None:
-        super().__init__(cause)
-        self.cause = cause
+        super().__init__(without_secrets(cause))
+        self.cause = self.args[0]
         self.file = file
         self.op = op
+
+    @property
+    def file(self) -> str | None:
+        return self._file
+
+    @file.setter
+    def file(self, path: str | None) -> None:
+        self._file = path and without_secrets(path)
 
     def __str__(self) -> str:
         return ": ".join(part for part in (self.file, self.op, self.cause) if part)

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 
+from minddata.core.names import distinct
 from minddata.formats.remote import RemoteFolder
 from minddata.formats.storage import Folder, LocalFolder, Location
 from minddata.formats.web import WebFolder
@@ -56,15 +57,15 @@ def common_folder(files: Sequence[str]) -> tuple[Folder, list[str]]:
     paths = [split_query(file.removeprefix("file://"))[0] for file in files]
     if not store_of(files[0]) and len({os.path.dirname(path) for path in paths}) > 1:
         paths = [os.path.abspath(path).replace(os.sep, "/") for path in paths]
-    parent, slash, _ = _common_start(paths).rpartition("/")  # commonpath would halve a "//".
+    parent, slash, _ = common_start(paths).rpartition("/")  # commonpath would halve a "//".
     names = [path.removeprefix(parent + slash) for path in paths]
     if not parent.startswith(_WEB):
         return open_folder(parent or slash or "."), names
-    if len(set(names)) < len(set(files)):  # Otherwise a query stays out of the name, since it may hold a secret.
-        names = [file.removeprefix(parent + slash) for file in files]
-    return WebFolder(parent, dict(zip(names, files, strict=True))), names
+    by_url = dict(zip(files, names, strict=True))
+    by_url = dict(zip(by_url, distinct(by_url.values()), strict=True))  # Some URLs may differ in their queries alone.
+    return WebFolder(parent, {name: url for url, name in by_url.items()}), [by_url[url] for url in files]
 
 
-def _common_start(texts: Sequence[str]) -> str:
+def common_start(texts: Sequence[str]) -> str:
     first, last = min(texts), max(texts)
     return next((first[:place] for place, char in enumerate(first) if char != last[place]), first)

@@ -16,6 +16,7 @@ from typing import Any, BinaryIO
 import xxhash
 
 from minddata.core.forks import at_fork
+from minddata.core.names import without_secrets
 from minddata.formats.storage import NO_STAMP, Folder, RangeFile, Status, in_flight, is_visible, safe_name
 
 Facts = dict[str, Any]
@@ -34,13 +35,13 @@ class RemoteFolder(Folder):
     is_local = False
 
     def __init__(self, location: str) -> None:
-        self.location = location
+        self.location, self._url = without_secrets(location), location
         fs, root = _connect(location)
         self.root = root.rstrip("/")
         self._fs_by_process = {os.getpid(): fs}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return RemoteFolder, (self.location,)  # Another machine brings its own connection and credentials.
+        return RemoteFolder, (self._url,)  # Another machine brings its own connection and credentials.
 
     def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
         if size == 0:
@@ -55,8 +56,8 @@ class RemoteFolder(Folder):
         return io.BufferedReader(RangeFile(self, name, size), min(BLOCK_BYTES, size + 1))
 
     def address(self, name: str) -> str:
-        """The URL from which the file is read."""
-        return self.path(name)
+        """The URL from which the file is read. Unlike `path`, it may hold a password."""
+        return f"{self._url.rstrip('/')}/{safe_name(name)}"
 
     def status(self, name: str) -> Status | None:
         with contextlib.suppress(FileNotFoundError), self._reporting(name):
@@ -91,7 +92,7 @@ class RemoteFolder(Folder):
     def _fs(self) -> Any:
         """A forked child has neither the thread that serves its parent's file system, nor a right to its sockets."""
         if (process := os.getpid()) not in self._fs_by_process:
-            self._fs_by_process.setdefault(process, _connect(self.location)[0])
+            self._fs_by_process.setdefault(process, _connect(self._url)[0])
         return self._fs_by_process[process]
 
     def _walk(self) -> dict[str, Facts]:
@@ -160,7 +161,7 @@ class RemoteFolder(Folder):
             yield
         except Exception as error:
             kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
-            raise kind(f"{self.path(name)}: {type(error).__name__}: {error}") from error
+            raise kind(without_secrets(f"{self.path(name)}: {type(error).__name__}: {error}")) from error
 
 
 def _connect(location: str) -> tuple[Any, str]:
@@ -174,9 +175,10 @@ def _connect(location: str) -> tuple[Any, str]:
             options[protocol] = {"config_kwargs": client}
         fs, root = fsspec.core.url_to_fs(location, **options)
     except ImportError as error:
-        raise ImportError(f"{location}: {error}. For s3:// and more: pip install 'minddata[remote]'") from None
+        cause = f"{location}: {error}. For s3:// and more: pip install 'minddata[remote]'"
+        raise ImportError(without_secrets(cause)) from None
     except ValueError as error:
-        raise ValueError(f"{location}: {error}") from None
+        raise ValueError(without_secrets(f"{location}: {error}")) from None
     if fs.async_impl:
         _LOOPS[fs] = fs.loop
     return fs, root

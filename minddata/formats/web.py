@@ -34,7 +34,7 @@ class WebFolder(RemoteFolder):
         self._copies_by_process: dict[int, _Copies] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return WebFolder, (self.location + self._query, self._urls)
+        return WebFolder, (self._url + self._query, self._urls)
 
     def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
         if size == 0:

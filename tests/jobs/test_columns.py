@@ -158,9 +158,11 @@ def test_a_list_of_files(tmp_path, monkeypatch, format):
     paths = ["in/b.png", "../up/a.png", tmp_path / "c/c.png", "../c/bad.png", "missing.png"]
     before = contents(tmp_path)
     summary = md.preprocess(paths, "out", AS_IS, format=format)
-    assert list(summary.skipped) == paths[3:]
+    assert list(summary.skipped) == ["c/bad.png", "here/missing.png"]
     found = rows(md.PreparedDataset("out"))
-    assert [(row["path"].item(), row["label"].item()) for row in found] == [(str(path), -1) for path in paths[:3]]
+    assert [(row["path"].item(), row["label"].item()) for row in found] == [
+        (name, -1) for name in ("here/in/b.png", "up/a.png", "c/c.png")
+    ]
     assert_array_equal([row["image"] for row in found], [pixels(1), pixels(0), pixels(2)])
     assert {name: data for name, data in contents(tmp_path).items() if not name.startswith("here/out/")} == before
 
@@ -182,10 +184,10 @@ def test_rows_of_a_users_own_with_any_shapes(tmp_path, format):
     )
 
 
-def test_joined_sources_keep_their_paths(tmp_path):
+def test_joined_sources_are_named_from_their_common_folder(tmp_path):
     first, second = (md.ImageFolderDataset(write(tmp_path / name, images(2))) for name in "ab")
     md.preprocess(first + second, tmp_path / "out", AS_IS)
-    assert list(prepared(tmp_path / "out")) == [f"{tmp_path}/{root}/{name}" for root in "ab" for name in images(2)]
+    assert list(prepared(tmp_path / "out")) == [f"{root}/{name}" for root in "ab" for name in images(2)]
     assert stacked(tmp_path / "out", "label").tolist() == [0, 1, 0, 1]
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from minddata.codecs.signatures import SIGNATURE_SIZE, image_format
+from minddata.core.names import without_secrets
 from minddata.datasets.listing.texts import Texts
 from minddata.formats.manifest import MANIFEST, OUR_MARK
 from minddata.formats.storage import is_visible
@@ -121,7 +122,7 @@ def existing_folder(path: str | os.PathLike[str], content: str = "the dataset") 
         return path
     if os.path.exists(path):
         raise NotADirectoryError(f"{path}: this is a file, not a folder. Name the folder that holds {content}.")
-    raise FileNotFoundError(f"{path}: no such folder.")
+    raise FileNotFoundError(f"{without_secrets(path)}: no such folder.")
 
 
 def _holds_job(folder: bytes) -> bool:

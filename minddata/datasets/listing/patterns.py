@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 
+from minddata.core.names import without_secrets
 from minddata.formats.locations import common_folder, open_folder, split_query
 from minddata.formats.remote import RemoteFolder
 from minddata.formats.storage import Folder
@@ -51,7 +52,7 @@ def matches(pattern: str) -> list[str]:
     present = folder.names() if isinstance(folder, RemoteFolder) else os.listdir(folder.location)
     names = sorted(match for match in fnmatch.filter(present, name) if not match.startswith("."))
     if not names:
-        raise FileNotFoundError(f"{path}: no file matches.")
+        raise FileNotFoundError(f"{without_secrets(path)}: no file matches.")
     return [folder.address(match) if isinstance(folder, RemoteFolder) else parent + slash + match for match in names]
 
 
@@ -63,7 +64,7 @@ def _expanded(pattern: str) -> list[str]:
         names = (pattern[:start] + choice + tail for choice in choices for tail in tails)
         found = list(itertools.islice(names, MAX_SHARDS + 1))
         if not 0 < len(found) <= MAX_SHARDS:
-            raise ValueError(f"{pattern}: a pattern must name between 1 and {MAX_SHARDS:,} shards.")
+            raise ValueError(f"{without_secrets(pattern)}: a pattern must name between 1 and {MAX_SHARDS:,} shards.")
         return found
     return [pattern]
 

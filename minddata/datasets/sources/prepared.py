@@ -11,6 +11,7 @@ import numpy as np
 
 from minddata.core.errors import BadFileError, DataError
 from minddata.core.forks import Lock
+from minddata.core.names import without_secrets
 from minddata.core.spec import UNKNOWN, TensorSpec, merged
 from minddata.core.tensor import mark
 from minddata.core.types import Array, Values
@@ -58,6 +59,8 @@ class PreparedDataset(IndexedDataset):
 
 
 class _Shards(Source):
+    has_paths, has_file_for_each_name = False, True
+
     def __init__(self, folder: Folder) -> None:
         manifest = require_manifest(folder)
         schema = manifest.schema
@@ -127,7 +130,7 @@ class _Shards(Source):
                 self._statuses.extend(status or ())
             self._labels.extend(shard.record.labels)
             for path in shard.record.paths:
-                self.paths.append(path)
+                self.paths.append(without_secrets(path))  # Release 0.1.0 stored whole URLs.
 
     def _bytes(self, file: int, name: str, offset: int, size: int) -> Array:
         folder = self._folder

@@ -34,7 +34,7 @@ class Source:
     class_indexing: dict[str, Any] | None = None
     roles: Roles | None = None
     root = ""
-    """The folder that a job names the rows' paths from."""
+    """The folder that rows are named from. By default, the deepest one that holds all their files."""
     catalog = Catalog()
     is_users = False
     """Whether `read` runs a user's code, and so needs each row's key."""
@@ -47,6 +47,16 @@ class Source:
     def path(self, index: int) -> str:
         """What errors call this row."""
         return f"row {index}"
+
+    @property
+    def has_paths(self) -> bool:
+        """Whether `path` says where a row is stored, rather than being its name already."""
+        return type(self).path is not Source.path
+
+    @property
+    def has_file_for_each_name(self) -> bool:
+        """Whether rows with the same `path` hold the same image."""
+        return False
 
     def made_from(self, index: int) -> tuple[Sequence[str], object] | None:
         """The files on this machine that the row comes from, and a picklable value of all else that decides it.
@@ -84,6 +94,10 @@ class FileSource(Source):
     decrypt: Decrypt | None = None
     is_in_memory = False
     """Whether `content` is the only way to its files, and is quick to ask twice."""
+
+    @property
+    def has_file_for_each_name(self) -> bool:
+        return not self.is_in_memory  # Images that a table holds may all have the same name.
 
     def files(self, indices: Sequence[int]) -> Sequence[str | Stretch | None]:
         """Where each row's file lies on this machine, or None if only `content` can read it."""

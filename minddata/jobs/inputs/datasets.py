@@ -4,8 +4,7 @@ import functools
 import json
 import os
 import pickle
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,17 +12,19 @@ import xxhash
 
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.errors import DataError
+from minddata.core.names import distinct
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.spans import Span, join
 from minddata.datasets.listing.texts import Texts
+from minddata.datasets.names import Root
 from minddata.datasets.sources.base import LABEL
 from minddata.datasets.sources.source import Source
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.run.pool import Pool
 from minddata.engine.run.rows import Outcome, Row, computed
 from minddata.engine.runtime import Runtime
-from minddata.formats.locations import real_path, store_of
+from minddata.formats.locations import real_path
 from minddata.formats.schema import CLASS, PLAIN, Schema
 from minddata.formats.storage import GONE, NO_STAMP, Status
 from minddata.jobs.inputs.base import Inputs, Statuses, changed_meanwhile
@@ -60,8 +61,10 @@ class DatasetInputs(Inputs):
         self.columns = {name: self._rows.columns[name] for name in (self.schema.image, *self.schema.others)}
         self._column_numbers = [list(self._rows.columns).index(name) for name in self.columns]
 
-        self.location = self.root = sources[0].root if len(sources) == 1 else ""
-        self.paths = _distinct(self.name_for(self.full_path(index)) for index in range(len(self)))
+        self._root = Root(sources)
+        self.location, self.paths = self._root.location, Texts()
+        for name in distinct(self._root.name_of(*self._origin(index)) for index in range(len(self))):
+            self.paths.append(name)
 
     def full_path(self, index: int) -> str:
         source, own_index = self._origin(index)
@@ -114,13 +117,7 @@ class DatasetInputs(Inputs):
         return error
 
     def name_for(self, path: str) -> str:
-        """The path from the source's root."""
-        if not self.root:
-            return path
-        if store_of(path):
-            return path.removeprefix(self.root.rstrip("/") + "/")
-        root, path = os.path.join(os.path.abspath(self.root), ""), os.path.abspath(path)
-        return (path.removeprefix(root) if path.startswith(root) else os.path.relpath(path, root)).replace(os.sep, "/")
+        return self._root.name_for(path)
 
     def _status(self, index: int) -> Status:
         if not (made_from := self.made_from(index)):
@@ -181,18 +178,6 @@ def _schema(node: Node, *, has_labels: bool) -> Schema:
         return Schema(roles | moving, node.roles.box_format, node.roles.flip_pairs)
     image_column = "image" if "image" in roles else node.columns[0]
     return Schema(roles | {image_column: "image"})
-
-
-def _distinct(names: Iterable[str]) -> Texts:
-    """A name that comes again gets a number, as in a.jpg#2."""
-    distinct, seen = Texts(), Counter[int]()
-    for name in names:
-        while seen[key := hash(name)]:
-            seen[key] += 1
-            name = f"{name}#{seen[key]}"
-        seen[key] = 1
-        distinct.append(name)
-    return distinct
 
 
 def _file_status(path: str) -> Status:
