@@ -15,9 +15,9 @@ SAMPLES = HERE.parent / "samples"
 OPS = [vision.Decode(), vision.Resize((4, 4), antialias=True), vision.ToTensor()]
 
 md.config.set_seed(0)
-labelled = md.TableDataset(HERE / "tiny" / "train.csv", SAMPLES, image="file", label="kind").map(OPS)
+labelled = md.TableDataset(HERE / "tiny" / "train.csv", SAMPLES, image="file", label="kind")
 names = {label: name for name, label in labelled.get_class_indexing().items()}
-train, validation = labelled.split([6, 3], stratify="label")
+train, validation = (part.map(OPS) for part in labelled.split([6, 3], stratify="label"))
 known_images, known_labels = next(iter(train.batch(len(train))))
 
 

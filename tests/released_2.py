@@ -74,7 +74,9 @@ def sources(root):
         "an archive": md.ImageFolderDataset(root / "photos.zip", decode=True),
         "TableDataset": md.TableDataset(root / "table.csv", PHOTOS, label="kind", columns=["site"], decode=True),
         "YoloDataset": md.YoloDataset(root / "data.yaml", decode=True),
-        "SegmentationDataset": md.SegmentationDataset(root / "images", root / "masks", decode=True),
+        "SegmentationDataset": md.SegmentationDataset(
+            root / "images", root / "masks", decode=True, apply_orientation=True
+        ),
         "PreparedDataset": md.PreparedDataset(STORED / "output-2-npy"),
     }
 

@@ -90,8 +90,19 @@ def stored_pipeline():
     return (folder.skip(1).filter(lambda image, label: True) + folder.take(3)).project("image").batch(3)
 
 
-def test_an_iterator_state_of_version_1_resumes():
+def test_an_iterator_state_of_version_1_resumes_at_its_position():
     stored = json.loads((STORED / "state-1.json").read_text())
+    rows = stored_pipeline().create_tuple_iterator()
+    with pytest.warns(UserWarning, match=r"DistributedSampler\(num_shards=2.* gave other rows"):
+        rows.load_state_dict(stored["state"])
+    assert {key: rows.state_dict()[key] for key in ("epoch", "cursor")} == {
+        key: stored["state"][key] for key in ("epoch", "cursor")
+    }
+    assert [images.nbytes * 2 for (images,) in rows] == list(map(len, stored["batches_to_come"]))
+
+
+def test_an_iterator_state_of_version_2_resumes():
+    stored = json.loads((STORED / "state-2.json").read_text())
     rows = stored_pipeline().create_tuple_iterator()
     rows.load_state_dict(stored["state"])
     assert [images.tobytes().hex() for (images,) in rows] == stored["batches_to_come"]

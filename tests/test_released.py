@@ -1,8 +1,11 @@
 """Seeded draws, saved states and unfinished jobs of earlier releases, whatever has moved since."""
 
+import contextlib
 import json
 import pickle
+import re
 import shutil
+import warnings
 
 import numpy as np
 import pytest
@@ -27,6 +30,34 @@ def cases(by_release):
 STORED, LOADER_STATES = released.STORED / "release-1", stored_by(2, "loader-states")
 SEEDED, STATES = ({release: stored_by(release, name) for release in (1, 2)} for name in ("seeded", "states"))
 SAME_LIBRARIES = {release: stored.pop("libraries") == released.libraries() for release, stored in SEEDED.items()}
+
+CHANGED = {
+    (1, "split"): "split",
+    (1, "a shard"): "DistributedSampler",
+    (1, "sampler 2"): "DistributedSampler",
+    (2, "stratify"): "split",
+    (2, "group"): "split",
+    (2, "a shard"): "DistributedSampler",
+}
+"""The pipelines that now give other rows, and the step that loading a state must name."""
+GUESSED = (2, "SegmentationDataset"), (2, "augment with a mask")
+"""Their stored pixels rest on a guess at each photo's orientation, which is now the user's to state."""
+
+
+@contextlib.contextmanager
+def naming_the_change(release, name):
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield
+    said = [re.search(r"(\w+)\(.* gave other rows", str(warning.message))[1] for warning in caught]
+    assert said == ([CHANGED[release, name]] if (release, name) in CHANGED else [])
+
+
+def assert_rest_of_epoch(rows, release, name, stored):
+    if (release, name) in CHANGED:
+        assert len(list(rows)) == len(stored["rows_to_come"])
+    else:
+        assert released.shapes(rows) == stored["rows_to_come"]
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +85,7 @@ def test_every_op_that_draws_is_pinned_by_some_release():
 
 
 @pytest.mark.parametrize("optimize", ["off", "always"])
-@pytest.mark.parametrize(("release", "name"), cases(SEEDED))
+@pytest.mark.parametrize(("release", "name"), [case for case in cases(SEEDED) if case not in {*CHANGED, *GUESSED}])
 def test_seeded_orders_and_draws(seeded, release, name, optimize):
     md.config.set_optimize(optimize)
     now = released.outcome(seeded[release][name])
@@ -66,15 +97,17 @@ def test_seeded_orders_and_draws(seeded, release, name, optimize):
 @pytest.mark.parametrize(("release", "name"), cases(STATES))
 def test_a_state_resumes(resumable, release, name):
     rows = resumable[release][name].create_tuple_iterator()
-    rows.load_state_dict(STATES[release][name]["state"])
-    assert released.shapes(rows) == STATES[release][name]["rows_to_come"]
+    with naming_the_change(release, name):
+        rows.load_state_dict(STATES[release][name]["state"])
+    assert_rest_of_epoch(rows, release, name, STATES[release][name])
 
 
 @pytest.mark.parametrize("name", LOADER_STATES)
 def test_a_loaders_state_resumes_on_another_rank(name):
     loader = Loader(released_2.for_loaders(rank=1)[name])
-    loader.load_state_dict(LOADER_STATES[name]["state"])
-    assert released.shapes(loader) == LOADER_STATES[name]["rows_to_come"]
+    with naming_the_change(2, name):
+        loader.load_state_dict(LOADER_STATES[name]["state"])
+    assert_rest_of_epoch(loader, 2, name, LOADER_STATES[name])
 
 
 def test_an_unfinished_job_with_a_callable_is_finished_by_an_update(tmp_path):

@@ -14,8 +14,9 @@ from minddata.adapters.lightning import batches_done_in_lightning
 from minddata.adapters.lookup import without_tables
 from minddata.core import config
 from minddata.core.random import derive
-from minddata.datasets.iteration.node import Node
-from minddata.datasets.iteration.passes import Pass, Progress, Seed
+from minddata.datasets.iteration.node import Node, Seed
+from minddata.datasets.iteration.passes import Pass
+from minddata.datasets.iteration.progress import Progress
 from minddata.datasets.iteration.spans import Cursor
 from minddata.datasets.iteration.state import Place
 from minddata.datasets.steps.batch import batch_size_of
@@ -115,12 +116,15 @@ class TorchLoader(Epochs):
             seed = self._progress.seed()
             self._own_seed = seed if seed.is_users else Seed(self._from_torch(), True, is_borrowed=True)
         if self._world().size > 1 and not self._is_agreed:
-            self._own_seed, self._is_agreed = _of_first_rank(self._own_seed, self._pipeline()), True
+            self._own_seed, self._is_agreed = _of_first_rank(self._own_seed, self._pipeline().digest()), True
         return self._own_seed
+
+    def _is_on_all_ranks(self) -> bool:
+        return self._world().size > 1
 
     def _from_torch(self) -> int:
         is_seeded_anew = torch.initial_seed() != self._torch_seed
-        return _for_pipeline(torch.initial_seed(), self._pipeline()) if is_seeded_anew else self._torch_draw
+        return _for_pipeline(torch.initial_seed(), self._pipeline().digest()) if is_seeded_anew else self._torch_draw
 
     def _world(self) -> _World:
         """Asked at each use, because Lightning starts its processes after the loader is made."""

@@ -13,7 +13,8 @@ from minddata.core.composite import as_ops
 from minddata.datasets.inspection import explained, first_specs, profiled
 from minddata.datasets.iteration.iterators import DatasetIterator, OnePass
 from minddata.datasets.iteration.node import Node
-from minddata.datasets.iteration.passes import Pass, Progress
+from minddata.datasets.iteration.passes import Pass
+from minddata.datasets.iteration.progress import Progress
 from minddata.datasets.options import DatasetCache, cached, check_workers
 from minddata.datasets.samplers.builtin import as_sampler
 from minddata.datasets.steps.augment import augmented
@@ -52,12 +53,12 @@ class Dataset:
 
     def __copy__(self) -> Self:
         duplicate = object.__new__(type(self))
-        duplicate.__dict__.update(vars(self), _progress=replace(self._progress))
+        duplicate.__dict__.update(vars(self), _progress=self._progress.copy())
         return duplicate
 
     def _then(self, node: Node) -> "Dataset":
         dataset = Dataset(node)
-        dataset._progress = replace(self._progress)
+        dataset._progress = self._progress.for_next_step()
         return dataset
 
     def map(
@@ -184,7 +185,8 @@ class Dataset:
 
     def flat_map(self, func: Callable[..., "Dataset"]) -> "Dataset":
         """Join the datasets that `func` makes of each row's arrays. As in MindSpore, it runs at once."""
-        rows = DatasetIterator(self._node, replace(self._progress), num_epochs=1, output_numpy=True, as_dict=False)
+        uncounted = replace(self._progress.copy(), parent=None)
+        rows = DatasetIterator(self._node, uncounted, num_epochs=1, output_numpy=True, as_dict=False)
         return self._then(Concat(*_nodes("flat_map: what func returns", [func(*row) for row in rows])))
 
     def concat(self, datasets: "Dataset | Sequence[Dataset]") -> "Dataset":
@@ -209,18 +211,19 @@ class Dataset:
         sizes: Sequence[int] | Sequence[float],
         randomize: bool = True,
         *,
+        seed: int = 0,
         stratify: str | None = None,
         group: str | None = None,
     ) -> tuple["Dataset", ...]:
-        """Parts of these row counts or fractions. No row is ever in two, and every process gets the same parts.
+        """Parts of these row counts or fractions. Rows are dealt by their names and `seed` alone.
 
-        Each value of the column `stratify` has the same share in every part. Rows with one value of the column `group`
-        stay together, which makes the sizes approximate.
+        Each value of the column `stratify` has the same share in every part. Rows of one file stay together, and so do
+        rows with one value of the column `group`, which makes the sizes approximate.
         """
         checked("sizes", sizes, sequence(number(0, above=True)))
         checked("randomize", randomize, boolean)
         columns = checked("stratify", stratify, optional(text)), checked("group", group, optional(text))
-        seed = config._settings.seed or 0
+        seed = checked("seed", seed, integer(0, 2**64 - 1))
         parts = split(self._node, sizes, randomize, seed, lambda node: self._pass(node).spans(), *columns)
         return tuple(map(self._then, parts))
 
@@ -234,9 +237,13 @@ class Dataset:
         _nodes("apply: what apply_func returns", [result])
         return result
 
-    def cache(self, max_bytes: int = 1 << 30) -> "Dataset":
-        """Keep the rows at this point in memory, up to `max_bytes`. Order and later random ops stay fresh."""
-        return self._then(Cache(self._node, checked("max_bytes", max_bytes, integer(0))))
+    def cache(self, max_bytes: int = 1 << 30, *, freeze: bool = False) -> "Dataset":
+        """Keep the rows at this point in memory, up to `max_bytes`. Order and later random ops stay fresh.
+
+        Anything random before it is refused, unless `freeze` says that every epoch is to get its first result.
+        """
+        max_bytes, freeze = checked("max_bytes", max_bytes, integer(0)), checked("freeze", freeze, boolean)
+        return self._then(Cache(self._node, max_bytes, freeze))
 
     def add_sampler(self, new_sampler: Any) -> None:
         """Sample from the rows that this dataset now gives."""
@@ -252,8 +259,7 @@ class Dataset:
 
     def set_epoch(self, epoch: int) -> None:
         """Set the epoch of the next pass over this dataset. A pass that runs to its end advances it by itself."""
-        self._progress.epoch = checked("epoch", epoch, integer(0))
-        self._progress.times_set += 1
+        self._progress.set_epoch(checked("epoch", epoch, integer(0)))
 
     def reset(self) -> None:
         """Accepted for MindSpore's sake. As there, it has no effect."""
@@ -359,7 +365,8 @@ class Dataset:
         return profile
 
     def _pass(self, node: Node | None = None) -> Pass:
-        return Pass(node or self._node, self._progress.seed(), self._progress.epoch, config.get_error_samples_mode())
+        progress, on_error = self._progress, config.get_error_samples_mode()
+        return Pass(node or self._node, progress.seed(), progress.epoch, on_error, turn=progress.turn())
 
 
 def _nodes(what: str, datasets: Any) -> list[Node]:
@@ -371,4 +378,5 @@ def _nodes(what: str, datasets: Any) -> list[Node]:
 
 def zip_datasets(datasets: Sequence[Dataset]) -> Dataset:
     """The datasets' columns side by side, for as long as the shortest lasts."""
-    return Dataset(Zip(*_nodes("zip: datasets", datasets)))
+    nodes = _nodes("zip: datasets", datasets)
+    return (datasets if isinstance(datasets, Dataset) else datasets[0])._then(Zip(*nodes))

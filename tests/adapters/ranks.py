@@ -29,6 +29,11 @@ def plain(folder):
     own = torch.utils.data.DistributedSampler(range(10))
     found["torch shards"] = values(numbers(10, shuffle=None, sampler=own).to_torch())
     md.config.set_seed(RANK)
+    source = numbers(30, shuffle=True)
+    if RANK == 0:
+        next(iter(source.batch(2).to_torch()))
+        values(source.batch(2).to_torch(shard=False))
+    found["built anew"] = [values(source.batch(2).to_torch()) for _ in range(2)]
     found["own shards"] = values(numbers(10, shuffle=True, num_shards=2, shard_id=RANK).to_torch())
 
     loop = iter(early)

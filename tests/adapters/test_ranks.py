@@ -37,6 +37,8 @@ def test_a_plain_loop(tmp_path):
     for first, second in zip(*found["epochs"], strict=True):
         assert (len(rows(first)), len(rows(second)), set(rows(first, second))) == (6, 6, set(range(11)))
     assert found["epochs"][0][0] != found["epochs"][0][1]
+    assert [rows(*epoch) for epoch in zip(*found["built anew"], strict=True)] == [list(range(30))] * 2
+    assert rows(found["built anew"][0][0]) != rows(found["built anew"][0][1])
     assert found["exact"] == ([[0, 2], [4]], [[1, 3]])
     assert found["whole"] == ([0, 1, 2], [0, 1, 2])
     for name in "torch sampler", "torch shards", "own shards":

@@ -293,11 +293,16 @@ def test_mistakes(arguments, options, error, message):
         values(md.GeneratorDataset(*arguments, **options))
 
 
-def test_options_that_do_nothing_warn():
-    with pytest.warns(UserWarning, match="keeps its order"):
+def test_options_that_would_do_nothing_are_refused():
+    with pytest.raises(ValueError, match=r"\.shuffle\(buffer_size\)"):
         md.GeneratorDataset(count_to_forty, "x", shuffle=True)
-    with pytest.warns(UserWarning, match="num_shards is ignored"):
-        assert values(md.GeneratorDataset([5, 6], "x", sampler=[1], shuffle=True, num_shards=2, shard_id=0)) == [6]
+    with pytest.raises(ValueError, match="every shard would get the same"):
+        md.GeneratorDataset([5, 6], "x", sampler=[1], shuffle=True, num_shards=2, shard_id=0)
+
+
+def test_num_shards_may_stand_beside_a_sampler_that_has_a_rank():
+    sampler = type("Own", (), {"rank": 1, "__iter__": lambda self: iter([1])})()
+    assert values(md.GeneratorDataset([5, 6], "x", sampler=sampler, shuffle=True, num_shards=2, shard_id=1)) == [6]
 
 
 def test_slices():

@@ -19,10 +19,11 @@ def test_rows_are_tensors_unless_numpy_is_asked_for():
 def test_only_a_full_pass_or_set_epoch_moves_the_epoch():
     md.config.set_seed(0)
     data, twin = (numbers(20, shuffle=True).map(lambda x: x) for _ in range(2))
-    next(iter(data))
     data.output_shapes()
-    first, second = values(data), values(data)
-    assert first == values(twin) != second
+    first = values(data)
+    next(iter(twin))
+    assert values(twin) != first
+    assert values(twin) == (second := values(data)) != first
     data.set_epoch(1)
     assert values(data) == second
 
@@ -124,7 +125,7 @@ def test_a_state_that_does_not_belong_is_refused():
     for other in *others, numbers(10, num_shards=2, shard_id=0).batch(3):
         with pytest.raises(ValueError, match="another pipeline"):
             iter(other).load_state_dict(state)
-    for spoilt, message in ({**state, "version": 2}, "newer"), ({**state, "cursor": [9]}, "changed"), ({}, "not an"):
+    for spoilt, message in ({**state, "version": 3}, "newer"), ({**state, "cursor": [9]}, "changed"), ({}, "not an"):
         with pytest.raises(ValueError, match=message):
             iter(numbers(10)).load_state_dict(spoilt)
 

@@ -50,7 +50,7 @@ class Shuffling:
         (md.DistributedSampler(3, 1, False), [1, 4, 7, 0]),
         (md.DistributedSampler(3, 1, md.Shuffle.FALSE, 2), [1, 4]),
         (md.DistributedSampler(3, 0, False, offset=1), [2, 5, 8]),
-        (md.WeightedRandomSampler([0, 0, 3], 4), [2, 2, 2, 2]),
+        (md.WeightedRandomSampler([0, 0, 3] + [0] * 7, 4), [2, 2, 2, 2]),
         (chained(md.SequentialSampler(1, 2), md.DistributedSampler(2, 1, False)), [3, 5]),
         (chained(Backwards(), md.SequentialSampler(5)), [9, 6]),
         (Backwards(), [9, 6, 3, 0]),
@@ -94,8 +94,8 @@ def test_num_samples_draws_without_replacement():
 
 
 def test_weights_are_proportions():
-    order = md.WeightedRandomSampler([1, 0, 3])._order(20_000, 1)
-    assert np.bincount(order) / 20_000 == pytest.approx([0.25, 0, 0.75], abs=0.01)
+    order = md.WeightedRandomSampler([1, 0, 3] * 7000, 20_000)._order(21_000, 1)
+    assert np.bincount(order % 3) / 20_000 == pytest.approx([0.25, 0, 0.75], abs=0.01)
     firsts = [md.WeightedRandomSampler([1, 0, 3], replacement=False)._order(3, key).tolist() for key in range(1000)]
     assert firsts.count([2, 0, 1]) == pytest.approx(750, abs=50)
     assert firsts.count([2, 0, 1]) + firsts.count([0, 2, 1]) == 1000
@@ -122,8 +122,21 @@ def test_shuffled_classes_stay_together():
     assert kinds[::2] == kinds[1::2] != sorted(kinds[::2]) == list("abcdefgh")
 
 
-def test_questions_peeks_and_breaks_do_not_advance_a_users_sampler():
+@pytest.mark.parametrize("count", [2, 11])
+def test_weights_must_be_one_for_each_row(count):
+    with pytest.raises(ValueError, match=r"weights for 10 rows.*class_weights\[labels\]"):
+        sampled(md.WeightedRandomSampler([1] * count))
+
+
+def test_a_users_sampler_is_asked_again_after_a_break():
     data = md.GeneratorDataset(list(range(10)), "x", sampler=CountsEpochs())
+    assert [next(iter(data))[0] for _ in range(3)] == [1, 2, 3]
+
+
+def test_questions_peeks_and_breaks_do_not_advance_a_users_sampler_that_has_a_rank():
+    sampler = CountsEpochs()
+    sampler.rank = 0
+    data = md.GeneratorDataset(list(range(10)), "x", sampler=sampler)
     assert (len(data), data.output_shapes(), next(iter(data))[0]) == (10, [[]], 1)
     rows = data.create_tuple_iterator()
     for _ in rows:
@@ -155,7 +168,7 @@ def test_descriptions_tell_orders_apart():
             *(md.RandomSampler(*arguments) for arguments in [(), (True,), (False, 3), (False, None, "partial")]),
             *(md.DistributedSampler(*a) for a in [(2, 0), (2, 1), (3, 0), (2, 0, False), (2, 0, True, None, 0)]),
             *(kind(order) for kind in (md.SubsetSampler, md.SubsetRandomSampler) for order in ([1, 2], [2, 1])),
-            *(md.WeightedRandomSampler(*arguments) for arguments in [([1, 2],), ([2, 1],), ([1, 2], None, False)]),
+            *(md.WeightedRandomSampler(w * 5, *more) for w, *more in [([1, 2],), ([2, 1],), ([1, 2], None, False)]),
             Backwards(),
             CountsEpochs(),
         ]
@@ -165,7 +178,7 @@ def test_descriptions_tell_orders_apart():
     assert len(set(first)) == len(first)
 
 
-@pytest.mark.parametrize("sampler", [[1, 1], md.RandomSampler(True), md.WeightedRandomSampler([1, 1]), Shuffling()])
+@pytest.mark.parametrize("sampler", [[1, 1], md.RandomSampler(True), md.WeightedRandomSampler([1] * 10), Shuffling()])
 def test_rows_that_may_repeat_are_not_split(sampler):
     with pytest.raises(ValueError, match="leak"):
         sampled(sampler).split([0.5, 0.5])

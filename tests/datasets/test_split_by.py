@@ -50,7 +50,7 @@ def test_groups_stay_together_and_classes_even(seed):
 
 def test_no_part_is_left_empty():
     assert sorted(map(len, table(label=[0] * 9 + [1] * 11).split([19, 1], group="label"))) == [9, 11]
-    with pytest.raises(ValueError, match=r"1 group\(s\) cannot fill 2 parts"):
+    with pytest.raises(ValueError, match=r"1 file\(s\) or group\(s\) cannot fill 2 parts"):
         table(label=[0, 0]).split([1, 1], group="label")
 
 

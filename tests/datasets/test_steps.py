@@ -1,5 +1,4 @@
 import copy
-import itertools
 import pickle
 
 import numpy as np
@@ -150,10 +149,10 @@ def test_padded_batch_pads_and_never_cuts():
         list(data.padded_batch(2, pad_info={"x": ([1], 0)}))
 
 
-@pytest.mark.parametrize(("seed", "randomize"), list(itertools.product([None, 1], [False, True])))
-def test_split_never_leaks(seed, randomize):
+@pytest.mark.parametrize("seed", [None, 1])
+def test_split_never_leaks(seed):
     md.config.set_seed(seed)
-    parts = numbers(40, shuffle=True).map(lambda x: x).shuffle(7).split([0.75, 0.25], randomize)
+    parts = numbers(40, shuffle=True).map(lambda x: x).shuffle(7).split([0.75, 0.25])
     (train, again), (test, _) = ((values(part), values(part)) for part in parts)
     assert sorted(train + test) == list(range(40))
     assert sorted(again) == sorted(train)

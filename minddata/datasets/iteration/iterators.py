@@ -13,9 +13,10 @@ from minddata.core.errors import DataError
 from minddata.core.tensor import Tensor, to_user
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Node
-from minddata.datasets.iteration.passes import Pass, Progress
+from minddata.datasets.iteration.passes import Pass
+from minddata.datasets.iteration.progress import Progress
 from minddata.datasets.iteration.spans import Cursor
-from minddata.datasets.iteration.state import Place, from_state, pipeline_digest, to_state
+from minddata.datasets.iteration.state import Pipeline, Place, from_state, to_state
 
 
 class _State(Enum):
@@ -45,6 +46,8 @@ class DatasetIterator:
         self._cursor: Cursor = None
         self._rows_left: int | None = None
         """In this epoch, if they are being counted."""
+        self._is_counted = False
+        """Whether the dataset knows that this loop has handed out a row."""
         self._start_over()
         self._pass()  # Refuses an error mode that does not go with the pipeline.
 
@@ -68,13 +71,13 @@ class DatasetIterator:
     def state_dict(self) -> dict[str, Any]:
         """The place after the last row that was handed out, as a little JSON data."""
         self._follow_dataset()
-        return to_state(Place(self._seed, self._epoch, self._cursor), self._pipeline())
+        return to_state(Place(self._seed, self._epoch, self._turn, self._cursor), self._pipeline())
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Go on from a saved place, with its seed and epoch. Rows before it are not read, unless from a stream."""
         place = from_state(state, self._pipeline())
         self._seed = place.seed
-        self._progress.load(place.seed, place.epoch)
+        self._progress.load(place.seed, place.epoch, place.turn)
         self._start_over()
         if place.cursor is not None:
             self._state, self._cursor, self._rows_left = _State.LOADED, place.cursor, None
@@ -95,6 +98,9 @@ class DatasetIterator:
         except BaseException:
             self._pause()
             raise
+        if not self._is_counted:
+            self._progress.count_loop()
+            self._is_counted = True
         self._cursor = span.after(index)
         if self._rows_left is not None:
             self._rows_left -= 1
@@ -107,7 +113,8 @@ class DatasetIterator:
         self._progress.epoch = max(self._progress.epoch, self._epoch + 1)
 
     def _pass(self) -> Pass:
-        return Pass(self._node, self._seed, self._epoch, self._on_error, self._dropped, max(self._epochs_left, 1))
+        epochs = max(self._epochs_left, 1)
+        return Pass(self._node, self._seed, self._epoch, self._on_error, self._dropped, epochs, self._turn)
 
     def _follow_dataset(self) -> None:
         """`set_epoch` starts over at any time. Another iterator's finished pass counts only between our epochs."""
@@ -121,6 +128,7 @@ class DatasetIterator:
         self._pause()
         self._state, self._cursor = _State.BETWEEN_EPOCHS, None
         self._epoch, self._times_set = self._progress.epoch, self._progress.times_set
+        self._turn, self._is_counted = self._progress.turn(), False
         length = None if self._node.endless else self._node.length()
         # `next(iter(data))` must not move the epoch, even if that row is the only one.
         self._rows_left = length if length and length > 1 else None
@@ -140,8 +148,8 @@ class DatasetIterator:
             del self._rows  # A generator cannot be copied or pickled, and a paused iterator can.
             rows.close()
 
-    def _pipeline(self) -> str:
-        return pipeline_digest(self._node.fingerprints(), self._on_error)
+    def _pipeline(self) -> Pipeline:
+        return Pipeline(self._node, self._on_error)
 
 
 class OnePass(DatasetIterator):

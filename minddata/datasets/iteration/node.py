@@ -4,7 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.errors import DataError
@@ -18,6 +18,13 @@ from minddata.engine.runtime import Runtime
 from minddata.kernels.seek_index import SeekIndex
 
 DRAWS, ORDER = range(2)
+
+
+class Seed(NamedTuple):
+    value: int
+    is_users: bool
+    is_borrowed: bool = False
+    """From a framework. Programs often give each rank another there."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,10 @@ class Context:
     """For each batch step and back end, how many runs on end could not be planned as a block."""
     branch: int = 0
     """Differs between the inputs of a `concat` or `zip`, so that their draws do."""
+    order_branch: int = 0
+    """Differs between the inputs of a `concat` alone."""
+    turn: int = 0
+    """Tells apart the loops that have the same epoch: see `Progress`."""
     fixed_order: int | None = None
     """Set by `split`: the key of the one order that all its parts see in every epoch."""
     one_round: bool = False
@@ -46,20 +57,23 @@ class Context:
     """Whether several ranks take their shares of these rows, so that users' samplers must agree as well."""
 
     def key(self) -> int:
-        return derive(derive(derive(derive(self.seed, 0), self.epoch), DRAWS), self.branch)
+        return derive(derive(derive(derive(self.seed, self.turn), self.epoch), DRAWS), self.branch)
 
-    def order_key(self, *, shared: bool = False) -> int:
-        """A `shared` order is the same in every process, even without a seed.
+    def order_key(self) -> int:
+        """The inputs of a `zip` get the same key, so that sources of one length stay in step."""
+        return self._order_key(self.seed if self.runtime.seeded else derive(self.seed, self.order_branch), self.turn)
 
-        With a seed, sources of one length have one order, as in MindSpore, where scripts pair them up by `zip`.
-        """
-        if self.fixed_order is not None:
-            return derive(self.fixed_order, ORDER)
-        if shared and (self.seed_is_borrowed or not self.runtime.seeded):
-            seed = 0
-        else:
-            seed = self.seed if self.runtime.seeded else derive(self.seed, self.branch)
-        return derive(derive(derive(seed, 0), self.epoch), ORDER)
+    def shared_key(self) -> int:
+        """Decides which shard a row is in. Processes may differ in their seeds and turns, so neither counts."""
+        return self._order_key(0, 0)
+
+    def key_within_shard(self) -> int:
+        """Without a seed of the user's, a state that one rank saved gives every rank its own order again."""
+        return self._order_key(self.seed if self.runtime.seeded and not self.seed_is_borrowed else 0, self.turn)
+
+    def _order_key(self, seed: int, turn: int) -> int:
+        key = derive(derive(seed, turn), self.epoch) if self.fixed_order is None else self.fixed_order
+        return derive(key, ORDER)
 
     def into_branch(self, place: int) -> "Context":
         return replace(self, branch=derive(self.branch, place))
@@ -91,6 +105,8 @@ class Node:
     repeats_rows = False
     """Whether it may give a row more than once in a pass."""
     shuffles = False
+    changed_in = 0
+    """The version of saved states since which this step gives the rows that it gives now."""
     class_indexing: dict[str, int] | None = None
     roles: Roles | None = None
     catalog = Catalog()
@@ -98,6 +114,8 @@ class Node:
 
     def __init__(self, *inputs: "Node") -> None:
         self.inputs = inputs
+        self.cuts: dict[int, str] = {}
+        """The counts at which a `take` or a `skip` has been built on this node, if it shuffles."""
         self.seek_index: SeekIndex = inputs[0].seek_index if inputs else SeekIndex()
         if inputs:
             self.columns, self.specs = inputs[0].columns, inputs[0].specs
@@ -128,6 +146,14 @@ class Node:
     def fingerprint(self) -> str:
         """One line that tells this node from others. Saved iterator states hold a hash of it, so it cannot change."""
         raise NotImplementedError
+
+    def former_fingerprint(self, version: int) -> str:
+        """What a saved state of that version holds for this node."""
+        return self.fingerprint()
+
+    def has_changed_since(self, version: int, seed: Seed) -> bool:
+        """Whether it gave other rows, under this seed, when states of that version were saved."""
+        return version < self.changed_in
 
     def fingerprints(self) -> list[str]:
         """Of this node and all before it."""

@@ -1,17 +1,14 @@
 """One pass over a pipeline, from starting its threads to stopping them."""
 
-import secrets
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from minddata.core import config
 from minddata.core.config import ErrorSamplesMode, Optimize
 from minddata.core.errors import DataError
-from minddata.core.frameworks import mindspore_seed
 from minddata.datasets.iteration.loading import guarded, loaded
-from minddata.datasets.iteration.node import Context, Node
+from minddata.datasets.iteration.node import Context, Node, Seed
 from minddata.datasets.iteration.spans import Cursor, Span
 from minddata.engine.run.pool import Pool
 from minddata.engine.run.rows import Row, unwrapped
@@ -20,35 +17,6 @@ from minddata.engine.runtime import Runtime
 MAX_THREADS_FOR_USER_CODE = 32
 ROWS_IN_A_PEEK = 2
 """A loop that has taken no more than this may only be looking, so it starts no compiler."""
-
-
-class Seed(NamedTuple):
-    value: int
-    is_users: bool
-    is_borrowed: bool = False
-    """From a framework. Programs often give each rank another there, so it does not order the rows for shards."""
-
-
-@dataclass
-class Progress:
-    """What a dataset remembers from one pass to the next."""
-
-    epoch: int = 0
-    times_set: int = 0
-    entropy: int = field(default_factory=lambda: secrets.randbits(32))
-    loaded: tuple[Seed, int] | None = None
-    """A saved state's seed, and how often the user had set one by then. It holds until they set one again."""
-
-    def seed(self) -> Seed:
-        if self.loaded and self.loaded[1] == config._settings.times_seeded:
-            return self.loaded[0]
-        if (users := config._settings.seed) is not None:
-            return Seed(users, True)
-        borrowed = mindspore_seed()
-        return Seed(self.entropy, False) if borrowed is None else Seed(borrowed, True, is_borrowed=True)
-
-    def load(self, seed: Seed, epoch: int) -> None:
-        self.loaded, self.epoch = (seed, config._settings.times_seeded), epoch
 
 
 @dataclass(frozen=True)
@@ -60,6 +28,7 @@ class Pass:
     dropped: dict[int, DataError] = field(default_factory=dict)
     epochs: int = 1
     """How many passes the user has announced, this one included."""
+    turn: int = 0
 
     def __post_init__(self) -> None:
         if self.on_error == ErrorSamplesMode.SKIP and any(node.needs_equal_lengths for node in self.node.walk()):
@@ -102,7 +71,7 @@ class Pass:
         has_user_code = any(node.has_user_code for node in self.node.walk())
         with Pool(runtime.workers) as pool:
             context = Context(runtime, pool, self.seed.value, self.epoch, self.on_error, has_user_code, self.dropped)
-            yield replace(context, seed_is_borrowed=self.seed.is_borrowed)
+            yield replace(context, seed_is_borrowed=self.seed.is_borrowed, turn=self.turn)
 
     def _reconsidering(
         self, rows: Iterator[tuple[Row, Span, int]], context: Context

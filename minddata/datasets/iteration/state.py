@@ -2,54 +2,79 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.transform import without_addresses
-from minddata.datasets.iteration.passes import Seed
+from minddata.datasets.iteration.node import Node, Seed
 from minddata.datasets.iteration.spans import Cursor
 
-VERSION = 1
+VERSION = 2
+"""It rises whenever a step comes to give other rows: see `Node.changed_in`."""
+
+Spelling = Callable[[str], str]
+"""What a state holds for a fingerprint."""
 
 
 class Place(NamedTuple):
     seed: Seed
     epoch: int
+    turn: int = 0
     cursor: Cursor = None
 
 
-def pipeline_digest(fingerprints: Iterable[str], on_error: ErrorSamplesMode) -> str:
-    return _digest(without_addresses("\n".join([on_error.name, *fingerprints])))
+class Pipeline(NamedTuple):
+    """What a state belongs to."""
+
+    node: Node
+    on_error: ErrorSamplesMode
+    spelling: Spelling = str
+
+    def digest(self, version: int = VERSION) -> str:
+        former = {step.fingerprint(): step.former_fingerprint(version) for step in self.node.walk()}
+        lines = (self.spelling(former.get(line, line)) for line in self.node.fingerprints())
+        return _digest(without_addresses("\n".join([self.on_error.name, *lines])))
 
 
-def to_state(place: Place, pipeline: str) -> dict[str, Any]:
+def to_state(place: Place, pipeline: Pipeline) -> dict[str, Any]:
     state = {
         "version": VERSION,
-        "pipeline": pipeline,
+        "pipeline": pipeline.digest(),
         "seed": place.seed.value,
         "seeded": place.seed.is_users,
+        "borrowed": place.seed.is_borrowed,
         "epoch": place.epoch,
+        "turn": place.turn,
         "cursor": place.cursor,
-        **({"borrowed": True} if place.seed.is_borrowed else {}),
     }
     return {**state, "checksum": _checksum(state)}
 
 
-def from_state(state: Mapping[str, Any], pipeline: str) -> Place:
-    if not isinstance(state, Mapping) or not isinstance(state.get("version"), int):
+def from_state(state: Mapping[str, Any], pipeline: Pipeline) -> Place:
+    if not isinstance(state, Mapping) or not isinstance(version := state.get("version"), int):
         raise ValueError("this is not an iterator's state: pass what state_dict() returned")
-    if state["version"] != VERSION:
-        raise ValueError(f"this state has version {state['version']}, which needs a newer minddata")
+    if not 1 <= version <= VERSION:
+        raise ValueError(f"this state has version {version}, which needs a newer minddata")
     if state.get("checksum") != _checksum(state):
         raise ValueError("this state was changed or cut short after it was saved")
-    if state["pipeline"] != pipeline:
+    if state["pipeline"] != pipeline.digest(version):
         raise ValueError("this state is from another pipeline: its source, shard, steps, ops or error mode differ")
-    return Place(Seed(state["seed"], state["seeded"], "borrowed" in state), state["epoch"], state["cursor"])
+    seed = Seed(state["seed"], state["seeded"], state.get("borrowed", False))
+    steps = (step for step in pipeline.node.walk() if step.has_changed_since(version, seed))
+    if changed := sorted({step.fingerprint() for step in steps}):
+        warnings.warn(
+            f"this state is from an earlier release, in which {' and '.join(changed)} gave other rows. It resumes at "
+            "its epoch and position, with the rows of this release: see the changelog.",
+            stacklevel=3,
+        )
+    return Place(seed, state["epoch"], state.get("turn", 0), state["cursor"])
 
 
 def _checksum(state: Mapping[str, Any]) -> str:
-    names = "pipeline", "seed", "seeded", "epoch", "cursor", *({"borrowed"} & state.keys())
+    """Version 1 has no turn, and says only of a borrowed seed that it is one."""
+    names = "pipeline", "seed", "seeded", "epoch", "cursor", *sorted({"borrowed", "turn"} & state.keys())
     return _digest(json.dumps([state.get(name) for name in names], default=repr))
 
 

@@ -140,6 +140,14 @@ class DistributedSampler(_Shuffling):
         places = (np.arange(self._length(rows)) * self._shards + self._first()) % max(rows, 1)
         return self._shuffled(rows, key)[places]
 
+    def _reordered(self, rows: int, shared_key: int, own_key: int) -> Array:
+        """The rows that `shared_key` deals to this shard, in the order that `own_key` gives all the rows."""
+        dealt = self._order(rows, shared_key)
+        if own_key == shared_key or not self._shuffles:
+            return dealt
+        order = self._shuffled(rows, own_key)
+        return np.asarray(order[np.isin(order, dealt)])
+
     def _length(self, rows: int) -> int:
         return super()._length(len(range(0 if self.offset < 0 else self._first(), rows, self._shards)))
 
@@ -206,9 +214,12 @@ class WeightedRandomSampler(BuiltinSampler):
         return np.asarray(waits.argsort(kind="stable")[: self._length(rows)])
 
     def _length(self, rows: int) -> int:
-        if len(self.weights) > rows:
-            raise ValueError(f"WeightedRandomSampler: there are {len(self.weights)} weights for only {rows} rows")
-        return super()._length(rows if self.replacement else len(self.weights))
+        if len(self.weights) != rows:
+            raise ValueError(
+                f"WeightedRandomSampler: there are {len(self.weights)} weights for {rows} rows. Give one for each row: "
+                "class_weights[labels] weighs rows by their class, and a weight of 0 leaves a row out"
+            )
+        return super()._length(rows)
 
     def _settings(self) -> dict[str, Any]:
         return {"weights": checksum(self.weights), **super()._settings()}

@@ -1,7 +1,6 @@
 """Rows from the user's own Python objects."""
 
 import functools
-import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from typing import Any
 
@@ -14,7 +13,7 @@ from minddata.datasets.iteration.node import Node
 from minddata.datasets.iteration.node import column_names as check_names
 from minddata.datasets.options import check_workers
 from minddata.datasets.samplers.base import Sampler
-from minddata.datasets.samplers.builtin import Shuffle, choose_sampler, shuffle_mode
+from minddata.datasets.samplers.builtin import Shuffle, as_sampler, choose_sampler, shuffle_mode
 from minddata.datasets.sources.source import Source
 from minddata.datasets.sources.stream import Stream
 from minddata.datasets.sources.users_rows import own_row, source_error, specs_of
@@ -82,9 +81,10 @@ class GeneratorDataset(Dataset):
             super().__init__(SampledBatches(rows, batch_sampler, collate_fn))
             return
         if sampler is not None and not isinstance(sampler, Sampler):
-            if num_shards not in (None, 1):
-                warnings.warn(
-                    "GeneratorDataset: the sampler alone picks the rows, so num_shards is ignored", stacklevel=2
+            if num_shards not in (None, 1) and not as_sampler(sampler)._is_for_one_process():
+                raise ValueError(
+                    "GeneratorDataset: the sampler alone picks the rows, so every shard would get the same. If it does "
+                    "its own sharding, leave out num_shards. Otherwise add_sampler(DistributedSampler(...)) after it"
                 )
             shuffle = num_shards = shard_id = None  # MindSpore lets these pass too, and scripts rely on it.
         super().__init__(Sampled(rows, choose_sampler(sampler, num_samples, shuffle, num_shards, shard_id)))
@@ -106,7 +106,10 @@ def _stream(
             f"source must have __getitem__ and __len__, or be iterable, or be a generator function, but is {source!r}"
         )
     if checked("shuffle", shuffle, optional(shuffle_mode)) not in (None, Shuffle.FALSE):
-        warnings.warn("GeneratorDataset: a stream keeps its order. Add .shuffle(buffer_size)", stacklevel=3)
+        raise ValueError(
+            "GeneratorDataset: a stream cannot be shuffled as a whole. Leave out shuffle, and add "
+            ".shuffle(buffer_size) or give the source __getitem__ and __len__"
+        )
     stream = Stream(source, _name(source), columns, dtypes)
     count = checked("num_samples", num_samples, optional(integer(0)))
     return Take(stream, count) if count else stream

@@ -1,21 +1,24 @@
 """Keep rows in memory for later epochs."""
 
 import functools
-import warnings
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from minddata.core.composite import RandomTransform
+from minddata.core.composite import Function, RandomTransform
 from minddata.core.dicts import arrays_in
 from minddata.core.forks import Lock
-from minddata.core.ops import parts
+from minddata.core.ops import draws, parts
+from minddata.core.users_ops import is_ours
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.spans import Cursor, Indices, Span, Visits
 from minddata.datasets.steps.map import Map
-from minddata.engine.run.rows import Loading, Row, computed
+from minddata.datasets.steps.mosaic import Mosaic
+from minddata.engine.run.rows import Loading, Outcome, Row, computed
+from minddata.engine.usercode.libraries import may_draw
 
 BYTES_PER_ROW, BYTES_PER_ARRAY = 500, 300
 """What Python's own objects take, so that the budget holds for tiny rows too."""
+TRIAL_ROWS = 16
 
 
 class Cache(Node):
@@ -26,16 +29,18 @@ class Cache(Node):
 
     computes = True
 
-    def __init__(self, node: Node, max_bytes: int) -> None:
+    def __init__(self, node: Node, max_bytes: int, freeze: bool = False) -> None:
         if not node.indexed:
             raise ValueError(
                 "cache: rows of a stream cannot be found again. Cache before the filter, or index the source"
             )
         if node.batches:
             raise ValueError("cache: it keeps samples, so put it before batch")
-        if _has_random_ops(node):
-            warnings.warn("cache: the random ops before it will give the same result in every epoch", stacklevel=3)
+        if not freeze and (random := _random_step(node)):
+            raise _would_freeze(random)
         super().__init__(node)
+        suspects = not freeze and any(may_draw(_code_of(step)) for step in node.walk() if step.has_user_code)
+        self._trials_left = TRIAL_ROWS if suspects else 0
         self._max_bytes = self._free_bytes = max_bytes
         self._rows: dict[Hashable, Row] = {}
         self._lock = Lock()
@@ -48,6 +53,8 @@ class Cache(Node):
             yield span._replace(load=functools.partial(self._load, span), load_block=None)
 
     def _load(self, span: Span, indices: Indices, visits: Visits) -> Iterator[Loading]:
+        if self._trials_left:
+            self._try_twice(span, indices)
         identities = list(map(span.identity, indices))
         kept = list(map(self._rows.get, identities))
         missing = [place for place, row in enumerate(kept) if row is None]
@@ -58,6 +65,14 @@ class Cache(Node):
                 yield self._keep(identity, new) if isinstance(new, Row) else new
             else:
                 yield row or next(loading)
+
+    def _try_twice(self, span: Span, indices: Indices) -> None:
+        """Only running a user's code shows whether it draws."""
+        for index in indices[: self._trials_left]:
+            first, second = (_content(row) for visit in (1, 2) for row in computed(span.load([index], [visit])))
+            if first != second:
+                raise _would_freeze("your own code")
+            self._trials_left = max(self._trials_left - 1, 0)
 
     def _keep(self, identity: Hashable, row: Row) -> Row:
         size = BYTES_PER_ROW + sum(array.nbytes + BYTES_PER_ARRAY for array in arrays_in(*row.arrays()))
@@ -75,6 +90,27 @@ class Cache(Node):
         return "cache"
 
 
-def _has_random_ops(node: Node) -> bool:
-    ops = (op for earlier in node.walk() if isinstance(earlier, Map) for op in earlier.chain.ops)
-    return any(isinstance(part, RandomTransform) for part in parts(ops))
+def _random_step(node: Node) -> str | None:
+    """The first of our own steps and ops up to here that draws."""
+    for step in node.walk():
+        if isinstance(step, Mosaic):
+            return "mosaic"
+        for op in parts(step.chain.ops if isinstance(step, Map) else ()):
+            if isinstance(op, RandomTransform) or (is_ours(type(op)) and draws(op) and type(op) is not Function):
+                return type(op).__name__
+    return None
+
+
+def _code_of(step: Node) -> object:
+    return step.chain.ops if isinstance(step, Map) else step
+
+
+def _would_freeze(step: str) -> ValueError:
+    return ValueError(
+        f"cache: {step} is random, and every epoch would get its first result. Put the cache before it or, if that "
+        "is what you want, write cache(freeze=True)"
+    )
+
+
+def _content(row: Outcome) -> list[bytes]:
+    return [array.tobytes() for array in arrays_in(*row.arrays())] if isinstance(row, Row) else []

@@ -6,9 +6,11 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
+from minddata.core.random import derive
 from minddata.core.spec import merged
-from minddata.datasets.iteration.node import Context, Node, column_names
+from minddata.datasets.iteration.node import Context, Node, Seed, column_names
 from minddata.datasets.iteration.spans import Cursor, Indices, Span, Visits
+from minddata.datasets.steps.split import check_parts_pair_up
 from minddata.engine.run.pool import Parts
 from minddata.engine.run.rows import Loading, Row, finished, unwrapped
 
@@ -34,7 +36,8 @@ class Concat(Node):
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         first, inner = cursor or (0, None)
         for place in range(first, len(self.inputs)):
-            for span in self.inputs[place].spans(context.into_branch(place), inner):
+            own = replace(context.into_branch(place), order_branch=derive(context.order_branch, place))
+            for span in self.inputs[place].spans(own, inner):
                 yield _told_apart(span, place).within(place)
             inner = None
 
@@ -63,6 +66,7 @@ class Zip(Node):
         self.specs = tuple(spec for node in nodes for spec in node.specs)
         self.endless = all(node.endless for node in nodes)
         self.indexed &= not any(node.endless for node in nodes)
+        check_parts_pair_up(nodes)
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         context = replace(context, one_round=context.one_round and self.endless)
@@ -89,6 +93,10 @@ class Zip(Node):
 
     def fingerprint(self) -> str:
         return f"zip of {len(self.inputs)}"
+
+    def has_changed_since(self, version: int, seed: Seed) -> bool:
+        """Until version 2, each input had an order of its own unless a seed was set."""
+        return version < 2 and not seed.is_users and any(step.shuffles for step in self.walk())
 
 
 def _side_by_side(spans: list[Span]) -> Span:

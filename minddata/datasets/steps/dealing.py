@@ -1,56 +1,73 @@
-"""Which part of a split each row goes to."""
+"""Which part of a split each row goes to.
+
+Rows are dealt in groups, in the order of the groups' ranks, and the parts are cut from that order. So the parts have
+the sizes that were asked for, and a row that is added moves only the rows next to a cut.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from minddata.core.random import permutation
 from minddata.core.types import Array
 
 
-def deal(counts: Sequence[int], strata: Array | None, groups: Array | None, seed: int | None) -> Array:
-    """Each row's part. `strata` and `groups` have a number for each row. Without a seed, rows are dealt in order."""
-
-    def order(count: int) -> Array:
-        return np.arange(count) if seed is None else permutation(seed, count)
-
-    if groups is not None:
-        strata = np.zeros(sum(counts), np.intp) if strata is None else strata
-        return _by_groups(groups, strata, order(groups.max() + 1), counts)
-    if strata is not None:
-        return _by_strata(strata, order(len(strata)), counts)
-    return np.arange(len(counts)).repeat(counts)[order(sum(counts)).argsort()]
-
-
-def _by_strata(strata: Array, order: Array, counts: Sequence[int]) -> Array:
-    """Parts of exactly these sizes. Each stratum is cut in their proportions, with its rows in the given order."""
-    rows = order[strata[order].argsort(kind="stable")]
-    # The parts take turns, each at even intervals, so that any stretch of turns holds them in proportion.
-    turns = np.concatenate([(np.arange(count) + 0.5) / count for count in counts])
-    dealt = np.arange(len(counts)).repeat(counts)[turns.argsort(kind="stable")]
-    parts = np.empty(len(rows), np.intp)
-    parts[rows] = dealt[np.lexsort((dealt, strata[rows]))]
-    return parts
+def deal(counts: Sequence[int], ranks: Array, strata: Array | None, together: Sequence[Array]) -> Array:
+    """Each row's part. Rows that have the same value in any of the arrays `together` get the same part."""
+    groups = _connected(together)
+    sizes = np.bincount(groups)
+    if len(sizes) < len(counts):
+        raise ValueError(f"split: {len(sizes)} file(s) or group(s) cannot fill {len(counts)} parts")
+    group_ranks = _least(groups, ranks)
+    group_strata = np.zeros_like(sizes) if strata is None else _commonest(groups, _numbered(strata))
+    left = np.lexsort((group_ranks, group_strata))
+    parts = np.full(len(sizes), len(counts) - 1)
+    for part, count in enumerate(counts[:-1]):
+        share, later_parts = count / sum(counts[part:]), len(counts) - 1 - part
+        queue = np.lexsort((group_ranks[left], -_claims(sizes[left], group_strata[left], share)))
+        queued = sizes[left[queue]]
+        fitting = np.count_nonzero(queued.cumsum() - queued / 2 <= share * queued.sum())
+        taken = queue[: min(max(fitting, 1), len(left) - later_parts)]
+        parts[left[taken]] = part
+        left = np.delete(left, taken)
+    return np.asarray(parts[groups])
 
 
-def _by_groups(groups: Array, strata: Array, order: Array, counts: Sequence[int]) -> Array:
-    """Stratum by stratum, each group goes to the part that is furthest behind. `order` is one of the groups."""
-    sizes, shares = np.bincount(groups).tolist(), [count / len(groups) for count in counts]
-    commonest = _commonest_strata(groups, strata)
-    behind, parts = [0.0] * len(counts), np.empty(len(sizes), np.intp)
-    for group in order[commonest[order].argsort(kind="stable")].tolist():
-        behind = [rows + share * sizes[group] for rows, share in zip(behind, shares, strict=True)]
-        parts[group] = part = behind.index(max(behind))
-        behind[part] -= sizes[group]
-    for part in set(range(len(counts))) - set(parts.tolist()):  # A small part may be owed less than any group.
-        if len(spare := np.flatnonzero(np.bincount(parts)[parts] > 1)) == 0:
-            raise ValueError(f"split: {len(sizes)} group(s) cannot fill {len(counts)} parts")
-        parts[min(spare, key=sizes.__getitem__)] = part
-    result: Array = parts[groups]
-    return result
+def _claims(sizes: Array, strata: Array, share: float) -> Array:
+    """For groups that are sorted by stratum: how many times each fits into what is left of its stratum's share.
+
+    Taking groups by falling claim gives each stratum the whole groups that it is owed, and the rest to the strata
+    that are owed the most.
+    """
+    starts = sizes.cumsum() - sizes
+    before = starts - starts[np.searchsorted(strata, strata)]
+    claims = (share * np.bincount(strata, sizes)[strata] - before) / sizes
+    return np.asarray(claims.clip(0, 1))
 
 
-def _commonest_strata(groups: Array, strata: Array) -> Array:
+def _connected(together: Sequence[Array]) -> Array:
+    """A number for each row, which it shares with all rows that some chain of equal values leads to."""
+    groups, *others = partitions = list(map(_numbered, together))
+    while others:
+        before = groups
+        for partition in partitions:
+            groups = _least(partition, groups)[partition]
+        if np.array_equal(groups, before):
+            return _numbered(groups)
+    return groups
+
+
+def _numbered(values: Array) -> Array:
+    return np.asarray(np.unique(values, return_inverse=True)[1])
+
+
+def _least(groups: Array, values: Array) -> Array:
+    """For each group, the least value of its rows."""
+    least = np.full(groups.max() + 1, values.max())
+    np.minimum.at(least, groups, values)
+    return least
+
+
+def _commonest(groups: Array, strata: Array) -> Array:
     """For each group, the stratum that most of its rows are in."""
     width = strata.max() + 1
     pairs, frequency = np.unique(groups * width + strata, return_counts=True)

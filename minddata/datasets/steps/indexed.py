@@ -8,10 +8,10 @@ from typing import Any
 
 from minddata.core.random import derive, derive_each
 from minddata.core.types import Array
-from minddata.datasets.iteration.node import Context, Node
+from minddata.datasets.iteration.node import Context, Node, Seed
 from minddata.datasets.iteration.spans import Cursor, Indices, Span, Visits, join
 from minddata.datasets.samplers.base import BuiltinSampler, Catalog, UsersSampler, check_range, checksum
-from minddata.datasets.samplers.builtin import as_sampler
+from minddata.datasets.samplers.builtin import DistributedSampler, as_sampler
 from minddata.datasets.sources.source import Source
 from minddata.datasets.steps.cache import Cache
 from minddata.datasets.steps.map import Map
@@ -79,7 +79,7 @@ class Sampled(Node):
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         sampler = self.sampler
         # Shards only cover the data if every process sees the same order before them, too.
-        before = replace(context, fixed_order=context.order_key(shared=True) + 1) if sampler._shards > 1 else context
+        before = replace(context, fixed_order=context.shared_key() + 1) if sampler._shards > 1 else context
         rows = join(list(self.input.spans(before, None)))
         order = self.order(rows.length, context)
         picked, shards, shard = rows.select(len(order), order.item), sampler._shards, sampler._shard
@@ -96,11 +96,14 @@ class Sampled(Node):
 
     def order(self, rows: int, context: Context) -> Array:
         sampler = self.sampler
-        key = context.order_key(shared=sampler._shards > 1)
-        key = derive(key, -self._depth) if self._depth else key
+        if isinstance(sampler, DistributedSampler) and sampler._shards > 1:
+            return sampler._reordered(rows, self._own(context.shared_key()), self._own(context.key_within_shard()))
+        # A user's sampler that does its own sharding must draw alike on all ranks, whose turns may differ.
+        is_shared = self._is_users and sampler._is_for_one_process()
+        key = self._own((replace(context, turn=0) if is_shared else context).order_key())
         if not self._is_users:
             return sampler._order(rows, key)
-        # Users' samplers often count their own epochs, so a peek or a `break` must not ask them a second time.
+        # Users' samplers often count their own epochs, so they are asked once for each key.
         with context.runtime.user_code_lock:
             if self._latest is None or self._latest[0] != (rows, key, sampler._fingerprint()):
                 is_seeded = context.runtime.seeded or context.fixed_order is not None
@@ -112,8 +115,16 @@ class Sampled(Node):
                 self._latest = (rows, key, sampler._fingerprint()), order
             return self._latest[1]
 
+    def _own(self, key: int) -> int:
+        return derive(key, -self._depth) if self._depth else key
+
     def length(self) -> int | None:
         return self._length
+
+    def has_changed_since(self, version: int, seed: Seed) -> bool:
+        """Until version 2, the user's seed decided which shard a row is in."""
+        is_random_shard = self.sampler._shards > 1 and any(step.shuffles for step in self.walk())
+        return version < 2 and is_random_shard and seed.is_users and not seed.is_borrowed and seed.value != 0
 
     def fingerprint(self) -> str:
         return self._fingerprint

@@ -19,6 +19,7 @@ class Take(Node):
         super().__init__(node)
         self.count = count
         self.endless = False
+        _note_cut(node, "take", count)
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         taken, inner = cursor or (0, None)
@@ -41,6 +42,7 @@ class Skip(Node):
     def __init__(self, node: Node, count: int) -> None:
         super().__init__(node)
         self.count = count
+        _note_cut(node, "skip", count)
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         left = self.count if cursor is None else 0
@@ -54,6 +56,20 @@ class Skip(Node):
 
     def fingerprint(self) -> str:
         return f"skip({self.count})"
+
+
+def _note_cut(node: Node, step: str, count: int) -> None:
+    """Raise if `take` and `skip` cut the same shuffled rows at the same place, which is meant as a split."""
+    if not count or isinstance(node, Take | Skip):
+        return
+    if not node.shuffles:
+        for earlier in node.inputs:
+            _note_cut(earlier, step, count)
+    elif node.cuts.setdefault(count, step) != step:
+        raise ValueError(
+            f"take({count}) beside skip({count}): these rows are shuffled anew in every epoch, so each of the two "
+            "would come to see the other's rows. Use split, or give the source shuffle=False"
+        )
 
 
 class Repeated(Node):

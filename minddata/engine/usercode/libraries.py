@@ -60,6 +60,15 @@ class Libraries:
                 op.set_random_state(*generators)
 
 
+def may_draw(code: Any) -> bool:
+    """Whether it refers to anything random, of any library. That is a guess from names, and is often too cautious."""
+    for thing in reachable(code, is_end=_is_albumentations_op):
+        names = names_in(thing.__code__) if type(thing) is FunctionType else {repr(type(thing))}
+        if _is_albumentations_op(thing) or any("rand" in name.lower() or name in TORCH_DRAWS for name in names):
+            return True
+    return False
+
+
 def _is_albumentations_op(thing: Any) -> bool:
     kind = type(thing)
     return hasattr(kind, "set_random_state") and any(package_of(base) == "albumentations" for base in kind.__mro__)

@@ -1,0 +1,77 @@
+"""What a dataset remembers from one pass to the next, so that every loop gets fresh rows.
+
+A pass that runs to its end advances the epoch. Two kinds of loop would still repeat an epoch: one after a `break`, and
+one over a dataset that was built anew. Those get another *turn*. The turn changes orders and draws, but not which
+shard a row is in, so ranks stay in agreement when one of them loops more often than the others.
+"""
+
+import secrets
+from collections import Counter
+from dataclasses import dataclass, field, replace
+
+from minddata.core import config
+from minddata.core.frameworks import mindspore_seed
+from minddata.datasets.iteration.node import Seed
+
+
+@dataclass
+class Progress:
+    """The keys of its counters start with how often a seed has been set, so that setting one starts them over."""
+
+    epoch: int = 0
+    times_set: int = 0
+    entropy: int = field(default_factory=lambda: secrets.randbits(32))
+    loaded: tuple[Seed, int] | None = None
+    """A saved state's seed, and how often the user had set one by then. It holds until they set one again."""
+    parent: "Progress | None" = field(default=None, repr=False)
+    """Of the dataset that this one was built on."""
+    earlier_loops: Counter[tuple[int, bool]] = field(default_factory=Counter)
+    """Over other datasets on the same ones, before this was built. The flag marks those that all ranks ran."""
+    loops_built_on: Counter[tuple[int, bool]] = field(default_factory=Counter)
+    """Over the datasets that were built on this one."""
+    loops_begun: Counter[tuple[int, int]] = field(default_factory=Counter)
+    """Over this dataset in its latest epoch, which is in the key."""
+
+    def copy(self) -> "Progress":
+        return replace(self, loops_built_on=self.loops_built_on.copy(), loops_begun=self.loops_begun.copy())
+
+    def for_next_step(self) -> "Progress":
+        earlier = self.earlier_loops + self.loops_built_on
+        return replace(self.copy(), parent=self, earlier_loops=earlier, loops_built_on=Counter())
+
+    def seed(self) -> Seed:
+        if self.loaded and self.loaded[1] == _times_seeded():
+            return self.loaded[0]
+        if (users := config._settings.seed) is not None:
+            return Seed(users, True)
+        borrowed = mindspore_seed()
+        return Seed(self.entropy, False) if borrowed is None else Seed(borrowed, True, is_borrowed=True)
+
+    def turn(self, *, on_all_ranks: bool = False) -> int:
+        """Of the next loop. Ranks that need the same turn count only the loops that they ran together."""
+        earlier = self.earlier_loops[_times_seeded(), on_all_ranks]
+        return earlier if on_all_ranks else earlier + self.loops_begun[_times_seeded(), self.epoch]
+
+    def count_loop(self, *, on_all_ranks: bool = False) -> None:
+        if not on_all_ranks:
+            self._set_turn(self.turn() + 1)
+        ancestor = self.parent
+        while ancestor:
+            ancestor.loops_built_on[_times_seeded(), on_all_ranks] += 1
+            ancestor = ancestor.parent
+
+    def set_epoch(self, epoch: int) -> None:
+        """The next loop is that epoch's first, whatever came before."""
+        self.epoch, self.times_set = epoch, self.times_set + 1
+        self.earlier_loops, self.loops_built_on, self.loops_begun = Counter(), Counter(), Counter()
+
+    def load(self, seed: Seed, epoch: int, turn: int) -> None:
+        self.loaded, self.epoch = (seed, _times_seeded()), epoch
+        self._set_turn(turn)
+
+    def _set_turn(self, turn: int) -> None:
+        self.loops_begun = Counter({(_times_seeded(), self.epoch): turn - self.earlier_loops[_times_seeded(), False]})
+
+
+def _times_seeded() -> int:
+    return config._settings.times_seeded
