@@ -3,13 +3,15 @@
 import functools
 import io
 import itertools
+import struct
 import warnings
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from minddata.codecs.header import Header
+from minddata.codecs.containers import heif
+from minddata.codecs.header import Header, unsupported
 from minddata.codecs.libraries import DecoderError, library_errors, open_with_pillow
 from minddata.core.types import Array
 
@@ -18,22 +20,55 @@ MARKS = {"jpeg": b"ICC_PROFILE", "png": b"iCCP", "webp": b"ICCP", "tiff": b"", "
 MODES = {"RGB": "RGB", "GRAY": "L", "CMYK": "CMYK"}
 CUBE = np.array([list(itertools.product(range(0, 256, 15), repeat=3))], np.uint8)
 """A profile that moves none of these colours by more than a level counts as sRGB."""
+PRIMARIES = {
+    9: ((0.67348, 0.27904, -0.00193), (0.16566, 0.67534, 0.02998), (0.12505, 0.04561, 0.79684)),  # Rec. 2020
+    12: ((0.51512, 0.24120, -0.00105), (0.29198, 0.69225, 0.04189), (0.15710, 0.06657, 0.78407)),  # Display P3
+}
+"""Red, green and blue as XYZ under D50, by the number that HEIC and AVIF files give in place of a profile."""
+HDR_TRANSFERS = 16, 18  # PQ and HLG.
 
 
 def transform_for(data: Array, header: Header) -> Any:
     """None if the file has no profile, or one that comes to sRGB."""
-    if header.format not in MARKS or MARKS[header.format] not in data.tobytes():
+    profile, mode = _embedded(data, header)
+    if not profile and header.format in ("heic", "avif"):
+        profile = _named(*heif.colour_codes(data) or (0, 0))
+    transform = _transform(profile) if isinstance(profile, bytes) and profile else None
+    suitable = ("CMYK",) if mode == "CMYK" else ("RGB", "L") if header.colors == 1 else ("RGB",)
+    if transform and transform.input_mode not in suitable:
+        _warn(f"it is for {transform.input_mode} pixels, but the image is {mode}")
         return None
+    return transform
+
+
+def _embedded(data: Array, header: Header) -> tuple[object, str]:
+    """The file's ICC profile if it has one, and the Pillow mode of its pixels."""
+    mode = "L" if header.colors == 1 else "RGB"
+    if header.format == "heic":
+        return heif.heic_profile(data), mode
+    if header.format not in MARKS or MARKS[header.format] not in data.tobytes():
+        return None, mode
     try:
         image = open_with_pillow(data, header.format)
     except DecoderError:  # Whether the file is bad is for its decoder to say.
+        return None, mode
+    return image.info.get("icc_profile"), image.mode
+
+
+@functools.lru_cache(32)
+def _named(primaries: int, transfer: int) -> bytes | None:
+    """sRGB's profile with other primaries. The transfer functions other than HDR's are all close to sRGB's."""
+    from PIL import ImageCms
+
+    if transfer in HDR_TRANSFERS:
+        raise unsupported("an HDR image, which to_srgb cannot convert (export it as SDR first)")
+    if primaries not in PRIMARIES:
         return None
-    profile = image.info.get("icc_profile")
-    transform = _transform(profile) if isinstance(profile, bytes) and profile else None
-    if transform and transform.input_mode not in _profile_modes(image, header):
-        _warn(f"it is for {transform.input_mode} pixels, but the image is {image.mode}")
-        return None
-    return transform
+    profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
+    for tag, colour in zip((b"rXYZ", b"gXYZ", b"bXYZ"), PRIMARIES[primaries], strict=True):
+        (offset,) = struct.unpack_from(">I", profile, profile.index(tag) + len(tag))
+        struct.pack_into(">3i", profile, offset + 8, *(round(value * 65536) for value in colour))  # After its type.
+    return bytes(profile)
 
 
 def in_srgb(transform: Any, data: Array, header: Header, rgba: Array) -> Array:
@@ -49,13 +84,6 @@ def in_srgb(transform: Any, data: Array, header: Header, rgba: Array) -> Array:
         image = Image.fromarray(np.ascontiguousarray(rgba[..., :3] if transform.input_mode == "RGB" else rgba[..., 0]))
     rgba[..., :3] = transform.apply(image)
     return rgba
-
-
-def _profile_modes(image: Image.Image, header: Header) -> tuple[str, ...]:
-    """The kinds of profile that suit the image."""
-    if image.mode == "CMYK":
-        return ("CMYK",)
-    return ("RGB", "L") if header.colors == 1 else ("RGB",)
 
 
 @functools.lru_cache(32)

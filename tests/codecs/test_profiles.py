@@ -8,6 +8,7 @@ from PIL import Image, ImageCms
 
 import minddata as md
 from minddata import vision
+from tests.codecs.image_files import saved
 from tests.pipelines import arrays, as_bytes, encoded, picture
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -43,6 +44,39 @@ def gap(a, b):
 def test_the_profile_is_applied(kind):
     file = encoded(PIXELS, kind, 6, icc_profile=SWAPPED)
     assert gap(vision.Decode(to_srgb=True)(file), vision.Decode()(file)[..., ::-1]) <= 1
+
+
+@pytest.mark.parametrize("kind", ["HEIF", "AVIF"])
+def test_the_profile_of_heic_and_avif_is_applied(kind):
+    file = saved(PIXELS, kind, icc_profile=SWAPPED)
+    assert gap(vision.Decode(to_srgb=True)(file), vision.Decode()(file)[..., ::-1]) <= 1
+
+
+def heic_with_codes(primaries, transfer):
+    colour = np.full((16, 16, 3), (200, 100, 80), np.uint8)
+    codes = {"color_primaries": primaries, "transfer_characteristics": transfer, "matrix_coefficients": 6}
+    return saved(colour, "HEIF", quality=-1, save_nclx_profile=True, full_range_flag=1, **codes)
+
+
+@pytest.mark.parametrize(
+    ("primaries", "to_linear_srgb"),
+    [
+        (1, np.eye(3)),
+        (9, [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]),
+        (12, [[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]]),
+    ],
+)
+def test_primaries_that_a_heic_names_in_place_of_a_profile(primaries, to_linear_srgb):
+    file = heic_with_codes(primaries, 13)
+    stored = vision.Decode()(file)[0, 0]
+    assert gap(stored, [200, 100, 80]) <= 2
+    linear = to_linear_srgb @ ((stored / 255 + 0.055) / 1.055) ** 2.4
+    assert gap(vision.Decode(to_srgb=True)(file), 255 * (1.055 * linear ** (1 / 2.4) - 0.055)) <= 1
+
+
+def test_hdr_is_refused():
+    with pytest.raises(md.DataError, match="HDR"):
+        vision.Decode(to_srgb=True)(heic_with_codes(9, 16))
 
 
 def test_alpha_is_kept():

@@ -79,6 +79,12 @@ def _crop(properties: dict[bytes, memoryview], height: int, width: int) -> tuple
     return slice(top, top + round(rows)), slice(left, left + round(columns))
 
 
+def colour_codes(data: Array) -> tuple[int, int] | None:
+    """The numbers of the primaries and of the transfer function (ITU-T H.273), which can stand in for a profile."""
+    box = _properties(data).get(b"colr", b"")
+    return (int.from_bytes(box[4:6]), int.from_bytes(box[6:8])) if box[:4] == b"nclx" else None
+
+
 def is_cut(data: Array) -> bool:
     try:
         return b"mdat" not in dict(_boxes(data.data))
@@ -138,6 +144,11 @@ def probe_heic(data: Array) -> Header:
     height, width = upright_size(image.size[1], image.size[0], orientation)  # libheif gives the turned size.
     colors = 3 if image.mode.startswith("RGB") else 1
     return Header("heic", height, width, orientation, image.has_alpha, colors, bits=image.info["bit_depth"])
+
+
+def heic_profile(data: Array) -> bytes | None:
+    profile: bytes | None = _open_heic(data).info.get("icc_profile")
+    return profile
 
 
 def read_heic(data: Array, header: Header) -> Array:
