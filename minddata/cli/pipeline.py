@@ -53,7 +53,7 @@ _OPTIONS = {
         bool,
         typer.Option("--draft", help="Let JPEGs shrink while they decode. Faster on large photos; changes pixels."),
     ],
-    "strict": Annotated[bool, typer.Option("--strict", help="Refuse JPEGs whose scan is damaged.")],
+    "strict": Annotated[bool, typer.Option("--strict", help="Walk each JPEG's whole scan, to find more damage.")],
     "to_srgb": Annotated[bool, typer.Option("--to-srgb", help="Apply each file's colour profile.")],
 }
 

@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import struct
-import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -12,12 +11,13 @@ import numpy as np
 
 from minddata.codecs import profiles
 from minddata.codecs.containers import bmp, gif, heif, jpeg, jpeg2000, png, pnm, tiff, tiff_bands, tiff_tags, webp
-from minddata.codecs.conversion import to_labels, to_picture
-from minddata.codecs.header import Header, corrupt, truncated, unsupported
+from minddata.codecs.conversion import check_fits_8_bits, to_labels, to_picture
+from minddata.codecs.header import Header, corrupt, truncated
+from minddata.codecs.jpeg_damage import cut_or_zeroed, scan_damage
 from minddata.codecs.libraries import DecoderError, read_palette_indices, read_with_opencv, read_with_pillow, refuse
 from minddata.codecs.orientation import inverse_orientation, make_upright, upright_size
 from minddata.codecs.signatures import SIGNATURE_SIZE, image_format, why_no_image
-from minddata.core.errors import BadFileError
+from minddata.core.errors import BadFileError, DataError
 from minddata.core.types import Array
 
 MAX_PIXELS = 2**28
@@ -55,7 +55,7 @@ _READERS: dict[tuple[str, str], Callable[[Array, Header], Array]] = {
     ("tiff", "8 bits or fewer"): read_with_pillow,  # Gives black for a damaged strip, without a word.
     ("tiff", "bands"): tiff_bands.read_bands,  # Premultiplies alpha; drops or scrambles bands.
     ("tiff", "unusual"): read_with_pillow,  # Refuses deep CMYK, LZMA and Zstandard.
-    ("bmp", "not 24-bit"): read_with_pillow,  # Darkens 16 bits; drops the colours of old palettes.
+    ("bmp", "not 24-bit"): bmp.read,  # Darkens 16 bits; drops the colours of old palettes.
     ("gif", "ordinary"): read_with_pillow,  # Refuses it in version 4.11.
     ("pnm", "ordinary"): pnm.read,  # Scales some files and not others.
     ("jpeg2000", "unusual"): read_with_pillow,  # Refuses grey with alpha, signed and subsampled channels.
@@ -89,12 +89,13 @@ def decode(
     reduction: int = 1,
     all_pages: bool | None = False,
     to_srgb: bool = False,
+    strict: bool | None = None,
+    force_8_bits: bool = False,
 ) -> Array:
     """The first frame of the image file in `data`, as a contiguous array in one of `MODES`.
 
-    `background` is an RGB colour to blend transparency with; "unchanged" and "index" give stored values, so they
-    ignore it. A `reduction` of 2, 4 or 8 scales a JPEG while decoding, to ceil(side / reduction). With `all_pages`,
-    "unchanged" gives the channels of every page of a TIFF. With None, it warns if there are several.
+    A `reduction` of 2, 4 or 8 scales a JPEG while decoding, to ceil(side / reduction). The other options are those of
+    `Decode`, but without a `background` alpha is dropped here, as a mask's colours need.
     """
     if mode not in MODES:
         raise ValueError(f"mode must be one of {', '.join(MODES)}, not {mode!r}.")
@@ -105,8 +106,13 @@ def decode(
             if all_pages:
                 return _read_pages(data, header, apply_orientation, max_pixels)
             if all_pages is None:
-                _warn_of_later_pages(data)
-        pixels = _in_mode(_read(data, header, mode, reduction), data, header, mode, background, to_srgb)
+                _check_one_page(data)
+        pixels = _read(data, header, mode, reduction)
+        if header.format == "jpeg" and strict is not False:
+            _check_scans(data, pixels, is_strict=bool(strict))
+        if mode not in ("unchanged", "index") and not force_8_bits:
+            check_fits_8_bits(pixels, header)
+        pixels = _in_mode(pixels, data, header, mode, background, to_srgb)
         if header.format in _READ_UPRIGHT:
             return make_upright(pixels, 1 if apply_orientation else inverse_orientation(header.orientation))
         return make_upright(pixels, header.orientation if apply_orientation else 1)
@@ -126,6 +132,13 @@ def _check_size(header: Header, max_pixels: int) -> None:
         if pixels > max_pixels:
             raise BadFileError(f"too large: the file declares {size}, over the limit of {max_pixels:,} (max_pixels)")
         raise BadFileError(f"too large: the file declares {size}, more than the decoders can read")
+
+
+def _check_scans(data: Array, pixels: Array, *, is_strict: bool) -> None:
+    if damage := cut_or_zeroed(data, pixels, is_strict=is_strict):
+        raise BadFileError(f"{damage} (Decode(strict=False) gives what is left of it)")
+    if is_strict and (damage := scan_damage(data)):
+        raise BadFileError(damage)
 
 
 def _read(data: Array, header: Header, mode: str, reduction: int) -> Array:
@@ -175,17 +188,16 @@ def _read_pages(data: Array, header: Header, apply_orientation: bool, max_pixels
         pages.append(read(np.frombuffer(content, np.uint8)))
         first, last = (f"{page.dtype} {page.shape}" for page in (pages[0], pages[-1]))
         if first != last:
-            raise unsupported(f"all_pages needs pages that are alike, but 1 is {first} and {len(pages)} is {last}")
+            raise DataError(f"all_pages needs pages that are alike, but 1 is {first} and {len(pages)} is {last}")
     return np.concatenate(pages, axis=2)
 
 
-def _warn_of_later_pages(data: Array) -> None:
+def _check_one_page(data: Array) -> None:
     with contextlib.suppress(struct.error, BadFileError):  # Damage further on does the first page no harm.
         if any(tiff_tags.later_pages(data)):
-            warnings.warn(
-                'a TIFF has several pages, and only the first is read. Decode(mode="unchanged", all_pages=True) reads '
-                "them all, as channels, and all_pages=False says that the first is enough.",
-                stacklevel=1,
+            raise DataError(
+                'this TIFF has several pages. Decode(mode="unchanged", all_pages=True) reads them all, as channels, '
+                "and all_pages=False reads the first."
             )
 
 

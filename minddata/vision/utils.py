@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from minddata import codecs
+from minddata.codecs.conversion import WHITE
 from minddata.core.arguments import checked, integer, member
 from minddata.core.errors import DataError
 from minddata.core.tensor import from_user, spec_of
@@ -92,15 +93,14 @@ def read_file(filename: FileName) -> Array:
 
 
 def read_image(filename: FileName, mode: ImageReadMode | str = ImageReadMode.UNCHANGED) -> Array:
-    """An image file's pixels as (height, width, channels). GRAYSCALE and COLOR give upright uint8 pixels.
+    """An image file's pixels as (height, width, channels). GRAYSCALE and COLOR give upright uint8 pixels, on white.
 
     UNCHANGED gives them as they are stored: with their depth and alpha, and not turned by EXIF orientation.
     """
     channels = DECODE_MODES[checked("mode", mode, member(ImageReadMode))]
     try:
-        pixels = codecs.decode(
-            read_file(filename), mode=channels, apply_orientation=channels != "unchanged", all_pages=None
-        )
+        data, is_upright = read_file(filename), channels != "unchanged"
+        pixels = codecs.decode(data, mode=channels, apply_orientation=is_upright, background=WHITE, all_pages=None)
     except DataError as error:
         error.file = _path(filename)
         raise

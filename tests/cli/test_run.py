@@ -45,7 +45,7 @@ def test_skipped_files_give_status_3_and_stay_plain_text(minddata, tmp_path):
 
 def test_strict_refuses_a_damaged_scan_and_the_codec_keeps_quiet(minddata, tmp_path):
     jpeg = encoded(picture(np.random.default_rng(0), 64, 64), "JPEG")
-    write(tmp_path / "src", {"cut.jpg": jpeg[:-400] + b"\xff\xd9"})
+    write(tmp_path / "src", {"cut.jpg": jpeg.replace(b"\0\x40\0\x40", b"\0\x30\0\x40", 1)})  # Blocks are left over.
     assert minddata("run", "src", "lax", "--op", "CenterCrop(4)")[::2] == (0, "")
     assert minddata("run", "src", "strict", "--op", "CenterCrop(4)", "--strict")[::2] == (3, "")
     assert json.loads((tmp_path / "strict" / "skipped.jsonl").read_text())["path"] == "cut.jpg"
@@ -201,7 +201,7 @@ def test_ctrl_c_while_compiling_releases_the_workers(minddata, monkeypatch):
 
 def test_check_says_that_a_damaged_scan_needs_strict(minddata, tmp_path):
     jpeg = (SAMPLES / "everyday/cat.jpg").read_bytes()
-    write(tmp_path / "bad", {"1.jpg": jpeg[: len(jpeg) // 2] + b"\xff\xd9"})
+    write(tmp_path / "bad", {"1.jpg": jpeg[:-9] + b"\xff\0" * 6 + jpeg[-9:]})
     assert "`run` skips it only with --strict" in minddata("check", "bad").out
     assert minddata("run", "bad", "out").status == 0
 

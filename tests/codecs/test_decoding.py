@@ -187,7 +187,7 @@ def test_an_opaque_image_gets_full_alpha_and_no_background(channels):
 @pytest.mark.parametrize(("bits", "row"), [(4, b"\x12\x30"), (8, b"\1\2\3"), (16, b"\0\1\0\2\0\3")])
 def test_grey_png_with_a_transparent_value(bits, row):
     data = png(3, 1, bits, 0, [row], before=png_chunk(b"tRNS", b"\0\2"))
-    assert decode(data, mode="rgba")[0, :, 3].tolist() == [255, 0, 255]
+    assert decode(data, mode="rgba", force_8_bits=True)[0, :, 3].tolist() == [255, 0, 255]
 
 
 @pytest.mark.parametrize("format", ["PNG", "GIF"])
@@ -226,7 +226,7 @@ def test_sixteen_bits_are_scaled_or_kept(extension, channels):
     ],
 )
 def test_types_without_an_agreed_white_are_never_clipped(values, dtype, expected):
-    assert decode(tiff(np.array(values, dtype).reshape(1, -1, 1)))[0, :, 0].tolist() == expected
+    assert decode(tiff(np.array(values, dtype).reshape(1, -1, 1)), force_8_bits=True)[0, :, 0].tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -255,8 +255,9 @@ def test_tiff_bands_are_kept(dtype, layout, bands):
 
 def test_many_bands_are_no_picture_but_three_are():
     assert_array_equal(decode(tiff(noise(3), photometric="minisblack")), noise(3))
-    with pytest.raises(BadFileError, match=r"13 bands.*unchanged"):
+    with pytest.raises(DataError, match=r"13 bands.*unchanged") as caught:
         decode(tiff(noise(13), photometric="minisblack"))
+    assert not isinstance(caught.value, BadFileError)
 
 
 @pytest.mark.parametrize("format", ["PNG", "GIF", "BMP", "TIFF"])

@@ -71,10 +71,17 @@ def test_restart_markers_out_of_order(rng):
     assert "restart markers" in damage(encode(picture(rng, 64, 64), restart=2).replace(b"\xff\xd2", b"\xff\xd5"))
 
 
-def test_data_after_the_last_block_unless_it_is_padding(rng):
+def test_stray_bytes_after_a_whole_scan_are_no_damage(rng):
     data = encode(picture(rng, 40, 40))[:-2]
-    assert "does not end where" in damage(data + b"more" + END)
-    assert damage(data + bytes(50) + END) is None
+    assert {damage(data + stray + END) for stray in (b"more", b"a longer note " * 40, bytes(50))} == {None}
+
+
+@pytest.mark.parametrize("sampling", SAMPLINGS)
+def test_blocks_that_are_left_after_the_last_one(rng, sampling):
+    for _ in range(20):
+        data = encode(picture(rng, 64, 48), sampling)
+        height = data.index(b"\xff\xc0") + 6
+        assert "does not end where" in damage(data[:height] + b"\x30" + data[height + 1 :])
 
 
 def test_kinds_that_it_cannot_walk(rng):

@@ -24,12 +24,13 @@ def written(pages, later_type=0, **options):
     return file.getvalue()
 
 
-def test_pages_that_are_left_out_get_a_warning(tmp_path):
+def test_several_pages_need_all_pages(tmp_path):
     (path := tmp_path / "bands.tif").write_bytes(written(BANDS))
     for read in (vision.read_image, vision.Compose([vision.read_file, vision.Decode(mode="unchanged")])):
-        with pytest.warns(UserWarning, match="all_pages=True"):
-            assert_array_equal(read(path)[..., 0], BANDS[0])
-    assert decoded(written(BANDS), all_pages=False).shape == (20, 30, 1)
+        with pytest.raises(DataError, match=r"all_pages=True.*all_pages=False") as caught:
+            read(path)
+        assert type(caught.value) is DataError  # The file is not bad.
+    assert_array_equal(decoded(written(BANDS), all_pages=False)[..., 0], BANDS[0])
 
 
 @pytest.mark.parametrize("options", [{}, {"bigtiff": True}, {"byteorder": ">"}])

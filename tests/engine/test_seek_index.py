@@ -29,7 +29,7 @@ def folder(tmp_path):
 
 
 def crops(folder):
-    return md.ImageFolderDataset(folder).map([T.Decode(), T.RandomResizedCrop(16)]).batch(20)
+    return md.ImageFolderDataset(folder).map([T.Decode(strict=False), T.RandomResizedCrop(16)]).batch(20)
 
 
 def epoch(data, optimize="always"):

@@ -1,8 +1,6 @@
 import json
 import os
 import random
-import re
-import warnings
 
 import numpy as np
 import pytest
@@ -79,27 +77,6 @@ def test_callables_find_the_global_generators_seeded(tmp_path):
         md.preprocess(src, tmp_path / str(workers), [lambda x: np.float32(random.random())], workers=workers)
     assert contents(tmp_path / "1") == contents(tmp_path / "4")
     assert len(set(stacked(tmp_path / "1"))) == 6
-
-
-@pytest.mark.parametrize(
-    ("ops", "count"),
-    [
-        (AS_IS, 1),
-        ([T.Decode(draft=True), T.Resize(4)], 1),
-        ([T.RandomCropDecodeResize(4)], 1),
-        ([T.Decode(mode="unchanged")], 0),
-    ],
-    ids=str,
-)
-def test_the_loss_of_depth_is_told_once(tmp_path, ops, count):
-    deep = np.full((6, 8), 4095, np.uint16)
-    src = write(tmp_path / "src", {"a.png": pixels(0), "b.png": deep, "c.png": deep})
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        md.preprocess(src, tmp_path / "out", ops, format="files", workers=1)
-    assert len(caught) == count
-    assert all(re.match(r'b.png is deeper than 8 bits.*mode="unchanged"', str(each.message)) for each in caught)
-    assert np.load(tmp_path / "out/c.png.npy").max() == (16 if count else 4095)
 
 
 def test_a_recipe_with_sub_recipes(tmp_path):

@@ -173,6 +173,12 @@ def test_a_segmenters_mask_is_empty_where_it_cropped(model):
     np.testing.assert_array_equal(mask, np.pad(np.ones((61, 61), np.int64), [(7, 7), (20, 20)]), strict=True)
 
 
+def test_timm_drops_alpha(model):
+    clear = Image.new("RGBA", (32, 32), (10, 20, 30, 0))
+    expected = normalized(np.asarray(clear.convert("RGB")), IMAGENET)
+    np.testing.assert_array_equal(model(config=timm()).predict(clear), expected)
+
+
 def test_a_processor_that_converts_to_rgb_puts_transparency_on_white(model):
     recipe = model(named("CLIP", do_normalize=False))
     assert np.unique(recipe.predict(Image.new("RGBA", (4, 4)))).tolist() == [1]

@@ -100,6 +100,7 @@ def test_an_image_may_be_a_path_bytes_an_array_or_a_pil_image(first, tmp_path):
 def test_a_pil_image_gives_what_its_file_would(decode, mode, kind):
     image = Image.fromarray(np.dstack([PIXELS, PIXELS[::-1, :, 0]]))
     image = Image.fromarray(PIXELS[..., 0] * np.uint16(200)) if mode == "I;16" else image.convert(mode)
+    image = Image.fromarray(np.asarray(image) / 255) if mode == "F" else image
     exif, file = Image.Exif(), io.BytesIO()
     exif[0x0112] = 6 if kind in ("PNG", "JPEG") else 1
     image.save(file, kind, exif=exif)

@@ -59,6 +59,11 @@ def assert_same(compose, images=IMAGES, tolerance=1e-5):
         np.testing.assert_allclose(recipe.predict(image), np.asarray(compose(image)), 0, tolerance, strict=True)
 
 
+def test_alpha_is_dropped_as_by_image_folder(v2):
+    clear, op = Image.new("RGBA", (5, 4), (10, 20, 30, 0)), v2.PILToTensor()
+    np.testing.assert_array_equal(Recipe.from_torchvision(op).predict(clear), op(clear.convert("RGB")))
+
+
 PLAIN = [
     *(f"Resize(30, {mode})" for mode in ("NEAREST", "NEAREST_EXACT", "BILINEAR", "BICUBIC", "LANCZOS", "BOX", 3)),
     *("Resize([50])", "Resize((20, 70))", "Resize(30, max_size=41)", "Resize([333], max_size=400)"),

@@ -34,7 +34,7 @@ def names(recipe):
 def test_timms_defaults(model):
     recipe = model(train=True)
     assert recipe.ops[:4] == (
-        T.Decode(to_pil=True),
+        T.Decode(to_pil=True, background=None),
         T.RandomResizedCrop((32, 24), interpolation="bicubic", antialias=True, rules="torchvision"),
         T.RandomHorizontalFlip(),
         T.RandomColorAdjust(0.4, 0.4, 0.4, rules="torchvision"),

@@ -24,14 +24,6 @@ def test_to_pil(mode, name):
     assert (image.mode, image.size) == (name, (640, 400))
 
 
-def test_strict_refuses_a_cut_scan_with_a_new_end_marker():
-    file = encoded(PHOTO).tobytes()
-    mended = file[: len(file) // 2] + b"\xff\xd9"
-    assert T.Decode()(mended).shape == T.Decode(strict=True)(file).shape
-    with pytest.raises(md.DataError, match=r"Decode: .*truncated"):
-        T.Decode(strict=True)(mended)
-
-
 @pytest.mark.parametrize("optimize", ["off", "always"])
 def test_max_pixels(optimize):
     md.config.set_optimize(optimize)

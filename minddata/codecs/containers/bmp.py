@@ -1,7 +1,7 @@
 """BMP."""
 
 from minddata.codecs.header import Header
-from minddata.codecs.libraries import open_with_pillow
+from minddata.codecs.libraries import open_with_pillow, read_with_pillow
 from minddata.core.types import Array
 
 _HEADER_SIZE_AT, _BITS_AT = 14, 28
@@ -21,6 +21,13 @@ def probe(data: Array) -> Header:
         has_palette=image.mode == "P",
         bits=1 if image.mode == "1" else 8,
     )
+
+
+def read(data: Array, header: Header) -> Array:
+    pixels = read_with_pillow(data, header)
+    if header.has_alpha and not pixels[..., 3].any():  # Some programs declare alpha and never fill it in.
+        pixels[..., 3] = 255
+    return pixels
 
 
 def is_cut(data: Array) -> bool:

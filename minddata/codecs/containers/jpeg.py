@@ -1,23 +1,31 @@
 """JPEG."""
 
+import contextlib
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import cv2
 
 from minddata.codecs.header import Header, corrupt, truncated, unsupported
 from minddata.codecs.libraries import imdecode
 from minddata.codecs.orientation import exif_orientation
+from minddata.core.errors import BadFileError
 from minddata.core.types import Array
 
-_SCAN, _END, _APP1 = 0xDA, 0xD9, 0xE1
+END_OF_IMAGE = b"\xff\xd9"
+
+_SCAN, _END, _APP1, _TABLES, _PROGRESSIVE = 0xDA, 0xD9, 0xE1, 0xC4, 0xC2
+_HUFFMAN_FRAMES = 0xC0, 0xC1, _PROGRESSIVE
+_AC_TABLE = 0x10
+_TABLE_HEAD = 17  # A Huffman table's name, and how many codes it has of each length. Its symbols follow.
 _KINDS = dict.fromkeys((0xC0, 0xC1, 0xC2, 0xC9, 0xCA), "ordinary") | {0xC3: "lossless"}
 _UNSUPPORTED_KINDS = dict.fromkeys((0xC5, 0xC6, 0xC7, 0xCD, 0xCE, 0xCF), "hierarchical JPEG") | {
     0xCB: "lossless arithmetic-coded JPEG",
     0xF7: "JPEG-LS",
 }
 _NEXT_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
-_END_MARKER = re.compile(rb"\xff\xd9")
+_END_MARKER = re.compile(END_OF_IMAGE)
 REDUCTION_FLAGS = {
     1: 0,
     2: cv2.IMREAD_REDUCED_GRAYSCALE_2,  # These only set the scale; the REDUCED_COLOR ones would ask for BGR.
@@ -26,9 +34,25 @@ REDUCTION_FLAGS = {
 }
 
 
-def _segments(view: memoryview) -> Iterator[tuple[int, int, int]]:
-    """Each segment's marker, and where its content starts and ends, up to the first scan."""
-    position, size = 2, len(view)
+class Scan(NamedTuple):
+    """One pass over the image, in a file with Huffman codes."""
+
+    start: int
+    end: int
+    """Of its compressed data."""
+    components: bytes
+    band: range
+    """The coefficients that it holds. A sequential scan has all 64."""
+    is_refinement: bool
+    has_last_bit: bool
+    """Whether it leaves nothing for a refinement to add."""
+    zeros_are_flat: bool
+    """Whether zero bits spell "end of block" in each of its tables, so that a flat area is a run of zeros."""
+
+
+def _segments(view: memoryview, position: int = 2) -> Iterator[tuple[int, int, int]]:
+    """Each segment's marker, and where its content starts and ends, up to the next scan."""
+    size = len(view)
     while position + 4 <= size:
         marker = view[position + 1]
         if view[position] != 0xFF or marker <= 1 or marker == 0xFF or 0xD0 <= marker <= 0xD8:
@@ -64,6 +88,29 @@ def probe(data: Array) -> Header:
         raise unsupported("a JPEG whose header gives no height (DNL)")
     colors = 1 if frame[5] == 1 else 3
     return Header("jpeg", height, width, orientation or 1, colors=colors, kind=kind)
+
+
+def read_scans(content: bytes) -> tuple[bytes, list[Scan]]:
+    """The frame's components, and its scans, of a file that decodes. Neither for one without Huffman codes."""
+    view, position, components, is_progressive = memoryview(content), 2, b"", False
+    first_symbols: dict[int, bytes] = {}
+    scans: list[Scan] = []
+    with contextlib.suppress(BadFileError):  # The decoder has taken the file, so what has been read is enough.
+        while view[position : position + 2] != END_OF_IMAGE:
+            for marker, start, end in _segments(view, position):
+                if marker in _HUFFMAN_FRAMES:
+                    components, is_progressive = content[start + 6 : end : 3], marker == _PROGRESSIVE
+                while marker == _TABLES and start + _TABLE_HEAD < end:
+                    first_symbols[content[start]] = content[start + _TABLE_HEAD : start + _TABLE_HEAD + 1]
+                    start += _TABLE_HEAD + sum(content[start + 1 : start + _TABLE_HEAD])
+            if marker != _SCAN or not components or end - start < 6:
+                break
+            position = found.start() if (found := _NEXT_MARKER.search(content, end)) else len(content)
+            first, last, bits = content[end - 3 : end] if is_progressive else (0, 63, 0)
+            names, slots = content[start + 1 : end - 3 : 2], content[start + 2 : end - 3 : 2]
+            is_flat = all(first_symbols.get(_AC_TABLE | slot & 15) == b"\0" for slot in slots)
+            scans.append(Scan(end, position, names, range(first, last + 1), bits > 15, not bits & 15, is_flat))
+    return components, scans
 
 
 def is_cut(data: Array) -> bool:

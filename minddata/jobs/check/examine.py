@@ -8,8 +8,8 @@ from contextlib import closing
 import numpy as np
 
 from minddata.codecs import MAX_PIXELS, Header, decode, probe
-from minddata.codecs.conversion import to_picture
-from minddata.codecs.jpeg_damage import scan_damage
+from minddata.codecs.conversion import WHITE, to_picture
+from minddata.codecs.jpeg_damage import cut_or_zeroed, scan_damage
 from minddata.codecs.orientation import upright_size
 from minddata.core.errors import BadFileError, DataError
 from minddata.core.types import Array
@@ -22,7 +22,6 @@ from minddata.jobs.inputs import Inputs
 from minddata.jobs.inputs.datasets import DatasetInputs
 from minddata.jobs.rows.runs import in_runs
 from minddata.jobs.rows.skips import raise_if_machine_trouble
-from minddata.jobs.rows.work import is_deep
 
 
 def check_files(
@@ -54,7 +53,7 @@ def check_files(
             pixels = _decoded_fully(data, header, max_pixels, least_side=2 * SIDE if with_looks else 1)
             facts[index] = _facts(data, header, pixels)
             if looks is not None:
-                looks[index] = looks_of(pixels[..., :3] if header.colors else _as_grey(pixels, header))
+                looks[index] = looks_of(_as_seen(pixels, header))
         except DataError as error:
             raise_if_machine_trouble(path, error)
             causes[index] = sys.intern(error.cause)
@@ -77,7 +76,8 @@ def _facts(data: Array, header: Header, pixels: Array) -> tuple[object, ...]:
     is_transparent = header.colors and pixels.shape[2] == 4 and pixels[..., 3].min() < 255
     height, width = upright_size(header.height, header.width, header.orientation)
     digest = hashlib.sha256(data.data).digest()[:16]
-    traits = header.orientation != 1, is_transparent, is_deep(header), not header.colors
+    is_deep = header.bits > 8 or (header.white or 0) > 255
+    traits = header.orientation != 1, is_transparent, is_deep, not header.colors
     return FILE_FORMATS.index(header.format), width, height, digest, *traits
 
 
@@ -85,14 +85,17 @@ def _decoded_fully(data: Array, header: Header, max_pixels: int, least_side: int
     """Raises `BadFileError` for damage anywhere in the image. A reduced JPEG reads every byte that a whole one does."""
     if not header.colors:
         return decode(data, mode="unchanged", max_pixels=max_pixels)
-    if header.format != "jpeg":
-        return decode(data, mode="rgba" if header.has_alpha else "rgb", max_pixels=max_pixels)
+    if header.format != "jpeg":  # Measurements that `Decode` would refuse to cut down to 8 bits are still sound files.
+        return decode(data, mode="rgba" if header.has_alpha else "rgb", max_pixels=max_pixels, force_8_bits=True)
     reduction = next((each for each in (8, 4, 2) if min(header.height, header.width) >= each * least_side), 1)
     pixels = decode(data, max_pixels=max_pixels, reduction=reduction)
-    if damage := scan_damage(data):
+    if damage := cut_or_zeroed(data, pixels, is_strict=True) or scan_damage(data):
         raise BadFileError(f"{damage} (it still decodes, so `run` skips it only with --strict)")
     return pixels
 
 
-def _as_grey(bands: Array, header: Header) -> Array:
-    return to_picture(bands.mean(2, np.float32, keepdims=True), header._replace(colors=1), "rgb", None)
+def _as_seen(pixels: Array, header: Header) -> Array:
+    """What `_decoded_fully` gave, as RGB."""
+    if header.colors:
+        return to_picture(pixels, header._replace(colors=3, white=None), "rgb", WHITE)
+    return to_picture(pixels.mean(2, np.float32, keepdims=True), header._replace(colors=1), "rgb", None)

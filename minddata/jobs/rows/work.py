@@ -3,23 +3,18 @@
 import functools
 import itertools
 import os
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import xxhash
 
-from minddata.codecs import Header, probe
-from minddata.codecs.signatures import image_format
 from minddata.core.errors import DataError
-from minddata.core.ops import range_after
 from minddata.core.random import derive
 from minddata.core.tensor import mark, spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array, Values
-from minddata.core.value_range import PIXELS
 from minddata.datasets.sources.source import Source
 from minddata.engine.plan.values import bytes_of
 from minddata.engine.run.chain import Chain
@@ -37,11 +32,6 @@ from minddata.transforms.values.decode import Unpacked
 TO_KEEP_ALL = """begin with --op 'Decode(mode="unchanged")'"""
 
 
-def is_deep(header: Header) -> bool:
-    """Whether a sample has more than 8 bits."""
-    return header.bits > 8 or (header.white or 0) > 255
-
-
 def file_key(seed: int, path: str) -> int:
     """What a file's random draws are derived from. Other files, and the order of work, have no part in it."""
     return derive(derive(seed, 0), xxhash.xxh3_64_intdigest(os.fsencode(path)))
@@ -52,8 +42,6 @@ class Work:
     ops: Sequence[Transform]
     seed: int
     schema: Schema = PLAIN
-    _warnings_left: dict[str, bool] = field(default_factory=lambda: {"depth": True}, init=False, compare=False)
-    """Only one thread can pop an entry."""
 
     def __reduce__(self) -> tuple[object, ...]:
         return Work, (self.ops, self.seed, self.schema)
@@ -89,19 +77,14 @@ class Work:
     def _planned(self, row: Row, runtime: Runtime) -> Outcome:
         values: list[Any] = list(row.values)
         path, image, moving = row.origin, values[0], self._moving
-        is_encoded = False
         try:
             if not is_file(image):
                 values[0] = np.array(image).view(Unpacked)
             elif path.endswith(".npy"):  # A member of a tar shard that is decoded already.
                 values[0] = from_npy(bytes_of(image)).copy("K").view(Unpacked)
-            else:
-                is_encoded = True
             results = self._chain.run(tuple(values[place] for place in moving), file_key(self.seed, path), runtime)
             if not results:
                 raise DataError("the ops give no tensor")
-            if is_encoded:
-                self._warn_of_depth(path, bytes_of(image))
         except DataError as error:
             error.file = path
             return error
@@ -118,18 +101,6 @@ class Work:
             if other.dtype.kind != "U" and (other.dtype.kind not in "biuf" or other.itemsize > 8):
                 return DataError(f'"{name}" is {other.dtype.name}, but a job writes numbers and text', file=row.origin)
         return tuple(map(_contiguous, arrays))
-
-    def _warn_of_depth(self, path: str, data: Array) -> None:
-        """Once. A JPEG that decodes has 8 bits, so its header is not read again."""
-        if not self._warnings_left or not self._decodes_to_8_bits or image_format(data.data) == "jpeg":
-            return
-        if is_deep(probe(data)) and self._warnings_left.pop("depth", False):
-            cause = "is deeper than 8 bits, as other files may be, and Decode scales it to 8"
-            warnings.warn(f"{path} {cause}. To keep its depth, {TO_KEEP_ALL}.", stacklevel=1)
-
-    @functools.cached_property
-    def _decodes_to_8_bits(self) -> bool:
-        return range_after(flatten(self.ops)[:1], None) == PIXELS
 
     @functools.cached_property
     def _gives_one_tensor(self) -> bool:

@@ -11,10 +11,10 @@ from minddata.kernels.jpeg.entries import find_entries
 from minddata.kernels.jpeg.headers import EOI, has_room, is_regular, read_headers
 from minddata.kernels.jpeg.huffman import build_codes, build_lookups
 from minddata.kernels.jpeg.layout import HEADER_BYTES, HEADER_PLACE, WORK_BYTES, blank_header, work_at
-from minddata.kernels.jpeg.locate import has_zeroed_block, locate_blocks
-from minddata.kernels.jpeg.statuses import ENDS_EARLY, SOUND, UNSUPPORTED, ZEROED
+from minddata.kernels.jpeg.locate import has_zeroed_block, is_followed_by_stray_bytes, locate_blocks
+from minddata.kernels.jpeg.statuses import ENDS_EARLY, LEFT_OVER, SOUND, UNSUPPORTED, ZEROED
 from minddata.kernels.jpeg.steps import build_walk
-from minddata.kernels.jpeg.unstuff import PADDING, unstuff
+from minddata.kernels.jpeg.unstuff import MARKER_BITS, PADDING, unstuff
 from minddata.kernels.jpeg.window import KEPT_ROWS, PLANE_ROWS, Window, row_start, set_reduction, set_window
 from minddata.kernels.scratch import emptied, take
 
@@ -121,9 +121,14 @@ def check_scan(data: Array, work: Record, scratch: Record) -> tuple[int, int]:
     starts = uint32_at(take(scratch, 4 * header.blocks + 4), header.blocks + 1)
     if status == SOUND:
         build_walk(header, work)
+        starts[header.blocks] = 0  # It stays so if the walk stops before the last block.
         status = locate_blocks(stream, bounds, header, work, starts, 0, header.blocks)
-    if status == SOUND and has_zeroed_block(stream, starts, header.blocks):
-        status = ZEROED
+    is_located = status == SOUND or (status == LEFT_OVER and starts[header.blocks] > 0)
+    if is_located and has_zeroed_block(stream, starts, header.blocks):
+        return ZEROED, marker
+    if is_located and status == LEFT_OVER:
+        end = bounds[header.intervals] - MARKER_BITS
+        return SOUND if is_followed_by_stray_bytes(stream, header, work, starts, end) else LEFT_OVER, marker
     return status, marker
 
 

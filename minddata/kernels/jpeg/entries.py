@@ -13,7 +13,7 @@ from minddata.kernels.jpeg import index as seek
 from minddata.kernels.jpeg.bits import peek, rarely, shifted_out, unsigned
 from minddata.kernels.jpeg.coefficients import slow_coefficient
 from minddata.kernels.jpeg.layout import ENTRY_WORDS, LOOKUP_BITS, TABLE_SIZE
-from minddata.kernels.jpeg.locate import locate_blocks
+from minddata.kernels.jpeg.locate import locate_blocks, may_have_hole
 from minddata.kernels.jpeg.statuses import SOUND
 from minddata.kernels.jpeg.steps import build_walk
 from minddata.kernels.jpeg.unstuff import PADDING
@@ -91,14 +91,21 @@ def recall(work: Record, kept: Array, spacing: int, entries: Array) -> None:
 
 @compact
 def walk(work: Record, blocks: Blocks, first_row: int, last_row: int) -> bool:
-    """Locate and check these rows. False at anything irregular."""
+    """Locate these rows. False at anything irregular in them, or if the file may be cut or have a hole anywhere."""
     header = work.header
     stream, bounds = uint8_at(work.stream, work.stream_size), uint32_at(work.bounds, header.intervals + 1)
     row_blocks = header.mcu_columns * header.mcu_blocks
     first, last = first_row * row_blocks, (last_row + 1) * row_blocks
     starts, _ = blocks
     build_walk(header, work)
-    if locate_blocks(stream, bounds, header, work, starts, first, last) != SOUND or work.has_odd_padding:
+    # Only a walk to the last block shows that the scan is whole. With restarts it can leap to the last interval.
+    tail = (header.intervals - 1) * header.interval_blocks
+    stop = last if last <= tail else header.blocks
+    if locate_blocks(stream, bounds, header, work, starts, first, stop) != SOUND or work.has_odd_padding:
+        return False
+    if stop < header.blocks and locate_blocks(stream, bounds, header, work, starts, tail, header.blocks) != SOUND:
+        return False
+    if may_have_hole(stream, header, starts[header.blocks] | 0, bounds[header.intervals] | 0):
         return False
     read_dc(stream, work, blocks, first, last)
     return True

@@ -7,10 +7,10 @@ MCU at which it meets it. A trail that is never met costs time, not correctness.
 
 from minddata.core.types import Array
 from minddata.kernels.compiler.arrays import Record
-from minddata.kernels.compiler.parts import compact
+from minddata.kernels.compiler.parts import compact, inlined
 from minddata.kernels.jpeg.bits import peek, unsigned
 from minddata.kernels.jpeg.layout import LANES, TRAIL_SIZE
-from minddata.kernels.jpeg.statuses import BAD_CODE, ENDS_EARLY, LEFT_OVER, SOUND
+from minddata.kernels.jpeg.statuses import BAD_CODE, ENDS_EARLY, HOLE_BYTES, LEFT_OVER, SOUND, STRAY_BYTES
 from minddata.kernels.jpeg.unstuff import MARKER_BITS
 from minddata.kernels.jpeg.walk import BROKEN, TRAIL_CAPACITY, scout, walk_mcu
 
@@ -62,6 +62,43 @@ def has_zeroed_block(stream: Array, starts: Array, blocks: int) -> bool:
             if position >= end:
                 return True
     return False
+
+
+@compact
+def may_have_hole(stream: Array, header: Record, last_bit: int, end: int) -> bool:
+    """True for every scan in which `codecs.jpeg_damage` would find a zeroed stretch. Its blocks end at `last_bit`."""
+    zeros_are_flat = True
+    for phase in range(header.mcu_blocks):
+        zeros_are_flat &= header.symbols[256 * header.ac_slot[phase]] == 0
+    if zeros_are_flat and end - last_bit < 8 * STRAY_BYTES // 4:  # The margin is for the zeros that follow 0xFF.
+        return False
+    # A word at every such step falls within any run of zeros, even one whose first zero only followed 0xFF.
+    for position in range(0, last_bit, 8 * (HOLE_BYTES - 8)):  # noqa: SIM110
+        if peek(stream, position) == 0:
+            return True
+    return False
+
+
+@compact
+def is_followed_by_stray_bytes(stream: Array, header: Record, work: Record, starts: Array, end: int) -> bool:
+    """Whether the scan is whole, and the data left after it is no part of the picture. It overwrites `starts`.
+
+    Damage that puts a scan out of step leaves the picture's own last MCUs, which end where the data ends.
+    """
+    position: int = starts[header.blocks] | 0
+    if not is_padded(stream, position):
+        return False
+    while BROKEN < position <= end - 8:
+        starts[0] = position
+        position = walk_mcu(stream, header, work, starts, 0, end)
+    return not (BROKEN < position <= end and is_padded(stream, position))
+
+
+@inlined
+def is_padded(stream: Array, position: int) -> bool:
+    """Whether ones fill the rest of the byte, as they do after a scan's last block."""
+    ones = (1 << (-position & 7)) - 1
+    return bool(stream[position >> 3] & ones == ones)
 
 
 @compact

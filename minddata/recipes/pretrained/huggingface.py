@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from minddata.codecs.conversion import WHITE
 from minddata.core.arguments import boolean, checked, integer, number, one_or, optional, pair
 from minddata.core.transform import Transform
 from minddata.recipes.names import shown
@@ -23,7 +24,6 @@ WITHOUT_EFFECT = {
     *("_valid_processor_keys", "transformers_version", "device", "disable_grouping", "return_tensors"),
     *("input_data_format", "image_seq_length", "format", "do_convert_annotations"),
 }
-WHITE = 255, 255, 255
 STRETCHED_FROM = 384
 """From this size up, ConvNeXt's processor stretches and does not crop."""
 RESIZES_FLOATS = "DINOv3ViT"

@@ -41,7 +41,8 @@ def ops_for(config: dict[str, Any]) -> list[Transform]:
     refuse_others("timm", given, {*DEFAULTS, *WITHOUT_EFFECT})
     fields = {name: given.get(name) or default for name, default in DEFAULTS.items()}
     geometry = _resize_and_crop(_input_size(fields, given, model), fields)
-    return [Decode(), *geometry, RescaleExactly(1 / 255), normalize(fields["mean"], fields["std"]), HWC2CHW()]
+    decode = Decode(background=None)  # timm drops alpha.
+    return [decode, *geometry, RescaleExactly(1 / 255), normalize(fields["mean"], fields["std"]), HWC2CHW()]
 
 
 def _input_size(fields: dict[str, Any], given: dict[str, Any], model: dict[str, Any]) -> tuple[int, int]:

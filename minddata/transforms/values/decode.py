@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from minddata import codecs
-from minddata.codecs.jpeg_damage import scan_damage
+from minddata.codecs.conversion import WHITE
 from minddata.codecs.profiles import transform_for
 from minddata.core.arguments import Count, integer, sequence
-from minddata.core.errors import BadFileError, DataError
+from minddata.core.errors import DataError
 from minddata.core.random import RandomStream
 from minddata.core.spec import PIL_MODES, TensorSpec
 from minddata.core.stages import Decoding, Picture
@@ -26,14 +26,19 @@ class Unpacked(np.ndarray[Any, np.dtype[Any]]):
     """An array that stands where a file would, such as a `.npy` member of a tar shard."""
 
 
+def _auto_or_colour(value: Any) -> Any:
+    return value if isinstance(value, str) and value == "auto" else sequence(integer(0, 255), 3)(value)
+
+
 class Decode(Transform):
     """Turn an image file's bytes into upright (height, width, 3) uint8 RGB, whatever its format.
 
     `mode` asks for other channels, "unchanged" for the full depth, "index" for a palette mask's labels.
-    `background` blends transparency onto a colour. `strict` refuses a JPEG with a damaged scan that OpenCV would
-    accept. `draft` lets a JPEG shrink while it decodes if a resize follows, which changes pixels.
+    Transparency is blended onto white, or onto the colour `background`. With None, alpha is dropped.
+    A JPEG that was cut or has a zeroed stretch is refused: `strict=False` takes it, and `strict=True` also walks every
+    code to find other damage. `draft` lets a JPEG shrink while it decodes if a resize follows, which changes pixels.
     `all_pages` says whether "unchanged" reads every page of a TIFF, as channels, or only the first.
-    `to_srgb` applies the file's colour profile.
+    `to_srgb` applies the file's colour profile. `force_8_bits` also converts the measurements that 8 bits do not suit.
 
     >>> Decode()(b"P6 2 1 255 abcdef").tolist()
     [[[97, 98, 99], [100, 101, 102]]]
@@ -43,22 +48,26 @@ class Decode(Transform):
     _: KW_ONLY
     mode: Literal["rgb", "bgr", "gray", "rgba", "unchanged", "index"] = "rgb"
     apply_orientation: bool = True
-    background: Annotated[Sequence[int], sequence(integer(0, 255), 3)] | None = None
+    background: Annotated[Sequence[int] | Literal["auto"], _auto_or_colour] | None = "auto"
     max_pixels: Count = codecs.MAX_PIXELS
-    strict: bool = False
+    strict: bool | None = None
     draft: bool = False
     all_pages: bool | None = None
     to_srgb: bool = False
+    force_8_bits: bool = False
 
     def _check(self) -> None:
         if self.to_pil and self.mode in ("bgr", "unchanged"):
             raise ValueError(f'a PIL image has no mode "{self.mode}": leave out to_pil')
-        if self.background and self.mode in ("rgba", "unchanged", "index"):
+        if self._names_background() and self.mode in ("rgba", "unchanged", "index"):
             raise ValueError(f'background blends transparency away, which mode "{self.mode}" does not do')
         if self.to_srgb and self.mode in ("unchanged", "index"):
             raise ValueError(f'to_srgb changes the stored values, which mode "{self.mode}" keeps')
         if self.all_pages and self.mode != "unchanged":
             raise ValueError('all_pages gives any number of channels, so it needs mode="unchanged"')
+
+    def _names_background(self) -> bool:
+        return self.background not in ("auto", None)
 
     def compute(self, x: Array) -> Array:
         return self._decode(x, 1)
@@ -77,7 +86,7 @@ class Decode(Transform):
         if len(values) != 1 or type(values[0]) is not Unpacked:
             return super()._apply(values, rng)
         array = np.asarray(values[0])
-        if self.mode == "unchanged" or (self.mode == "rgb" and not (self.to_pil or self.background)):
+        if self.mode == "unchanged" or (self.mode == "rgb" and not (self.to_pil or self._names_background())):
             return (array,)
         if not is_picture(array):
             cause = f"this array is {spec_of(array)}, which is no picture that it could convert. Use the default mode"
@@ -104,14 +113,14 @@ class Decode(Transform):
             data,
             mode=self.mode,
             apply_orientation=self.apply_orientation,
-            background=None if self.background is None else (*self.background,),  # type: ignore[arg-type]
+            background=WHITE if self.background == "auto" else self.background,  # type: ignore[arg-type]
             max_pixels=self.max_pixels,
             reduction=reduction,
             all_pages=self.all_pages,
             to_srgb=self.to_srgb,
+            strict=self.strict,
+            force_8_bits=self.force_8_bits,
         )
-        if self.strict and (damage := scan_damage(data)):
-            raise BadFileError(damage)
         return pixels[..., 0] if self.to_pil and self.mode == "gray" else pixels
 
 

@@ -14,6 +14,12 @@ def write(root, files):
     return list_inputs(root)
 
 
+def test_a_file_is_not_bad_for_its_depth_or_for_stray_bytes(tmp_path):
+    stray = saved(smooth(), "JPEG").tobytes()[:-2] + b"stray bytes\xff\xd9"
+    inputs = write(tmp_path, {"stray.jpg": stray, "xray.png": saved(noise(1, "u2") >> 4, "PNG")})
+    assert list(check_files(inputs, workers=1).bad()) == []
+
+
 @pytest.mark.parametrize("workers", [1, 3])
 def test_report(tmp_path, workers):
     plain, small = saved(noise(), "PNG"), saved(noise()[:5, :7], "BMP")

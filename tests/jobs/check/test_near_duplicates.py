@@ -21,6 +21,14 @@ def check(*arguments):
     return result.stdout
 
 
+def test_a_transparent_drawing_is_compared_as_it_looks_on_white(tmp_path):
+    with Image.open(SAMPLES / "everyday/cat.jpg") as image:
+        alpha = np.asarray(image.convert("L"))
+    Image.fromarray(np.dstack([0 * alpha, alpha])).save(tmp_path / "clear.png")
+    Image.fromarray(255 - alpha).save(tmp_path / "on white.png")
+    assert len(json.loads(check(tmp_path, "--near-duplicates", "--json"))["near_duplicates"]) == 1
+
+
 def test_copies_are_found_across_two_sets(tmp_path):
     names = sorted(str(path.relative_to(SAMPLES)) for path in SAMPLES.glob("*/*"))
     for number, name in enumerate(names):
