@@ -4,23 +4,20 @@ import importlib
 import sys
 from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from minddata.cli.options import Command, Given, with_group
 from minddata.cli.terminal import load_scan_check, printable
-from minddata.core.ops import fields_of, parts
+from minddata.core.ops import parts
 from minddata.core.transform import Transform
 from minddata.jobs.api import with_cast
 from minddata.recipes import Recipe, as_recipe, preset_names
 from minddata.recipes.expressions import parse_op
 from minddata.recipes.names import place, shown
-from minddata.transforms.control.compose import Compose
-from minddata.transforms.control.rewrite import rewritten
-from minddata.transforms.geometry.crop import RandomCropDecodeResize, RandomResizedCrop
+from minddata.transforms.control.decode_options import with_decode_options
 from minddata.transforms.values.decode import Decode
 
 DEFAULT_PRESET = "imagenet"
@@ -100,7 +97,7 @@ def build_recipe(
     for name, is_given in {"draft": draft, "strict": strict, "to_srgb": to_srgb}.items():
         if is_given:
             with blamed_on(f"--{name.replace('_', '-')}"):
-                built = _with_decoding(built, {name: True})
+                built = with_decode_options(built, **{name: True})
     with blamed_on("--dtype"):
         return with_cast(built, dtype)
 
@@ -151,13 +148,3 @@ def _import(name: str) -> None:
 def _parsed(text: str) -> Transform:
     with place(shown(text)):
         return parse_op(text)
-
-
-def _with_decoding(recipe: Recipe, options: dict[str, Any]) -> Recipe:
-    def change(op: Transform) -> Transform:
-        if type(op) is RandomCropDecodeResize:
-            return Compose([Decode(**options), RandomResizedCrop(**fields_of(op))])
-        return replace(op, **options) if isinstance(op, Decode) else op
-
-    changed: Recipe = rewritten(recipe, change)
-    return changed
