@@ -1,7 +1,7 @@
 """`minddata run`."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
@@ -15,6 +15,7 @@ from minddata.core.config import Optimize
 from minddata.formats.layouts import FORMATS, FormatName
 from minddata.formats.layouts.mirrored import JPEG_QUALITY
 from minddata.jobs.api import MAX_SEED, MAX_WORKERS, SHARD_SIZE, make_job
+from minddata.jobs.rows.skips import OnError
 
 
 def _option(help: str, panel: str, *names: str, **settings: Any) -> Any:
@@ -36,7 +37,7 @@ def run(
         int | None, _option(f"For --format jpg. Default: {JPEG_QUALITY}.", "Output", min=1, max=100, metavar="N")
     ] = None,
     shard_size: Annotated[int, _option("Input files in a shard.", "Output", min=1, metavar="N")] = SHARD_SIZE,
-    on_error: Annotated[Literal["skip", "fail"], _option("What a bad file does.", "Output")] = "skip",
+    on_error: Annotated[OnError, _option("Skip bad files, all that fail, or none.", "Output")] = "skip",
     overwrite: Annotated[bool, _option("Replace the job that OUT holds.", "Output", "--overwrite")] = False,
     update: Annotated[bool, _option("Do only what has changed in SRC.", "Output", "--update")] = False,
     workers: Annotated[

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any, get_args
 
 from minddata.core import config
 from minddata.core.arguments import boolean, checked, dtype_name, integer, one_of, optional, sequence, text
@@ -16,6 +16,7 @@ from minddata.jobs.inputs.opening import AnySource
 from minddata.jobs.job import Job, Watcher
 from minddata.jobs.planning.outlook import Outlook
 from minddata.jobs.planning.plan import Plan
+from minddata.jobs.rows.skips import OnError
 from minddata.jobs.writing.overlap import check_apart, list_apart
 from minddata.recipes import Recipe, as_recipe
 from minddata.transforms.geometry.fit import PadWithMask
@@ -36,7 +37,7 @@ def preprocess(
     quality: int | None = None,
     shard_size: int = SHARD_SIZE,
     seed: int = 0,
-    on_error: Literal["skip", "fail"] = "skip",
+    on_error: OnError = "skip",
     overwrite: bool = False,
     update: bool = False,
     workers: int | None = None,
@@ -80,7 +81,7 @@ def make_job(
     quality: int | None,
     shard_size: int,
     seed: int,
-    on_error: str,
+    on_error: OnError,
     overwrite: bool,
     update: bool,
     workers: int | None,
@@ -94,7 +95,7 @@ def make_job(
     quality = checked("quality", quality, optional(integer(1, 100)))
     shard_size = checked("shard_size", shard_size, integer(1))
     seed = checked("seed", seed, integer(0, MAX_SEED))
-    on_error = checked("on_error", on_error, one_of(("skip", "fail")))
+    on_error = checked("on_error", on_error, one_of(get_args(OnError)))
     overwrite = checked("overwrite", overwrite, boolean)
     update = checked("update", update, boolean)
     workers = checked("workers", workers, optional(integer(1, MAX_WORKERS)))
@@ -113,9 +114,9 @@ def make_job(
 
     folder = open_folder(out)
     inputs = list_apart(src, source_options or {}, folder, seed, mirrors_source=FORMATS[format].mirrors_source)
-    plan = Plan(inputs, recipe, format, quality, shard_size, seed)
+    plan = Plan(inputs, recipe, format, quality, shard_size, seed, on_error)
     check_apart(inputs, folder, plan.names(plan.division, plan.manifest.numbers))
-    return Job(plan, folder, workers, mode, on_error == "skip", overwrite, update, part, ray)
+    return Job(plan, folder, workers, mode, overwrite, update, part, ray)
 
 
 def with_cast(recipe: Recipe, dtype: Any) -> Recipe:

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 from minddata.core.config import Optimize
-from minddata.core.errors import DataError
+from minddata.core.errors import BadFileError, DataError
 from minddata.formats.manifest import MANIFEST, SKIPPED, DamagedManifestError, Manifest, read_manifest, read_record
 from minddata.formats.shards import survey
 from minddata.formats.storage import Folder
@@ -19,10 +19,11 @@ from minddata.jobs.planning.outlook import Outlook, check_room, outlook_of
 from minddata.jobs.planning.plan import Plan
 from minddata.jobs.planning.resume import compare, wrongly_skipped
 from minddata.jobs.planning.update import revised
+from minddata.jobs.rows.skips import not_skipped
 from minddata.jobs.writing import cluster
 from minddata.jobs.writing.overlap import check_not_inputs
 from minddata.jobs.writing.ownership import file_in_the_way, files_of_shards, in_the_way, own_files, remove_job
-from minddata.jobs.writing.shard import ShardWriter, not_skipped
+from minddata.jobs.writing.shard import ShardWriter
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -43,7 +44,6 @@ class Job:
     out: Folder
     workers: int
     optimize: Optimize
-    skip: bool
     overwrite: bool
     update: bool
     part: tuple[int, int] | None
@@ -63,9 +63,9 @@ class Job:
                 summary = finish(self.out, backlog.manifest)
         if (left := summary.shards_left) and not self.part:
             raise OSError(f"{self.out.location}: {left:,} shard(s) were lost while the job ran. Run it again.")
-        if summary.skipped and not self.skip:
+        if summary.skipped and self.plan.on_error == "fail":
             path, cause = next(iter(summary.skipped.items()))
-            raise not_skipped(DataError(cause, file=path))
+            raise not_skipped(BadFileError(cause, file=path))
         processed = backlog.division.count_to_compute(backlog.pending)
         return replace(summary, processed=processed, seconds=time.perf_counter() - start)
 
@@ -185,7 +185,7 @@ class Job:
         if not manifest.revision:
             manifest = replace(manifest, image=plan.first_row.spec)
         writer = ShardWriter(
-            plan.inputs, division, self.out, manifest, plan.work, self.skip, self.optimize, self.workers
+            plan.inputs, division, self.out, manifest, plan.work, plan.on_error, self.optimize, self.workers
         )
         files = division.count_to_compute(pending)
         try:

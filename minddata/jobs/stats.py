@@ -102,7 +102,8 @@ def measure(
     on_progress: Callable[[int], object] = lambda done: None,
 ) -> Stats:
     """`ops` take a file's bytes. Images are merged in file order, so no bit of the result depends on `workers`."""
-    work, runtime, skips = Work(ops, seed, inputs.schema), Runtime(workers=workers, seeded=True), Skips(on_skip)
+    work, runtime = Work(ops, seed, inputs.schema), Runtime(workers=workers, seeded=True)
+    skips = Skips(on_skip, "skip")
     others = len(inputs.schema.others)
 
     def examine(indices: Sequence[int], rows: Iterable[Outcome]) -> list[_Measured | DataError]:

@@ -117,15 +117,17 @@ def with_facts(image):
 
 
 def test_a_callable_gives_as_many_as_for_the_first_image(src, tmp_path):
-    summary = md.preprocess(src, tmp_path / "out", [with_facts], format="files")
+    summary = md.preprocess(src, tmp_path / "out", [with_facts], format="files", on_error="skip-all")
     assert summary.skipped == {"cats/2.png": "the ops give 1 fewer tensor(s) than for the first image"}
     last = rows(tmp_path / "out")[-1]
     assert (last["output_1"], last["output_2"]) == (pixels(4).max(), "6 high")
-    assert md.preprocess(src, tmp_path / "out", [with_facts], format="files").processed == 0
+    assert md.preprocess(src, tmp_path / "out", [with_facts], format="files", on_error="skip-all").processed == 0
 
 
 def test_a_further_output_is_never_dropped_silently(src, tmp_path):
-    summary = md.preprocess(src, tmp_path / "out", [lambda x: (x, x) if len(x) == 3 else x], format="files")
+    summary = md.preprocess(
+        src, tmp_path / "out", [lambda x: (x, x) if len(x) == 3 else x], format="files", on_error="skip-all"
+    )
     assert summary.skipped == {"cats/1.png": "the ops give 1 more tensor(s) than for the first image"}
 
 

@@ -89,7 +89,7 @@ def test_bad_files_are_listed_and_leave_no_gap(tmp_path):
     files = {"a/0.png": b"", "a/1.png": HTML, "a/2.png": pixels(2), "a/3.png": pixels(3, 2, 2), "b/4.png": pixels(4)}
     src, out = write(tmp_path / "src", files), tmp_path / "out"
     (src / "b" / "5.png").symlink_to("nowhere")
-    summary = md.preprocess(src, out, [T.Crop((0, 0), 4)], shard_size=2)
+    summary = md.preprocess(src, out, [T.Crop((0, 0), 4)], shard_size=2, on_error="skip-all")
 
     lines = [json.loads(line) for line in (out / "skipped.jsonl").read_text().splitlines()]
     assert {line["path"]: line["cause"] for line in lines} == summary.skipped
@@ -114,8 +114,9 @@ def test_on_error_fail_stops_and_skip_goes_on_from_there(tmp_path):
 @pytest.mark.parametrize(
     ("ops", "options", "message"),
     [
-        ([T.Crop((0, 0), 100)], {}, "all 4 sample"),
-        ([T.Crop((0, 0), 100)], {"part": (1, 2), "shard_size": 1}, "all 4 sample"),
+        ([T.Crop((0, 0), 100)], {}, "does not fit"),
+        ([T.Crop((0, 0), 100)], {"on_error": "skip-all"}, "all 4 sample"),
+        ([T.Crop((0, 0), 100)], {"part": (1, 2), "shard_size": 1, "on_error": "skip-all"}, "all 4 sample"),
         ([lambda x: missing], {}, "NameError"),  # noqa: F821
         ([lambda x: ()], {}, "no tensor"),
         ([lambda x: (x, x * 1j)], {}, '"output_1" is complex128'),
@@ -130,11 +131,22 @@ def test_a_mistake_in_the_ops_writes_nothing(tmp_path, ops, options, message):
     assert not (tmp_path / "out").exists()
 
 
+def test_an_op_that_fails_on_sound_files_stops_the_job(tmp_path):
+    src = write(tmp_path / "src", {"a.png": pixels(0), **{f"b{n}.png": pixels(n, 2, 2) for n in range(19)}})
+    with pytest.raises(md.DataError, match=r"b0\.png: Crop.*--on-error skip-all"):
+        md.preprocess(src, tmp_path / "out", [T.Crop((0, 0), 4)])
+    assert md.preprocess(src, tmp_path / "out", [T.Crop((0, 0), 4)], on_error="skip-all").count == 1
+    with pytest.raises(md.DataError, match="is sound"):
+        md.preprocess(src, tmp_path / "out", [T.Crop((0, 0), 4)])
+
+
 def test_a_long_run_of_failures_late_in_a_sound_job_is_skipped(tmp_path):
     small = encoded(pixels(0, 2, 2))
     src = write(tmp_path / "src", {"a.png": pixels(0), **{f"b{n}.png": small for n in range(239)}})
     for index in 1, 0:
-        summary = md.preprocess(src, tmp_path / "out", [T.Crop((0, 0), 4)], shard_size=120, part=(index, 2))
+        summary = md.preprocess(
+            src, tmp_path / "out", [T.Crop((0, 0), 4)], shard_size=120, part=(index, 2), on_error="skip-all"
+        )
     assert (summary.complete, summary.count, len(summary.skipped)) == (True, 1, 239)
 
 
@@ -216,5 +228,7 @@ def test_wrong_arguments_are_named(tmp_path, options):
 def test_failures_between_good_files_never_add_up_to_a_mistake(tmp_path):
     files = [encoded(np.full((1, 1, 3), level, np.uint8)) for level in (0, 1)]
     write(tmp_path / "src", {f"{number:03}.png": files[number % 2] for number in range(240)})
-    summary = md.preprocess(tmp_path / "src", tmp_path / "out", [lambda x: x.nothing if x.any() else x])
+    summary = md.preprocess(
+        tmp_path / "src", tmp_path / "out", [lambda x: x.nothing if x.any() else x], on_error="skip-all"
+    )
     assert (summary.count, len(summary.skipped)) == (120, 120)

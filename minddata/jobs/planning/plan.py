@@ -12,7 +12,7 @@ import numpy as np
 import PIL
 
 import minddata
-from minddata.core.errors import DataError, is_machine_trouble
+from minddata.core.errors import DataError
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.tensor import spec_of
 from minddata.core.transform import without_addresses
@@ -27,6 +27,7 @@ from minddata.formats.staging import checksum
 from minddata.jobs.code import code_checksum
 from minddata.jobs.inputs import Inputs
 from minddata.jobs.planning.division import NO_SHARD, Division
+from minddata.jobs.rows.skips import OnError, is_skipped, not_skipped
 from minddata.jobs.rows.work import Work
 from minddata.recipes import Recipe, to_data
 
@@ -44,6 +45,7 @@ class Plan:
     quality: int | None
     shard_size: int
     seed: int
+    on_error: OnError
 
     @functools.cached_property
     def work(self) -> Work:
@@ -92,23 +94,30 @@ class Plan:
 
     @functools.cached_property
     def _first_result(self) -> tuple[int, Values]:
-        """Tries files until one works. That shows the ops to be sound, so any later failure is its file's own."""
+        """Tries files until one works."""
         failures = Failures()
         for index in range(len(self.inputs)):
             try:
                 return index, self.work.run_one(self.inputs, index)
             except DataError as error:
+                if not is_skipped(error, self._skipping):
+                    raise not_skipped(error) from error.__cause__
                 failures.add(error)
         failures.end()
         raise AssertionError("a list of inputs is never empty")
 
     def is_bad(self, index: int) -> bool:
-        """Whether this input fails now, and for a reason of its own."""
+        """Whether this input fails now, and in a way that is skipped."""
         try:
             self._stored_bytes(index, self.work.run_one(self.inputs, index))
         except DataError as error:
-            return not is_machine_trouble(error)
+            return is_skipped(error, self._skipping)
         return False
+
+    @property
+    def _skipping(self) -> OnError:
+        """Planning looks past bad files even if the job is to fail at them, which it does when it gets there."""
+        return "skip" if self.on_error == "fail" else self.on_error
 
     def _stored_bytes(self, index: int, row: Values) -> int:
         layout = FORMATS[self.format](UNKNOWN, self.quality, self.schema)

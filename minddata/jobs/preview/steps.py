@@ -42,7 +42,7 @@ def make_preview(
             f"({MAX_TILE_PIXELS:,} pixels). Ask for fewer images or draws, or for a smaller size."
         )
     tiles_of = _marked_tiles if any(inputs.schema.others.values()) else _plain_tiles
-    rows, skips = [], Skips(on_skip)
+    rows, skips = [], Skips(on_skip, "skip-all")
     for index in _spread_over_classes(inputs.labels, seed).tolist():
         path = inputs.path(index)
         try:

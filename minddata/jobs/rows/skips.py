@@ -1,31 +1,52 @@
-"""Telling of skipped files as they come."""
+"""Which failures a job skips, and telling of skipped files as they come."""
 
 from collections.abc import Callable
+from typing import Literal
 
-from minddata.core.errors import DataError, is_machine_trouble
+from minddata.core.errors import BadFileError, DataError, is_machine_trouble
 from minddata.engine.run.failures import Failures
+
+OnError = Literal["skip", "skip-all", "fail"]
+"""Skip the bad files, skip the sound ones too that the ops or the format cannot take, or skip none."""
+
+
+def is_skipped(error: DataError, on_error: OnError) -> bool:
+    if on_error == "fail" or is_machine_trouble(error):
+        return False
+    return on_error == "skip-all" or isinstance(error, BadFileError)
+
+
+def not_skipped(error: DataError) -> DataError:
+    """The error with which a job stops, and the way to go on."""
+    if is_machine_trouble(error):
+        advice = "That is this machine's trouble, not the file's. Try again, perhaps with fewer workers"
+    elif isinstance(error, BadFileError):
+        advice = "To skip such files, use --on-error skip"
+    else:
+        advice = "The file itself is sound, so it is not skipped. `run` leaves it out with --on-error skip-all"
+    return DataError(f"{error.cause.removesuffix('.')}. {advice}.", file=error.file, op=error.op)
 
 
 def raise_if_machine_trouble(path: str, error: DataError) -> None:
-    """A job skips such a file, and tries it again in its next run. The other commands have no next run."""
     if is_machine_trouble(error):
-        cause = "That is this machine's trouble, not the file's. Try again, perhaps with fewer workers."
-        raise DataError(f"{error.cause.removesuffix('.')}. {cause}", file=path, op=error.op) from error
+        error.file = path
+        raise not_skipped(error) from error
 
 
 class Skips:
     """Says nothing until a file has worked: a mistake in the pipeline is then one error, not one for each file."""
 
-    def __init__(self, tell: Callable[[str], object]) -> None:
+    def __init__(self, tell: Callable[[str], object], on_error: OnError) -> None:
         self.count = 0
-        self._tell = tell
+        self._tell, self._on_error = tell, on_error
         self._failures = Failures()
         self._held: list[str] = []
 
     def failed(self, path: str, error: DataError) -> None:
         """Raises if this failure is not to be skipped."""
-        raise_if_machine_trouble(path, error)
         error.file = path
+        if not is_skipped(error, self._on_error):
+            raise not_skipped(error) from error
         self._failures.add(error)
         self._held.append(str(error))
         self.count += 1

@@ -27,6 +27,7 @@ from minddata.jobs.inputs.base import Inputs, row_checksum
 from minddata.jobs.planning.division import NO_SHARD, Division
 from minddata.jobs.planning.resume import other_libraries
 from minddata.jobs.rows.runs import in_runs
+from minddata.jobs.rows.skips import OnError, is_skipped, not_skipped
 from minddata.jobs.rows.work import Work
 from minddata.jobs.writing.carry import RetiredShard
 from minddata.jobs.writing.ownership import claim_names, intent_name
@@ -47,11 +48,6 @@ class Result(NamedTuple):
     row: EncodedRow | DataError
 
 
-def not_skipped(error: DataError) -> DataError:
-    cause = f"{error.cause.removesuffix('.')}. To skip such files, use --on-error skip."
-    return DataError(cause, file=error.file, op=error.op)
-
-
 @dataclass(frozen=True)
 class ShardWriter:
     inputs: Inputs
@@ -59,7 +55,7 @@ class ShardWriter:
     out: Folder
     manifest: Manifest
     work: Work
-    skip: bool
+    on_error: OnError
     optimize: Optimize
     workers: int
 
@@ -138,7 +134,7 @@ class ShardWriter:
         labels, sources, skipped = [], [], []
         for sample, (checksum, row) in zip(samples, results, strict=True):
             if isinstance(row, DataError):
-                if not self.skip:
+                if not is_skipped(row, self.on_error):
                     raise not_skipped(row) from row.__cause__
                 failures.add(row)
                 skipped.append(Skipped(sample.path, ": ".join(filter(None, (row.op, row.cause))), checksum))

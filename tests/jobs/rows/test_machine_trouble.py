@@ -60,14 +60,17 @@ def cause(trouble, monkeypatch):
 
 
 @pytest.mark.parametrize("trouble", TROUBLES)
-def test_the_next_run_takes_a_file_that_trouble_made_a_job_skip(src, tmp_path, monkeypatch, trouble):
+def test_trouble_costs_no_file_for_good(src, tmp_path, monkeypatch, trouble):
     def run(name):
         return md.preprocess(src, tmp_path / name, OPS, shard_size=3)
 
     with monkeypatch.context() as patch:
         cause(trouble, patch)
-        assert ("memory" in run("out").skipped[LARGE]) == ("memory" in trouble)
-        assert run("out").processed == (0 if "without a word" in trouble else 3)
+        if "without a word" in trouble:
+            assert LARGE in run("out").skipped
+        else:
+            with pytest.raises(md.DataError, match=f"{LARGE}.*this machine's trouble"):
+                run("out")
     summary = run("out")
     assert (summary.processed, summary.count, list(summary.skipped)) == (3, 5, ["cats/page.png"])
     assert run("out").processed == 0
