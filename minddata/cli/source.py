@@ -10,6 +10,7 @@ import typer
 
 from minddata.cli.options import Command, with_group
 from minddata.core.errors import DataError
+from minddata.datasets.sources.base import check_class_indexing
 from minddata.datasets.sources.segmentation import checked_colours
 
 SourceArgument = Annotated[
@@ -22,6 +23,9 @@ SourceArgument = Annotated[
 _FLAGS = {
     "image= and label=": "--image-column and --label-column",
     "apply_orientation=True or False": "--orientation upright or stored",
+    "give ImageFolderDataset their class_indexing": "or their labels do not matter, add --as-pictures",
+    "pass an ImageFolderDataset with class_indexing, or a list of files": "add --as-pictures",
+    "class_indexing": "--class-indexing",
     "as root": "with --images",
     "so mask_suffix": "so --mask-suffix",
     "colors={(0, 0, 0): 0, ...}": '--colors "{(0, 0, 0): 0, ...}"',
@@ -43,19 +47,36 @@ def _colours(text: str | None) -> Any:
         raise typer.BadParameter('it must name each colour once, as in "[(0, 0, 0), (255, 0, 0)]"') from None
 
 
+def _classes(text: str | None) -> Any:
+    try:
+        written: Any = text and ast.literal_eval(text)
+        by_name = {name: label for label, name in enumerate(written)} if isinstance(written, list) else written
+        return text and check_class_indexing(by_name)
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        example = """'["cat", "dog"]' or '{"cat": 0, "dog": 1}'"""
+        raise typer.BadParameter(f"it must list or number the classes, as in {example}") from None
+
+
 _OPTIONS = {
+    "as_pictures": Annotated[
+        bool,
+        typer.Option(
+            "--as-pictures", help="Take it for plain pictures, whatever it looks like.", rich_help_panel="Source"
+        ),
+    ],
+    "class_indexing": _option(str, "The classes to take, and their labels.", "LIST", callback=_classes),
     "images": _option(str, "The folder of a table's or a COCO file's images.", "FOLDER"),
     "image_column": _option(str, "A table's column of images. Default: image.", "NAME"),
     "label_column": _option(list[str], "Its column of labels. May be repeated. Default: label.", "NAME"),
     "label_separator": _option(str, "What stands between the labels in one cell.", "TEXT"),
     "column": _option(list[str], "A further column to take. May be repeated.", "NAME"),
-    "encoding": _option(str, "The table's. Default: UTF-8.", "NAME"),
+    "encoding": _option(str, "Of a table or of VOC's files. Default: UTF-8.", "NAME"),
     "masks": _option(str, "A folder with a mask for each image.", "FOLDER"),
     "mask_suffix": _option(str, "What a mask's name has after its image's.", "TEXT"),
     "colors": _option(str, "The colour of each label in painted masks.", "LIST", callback=_colours),
     "orientation": _option(Literal["upright", "stored"], "How photos with an orientation tag were annotated.", None),
-    "split": _option(str, "Of a data.yaml. Default: train.", "NAME"),
-    "task": _option(Literal["detect", "segment", "pose"], "For YOLO and COCO. Default: detect.", None),
+    "split": _option(str, "Of a YOLO or VOC set. Default: train.", "NAME"),
+    "task": _option(Literal["detect", "segment", "pose"], "For YOLO, COCO and VOC. Default: detect.", None),
 }
 
 

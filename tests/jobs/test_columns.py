@@ -231,7 +231,9 @@ def test_what_cannot_be_a_job_is_refused_before_anything_is_written(tmp_path):
     assert len(contents(tmp_path)) == len(before)
 
 
-def test_masks_beside_images_are_pointed_out(tmp_path):
+def test_masks_beside_images_are_refused(tmp_path):
     masked_set(tmp_path / "seg/train")
-    with pytest.warns(UserWarning, match=r"name .*seg/train/images as the source, with --masks .*seg/train/masks\."):
-        assert md.preprocess(tmp_path / "seg", tmp_path / "out", AS_IS).count == 10
+    with pytest.raises(ValueError, match=r"name .*seg/train/images as the source, with --masks .*seg/train/masks\."):
+        md.preprocess(tmp_path / "seg", tmp_path / "out", AS_IS)
+    pictures = md.ImageFolderDataset(tmp_path / "seg", class_indexing={"train": 0})
+    assert md.preprocess(pictures, tmp_path / "out", AS_IS).count == 10

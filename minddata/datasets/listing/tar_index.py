@@ -23,15 +23,7 @@ LONGEST_LABEL = 32
 REMOTE_SHARDS_AT_ONCE = 8
 
 _HIDDEN = "are left out, because a part of their path starts with a dot. Pack them under other names."
-_GUESSED = (
-    "are each read as a sample, though their names agree with others' up to the first dot. To confirm that, give "
-    'TarDataset their extension, as in columns={"image": "jpg"}. To make them one sample, give all that follows the '
-    'first dot, as in columns={"image": "0.jpg", "next": "1.jpg"}.'
-)
-_UNUSED = (
-    "are left out, because a sample is the members whose names agree up to the first dot, and has one image. "
-    'TarDataset can read more, as in columns={"mask": "seg.png"}. If they are samples of their own, unpack the tar.'
-)
+_UNUSED = 'are left out, because no column asks for them. TarDataset can read more, as in columns={"mask": "seg.png"}.'
 
 
 class ShardIndex(NamedTuple):
@@ -68,8 +60,13 @@ def shards_by_store(location: Location) -> list[tuple[Folder, list[str]]]:
     return [common_folder(list(neighbours)) for _, neighbours in itertools.groupby(paths, store_of)]
 
 
-def read_shards(shards: Sequence[tuple[Folder, str]], wanted: Wanted) -> Iterator[ShardIndex]:
-    """Looks at headers and labels alone. Ends with a warning if images go unused, or their grouping is a guess."""
+def read_shards(
+    shards: Sequence[tuple[Folder, str]], wanted: Wanted, *, takes_all: bool = False
+) -> Iterator[ShardIndex]:
+    """Looks at headers and labels alone, and ends with a warning if images go unused.
+
+    It refuses a sample whose image is a guess, unless the caller `takes_all` of the images.
+    """
 
     def read(shard: tuple[Folder, str]) -> ShardIndex:
         return _index(*shard, wanted)
@@ -79,7 +76,10 @@ def read_shards(shards: Sequence[tuple[Folder, str]], wanted: Wanted) -> Iterato
     counts = Counter[str]()
     examples: dict[str, str] = {}
     for (folder, name), index in zip(shards, indexes, strict=True):
-        for doubt, member in _doubts(index, wanted):
+        if not takes_all and wanted.image is None:
+            _check_is_clear(folder.path(name), index.samples, wanted)
+        unused = [] if takes_all else [(_UNUSED, member) for each in index.samples for member in _unused(each, wanted)]
+        for doubt, member in [(_HIDDEN, member) for member in index.hidden_images] + unused:
             counts[doubt] += 1
             examples.setdefault(doubt, f"{member.name} in {folder.path(name)}")
         yield index
@@ -87,17 +87,29 @@ def read_shards(shards: Sequence[tuple[Folder, str]], wanted: Wanted) -> Iterato
         warnings.warn(f"{count:,} image(s), such as {examples[doubt]}, {doubt}", stacklevel=1)
 
 
-def _doubts(index: ShardIndex, wanted: Wanted) -> Iterator[tuple[str, Member]]:
-    yield from ((_HIDDEN, member) for member in index.hidden_images)
-    for sample in index.samples:
-        images = sample.images()
-        chosen = wanted.image or next(iter(images), "")
-        if sample.is_guess and images:
-            yield _GUESSED, images[chosen]
-        for extension, member in images.items():
-            is_passed_over = wanted.image in images and not extension.endswith(f".{wanted.image}")
-            if extension != chosen and extension not in wanted.others and not is_passed_over:
-                yield _UNUSED, member
+def _check_is_clear(shard: str, samples: list[TarSample], wanted: Wanted) -> None:
+    """A sample's first image is clearly its own if that is as in a.jpg, and the others as in a.seg.png."""
+    for sample in samples:
+        if len(images := sample.images()) < 2 and not (images and sample.is_guess):
+            continue
+        first, *others = images
+        unasked = [extension for extension in others if extension not in wanted.others]
+        if sample.is_guess or (unasked and "." in first) or any("." not in extension for extension in unasked):
+            raise ValueError(
+                f"{shard}: the name of {images[first].name} agrees with another image's up to the first dot, so it is "
+                "not clear which images are samples. Give TarDataset their extension, as in "
+                'columns={"image": "jpg"}, or all that follows the first dot, as in '
+                'columns={"image": "0.jpg", "next": "1.jpg"}. In a command, --as-pictures makes a row of every image.'
+            )
+
+
+def _unused(sample: TarSample, wanted: Wanted) -> Iterator[Member]:
+    images = sample.images()
+    chosen = wanted.image or next(iter(images), "")
+    for extension, member in images.items():
+        is_passed_over = wanted.image in images and not extension.endswith(f".{wanted.image}")
+        if extension != chosen and extension not in wanted.others and not is_passed_over:
+            yield member
 
 
 def _index(folder: Folder, shard: str, wanted: Wanted) -> ShardIndex:
@@ -136,14 +148,18 @@ def _contents(file: BinaryIO, wanted: Wanted) -> tuple[list[TarSample], list[Mem
     return [_labelled(sample, labels) for sample in grouped(members, wanted)], hidden
 
 
-def members_of(file: BinaryIO) -> Iterator[Member]:
+def members_of(file: BinaryIO, folders: list[str] | None = None) -> Iterator[Member]:
+    """The files. The names of the folders are added to `folders`."""
     with tarfile.open(fileobj=file, mode="r:") as archive:
         while entry := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]
             name = posixpath.normpath(entry.name).lstrip("/")
             if entry.isfile() and not entry.issparse():
                 yield Member(name, entry.offset_data, entry.size)
-            elif not (entry.isdir() or _is_hidden(name)):
+            elif entry.isdir():
+                if folders is not None:
+                    folders.append(name)
+            elif not _is_hidden(name):
                 raise ValueError(f"{name} is a link or a special file. Pack with tar --dereference --hard-dereference.")
         file.seek(archive.offset)
         if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):  # tarfile takes a bad header for the end.

@@ -10,8 +10,10 @@ import numpy as np
 
 from minddata.core.tensor import read_only
 from minddata.core.types import Array
-from minddata.datasets.listing.archives import Archive, is_archive
+from minddata.datasets.listing.archived_folders import ArchivedFolder, archive_around, archived_folder
+from minddata.datasets.listing.classes import Classes, folder_classes, labelled
 from minddata.datasets.listing.files import FileList, list_images
+from minddata.datasets.listing.trees import tree_of
 from minddata.datasets.options import DatasetCache
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.base import (
@@ -26,13 +28,15 @@ from minddata.datasets.sources.source import Decrypt, FileSource
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.plan.canvas import Stretch
 from minddata.engine.plan.values import File, Value
+from minddata.formats.storage import LocalFolder
 
 
 class ImageFolderDataset(IndexedDataset):
     """Columns `image` (the file's bytes, or pixels with `decode`) and `label` (int32). Shuffles unless told not to.
 
-    Classes are the first-level folders that hold images, at any depth, in sorted order. `class_indexing` picks and
-    labels them instead. In a folder without classes every label is -1. A zip or tar file counts as a folder.
+    Classes are the first-level folders that hold images, at any depth, or are empty, in sorted order. Beside a `train`
+    folder, `val` or `test` takes that one's numbers. `class_indexing` picks and labels the classes instead. In a folder
+    without classes every label is -1. A zip or tar file counts as a folder, and so does pets.zip/train.
     """
 
     def __init__(
@@ -50,27 +54,34 @@ class ImageFolderDataset(IndexedDataset):
         cache: DatasetCache | None = None,
         decrypt: Decrypt | None = None,
     ) -> None:
-        if not is_archive(path := os.fspath(dataset_dir)):
-            source = _Classes(list_images(path, extensions or None), class_indexing, decrypt)
+        path, extensions, given = os.fspath(dataset_dir), extensions or None, check_class_indexing(class_indexing)
+        if not archive_around(path):
+            files = list_images(path, extensions)
+            classes = folder_classes(path, files, tree_of(LocalFolder(path)), given, extensions)
+            source = _Classes(files, classes, decrypt, is_given=bool(given))
         elif decrypt:
             raise ValueError("decrypt takes a file's path, so it cannot read from an archive")
         else:
-            source = ArchivedClasses(Archive(path, extensions or None), class_indexing)
+            folder = archived_folder(path, extensions)
+            classes = folder_classes(path, folder.files, folder.tree, given, extensions)
+            source = ArchivedClasses(folder, classes, is_given=bool(given))
         rows = decoded(Indexed(source), decode)
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
 class _Classes(FileSource):
-    def __init__(self, files: FileList, class_indexing: Mapping[str, int] | None, decrypt: Decrypt | None) -> None:
+    """`is_given` says that the user chose the classes."""
+
+    def __init__(self, files: FileList, classes: Classes, decrypt: Decrypt | None, *, is_given: bool) -> None:
         self.columns, self.decrypt = {"image": FILE_BYTES, "label": LABEL}, decrypt
-        classes = check_class_indexing(class_indexing) or {name: label for label, name in enumerate(files.classes)}
-        if missing := ", ".join(map(repr, sorted(set(classes) - set(files.classes)))):
-            raise ValueError(f"class_indexing: {files.root} has no folder with images named {missing}")
         self.class_indexing, self.root = classes, files.root
         self._prefix, self._paths = os.path.join(files.root, ""), files.paths
-        self._places, labels = _labelled(files, self.class_indexing)
+        _check_strays(files, is_given=is_given)
+        self._places, labels = labelled(files, classes, keeps_strays=not files.classes)
         self._labels, self.catalog = read_only(labels), by_label(labels)
-        listing = zlib.crc32(files.paths.data, zlib.crc32(labels.astype("<i4").data))
+        # Saved states hold this checksum, which knows of neither empty folders nor a sibling.
+        listed = labels if is_given else files.labels[self._places]
+        listing = zlib.crc32(files.paths.data, zlib.crc32(listed.astype("<i4").data))
         self.fingerprint = f"ImageFolderDataset (listing {listing:08x})"
 
     def __len__(self) -> int:
@@ -93,31 +104,28 @@ class _Classes(FileSource):
 
 
 class ArchivedClasses(_Classes):
-    def __init__(self, archive: Archive, class_indexing: Mapping[str, int] | None) -> None:
-        super().__init__(archive.files, class_indexing, None)
-        self._archive = archive
+    def __init__(self, folder: ArchivedFolder, classes: Classes, *, is_given: bool) -> None:
+        super().__init__(folder.files, classes, None, is_given=is_given)
+        self._archive, self._first = folder.tree.archive, folder.first
 
     def files(self, indices: Sequence[int]) -> Sequence[Stretch | None]:
         self._archive.check_unchanged()
-        return list(map(self._archive.stretch, self._places[list(indices)].tolist()))
+        return list(map(self._archive.stretch, (self._first + self._places[list(indices)]).tolist()))
 
     def made_from(self, index: int) -> tuple[Sequence[str], object]:
         return [self._archive.path], None
 
     def content(self, index: int) -> Array:
-        return np.frombuffer(self._archive.content(self._places.item(index)), np.uint8)
+        return np.frombuffer(self._archive.content(self._first + self._places.item(index)), np.uint8)
 
 
-def _labelled(files: FileList, classes: Mapping[str, int]) -> tuple[Array, Array]:
-    """The places in the list of the files that are samples, and their labels."""
-    if not files.classes:
-        return np.arange(len(files), dtype=np.int32), files.labels
-    if len(strays := np.flatnonzero(files.labels < 0)):
-        warnings.warn(
-            f"{files.root}: ignoring {len(strays):,} image(s) that lie beside the class folders, such as "
-            f"{files[int(strays[0])]}. Move them into a class folder to use them.",
-            stacklevel=4,
+def _check_strays(files: FileList, *, is_given: bool) -> None:
+    if not files.classes or not len(strays := np.flatnonzero(files.labels < 0)):
+        return
+    which = f"{len(strays):,} image(s) that lie beside the class folders, such as {files[int(strays[0])]}"
+    if 2 * len(strays) > len(files) and not is_given:
+        raise ValueError(
+            f"{files.root}: this would leave out most of its images: {which}. Move them into a class folder, or move "
+            f'"{files.classes[0]}" and any other folder away. To read only the folders, name them in class_indexing.'
         )
-    is_wanted = np.array([name in classes for name in files.classes] + [False])  # The last is for the label -1.
-    places = np.flatnonzero(is_wanted[files.labels]).astype(np.int32)
-    return places, np.array([classes.get(name, -1) for name in files.classes], np.int32)[files.labels[places]]
+    warnings.warn(f"{files.root}: ignoring {which}. Move them into a class folder to use them.", stacklevel=4)

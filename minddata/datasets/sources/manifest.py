@@ -1,7 +1,9 @@
 """Images listed in a ModelArts manifest: one line of JSON for each."""
 
+import itertools
 import json
 import os
+import unicodedata
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -10,6 +12,8 @@ import numpy as np
 
 from minddata.core.arguments import checked, one_of, text
 from minddata.core.spec import TensorSpec
+from minddata.datasets.listing.classes import Classes, Sibling, in_step, numbered, train_sibling, without_train
+from minddata.datasets.listing.splits import TRAIN_WORDS, VALIDATION_WORDS
 from minddata.datasets.options import DatasetCache
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.base import (
@@ -21,7 +25,6 @@ from minddata.datasets.sources.base import (
     check_class_indexing,
     decoded,
     names_checksum,
-    numbered,
     read_text,
 )
 from minddata.datasets.sources.source import FileSource
@@ -29,12 +32,14 @@ from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.plan.values import File, Value
 
 USAGES = ("train", "eval", "inference")
+SPELLINGS = {"train": TRAIN_WORDS, "eval": VALIDATION_WORDS, "inference": ("inference",)}
 
 
 class ManifestDataset(IndexedDataset):
     """Columns `image` and `label` (int32): one number, or several for an image with several classes.
 
-    Classes are numbered in sorted order among the lines of this `usage`, unless `class_indexing` picks and labels them.
+    Classes are numbered in sorted order, and every `usage` takes the numbers of "train", in this file or in its `train`
+    sibling. `class_indexing` picks and labels them instead.
     """
 
     def __init__(
@@ -54,15 +59,18 @@ class ManifestDataset(IndexedDataset):
         manifest = os.fspath(dataset_file)
         usage = checked("usage", checked("usage", usage, text).lower(), one_of(USAGES))
         entries, usages = _entries(manifest, usage)
-        if unknown := sorted(usages.difference(USAGES, ["test"])):  # ModelArts writes "test" too.
-            warnings.warn(f"{manifest}: ignoring the lines with usage {', '.join(map(repr, unknown))}", stacklevel=2)
-        classes = check_class_indexing(class_indexing) or _classes_in(entries)
-        labelled = [(path, own) for path, names in entries if (own := [classes[n] for n in names if n in classes])]
+        _check_usages(manifest, usage, usages)
+        given = check_class_indexing(class_indexing)
+        own = given or _classes_in(entries)
+        labelled = [(path, known) for path, names in entries if (known := [name for name in names if name in own])]
         if not labelled:
             raise ValueError(f'{manifest}: no line has usage "{usage}" and one of the classes asked for')
-        if not class_indexing:
-            _warn_if_usages_disagree(manifest, usage, classes)
-        rows = decoded(Indexed(_Listed(os.path.dirname(manifest), labelled, classes)), decode)
+        classes = given or in_step(f'{manifest}, usage "{usage}"', own, _train(manifest, usage, usages))
+        source = _Listed(os.path.dirname(manifest), _with_labels(labelled, classes), classes)
+        # Saved states hold this checksum, which knows only this usage's classes.
+        listing = names_checksum(f"{os.path.basename(path)}{labels}" for path, labels in _with_labels(labelled, own))
+        source.fingerprint = f"ManifestDataset (listing {listing})"
+        rows = decoded(Indexed(source), decode)
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
@@ -72,8 +80,6 @@ class _Listed(FileSource):
         has_several = any(len(labels) > 1 for _, labels in labelled)
         self.columns = {"image": FILE_BYTES, "label": TensorSpec("int32") if has_several else LABEL}
         self.catalog = by_label(np.array([labels[0] for _, labels in labelled]))
-        listing = names_checksum(f"{os.path.basename(path)}{labels}" for path, labels in labelled)
-        self.fingerprint = f"ManifestDataset (listing {listing})"
 
     def __len__(self) -> int:
         return len(self._labelled)
@@ -91,20 +97,29 @@ def _classes_in(entries: Iterable[tuple[str, list[str]]]) -> dict[str, int]:
     return numbered(name for _, names in entries for name in names)
 
 
-def _warn_if_usages_disagree(manifest: str, usage: str, classes: Mapping[str, int]) -> None:
-    other_usage = "eval" if usage == "train" else "train"
+def _with_labels(entries: Iterable[tuple[str, list[str]]], classes: Classes) -> list[tuple[str, list[int]]]:
+    return [(path, [classes[name] for name in names]) for path, names in entries]
+
+
+def _train(manifest: str, usage: str, usages: set[str]) -> Sibling | None:
+    def classes_at(path: str) -> Classes:
+        return _classes_in(_entries(path, "train")[0])
+
+    if usage == "train" or "train" not in usages:
+        return train_sibling(manifest, classes_at)
     try:
-        entries, _ = _entries(manifest, other_usage)
-    except ValueError:  # A bad line is an error only for its own usage.
-        return
-    others = _classes_in(entries)
-    if differing := [name for name, label in classes.items() if others.get(name, label) != label]:
-        name = differing[0]
-        warnings.warn(
-            f'{manifest}: "{name}" has the label {classes[name]} in usage "{usage}" but {others[name]} in '
-            f'"{other_usage}", because their classes differ. Pass the same class_indexing to both.',
-            stacklevel=3,
-        )
+        return Sibling('the usage "train"', classes_at(manifest))
+    except ValueError as error:
+        raise without_train(f'{manifest}, usage "{usage}"', error) from None
+
+
+def _check_usages(manifest: str, usage: str, usages: set[str]) -> None:
+    unknown = sorted(usages.difference(USAGES, ["test"]))  # ModelArts writes "test" too.
+    for other, meant in itertools.product(unknown, (usage, "train")):  # The lines of "train" decide the numbers.
+        if "".join(filter(str.isalpha, unicodedata.normalize("NFKC", other))) in SPELLINGS[meant]:
+            raise ValueError(f'{manifest}: the lines with usage {other!r} would be left out. Write "{meant}" there')
+    if unknown:
+        warnings.warn(f"{manifest}: ignoring the lines with usage {', '.join(map(repr, unknown))}", stacklevel=3)
 
 
 def _entries(manifest: str, usage: str) -> tuple[list[tuple[str, list[str]]], set[str]]:

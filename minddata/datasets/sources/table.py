@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import zlib
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -14,6 +15,7 @@ from minddata.core.spec import TensorSpec
 from minddata.core.tensor import read_only
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import column_names
+from minddata.datasets.listing.classes import Classes, in_step, train_sibling
 from minddata.datasets.listing.patterns import files_named
 from minddata.datasets.listing.tables.cells import WantedColumns
 from minddata.datasets.listing.tables.image_finder import ImageFinder
@@ -36,8 +38,11 @@ from minddata.datasets.sources.openers import opens
 from minddata.datasets.sources.source import FileSource, read_file
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.plan.values import File, Value
-from minddata.formats.locations import open_folder, store_of
+from minddata.formats.locations import open_folder, split_query, store_of
 from minddata.formats.storage import REQUESTS_IN_FLIGHT, Folder, Location
+
+_PART_NUMBER = re.compile(r"(?<=-)\d+-of-\d+[^./]*(?=\.\w+$)|\{\d+\.\.\d+\}(?=[^/]*$)")
+"""In val-00000-of-00001.parquet or val-{0..3}.csv. The training split has another number of files."""
 
 
 class TableDataset(IndexedDataset):
@@ -45,7 +50,8 @@ class TableDataset(IndexedDataset):
 
     `table` is a file, a pattern or a URL. The cells of `image` are the files' bytes, or their paths from `root`, by
     default the table's folder, with or without the extension. `label` names one column or several, by default the one
-    called "label". With `label_separator` a cell holds any number of labels.
+    called "label". With `label_separator` a cell holds any number of labels. Beside train.csv, val.csv or test.csv
+    takes that one's class numbers.
     """
 
     def __init__(
@@ -72,14 +78,34 @@ class TableDataset(IndexedDataset):
         rows = JoinedTables(folder, names, wanted, checked("encoding", encoding, _encoding))
         separator = checked("label_separator", label_separator, optional(text))
         if isinstance(label, str) or not label:
-            found = rows.labels(labels[0] if labels else "label", separator, check_class_indexing(class_indexing))
+            column, given = labels[0] if labels else "label", check_class_indexing(class_indexing)
+            found = own = rows.labels(column, separator, given)
+            if own and not given and not rows.states_numbers(column, own):
+                found = _in_step_with_train(os.fspath(table), rows, own, image, column, separator, encoding)
         elif separator or class_indexing:
             raise ValueError("TableDataset: label_separator and class_indexing are for one column of labels")
         else:
-            found = labels_in_columns({name: rows.cells(name) for name in labels})
+            found = own = labels_in_columns({name: rows.cells(name) for name in labels})
         more = {name: other_column(rows.cells(name), rows.where, is_text=name == image) for name in others}
-        source = _Table(rows, image, folder if root is None else open_folder(root), found, more)
+        source = _Table(rows, image, folder if root is None else open_folder(root), found, own, more)
         super().__init__(decoded(Indexed(source), decode), num_samples, None, shuffle, sampler, num_shards, shard_id)
+
+
+def _in_step_with_train(
+    table: str, rows: JoinedTables, own: Labels, image: str, column: str, separator: str | None, encoding: str
+) -> Labels | None:
+    def classes_at(path: str) -> Classes | None:
+        path, query = split_query(path)
+        folder, names = files_named(_PART_NUMBER.sub("*", path) + query)
+        train = JoinedTables(folder, names, WantedColumns(image, [], [column]), encoding).labels(column, separator, {})
+        return train and train.classes
+
+    if own.classes is None:
+        return own
+    classes = in_step(split_query(table)[0], own.classes, train_sibling(table, classes_at))
+    if classes == own.classes or (not own.width and own.classes.items() <= classes.items()):
+        return own._replace(classes=classes)
+    return rows.labels(column, separator, classes)
 
 
 def _encoding(name: Any) -> str:
@@ -102,15 +128,26 @@ def _from_flags(
     label_separator: str | None = None,
     column: Sequence[str] = (),
     encoding: str = "utf-8-sig",
+    class_indexing: Mapping[str, int] | None = None,
 ) -> TableDataset:
     label = label_column[0] if len(label_column) == 1 else label_column
     more: dict[str, Any] = {"label_separator": label_separator, "columns": column, "encoding": encoding}
-    return TableDataset(path, images, image=image_column, label=label, shuffle=False, **more)
+    return TableDataset(
+        path, images, image=image_column, label=label, class_indexing=class_indexing, shuffle=False, **more
+    )
 
 
 class _Table(FileSource):
+    """`own_labels` are those that the table has by itself. Saved states hold their checksum."""
+
     def __init__(
-        self, rows: JoinedTables, image: str, root: Folder, labels: Labels | None, others: Mapping[str, Any]
+        self,
+        rows: JoinedTables,
+        image: str,
+        root: Folder,
+        labels: Labels | None,
+        own_labels: Labels | None,
+        others: Mapping[str, Any],
     ) -> None:
         self._rows, self._folder, self._labels, self._others = rows, root, labels, list(others.values())
         self._stored = StoredFiles(rows.groups) if rows.groups else None
@@ -129,7 +166,7 @@ class _Table(FileSource):
         self.workers = 1 if root.is_local or self._stored else REQUESTS_IN_FLIGHT
         catalog = by_label(labels.values) if labels and self.columns["label"] == LABEL else Catalog()
         self.catalog = catalog._replace(neighbours=self._stored.neighbours if self._stored else None)
-        listing = zlib.crc32(self._names.data, zlib.crc32(labels.values.tobytes() if labels else b""))
+        listing = zlib.crc32(self._names.data, zlib.crc32(own_labels.values.tobytes() if own_labels else b""))
         self.fingerprint = f"TableDataset (listing {listing:08x})"
 
     def _find(self, cells: list[str]) -> None:

@@ -13,11 +13,13 @@ import numpy as np
 from minddata.core.arguments import boolean, checked, one_of, optional, text
 from minddata.core.stages import Size
 from minddata.core.types import Values
+from minddata.datasets.dataset import Dataset
+from minddata.datasets.listing.classes import numbered
 from minddata.datasets.listing.files import IMAGE_EXTENSIONS, existing_folder
 from minddata.datasets.options import DatasetCache
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
-from minddata.datasets.sources.annotated import BOXES, COUNTS, FILE_NAME, AnnotatedPhotos
+from minddata.datasets.sources.annotated import BOXES, COUNTS, FILE_NAME, UPRIGHT_BY_FLAG, AnnotatedPhotos
 from minddata.datasets.sources.base import (
     FILE_BYTES,
     IndexedDataset,
@@ -25,13 +27,14 @@ from minddata.datasets.sources.base import (
     check_class_indexing,
     decoded,
     names_checksum,
-    numbered,
     read_required,
     read_text,
 )
+from minddata.datasets.sources.openers import Flags, opens
 from minddata.datasets.sources.source import Decrypt
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.plan.values import File, Value
+from minddata.transforms.values.decode import Decode
 
 TASKS = {
     "Segmentation": {"target": FILE_BYTES},
@@ -116,6 +119,25 @@ class VOCDataset(IndexedDataset):
         source.fingerprint = f"VOCDataset({task}, listing {names_checksum([*names, str(own_classes)])})"
         rows = decoded(Indexed(source), decode, ("image", "target") if has_masks else ("image",))
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
+
+
+def _is_its_folder(path: str, flags: Flags) -> bool:
+    return ("split" in flags or "task" in flags) and os.path.isdir(os.path.join(path, "JPEGImages"))
+
+
+@opens("a VOC set", is_asked_for=_is_its_folder)
+def _from_flags(
+    path: str,
+    split: str = "train",
+    task: str = "detect",
+    class_indexing: Mapping[str, int] | None = None,
+    encoding: str | None = None,
+    orientation: str | None = None,
+) -> Dataset:
+    has_masks = checked("--task", task, one_of(("detect", "segment"))) == "segment"
+    more: dict[str, Any] = {"apply_orientation": UPRIGHT_BY_FLAG[orientation], "encoding": encoding}
+    data = VOCDataset(path, "Segmentation" if has_masks else "Detection", split, class_indexing, shuffle=False, **more)
+    return data.map(Decode(mode="index"), "target") if has_masks else data
 
 
 class _Voc(AnnotatedPhotos):

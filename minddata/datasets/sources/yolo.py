@@ -73,7 +73,6 @@ class YoloDataset(IndexedDataset):
 
 
 def _is_its_folder(path: str, flags: Flags) -> bool:
-    """Without one of its own flags, the folder is one of plain images."""
     return ("split" in flags or "task" in flags) and os.path.isfile(os.path.join(path, "data.yaml"))
 
 

@@ -10,6 +10,7 @@ from minddata.codecs import read_bytes
 from minddata.codecs.reading import MAX_FILE_BYTES
 from minddata.core.errors import BadFileError
 from minddata.core.types import Array
+from minddata.datasets.listing.classes import Classes, labelled
 from minddata.datasets.listing.files import FileList, list_images
 from minddata.datasets.listing.tar_index import find_shards, read_shards
 from minddata.datasets.listing.tar_samples import Wanted
@@ -102,7 +103,7 @@ class FileInputs(Inputs, FileSource):
             raise changed_meanwhile(self.folder.path(name))
 
 
-def in_folder(folder: Folder, out: Folder | None) -> FileInputs:
+def in_folder(folder: Folder, out: Folder | None, *, as_pictures: bool = False) -> FileInputs:
     """Its images apart from those in `out`. A folder without any may hold WebDataset shards."""
     try:
         return _in_remote_folder(folder, out) if isinstance(folder, RemoteFolder) else _in_local_folder(folder, out)
@@ -114,7 +115,14 @@ def in_folder(folder: Folder, out: Folder | None) -> FileInputs:
         tars = [name for name in tars if not (out and is_within(folder, name, out))]
         if not tars:
             raise
-    return in_tars(folder, tars)
+    return in_tars(folder, tars, as_pictures=as_pictures)
+
+
+def with_classes(inputs: FileInputs, files: FileList, classes: Classes) -> FileInputs:
+    """A folder's inputs under these numbers, without the class folders that have none."""
+    places, labels = labelled(files, classes, keeps_strays=True)
+    kept = inputs if len(places) == len(files) else inputs.part(places.tolist())
+    return replace(kept, labels=labels, classes=classes)
 
 
 def _of_list(folder: Folder, files: FileList, statuses: Iterable[Status]) -> FileInputs:
@@ -140,16 +148,16 @@ def _in_remote_folder(folder: RemoteFolder, out: Folder | None) -> FileInputs:
     return _of_list(folder, files, map(listing.__getitem__, files))
 
 
-def in_tars(folder: Folder, tars: list[str]) -> FileInputs:
-    """The images of these WebDataset shards."""
+def in_tars(folder: Folder, tars: list[str], *, as_pictures: bool = False) -> FileInputs:
+    """The image of each sample of these WebDataset shards or, `as_pictures`, all of its images."""
     folder = UnpackedFolder(folder) if any(map(is_compressed, tars)) else folder
     paths, labels, tar_numbers = Texts(), array("i"), array("i")
     sizes, stamps, offsets = array("q"), array("q"), array("q")
     left_out = 0
-    for number, index in enumerate(read_shards([(folder, tar) for tar in tars], Wanted())):
+    for number, index in enumerate(read_shards([(folder, tar) for tar in tars], Wanted(), takes_all=as_pictures)):
         for sample in index.samples:
             left_out += len(sample.members) - ("cls" in sample.members)
-            if image := sample.image():
+            for image in list(sample.images().values())[: None if as_pictures else 1]:
                 left_out -= 1
                 paths.append(f"{tars[number]}/{image.name}")
                 labels.append(sample.label)

@@ -2,30 +2,30 @@
 
 import inspect
 import os
-import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from minddata.datasets.dataset import Dataset
-from minddata.datasets.listing.archives import Archive, is_archive
+from minddata.datasets.listing.archived_folders import ArchivedFolder, archive_around, archived_folder
+from minddata.datasets.listing.classes import Classes, folder_classes, numbered
+from minddata.datasets.listing.files import FileList
 from minddata.datasets.listing.tar_index import find_shards, names_shards
 from minddata.datasets.listing.texts import Texts
+from minddata.datasets.listing.trees import Tree, tree_of
 from minddata.datasets.sources.base import FILE_BYTES, names_checksum
 from minddata.datasets.sources.image_folder import ArchivedClasses
 from minddata.datasets.sources.openers import opener_for
 from minddata.datasets.sources.source import FileSource
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.plan.values import File, Value
-from minddata.formats.locations import open_folder
-from minddata.formats.storage import Folder, Location, folders_of
+from minddata.formats.locations import is_within, open_folder, real_location
+from minddata.formats.storage import Folder, Location
+from minddata.jobs.inputs.annotated_sets import check_is_plain
 from minddata.jobs.inputs.base import Inputs
 from minddata.jobs.inputs.datasets import DatasetInputs
-from minddata.jobs.inputs.files import in_folder, in_tars
+from minddata.jobs.inputs.files import in_folder, in_tars, with_classes
 
 AnySource = Location | Sequence[Location] | Dataset
-
-IMAGE_FOLDERS = {"image", "images", "img", "imgs", "jpegimages"}
-MASK_FOLDERS = {"mask", "masks", "label", "labels", "annotations", "gt", "segmentationclass"}
 
 
 def list_inputs(
@@ -42,45 +42,61 @@ def list_inputs(
         return DatasetInputs(Indexed(_Paths(src)), seed)
     path, options = os.fspath(src), options or {}
     opener = opener_for(path, options)
-    if unknown := sorted(set(options).difference(inspect.signature(opener.open).parameters if opener else ())):
+    flags = inspect.signature(opener.open if opener else _pictures).parameters
+    if unknown := sorted(set(options).difference(flags)):
         kind = opener.kind if opener else "a folder or an archive of images"
         raise ValueError(f"--{unknown[0].replace('_', '-')} does not go with {path}, which is {kind}.")
-    if opener:
-        return DatasetInputs(opener.open(path, **options)._node, seed)
+    return DatasetInputs(opener.open(path, **options)._node, seed) if opener else _pictures(path, out, seed, **options)
+
+
+def _pictures(
+    path: str, out: Folder | None, seed: int, as_pictures: bool = False, class_indexing: Classes | None = None
+) -> Inputs:
+    """`as_pictures` takes the folders that hold images for the classes, whatever they are called and lie beside."""
+
+    def classes_of(files: FileList, tree: Tree, no_class: str = "") -> Classes:
+        if as_pictures and not class_indexing:
+            return numbered(files.classes, os.fsencode)
+        return folder_classes(path, files, tree, class_indexing or {}, no_class=no_class)
+
     is_tar = names_shards(path)
-    if is_archive(path) and (archive := _of_classes(path, is_tar)):
-        return DatasetInputs(Indexed(ArchivedClasses(archive, None)), seed)
+    if archive_around(path) and (packed := _packed(path, is_tar)):
+        if not as_pictures:
+            check_is_plain(packed.files, packed.tree)
+        if not is_tar or len(packed.files.classes) > 1:  # A tar without class folders is a WebDataset shard.
+            is_given = as_pictures or bool(class_indexing)
+            source = ArchivedClasses(packed, classes_of(packed.files, packed.tree), is_given=is_given)
+            return DatasetInputs(Indexed(source), seed)
     if is_tar:
-        return in_tars(*find_shards(path))
-    inputs = in_folder(open_folder(path), out)
-    _warn_of_masks(inputs)
+        inputs = in_tars(*find_shards(path), as_pictures=as_pictures)
+    else:
+        inputs = in_folder(open_folder(path), out, as_pictures=as_pictures)
+    if isinstance(files := inputs.paths, FileList):
+        tree = tree_of(inputs.folder)
+        if not as_pictures:
+            check_is_plain(files, tree)
+        return with_classes(inputs, files, classes_of(files, tree, _leading_to(out, inputs.folder)))
+    if class_indexing:
+        raise ValueError(f"class_indexing does not go with {path}, whose shards hold numbers and no class names.")
     return inputs
 
 
-def _of_classes(path: str, is_tar: bool) -> Archive | None:
-    """None for a tar file that is a WebDataset shard, rather than a packed folder of classes."""
+def _packed(path: str, is_tar: bool) -> ArchivedFolder | None:
+    """None for a tar file that is surely a WebDataset shard, rather than a packed folder."""
     if not is_tar:
-        return Archive(path, None)
+        return archived_folder(path, None)
     try:
-        archive = Archive(path, None)
+        packed = archived_folder(path, None)
     except ValueError:
         return None  # It may hold arrays. Reading it as a shard words any error.
-    return archive if len(archive.files.classes) > 1 and not archive.has_label_members else None
+    return None if packed.tree.archive.has_label_members else packed
 
 
-def _warn_of_masks(inputs: Inputs) -> None:
-    folders = {name.lower(): name for name in sorted(folders_of(inputs.paths))}
-    for key, masks in folders.items():
-        parent, slash, name = key.rpartition("/")
-        siblings = (folders.get(parent + slash + other) for other in sorted(IMAGE_FOLDERS))
-        if name in MASK_FOLDERS and (images := next(filter(None, siblings), None)):
-            images, masks = (f"{inputs.location.rstrip('/')}/{folder}" for folder in (images, masks))
-            warnings.warn(
-                f"{masks} is taken for a folder of photos, and resizing will blend its labels. If it holds masks, "
-                f"name {images} as the source, with --masks {masks}.",
-                stacklevel=1,
-            )
-            return
+def _leading_to(out: Folder | None, source: Folder) -> str:
+    """The source's subfolder that is or holds `out`, if any."""
+    if not (out and is_within(out, "", source)):
+        return ""
+    return real_location(out, "").removeprefix(f"{real_location(source, '')}/").partition("/")[0]
 
 
 class _Paths(FileSource):

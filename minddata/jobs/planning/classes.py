@@ -20,7 +20,7 @@ def classes_after_update(old: Mapping[str, Any], inputs: Inputs) -> tuple[dict[s
         if moved:
             raise ValueError(
                 f'the class "{moved[0]}" was {old[moved[0]]} and is {now[moved[0]]} now, and an update cannot renumber '
-                "such labels. Number the classes as before, or use --overwrite."
+                "such labels. Number the classes as before with class_indexing, or use --overwrite."
             )
         return {name: label for name, label in old.items() if label not in now.values()} | now, inputs.labels
     classes = {**old, **{name: label for label, name in enumerate(added, max(old.values()) + 1)}}

@@ -1,6 +1,5 @@
 """Annotations as other tools write them, and what the sources that read them promise."""
 
-import json
 import pickle
 import subprocess
 import sys
@@ -153,20 +152,14 @@ def test_voc_list_of_one_class(tmp_path, lines, names):
     assert column(data, "_meta-filename") == names
 
 
-def test_a_manifest_whose_usages_number_a_class_differently_warns(tmp_path):
-    path = files.manifest(tmp_path)
-    with open(path, "a") as file:
-        file.write(json.dumps({"source": "0.jpg", "usage": "train", "annotation": [{"name": "aardvark"}]}) + "\n")
-        file.write(json.dumps({"source": "0.jpg", "usage": "eval", "annotation": [{"name": "dog"}]}))
-    with pytest.warns(UserWarning, match='"dog" has the label 1 in usage "eval" but 2 in "train"'):
-        assert column(md.ManifestDataset(path, "eval", shuffle=False), "label") == [0, 1]
-    md.ManifestDataset(path, "eval", class_indexing={"dog": 2})
-
-
-def test_a_manifest_line_that_no_usage_reads_warns(tmp_path):
+def test_manifest_lines_of_an_unknown_usage(tmp_path):
     path = Path(files.manifest(tmp_path))
     path.write_text(path.read_text().replace("TRAIN", "train "))
-    with pytest.warns(UserWarning, match="ignoring the lines with usage 'train '"):
+    for usage in "train", "eval":
+        with pytest.raises(ValueError, match="the lines with usage 'train ' would be left out"):
+            md.ManifestDataset(path, usage)
+    path.write_text(path.read_text().replace("train ", "spare"))
+    with pytest.warns(UserWarning, match="ignoring the lines with usage 'spare'"):
         assert len(md.ManifestDataset(path)) == 2
 
 

@@ -144,9 +144,11 @@ def test_a_vector_in_a_cell_is_not_taken_for_classes(table):
 @pytest.mark.parametrize(
     ("cells", "words"), [(["1", "n/a", "2"], "'n/a' is no plain number"), (["cat", "Cat"], "two classes")]
 )
-def test_likely_slips_get_a_warning(table, cells, words):
-    with pytest.warns(UserWarning, match=f"line 3: .*{words}"):
+def test_likely_slips_are_refused(table, cells, words):
+    with pytest.raises(ValueError, match=f"line 3: .*{words}.*class_indexing"):
         table(with_labels(*cells))
+    data = table(with_labels(*cells), class_indexing=dict.fromkeys(cells, 5))
+    assert column(data, "label").tolist() == [5] * len(cells)
 
 
 @pytest.mark.parametrize(

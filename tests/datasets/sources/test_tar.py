@@ -11,6 +11,7 @@ import pytest
 
 import minddata as md
 from minddata import transforms as T
+from minddata.jobs.inputs import list_inputs
 from tests.jobs.folders import HTML, encoded, images, pixels, tar, write
 from tests.pipelines import values
 
@@ -158,10 +159,9 @@ def packed(tmp_path, names):
     return write(tmp_path, {"a.tar": tar(members)}) / "a.tar"
 
 
-GUESSED, UNUSED = "are each read as a sample", "are left out"
+UNUSED = "are left out"
 GROUPINGS = [
     # Members, columns, each row's image and label as places among the members, and the warning.
-    ("t/cat.0.jpg t/dog.0.jpg t/cat.1.jpg t/cat.jpg", {}, [(0, -1), (1, -1), (2, -1), (3, -1)], f"3 .*{GUESSED}"),
     ("cat.0.jpg cat.1.jpg", {"image": "jpg"}, [(0, -1), (1, -1)], None),
     ("a_jpg.rf.01.jpg a_jpg.rf.01.cls a_jpg.rf.02.jpg a_jpg.rf.02.cls", {}, [(0, 1), (2, 3)], None),
     ("a_jpg.rf.af39c.jpg a_jpg.rf.af39c.txt", {"caption": "txt"}, [(0, -1)], None),
@@ -171,13 +171,9 @@ GROUPINGS = [
     ("a.jpg b.jpg a.seg.png b.seg.png", {"mask": "seg.png"}, [(0, -1), (1, -1)], None),
     ("a.jpg a.seg.png a.cls b.jpg b.seg.png b.cls", {}, [(0, 2), (3, 5)], f"2 .*a.seg.png.*{UNUSED}"),
     ("a.jpg a.seg.png a.cls", {"image": "jpg"}, [(0, 2)], None),
-    ("a.0.jpg a.1.jpg a.cls", {}, [(0, 2)], f"1 .*a.1.jpg.*{UNUSED}"),
     ("a.0.jpg a.1.jpg", {"image": "0.jpg", "next": "1.jpg"}, [(0, -1)], None),
-    ("my.cat.jpg my.dog.jpg", {}, [(0, -1)], f"1 .*my.dog.jpg.*{UNUSED}"),
     ("my.cat.jpg my.dog.jpg", {"image": "jpg"}, [(0, -1), (1, -1)], None),
     ("a.jpg a.copy.jpg b.png", {"image": "jpg"}, [(0, -1)], f"2 .*{UNUSED}"),
-    ("a.jpg a.png", {}, [(0, -1)], f"1 .*a.png.*{UNUSED}"),
-    ("a.jpg b.jpg a.png", {}, [(0, -1), (1, -1), (2, -1)], f"2 .*{GUESSED}"),
     ("a.jpg a.cls b.jpg b.cls a.jpg a.cls", {}, [(0, 1), (2, 3), (4, 5)], None),
     ("a a.cls b.jpg?width=300", {}, [(0, 1), (2, -1)], None),
     ("a.jpg ../b.jpg .c/d.jpg", {}, [(0, -1)], f"2 .*{UNUSED}"),
@@ -197,14 +193,39 @@ def test_which_members_are_a_sample(tmp_path, names, columns, rows, warning):
         assert [(image.tolist(), label) for image, label, _ in md.PreparedDataset(tmp_path / "out")] == expected
 
 
-def test_every_image_is_a_row_or_counted_in_a_warning(tmp_path):
+@pytest.mark.parametrize(
+    "names",
+    [
+        "t/cat.0.jpg t/dog.0.jpg t/cat.1.jpg t/cat.jpg",
+        "a.0.jpg a.1.jpg a.cls",
+        "my.cat.jpg my.dog.jpg",
+        "a.jpg a.png",
+        "a.jpg b.jpg a.png",
+        "a.seg.png a.jpg a.cls",
+    ],
+)
+def test_a_sample_whose_image_would_be_a_guess_is_refused(tmp_path, names):
+    path = packed(tmp_path, names.split())
+    for read in md.TarDataset, list_inputs:
+        with pytest.raises(ValueError, match=r'not clear which images are samples.*"image": "jpg".*--as-pictures'):
+            read(path)
+    every_image = [f"a.tar/{name}" for name in names.split() if not name.endswith("cls")]
+    assert list(list_inputs(path, {"as_pictures": True}).paths) == every_image
+
+
+def test_every_image_is_a_row_or_counted_in_a_warning_unless_the_tar_is_refused(tmp_path):
     md.config.set_error_samples_mode("skip")  # For labels without an image.
     rng = random.Random(0)
     names = [a + b + c for a in "ab" for b in ["", ".0", ".1", ".seg", ".0.seg"] for c in [".jpg", ".png", ".cls"]]
     for _ in range(50):
         chosen = ["z.jpg", *rng.sample(names, rng.randrange(8))]
         with warnings.catch_warnings(record=True, action="always") as caught:
-            found = {image.tobytes() for image, _ in md.TarDataset(packed(tmp_path, chosen))}
+            try:
+                found = {image.tobytes() for image, _ in md.TarDataset(packed(tmp_path, chosen))}
+            except ValueError as error:
+                if "not clear which images" in str(error):
+                    continue
+                raise
         unused = sum(int(str(w.message).split()[0]) for w in caught if UNUSED in str(w.message))
         assert len(found) + unused == sum(not name.endswith("cls") for name in chosen), chosen
 

@@ -23,7 +23,7 @@ class JoinedTables:
             if _layout(table) != _layout(first):
                 raise ValueError(f"{table.path}: its columns or classes are not those of {first.path}.")
         self._starts = [0, *itertools.accumulate(len(table.numbers) for table in self._tables)]
-        self.location = folder.location
+        self.location, self._is_local = folder.location, folder.is_local
         self.groups = [group for table in self._tables for group in table.groups]
 
     def cells(self, name: str) -> list[Cell]:
@@ -48,6 +48,15 @@ class JoinedTables:
         by_cell = {str(place): classes.get(name, -1) if classes else place for place, name in enumerate(names)}
         by_cell = {cell: label for cell, label in by_cell.items() if label >= 0} | {"-1": -1}
         return labels_in_column(cells, separator, by_cell, self.where)._replace(classes=classes or own)
+
+    def states_numbers(self, column: str, labels: Labels) -> bool:
+        """Whether the file itself settles each class's number, so that no other file need be read for them.
+
+        Whole numbers in local text do not: they may be a few of many names, such as the digits among characters.
+        """
+        first = self._tables[0]
+        as_written = not labels.width and all(name == str(label) for name, label in (labels.classes or {}).items())
+        return column in first.class_names or (as_written and (first.unit == "row" or not self._is_local))
 
     def forget_cells(self) -> None:
         for table in self._tables:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from minddata.core.types import Array
+from minddata.datasets.listing.classes import numbered
 from minddata.datasets.listing.tables.cells import Cell
 
 NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,17})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
@@ -51,7 +52,7 @@ def labels_in_column(cells: Sequence[Cell], separator: str | None, classes: Mapp
         return Labels(values.astype(np.int32), {str(label): label for label in classes.values()}, problems)
     if not classes:
         _check_text(names, distinct, where)
-        classes = {name: label for label, name in enumerate(sorted(distinct))}
+        classes = numbered(distinct)
     problems |= {index: _unknown(name) for index, name in enumerate(names) if name and name not in classes}
     return Labels(np.array([classes.get(name, -1) for name in names], np.int32), dict(classes), problems)
 
@@ -75,7 +76,9 @@ def other_column(cells: Sequence[Cell], where: Where, *, is_text: bool) -> Array
         return texts
     distinct = set(texts) - {""}
     if words := _non_numbers(distinct):
-        _warn_of_odd_one(texts, distinct, words, where, "its whole column is text")
+        if _looks_like_numbers(distinct, words):
+            index, odd = next((index, text) for index, text in enumerate(texts) if text in words)
+            warnings.warn(f"{where(index)}: {odd!r} is no plain number, so its whole column is text.", stacklevel=1)
         return texts
     if all(map(WHOLE.fullmatch, texts)):
         return np.array(list(map(int, texts)), np.int64)
@@ -100,19 +103,24 @@ def _check_text(names: list[str], distinct: set[str], where: Where) -> None:
     index, odd = next((index, name) for index, name in enumerate(names) if name in words)
     if all(map(WITH_COMMA.fullmatch, words)):
         raise ValueError(f'{where(index)}: is {odd} one label or two? Write a dot, or pass label_separator=","')
-    _warn_of_odd_one(names, distinct, words, where, "all labels are taken as names")
+    if _looks_like_numbers(distinct, words):
+        raise ValueError(
+            f"{where(index)}: {odd!r} is no plain number, though most labels are. Mend it, or empty the cell to make "
+            "its row a bad sample. If the labels are names, list them in class_indexing"
+        )
     spellings = {name.casefold(): name for name in sorted(distinct)}
     if twin := next((name for name in names if name and spellings[name.casefold()] != name), None):
         other = spellings[twin.casefold()]
-        warnings.warn(f"{where(names.index(twin))}: {twin!r} and {other!r} count as two classes.", stacklevel=1)
+        raise ValueError(
+            f"{where(names.index(twin))}: {twin!r} and {other!r} would be two classes. Spell them alike, or give each "
+            "its label in class_indexing"
+        )
 
 
-def _warn_of_odd_one(names: list[str], distinct: set[str], words: set[str], where: Where, result: str) -> None:
-    """In a column that was probably meant to be numbers."""
+def _looks_like_numbers(distinct: set[str], words: set[str]) -> bool:
+    """Whether a column that has these non-numbers was probably meant to be numbers."""
     are_few = len(words) < len(distinct) - len(words) and not any(map(WITH_ZEROS.fullmatch, words))
-    if are_few or all(map(WITH_COMMA.fullmatch, words)):
-        index, odd = next((index, name) for index, name in enumerate(names) if name in words)
-        warnings.warn(f"{where(index)}: {odd!r} is no plain number, so {result}.", stacklevel=1)
+    return are_few or all(map(WITH_COMMA.fullmatch, words))
 
 
 def _multi_hot(lists: list[list[str]], classes: Mapping[str, int], where: Where) -> Labels:
@@ -121,8 +129,7 @@ def _multi_hot(lists: list[list[str]], classes: Mapping[str, int], where: Where)
     for index, names in enumerate(lists):
         if are_numbers and (len(set(names)) < len(names) or not all(map(WHOLE.fullmatch, names))):
             raise ValueError(f"{where(index)}: a cell must list its classes, but this one looks like a vector: {names}")
-    ordered = sorted(distinct, key=int) if are_numbers else sorted(distinct)
-    classes = classes or {name: label for label, name in enumerate(ordered)}
+    classes = classes or numbered(distinct, int if are_numbers else None)
     width, problems = max(classes.values(), default=0) + 1, {}
     bits = np.zeros((len(lists), -(-width // 8)), np.uint8)
     for index, names in enumerate(lists):

@@ -1,0 +1,138 @@
+"""How class names get their numbers, in every source and in the folder job.
+
+`class_indexing` decides, if it is given. Otherwise the names are numbered in sorted order, and a held-out split takes
+the numbers of its `train` sibling, so that a class that it lacks shifts no label.
+"""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from minddata.core.types import Array
+from minddata.datasets.listing.archived_folders import ArchiveTree, archive_around, archive_tree
+from minddata.datasets.listing.files import FileList
+from minddata.datasets.listing.splits import split_folders, train_paths
+from minddata.datasets.listing.trees import Tree, class_folders, tree_of
+from minddata.formats.locations import open_folder, split_query, store_of
+from minddata.formats.unpacking import COMPRESSED
+
+Classes = dict[str, int]
+ARCHIVE_ENDINGS = ".zip", ".tar", *COMPRESSED
+_ARCHIVE_ENDING = re.compile(f"({'|'.join(map(re.escape, ARCHIVE_ENDINGS))})$", re.IGNORECASE)
+
+
+class Sibling(NamedTuple):
+    name: str
+    classes: Classes
+
+
+def numbered(names: Iterable[str], key: Callable[[str], Any] | None = None) -> Classes:
+    """A label for each distinct name, in sorted order."""
+    return {name: label for label, name in enumerate(sorted(set(names), key=key))}
+
+
+def train_sibling(location: str, classes_at: Callable[[str], Classes | None]) -> Sibling | None:
+    """`classes_at` gives none, or raises FileNotFoundError, for a path that holds no such sibling."""
+    for path in train_paths(location):
+        try:
+            if classes := classes_at(path):
+                return Sibling(split_query(path)[0], classes)
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            continue
+        except (OSError, ValueError) as error:
+            raise without_train(split_query(location)[0], error) from None
+    return None
+
+
+def without_train(where: str, error: Exception) -> Exception:
+    return (OSError if isinstance(error, OSError) else ValueError)(
+        f"{where}: its classes take the numbers of the training split, which cannot be read "
+        f"({str(error).rstrip('.')}). To number them without it, pass class_indexing."
+    )
+
+
+def in_step(where: str, own: Classes, train: Sibling | None, used: Collection[str] | None = None) -> Classes:
+    """The numbers for a split that by itself would have `own`. `used` are those that have rows, by default all."""
+    used = own.keys() if used is None else used
+    if not train or (used and set(map(_loosely, train.classes)).isdisjoint(map(_loosely, used))):  # Another task.
+        return own
+    if not (extra := [name for name in used if name not in train.classes]):
+        return train.classes
+    both = train.classes | own
+    if train.classes.items() <= both.items() and len(set(both.values())) == len(both):
+        return dict(sorted(both.items(), key=lambda item: item[1]))
+    raise ValueError(
+        f'{where}: it has the class "{extra[0]}", which {train.name} lacks, so one label would stand for two classes. '
+        "Give both the same class_indexing, with all their classes."
+    )
+
+
+def folder_classes(
+    location: str,
+    files: FileList,
+    tree: Tree,
+    given: Classes,
+    extensions: Iterable[str] | None = None,
+    *,
+    no_class: str = "",
+) -> Classes:
+    """For the folder at `location`, wherever it lies. Its subfolder `no_class` does not count for being empty."""
+    if given:
+        _check_names(files, given)
+        return given
+    if not files.classes:
+        return {}
+    if splits := split_folders(files):
+        raise ValueError(
+            f"{files.root}: its folders are splits, not classes ({', '.join(splits)}). Name one of them, such as "
+            f"{files.root.rstrip('/')}/{splits[0]}. If they are classes, give ImageFolderDataset their class_indexing."
+        )
+
+    def classes_at(path: str) -> Classes | None:
+        found = (class_folders(other, extensions) for other in _trees_at(path, tree, extensions))
+        return numbered(next(filter(None, found), []), os.fsencode)
+
+    names = (name for name in class_folders(tree, extensions, files.classes) if name != no_class)
+    own = numbered([*files.classes, *names], os.fsencode)
+    return in_step(files.root, own, train_sibling(location, classes_at), files.classes)
+
+
+def labelled(files: FileList, classes: Mapping[str, int], *, keeps_strays: bool) -> tuple[Array, Array]:
+    """The places of the files that are rows, and their labels. A stray lies in no class folder, and gets -1."""
+    is_wanted = np.array([name in classes for name in files.classes] + [keeps_strays])  # The last is for index -1.
+    places = np.flatnonzero(is_wanted[files.labels]).astype(np.int32)
+    return places, np.array([classes.get(name, -1) for name in files.classes] + [-1], np.int32)[files.labels[places]]
+
+
+def _check_names(files: FileList, given: Classes) -> None:
+    """A name may be absent, but a slip in one would leave out a whole class without a word."""
+    left_out = {_loosely(name): name for name in files.classes if name not in given}
+    for name in sorted(given.keys() - set(files.classes)):
+        if twin := left_out.get(_loosely(name)):
+            raise ValueError(f"class_indexing names {name!r}, but {files.root} spells it {twin!r}. Name that one too.")
+    if given.keys().isdisjoint(files.classes):
+        raise ValueError(f"class_indexing: {files.root} has no folder with images named {min(given)!r}, nor any other.")
+
+
+def _loosely(name: str) -> str:
+    """The same for the ways in which people spell one class."""
+    return unicodedata.normalize("NFKC", name).strip().casefold().removesuffix("s")
+
+
+def _trees_at(path: str, own: Tree, extensions: Iterable[str] | None) -> Iterator[Tree]:
+    """One split may be packed and the other not."""
+    stem = _ARCHIVE_ENDING.sub("", path)
+    for place in [path] if store_of(path) else dict.fromkeys([stem, path, *(stem + end for end in ARCHIVE_ENDINGS)]):
+        if not (archive := archive_around(place)):
+            yield tree_of(open_folder(place))
+        elif isinstance(own, ArchiveTree) and os.path.samefile(archive, own.archive.path):
+            yield own.at(place)
+        else:
+            try:
+                yield archive_tree(place, extensions)
+            except ValueError:
+                continue  # Nobody trains on it as it is: ImageNet's, for one, holds only further tars.
