@@ -10,7 +10,9 @@ import pytest
 
 import minddata as md
 from tests.datasets import source_files
-from tests.jobs.folders import masked_set, pixels, prepared, stacked, write, yolo_set
+from tests.formats.servers import serving
+from tests.formats.test_secrets import SECRET, Guarded
+from tests.jobs.folders import encoded, masked_set, pixels, prepared, stacked, tar, write, yolo_set
 
 SMALL = "--op", "Resize([4, 4])"
 BOX = b"0 0.5 0.5 0.25 0.25\n"
@@ -134,3 +136,16 @@ def test_a_voc_set(minddata, tmp_path):
     assert len(json.loads(minddata("check", "set", "--task", "segment", "--json").out)["classes"]) == 21
     for task in "detect", "segment":
         assert [minddata(command, "set", "--task", task).status for command in ("stats", "preview")] == [0, 0]
+
+
+def test_siblings_and_shards_on_a_server_with_a_password(minddata, pets, tmp_path):
+    pytest.importorskip("aiohttp")
+    write(pets, {"test/ant/1.png": pixels(0), "test/cat/1.png": pixels(0)})
+    write(pets, {"shards/0.tar": tar([("a.png", encoded(pixels(0)))])})
+    with serving(pets, Guarded) as server:
+        url = server.url.replace("//", f"//me:{SECRET}@")
+        assert minddata("run", f"{url}/val", "out", *SMALL).status == 0
+        assert minddata("check", f"{url}/shards").status == 0
+        errors = [minddata("check", *arguments).err for arguments in ([f"{url}/test"], [url], [url, "--split", "a"])]
+    assert labels() == {"cat/1.png": 0, "fox/1.png": 2}
+    assert [server.url in error and SECRET not in error for error in errors] == [True] * 3

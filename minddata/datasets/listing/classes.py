@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from minddata.core.names import without_secrets
 from minddata.core.types import Array
 from minddata.datasets.listing.archived_folders import ArchiveTree, archive_around, archive_tree
 from minddata.datasets.listing.files import FileList
 from minddata.datasets.listing.splits import split_folders, train_paths
 from minddata.datasets.listing.trees import Tree, class_folders, tree_of
-from minddata.formats.locations import open_folder, split_query, store_of
+from minddata.formats.locations import open_folder, store_of
 from minddata.formats.unpacking import COMPRESSED
 
 Classes = dict[str, int]
@@ -40,18 +41,18 @@ def train_sibling(location: str, classes_at: Callable[[str], Classes | None]) ->
     for path in train_paths(location):
         try:
             if classes := classes_at(path):
-                return Sibling(split_query(path)[0], classes)
+                return Sibling(path, classes)
         except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
             continue
         except (OSError, ValueError) as error:
-            raise without_train(split_query(location)[0], error) from None
+            raise without_train(location, error) from None
     return None
 
 
 def without_train(where: str, error: Exception) -> Exception:
     return (OSError if isinstance(error, OSError) else ValueError)(
-        f"{where}: its classes take the numbers of the training split, which cannot be read "
-        f"({str(error).rstrip('.')}). To number them without it, pass class_indexing."
+        f"{without_secrets(where)}: its classes take the numbers of the training split, which cannot be read "
+        f"({without_secrets(str(error)).rstrip('.')}). To number them without it, pass class_indexing."
     )
 
 
@@ -66,8 +67,8 @@ def in_step(where: str, own: Classes, train: Sibling | None, used: Collection[st
     if train.classes.items() <= both.items() and len(set(both.values())) == len(both):
         return dict(sorted(both.items(), key=lambda item: item[1]))
     raise ValueError(
-        f'{where}: it has the class "{extra[0]}", which {train.name} lacks, so one label would stand for two classes. '
-        "Give both the same class_indexing, with all their classes."
+        f'{without_secrets(where)}: it has the class "{extra[0]}", which {without_secrets(train.name)} lacks, so their '
+        "labels would disagree. Give both the same class_indexing, with all their classes."
     )
 
 

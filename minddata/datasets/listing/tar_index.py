@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 from minddata.codecs.signatures import SIGNATURE_SIZE, image_format
+from minddata.core.names import without_secrets
 from minddata.datasets.listing.files import FileList, image_test, list_images
 from minddata.datasets.listing.patterns import is_tar_name, matches, shard_paths
 from minddata.datasets.listing.tar_samples import Member, TarSample, Wanted, grouped
@@ -42,22 +43,27 @@ def find_shards(location: Location) -> tuple[Folder, list[str]]:
     """A folder and the shards in it. `location` is that folder, a tar file, or a pattern."""
     found, *elsewhere = shards_by_store(location)
     if elsewhere:
-        raise ValueError(f"{location}: these shards lie in several buckets or on several hosts. Run a job for each.")
+        cause = "these shards lie in several buckets or on several hosts. Run a job for each."
+        raise ValueError(f"{without_secrets(os.fspath(location))}: {cause}")
     return found
 
 
 def shards_by_store(location: Location) -> list[tuple[Folder, list[str]]]:
-    location, extensions = os.fspath(location), ("tar", *COMPRESSED)
+    location = os.fspath(location)
     if not names_shards(location):
-        folder = open_folder(location)
-        try:
-            if isinstance(folder, RemoteFolder):
-                return [(folder, list(FileList.from_paths(location, folder.listing(), extensions)))]
-            return [(folder, list(list_images(folder.location, extensions)))]
-        except ValueError:
-            raise ValueError(f"{location}: no .tar files found.") from None
+        return [(folder := open_folder(location), shards_in(folder))]
     paths = (path for pattern in shard_paths(location.replace(os.sep, "/")) for path in matches(pattern))
     return [common_folder(list(neighbours)) for _, neighbours in itertools.groupby(paths, store_of)]
+
+
+def shards_in(folder: Folder) -> list[str]:
+    extensions = "tar", *COMPRESSED
+    try:
+        if isinstance(folder, RemoteFolder):
+            return list(FileList.from_paths(folder.location, folder.listing(), extensions))
+        return list(list_images(folder.location, extensions))
+    except ValueError:
+        raise ValueError(f"{folder.location}: no .tar files found.") from None
 
 
 def read_shards(

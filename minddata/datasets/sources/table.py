@@ -102,7 +102,7 @@ def _in_step_with_train(
 
     if own.classes is None:
         return own
-    classes = in_step(split_query(table)[0], own.classes, train_sibling(table, classes_at))
+    classes = in_step(table, own.classes, train_sibling(table, classes_at))
     if classes == own.classes or (not own.width and own.classes.items() <= classes.items()):
         return own._replace(classes=classes)
     return rows.labels(column, separator, classes)

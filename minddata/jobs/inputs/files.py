@@ -12,7 +12,7 @@ from minddata.core.errors import BadFileError
 from minddata.core.types import Array
 from minddata.datasets.listing.classes import Classes, labelled
 from minddata.datasets.listing.files import FileList, list_images
-from minddata.datasets.listing.tar_index import find_shards, read_shards
+from minddata.datasets.listing.tar_index import read_shards, shards_in
 from minddata.datasets.listing.tar_samples import Wanted
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.sources.base import FILE_BYTES
@@ -109,7 +109,7 @@ def in_folder(folder: Folder, out: Folder | None, *, as_pictures: bool = False) 
         return _in_remote_folder(folder, out) if isinstance(folder, RemoteFolder) else _in_local_folder(folder, out)
     except ValueError as no_images:
         try:
-            _, tars = find_shards(folder.location)
+            tars = shards_in(folder)
         except ValueError:
             raise no_images from None
         tars = [name for name in tars if not (out and is_within(folder, name, out))]

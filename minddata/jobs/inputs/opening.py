@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from minddata.core.names import without_secrets
 from minddata.datasets.dataset import Dataset
 from minddata.datasets.listing.archived_folders import ArchivedFolder, archive_around, archived_folder
 from minddata.datasets.listing.classes import Classes, folder_classes, numbered
@@ -45,7 +46,7 @@ def list_inputs(
     flags = inspect.signature(opener.open if opener else _pictures).parameters
     if unknown := sorted(set(options).difference(flags)):
         kind = opener.kind if opener else "a folder or an archive of images"
-        raise ValueError(f"--{unknown[0].replace('_', '-')} does not go with {path}, which is {kind}.")
+        raise ValueError(f"--{unknown[0].replace('_', '-')} does not go with {without_secrets(path)}, which is {kind}.")
     return DatasetInputs(opener.open(path, **options)._node, seed) if opener else _pictures(path, out, seed, **options)
 
 
@@ -77,7 +78,7 @@ def _pictures(
             check_is_plain(files, tree)
         return with_classes(inputs, files, classes_of(files, tree, _leading_to(out, inputs.folder)))
     if class_indexing:
-        raise ValueError(f"class_indexing does not go with {path}, whose shards hold numbers and no class names.")
+        raise ValueError(f"class_indexing does not go with the shards in {inputs.location}, which hold no class names.")
     return inputs
 
 
