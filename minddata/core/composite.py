@@ -6,13 +6,14 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 
 from minddata.core.arguments import is_sequence
-from minddata.core.errors import DataError, as_data_error
+from minddata.core.errors import DataError
 from minddata.core.frameworks import op_that_skips_arrays
 from minddata.core.image_op import infer_each
+from minddata.core.misuse import op_failure
 from minddata.core.ops import Sample, apply_all
 from minddata.core.random import RandomStream, sample_stream
 from minddata.core.spec import UNKNOWN, TensorSpec
-from minddata.core.tensor import as_column, keep_layout, spec_of, to_user
+from minddata.core.tensor import as_column, keep_layout, spec_of, to_user, without_range
 from minddata.core.transform import Specs, Transform, registry
 from minddata.core.types import Values
 
@@ -22,8 +23,6 @@ class Composite(Transform, register=False):
 
     Fusion, masks and boxes then deal with those plain ops alone. Several images get the same choice.
     """
-
-    _keeps_range = True
 
     _chooses: ClassVar[bool] = True
     _chooses_for_runs: ClassVar[bool] = False
@@ -39,7 +38,7 @@ class Composite(Transform, register=False):
         except DataError:
             raise
         except Exception as error:
-            raise as_data_error(error, type(self).__name__) from error
+            raise op_failure(error, type(self).__name__) from error
 
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         start = rng.count
@@ -81,7 +80,7 @@ class Function(Transform, register=False):
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         token = sample_stream.set(rng)
         try:
-            given = list(map(to_user, values))
+            given = [to_user(without_range(x)) for x in values]
             self._check_that_it_takes(given)
             result = self.function(*given)
             results = tuple(map(as_column, result if isinstance(result, tuple) else [result]))

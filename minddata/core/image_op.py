@@ -19,8 +19,6 @@ class ImageTransform(Transform, register=False):
     `output_spec` says otherwise, the result must have the input's shape and dtype.
     """
 
-    _keeps_range = True
-
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return x.with_size(x.height, x.width)
 
@@ -35,7 +33,7 @@ class ImageTransform(Transform, register=False):
         if 0 in x.shape[:-3]:
             empty = self.output_spec(spec)
             return (np.empty([length or 0 for length in empty.shape or ()], empty.dtype),)
-        facts = TensorSpec(layout="HWC", quantization=spec.quantization, pil=spec.pil)
+        facts = TensorSpec(layout="HWC", quantization=spec.quantization, pil=spec.pil, value_range=spec.value_range)
 
         def on_each(images: Array) -> Array:
             if images.ndim > 3:

@@ -7,6 +7,8 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.stages import Picture, Stage
@@ -96,9 +98,19 @@ def stage_of(op: Transform, x: Picture) -> Stage | None:
 
 
 def range_after(ops: Iterable[Transform], given: ValueRange | None, *, warns: bool = False) -> ValueRange | None:
+    """The range of what these ops make of a file."""
+    x = TensorSpec("uint8", (None,))
     for op in ops:
-        given = op._range_after(given, warns) if op._is_ours else None
-    return given
+        outputs = op._infer((x,))
+        if not outputs or getattr(op, "mode", None) == "index":
+            return None
+        x = outputs[0]
+    return x.known_range if x.known_range and x.known_range.white else None
+
+
+def may_refuse(op: Transform, levels: Array) -> bool:
+    """Whether the op looks at values, and could refuse some image that is made of these."""
+    return any(evidence.may_be_in(np.asarray(levels)) for evidence, _ in op._doubts(spec_of(levels)))
 
 
 def takes_runs(op: Transform) -> bool:

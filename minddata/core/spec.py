@@ -8,6 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from minddata.core.value_range import IMPLIED, ValueRange
+
 Layout = Literal["HWC", "CHW"]
 Shape = tuple[int | None, ...]
 
@@ -43,6 +45,8 @@ class TensorSpec:
     layout: Layout | None
     quantization: Quantization | None
     pil: PilMode | None
+    value_range: ValueRange | None
+    """Only where the dtype does not imply it: see `known_range`."""
 
     def __init__(
         self,
@@ -53,6 +57,7 @@ class TensorSpec:
         layout: Layout | None = None,
         quantization: Quantization | None = None,
         pil: PilMode | None = None,
+        value_range: ValueRange | None = None,
     ) -> None:
         if layout not in (None, "HWC", "CHW"):
             raise ValueError(f'layout must be "HWC", "CHW" or None, not {layout!r}')
@@ -63,6 +68,7 @@ class TensorSpec:
             layout=layout,
             quantization=quantization,
             pil=pil,
+            value_range=value_range,
         )
 
     def __repr__(self) -> str:
@@ -102,8 +108,25 @@ class TensorSpec:
             raise ValueError(f"the size of {self} is not known")
         return height, width
 
+    @property
+    def known_range(self) -> ValueRange | None:
+        """What an earlier op has said of the values, or else what an image's dtype implies."""
+        return self.value_range or self._implied_range()
+
+    def _implied_range(self) -> ValueRange | None:
+        return IMPLIED.get(self.dtype) if len(self.shape or ()) > 1 and not self.quantization else None
+
+    def with_range(self, value_range: ValueRange | None) -> "TensorSpec":
+        stated = None if value_range == self._implied_range() else value_range
+        return self if stated == self.value_range else replace(self, value_range=stated)
+
+    def cast_to(self, dtype: DTypeLike) -> "TensorSpec":
+        """The same numbers in another dtype."""
+        given = self.known_range
+        return self.with_dtype(dtype).with_range(given and given.cast(np.dtype(dtype)))
+
     def with_dtype(self, dtype: DTypeLike) -> "TensorSpec":
-        """The same shape holding other values: no longer quantized, and no longer a PIL image."""
+        """The same shape holding other values: of unknown range, and no longer quantized or a PIL image."""
         return TensorSpec(dtype, self.shape, name=self.name, layout=self.layout)
 
     def with_shape(self, shape: Shape | None) -> "TensorSpec":
@@ -125,7 +148,13 @@ class TensorSpec:
         shape = (height, width) if len(old) == 2 and channels == 1 else (*old[:-3], *shape)  # type: ignore[assignment]
         layout = self.layout or ("HWC" if looks_channels_first(shape) else None)
         return TensorSpec(
-            self.dtype, shape, name=self.name, layout=layout, quantization=self.quantization, pil=self.pil
+            self.dtype,
+            shape,
+            name=self.name,
+            layout=layout,
+            quantization=self.quantization,
+            pil=self.pil,
+            value_range=self.value_range,
         )
 
     def _image_shape(self) -> tuple[int | None, int | None, int | None]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,13 @@ from PIL import Image
 from minddata.core.dicts import boxed, copied, holds_dict
 from minddata.core.spec import PIL_MODES, Layout, PilMode, Quantization, TensorSpec, looks_channels_first
 from minddata.core.types import Array, Values
+from minddata.core.value_range import INDICES, ValueRange
 
 
 class Tensor(np.ndarray[Any, np.dtype[Any]]):
-    """An `ndarray` with MindSpore's `asnumpy()`, which may know its `quantization` and `layout`.
+    """An `ndarray` with MindSpore's `asnumpy()`, which may know its `quantization`, `layout` and `value_range`.
 
-    Arithmetic, casts and reductions give plain arrays, so neither fact is ever stale.
+    Arithmetic, casts and reductions give plain arrays, so no such fact is ever stale.
 
     >>> stored = Tensor([3, 5], "uint8", quantization=Quantization(0.5, 3))
     >>> stored[:1].quantization, stored + 1
@@ -25,8 +27,8 @@ class Tensor(np.ndarray[Any, np.dtype[Any]]):
 
     quantization: Quantization | None = None
     layout: Layout | None = None
+    value_range: ValueRange | None = None
     _pil: PilMode | None = None
-    _was_palette = False
 
     def __new__(
         cls,
@@ -48,7 +50,7 @@ class Tensor(np.ndarray[Any, np.dtype[Any]]):
         if written := options.get("out"):
             for target in written:
                 if isinstance(target, Tensor):
-                    target.quantization = None
+                    target.quantization = target.value_range = None
             options["out"] = tuple(map(_plain, written))
         if "where" in options:
             options["where"] = _plain(options["where"])
@@ -73,9 +75,16 @@ class Tensor(np.ndarray[Any, np.dtype[Any]]):
         part = super().__getitem__(index)
         if isinstance(part, Tensor):
             part.quantization = self.quantization
+            if self.value_range:  # An index may have picked or reordered channels, unless it picks from a batch.
+                is_of_batch = self.ndim > 3 and type(index) in (int, slice)
+                part.value_range = self.value_range if is_of_batch else self.value_range.for_channels(None)
             if part.ndim >= 3 and part.shape[-3:] == self.shape[-3:]:
                 part.layout = self.layout
         return part
+
+    def __setitem__(self, index: Any, values: Any) -> None:
+        self.value_range = None
+        super().__setitem__(index, values)
 
     def __reduce_ex__(self, protocol: Any) -> Any:
         return Tensor, (self.asnumpy(),), self.__dict__
@@ -91,7 +100,12 @@ def _plain(value: Any) -> Any:
 def spec_of(array: Array) -> TensorSpec:
     if isinstance(array, Tensor):
         return TensorSpec(
-            array.dtype, array.shape, layout=array.layout, quantization=array.quantization, pil=array._pil
+            array.dtype,
+            array.shape,
+            layout=array.layout,
+            quantization=array.quantization,
+            pil=array._pil,
+            value_range=array.value_range,
         )
     return TensorSpec(array.dtype, array.shape)
 
@@ -100,10 +114,11 @@ def mark(array: Array, spec: TensorSpec) -> Array:
     """The array carrying the spec's facts: a `Tensor` if there are any that a plain array would not imply."""
     plain = np.asarray(array)
     layout = spec.layout if spec.layout == "CHW" or looks_channels_first(plain.shape) else None
-    if layout is None and spec.quantization is None and spec.pil is None:
+    if layout is None and spec.quantization is None and spec.pil is None and spec.value_range is None:
         return plain
     tensor = plain.view(Tensor)
     tensor.quantization, tensor.layout, tensor._pil = spec.quantization, layout, spec.pil
+    tensor.value_range = spec.value_range
     return tensor
 
 
@@ -118,20 +133,20 @@ def keep_layout(results: Values, inputs: Values) -> Values:
 
 def without_pil_mark(array: Array) -> Array:
     if isinstance(array, Tensor) and array._pil:
-        plain = mark(array, TensorSpec(layout=array.layout, quantization=array.quantization))
-        return as_palette_indices(plain) if holds_palette_indices(array) else plain
+        return mark(array, replace(spec_of(array), pil=None))
     return array
 
 
-def holds_palette_indices(array: Array) -> bool:
-    """Whether it is a palette PIL image, or the array that one has become."""
-    return isinstance(array, Tensor) and (array._was_palette or (array._pil is not None and array._pil.name == "P"))
+def states_range(value: object) -> bool:
+    return isinstance(value, Tensor) and value.value_range is not None
 
 
-def as_palette_indices(array: Array) -> Array:
-    tensor = array.view(Tensor)
-    tensor.__dict__.update(getattr(array, "__dict__", {}), _was_palette=True)
-    return tensor
+holds_palette_indices = states_range
+
+
+def without_range(array: Array) -> Array:
+    """For users' code, which may do anything to the values."""
+    return mark(array, replace(spec_of(array), value_range=None)) if states_range(array) else array
 
 
 def from_user(value: Any) -> Array:
@@ -139,8 +154,8 @@ def from_user(value: Any) -> Array:
     if isinstance(value, np.ndarray):
         return _native(value)
     if isinstance(value, Image.Image):
-        palette = bytes(value.getpalette() or ()) if value.mode == "P" else None
-        return mark(_native(np.asarray(value)), TensorSpec(pil=PilMode(value.mode, palette)))
+        palette, meaning = (bytes(value.getpalette() or ()), INDICES) if value.mode == "P" else (None, None)
+        return mark(_native(np.asarray(value)), TensorSpec(pil=PilMode(value.mode, palette), value_range=meaning))
     if isinstance(value, bytes | bytearray | memoryview):
         return np.frombuffer(value, np.uint8)
     if isinstance(value, os.PathLike):
@@ -161,10 +176,16 @@ def _native(array: Array) -> Array:
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
-def to_user(array: Array) -> Any:
-    """A PIL image if the array is marked as one, or else an array or a dict that is safe to write to."""
-    if isinstance(array, Tensor) and array._pil:
-        return to_pil(array)
+def to_user(array: Array, *, keep_range: bool = False) -> Any:
+    """A PIL image if the array is marked as one, or else an array or a dict that is safe to write to.
+
+    Its range alone does not make it a `Tensor`, unless `keep_range` says so.
+    """
+    if isinstance(array, Tensor):
+        if array._pil:
+            return to_pil(array)
+        if not (keep_range or array.layout or array.quantization):
+            array = without_range(array)
     if holds_dict(array):
         return array.item() if array.flags.writeable else copied(array.item())
     return array if array.flags.writeable and array.flags.c_contiguous else array.copy()

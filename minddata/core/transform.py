@@ -12,14 +12,16 @@ from typing import Any, ClassVar, Self, dataclass_transform, get_type_hints
 import numpy as np
 
 from minddata.core.arguments import Check, check_for, checked
-from minddata.core.errors import DataError, as_data_error
-from minddata.core.palettes import after_palette
+from minddata.core.errors import DataError
+from minddata.core.evidence import EVIDENCE, Evidence
+from minddata.core.misuse import MisuseError, op_failure
 from minddata.core.random import RandomStream, current_stream, sample_stream
+from minddata.core.slips import refusing_two_sides
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.stages import Picture, Stage
-from minddata.core.tensor import from_user, holds_palette_indices, keep_layout, mark, spec_of, to_user
+from minddata.core.tensor import from_user, keep_layout, mark, spec_of, states_range, to_user
 from minddata.core.types import Array, Values
-from minddata.core.users_ops import guard, is_ours
+from minddata.core.users_ops import guard, is_guarded, is_ours
 from minddata.core.value_range import ValueRange
 
 Specs = tuple[TensorSpec, ...]
@@ -55,8 +57,8 @@ class Transform:
     _chooses: ClassVar[bool] = False
     _leads: ClassVar[bool] = False
     """Whether `_led` takes each of a sample's values through ops of its own."""
-    _keeps_range: ClassVar[bool] = False
-    """Whether black and white keep their values, leaving aside the ops inside it."""
+    _states_range: ClassVar[bool] = False
+    """Whether its purpose is to say what range the values have, so that a direct call's result must say so too."""
     _is_ours: ClassVar[bool] = True
     _inputs: ClassVar[range] = range(1, 2)
     _compute: ClassVar[Callable[..., Any]] = _abstract
@@ -73,6 +75,8 @@ class Transform:
         cls._is_ours = is_ours(cls)
         if not cls._is_ours:
             guard(cls)
+        elif "padding" in cls.__dataclass_fields__:
+            cls.__init__ = refusing_two_sides(cls.__init__)  # type: ignore[method-assign]
         taken = registry.get(cls.__name__)
         if register and not cls.__name__.startswith("_") and not (taken and is_ours(taken)):
             registry[cls.__name__] = cls
@@ -96,7 +100,9 @@ class Transform:
         return self
 
     def __call__(self, *inputs: Any) -> Any:
-        return as_call_result(inputs, self._apply(tuple(map(from_user, inputs)), current_stream()))
+        values = tuple(map(from_user, inputs))
+        keep_range = self._states_range or any(map(states_range, values))
+        return as_call_result(inputs, self._apply(values, current_stream()), keep_range=keep_range)
 
     def __post_init__(self) -> None:
         owner, values = type(self).__name__, self.__dict__
@@ -137,13 +143,19 @@ class Transform:
         """What it does to an image. There is no default: an op that does not say is not fused, and moves no boxes."""
         return None
 
-    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
-        """Of its first result, if that is known. With `warns` it says if its parameters do not suit the range given."""
-        return given if all(part._keeps_range and part._is_ours for part in self._walk()) else None
+    def _objection(self, x: TensorSpec, given: ValueRange) -> str | None:
+        """Why it would make garbage of values in this range, and the way out. If `x` has no range, that is a guess."""
+        return None
 
-    def _takes_values_as_brightness(self) -> bool:
-        """Whether it blends or scales values, which makes nonsense of a palette's indices."""
-        return False
+    def _may_object(self) -> bool:
+        return type(self)._objection is not Transform._objection and not is_guarded(type(self))
+
+    def _doubts(self, x: TensorSpec) -> list[tuple[Evidence, str]]:
+        """For an image of unknown range: what its values must not show, each with the objection if they do."""
+        is_image = len(x.shape or ()) > 1 and x.dtype is not None and x.dtype.kind in "iuf"
+        if not (self._may_object() and is_image) or x.known_range:
+            return []
+        return [(each, objection) for each in EVIDENCE if (objection := self._objection(x, each.value_range))]
 
     def _for_mask(self, x: TensorSpec, fill: float) -> "Transform":
         """For an op that moves pixels: the one that does to a mask what this does to the image."""
@@ -161,18 +173,20 @@ class Transform:
             outputs = self._infer(inputs)
             for spec in outputs or ():
                 _check_size(spec, values)
+            for evidence, objection in self._doubts(inputs[0]) if inputs else ():
+                if values[0].size and evidence.is_in(np.asarray(values[0])):
+                    raise MisuseError(objection)
             results = self._results(compute, values, inputs)
             if outputs is None:
                 return keep_layout(results, values)
-            results = tuple(mark(result, spec) for result, spec in zip(results, outputs, strict=True))
+            return tuple(mark(result, spec) for result, spec in zip(results, outputs, strict=True))
         except DataError as error:
             error.op = error.op or type(self).__name__
             raise
         except Exception as error:
-            raise as_data_error(error, type(self).__name__, values) from error
+            raise op_failure(error, type(self).__name__, values) from error
         finally:
             sample_stream.reset(token)
-        return after_palette(self, values[0], results) if values and holds_palette_indices(values[0]) else results
 
     def _results(self, compute: Callable[..., Any], values: Values, specs: Specs) -> Values:
         result = compute(self, *values)
@@ -187,7 +201,12 @@ class Transform:
         outputs = self.output_spec(*specs)
         if outputs is UNKNOWN:
             return None
-        return (outputs,) if isinstance(outputs, TensorSpec) else tuple(outputs)
+        given = specs[0].known_range if specs and self._may_object() else None
+        if given and (objection := self._objection(specs[0], given)):
+            raise MisuseError(objection)
+        results = (outputs,) if isinstance(outputs, TensorSpec) else tuple(outputs)
+        # A user's `output_spec` hands on its input's range without having been written with that in mind.
+        return results if self._is_ours else tuple(spec.with_range(None) for spec in results)
 
     def _walk(self) -> Iterator["Transform"]:
         """This op and every op inside its fields."""
@@ -239,13 +258,13 @@ class Transform:
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
-def as_call_result(inputs: tuple[Any, ...], results: Values) -> Any:
+def as_call_result(inputs: tuple[Any, ...], results: Values, *, keep_range: bool = False) -> Any:
     """Results that are the caller's own: writing to one changes neither an input nor another result."""
     held = [value for value in inputs if isinstance(value, np.ndarray)]
     given = len(held)
     for result in results:
         held.append(result.copy() if any(np.may_share_memory(result, other) for other in held) else result)
-    outputs = tuple(map(to_user, held[given:]))
+    outputs = tuple(to_user(result, keep_range=keep_range) for result in held[given:])
     return outputs[0] if len(outputs) == 1 else outputs
 
 

@@ -6,6 +6,7 @@ from contextvars import ContextVar
 from typing import Any
 
 from minddata.core.spec import TensorSpec, fits
+from minddata.core.tensor import without_range
 from minddata.core.types import Values
 
 computed: ContextVar[list[type] | None] = ContextVar("computed", default=None)
@@ -35,7 +36,8 @@ def guarded_results(op: Any, compute: Any, values: Values, specs: tuple[TensorSp
     if (classes := computed.get()) is not None:
         classes.append(type(op))
     base: Any = next(base for base in type(op).__mro__ if is_ours(base) and "_results" in vars(base))
-    results: Values = base._results(op, compute, tuple(x.copy() for x in values), specs)
+    copies, specs = tuple(without_range(x).copy() for x in values), tuple(x.with_range(None) for x in specs)
+    results: Values = base._results(op, compute, copies, specs)
     found, declared = [TensorSpec(x.dtype, x.shape) for x in results], op._infer(specs)
     if declared is not None and not (len(found) == len(declared) and all(map(fits, found, declared))):
         raise ValueError(

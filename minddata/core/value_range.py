@@ -1,41 +1,109 @@
-"""What black and white have come to after some ops. Warnings about a mean and std, `stats` and `preview` rest on it."""
+"""What a tensor's values stand for: above all, which of them are black and white."""
 
+import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from minddata.core.spec import TensorSpec
-
 
 class ValueRange(NamedTuple):
-    """One value for all channels, or one for each."""
+    """`black` and `white` hold one value for all channels, one for each, or none if they are not known.
 
-    black: tuple[float, ...]
-    white: tuple[float, ...]
+    Black is never above white. With "capacity", the ends are only what 16 bits can hold: a camera may use fewer.
+    "normalized" is brightness less a mean. "indices" are those of a palette, and "ignored" are numbers that the user
+    has told the ops not to judge.
+
+    >>> PIXELS.rescaled(1 / 127.5, -1)
+    ValueRange(black=(-1.0,), white=(1.0,), kind='brightness')
+    """
+
+    black: tuple[float, ...] = ()
+    white: tuple[float, ...] = ()
+    kind: Literal["brightness", "capacity", "normalized", "indices", "ignored"] = "brightness"
+
+    def __str__(self) -> str:
+        return f"{self.low:.5g}..{self.high:.5g}" if self.white else self.kind
+
+    @property
+    def low(self) -> float:
+        return min(self.black)
+
+    @property
+    def high(self) -> float:
+        return max(self.white)
+
+    @property
+    def span(self) -> float:
+        return self.high - self.low
 
     def reaches_to(self, white: float) -> bool:
         """Whether the values run from 0 to about `white`, as they do after dividing by 255 or by 256."""
-        return all(abs(end) <= white / 100 for end in (*self.black, *(end - white for end in self.white)))
+        gaps = (*self.black, *(end - white for end in self.white))
+        return bool(gaps) and all(abs(gap) <= white / 100 for gap in gaps)
 
-    def rescaled(self, factor: float, shift: float) -> "ValueRange":
-        return ValueRange(*(tuple(end * factor + shift for end in ends) for ends in self))
+    def for_channels(self, count: int | None) -> "ValueRange":
+        """For an image of `count` channels. If those are not the channels that it has ends for, it covers them all."""
+        if len(self.white) in (0, 1, count):
+            return self
+        return ValueRange((self.low,), (self.high,), self.kind)
+
+    def rescaled(self, factor: float, shift: float) -> "ValueRange | None":
+        if not self.white:
+            return self if self == IGNORED else None
+        return self._scaled_to(*([end * factor + shift for end in ends] for ends in (self.black, self.white)))
 
     def normalized(self, mean: Sequence[float], std: Sequence[float]) -> "ValueRange | None":
-        if len({len(self.black), len(mean), 1}) > 2:  # The channels have changed since the last such op.
-            return None
-        return ValueRange(*(tuple(((np.array(ends) - mean) / std).tolist()) for ends in self))
+        if self == IGNORED:
+            return self
+        given = self.for_channels(len(mean)) if len(mean) > 1 else self
+        count = max(len(mean), len(given.white)) if given.white else 0
+        black, white = (
+            [(ends[c % len(ends)] - mean[c % len(mean)]) / std[c % len(std)] for c in range(count)]
+            for ends in (given.black, given.white)
+        )
+        result = self._scaled_to(black, white)
+        return (result or ValueRange())._replace(kind="normalized") if subtracts(mean) else result
 
-    def cast(self, name: Any) -> "ValueRange | None":
-        dtype = np.dtype(name)
-        return self if dtype.kind == "f" or (self.reaches_to(255) and np.can_cast("uint8", dtype)) else None
+    def _scaled_to(self, black: Sequence[float], white: Sequence[float]) -> "ValueRange | None":
+        """A scaling that takes a capacity to 1 or 255 confirms it. Any other, such as 1 / 4095, is for fewer bits."""
+        result = between(black, white)
+        if result and self.kind == "capacity":
+            return result if result.low == 0 and min(abs(result.high / end - 1) for end in (1, 255)) < 1 / 200 else None
+        return result
+
+    def cast(self, dtype: np.dtype[Any]) -> "ValueRange | None":
+        """None if the dtype cannot hold the range, or says no less by itself."""
+        if dtype.kind == "f" or (dtype.kind in "iu" and not self.white):
+            return self
+        if dtype.kind not in "iu" or self.low < np.iinfo(dtype).min or self.high > np.iinfo(dtype).max:
+            return None
+        return None if dtype == np.uint8 and self != UNIT else self  # Bytes are pixels, unless they are only 0 and 1.
 
 
 PIXELS = ValueRange((0.0,), (255.0,))
+UNIT = ValueRange((0.0,), (1.0,))
+INDICES = ValueRange(kind="indices")
+IGNORED = ValueRange(kind="ignored")
+
+IMPLIED: dict[Any, ValueRange] = {
+    np.dtype("bool"): UNIT,
+    np.dtype("uint8"): PIXELS,
+    np.dtype("uint16"): ValueRange((0.0,), (65535.0,), "capacity"),
+}
+"""The range of an image that says nothing but its dtype."""
 
 
-def range_of(specs: Sequence[TensorSpec] | None) -> ValueRange | None:
-    """What the first spec alone says: that an image of uint8 runs from 0 to 255."""
-    if not specs or specs[0].dtype != np.uint8 or specs[0].quantization or len(specs[0].shape or ()) < 2:
+def between(ones: Sequence[float], others: Sequence[float]) -> ValueRange | None:
+    """The range with these ends for each channel, in either order. None if it holds nothing, or has no end."""
+    # Rounding lets a scaling and its inverse come back to the same ends.
+    pairs = [sorted(float(f"{end:.12g}") for end in pair) for pair in zip(ones, others, strict=True)]
+    if not pairs or not all(0 < white - black < math.inf for black, white in pairs):
         return None
-    return PIXELS
+    black, white = zip(*(pairs[:1] if pairs.count(pairs[0]) == len(pairs) else pairs), strict=True)
+    return ValueRange(black, white)
+
+
+def subtracts(mean: Sequence[float]) -> bool:
+    """Whether it is an image's mean. Zeros only let `Normalize` divide, and a negative one undoes an earlier mean."""
+    return min(mean) >= 0 and max(mean) > 0

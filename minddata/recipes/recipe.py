@@ -10,11 +10,9 @@ from typing import Annotated, Any, ClassVar
 
 from minddata.core.arguments import boolean, checked
 from minddata.core.composite import Ops, as_ops, infer_all
-from minddata.core.ops import range_after
 from minddata.core.spec import TensorSpec, fits
 from minddata.core.tensor import from_user
 from minddata.core.transform import Specs, Transform
-from minddata.core.value_range import range_of
 from minddata.recipes import files
 from minddata.recipes.limits import check_limits
 from minddata.recipes.names import check_keys, place, shown, unknown
@@ -77,7 +75,6 @@ class Recipe(Compose):
         if self.inputs is None:
             self.__dict__["inputs"] = self._implied_inputs()
         _ = self.transforms, self.outputs  # Working these out finds wrong calls, and steps that do not fit.
-        range_after(self.ops, range_of(tuple(self.inputs or ())), warns=True)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Recipe":

@@ -96,6 +96,7 @@ from minddata.transforms.values.linear import LinearTransformation
 from minddata.transforms.values.normalize import Normalize, NormalizePad, Rescale, RescaleExactly, ToTensor
 from minddata.transforms.values.pil import PILToTensor, ToNumpy, ToPIL, ToType
 from minddata.transforms.values.quantize import Dequantize, Quantize
+from minddata.transforms.values.ranges import AssumeRange, IgnoreRange
 
 __all__ = [
     "CLAHE",
@@ -108,6 +109,7 @@ __all__ = [
     "AdjustSharpness",
     "Affine",
     "And",
+    "AssumeRange",
     "AutoAugment",
     "AutoAugmentPolicy",
     "AutoContrast",
@@ -144,6 +146,7 @@ __all__ = [
     "HorizontalFlip",
     "HsvToRgb",
     "If",
+    "IgnoreRange",
     "ImageBatchFormat",
     "ImageReadMode",
     "ImageTransform",

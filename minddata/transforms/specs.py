@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from minddata.core.misuse import MisuseError
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Transform
+from minddata.core.value_range import INDICES
 
 
 def real_values(x: TensorSpec) -> TensorSpec:
@@ -14,6 +16,16 @@ def real_values(x: TensorSpec) -> TensorSpec:
     if x.dtype is not None and x.dtype.kind not in "biuf":
         raise ValueError(f"needs numbers, but got {x}")
     return x
+
+
+def brightness(x: TensorSpec) -> TensorSpec:
+    """For an op that blends or scales values, which makes nonsense of a palette's indices."""
+    if x.value_range == INDICES:
+        raise MisuseError(
+            'the values are the indices of a palette PIL image. For a picture, call its convert("RGB") first. '
+            "If the indices are grey levels, put AssumeRange(0, 255) first"
+        )
+    return real_values(x)
 
 
 def in_layout(x: TensorSpec, is_hwc: bool) -> TensorSpec:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from minddata import transforms as today
 from minddata.core.absent import no_attribute
 from minddata.core.arguments import Fill, Size, boolean, checked, is_sequence
+from minddata.core.slips import refusing_two_sides
 from minddata.core.transform import Transform
 from minddata.transforms import (
     HWC2CHW,
@@ -183,6 +184,7 @@ def Pad(padding: Sides, fill_value: Fill = 0, padding_mode: Border = Border.CONS
     return today.Pad(_sides(padding), fill_value, padding_mode)
 
 
+@refusing_two_sides
 def RandomCrop(
     size: Size,
     padding: Sides | None = None,
@@ -191,9 +193,10 @@ def RandomCrop(
     padding_mode: Border = Border.CONSTANT,
 ) -> Transform:
     """`padding` is as for `Pad`."""
-    return today.RandomCrop(size, _sides(padding), pad_if_needed, fill_value, padding_mode)
+    return today.RandomCrop(size, **_padded(padding, pad_if_needed, fill_value, padding_mode))
 
 
+@refusing_two_sides
 def RandomCropWithBBox(
     size: Size,
     padding: Sides | None = None,
@@ -202,7 +205,7 @@ def RandomCropWithBBox(
     padding_mode: Border = Border.CONSTANT,
 ) -> Transform:
     """`padding` is as for `Pad`."""
-    return today.RandomCropWithBBox(size, _sides(padding), pad_if_needed, fill_value, padding_mode)
+    return today.RandomCropWithBBox(size, **_padded(padding, pad_if_needed, fill_value, padding_mode))
 
 
 def CenterCrop(size: Size) -> Transform:
@@ -278,6 +281,11 @@ def _rounded(op: today.Resize) -> Transform:
 
 def _with_boxes(op: Transform) -> Transform:
     return today.Together([op], ["image", "boxes"], box_format="xywh")
+
+
+def _padded(padding: Any, pad_if_needed: bool, fill_value: Fill, mode: Border) -> dict[str, Any]:
+    """By keyword, since this `padding` has been checked for the slip of a second side."""
+    return {"padding": _sides(padding), "pad_if_needed": pad_if_needed, "fill_value": fill_value, "padding_mode": mode}
 
 
 def _sides(padding: Any) -> Any:

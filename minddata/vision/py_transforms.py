@@ -96,6 +96,15 @@ def Decode() -> Transform:
     return today.Decode(to_pil=True)
 
 
+class _DivideBy255(today.RescaleExactly, register=False):
+    """It refuses what today's `ToTensor` does, and is otherwise shown and saved as its base class."""
+
+    _objection = today.ToTensor._objection
+
+
+_DivideBy255.__name__ = "RescaleExactly"
+
+
 def ToTensor(output_type: Any = "float32") -> Transform:
     """Turn an HWC image into a CHW one and divide by 255, where today's op multiplies by 1/255.
 
@@ -103,7 +112,7 @@ def ToTensor(output_type: Any = "float32") -> Transform:
     [[[0.0]], [[1.0]]]
     """
     cast = [] if today.ToTensor(output_type).output_type == "float32" else [today.TypeCast(output_type)]
-    return today.Compose([today.PILToTensor(), today.RescaleExactly(1 / 255), *cast])
+    return today.Compose([today.PILToTensor(), _DivideBy255(1 / 255), *cast])
 
 
 def ToType(output_type: Any) -> Transform:

@@ -60,7 +60,7 @@ def test_ops_of_ones_own_come_from_a_module_or_a_file(tmp_path):
         ({"recipe": "none\x1b.yaml"}, "--recipe: none\\x1b.yaml: no such file"),
         ({"model": "./none"}, "--model: ./none: there is no such folder"),
         ({"dtype": "int8"}, "--dtype: dtype must be one of 'float32', 'float16'"),
-        ({"ops": ["Quantize('int8', min=0, max=1)"], "dtype": "float16"}, "would lose its scale"),
+        ({"ops": ["Quantize('int8', min=0, max=255)"], "dtype": "float16"}, "would lose its scale"),
         ({"imports": ["no_such_module"]}, "--import: cannot import no_such_module"),
         ({"imports": ["broken.py"]}, "ZeroDivisionError"),
         ({"imports": ["json.py"]}, "another module is named json"),

@@ -92,6 +92,7 @@ def test_wrong_destinations(minddata, out, message):
     assert not Path(out).exists()
 
 
-def test_the_other_scale_is_warned_of(minddata):
-    with pytest.warns(UserWarning, match=r"Use mean=\[127.5\]"):
-        minddata("preview", "src", "--op", "Normalize([0.5], [0.5])")
+def test_the_other_scale_is_refused(minddata):
+    result = minddata("preview", "src", "--op", "Normalize([0.5], [0.5])")
+    assert result.exit_code == 2
+    assert "mean=[127.5]" in result.output

@@ -121,9 +121,9 @@ def test_wrong_usage_is_status_2(minddata, options):
 
 
 def test_a_warning_is_one_line(minddata):
-    _, _, err = minddata(
-        "run", "src", "out", "--op", "Normalize([0.51, 0.5, 0.5], [0.2, 0.2, 0.2])", "--dtype", "float16"
-    )
+    minddata("run", "src", "earlier")
+    os.rename("earlier", "src/earlier")
+    _, _, err = minddata("run", "src", "out")
     assert (err.count("\n"), err[:9]) == (1, "Warning: ")
 
 

@@ -38,7 +38,7 @@ def test_a_pasted_line_normalizes(stats, before, line):
     np.testing.assert_allclose([found["mean"], found["std"]], [[0] * 3, [1] * 3], atol=1e-6)
 
 
-@pytest.mark.parametrize("ops", [[], ["ToTensor"], ["HWC2CHW"], ["Rescale(1, -40000)"]], ids=str)
+@pytest.mark.parametrize("ops", [[], ["Rescale(1 / 255, 0)"], ["HWC2CHW"], ["Rescale(1, -40000)"]], ids=str)
 @pytest.mark.parametrize("levels", [(0, 4096), (30000, 30003)])
 def test_all_advice_for_16_bits_normalizes(stats, tmp_path, ops, levels):
     for seed, name in enumerate("ab"):
@@ -47,7 +47,7 @@ def test_all_advice_for_16_bits_normalizes(stats, tmp_path, ops, levels):
     lines = stats(*before).stdout.splitlines()[1:]
     assert len(lines) == (1 if ops else 2)
     for line in lines:
-        pasted = ["--op", "ToTensor"] * line.startswith("After ToTensor")
+        pasted = ["--op", "IgnoreRange", "--op", "ToTensor"] * line.startswith("After ToTensor")
         pasted += ["--op", f"Normalize({re.search(r'mean=[^)]*', line)[0]})"]
         found = json.loads(stats(*before, *pasted, "--json").stdout)["measured"]
         np.testing.assert_allclose([found["mean"], found["std"]], [[0] * 3, [1] * 3], atol=3e-3)

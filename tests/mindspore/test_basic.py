@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from minddata.transforms import IgnoreRange
 from tests.mindspore.geometry_peer import assert_alike, assert_same, both, mindspore_ops, places, run  # noqa: F401
 from tests.transforms.colour_images import SAMPLES, noise, photo
 
@@ -30,7 +31,7 @@ FOR_BOTH = [
     # No box of this area fits, so both take the largest one in the middle.
     *[f"RandomResizedCrop(32, (9.0, 9.0), (1.0, 1.0), Inter.{mode})" for mode in ("NEAREST", "LINEAR", "CUBIC")],
     f"Normalize({MEAN_AND_STD})",
-    "Normalize([0.5], [0.25])",
+    "Normalize([127.5], [63.75])",
     "Rescale(1 / 255, -0.3)",
     "Rescale(0.017, 0)",
     "HWC2CHW()",
@@ -73,7 +74,7 @@ def test_other_dtypes_and_shapes(dtype, shape):
     sources = ["Pad((1, 2), 5)", "CenterCrop(10)", "HorizontalFlip()", "Normalize([3], [7])", "HWC2CHW()", "ToTensor()"]
     for source in [*sources, *(f"Resize((40, 19), Inter.{mode})" for mode in ("NEAREST", "LINEAR", "AREA"))]:
         ours, theirs = both(source)
-        assert_same(ours(noise(shape, dtype)), theirs(noise(shape, dtype)), source)
+        assert_same(ours(IgnoreRange()(noise(shape, dtype))), theirs(noise(shape, dtype)), source)
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "int32", "float32", "float64"])

@@ -91,11 +91,11 @@ def test_negative_hue(theirs, factor):
         ("AdjustGamma", (2.2,), ["float32"]),
         ("GaussianBlur", (5,), ["uint16", "float32", "float64"]),
         ("Invert", (), ["float32", "float64"]),
-        ("Solarize", (0.5,), ["float32", "float64"]),
+        ("Solarize", (100.5,), ["float32", "float64"]),
     ],
 )
 def test_other_dtypes(theirs, name, arguments, dtypes):
-    for image in (noise(dtype=dtype) for dtype in dtypes):
+    for image in (noise(dtype=dtype) * (255 if name in ("Invert", "Solarize") else 1) for dtype in dtypes):
         result, expected = (getattr(module, name)(*arguments)(image.copy()) for module in (vision, theirs))
         assert result.dtype == expected.dtype
         assert gap(result, expected) <= (1 if image.dtype.kind == "u" else 1e-6 * max(1, expected.max()))

@@ -67,8 +67,8 @@ def test_wrong_declarations_are_refused(inputs):
         Recipe([], inputs)
 
 
-def test_a_mean_for_the_other_scale_is_warned_of():
-    with pytest.warns(UserWarning, match="for values of 0..1"):
+def test_a_mean_for_the_other_scale_is_refused():
+    with pytest.raises(ValueError, match=r"step 2: Normalize: .* for values of 0\.\.1"):
         Recipe([t.Decode(), t.Normalize([0.5], [0.25])])
 
 

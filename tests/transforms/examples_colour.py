@@ -58,7 +58,9 @@ THREE_OPS = [T.Invert(), T.Resize((8, 10)), T.RandomColor()]
 
 EXAMPLES = [
     *[(op, (image,)) for op in ANY_DTYPE + INTEGERS_ONLY for image in (RGB, GREY, PIL, RGBA, DEEP)],
-    *[(op, (FLOAT,)) for op in ANY_DTYPE],
+    *[(op, (T.AssumeRange(0, 1)(FLOAT),)) for op in ANY_DTYPE],
+    (T.AssumeRange(0, 4095), (DEEP,)),
+    (T.IgnoreRange(), (RGB,)),
     *[(op, (BANDS,)) for op in (T.AdjustBrightness(1.3), T.Equalize(), T.GaussianBlur(3), T.Solarize(100))],
     (T.ConvertColor(T.ConvertMode.COLOR_RGB2GRAY), (RGB,)),
     (T.ConvertColor(T.ConvertMode.COLOR_RGB2BGRA), (PIL,)),

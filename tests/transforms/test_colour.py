@@ -133,7 +133,7 @@ def test_posterize_keeps_the_highest_of_16_bits():
 @pytest.mark.parametrize("op", [op for op in PLAIN if op in ANY_DTYPE], ids=repr)
 @pytest.mark.parametrize("dtype", ["float16", "float64"])
 def test_floats_are_computed_in_float32(op, dtype):
-    image = noise(dtype=dtype)
+    image = noise(dtype=dtype) * (1 if isinstance(op, T.AdjustGamma) else 255)
     np.testing.assert_array_equal(op(image), op(image.astype(np.float32)).astype(dtype), strict=True)
 
 
@@ -178,11 +178,11 @@ def test_a_pointwise_op_is_a_table(op):
         (T.AdjustHue(0.1), noise((5, 5, 4)), "has 4 channels"),
         (T.RandomColorAdjust(contrast=0.4), noise((5, 5, 4)), "has 4 channels"),
         (T.Grayscale(), noise((5, 5, 6)), "has 6 channels"),
-        (T.Invert(), PIL.convert("P"), 'mode "P"'),
+        (T.Invert(), PIL.convert("P"), "indices of a palette"),
         (T.Invert(), PIL.convert("CMYK"), 'mode "CMYK"'),
         (T.Invert(), noise((20,)), "put Decode first"),
         (T.Invert(), noise((0, 5, 3)), "is empty"),
-        (T.Invert(), T.Quantize("uint8", min=0, max=1)(RGB), "quantized"),
+        (T.Invert(), T.Quantize("uint8", min=0, max=255)(RGB), "quantized"),
         (T.ConvertColor("color_gray2rgb"), RGB, "needs 1 channel"),
         (T.ConvertColor("color_rgb2gray"), RGB[..., 0], "needs 3 or 4 channels"),
         (T.RgbToHsv(), RGB, "with is_hwc=False"),

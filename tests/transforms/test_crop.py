@@ -8,6 +8,7 @@ from minddata.core import config
 from minddata.core.errors import DataError
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
+from minddata.vision import c_transforms
 from tests.transforms.colour_images import SAMPLES, noise
 
 
@@ -85,3 +86,16 @@ def test_resized_crop_follows_the_rules_for_arrays():
     assert op(Image.fromarray(noise())) == Image.fromarray(expected)
     with pytest.raises(ValueError, match="does not fit"):
         op.output_spec(TensorSpec("uint8", (10, 30, 3)))
+
+
+@pytest.mark.parametrize(
+    "kind", [t.RandomCrop, t.RandomCropWithBBox, c_transforms.RandomCrop, c_transforms.RandomCropWithBBox]
+)
+def test_a_second_side_is_not_taken_for_padding(kind):
+    for height, width in (224, 224), (8, 8), (384, 128), (480, 640):
+        ways_out = rf"write {kind.__name__}\(\({height}, {width}\)\).* {kind.__name__}\({height}, padding={width}\)"
+        with pytest.raises(ValueError, match=ways_out):
+            kind(height, width)
+    for size, padding in (32, 4), (32, 16), (224, 32), ((224, 224), 224):
+        assert kind(size, padding) == kind(size, padding=padding)
+    assert repr(kind(224, padding=224)) == f"{kind.__name__}(224, padding=224)"

@@ -32,7 +32,7 @@ def test_hwc2chw_gives_arrays_and_runs_once():
         (np.uint8, [300.7, -1.2] * 20, np.uint8([44, 255] * 20)),
         ("int32", [1.9, -1.9], np.int32([1, -1])),
         (float, [1], np.float64([1])),
-        ("float16", [1e9, 0.1], np.float16([np.inf, 0.1])),
+        ("float16", [65519, 0.1], np.float16([65504, 0.1])),
         ("bool", [0, 0.5], np.array([False, True])),
         ("int32", ["12"], np.int32([12])),
     ],

@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
-from minddata import ImageFolderDataset
 from minddata import transforms as t
 from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec
@@ -71,13 +70,8 @@ def test_any_finite_mean_and_positive_std_will_do(kind):
     assert kind([-600, 30000], [400, 10000])(x)[0, 0, :2].tolist() == [-1, 2]
 
 
-def test_a_mean_for_16_bits_after_a_decode_to_8_is_pointed_out():
-    with pytest.warns(UserWarning, match='more than 8 bits, but the image has 0..255. Decode.mode="unchanged"'):
-        ImageFolderDataset("samples").map([t.Decode(), t.Normalize([3000], [900])])
-
-
-def test_float16_overflows_to_infinity():
-    assert t.NormalizePad([0], [1e-3], "float16")([[255]]).tolist() == [[[np.inf, 0]]]
+def test_float16_overflows_to_infinity_where_the_range_is_ignored():
+    assert t.NormalizePad([0], [1e-3], "float16")(t.IgnoreRange()([[255]])).tolist() == [[[np.inf, 0]]]
 
 
 @pytest.mark.parametrize("kind", [t.Normalize, t.NormalizePad])
@@ -106,7 +100,7 @@ def test_rescale_rounds_once():
 
 def test_float64_keeps_its_precision_until_the_end():
     assert t.Rescale(1, -1)([1 + 2.0**-40]).tolist() == [2.0**-40]
-    x = noise(dtype="float64")
+    x = noise(dtype="float64") * 255
     assert_array_equal(t.ToTensor()(x), np.float32(x * np.float32(1 / 255)).transpose(2, 0, 1), strict=True)
 
 

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from minddata.core.composite import infer_all
-from minddata.core.ops import fingerprint, range_after
+from minddata.core.ops import fingerprint
 from minddata.core.spec import UNKNOWN
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array
-from minddata.core.value_range import ValueRange, range_of
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.spans import Cursor, Span
 from minddata.datasets.steps.columns import Columns, Wiring
@@ -47,10 +46,6 @@ class Map(Node):
             self.roles = None if node.roles.among(self.wiring.inputs) else node.roles
         self.specs = self.wiring.put(node.specs, [replace(spec, pil=None) for spec in results])
         self._result = self.specs[self.columns.index(self.wiring.outputs[0])]
-        maker = self._maker()
-        self._range: ValueRange | None = range_after(
-            self.chain.ops, maker._range if maker else range_of(self._given()), warns=True
-        )
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         chain, take, put, runtime = self.chain.run, self.wiring.take, self.wiring.put, context.runtime

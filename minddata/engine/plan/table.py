@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 
 from minddata.core.errors import DataError
-from minddata.core.ops import apply_all
+from minddata.core.ops import apply_all, may_refuse
 from minddata.core.spec import PilMode, Quantization, TensorSpec
-from minddata.core.tensor import mark, spec_of, without_pil_mark
+from minddata.core.tensor import mark, spec_of, states_range, without_pil_mark
 from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.transforms.values.fill import stored_colour
@@ -63,10 +63,14 @@ def identity(channel_axis: tuple[int, ...], quantization: Quantization | None, p
 @functools.lru_cache(1024)
 def extended(table: LookupTable, op: Transform, user_id: Hashable = None, new_pixels: int = 0) -> LookupTable | None:
     """The table with one more op, or None if no table can stand in for it. `user_id` tells equal ops apart."""
+    if may_refuse(op, table.ramp):  # The ramp cannot answer for an image's values, so the plain op must see them.
+        return None
     try:
         (ramp,) = apply_all([op], (table.ramp,))
         fits = ramp.ndim <= 3 and spec_of(ramp).size == (1, LEVELS + len(table.fills) + new_pixels)
     except (DataError, ValueError):
+        return None
+    if ramp.dtype == np.uint8 and states_range(ramp):  # The back ends take all bytes for 0..255.
         return None
     return LookupTable(ramp, table) if fits and ramp.dtype.kind in "biuf" and ramp.itemsize <= MAX_ITEM_BYTES else None
 

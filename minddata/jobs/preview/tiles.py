@@ -3,15 +3,15 @@
 import numpy as np
 from PIL import Image
 
-from minddata.core.ops import range_after
-from minddata.core.spec import looks_channels_first
+from minddata.core.ops import user_id
+from minddata.core.spec import TensorSpec, looks_channels_first
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array, Values
 from minddata.core.value_range import PIXELS, ValueRange
 from minddata.jobs.preview.sheet import Tile
 from minddata.transforms.values.decode import Decode
-from minddata.transforms.values.quantize import Dequantize, Quantize
+from minddata.transforms.values.quantize import Dequantize
 
 NOT_FINITE = (255, 0, 255)
 VALUES_AT_ONCE = 1 << 20
@@ -30,13 +30,13 @@ class Viewer:
         if not results or not _is_image(x := results[0]):
             self._scale = None
             return
-        if not isinstance(op, Quantize | Dequantize):  # The scale is that of the numbers which are stood for.
-            lost_quantization = before and spec_of(before[0]).quantization and not spec_of(x).quantization
-            self._scale = None if lost_quantization else range_after([op], self._scale)
-        if isinstance(op, Decode) and x.dtype != np.uint8:  # A tar shard may hold tensors that need no decoding.
-            self._scale = None
-        elif isinstance(op, Decode) and op.mode == "index":
+        if isinstance(op, Decode) and op.mode == "index":
             self._scale = ValueRange((0,), (max(int(x.max()), 1),))
+        elif not (isinstance(op, Dequantize) or spec_of(x).quantization):  # Those keep the scale of the real numbers.
+            self._scale = _followed(op, before[0], self._scale) if before else None
+        stated = spec_of(x).value_range
+        if not self._scale and stated and stated.white:
+            self._scale = stated
         self._scale = self._scale or _guessed_scale(Dequantize()(x) if spec_of(x).quantization else x)
 
     def tile(self, size: int) -> Tile:
@@ -49,11 +49,22 @@ class Viewer:
             return Tile(None, (str(spec), ""))
         if spec.quantization:
             step, zero_point = spec.quantization
-            scale = ValueRange(*(tuple(end / step + zero_point for end in ends) for ends in scale))
+            scale = scale.rescaled(1 / step, zero_point) or scale
         span = " to ".join(map(_short, _finite_range(x)))
         if count > 1:
             span += f", first of {count}"
         return Tile(_fitted(_as_pixels(_channels_last(x), scale), size), (str(spec), span))
+
+
+def _followed(op: Transform, before: Array, scale: ValueRange | None) -> ValueRange | None:
+    """What the op makes of a scale, which may be narrower than the range that the ops go by, or only a guess."""
+    if scale is None or user_id(op) or not op.one_to_one() or spec_of(before).quantization:
+        return None
+    try:
+        result: TensorSpec = op.output_spec(spec_of(before).with_range(scale))
+    except ValueError:
+        return None
+    return result.value_range if result.value_range and result.value_range.white else None
 
 
 def _is_image(x: Array) -> bool:
@@ -97,7 +108,7 @@ def _channels_last(x: Array) -> Array:
 def _as_pixels(image: Array, scale: ValueRange) -> Array:
     if image.dtype == np.uint8 and scale == PIXELS:
         return np.broadcast_to(image, (*image.shape[:2], 3))
-    black, white = (np.resize(np.array(ends, np.float64), image.shape[2]) for ends in scale)
+    black, white = (np.resize(np.array(ends, np.float64), image.shape[2]) for ends in (scale.black, scale.white))
     gain = 255 / np.where(white == black, 1, white - black)
     pixels = np.empty((*image.shape[:2], 3), np.uint8)
     rows = max(1, VALUES_AT_ONCE // image[0].size)

@@ -13,28 +13,52 @@ from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Transform
 from minddata.core.types import Array
+from minddata.core.value_range import ValueRange
 from minddata.transforms.arguments import one_or_interval
 from minddata.transforms.augment.random_colour import RandomColourOp
-from minddata.transforms.colour.base import ColourOp, white
+from minddata.transforms.colour.base import ColourOp, LevelOp, white
 from minddata.transforms.colour.blur import BlurInFloats, GaussianBlur, KernelSize, filtered
+from minddata.transforms.values.objections import WIDE
 from minddata.transforms.values.rounding import rounded_to
 
 MAX_MOTION, MAX_SIGMA = 255, 500
 
 
-class _AddNoise(ColourOp):
+class _AddNoise(LevelOp):
     sigma: float
     per_channel: bool
     key: int
+    drawn_from: tuple[float, float]
+    """The range of `sigma`, so that a refusal does not depend on the draw."""
 
-    def _recolour(self, x: Array) -> Array:
+    def _on_floats(self, x: Array, black: Any, white: Any) -> Array:
         shape = x.shape if self.per_channel else (*x.shape[:2], 1)
         noise = np.random.default_rng(self.key).standard_normal(shape, np.float32)
-        return rounded_to(x.dtype, x + noise * np.float32(self.sigma * white(x) / 255))
+        noisy: Array = x + noise * np.float32(self.sigma * (white - black) / 255)
+        return noisy
+
+    def _on_integers(self, x: Array) -> Array:
+        return rounded_to(x.dtype, self._on_floats(x, 0, white(x)))
+
+    def _objection(self, x: TensorSpec, given: ValueRange) -> str | None:
+        low, high = self.drawn_from
+        if x.value_range and given.white and given.span < WIDE and 0 < high < 0.5:
+            return (
+                f"sigma counts in levels of which white has 255, so {high:g} adds next to nothing. For that much noise "
+                f"on values of {given}, use sigma=({low * 255 / given.span:.4g}, {high * 255 / given.span:.4g})"
+            )
+        if not (x.known_range and given.white) and high <= 1:  # So small a sigma is meant as it stands.
+            return None
+        return super()._objection(x, given)
+
+
+_AddNoise.__name__ = "GaussianNoise"  # What errors and profiles show.
 
 
 class GaussianNoise(RandomColourOp):
-    """Add normal noise with a deviation from the range `sigma`, in levels of 255 or, for floats, as it stands.
+    """Add normal noise with a deviation from the range `sigma`, in levels of which white has 255.
+
+    Floats of unknown range get the noise as it stands.
 
     >>> GaussianNoise(0)(np.uint8([[1, 2]])).tolist()
     [[1, 2]]
@@ -46,7 +70,8 @@ class GaussianNoise(RandomColourOp):
     per_channel: bool = True
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
-        return [_AddNoise._of(sigma=rng.uniform(*self.sigma), per_channel=self.per_channel, key=rng.bits())]
+        sigma = rng.uniform(*self.sigma)
+        return [_AddNoise._of(sigma=sigma, per_channel=self.per_channel, key=rng.bits(), drawn_from=self.sigma)]
 
 
 class _Streak(ColourOp):

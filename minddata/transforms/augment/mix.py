@@ -11,7 +11,7 @@ from minddata.core.spec import TensorSpec
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array, Values
 from minddata.transforms.enums import ImageBatchFormat
-from minddata.transforms.specs import real_values
+from minddata.transforms.specs import brightness, real_values
 from minddata.transforms.values.rounding import rounded_to
 
 Alpha = Annotated[float, number(0, above=True)]
@@ -52,7 +52,8 @@ class MixUp(_Mix):
         return _blend(images, partners, weights, np.float64), _blend(labels, partners, weights, np.float64)
 
     def output_spec(self, images: TensorSpec, labels: TensorSpec) -> Specs:
-        return tuple(real_values(spec).with_dtype("float64") for spec in super().output_spec(images, labels))
+        images, labels = super().output_spec(images, labels)
+        return brightness(images).cast_to("float64"), labels.with_dtype("float64")
 
 
 class MixUpBatch(_Mix):

@@ -22,6 +22,7 @@ WITHOUT_AMOUNT = {"AutoContrast": AutoContrast(), "Equalize": Equalize(), "Inver
 
 class _LiftDarkHalf(ColourOp):
     pointwise: ClassVar[bool] = True
+    _uses_white = True
 
     levels: int
 

@@ -16,6 +16,7 @@ from minddata.core.spec import TensorSpec
 from minddata.core.stages import Picture, Recolouring, Stage
 from minddata.core.transform import Transform
 from minddata.core.types import Array
+from minddata.core.value_range import UNIT
 from minddata.transforms.arguments import Rules, one_or_interval
 from minddata.transforms.colour.adjust import (
     MAX_FACTOR,
@@ -25,7 +26,7 @@ from minddata.transforms.colour.adjust import (
     AdjustSaturation,
     Factor,
 )
-from minddata.transforms.colour.base import FLOATS, INTEGERS, ColourOp, as_rows, white
+from minddata.transforms.colour.base import FLOATS, INTEGERS, ColourOp, LevelOp, as_rows, white
 from minddata.transforms.colour.blur import AdjustSharpness, PillowSharpness
 from minddata.transforms.colour.tone import AutoContrast, Cutoff, Equalize, Invert, Levels, Posterize, Solarize
 from minddata.transforms.values.pil import by_array_rules
@@ -64,7 +65,7 @@ class RandomColourOp(RandomTransform, register=False):
             if type(rng) is not RandomStreams:  # A run that does not fit goes on row by row.
                 self.output_spec(sample.spec())
         except ValueError as error:
-            raise DataError(str(error), op=type(self).__name__) from None
+            raise DataError(str(error), op=type(self).__name__) from error
         return super()._chosen(sample, rng)
 
 
@@ -74,9 +75,14 @@ class _BrightenOnce(AdjustBrightness):
     pointwise: ClassVar[bool] = False
 
 
-class _ClipToUnit(ColourOp):
-    def _recolour(self, x: Array) -> Array:
-        return x.clip(0, 1)
+class _Clip(LevelOp):
+    _usual_range = UNIT
+
+    def _on_floats(self, x: Array, black: Any, white: Any) -> Array:
+        return x.clip(black, white)
+
+
+_Clip.__name__ = "RandomColorAdjust"  # What errors and profiles show.
 
 
 class _OneForEach(ColourOp):
@@ -95,7 +101,7 @@ class RandomColorAdjust(RandomColourOp):
     """Change brightness, contrast, saturation and hue by random amounts, in a random order.
 
     Each takes a (low, high) range, or one number: 0.4 means (0.6, 1.4), and for `hue` (-0.4, 0.4).
-    With `rules="torchvision"` it is `ColorJitter`: floats stay within 0 to 1, and a `hue` of 0 changes no pixel.
+    With `rules="torchvision"` it is `ColorJitter`: floats are clipped to their range, and a `hue` of 0 changes nothing.
 
     >>> RandomColorAdjust(brightness=(2, 2))(np.uint8([[[10, 20, 30]]])).tolist()
     [[[20, 40, 60]]]
@@ -124,7 +130,7 @@ class RandomColorAdjust(RandomColourOp):
         if type(rng) is RandomStreams:
             return [_OneForEach._of(ops=ops, choices=choices) for choices in rng.orders(len(ops))]
         if self.rules == "torchvision" and x.dtype in FLOATS:
-            return [step for op in rng.shuffled(ops) for step in (op, _ClipToUnit._of())]
+            return [step for op in rng.shuffled(ops) for step in (op, _Clip._of())]
         return rng.shuffled(ops)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
@@ -280,6 +286,7 @@ class _AddLight(ColourOp):
     """Add a number of 8-bit levels to each of red, green and blue."""
 
     _dtypes = INTEGERS
+    _uses_white = True
     _needs_rgb = True
 
     levels: Sequence[float]

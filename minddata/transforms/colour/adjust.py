@@ -1,6 +1,6 @@
 """Brightness, contrast, saturation, hue and gamma."""
 
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import cv2
 import numpy as np
@@ -9,7 +9,8 @@ from PIL import Image, ImageEnhance
 from minddata.core.arguments import number
 from minddata.core.stages import Picture, Stage
 from minddata.core.types import Array
-from minddata.transforms.colour.base import ColourOp, as_rows, blend, grey, look_up, white
+from minddata.core.value_range import UNIT
+from minddata.transforms.colour.base import ColourOp, LevelOp, as_rows, blend, grey, look_up, white
 
 MAX_FACTOR = 1 << 24
 Factor = Annotated[float, number(0, MAX_FACTOR)]
@@ -119,21 +120,25 @@ class AdjustHue(ColourOp):
         return turned.reshape(hsv.shape)
 
 
-class AdjustGamma(ColourOp):
-    """Compute `gain * x ** gamma` on a scale of 0 to 1, and clip to that. A gamma above 1 darkens.
+class AdjustGamma(LevelOp):
+    """Compute `gain * x ** gamma` with black as 0 and white as 1, and clip to those. A gamma above 1 darkens.
 
     >>> AdjustGamma(2)(np.uint8([[0, 128, 255]])).tolist()
     [[0, 64, 255]]
     """
 
     pointwise: ClassVar[bool] = True
+    _usual_range = UNIT
 
     gamma: Factor
     gain: Annotated[float, number(-MAX_FACTOR, MAX_FACTOR)] = 1
 
-    def _recolour(self, x: Array) -> Array:
-        if x.dtype.kind == "f":
-            with np.errstate(over="ignore", invalid="ignore"):
-                return np.clip(self.gain * np.maximum(x, 0) ** self.gamma, 0, 1)
+    def _on_floats(self, x: Array, black: Any, white: Any) -> Array:
+        with np.errstate(over="ignore", invalid="ignore"):
+            share = np.clip(self.gain * np.maximum((x - black) / (white - black), 0) ** self.gamma, 0, 1)
+        result: Array = share * (white - black) + black
+        return result
+
+    def _on_integers(self, x: Array) -> Array:
         # Just under 256 for white, so that cutting off the fraction gives every level an equal share.
         return look_up(np.linspace(0, 1, white(x) + 1) ** self.gamma * (white(x) + 0.999) * self.gain, x)

@@ -13,7 +13,9 @@ from minddata.core.spec import TensorSpec
 from minddata.core.stages import Picture, Recolouring, in_place
 from minddata.core.tensor import spec_of, to_pil
 from minddata.core.types import Array, Values
-from minddata.transforms.specs import real_values
+from minddata.core.value_range import PIXELS, ValueRange
+from minddata.transforms.specs import brightness, real_values
+from minddata.transforms.values.rounding import rounded_to
 
 INTEGERS = (np.dtype("uint8"), np.dtype("uint16"))
 FLOATS = (np.dtype("float16"), np.dtype("float32"), np.dtype("float64"))
@@ -31,12 +33,17 @@ class ColourOp(ImageTransform, register=False):
     _by_pillow: ClassVar[Callable[[Any, Image.Image], Image.Image] | None] = None
     """The op for an 8-bit PIL image, where MindSpore has Pillow compute it and that gives other pixels."""
 
+    _uses_white: ClassVar[bool] = False
+    """Whether its result depends on which values are black and white."""
+
     def _recolour(self, x: Array) -> Array:
-        """The op for a contiguous HWC array of uint8, uint16 or float32."""
+        """The op for a contiguous HWC array of uint8, uint16 or float32. Integers reach over their whole dtype."""
         raise NotImplementedError
 
-    def _takes_values_as_brightness(self) -> bool:
-        return True
+    def _recolour_within(self, x: Array, ends: ValueRange) -> Array:
+        """The op for an image with this black and white. Integers are stretched over their dtype and back."""
+        black, step = np.array(ends.black), np.subtract(ends.white, ends.black) / white(x)
+        return rounded_to(x.dtype, self._recolour(rounded_to(x.dtype, (x - black) / step)) * step + black)
 
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         # Every colour op takes plain 8-bit RGB, and the checks would cost as much as the quicker ops do.
@@ -51,10 +58,14 @@ class ColourOp(ImageTransform, register=False):
         return Recolouring(f"{'Pillow' if x.pil and self._by_pillow else 'OpenCV'} {name}", amount)
 
     def compute(self, x: Array) -> Array:
-        pil, x = spec_of(x).pil, np.asarray(x)
+        spec = spec_of(x)
+        pil, x = spec.pil, np.asarray(x)
         has_alpha = pil is not None and pil.name in ALPHA_MODES
         colours = x[..., :-1] if has_alpha else x
-        if pil and self._by_pillow and x.dtype == np.uint8:
+        if self._uses_white and spec.value_range and spec.value_range.white:
+            ends = spec.value_range.for_channels(colours.shape[2])
+            result = self._recolour_within(for_opencv(colours), ends).astype(x.dtype, copy=False)
+        elif pil and self._by_pillow and x.dtype == np.uint8:
             result = np.asarray(self._by_pillow(to_pil(colours)))
         else:
             result = self._recolour(for_opencv(colours)).astype(x.dtype, copy=False)
@@ -65,11 +76,46 @@ class ColourOp(ImageTransform, register=False):
         channels = x.channels
         if 0 in (x.shape or ()):
             raise ValueError(f"the image, {x}, is empty")
-        check_pil_mode(x)
+        check_pil_mode(brightness(x))
         check_dtype(x, cls._dtypes)
         if cls._needs_rgb and not x.pil and channels not in (None, 1, 3):
             raise ValueError(f"needs a grey or RGB image, but {x} has {channels} channels")
         return x
+
+
+class LevelOp(ColourOp, register=False):
+    """A colour op that uses black and white, and also takes floats, whose dtype implies neither."""
+
+    _uses_white = True
+    _usual_range: ClassVar[ValueRange] = PIXELS
+    """What floats of unknown range are taken to have, as in MindSpore."""
+
+    def _on_integers(self, x: Array) -> Array:
+        raise NotImplementedError
+
+    def _on_floats(self, x: Array, black: Any, white: Any) -> Array:
+        """`black` and `white` are numbers, or arrays with one for each channel."""
+        raise NotImplementedError
+
+    def _recolour(self, x: Array) -> Array:
+        return self._recolour_within(x, self._usual_range) if x.dtype.kind == "f" else self._on_integers(x)
+
+    def _recolour_within(self, x: Array, ends: ValueRange) -> Array:
+        if x.dtype.kind != "f":
+            return super()._recolour_within(x, ends)
+        if len(ends.white) == 1:
+            return self._on_floats(x, ends.low, ends.high)
+        return self._on_floats(x, np.array(ends.black, np.float32), np.array(ends.white, np.float32))
+
+    def _objection(self, x: TensorSpec, given: ValueRange) -> str | None:
+        if given.kind == "normalized" and not given.white:
+            return "it is not known what black and white have come to. Put it before Normalize, or AssumeRange first"
+        if x.known_range or given == self._usual_range:
+            return None
+        return (
+            f"it takes floats of unknown range for {self._usual_range}, but these look like {given}. "
+            f"Put AssumeRange(0, {given.high:g}) first, or whichever range they have"
+        )
 
 
 def _is_plain_rgb(x: Array) -> bool:

@@ -14,9 +14,10 @@ from minddata.core.stages import in_place
 from minddata.core.tensor import spec_of, to_pil
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array, Values
+from minddata.core.value_range import between
 from minddata.transforms.colour.base import check_dtype, check_pil_mode, for_opencv, grey
 from minddata.transforms.enums import ConvertMode
-from minddata.transforms.specs import in_layout, real_values
+from minddata.transforms.specs import brightness, in_layout
 
 
 class _ChannelOp(ImageTransform, register=False):
@@ -26,6 +27,12 @@ class _ChannelOp(ImageTransform, register=False):
         return (super()._results(compute, values, specs)[0].reshape(self.output_spec(*specs).shape),)  # type: ignore[arg-type]
 
     def _with_channels(self, x: TensorSpec, channels: int) -> TensorSpec:
+        if x.value_range and len(x.value_range.white) > 1:  # The ends of each channel go where its pixels do.
+            ends = x.value_range.for_channels(x.channels)
+            if len(ends.white) > 1:
+                moved = between(*type(self)._compute(self, np.array([ends[:2]], np.float32)).reshape(2, -1).tolist())
+                ends = (moved or ends.for_channels(None))._replace(kind=ends.kind)
+            x = x.with_range(ends)
         if channels == 1 and len(x.shape or ()) == 3 and x.layout != "CHW":
             pil = x.pil and (PIL_MODES[1] if x.channels != 1 else x.pil)
             return replace(x, shape=(x.height, x.width), pil=pil)
@@ -52,15 +59,12 @@ class Grayscale(_ChannelOp):
             plane = grey(for_opencv(x)).astype(x.dtype, copy=False)
         return np.dstack([plane] * self.num_output_channels)
 
-    def _takes_values_as_brightness(self) -> bool:
-        return True
-
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         if x.pil and x.dtype in (np.uint8, np.bool_):  # Pillow converts every mode, palettes and CMYK too.
-            x = replace(x.with_channels(3), dtype=np.dtype(np.uint8), pil=PIL_MODES[3])
+            x = replace(x.with_channels(3), dtype=np.dtype(np.uint8), pil=PIL_MODES[3], value_range=None)
         if x.channels not in (None, 1, 3):
             raise ValueError(f"needs a grey or RGB image, but {x} has {x.channels} channels")
-        check_dtype(x)
+        check_dtype(brightness(x))
         return self._with_channels(x, self.num_output_channels)
 
 
@@ -76,14 +80,18 @@ class ConvertColor(_ChannelOp):
     _stage = in_place
 
     def compute(self, x: Array) -> Array:
-        return cv2.cvtColor(for_opencv(x), self.convert_mode).astype(x.dtype, copy=False)
+        result = cv2.cvtColor(for_opencv(x), self.convert_mode).astype(x.dtype, copy=False)
+        ends = spec_of(x).value_range
+        if result.shape[2:] == (4,) and x.shape[2] < 4 and ends and ends.white:
+            result[..., 3] = ends.high  # A new alpha is as opaque as white is bright. OpenCV goes by the dtype.
+        return result
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         source, target = self.convert_mode.name.removeprefix("COLOR_").split("2")
         if x.channels not in ((None, 1) if source == "GRAY" else (None, 3, 4)):
             needed = "1 channel" if source == "GRAY" else "3 or 4 channels"
             raise ValueError(f"this conversion needs {needed}, but {x} has {x.channels}")
-        check_pil_mode(x)
+        check_pil_mode(brightness(x))
         check_dtype(x)
         return self._with_channels(x, 1 if target == "GRAY" else len(target))
 
@@ -102,7 +110,7 @@ class _HsvOp(Transform, register=False):
         return np.stack(self._convert(*planes), axis).astype(dtype, copy=False)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
-        x = in_layout(real_values(x), self.is_hwc)
+        x = in_layout(brightness(x), self.is_hwc)
         if x.channels not in (None, 3):
             raise ValueError(f"needs 3 channels, but {x} has {x.channels} with is_hwc={self.is_hwc}")
         return x.with_dtype(x.dtype if x.dtype is not None and x.dtype.kind == "f" else "float64")

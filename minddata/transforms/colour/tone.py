@@ -9,10 +9,13 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from minddata.core.arguments import integer, is_sequence, number, one_or, pair
+from minddata.core.spec import TensorSpec
 from minddata.core.stages import Picture, Stage
 from minddata.core.types import Array
+from minddata.core.value_range import ValueRange
 from minddata.transforms.arguments import one_or_interval
-from minddata.transforms.colour.base import INTEGERS, ColourOp, each_channel, look_up, white
+from minddata.transforms.colour.base import FLOATS, INTEGERS, ColourOp, LevelOp, each_channel, look_up, white
+from minddata.transforms.values.objections import WIDE
 
 
 def _levels(value: Any) -> Any:
@@ -29,8 +32,8 @@ Cutoff = Annotated[float, _cutoff]
 Levels = Annotated[int | Sequence[int] | None, _levels]
 
 
-class Invert(ColourOp):
-    """Compute `255 - x`, or `65535 - x` for uint16.
+class Invert(LevelOp):
+    """Swap black and white: `255 - x` for bytes, and `1 - x` after `ToTensor`.
 
     >>> Invert()(np.uint8([[0, 200]])).tolist()
     [[255, 55]]
@@ -38,8 +41,12 @@ class Invert(ColourOp):
 
     pointwise: ClassVar[bool] = True
 
-    def _recolour(self, x: Array) -> Array:
+    def _on_integers(self, x: Array) -> Array:
         return white(x) - x
+
+    def _on_floats(self, x: Array, black: Any, white: Any) -> Array:
+        result: Array = (black + white) - x
+        return result
 
 
 class Posterize(ColourOp):
@@ -51,6 +58,7 @@ class Posterize(ColourOp):
 
     pointwise: ClassVar[bool] = True
     _dtypes = INTEGERS
+    _uses_white = True
 
     bits: Annotated[int, integer(0, 8)]
 
@@ -58,7 +66,7 @@ class Posterize(ColourOp):
         return x & (white(x) - (white(x) >> self.bits))
 
 
-class Solarize(ColourOp):
+class Solarize(LevelOp):
     """Invert the values from a threshold up, or those in a (low, high) range. Thresholds are on a scale of 0 to 255.
 
     >>> Solarize(128)(np.uint8([[100, 200]])).tolist()
@@ -69,12 +77,28 @@ class Solarize(ColourOp):
 
     threshold: Annotated[Any, one_or_interval(number(0, 255))]
 
-    def _recolour(self, x: Array) -> Array:
-        low, high = (end * (white(x) // 255) for end in self.threshold)
-        if low == high:
-            high = math.inf
-        if x.dtype.kind == "f":
-            return np.where((x >= low) & (x <= high), 255 - x, x)
+    def _objection(self, x: TensorSpec, given: ValueRange) -> str | None:
+        low = self.threshold[0]
+        if x.value_range and x.dtype in FLOATS and given.white and given.span < WIDE and 0 < low < 1:
+            return (
+                f"the threshold counts in levels of which white has 255, so {low:g} is all but black. "
+                f"For that value in an image of {given}, write {(low - given.low) * 255 / given.span:.4g}"
+            )
+        return super()._objection(x, given)
+
+    def _levels(self) -> tuple[float, float]:
+        low, high = self.threshold
+        return low, math.inf if low == high else high
+
+    def _on_floats(self, x: Array, black: Any, white: Any) -> Array:
+        low, high = self._levels()
+        levels = x
+        if np.any(black != 0) or np.any(white != 255):  # Rounding keeps a scaled level on its side of a threshold.
+            levels = np.round((x - black) * (255 / (white - black)), 3)
+        return np.where((levels >= low) & (levels <= high), (black + white) - x, x)
+
+    def _on_integers(self, x: Array) -> Array:
+        low, high = (end * (white(x) // 255) for end in self._levels())
         inside = (x >= math.ceil(low)) & (x <= int(min(high, white(x))))
         # Flipping every bit inverts a value, and is far quicker than `np.where`.
         return x ^ (inside * x.dtype.type(white(x)))  # type: ignore[no-any-return]
@@ -88,6 +112,7 @@ class AutoContrast(ColourOp):
     """
 
     _dtypes = INTEGERS
+    _uses_white = True
 
     cutoff: Cutoff = 0.0
     ignore: Levels = None
@@ -125,6 +150,7 @@ class Equalize(ColourOp):
     """
 
     _dtypes = INTEGERS
+    _uses_white = True
 
     def _recolour(self, x: Array) -> Array:
         return each_channel(cv2.equalizeHist if x.dtype == np.uint8 else _equalize_uint16, x)
@@ -144,6 +170,7 @@ class CLAHE(ColourOp):
     """
 
     _dtypes = INTEGERS
+    _uses_white = True
     _needs_rgb = True
 
     clip_limit: Annotated[float, number(0, 65536, above=True)] = 4.0

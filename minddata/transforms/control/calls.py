@@ -27,8 +27,6 @@ class Call(Composite):
     [81]
     """
 
-    _keeps_range = False  # Until a recipe links it, its ops are not known.
-
     name: str
     _: KW_ONLY
     max_depth: Annotated[int, integer(1, MAX_DEPTH)] = 32

@@ -4,12 +4,11 @@ import functools
 from collections.abc import Sequence
 
 from minddata.core.composite import Composite, Ops, infer_all
-from minddata.core.ops import apply_all, parts, range_after
+from minddata.core.ops import apply_all, parts
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Values
-from minddata.core.value_range import ValueRange
 from minddata.transforms.control.draft import link_drafts
 from minddata.transforms.control.outcomes import Nesting
 from minddata.transforms.geometry.crop import RandomCropDecodeResize
@@ -35,9 +34,6 @@ class Compose(Nesting, Composite):
 
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         return apply_all(self._steps, values, rng)
-
-    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
-        return range_after(self.transforms, given, warns=warns)
 
     def _infer(self, specs: Specs) -> Specs | None:
         return infer_all(self.transforms, specs)

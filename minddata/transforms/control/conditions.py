@@ -61,8 +61,6 @@ def settled(condition: Transform, x: TensorSpec) -> bool | None:
 
 
 class _Condition(Nesting, register=False):
-    _keeps_range = True
-
     def _settled(self, x: TensorSpec) -> bool | None:
         raise NotImplementedError
 

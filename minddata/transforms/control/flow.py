@@ -91,8 +91,6 @@ class Switch(_Flow):
     [1, 9]
     """
 
-    _keeps_range = True
-
     selector: Op
     branches: Annotated[Sequence[Sequence[Transform]], sequence(as_ops)]
 

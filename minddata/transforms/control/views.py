@@ -6,11 +6,10 @@ from typing import Annotated, Any
 
 from minddata.core.arguments import is_sequence
 from minddata.core.composite import as_ops, infer_all
-from minddata.core.ops import NO_DRAWS, Sample, draws, range_after
+from minddata.core.ops import NO_DRAWS, Sample, draws
 from minddata.core.random import RandomStream
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Values
-from minddata.core.value_range import ValueRange
 from minddata.transforms.control.compose import flatten
 from minddata.transforms.control.outcomes import Nesting, OpList
 
@@ -51,10 +50,6 @@ class Views(Nesting):
             except ValueError as error:
                 raise ValueError(f"view {number}: {error}") from None
         return None if None in results else tuple(spec for result in results for spec in result or ())
-
-    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
-        ranges = [range_after(view, given, warns=warns) for view in self.views]  # Any of them may warn.
-        return ranges[0]
 
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         return self._led(Sample(values), rng)

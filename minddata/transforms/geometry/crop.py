@@ -17,7 +17,6 @@ from minddata.core.spec import TensorSpec
 from minddata.core.stages import Picture, Window
 from minddata.core.transform import Transform
 from minddata.core.types import Array
-from minddata.core.value_range import PIXELS, ValueRange
 from minddata.transforms.arguments import Ratio, Rules, Scale
 from minddata.transforms.enums import Border, Inter
 from minddata.transforms.geometry.padding import Pad, Sides, sides_of
@@ -110,7 +109,8 @@ class CenterCropOrPad(Composite):
 class RandomCrop(RandomTransform):
     """Keep `size` (height, width) at a random place, after `padding` as `Pad` does it.
 
-    With `pad_if_needed`, a side that is still too short gains what it lacks at both ends.
+    With `pad_if_needed`, a side that is still too short gains what it lacks at both ends. `RandomCrop(224, 224)` is
+    refused: a height and a width are one argument, and so large a padding needs its keyword.
 
     >>> RandomCrop(2, padding=1)(np.ones((3, 3), np.uint8)).shape
     (2, 2)
@@ -271,9 +271,6 @@ class RandomCropDecodeResize(RandomResizedCrop):
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         return [Decode._of(), RandomResizedCrop._of(**self.__getstate__())]
-
-    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
-        return PIXELS
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return super().output_spec(Decode().output_spec(x))

@@ -167,8 +167,6 @@ class PadWithMask(Transform):
     [[[7, 8, 0]], [[1, 1, 0]]]
     """
 
-    _keeps_range = True
-
     size: Size | None = None
 
     def compute(self, x: Array) -> Values:

@@ -158,8 +158,6 @@ class PadEnd(Transform):
     array([1, 2, 9, 9])
     """
 
-    _keeps_range = True
-
     pad_shape: Annotated[Sequence[int | None], sequence(optional(_amount), *range(MAX_DIMENSIONS + 1))]
     pad_value: Scalar | None = None
 

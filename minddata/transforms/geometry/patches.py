@@ -24,8 +24,6 @@ class FiveCrop(Transform):
     [0, 2, 6, 8, 4]
     """
 
-    _keeps_range = True
-
     size: Size
 
     def compute(self, x: Array) -> Values:
@@ -64,8 +62,6 @@ class SlicePatches(Transform):
     >>> SlicePatches(1, 2, fill_value=9)([[1, 2, 3]])
     (array([[1, 2]]), array([[3, 9]]))
     """
-
-    _keeps_range = True
 
     num_height: Count = 1
     num_width: Count = 1

@@ -17,6 +17,7 @@ from minddata.core.stages import Picture, Resampling
 from minddata.core.tensor import spec_of, to_pil
 from minddata.core.transform import Transform
 from minddata.core.types import Array
+from minddata.core.value_range import INDICES
 from minddata.transforms.enums import Inter
 from minddata.transforms.geometry.padding import PadToSize
 from minddata.transforms.specs import spec_after
@@ -63,6 +64,8 @@ class Resize(ImageTransform):
         height, width = self._target(spec)
         if spec.pil and spec.pil.name not in ("L", "RGB"):  # Palettes and alpha have rules of their own.
             return np.asarray(to_pil(x).resize((width, height), PILLOW_FILTERS[self.interpolation]))
+        if self.interpolation != Inter.NEAREST and not blends(self.interpolation, spec):
+            return _resize_by_pillow(np.asarray(x), height, width, Image.Resampling.NEAREST)
         if self._by_pillow(spec):
             method, pixels = PILLOW_FILTERS[self.interpolation], np.asarray(x)
             if self._swaps_passes(spec):
@@ -73,7 +76,7 @@ class Resize(ImageTransform):
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         if 0 in (x.height, x.width, x.channels):
             raise ValueError(f"cannot resize {x}, which is empty")
-        if self.interpolation != Inter.NEAREST and x.dtype not in BLENDED_DTYPES and not x.pil:
+        if blends(self.interpolation, x) and x.dtype not in BLENDED_DTYPES and not x.pil:
             raise ValueError(f"cannot blend the values of {x}. Use Inter.NEAREST, or cast to float32 first")
         if isinstance(self.size, int) and None in (x.height, x.width):
             return x.with_size(None, None)
@@ -98,9 +101,6 @@ class Resize(ImageTransform):
             long = truncated(np.float32(long / short) * np.float32(self.size))
         is_wide = height <= width
         return not_too_thin((height, width), (pick(is_wide, self.size, long), pick(is_wide, long, self.size)))
-
-    def _takes_values_as_brightness(self) -> bool:
-        return self.interpolation != Inter.NEAREST
 
     def _stage(self, x: Picture) -> Resampling:
         height, width = self._target(x)
@@ -156,6 +156,11 @@ class Letterbox(Composite):
     def _steps(self, fitted: tuple[int, int]) -> list[Transform]:
         resize = Resize._of(size=fitted, interpolation=self.interpolation, antialias=self.antialias)
         return [resize, PadToSize._of(size=self.size, fill_value=self.fill_value)]
+
+
+def blends(interpolation: Inter, x: TensorSpec) -> bool:
+    """A palette's indices take the nearest pixel whatever is asked for, as they do in Pillow."""
+    return interpolation != Inter.NEAREST and x.value_range != INDICES
 
 
 def not_too_thin(old: tuple[int, int], new: tuple[int, int]) -> tuple[int, int]:

@@ -17,7 +17,7 @@ from minddata.core.stages import Picture, Resampling
 from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.transforms.enums import Inter
-from minddata.transforms.geometry.resize import Resize, not_too_thin
+from minddata.transforms.geometry.resize import Resize, blends, not_too_thin
 
 REACHES = {Inter.BILINEAR: 1, Inter.BICUBIC: 2}
 MAX_FRACTION_BITS, WEIGHT_LIMIT = 22, 1 << 15
@@ -48,16 +48,16 @@ class TorchvisionResize(Composite):
             raise ValueError("a tensor is resized only with bilinear or bicubic interpolation")
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
-        return [self._resize(*x.size)]
+        return [self._resize(x, *x.size)]
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
-        resized: TensorSpec = self._resize(x.height or 1, x.width or 1).output_spec(x)
+        resized: TensorSpec = self._resize(x, x.height or 1, x.width or 1).output_spec(x)
         is_known = isinstance(self.size, tuple) or None not in (x.height, x.width)
         return resized if is_known else resized.with_size(None, None)
 
-    def _resize(self, height: int, width: int) -> Transform:
+    def _resize(self, x: TensorSpec, height: int, width: int) -> Transform:
         size = self._target(max(height, 1), max(width, 1))
-        if self.as_tensor:
+        if self.as_tensor and blends(self.interpolation, x):
             return _ResizeTensor._of(size=size, interpolation=self.interpolation)
         return Resize._of(size=size, interpolation=self.interpolation, antialias=True)
 
@@ -87,9 +87,6 @@ class _ResizeTensor(ImageTransform):
         if x.dtype not in (np.uint8, np.float32) or 0 in (x.shape or ()):
             raise ValueError(f"as_tensor takes an image of uint8 or float32, but got {x}")
         return x.with_size(*self.size)
-
-    def _takes_values_as_brightness(self) -> bool:
-        return True
 
     def _stage(self, x: Picture) -> Resampling:
         return Resampling(*self.size, None)

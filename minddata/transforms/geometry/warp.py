@@ -14,7 +14,7 @@ from minddata.core.stages import Picture, Projection, scale_and_shift
 from minddata.core.tensor import spec_of, to_pil
 from minddata.core.types import Array
 from minddata.transforms.enums import Border, Inter
-from minddata.transforms.geometry.resize import BLENDED_DTYPES, OPENCV_CHANNELS
+from minddata.transforms.geometry.resize import BLENDED_DTYPES, OPENCV_CHANNELS, blends
 from minddata.transforms.values.fill import stored_colour
 from minddata.transforms.values.rounding import rounded_to
 
@@ -53,7 +53,7 @@ class Warp(ImageTransform, register=False):
     def compute(self, x: Array) -> Array:
         spec = spec_of(x)
         fill = np.full(x.shape[2], stored_colour(self.fill_value, spec))
-        nearest = self.interpolation == Inter.NEAREST or (spec.pil is not None and spec.pil.name in ("1", "P"))
+        nearest = not blends(self.interpolation, spec) or (spec.pil is not None and spec.pil.name in ("1", "P"))
         if self.by_pillow and spec.pil and x.dtype == np.uint8:
             return self._by_pillow(to_pil(x), fill, nearest)
         if nearest and (self.by_pillow or x.dtype != np.uint8):
@@ -65,9 +65,6 @@ class Warp(ImageTransform, register=False):
         if max(self.size) > MAX_WARP_SIDE:
             raise ValueError(f"the result would be {self.size}, but a warp takes at most {MAX_WARP_SIDE} pixels a side")
         return x.with_size(*self.size)
-
-    def _takes_values_as_brightness(self) -> bool:
-        return self.interpolation != Inter.NEAREST
 
     def _stage(self, x: Picture) -> Projection:
         is_affine = not any(self.inverse[6:8])
@@ -146,7 +143,7 @@ def check_warp(x: TensorSpec, interpolation: Inter, fill_value: float | Sequence
         raise ValueError(f"cannot warp {x}, which is empty")
     if any(side and side > MAX_WARP_SIDE for side in sides):
         raise ValueError(f"cannot warp {x}: the limit is {MAX_WARP_SIDE} pixels a side")
-    if interpolation != Inter.NEAREST and x.dtype not in BLENDED_DTYPES and not (x.pil and x.pil.name == "1"):
+    if blends(interpolation, x) and x.dtype not in BLENDED_DTYPES and not (x.pil and x.pil.name == "1"):
         raise ValueError(f"cannot blend the values of {x}. Use Inter.NEAREST, or cast to float32 first")
     stored_colour(fill_value, x)
 

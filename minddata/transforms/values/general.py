@@ -9,10 +9,11 @@ import numpy as np
 
 from minddata.core.arguments import DType, Probability, frozen, integer, is_sequence, sequence
 from minddata.core.random import RandomStream
-from minddata.core.spec import TensorSpec
+from minddata.core.spec import TensorSpec, merged
 from minddata.core.tensor import spec_of
 from minddata.core.transform import MAX_OUTPUT_VALUES, Specs, Transform
 from minddata.core.types import Array, Values
+from minddata.core.value_range import IGNORED, UNIT
 from minddata.transforms.enums import Relational
 from minddata.transforms.specs import real_values
 from minddata.transforms.values.fill import Scalar, stored_value
@@ -74,7 +75,8 @@ class Concatenate(Transform):
         shape = [sides.pop() if sides else None for sides in kept]
         shape.insert(self.axis % rank, None if None in lengths else sum(length or 0 for length in lengths))
         dtype = np.result_type(*(part.dtype for part in parts))
-        return replace(x, dtype=dtype, shape=tuple(shape), pil=None)
+        shared = merged(x, *others).value_range
+        return replace(x, dtype=dtype, shape=tuple(shape), pil=None).with_range(shared and shared.for_channels(None))
 
     def _ends(self, x: TensorSpec) -> list[list[Array]]:
         return [[stored_value(end, x)] if end else [] for end in (self.prepend, self.append)]
@@ -133,7 +135,8 @@ class Mask(Transform):
             real_values(x)
         elif _kind(x) != np.asarray(self.constant).dtype.kind:
             raise ValueError(f"cannot compare {x} with {self.constant!r}")
-        return x.with_dtype(self.dtype)
+        answers = UNIT if len(x.shape or ()) > 1 else None
+        return x.with_dtype(self.dtype).with_range(IGNORED if x.value_range == IGNORED else answers)
 
 
 class OneHot(Transform):
@@ -221,7 +224,8 @@ class Slice(Transform):
                     raise ValueError(f"axis {axis} of {x} is too short for the index {choice}")
                 shape[axis] = len(indices)
         same_channels = all(choice is None for choice in self.axes[2:])
-        return replace(x, shape=tuple(shape), pil=x.pil if same_channels else None)
+        value_range = x.value_range and x.value_range.for_channels(None)
+        return replace(x, shape=tuple(shape), pil=x.pil if same_channels else None, value_range=value_range)
 
     def _fingerprint(self) -> str:
         shown = (list(choice) if isinstance(choice, tuple) else choice for choice in self.axes)

@@ -6,12 +6,14 @@ from typing import ClassVar
 import numpy as np
 
 from minddata.core.arguments import DType
+from minddata.core.misuse import MisuseError
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array
-from minddata.core.value_range import ValueRange
+from minddata.core.value_range import IGNORED, ValueRange
 from minddata.transforms.values.fill import stored_value
+from minddata.transforms.values.objections import to_whole_numbers
 
 
 class HWC2CHW(Transform):
@@ -20,8 +22,6 @@ class HWC2CHW(Transform):
     >>> HWC2CHW()(np.zeros((4, 5, 3))).shape
     (3, 4, 5)
     """
-
-    _keeps_range = True
 
     pointwise: ClassVar[bool] = True
 
@@ -33,7 +33,7 @@ class HWC2CHW(Transform):
 
 
 class TypeCast(Transform):
-    """Cast as C does: fractions are cut off and integers wrap.
+    """Cast as C does: fractions are cut off and integers wrap. A number that would become infinite is refused.
 
     >>> TypeCast("uint8")([1, 300])
     array([ 1, 44], dtype=uint8)
@@ -44,16 +44,17 @@ class TypeCast(Transform):
     data_type: DType
 
     def compute(self, x: Array) -> Array:
+        given = spec_of(x)
         with np.errstate(all="ignore"):
             if x.dtype.kind == "f" and np.dtype(self.data_type).kind in "iu" and self.data_type != "uint64":
                 x = x.astype(np.int64)  # Out of range, a direct cast depends on the CPU and on the array's length.
-            return x.astype(self.data_type)
+            return finite_cast(x, self.data_type, given, copy=True)
 
-    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
-        return given and given.cast(self.data_type)
+    def _objection(self, x: TensorSpec, given: ValueRange) -> str | None:
+        return to_whole_numbers(given) if np.dtype(self.data_type).kind in "iu" else None
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
-        return x.with_dtype(self.data_type)
+        return x.cast_to(self.data_type)
 
 
 class ZerosLike(Transform):
@@ -70,6 +71,27 @@ class ZerosLike(Transform):
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return x
+
+
+def finite_cast(x: Array, dtype: str, given: TensorSpec, *, copy: bool = False) -> Array:
+    """`x.astype(dtype)`, refused if it makes an infinity. `given` is the op's input, which may say not to care."""
+    with np.errstate(over="ignore"):
+        result = x.astype(dtype, copy=copy)
+    may_overflow = result.dtype.kind == "f" and x.dtype.kind in "iuf" and not np.can_cast(x.dtype, dtype)
+    if may_overflow and given.value_range != IGNORED and _has_infinity(result):
+        lost = x[np.isinf(result) & np.isfinite(x)]
+        if lost.size:
+            raise MisuseError(
+                f"{dtype} holds at most {float(np.finfo(dtype).max):g}, so {float(lost[0]):g} would become infinite. "
+                "Use a wider dtype, or scale the values down first. If infinities are meant, put IgnoreRange() first"
+            )
+    return result
+
+
+def _has_infinity(x: Array) -> bool:
+    if x.dtype == np.float16:  # NumPy is many times slower to test float16 than to compare its bits.
+        return bool(((x.view(np.uint16) & 0x7FFF) == 0x7C00).any())
+    return bool(np.isinf(x).any())
 
 
 def channels_first(x: Array) -> Array:

@@ -8,13 +8,14 @@ import numpy as np
 
 from minddata.core.arguments import DType, dtype_name, number, one_of, sequence
 from minddata.core.spec import TensorSpec
+from minddata.core.tensor import spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.core.value_range import ValueRange
 from minddata.transforms.geometry.padding import pad_constant
-from minddata.transforms.specs import in_layout, real_values
-from minddata.transforms.values.layout import channels_first, channels_first_spec
-from minddata.transforms.values.range_advice import complaint_about, warn
+from minddata.transforms.specs import brightness, in_layout
+from minddata.transforms.values.layout import channels_first, channels_first_spec, finite_cast
+from minddata.transforms.values.objections import to_dividing_by_255, to_mean_and_std
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
@@ -31,14 +32,7 @@ def _float_type(value: Any) -> Any:
     return one_of(("float32", "float16"))(value)
 
 
-class _Scaling(Transform):
-    """An op that brings values to another scale."""
-
-    def _takes_values_as_brightness(self) -> bool:
-        return True
-
-
-class Normalize(_Scaling):
+class Normalize(Transform):
     """Compute `(x - mean) / std` per channel in float32. One mean and std serve every channel.
 
     >>> Normalize([1, 2], [2, 4])([[[3, 4]]])
@@ -68,22 +62,20 @@ class Normalize(_Scaling):
         result /= std
         return result
 
-    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
-        if given and warns:
-            warn(self, complaint_about(self.mean, self.std, given))
-        return given and given.normalized(self.mean, self.std)
+    def _objection(self, x: TensorSpec, given: ValueRange) -> str | None:
+        return to_mean_and_std(self.mean, self.std, given, is_guess=not x.known_range)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
-        if len(self.mean) == 1 and x.layout:
-            return real_values(x).with_dtype("float32")
-        x = in_layout(x, self.is_hwc)
+        if len(self.mean) > 1 or not x.layout:
+            x = in_layout(x, self.is_hwc)
         if len(self.mean) > 1 and x.channels not in (None, len(self.mean)):
             hint = ". For a channels-first image, pass is_hwc=False" if self.is_hwc else ""
             raise ValueError(f"mean has {len(self.mean)} values, but {x} has {x.channels} channels{hint}")
-        return real_values(x).with_dtype("float32")
+        normalized = (brightness(x).known_range or ValueRange()).normalized(self.mean, self.std)
+        return x.with_dtype("float32").with_range(normalized)
 
 
-class NormalizePad(_Scaling):
+class NormalizePad(Transform):
     """`Normalize`, then append one channel of zeros. float16 is the float32 result, rounded once.
 
     >>> NormalizePad([1, 2], [2, 4], "float16")([[[3, 4]]])
@@ -98,7 +90,7 @@ class NormalizePad(_Scaling):
     is_hwc: bool = True
 
     _check = Normalize._check
-    _range_after = Normalize._range_after
+    _objection = Normalize._objection
 
     def compute(self, x: Array) -> Array:
         normalized = self._normalize()._compute(x)
@@ -107,20 +99,21 @@ class NormalizePad(_Scaling):
             normalized = np.expand_dims(normalized, axis)
         pairs = [(0, 0)] * normalized.ndim
         pairs[axis] = (0, 1)
-        with np.errstate(over="ignore"):
-            return pad_constant(normalized.astype(self.dtype), pairs, np.zeros((), self.dtype))
+        return pad_constant(finite_cast(normalized, self.dtype, spec_of(x)), pairs, np.zeros((), self.dtype))
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
-        x = self._normalize().output_spec(in_layout(x, self.is_hwc)).with_dtype(self.dtype)
-        if x.channels is None:
+        x = self._normalize().output_spec(in_layout(x, self.is_hwc)).cast_to(self.dtype)
+        if (channels := x.channels) is None:
             return x
-        return replace(x, layout="HWC" if self.is_hwc else "CHW").with_channels(x.channels + 1)
+        if (ends := x.value_range) and len(ends.white) > 1:
+            x = x.with_range(ends._replace(black=(*ends.black, ends.low), white=(*ends.white, ends.high)))
+        return replace(x, layout="HWC" if self.is_hwc else "CHW").with_channels(channels + 1)
 
     def _normalize(self) -> Normalize:
         return Normalize._of(mean=self.mean, std=self.std, is_hwc=self.is_hwc)
 
 
-class Rescale(_Scaling):
+class Rescale(Transform):
     """Compute `x * rescale + shift` in float32, rounded once.
 
     >>> Rescale(0.5, 1.0)(np.array([2, 4], np.uint8))
@@ -137,14 +130,11 @@ class Rescale(_Scaling):
         rescale, shift = np.array([self.rescale, self.shift], np.float32).astype(np.float64)
         return np.asarray(_as_float(x) * rescale + shift, np.float32)
 
-    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
-        return given and given.rescaled(self.rescale, self.shift)
-
     def output_spec(self, x: TensorSpec) -> TensorSpec:
-        return real_values(x).with_dtype("float32")
+        return _rescaled(x, self.rescale, self.shift)
 
 
-class RescaleExactly(_Scaling):
+class RescaleExactly(Transform):
     """Multiply by `factor` in float64 and round once to float32, as transformers does.
 
     With 1/255 that is also torchvision's division by 255, from which `ToTensor` and `Rescale` can be one bit off.
@@ -160,14 +150,11 @@ class RescaleExactly(_Scaling):
     def compute(self, x: Array) -> Array:
         return np.asarray(np.multiply(x, self.factor, dtype=np.float64), np.float32)
 
-    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
-        return given and given.rescaled(self.factor, 0)
-
     def output_spec(self, x: TensorSpec) -> TensorSpec:
-        return real_values(x).with_dtype("float32")
+        return _rescaled(x, self.factor, 0)
 
 
-class ToTensor(_Scaling):
+class ToTensor(Transform):
     """Turn an HWC image into a CHW one and multiply by 1/255.
 
     >>> ToTensor()(np.array([[0, 255]], np.uint8)).tolist()
@@ -180,16 +167,18 @@ class ToTensor(_Scaling):
 
     def compute(self, x: Array) -> Array:
         scaled = _as_float(channels_first(x[..., None] if x.ndim == 2 else x)) * np.float32(1 / 255)
-        return scaled.astype(np.float32, copy=False).astype(self.output_type, copy=False)
+        return finite_cast(scaled.astype(np.float32, copy=False), self.output_type, spec_of(x))
 
-    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
-        if given and warns and given.reaches_to(1):
-            warn(self, "it divides by 255, but an earlier op has scaled the image to 0..1. Leave out that scaling.")
-        scaled = given and given.normalized([0], [255])
-        return scaled and scaled.cast(self.output_type)
+    def _objection(self, x: TensorSpec, given: ValueRange) -> str | None:
+        return to_dividing_by_255(given)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
-        return channels_first_spec(real_values(x)).with_dtype(self.output_type)
+        return channels_first_spec(_rescaled(x, 1 / 255, 0)).cast_to(self.output_type)
+
+
+def _rescaled(x: TensorSpec, factor: float, shift: float) -> TensorSpec:
+    given = brightness(x).known_range
+    return x.with_dtype("float32").with_range(given and given.rescaled(factor, shift))
 
 
 def _as_float(x: Array) -> Array:

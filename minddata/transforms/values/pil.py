@@ -6,15 +6,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from minddata.core.image_op import infer_each
-from minddata.core.random import RandomStream
 from minddata.core.spec import PIL_MODES, UNKNOWN, PilMode, TensorSpec
 from minddata.core.stages import in_place
 from minddata.core.tensor import spec_of
-from minddata.core.transform import Specs, Transform
-from minddata.core.types import Array, Values
+from minddata.core.transform import Transform
+from minddata.core.types import Array
 from minddata.transforms.specs import real_values
 from minddata.transforms.values.layout import TypeCast, channels_first, channels_first_spec
+from minddata.transforms.values.ranges import Relabelling
 
 # For each dtype that Pillow takes only as one channel: the mode, and the dtype that it is stored in.
 GREY_MODES = {
@@ -31,8 +30,6 @@ class ToPIL(Transform):
     >>> ToPIL()(np.zeros((4, 5, 3), np.uint8)).mode
     'RGB'
     """
-
-    _keeps_range = True
 
     _stage = in_place
 
@@ -54,28 +51,15 @@ class ToPIL(Transform):
         if channels != 1 or str(x.dtype) not in GREY_MODES:
             raise ValueError(f"a PIL image has 1 to 4 channels of uint8 or one of up to 32 bits, but got {x}")
         mode, dtype = GREY_MODES[str(x.dtype)]
-        return replace(x.with_dtype(dtype), pil=PilMode(mode))
+        return replace(x.cast_to(dtype), pil=PilMode(mode))
 
 
-class ToNumpy(Transform):
+class ToNumpy(Relabelling):
     """Make a PIL image an array, so that the ops after it follow the rules for arrays.
 
     >>> ToNumpy()(ToPIL()(np.uint8([[1, 2]])))
     array([[1, 2]], dtype=uint8)
     """
-
-    _keeps_range = True
-
-    pointwise: ClassVar[bool] = True
-
-    def compute(self, x: Array) -> Array:
-        return x
-
-    def _apply(self, values: Values, rng: RandomStream) -> Values:
-        return tuple(Transform._apply(self, (x,), rng)[0] for x in values)
-
-    def _infer(self, specs: Specs) -> Specs | None:
-        return infer_each(super()._infer, specs)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return replace(x, pil=None)
@@ -87,8 +71,6 @@ class PILToTensor(Transform):
     >>> PILToTensor()(np.uint8([[1, 2]])).tolist()
     [[[1, 2]]]
     """
-
-    _keeps_range = True
 
     pointwise: ClassVar[bool] = True
 

@@ -54,7 +54,7 @@ def test_steps_are_labelled(look):
         ([t.ToTensor(), t.Normalize([0.4, 0.5, 0.6], [0.2, 0.3, 0.4], is_hwc=False), t.TypeCast("float16")], 0),
         ([t.NormalizePad(MEAN, STD, "float16"), t.HWC2CHW()], 0),
         ([t.HWC2CHW(), t.NormalizePad(MEAN, STD, is_hwc=False)], 0),
-        ([t.ToPIL(), t.ToTensor(), t.Rescale(-2, 1)], 0),
+        ([t.ToPIL(), t.ToTensor(), t.Rescale(2, -1)], 0),
         ([t.Pad([(0, 0), (0, 0), (0, 5)])], 0),
         ([t.Normalize(MEAN, STD), t.Quantize("int8", min=-2, max=2.5), t.HWC2CHW(), t.Dequantize()], 1),
         ([t.ToTensor(), t.Quantize("uint8", min=0, max=1), t.TypeCast("float32")], 0),

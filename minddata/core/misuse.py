@@ -1,0 +1,13 @@
+"""Refusing an op that would give garbage. That is the pipeline's fault, so it is never skipped as a bad sample."""
+
+from minddata.core.errors import DataError, as_data_error
+from minddata.core.types import Values
+
+
+class MisuseError(ValueError, NotImplementedError):
+    """Raised by an op's checks. It is a `NotImplementedError` because a sample that one has caused is not skipped."""
+
+
+def op_failure(error: Exception, op: str, inputs: Values = ()) -> DataError:
+    """Raise the result `from error`."""
+    return DataError(str(error), op=op) if isinstance(error, MisuseError) else as_data_error(error, op, inputs)

@@ -1,0 +1,36 @@
+"""Calls that pass the checks of their arguments, but plainly mean something else."""
+
+import functools
+import inspect
+import numbers
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+Maker = TypeVar("Maker", bound=Callable[..., Any])
+
+LEAST_SIDE = 32
+"""A smaller number is taken for padding, unless it is as large as the crop."""
+
+
+def refusing_two_sides(make: Maker) -> Maker:
+    """For what takes `size` and then `padding`: `RandomCrop(224, 224)` means a height and a width.
+
+    Only the call can tell, since `padding=224` by its name is meant. Any other function comes back as it is.
+    """
+    names = list(inspect.signature(make).parameters)
+    start = 1 if names[:1] == ["self"] else 0
+    if names[start : start + 2] != ["size", "padding"]:
+        return make
+
+    @functools.wraps(make)
+    def refusing(*arguments: Any, **keywords: Any) -> Any:
+        sides = [int(value) for value in arguments[start : start + 2] if isinstance(value, numbers.Integral)]
+        if len(sides) == 2 and 0 < sides[0] <= (3 if sides[1] >= LEAST_SIDE else 1) * sides[1]:
+            name, (size, padding) = type(arguments[0]).__name__ if start else make.__name__, sides
+            raise ValueError(
+                f"{name}: the second number is padding, so much of each crop would be blank. For a height and a "
+                f"width, write {name}(({size}, {padding})). For that padding, write {name}({size}, padding={padding})"
+            )
+        return make(*arguments, **keywords)
+
+    return cast(Maker, refusing)
