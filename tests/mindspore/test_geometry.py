@@ -61,7 +61,10 @@ def test_warps_of_other_dtypes_and_shapes(dtype, limit, shape):
 
 
 def test_random_affine_moves_arrays_by_a_pinned_range():
-    for source in ("RandomAffine(0, (0.1, 0.1))", "RandomAffine((9, 9), (0.1, 0.1, -0.2, -0.2), fill_value=(1, 2, 3))"):
+    for source in (
+        "RandomAffine(0, (-0.1, -0.1))",
+        "RandomAffine((9, 9), (0.1, 0.1, -0.2, -0.2), fill_value=(1, 2, 3))",
+    ):
         ours, theirs = both(source)
         assert_same(ours(photo()), theirs(photo()))
 
@@ -95,7 +98,8 @@ def test_random_resize_gives_the_same_four_results(pil):
     [
         ("RandomRotation(40)", "array pil"),
         ("RandomRotation((-100, 20), expand=True)", "array pil"),
-        ("RandomAffine(30, (0.05, 0.2), (0.7, 1.4), 15)", "array pil"),
+        ("RandomAffine(30, (-0.05, 0.2), (0.7, 1.4), 15)", "array"),
+        ("RandomAffine(30, (0.05, 0.2), (0.7, 1.4), 15)", "pil"),
         ("RandomAffine((0, 10), (-0.1, 0.2, 0.1, 0.3), None, (0, 5, -20, 20))", "array"),
         ("RandomPerspective(0.6, 0.8, Inter.NEAREST)", "pil"),
         ("CutOut(15, 2)", "array"),

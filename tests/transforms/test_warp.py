@@ -4,11 +4,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
+from minddata import Recipe
 from minddata import transforms as t
 from minddata.core import config
 from minddata.core.errors import DataError
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
+from minddata.vision import c_transforms
 from tests.transforms.colour_images import gap, noise, photo
 
 PLACES = np.dstack([*np.mgrid[:40, :60][::-1], np.ones((40, 60))]).astype(np.float32)
@@ -174,10 +176,15 @@ def test_wrong_images(x, words):
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_translate_that_only_moves_right_warns():
-    row = np.arange(1, 11, dtype=np.uint8)[None]
-    with pytest.warns(UserWarning, match=r"only ever moves right.* write \(-0.1, 0.1, -0.1, 0.1\)"):
-        assert t.RandomAffine(0, translate=(0.1, 0.1))(row).tolist() == [list(range(10))]
+def test_a_translate_that_only_moves_right_is_refused():
+    row, ways_out = np.arange(1, 11, dtype=np.uint8)[None], r"\(-0.1, 0.1, -0.1, 0.1\).* translate=\(0.1, 0.1, 0, 0\)"
+    for op in t.RandomAffine(0, translate=(0.1, 0.1)), c_transforms.RandomAffine(0, (0.1, 0.1)):
+        with pytest.raises(DataError, match=ways_out):
+            op(row)
+        with pytest.raises(ValueError, match=ways_out):
+            Recipe([t.Decode(), op])
+    assert t.RandomAffine(0, translate=(0.1, 0.1, 0, 0))(row).tolist() == [list(range(10))]
+    Recipe([t.Decode(to_pil=True), t.RandomAffine(0, (0.1, 0.1))])
     for translate in [(0.1, 0.1, 0, 0), (-0.1, 0.1), (0, 0)]:
         t.RandomAffine(0, translate)(row)
     t.RandomAffine(0, (0.1, 0.1))(Image.fromarray(row))

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from typing import Annotated, Any
@@ -13,6 +12,7 @@ from numpy import float32 as single
 
 from minddata.core.arguments import Fill, interval, is_sequence, number, one_or, sequence
 from minddata.core.composite import Composite, RandomTransform
+from minddata.core.misuse import MisuseError
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Transform
@@ -71,8 +71,8 @@ class RandomAffine(RandomTransform):
     """`Affine` with each amount drawn from a range. One number d for `degrees` or `shear` means (-d, d).
 
     `translate` and `shear` are (x low, x high) or (x low, x high, y low, y high). On a PIL image, as in MindSpore,
-    a `translate` of two numbers is instead the largest shift along (x, y). With `rules="torchvision"` it always is,
-    and the image shears as there, about `center` (x, y).
+    a `translate` of two numbers is instead the largest shift along (x, y), so an array refuses two that would only
+    move it right. With `rules="torchvision"` they always are, and the image shears as there, about `center` (x, y).
 
     >>> RandomAffine(0, translate=(0.25, 0.25, 0, 0))([[1, 2, 3, 4]])
     array([[0, 1, 2, 3]])
@@ -110,6 +110,8 @@ class RandomAffine(RandomTransform):
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         check_warp(x, self.resample, self.fill_value)
+        if self.rules == "mindspore":
+            self._shift_ranges(x)
         return x.with_size(x.height, x.width)
 
     def _shift_ranges(self, x: TensorSpec) -> Sequence[float] | None:
@@ -120,11 +122,10 @@ class RandomAffine(RandomTransform):
         if x.pil and x.dtype == np.uint8:
             return -a, a, -b, b
         if min(a, b) >= 0 and max(a, b) > 0:
-            warnings.warn(
-                f"RandomAffine: on an array, translate=({a:g}, {b:g}) only ever moves right, by {a:g} to {b:g} of the "
-                f"width, as in MindSpore. For shifts both ways, as in torchvision, write ({0 - a:g}, {a:g}, {0 - b:g}, "
-                f"{b:g}). To keep this, write ({a:g}, {b:g}, 0, 0).",
-                stacklevel=1,
+            raise MisuseError(
+                f"on an array, translate=({a:g}, {b:g}) would only ever move right, by {a:g} to {b:g} of the width. "
+                f"For shifts both ways, write translate=({0 - a:g}, {a:g}, {0 - b:g}, {b:g}). "
+                f"To move only right, write translate=({a:g}, {b:g}, 0, 0)"
             )
         return a, b
 
