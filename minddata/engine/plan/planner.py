@@ -101,7 +101,7 @@ class Planner(Sample):
         if type(image) is not np.ndarray:
             spec = spec_of(image)
             layout, quantization, pil = spec.layout, spec.quantization, spec.pil
-            # Alpha and palettes have rules of their own, and the plain ops warn where they take indices as grey.
+            # Alpha and palettes have rules of their own, which only the plain ops follow.
             if layout == "CHW" or (pil and pil.name not in ("L", "RGB")) or holds_palette_indices(image):
                 return None
         if (layout is None and looks_channels_first(shape)) or not backend.takes(shape[0], shape[1]):

@@ -15,7 +15,6 @@ from minddata.core.spec import TensorSpec
 from minddata.core.stages import Decoding, Picture, Resampling, Stage, Window
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array
-from minddata.core.value_range import ValueRange
 from minddata.transforms.geometry.crop import Crop
 from minddata.transforms.values.decode import Decode
 
@@ -70,9 +69,6 @@ class DraftResize(Composite, register=False):
         except (DataError, ValueError):
             return None  # The ops word the error.
         return image if header.format == "jpeg" else None
-
-    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
-        return self.decode._range_after(given, warns)
 
     def _infer(self, specs: Specs) -> Specs | None:
         return infer_all([self.decode, self.resize], specs)

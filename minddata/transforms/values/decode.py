@@ -17,7 +17,6 @@ from minddata.core.stages import Decoding, Picture
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array, Values
-from minddata.core.value_range import PIXELS, ValueRange
 
 CHANNELS = {"rgb": 3, "bgr": 3, "gray": 1, "rgba": 4}
 
@@ -92,9 +91,6 @@ class Decode(Transform):
             cause = f"this array is {spec_of(array)}, which is no picture that it could convert. Use the default mode"
             raise DataError(cause, op="Decode")
         return super()._apply((codecs.encode_png(array, 0),), rng)
-
-    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
-        return None if self.mode in ("unchanged", "index") else PIXELS
 
     def _stage(self, x: Picture, reduction: int = 1) -> Decoding:
         is_plain_rgb, pil = self.mode == "rgb" and not self.strict, PIL_MODES[3] if self.to_pil else None
