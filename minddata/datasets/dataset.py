@@ -20,12 +20,13 @@ from minddata.datasets.samplers.builtin import as_sampler
 from minddata.datasets.steps.augment import augmented
 from minddata.datasets.steps.batch import Batch, BatchInfo, batch_length_is_unsure, batch_size_of
 from minddata.datasets.steps.cache import Cache
+from minddata.datasets.steps.classes import class_count, class_indexing_of
 from minddata.datasets.steps.columns import Columns, Project, Rename
 from minddata.datasets.steps.combine import Concat, Zip
 from minddata.datasets.steps.edited_batch import MappedBatch, PaddedBatch, PadInfo
 from minddata.datasets.steps.filter import Filter
 from minddata.datasets.steps.indexed import Sampled
-from minddata.datasets.steps.map import Map
+from minddata.datasets.steps.meaning import WithRoles, mapped
 from minddata.datasets.steps.mosaic import Mosaic
 from minddata.datasets.steps.order import Repeated, Shuffled, Skip, Take, repeat_count_of
 from minddata.datasets.steps.paths import WithPath
@@ -76,7 +77,7 @@ class Dataset:
     ) -> "Dataset":
         """Run ops and callables on columns: by default, the first one. `column_order` is a `project` after that."""
         ops, workers = checked("operations", operations, as_ops), check_workers(num_parallel_workers)
-        node = cached(Map(self._node, ops, input_columns, output_columns, workers, python_multiprocessing), cache)
+        node = cached(mapped(self._node, ops, input_columns, output_columns, workers, python_multiprocessing), cache)
         return self._then(node if column_order is None else Project(node, column_order))
 
     def augment(
@@ -190,7 +191,7 @@ class Dataset:
         return self._then(Concat(*_nodes("flat_map: what func returns", [func(*row) for row in rows])))
 
     def concat(self, datasets: "Dataset | Sequence[Dataset]") -> "Dataset":
-        """These rows, then those of the others, which have the same columns. Also written `a + b`."""
+        """These rows, then those of the others, which have the same columns. Classes merge by name. Also `a + b`."""
         return self._then(Concat(self._node, *_nodes("concat: datasets", datasets)))
 
     __add__ = concat
@@ -226,6 +227,15 @@ class Dataset:
         seed = checked("seed", seed, integer(0, 2**64 - 1))
         parts = split(self._node, sizes, randomize, seed, lambda node: self._pass(node).spans(), *columns)
         return tuple(map(self._then, parts))
+
+    def with_roles(
+        self, *, box_format: str | None = None, flip_pairs: Sequence[Sequence[int]] | None = None, **roles: str | None
+    ) -> "Dataset":
+        """Say what columns are, as in `with_roles(pixels="image", where="boxes")`. None takes a role away.
+
+        The roles are those of `Together`. Boxes are "xyxy" unless the source or `box_format` says otherwise.
+        """
+        return self._then(WithRoles(self._node, roles, box_format, flip_pairs))
 
     def with_path(self) -> "Dataset":
         """With one more column, "path": each row's file."""
@@ -327,11 +337,12 @@ class Dataset:
         return repeat_count_of(self._node)
 
     def get_class_indexing(self) -> dict[str, int]:
-        """The source's class names and their labels."""
-        return dict(next((node.class_indexing for node in self._node.walk() if node.class_indexing), {}))
+        """The class names and their labels."""
+        return class_indexing_of(self._node)
 
     def num_classes(self) -> int | None:
-        return len(self.get_class_indexing()) or None
+        """The largest label plus one."""
+        return class_count(self.get_class_indexing())
 
     def output_shapes(self, estimate: bool = False) -> list[list[int | None]]:
         """The first row's shapes. They come from the ops if those can tell, and otherwise that row is read.

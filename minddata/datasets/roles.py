@@ -17,6 +17,8 @@ class Roles(NamedTuple):
     columns: Mapping[str, Role]
     box_format: BoxFormat = "xyxy"
     flip_pairs: tuple[tuple[int, int], ...] = ()
+    allows_fixed_geometry: bool = False
+    """Whether `map` may resize or crop the image alone, as scripts for MindSpore's sources do column by column."""
 
     @classmethod
     def by_name(cls, columns: Iterable[Any], flip_pairs: tuple[tuple[int, int], ...] = ()) -> "Roles":

@@ -144,7 +144,7 @@ def test_roles_follow_a_rename_and_a_projection(shapes):
 
 
 def test_where_these_steps_cannot_go(shapes):
-    with pytest.raises(ValueError, match="use map with Together"):
+    with pytest.raises(ValueError, match="with_roles"):
         numbers(3).augment([])
     with pytest.raises(ValueError, match="augment goes before batch"):
         segments(shapes).batch(2).augment([])

@@ -107,7 +107,9 @@ class Node:
     shuffles = False
     changed_in = 0
     """The version of saved states since which this step gives the rows that it gives now."""
-    class_indexing: dict[str, int] | None = None
+    class_indexing: dict[str, Any] | None = None
+    has_given_classes = False
+    """Whether the user chose those numbers."""
     roles: Roles | None = None
     catalog = Catalog()
     """Of the rows as this node orders them. It is not handed on."""
@@ -119,7 +121,7 @@ class Node:
         self.seek_index: SeekIndex = inputs[0].seek_index if inputs else SeekIndex()
         if inputs:
             self.columns, self.specs = inputs[0].columns, inputs[0].specs
-            self.roles = inputs[0].roles if all(node.roles == inputs[0].roles for node in inputs) else None
+            self.roles = inputs[0].roles
             self.indexed = all(node.indexed for node in inputs)
             self.endless = any(node.endless for node in inputs)
             self.batches |= any(node.batches for node in inputs)

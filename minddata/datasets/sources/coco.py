@@ -49,6 +49,7 @@ from minddata.datasets.sources.polygons import unpacked_runs
 from minddata.datasets.sources.source import Decrypt
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.plan.values import File, Value
+from minddata.transforms.annotations.boxes import BoxFormat
 
 POINTS = TensorSpec("float32", (None, None))
 TASKS = {
@@ -139,7 +140,9 @@ class _Coco(AnnotatedPhotos):
         self.root, self._document, self._named, self.class_indexing = root, document, named, document.classes
         self.columns = {"image": FILE_BYTES, **TASKS[task], **self._later_columns(), **(FILE_NAME if named else {})}
         if task != "Stuff":  # Its polygons and run lengths cannot be told apart, and so cannot be moved.
-            self.roles = Roles(ROLES, "xyxy" if task == "Instances" else "xywh", document.flip_pairs)
+            is_ours = task == "Instances"
+            box_format: BoxFormat = "xyxy" if is_ours else "xywh"
+            self.roles = Roles(ROLES, box_format, document.flip_pairs, allows_fixed_geometry=not is_ours)
         self.fingerprint = f"CocoDataset({task}, listing {names_checksum(image.name for image in images)})"
 
     def _later_columns(self) -> dict[str, TensorSpec]:

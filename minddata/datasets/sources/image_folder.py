@@ -74,7 +74,7 @@ class _Classes(FileSource):
 
     def __init__(self, files: FileList, classes: Classes, decrypt: Decrypt | None, *, is_given: bool) -> None:
         self.columns, self.decrypt = {"image": FILE_BYTES, "label": LABEL}, decrypt
-        self.class_indexing, self.root = classes, files.root
+        self.class_indexing, self.has_given_classes, self.root = classes, is_given, files.root
         self._prefix, self._paths = os.path.join(files.root, ""), files.paths
         _check_strays(files, is_given=is_given)
         self._places, labels = labelled(files, classes, keeps_strays=not files.classes)

@@ -32,6 +32,8 @@ class Source:
     fingerprint: str
     """Tells it from other sources. Saved iterator states hash this, so it cannot change."""
     class_indexing: dict[str, Any] | None = None
+    has_given_classes = False
+    """Whether the user chose those numbers, so that `concat` leaves them alone."""
     roles: Roles | None = None
     root = ""
     """The folder that rows are named from. By default, the deepest one that holds all their files."""

@@ -88,6 +88,7 @@ class TableDataset(IndexedDataset):
             found = own = labels_in_columns({name: rows.cells(name) for name in labels})
         more = {name: other_column(rows.cells(name), rows.where, is_text=name == image) for name in others}
         source = _Table(rows, image, folder if root is None else open_folder(root), found, own, more)
+        source.has_given_classes = bool(class_indexing)
         super().__init__(decoded(Indexed(source), decode), num_samples, None, shuffle, sampler, num_shards, shard_id)
 
 

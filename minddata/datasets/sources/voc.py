@@ -48,6 +48,7 @@ ROLES = Roles(
         **dict.fromkeys(["label", "difficult", "truncate"], "labels"),
     },
     "xywh",
+    allows_fixed_geometry=True,
 )
 FLAGS = {"": 0, "0": 0, "false": 0, "unspecified": 0, "1": 1, "true": 1}
 DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""")
@@ -111,10 +112,12 @@ class VOCDataset(IndexedDataset):
         if not names:
             wanted = "image" if has_masks else "image with an object of the classes asked for"
             raise ValueError(f"{listing}: it names no {wanted}")
+        has_given_classes = bool(classes)
         if not (classes or has_masks):
             classes = numbered([*own_classes, *_classes_elsewhere(root, parsed, encoding)])
         annotations = None if has_masks else [parsed[name] for name in names]
         source = _Voc(root, names, annotations, classes, named, decrypt, apply_orientation)
+        source.has_given_classes = has_given_classes
         # Stored iterator states hold this checksum, which knows only this list's classes.
         source.fingerprint = f"VOCDataset({task}, listing {names_checksum([*names, str(own_classes)])})"
         rows = decoded(Indexed(source), decode, ("image", "target") if has_masks else ("image",))

@@ -17,8 +17,8 @@ def together(step: str, node: Node, ops: Sequence[Transform], **options: Any) ->
     roles = node.roles.moving(node.columns) if node.roles else {}
     if not node.roles or "image" not in roles.values():
         raise ValueError(
-            f"{step} needs an image from a source that says which columns are masks, boxes or keypoints, as those for "
-            "YOLO, COCO, VOC and segmentation do. For other columns, use map with Together"
+            f"{step} needs to know which column is the image, and which are masks, boxes or keypoints. Say so, as in "
+            'with_roles(pixels="image", where="boxes")'
         )
     image = next(spec for name, spec in zip(node.columns, node.specs, strict=True) if roles.get(name) == "image")
     is_file = len(image.shape or ()) == 1 and not decodes(ops)

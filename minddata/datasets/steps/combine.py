@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,8 @@ from minddata.core.random import derive
 from minddata.core.spec import merged
 from minddata.datasets.iteration.node import Context, Node, Seed, column_names
 from minddata.datasets.iteration.spans import Cursor, Indices, Span, Visits
+from minddata.datasets.roles import Roles
+from minddata.datasets.steps.classes import with_merged_classes
 from minddata.datasets.steps.split import check_parts_pair_up
 from minddata.engine.run.pool import Parts
 from minddata.engine.run.rows import Loading, Row, finished, unwrapped
@@ -18,13 +20,13 @@ from minddata.engine.run.rows import Loading, Row, finished, unwrapped
 class Concat(Node):
     def __init__(self, *nodes: Node) -> None:
         nodes = tuple(part for node in nodes for part in (node.inputs if isinstance(node, Concat) else [node]))
-        super().__init__(*nodes)
         for node in nodes:
-            if node.columns != self.columns:
-                raise ValueError(
-                    f"concat: the columns {list(node.columns)} differ from {list(self.columns)}. Use rename or project"
-                )
+            if (columns := list(node.columns)) != (first := list(nodes[0].columns)):
+                raise ValueError(f"concat: the columns {columns} differ from {first}. Use rename or project")
+        inputs, self.class_indexing = with_merged_classes(nodes)
+        super().__init__(*inputs)
         self.specs = tuple(itertools.starmap(merged, zip(*(node.specs for node in nodes), strict=True)))
+        self.roles = _joined_roles("concat", nodes)
 
     @functools.cached_property
     def repeats_rows(self) -> bool:  # type: ignore[override]
@@ -52,6 +54,24 @@ class Concat(Node):
         return f"concat of {len(self.inputs)}"
 
 
+def _joined_roles(step: str, nodes: Sequence[Node]) -> Roles | None:
+    """Those of all the inputs. A zip of two annotated sets has none, since each has an image of its own."""
+    known = [node.roles._replace(columns=node.roles.among(node.columns)) for node in nodes if node.roles]
+    if not known or (step == "zip" and len(known) > 1):
+        return None
+    if len(formats := {roles.box_format for roles in known if "boxes" in roles.columns.values()}) > 1:
+        raise ValueError(
+            f"concat: the boxes are written as {' and as '.join(sorted(formats))}. Convert one kind with map, and "
+            "state its new format with with_roles(box_format=)"
+        )
+    return Roles(
+        {name: role for roles in known for name, role in roles.columns.items()},
+        next(iter(formats), known[0].box_format),
+        known[0].flip_pairs if len({roles.flip_pairs for roles in known}) == 1 else Roles({}).flip_pairs,
+        all(roles.allows_fixed_geometry for roles in known),
+    )
+
+
 def _told_apart(span: Span, place: int) -> Span:
     """Two inputs may make different things of the same source row."""
     return span._replace(identity=lambda index: (own := span.identity(index)) and (place, own))
@@ -66,6 +86,7 @@ class Zip(Node):
         self.specs = tuple(spec for node in nodes for spec in node.specs)
         self.endless = all(node.endless for node in nodes)
         self.indexed &= not any(node.endless for node in nodes)
+        self.roles = _joined_roles("zip", nodes)
         check_parts_pair_up(nodes)
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:

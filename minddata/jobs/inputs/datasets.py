@@ -20,6 +20,7 @@ from minddata.datasets.listing.texts import Texts
 from minddata.datasets.names import Root
 from minddata.datasets.sources.base import LABEL
 from minddata.datasets.sources.source import Source
+from minddata.datasets.steps.classes import class_indexing_of
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.run.pool import Pool
 from minddata.engine.run.rows import Outcome, Row, computed
@@ -56,7 +57,7 @@ class DatasetInputs(Inputs):
 
         labels = _labels(node, sources)
         self.labels = np.full(len(order), -1, np.int32) if labels is None else labels[self._source_indices]
-        self.classes = next((each.class_indexing for each in node.walk() if each.class_indexing), {})
+        self.classes = class_indexing_of(node)
         self.schema = _schema(node, has_labels=labels is not None)
         self.columns = {name: self._rows.columns[name] for name in (self.schema.image, *self.schema.others)}
         self._column_numbers = [list(self._rows.columns).index(name) for name in self.columns]
