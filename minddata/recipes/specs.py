@@ -25,7 +25,8 @@ def as_specs(value: Any) -> Specs:
     names = [spec.name for spec in specs if spec.name]
     if len(set(names)) < len(names):
         raise ValueError("must have different names")
-    return with_names(specs, "input")
+    # A file holds no range for an input: AssumeRange says that, as a step.
+    return with_names(tuple(spec.with_range(None) for spec in specs), "input")
 
 
 def with_names(specs: Specs, stem: str) -> Specs:

@@ -280,6 +280,20 @@ def test_a_job_does_not_skip_a_refusal(tmp_path):
         md.preprocess(tmp_path / "src", tmp_path / "out", [t.Resize((8, 8)), t.Rescale(1000, 0), t.TypeCast("float16")])
 
 
+@pytest.mark.parametrize("mode", ["off", "always"])
+def test_a_batch_has_a_range_only_if_its_rows_agree(mode):
+    md.config.set_optimize(mode)
+    rows = generated(BLACK).map(TO_UNIT).concat(generated(BLACK).map(TO_FLOAT))
+    assert mapped(rows.batch(2), t.Invert()).max() == 1
+    assert mapped(rows.batch(4), t.Invert()).max() == 255
+
+
+def test_a_recipe_saves_all_that_it_knows_of_its_inputs(tmp_path):
+    recipe = md.Recipe([t.HorizontalFlip()], md.Recipe([t.Decode(), TO_UNIT]).outputs)
+    recipe.save(tmp_path / "recipe.yaml")
+    assert md.Recipe.load(tmp_path / "recipe.yaml") == recipe
+
+
 def test_cached_rows_keep_their_range():
     rows = generated(BLACK).map(TO_UNIT).cache().map(t.Invert())
     assert [mapped(rows).max(), mapped(rows).max()] == [1, 1]

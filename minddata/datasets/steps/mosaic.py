@@ -10,6 +10,7 @@ from minddata.core.composite import infer_all
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.errors import DataError
 from minddata.core.random import RandomStream, derive
+from minddata.core.spec import merged
 from minddata.core.stages import Window
 from minddata.core.tensor import mark, spec_of
 from minddata.core.types import Array
@@ -116,9 +117,9 @@ class Mosaic(Node):
                 raise DataError(f"its {role} differ in shape: {[part.shape for part in parts]}", op="mosaic")
             return np.concatenate(parts)
         specs = {spec_of(part).with_size(*self._size) for part in parts}
-        if len(specs) > 1:
+        if len({spec.with_range(None) for spec in specs}) > 1:
             raise DataError(f"its {role}s are not of one kind: {' and '.join(map(str, specs))}", op="mosaic")
-        spec: Any = specs.pop()
+        spec: Any = merged(*specs)
         mosaic, leading = np.empty(spec.shape, spec.dtype), (slice(None),) * (spec.layout == "CHW")
         for part, at in zip(parts, quarters, strict=True):
             mosaic[*leading, at.top : at.top + at.height, at.left : at.left + at.width] = part

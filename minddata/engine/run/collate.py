@@ -123,6 +123,8 @@ class Stack:
             if row is not first and _facts(row) != facts and not (is_text and _is_text_like(row, first)):
                 raise self._mismatch(first, origins[0], row, origins[index])
         spec = first if isinstance(first, TensorSpec) else spec_of(first)
+        if any(getattr(row, "value_range", None) != spec.value_range for row in rows if row is not first):
+            spec = spec.with_range(None)
         if is_text or (self._batch is None and not first.ndim):
             batch = np.array(rows)
         else:
