@@ -8,6 +8,10 @@ class MisuseError(ValueError, NotImplementedError):
     """Raised by an op's checks. It is a `NotImplementedError` because a sample that one has caused is not skipped."""
 
 
+def is_misuse(error: BaseException | None) -> bool:
+    return error is not None and (isinstance(error, MisuseError) or is_misuse(error.__cause__))
+
+
 def op_failure(error: Exception, op: str, inputs: Values = ()) -> DataError:
     """Raise the result `from error`."""
     return DataError(str(error), op=op) if isinstance(error, MisuseError) else as_data_error(error, op, inputs)

@@ -276,7 +276,7 @@ def test_a_job_does_not_skip_a_refusal(tmp_path):
     (tmp_path / "src").mkdir()
     for name, image in ("a", BLACK), ("b", PHOTO), ("c", BLACK):
         cv2.imwrite(str(tmp_path / "src" / f"{name}.png"), image)
-    with pytest.raises(md.DataError, match=r"b\.png: TypeCast: float16 holds"):
+    with pytest.raises(md.DataError, match=r"b\.png: TypeCast: float16 holds.* The ops are at fault"):
         md.preprocess(tmp_path / "src", tmp_path / "out", [t.Resize((8, 8)), t.Rescale(1000, 0), t.TypeCast("float16")])
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from minddata.core.errors import BadFileError, DataError, is_machine_trouble
+from minddata.core.misuse import is_misuse
 from minddata.engine.run.failures import Failures
 
 OnError = Literal["skip", "skip-all", "fail"]
@@ -11,7 +12,7 @@ OnError = Literal["skip", "skip-all", "fail"]
 
 
 def is_skipped(error: DataError, on_error: OnError) -> bool:
-    if on_error == "fail" or is_machine_trouble(error):
+    if on_error == "fail" or is_machine_trouble(error) or is_misuse(error):
         return False
     return on_error == "skip-all" or isinstance(error, BadFileError)
 
@@ -20,6 +21,8 @@ def not_skipped(error: DataError) -> DataError:
     """The error with which a job stops, and the way to go on."""
     if is_machine_trouble(error):
         advice = "That is this machine's trouble, not the file's. Try again, perhaps with fewer workers"
+    elif is_misuse(error):
+        advice = "The ops are at fault, not the file"
     elif isinstance(error, BadFileError):
         advice = "To skip such files, use --on-error skip"
     else:
