@@ -65,8 +65,6 @@ def _lines(summary: dict[str, Any]) -> Iterator[str]:
             yield "After ToTensor, take the second and add is_hwc=False."
     elif white:
         yield f"{f'For 0..{white:g}':<12} Normalize({_arguments(summary['measured'], is_hwc)})"
-        if is_hwc:
-            yield f"After ToTensor, which divides by 255: Normalize({_arguments(summary['after_to_tensor'], False)})"
     else:
         yield f"{'As measured':<13}{_arguments(summary['measured'], is_hwc)}"
     if 0 in summary["measured"]["std"]:

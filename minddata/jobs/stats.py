@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 
 from minddata.core.errors import DataError
-from minddata.core.ops import range_after
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Transform
@@ -88,7 +87,7 @@ class Stats:
             "measured": times(1),
             "0..255": self.white and times(255 / self.white),
             "0..1": self.white and times(1 / self.white),
-            "after_to_tensor": times(1 / 255) if layout == "HWC" else None,
+            "after_to_tensor": times(1 / 255) if layout == "HWC" and self.white == 255 else None,
         }
 
 
@@ -127,8 +126,8 @@ def measure(
         raise AssertionError("a list of inputs is never empty")
     if not np.all(total.pixels):
         raise DataError(f"channel {np.argmin(total.pixels)} is NaN or infinite in every image, so it has no mean.")
-    path, spec = first
-    return Stats(len(inputs) - skips.count, skips.count, values, total, spec, _white(flatten(ops), path, spec))
+    _, spec = first
+    return Stats(len(inputs) - skips.count, skips.count, values, total, spec, _white(flatten(ops), spec))
 
 
 def _measured(row: Values | DataError, other_columns: int) -> _Measured | DataError:
@@ -192,10 +191,8 @@ def _check_alike(first_name: str, first: TensorSpec, name: str, spec: TensorSpec
         )
 
 
-def _white(steps: Sequence[Transform], path: str, result: TensorSpec) -> float | None:
-    scale = None if path.endswith(".npy") else range_after(steps, None)  # Such a member has a scale of its own.
-    if scale and len({*scale.white}) == 1 and not any(scale.black) and scale.white[0] > 0:
-        return scale.white[0]
-    if scale or any(isinstance(op, Decode) and op.mode == "index" for op in steps):
+def _white(steps: Sequence[Transform], result: TensorSpec) -> float | None:
+    scale = result.known_range
+    if not scale or any(isinstance(op, Decode) and op.mode == "index" for op in steps):
         return None
-    return {"uint8": 255.0, "uint16": 65535.0}.get(str(result.dtype))
+    return scale.high if len(scale.white) == 1 and scale.low == 0 else None

@@ -45,10 +45,9 @@ def test_all_advice_for_16_bits_normalizes(stats, tmp_path, ops, levels):
         cv2.imwrite(str(tmp_path / f"{name}.png"), np.random.default_rng(seed).integers(*levels, (5, 7, 3), np.uint16))
     before = ["--op", 'Decode(mode="unchanged")', *(part for op in ops for part in ("--op", op))]
     lines = stats(*before).stdout.splitlines()[1:]
-    assert len(lines) == (1 if ops else 2)
+    assert len(lines) == 1
     for line in lines:
-        pasted = ["--op", "IgnoreRange", "--op", "ToTensor"] * line.startswith("After ToTensor")
-        pasted += ["--op", f"Normalize({re.search(r'mean=[^)]*', line)[0]})"]
+        pasted = ["--op", f"Normalize({re.search(r'mean=[^)]*', line)[0]})"]
         found = json.loads(stats(*before, *pasted, "--json").stdout)["measured"]
         np.testing.assert_allclose([found["mean"], found["std"]], [[0] * 3, [1] * 3], atol=3e-3)
 
