@@ -15,7 +15,6 @@ from minddata.core.stages import Picture, Stage
 from minddata.core.tensor import read_only, spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array, Values
-from minddata.core.value_range import ValueRange
 
 NO_DRAWS = RandomStream(0)
 
@@ -95,17 +94,6 @@ def stage_of(op: Transform, x: Picture) -> Stage | None:
         return op._stage(x)
     except ValueError:
         return None
-
-
-def range_after(ops: Iterable[Transform], given: ValueRange | None, *, warns: bool = False) -> ValueRange | None:
-    """The range of what these ops make of a file."""
-    x = TensorSpec("uint8", (None,))
-    for op in ops:
-        outputs = op._infer((x,))
-        if not outputs or getattr(op, "mode", None) == "index":
-            return None
-        x = outputs[0]
-    return x.known_range if x.known_range and x.known_range.white else None
 
 
 def may_refuse(op: Transform, levels: Array) -> bool:

@@ -141,9 +141,6 @@ def states_range(value: object) -> bool:
     return isinstance(value, Tensor) and value.value_range is not None
 
 
-holds_palette_indices = states_range
-
-
 def without_range(array: Array) -> Array:
     """For users' code, which may do anything to the values."""
     return mark(array, replace(spec_of(array), value_range=None)) if states_range(array) else array

@@ -15,7 +15,7 @@ from minddata.core.ops import Sample, Way, apply_all, in_step, stage_of
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec, looks_channels_first
 from minddata.core.stages import Decoding, Flip, Margins, Projection, Recolouring, Resampling, Window
-from minddata.core.tensor import holds_palette_indices, spec_of, without_pil_mark
+from minddata.core.tensor import spec_of, without_pil_mark
 from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.engine.plan.canvas import Backend, Canvas, Decoded, Encoded
@@ -101,8 +101,8 @@ class Planner(Sample):
         if type(image) is not np.ndarray:
             spec = spec_of(image)
             layout, quantization, pil = spec.layout, spec.quantization, spec.pil
-            # Alpha and palettes have rules of their own, which only the plain ops follow.
-            if layout == "CHW" or (pil and pil.name not in ("L", "RGB")) or holds_palette_indices(image):
+            # Alpha, palettes and bytes of another range than 0..255 have rules of their own.
+            if layout == "CHW" or (pil and pil.name not in ("L", "RGB")) or spec.value_range:
                 return None
         if (layout is None and looks_channels_first(shape)) or not backend.takes(shape[0], shape[1]):
             return None

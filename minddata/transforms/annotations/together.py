@@ -10,12 +10,11 @@ import numpy as np
 from minddata.core.arguments import Probability, boolean, integer, number, one_of, optional, sequence
 from minddata.core.composite import Composite, Ops, infer_all
 from minddata.core.errors import DataError, as_data_error
-from minddata.core.ops import Sample, range_after
+from minddata.core.ops import Sample
 from minddata.core.random import RandomStream
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.transform import Specs
 from minddata.core.types import Values
-from minddata.core.value_range import ValueRange
 from minddata.transforms.annotations.boxes import BoxFormat
 from minddata.transforms.annotations.following import Followed, Role, check_declared
 from minddata.transforms.annotations.objects import check_can_mirror, may_be_flat
@@ -103,9 +102,6 @@ class Together(Nesting):
         first = images[min(images)]
         size = (first.height, first.width) if first.shape else (None, None)
         return tuple(images.get(index) or self._result_spec(role, x, size) for index, (role, x) in enumerate(columns))
-
-    def _range_after(self, given: ValueRange | None, warns: bool) -> ValueRange | None:
-        return range_after(self.transforms, given, warns=warns) if self.roles[0] == "image" else None
 
     def _with_roles(self, inputs: Sequence[TensorSpec]) -> list[tuple[Role, TensorSpec]]:
         if len(inputs) != len(self.roles):

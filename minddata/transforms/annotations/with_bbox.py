@@ -39,7 +39,7 @@ class _ByArrayRules(Composite):
 class _WithBBox(Transform):
     """`Together` around `_op`, which takes the same fields."""
 
-    _keeps_range = _leads = True
+    _leads = True
 
     _op: ClassVar[type[Transform]]
 
@@ -154,8 +154,6 @@ class BoundingBoxAugment(Transform):
     >>> BoundingBoxAugment(HorizontalFlip(), 1.0)([[1, 2, 3]], [[0, 0, 2, 1]])[0]
     array([[2, 1, 3]])
     """
-
-    _keeps_range = True
 
     transform: Op
     ratio: Probability = 0.3
