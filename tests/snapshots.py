@@ -32,7 +32,7 @@ FAMILIES = {
     "Size": ["resize", "fit", "crop", "patches", "torchvision_resize"],
     "Padding": ["padding"],
     "Flips and warps": ["flip", "rotate", "affine", "perspective", "warp", "distort"],
-    "Values and layout": ["normalize", "layout", "quantize", "linear", "ranges"],
+    "Values and layout": ["normalize", "labels", "layout", "quantize", "linear", "ranges"],
     "Colour": ["adjust", "spaces", "tone", "blur", "random_colour", "degrade"],
     "Erasing, mixing and policies": ["erase", "mix", "policies", "timm_policy"],
     "Masks, boxes and keypoints": ["together", "with_bbox"],

@@ -91,6 +91,7 @@ from minddata.transforms.geometry.tiles import Tiles
 from minddata.transforms.geometry.torchvision_resize import TorchvisionResize
 from minddata.transforms.values.decode import Decode
 from minddata.transforms.values.general import Concatenate, Duplicate, Fill, Mask, OneHot, Slice, Unique
+from minddata.transforms.values.labels import ReduceLabels
 from minddata.transforms.values.layout import HWC2CHW, TypeCast, ZerosLike
 from minddata.transforms.values.linear import LinearTransformation
 from minddata.transforms.values.normalize import Normalize, NormalizePad, Rescale, RescaleExactly, ToTensor
@@ -210,6 +211,7 @@ __all__ = [
     "RandomTransform",
     "RandomVerticalFlip",
     "RandomVerticalFlipWithBBox",
+    "ReduceLabels",
     "Relational",
     "Repeat",
     "Rescale",

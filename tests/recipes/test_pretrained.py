@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import minddata as md
 from minddata.recipes import Recipe
 from tests.pipelines import picture
 
@@ -171,6 +172,30 @@ def test_a_detectors_boxes_go_back(model, fields, size):
 def test_a_segmenters_mask_is_empty_where_it_cropped(model):
     mask = model(named("MobileViT", size=75, crop_size=61)).to_source(IMAGE, mask=np.ones((8, 8), np.int64))
     np.testing.assert_array_equal(mask, np.pad(np.ones((61, 61), np.int64), [(7, 7), (20, 20)]), strict=True)
+
+
+@pytest.mark.parametrize("optimize", ["off", "always"])
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"do_reduce_labels": True}, [255, 0, 149, 255]),
+        ({"reduce_labels": True}, [255, 0, 149, 255]),
+        ({"reduce_labels": True, "do_reduce_labels": False}, [0, 1, 150, 255]),
+        ({}, [0, 1, 150, 255]),
+    ],
+)
+def test_labels_are_reduced_if_the_processor_says_so(model, tmp_path, optimize, fields, expected):
+    md.config.set_optimize(optimize)
+    for name, image in {"images": IMAGE.resize((4, 1)), "masks": Image.fromarray(np.uint8([[0, 1, 150, 255]]))}.items():
+        (tmp_path / name).mkdir()
+        image.save(tmp_path / name / "a.png")
+    data = md.SegmentationDataset(tmp_path / "images", tmp_path / "masks")
+    recipe = model(named("Segformer", size=[2, 8], **fields))
+    ((image, mask),) = data.augment([recipe])
+    assert mask.tolist() == [np.repeat(expected, 2).tolist()] * 2
+    np.testing.assert_array_equal(image, model(named("Segformer", size=[2, 8])).predict(tmp_path / "images/a.png"))
+    md.preprocess(data, tmp_path / "out", recipe)
+    np.testing.assert_array_equal(np.load(tmp_path / "out/mask-00000.npy"), [mask])
 
 
 def test_timm_drops_alpha(model):

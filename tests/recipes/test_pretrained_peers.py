@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from minddata import GeneratorDataset, TensorSpec, config
+from minddata import GeneratorDataset, TensorSpec, config, vision
 from minddata.recipes import Recipe
 from minddata.recipes.pretrained.processors import PROCESSORS as ROWS
 from minddata.transforms.geometry.fit import ResizeCapped, ResizeLeast, ResizeToFit
@@ -214,6 +214,16 @@ def test_a_saved_processor_gets_the_same_bits(name, tmp_path):
     recipe, theirs = Recipe.from_pretrained(tmp_path), of_transformers(tmp_path)
     for path in PHOTOS:
         assert_same(recipe, path, theirs(upright(path)))
+
+
+@pytest.mark.parametrize("name", ["Segformer", "MobileViT", "MobileNetV2"])  # Beit and DPT blend a mask's labels.
+def test_a_mask_gets_the_processors_reduced_labels(name, tmp_path):
+    theirs, image = saved(name, tmp_path, do_reduce_labels=True), PICTURES[0]
+    mask = np.random.default_rng(0).choice(np.uint8([0, 1, 150, 254, 255]), image.size[::-1])
+    expected = theirs(image, segmentation_maps=Image.fromarray(mask))["labels"][0]
+    image.save(tmp_path / "image.png")
+    both = vision.Together([Recipe.from_pretrained(tmp_path)], ["image", "mask"])
+    np.testing.assert_array_equal(both(vision.read_file(tmp_path / "image.png"), mask)[1], expected)
 
 
 @pytest.mark.parametrize("checkpoint", CHECKPOINTS)

@@ -78,6 +78,7 @@ FOR_HWC = [
     t.NormalizePad(MEAN, STD),
     t.NormalizePad([1], [2], "float16"),
     t.Rescale(1 / 255, -0.5),
+    t.ReduceLabels(),
     t.ToTensor(),
     t.HWC2CHW(),
     t.TypeCast("float16"),

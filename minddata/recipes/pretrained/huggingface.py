@@ -16,6 +16,7 @@ from minddata.transforms.geometry.fit import PadWithMask, ResizeCapped, ResizeLe
 from minddata.transforms.geometry.padding import PadToMultiple, PadToSize
 from minddata.transforms.geometry.resize import Resize
 from minddata.transforms.values.decode import Decode
+from minddata.transforms.values.labels import ReduceLabels
 from minddata.transforms.values.layout import HWC2CHW
 from minddata.transforms.values.normalize import Rescale, RescaleExactly
 
@@ -59,6 +60,8 @@ def processor_for_model(config: dict[str, Any]) -> str:
 def ops_for(name: str, given: dict[str, Any], mask: bool) -> list[Transform]:
     fields = _fields(name, given)
     ops: list[Transform] = [Decode(background=WHITE if fields["do_convert_rgb"] else None)]
+    if fields.get("do_reduce_labels"):
+        ops.append(ReduceLabels())
     geometry = _resize(name, fields) if fields["do_resize"] else []
     if fields["do_center_crop"]:
         geometry.append(CenterCrop(_height_and_width("crop_size", fields["crop_size"])))
@@ -86,6 +89,8 @@ def _fields(name: str, given: dict[str, Any]) -> dict[str, Any]:
     refuse_others(f"{name}ImageProcessor", given, known)
     if "pad_and_return_pixel_mask" in given and "do_pad" not in given:
         fields["do_pad"] = given["pad_and_return_pixel_mask"]
+    if "reduce_labels" in given and "do_reduce_labels" not in given and "reduce_labels" in processor.defaults:
+        fields["do_reduce_labels"] = given["reduce_labels"]  # Such checkpoints were trained on reduced labels.
     for key, default in processor.defaults.items():
         if isinstance(default, bool):
             fields[key] = checked(key, fields[key], optional(boolean)) or False

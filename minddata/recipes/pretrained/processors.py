@@ -49,8 +49,8 @@ _DETR = {
     "pad_and_return_pixel_mask": True,
 }
 _DETECTOR: dict[str, Any] = {"refused": ("do_center_crop",), "sizes": (STRETCH, CAPPED, FITTED), "has_mask": True}
-_LABELS = dict.fromkeys(["do_reduce_labels", "reduce_labels"])
-"""These, and SAM's mask sizes, are for segmentation maps. They do nothing to the image."""
+_LABELS = dict.fromkeys(["do_reduce_labels", "reduce_labels"], False)
+"""The second is an older spelling of the first."""
 
 PROCESSORS = {
     "ViT": Processor(

@@ -15,6 +15,7 @@ from minddata.transforms.annotations.boxes import from_corners, to_corners
 from minddata.transforms.annotations.objects import IDENTITY, Objects, check_can_mirror, swapped, unflattened
 from minddata.transforms.enums import Border
 from minddata.transforms.values.decode import Decode
+from minddata.transforms.values.labels import ReduceLabels
 
 if TYPE_CHECKING:
     from minddata.transforms.annotations.together import Together
@@ -58,8 +59,8 @@ class Followed(Sample):
                     mask.take(_for_mask_files(op), rng)
         elif self._objects is None:
             self._objects = self._start()
-        for image in self._images:
-            image.take(op, rng)
+        for track in self._masks if isinstance(op, ReduceLabels) else self._images:
+            track.take(op, rng)
         if self._objects and not op.pointwise and (stage := op._stage(x)):
             self._follow(self._objects, op, stage, x, rng)
 
