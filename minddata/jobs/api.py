@@ -8,7 +8,7 @@ from minddata.core import config
 from minddata.core.arguments import boolean, checked, dtype_name, integer, one_of, optional, sequence, text
 from minddata.core.config import Optimize
 from minddata.formats.layouts import FORMATS, FormatName
-from minddata.formats.layouts.mirrored import JPEG_QUALITY
+from minddata.formats.layouts.mirrored import JPEG_QUALITY, ImageFiles
 from minddata.formats.locations import open_folder
 from minddata.formats.storage import Location
 from minddata.jobs.finish import Summary
@@ -19,6 +19,7 @@ from minddata.jobs.planning.plan import Plan
 from minddata.jobs.rows.skips import OnError
 from minddata.jobs.writing.overlap import check_apart, list_apart
 from minddata.recipes import Recipe, as_recipe
+from minddata.transforms.control.decode_options import with_profiles_applied
 from minddata.transforms.geometry.fit import PadWithMask
 from minddata.transforms.values.layout import TypeCast
 
@@ -106,6 +107,8 @@ def make_job(
         quality = quality or JPEG_QUALITY
     elif quality:
         raise ValueError(f"quality is for the jpg format, not for {format}")
+    if issubclass(FORMATS[format], ImageFiles):
+        recipe = with_profiles_applied(recipe)
     if update and overwrite:
         raise ValueError("update keeps what is still right, and overwrite keeps nothing. Ask for one of them")
     if part and part[0] >= part[1]:

@@ -106,6 +106,17 @@ def test_a_profile_that_cannot_apply_gets_a_warning(profile, words):
         assert_array_equal(vision.Decode(to_srgb=True)(encoded(PIXELS, "PNG", icc_profile=profile)), PIXELS)
 
 
+@pytest.mark.parametrize("optimize", ["off", "always"])
+@pytest.mark.parametrize(("format", "name", "tolerance"), [("png", "a.jpg.png", 1), ("jpg", "a.jpg", 3)])
+def test_a_job_that_writes_pictures_applies_the_profile(tmp_path, optimize, format, name, tolerance):
+    (src := tmp_path / "src").mkdir()
+    encoded(np.full((24, 32, 3), (200, 100, 30), np.uint8), quality=100, icc_profile=SWAPPED).tofile(src / "a.jpg")
+    md.preprocess(src, tmp_path / "out", [vision.Resize(12)], format=format, optimize=optimize)
+    with Image.open(tmp_path / "out" / name) as written:
+        assert gap(written, [30, 100, 200]) <= tolerance
+        assert "icc_profile" not in written.info
+
+
 def test_fast_equals_plain(tmp_path):
     files = [encoded(PIXELS, icc_profile=[None, SRGB, SWAPPED][number % 3]) for number in range(90)]
     for number, file in enumerate(files):
