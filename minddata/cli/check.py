@@ -25,8 +25,8 @@ _EXAMPLES = 3
 _SHOWN = 20
 _AUDITED = {"without_objects": "No objects", "without_label_file": "No labels", "unlisted": "Not listed"}
 _ADVICE = {
-    "deep": f". Decode scales what is deeper than 8 bits to 8. To keep the depth, {TO_KEEP_ALL}.",
-    "multiband": f". These have no colour image, so `run` skips them unless you {TO_KEEP_ALL}.",
+    "deep": f". Decode scales what is deeper than 8 bits to 8, or refuses it. To keep the depth, {TO_KEEP_ALL}.",
+    "multiband": f". These have no colour image, so `run` stops at them unless you {TO_KEEP_ALL}.",
 }
 """These traits have a line only if some file has them."""
 

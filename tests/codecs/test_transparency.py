@@ -77,6 +77,14 @@ def test_a_mask_keeps_the_labels_that_are_shown_as_transparent():
     assert_array_equal(mask, DRAWING[..., 3] // 255)
 
 
+def test_a_photo_that_was_annotated_as_stored_keeps_its_transparency(tmp_path):
+    for name, file in {"images": saved(DRAWING, "PNG", orientation=6), "masks": FILES["palette png"]}.items():
+        (tmp_path / name).mkdir()
+        file.tofile(tmp_path / name / "a.png")
+    ((image, _),) = md.SegmentationDataset(tmp_path / "images", tmp_path / "masks").augment([vision.Decode()])
+    assert_array_equal(image, ON_WHITE)
+
+
 def test_a_bmp_whose_alpha_was_never_filled_in_is_opaque():
     def bmp(alpha):
         masks = struct.pack("<4I", 0xFF0000, 0xFF00, 0xFF, 0xFF000000)

@@ -131,4 +131,5 @@ def _untagged(data: Array) -> Array:
     hidden = np.frombuffer(EXIF_SEGMENT.sub(b"None", data.tobytes(), count=1), np.uint8)
     if (header := _header(hidden)) and header.format == "jpeg" and header.orientation == 1:
         return hidden
-    return codecs.encode_png(codecs.decode(data, apply_orientation=False), 1)
+    mode = "rgba" if codecs.probe(data).has_alpha else "rgb"  # What becomes of transparency is for `Decode` to say.
+    return codecs.encode_png(codecs.decode(data, mode=mode, apply_orientation=False), 1)
