@@ -15,6 +15,7 @@ from minddata.cli.terminal import EXIT_SKIPPED, counted, load_scan_check, progre
 from minddata.codecs import MAX_PIXELS, quiet_codecs
 from minddata.codecs.header import FORMAT_NAMES
 from minddata.core import config
+from minddata.datasets.sources.openers import opener_for
 from minddata.datasets.sources.yolo import YAML_ENDINGS
 from minddata.jobs.check.examine import check_files
 from minddata.jobs.check.report import TRAITS, Report
@@ -71,11 +72,13 @@ def check(
 
 
 def _other_set(src: str, source: Given, against: str) -> Inputs:
-    """A file of SRC's kind is read as SRC is."""
+    """A file of SRC's kind is read as SRC is. Of a folder only the pictures matter."""
     kind = os.path.splitext(src)[1].lower() if os.path.isfile(src) else None
     if kind in YAML_ENDINGS and against.isidentifier():
         return list_inputs(src, {**source, "split": against})
-    return list_inputs(against, source if os.path.splitext(against)[1].lower() == kind else {})
+    if not opener_for(against, flags := source if os.path.splitext(against)[1].lower() == kind else {}):
+        flags = {"as_pictures": True}
+    return list_inputs(against, flags)
 
 
 def _checked(files: Inputs, workers: int, max_pixels: int, with_looks: bool) -> Report:

@@ -12,6 +12,7 @@ from minddata.cli.options import Command, with_group
 from minddata.core.errors import DataError
 from minddata.datasets.sources.base import check_class_indexing
 from minddata.datasets.sources.segmentation import checked_colours
+from minddata.transforms.annotations.together import checked_pairs
 
 SourceArgument = Annotated[
     str,
@@ -26,6 +27,8 @@ _FLAGS = {
     "give ImageFolderDataset their class_indexing": "or their labels do not matter, add --as-pictures",
     "pass an ImageFolderDataset with class_indexing, or a list of files": "add --as-pictures",
     "class_indexing": "--class-indexing",
+    "flip_pairs=[(1, 2), (3, 4)]": '--flip-pairs "[(1, 2), (3, 4)]"',
+    "flip_pairs=[]": '--flip-pairs "[]"',
     "as root": "with --images",
     "so mask_suffix": "so --mask-suffix",
     "colors={(0, 0, 0): 0, ...}": '--colors "{(0, 0, 0): 0, ...}"',
@@ -57,6 +60,13 @@ def _classes(text: str | None) -> Any:
         raise typer.BadParameter(f"it must list or number the classes, as in {example}") from None
 
 
+def _pairs(text: str | None) -> Any:
+    try:
+        return text and checked_pairs(ast.literal_eval(text))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        raise typer.BadParameter('it must pair keypoints, each once, as in "[(1, 2), (3, 4)]"') from None
+
+
 _OPTIONS = {
     "as_pictures": Annotated[
         bool,
@@ -77,6 +87,7 @@ _OPTIONS = {
     "orientation": _option(Literal["upright", "stored"], "How photos with an orientation tag were annotated.", None),
     "split": _option(str, "Of a YOLO or VOC set. Default: train.", "NAME"),
     "task": _option(Literal["detect", "segment", "pose"], "For YOLO, COCO and VOC. Default: detect.", None),
+    "flip_pairs": _option(str, "The keypoints that swap in a mirror image.", "LIST", callback=_pairs),
 }
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from minddata.core.spec import TensorSpec
 from minddata.transforms.annotations.boxes import BoxFormat
 from minddata.transforms.annotations.following import Role
+from minddata.transforms.annotations.objects import FlipPairs
 
 FOR_EACH_OBJECT = "boxes", "labels", "keypoints", "instances"
 
@@ -16,12 +17,12 @@ class Roles(NamedTuple):
 
     columns: Mapping[str, Role]
     box_format: BoxFormat = "xyxy"
-    flip_pairs: tuple[tuple[int, int], ...] = ()
+    flip_pairs: FlipPairs = None
     allows_fixed_geometry: bool = False
     """Whether `map` may resize or crop the image alone, as scripts for MindSpore's sources do column by column."""
 
     @classmethod
-    def by_name(cls, columns: Iterable[Any], flip_pairs: tuple[tuple[int, int], ...] = ()) -> "Roles":
+    def by_name(cls, columns: Iterable[Any], flip_pairs: FlipPairs = None) -> "Roles":
         return cls({name: name for name in columns}, "xyxy", flip_pairs)
 
     def among(self, columns: Iterable[str]) -> dict[str, Role]:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from minddata.core.types import Array
 from minddata.transforms.annotations.boxes import BoxFormat
+from minddata.transforms.annotations.objects import FlipPairs
 
 CLASS = "class"
 """The role of a label that is one int32, and known before the row is read."""
@@ -19,7 +20,7 @@ class Schema(NamedTuple):
 
     roles: dict[str, Any]
     box_format: BoxFormat = "xyxy"
-    flip_pairs: tuple[tuple[int, int], ...] = ()
+    flip_pairs: FlipPairs = None
 
     @property
     def image(self) -> str:
@@ -56,11 +57,12 @@ class Schema(NamedTuple):
         return self._replace(roles=roles)
 
     def to_data(self) -> dict[str, Any]:
-        return {"columns": self.roles, "box_format": self.box_format, "flip_pairs": self.flip_pairs}
+        return {"columns": self.roles, "box_format": self.box_format, "flip_pairs": self.flip_pairs or ()}
 
     @classmethod
     def taken_from(cls, data: dict[str, Any]) -> "Schema":
-        return cls(data.pop("columns"), data.pop("box_format"), tuple(map(tuple, data.pop("flip_pairs"))))
+        """An empty list of pairs is stored also where they were not known."""
+        return cls(data.pop("columns"), data.pop("box_format"), tuple(map(tuple, data.pop("flip_pairs"))) or None)
 
 
 PLAIN = Schema({"image": "image", "label": CLASS})

@@ -149,3 +149,13 @@ def test_siblings_and_shards_on_a_server_with_a_password(minddata, pets, tmp_pat
         errors = [minddata("check", *arguments).err for arguments in ([f"{url}/test"], [url], [url, "--split", "a"])]
     assert labels() == {"cat/1.png": 0, "fox/1.png": 2}
     assert [server.url in error and SECRET not in error for error in errors] == [True] * 3
+
+
+def test_an_empty_out_inside_the_source_is_no_class(minddata, pets):
+    (pets / "train/done").mkdir()
+    assert [minddata("run", "pets/train", "pets/train/done", *SMALL).status for _ in range(2)] == [0, 0]
+    assert list(labels("pets/train/done").values()) == [0, 1, 2]
+
+
+def test_any_folder_will_do_to_check_against(minddata, pets):
+    assert minddata("check", "src", "--against", "pets").status == 0

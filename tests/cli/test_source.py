@@ -152,3 +152,21 @@ def test_copies_across_the_splits_of_a_yolo_set_and_in_an_archive(minddata, tmp_
     for against, path in ("val", "set/images/val/other.jpg"), (archive, f"{archive}/other.jpg"):
         (group,) = json.loads(minddata("check", "set/data.yaml", "--against", against, "--json").out)["near_duplicates"]
         assert group == {"paths": ["images/train/cat.jpg", path], "across_sets": True}
+
+
+@pytest.mark.parametrize("src", ["data.yaml", "coco.json"])
+def test_a_flip_of_poses_needs_their_pairs(minddata, tmp_path, src):
+    points = {"image_id": 1, "category_id": 0, "bbox": [2, 1, 4, 4], "keypoints": [2, 3, 2, 4, 3, 1]}
+    document = {"images": [{"id": 1, "file_name": "images/a.png"}], "annotations": [points]}
+    write(tmp_path, {"images/a.png": pixels(0), "labels/a.txt": b"0 0.5 0.5 0.5 0.5 0.25 0.5 2 0.5 0.5 1"})
+    Path("data.yaml").write_text("train: images\nnames: [a]\nkpt_shape: [2, 3]")
+    Path("coco.json").write_text(json.dumps(document))
+    flags = "--task", "pose", "--op", "HorizontalFlip"
+    status, _, err = minddata("run", src, "out", *flags)
+    assert (status, '--flip-pairs "[]" if no point has a twin' in err) == (1, True), err
+    for out, pairs, moved in ("a", "[]", [[6, 3, 2], [4, 3, 1]]), ("b", "[(0, 1)]", [[4, 3, 1], [6, 3, 2]]):
+        assert [minddata("run", src, out, *flags, "--flip-pairs", pairs).status for _ in range(2)] == [0, 0]
+        assert prepared(out)["images/a.png"]["keypoints"][1] == [moved]
+    assert json.loads(Path("a/manifest.json").read_text())["flip_pairs"] == []
+    with pytest.raises(ValueError, match="flip_pairs"):
+        md.PreparedDataset("a").augment(md.vision.HorizontalFlip())

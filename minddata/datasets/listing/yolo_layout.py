@@ -7,6 +7,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from minddata.datasets.listing.files import list_images
+from minddata.transforms.annotations.objects import FlipPairs
 
 MAX_BYTES = 1 << 20
 MAX_CLASSES = 1 << 20
@@ -19,7 +20,7 @@ NO_LABELS = "classes", "labels", "readme", "notes"
 class Description(NamedTuple):
     classes: dict[str, int]
     keypoint_shape: tuple[int, int] | None
-    flip_pairs: tuple[tuple[int, int], ...]
+    flip_pairs: FlipPairs
     sources: list[str]
     """Of the split: folders and list files."""
     root: str
@@ -125,11 +126,11 @@ def _keypoint_shape(data: dict[str, Any]) -> tuple[int, int] | None:
     return (shape[0], shape[1]) if shape else None
 
 
-def _flip_pairs(data: dict[str, Any]) -> tuple[tuple[int, int], ...]:
+def _flip_pairs(data: dict[str, Any]) -> FlipPairs:
     order = _numbers(data, "flip_idx")
     if any(other >= len(order) or order[other] != joint for joint, other in enumerate(order)):
         raise ValueError(f"flip_idx must give each keypoint its mirror image, and that one the first, but is {order}")
-    return tuple((joint, other) for joint, other in enumerate(order) if joint < other)
+    return tuple((joint, other) for joint, other in enumerate(order) if joint < other) if order else None
 
 
 def pairs_in(description: Description) -> list[Pair]:

@@ -50,6 +50,7 @@ from minddata.datasets.sources.source import Decrypt
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.plan.values import File, Value
 from minddata.transforms.annotations.boxes import BoxFormat
+from minddata.transforms.annotations.objects import FlipPairs
 
 POINTS = TensorSpec("float32", (None, None))
 TASKS = {
@@ -82,7 +83,7 @@ class _Document(NamedTuple):
     images: list[_Image]
     classes: dict[str, Any]
     joints: int | None
-    flip_pairs: tuple[tuple[int, int], ...]
+    flip_pairs: FlipPairs
 
 
 class CocoDataset(IndexedDataset):

@@ -10,6 +10,7 @@ from minddata.core.stages import Size
 from minddata.core.tensor import read_only
 from minddata.core.types import Array, Values
 from minddata.datasets.sources.polygons import instance_masks, on_fine_grid, polygon_turns, run_turns, unpacked_runs
+from minddata.transforms.annotations.objects import FlipPairs
 
 Annotations = Sequence[dict[str, Any]]
 
@@ -60,12 +61,12 @@ def joint_count(annotations: Annotations) -> int:
     return max((len(annotation.get("keypoints") or ()) // 3 for annotation in annotations), default=0)
 
 
-def flip_pairs(categories: Annotations) -> tuple[tuple[int, int], ...]:
+def flip_pairs(categories: Annotations) -> FlipPairs:
     """The keypoints whose names differ in "left" and "right", if all categories name theirs alike."""
     listed = {tuple(str(name).lower() for name in category.get("keypoints") or ()) for category in categories} - {()}
     places = {name: place for names in listed for place, name in enumerate(names)} if len(listed) == 1 else {}
     others = ((place, name.replace("left", "right")) for name, place in places.items() if "left" in name)
-    return tuple((place, places[other]) for place, other in others if other in places)
+    return tuple((place, places[other]) for place, other in others if other in places) or None
 
 
 def _object(annotation: dict[str, Any], joints: int) -> tuple[Any, ...]:

@@ -35,23 +35,38 @@ def list_inputs(
     *,
     seed: int = 0,
     out: Folder | None = None,
+    out_holds_job: bool = False,
 ) -> Inputs:
-    """`options` are the command line's, by their names in Python. `out` is left out."""
+    """`options` are the command line's, by their names in Python. `out` is left out if it holds a job."""
     if isinstance(src, Dataset):
         return DatasetInputs(src._node, seed)
     if not isinstance(src, str | os.PathLike):
         return DatasetInputs(Indexed(_Paths(src)), seed)
-    path, options = os.fspath(src), options or {}
+    path, options = os.fspath(src), dict(options or {})
+    flip_pairs = options.pop("flip_pairs", None)
     opener = opener_for(path, options)
     flags = inspect.signature(opener.open if opener else _pictures).parameters
     if unknown := sorted(set(options).difference(flags)):
         kind = opener.kind if opener else "a folder or an archive of images"
         raise ValueError(f"--{unknown[0].replace('_', '-')} does not go with {without_secrets(path)}, which is {kind}.")
-    return DatasetInputs(opener.open(path, **options)._node, seed) if opener else _pictures(path, out, seed, **options)
+    if opener:
+        inputs: Inputs = DatasetInputs(opener.open(path, **options)._node, seed)
+    else:
+        inputs = _pictures(path, out, out_holds_job, seed, **options)
+    if flip_pairs is not None:
+        if "keypoints" not in inputs.schema.roles.values():
+            raise ValueError("--flip-pairs is for keypoints, which a YOLO set or a COCO file gives with --task pose.")
+        inputs.schema = inputs.schema._replace(flip_pairs=flip_pairs)
+    return inputs
 
 
 def _pictures(
-    path: str, out: Folder | None, seed: int, as_pictures: bool = False, class_indexing: Classes | None = None
+    path: str,
+    out: Folder | None,
+    out_holds_job: bool,
+    seed: int,
+    as_pictures: bool = False,
+    class_indexing: Classes | None = None,
 ) -> Inputs:
     """`as_pictures` takes the folders that hold images for the classes, whatever they are called and lie beside."""
 
@@ -71,7 +86,7 @@ def _pictures(
     if is_tar:
         inputs = in_tars(*find_shards(path), as_pictures=as_pictures)
     else:
-        inputs = in_folder(open_folder(path), out, as_pictures=as_pictures)
+        inputs = in_folder(open_folder(path), out if out_holds_job else None, as_pictures=as_pictures)
     if isinstance(files := inputs.paths, FileList):
         tree = tree_of(inputs.folder)
         if not as_pictures:

@@ -126,7 +126,7 @@ def _other_settings(old: Manifest, new: Manifest) -> Iterator[str]:
             yield "recipe: its parameters"
     if (was := list(old.schema.roles)) != (now := list(new.schema.roles)):
         yield f"columns: {', '.join(was)} then, {', '.join(now)} now"
-    elif old.schema != new.schema:
+    elif old.schema.to_data() != new.schema.to_data():
         yield "what its columns hold"
 
 

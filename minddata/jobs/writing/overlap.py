@@ -22,7 +22,7 @@ def list_apart(src: AnySource, options: Mapping[str, Any], out: Folder, seed: in
                 raise ValueError(f"{out.location} is both the source and the output. Name another output folder.")
             if mirrors_source:
                 raise ValueError(f"this format mirrors the source, so {source.location} must not lie in the output.")
-    return list_inputs(src, options, seed=seed, out=out if _holds_job(out) else None)
+    return list_inputs(src, options, seed=seed, out=out, out_holds_job=_holds_job(out))
 
 
 def check_apart(inputs: Inputs, out: Folder, results: Iterable[str]) -> None:

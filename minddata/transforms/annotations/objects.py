@@ -13,6 +13,9 @@ COCO_VISIBILITIES = (-1, 0, 1, 2)
 """-1 is what `CocoDataset` pads with."""
 IDENTITY = np.eye(3)
 
+FlipPairs = tuple[tuple[int, int], ...] | None
+"""The keypoints that swap in a mirror image. None says that they are not known, and () that there are none."""
+
 
 class Objects:
     """`keypoints` are changed in place. Without `frame_once`, each outline becomes a box again after every move."""

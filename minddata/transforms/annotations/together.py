@@ -26,7 +26,7 @@ from minddata.transforms.values.fill import stored_value
 FLIPS = HorizontalFlip, VerticalFlip, RandomHorizontalFlip, RandomVerticalFlip
 
 
-def _pairs(value: Any) -> tuple[tuple[int, int], ...]:
+def checked_pairs(value: Any) -> tuple[tuple[int, int], ...]:
     pairs = tuple(map(sequence(integer(0), 2), value))
     if len({joint for pair in pairs for joint in pair}) < 2 * len(pairs):
         raise ValueError("must not name a keypoint twice")
@@ -58,7 +58,7 @@ class Together(Nesting):
     mask_fill: int = 0
     min_visibility: Probability = 0.0
     min_size: Annotated[float, number(0)] = 0.0
-    flip_pairs: Annotated[Sequence[Sequence[int]] | None, optional(_pairs)] = None
+    flip_pairs: Annotated[Sequence[Sequence[int]] | None, optional(checked_pairs)] = None
     frame_once: Annotated[bool | None, optional(boolean)] = None
     """None acts as True. They are two values because saved states hash a True that was written out, but no default."""
 

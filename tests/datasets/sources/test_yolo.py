@@ -181,3 +181,15 @@ def test_it_pickles_and_shards(tmp_path):
     data = md.YoloDataset(path, shuffle=False, num_shards=2, shard_id=1)
     assert [len(boxes) for _, boxes, _ in data] == [0, 0]
     assert as_bytes(pickle.loads(pickle.dumps(data))) == as_bytes(data)
+
+
+def test_a_flip_needs_flip_idx_or_flip_pairs(tmp_path):
+    def flipped(more, **options):
+        path = yolo(tmp_path, a="0 0.5 0.5 0.5 0.5 0.1 0.5 2 0.5 0.5 1")
+        path.write_text(f"{path.read_text()}\nkpt_shape: [2, 3]\n{more}")
+        data = md.YoloDataset(path, task="pose", shuffle=False).augment(md.vision.RandomHorizontalFlip(1), **options)
+        return next(iter(data))[3].tolist()
+
+    with pytest.raises(ValueError, match=r"flip_pairs=\[\] if no point has a twin"):
+        flipped("")
+    assert flipped("", flip_pairs=[]) == flipped("flip_idx: [0, 1]") == [[[54, 20, 2], [30, 20, 1]]]

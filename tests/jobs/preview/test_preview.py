@@ -162,7 +162,10 @@ def tiles_of(data, *ops):
 
 
 def test_boxes_and_keypoints_are_drawn_at_each_step(look, tmp_path):
-    files = {"data.yaml": b"train: .\nnames: ['.']\nkpt_shape: [2, 3]", "a.png": np.zeros((6, 12, 3), np.uint8)}
+    files = {
+        "data.yaml": b"train: .\nnames: ['.']\nkpt_shape: [2, 3]\nflip_idx: [0, 1]",
+        "a.png": np.zeros((6, 12, 3), np.uint8),
+    }
     write(tmp_path, files | {"a.txt": b"0 0.25 0.5 0.25 0.5 0.6 0.5 2 0.9 0.5 0"})
     first, flipped, planes = tiles_of(md.YoloDataset(tmp_path, task="pose"), t.HorizontalFlip(), t.ToTensor())
     assert np.flatnonzero(first[40].any(1)).tolist() == [15, 44]
