@@ -34,8 +34,9 @@ def after_the_recipe(number):
     return np.pad((widened - np.float32([1, 2, 3])) / 2, [(0, 0), (0, 0), (0, 1)]).astype(np.float16)
 
 
-def test_a_recipe_of_version_1_opens():
-    result = md.Recipe.load(STORED / "recipe-1.yaml").predict(STORED / "images/b/2.png")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_recipe_opens(version):
+    result = md.Recipe.load(STORED / f"recipe-{version}.yaml").predict(STORED / "images/b/2.png")
     np.testing.assert_array_equal(result, after_the_recipe(2), strict=True)
 
 
@@ -59,6 +60,18 @@ def test_an_output_folder_of_version_1_is_updated(kind, tmp_path):
         path: (label, after_the_recipe(int(path[2])).tobytes())
         for path, label in {"a/0.png": 0, "0/1.png": 2, "b/2.png": 1, "b/3.png": 1}.items()
     }
+
+
+@pytest.mark.filterwarnings("ignore:processing every file again")
+def test_an_earlier_releases_job_is_updated_with_its_own_ops_alone(tmp_path):
+    out = shutil.copytree(STORED / "output-1-npy", tmp_path / "out")
+    steps = md.Recipe.load(STORED / "recipe-1.yaml")
+    with pytest.raises(FileExistsError, match=r"step 2.*To replace it, use --overwrite"):
+        md.preprocess(STORED / "images", out, "imagenet", shard_size=3, update=True)
+    as_a_release_might = md.Recipe([vision.Decode(to_srgb=True), *steps.ops[1:]], recipes=steps.recipes)
+    with pytest.raises(FileExistsError, match="use --update"):
+        md.preprocess(STORED / "images", out, as_a_release_might, shard_size=3)
+    assert md.preprocess(STORED / "images", out, as_a_release_might, shard_size=3, update=True).processed == 4
 
 
 def stored_columns(number):

@@ -120,6 +120,14 @@ def test_an_unfinished_job_with_a_callable_is_finished_by_an_update(tmp_path):
         assert as_bytes(md.PreparedDataset(out)) == as_bytes(md.PreparedDataset(STORED / "finished-job"))
 
 
+def test_a_state_names_a_source_whose_classes_now_have_other_numbers(tmp_path):
+    photos = shutil.copytree(released.PHOTOS, tmp_path / "photos")
+    (photos / "0").mkdir()
+    rows = iter(md.ImageFolderDataset(photos, sampler=md.SequentialSampler(1, 4)))
+    with pytest.warns(UserWarning, match=r"ImageFolderDataset.* gave other rows"):
+        rows.load_state_dict(STATES[1]["sampler 0"]["state"])
+
+
 def test_a_state_does_not_depend_on_an_ops_repr(resumable, monkeypatch):
     monkeypatch.setattr(md.Transform, "__repr__", lambda op: "changed")
     for name in "every op", "draft in two maps", "a recipe":

@@ -1,5 +1,5 @@
 # Training: every epoch draws anew, and the same seed gives the same draws.
-version: 1
+version: 2
 steps:
   - Decode
   - RandomResizedCrop: {size: 224, scale: [0.25, 1], interpolation: bicubic, antialias: true}

@@ -1,5 +1,5 @@
 # Photos of any size and orientation as uint8 (384, 512, 3), none of them enlarged.
-version: 1
+version: 2
 steps:
   - Decode
   - If: # Turn portraits.

@@ -1,7 +1,7 @@
 # Evaluation for an image classifier: float16 (224, 224, 4), channels last.
 #   minddata show transforms/classifier.yaml
 #   minddata run samples out --recipe transforms/classifier.yaml
-version: 1
+version: 2
 steps:
   - Decode # A name alone takes the op's defaults.
   - Resize: {size: 256, antialias: true} # A mapping gives keywords.

@@ -77,7 +77,6 @@ def build_recipe(
     draft: bool = False,
     strict: bool = False,
     to_srgb: bool = False,
-    mask: bool = True,
 ) -> Recipe:
     """The recipe that the options ask for. It takes a file's bytes."""
     sources = {"--preset": preset, "--op": ops or None, "--recipe": recipe, "--model": model}
@@ -91,7 +90,7 @@ def build_recipe(
         elif recipe is not None:
             built = as_recipe(Path(recipe))
         elif model is not None:
-            built = Recipe.from_pretrained(model, mask=mask)
+            built = Recipe.from_pretrained(model)
         else:
             built = Recipe.preset(DEFAULT_PRESET if preset is None else preset)
     for name, is_given in {"draft": draft, "strict": strict, "to_srgb": to_srgb}.items():

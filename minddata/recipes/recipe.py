@@ -15,6 +15,7 @@ from minddata.core.tensor import from_user
 from minddata.core.transform import Specs, Transform
 from minddata.recipes import files
 from minddata.recipes.limits import check_limits
+from minddata.recipes.migration import as_they_ran, is_migrating, reading_version
 from minddata.recipes.names import check_keys, place, shown, unknown
 from minddata.recipes.predict import Predictor
 from minddata.recipes.specs import FILE_BYTES, as_specs, is_file, spec_from_data, spec_to_data, with_names
@@ -26,7 +27,7 @@ from minddata.transforms.control.outcomes import limited_effort
 from minddata.transforms.control.views import Views
 from minddata.transforms.values.decode import Decode
 
-VERSION = 1
+VERSION = 2
 PRESETS = Path(__file__).with_name("presets")
 KEYS = ("version", "inputs", "recipes", "steps")
 MAX_SUB_RECIPES = 100
@@ -213,6 +214,9 @@ class Recipe(Compose):
                 recipes[name] = steps_from_data(steps)
         ops = steps_from_data(data["steps"])
         try:
+            if is_migrating.get():
+                ops = list(as_they_ran(ops, tuple(inputs or [FILE_BYTES] * decodes(ops)), Recipe))
+                recipes = {name: list(as_they_ran(steps, (), Recipe)) for name, steps in recipes.items()}
             return cls(ops, inputs, recipes=recipes)
         except (TypeError, ValueError) as error:
             raise ValueError(str(error).removeprefix("Recipe: ")) from None
@@ -248,9 +252,10 @@ def from_data(data: Any) -> Recipe:
     if "version" not in data:
         check_keys("key", data, KEYS)
         raise ValueError(f"`version: {VERSION}` is missing")
-    if data["version"] not in (VERSION, str(VERSION)) or data["version"] is True:
-        raise ValueError(f"its version is {shown(data['version'])}, but this minddata reads version {VERSION}")
-    return Recipe._from_data(data)
+    if (version := data["version"]) not in (1, "1", VERSION, str(VERSION)) or version is True:
+        raise ValueError(f"its version is {shown(version)}, but this minddata reads versions 1 and {VERSION}")
+    with reading_version(int(version)):
+        return Recipe._from_data(data)
 
 
 def preset_names() -> list[str]:

@@ -8,6 +8,7 @@ from minddata.core.composite import Function
 from minddata.core.ops import fields_of
 from minddata.core.transform import Transform, comparable, registry
 from minddata.core.users_ops import is_ours
+from minddata.recipes.migration import is_migrating, with_old_defaults
 from minddata.recipes.names import build, op_class, parameters, per_class, place, shown
 from minddata.recipes.values import is_tagged, value_from_data, value_to_data
 
@@ -66,7 +67,7 @@ def op_from_data(data: Any) -> Transform:
         if hasattr(kind, "_from_data"):
             return kind._from_data(given)  # type: ignore[no-any-return]
         arguments, keywords = _arguments_from_data(kind, given)
-    return build(kind, arguments, keywords)
+    return build(kind, arguments, with_old_defaults(kind, keywords) if is_migrating.get() else keywords)
 
 
 def _arguments_from_data(kind: type[Transform], given: Any) -> tuple[list[Any], dict[str, Any]]:

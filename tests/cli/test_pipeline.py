@@ -24,7 +24,7 @@ def test_the_default_is_the_imagenet_preset():
 
 
 def test_decoding_is_implied_and_the_cast_comes_last(tmp_path):
-    (tmp_path / "a.yaml").write_text("version: 1\nsteps: [Resize: 8]")
+    (tmp_path / "a.yaml").write_text("version: 2\nsteps: [Resize: 8]")
     for source in {"ops": ["Resize(8)"]}, {"ops": ["Decode", "Resize(8)"]}, {"recipe": tmp_path / "a.yaml"}:
         assert build_recipe(**source, dtype="float16").ops == (t.Decode(), t.Resize(8), t.TypeCast("float16"))
 

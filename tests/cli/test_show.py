@@ -25,7 +25,7 @@ def test_show_saves_a_preset_but_never_over_a_file(lines_of, tmp_path):
 
 
 def test_show_prints_a_files_text_as_text(lines_of, tmp_path):
-    text = 'version: 1\ninputs: [{name: "[red]\\e[2J"}]\nrecipes: {f: [Invert]}\nsteps: [Call: f]'
+    text = 'version: 2\ninputs: [{name: "[red]\\e[2J"}]\nrecipes: {f: [Invert]}\nsteps: [Call: f]'
     (tmp_path / "a.yaml").write_text(text)
     lines = lines_of("show", "a.yaml")
     assert lines[1].startswith("[red]\\x1b[2J: ")

@@ -38,9 +38,9 @@ def test_how_ops_are_grouped_changes_no_draw():
     md.config.set_seed(0)
     first, second = T.RandomHorizontalFlip(), T.RandomVerticalFlip()
     source = arrays([SQUARE] * 30)
-    expected = values(source.map([first, second]))
-    assert values(source.map(T.Compose([first, second]))) == expected
-    assert values(source.map([T.Rescale(1, 0), first]).map(second)) == expected
+    listed, composed = source.map([first, second]), source.map(T.Compose([first, second]))
+    in_two_maps = source.map([T.Rescale(1, 0), first]).map(second)
+    assert values(listed) == values(composed) == values(in_two_maps)
 
 
 def test_outside_a_pipeline_the_seeded_stream_advances():

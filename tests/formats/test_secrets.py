@@ -80,6 +80,7 @@ def test_urls_that_differ_in_their_queries_alone_are_told_apart_by_numbers(url):
     [
         lambda url: list(md.TarDataset(url("one/0.tar"), decode=True)),
         lambda url: md.TarDataset(url("none.tar")),
+        lambda url: md.TarDataset(url("a")),
         lambda url: md.TarDataset(url("one/x*.tar")),
         lambda url: md.TableDataset(url("none.csv")),
         lambda url: list(md.TableDataset(url("t.csv"), url(""), decode=True)),

@@ -53,7 +53,7 @@ def load(tmp_path):
 
 
 def steps(*lines):
-    return "version: 1\nsteps:\n" + "".join(f"  - {line}\n" for line in lines)
+    return "version: 2\nsteps:\n" + "".join(f"  - {line}\n" for line in lines)
 
 
 def refuse_constant(name):
@@ -100,7 +100,7 @@ def test_what_is_written_is_what_a_person_would_write(tmp_path):
     text = (tmp_path / "a.yaml").read_text()
     assert text.endswith("  - Resize: {size: 256, interpolation: bicubic}\n  - CenterCrop: [8, 9]\n")
     assert yaml.safe_load(text) == {
-        "version": 1,
+        "version": 2,
         "steps": [
             "Decode",
             {"If": {"condition": {"Not": {"condition": {"HasChannels": 3}}}, "then": ["Invert"]}},
@@ -141,8 +141,8 @@ def test_a_step_may_be_written_like_this(line, op, load):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_file_from_windows_reads_the_same(encoding, load):
-    as_yaml = "# größer\r\n---\r\nversion: 1\r\nsteps:\r\n- Rescale: {rescale: 1e-5, shift: 0}\r\n"
-    as_json = '{\r\n\t"version": 1,\r\n\t"steps": [{"Rescale": {"rescale": 1e-5, "shift": 0}}]}'
+    as_yaml = "# größer\r\n---\r\nversion: 2\r\nsteps:\r\n- Rescale: {rescale: 1e-5, shift: 0}\r\n"
+    as_json = '{\r\n\t"version": 2,\r\n\t"steps": [{"Rescale": {"rescale": 1e-5, "shift": 0}}]}'
     for text, name in (as_yaml, "a.yaml"), (as_json, "A.JSON"):
         assert load(text.encode(encoding), name).ops == (t.Rescale(0.00001, 0),)
 
@@ -174,15 +174,15 @@ def test_a_file_from_windows_reads_the_same(encoding, load):
         (steps("Decode") + "import: [os]", "there is no key 'import'"),
         (steps("Decode") + "inputs: [{dtype: flaot32}]", "inputs: dtype must be a NumPy type"),
         (steps("Decode") + "inputs: [{shape: [-1]}]", "with null for an unknown length"),
-        ("version: 1\nsteps:\n\t- Decode", "Indent with spaces"),
+        ("version: 2\nsteps:\n\t- Decode", "Indent with spaces"),
         ("version:\xa01\nsteps: [Decode]", "no-break spaces"),
         ("```yaml\n" + steps("Decode") + "```", "Remove the ``` lines"),
         (steps("Decode") + "inputs: []", "inputs must be a list of one or more"),
-        ("version: 1\nsteps: [Decode", "not valid YAML"),
-        ("version: 1\nstep: [Decode]", "Did you mean steps?"),
-        ("version: 1\nsteps: Decode", "expected a list of steps"),
-        ("version: 2\nsteps: []\nnew: 1", "its version is 2, but this minddata reads version 1"),
-        ("steps: [Decode]", "`version: 1` is missing"),
+        ("version: 2\nsteps: [Decode", "not valid YAML"),
+        ("version: 2\nstep: [Decode]", "Did you mean steps?"),
+        ("version: 2\nsteps: Decode", "expected a list of steps"),
+        ("version: 3\nsteps: []\nnew: 1", "its version is 3, but this minddata reads versions 1 and 2"),
+        ("steps: [Decode]", "`version: 2` is missing"),
         ("- Decode", "a recipe is a mapping"),
         (" \n", "the file is empty"),
         ("# größer".encode("cp1252"), "Save the file as UTF-8"),
@@ -196,8 +196,8 @@ def test_a_mistake_is_named(text, message, load):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"version": 1,\n"steps": ["Decode",]}', "line 2.*no comma before"),
-        ('{"version": 1, "steps": [], "steps": []}', "'steps' is given twice"),
+        ('{"version": 2,\n"steps": ["Decode",]}', "line 2.*no comma before"),
+        ('{"version": 2, "steps": [], "steps": []}', "'steps' is given twice"),
         ("[" * 100_000, "nested too deeply"),
         ("[" * 65 + "]" * 65, "nested too deeply"),
     ],

@@ -72,11 +72,6 @@ def check_class_indexing(class_indexing: Mapping[str, int] | None, lowest: int =
     }
 
 
-def numbered(classes: Iterable[str]) -> dict[str, int]:
-    """A label for each distinct name, in sorted order."""
-    return {name: label for label, name in enumerate(sorted(set(classes)))}
-
-
 def names_checksum(names: Iterable[str]) -> str:
     """Tells one list of samples from another in a saved state."""
     return f"{zlib.crc32(chr(0).join(names).encode(errors='backslashreplace')):08x}"

@@ -81,6 +81,7 @@ class _Classes(FileSource):
         self._labels, self.catalog = read_only(labels), by_label(labels)
         # Saved states hold this checksum, which knows of neither empty folders nor a sibling.
         listed = labels if is_given else files.labels[self._places]
+        self.changed_in = 0 if np.array_equal(listed, labels) else 2
         listing = zlib.crc32(files.paths.data, zlib.crc32(listed.astype("<i4").data))
         self.fingerprint = f"ImageFolderDataset (listing {listing:08x})"
 

@@ -70,7 +70,7 @@ class ManifestDataset(IndexedDataset):
         # Saved states hold this checksum, which knows only this usage's classes.
         listing = names_checksum(f"{os.path.basename(path)}{labels}" for path, labels in _with_labels(labelled, own))
         source.fingerprint = f"ManifestDataset (listing {listing})"
-        source.has_given_classes = bool(given)
+        source.has_given_classes, source.changed_in = bool(given), 0 if own.items() <= classes.items() else 2
         rows = decoded(Indexed(source), decode)
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 

@@ -37,6 +37,8 @@ class Source:
     roles: Roles | None = None
     root = ""
     """The folder that rows are named from. By default, the deepest one that holds all their files."""
+    changed_in = 0
+    """The version of saved states since which it gives these rows and labels."""
     catalog = Catalog()
     is_users = False
     """Whether `read` runs a user's code, and so needs each row's key."""

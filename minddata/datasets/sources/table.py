@@ -168,6 +168,7 @@ class _Table(FileSource):
         catalog = by_label(labels.values) if labels and self.columns["label"] == LABEL else Catalog()
         self.catalog = catalog._replace(neighbours=self._stored.neighbours if self._stored else None)
         listing = zlib.crc32(self._names.data, zlib.crc32(own_labels.values.tobytes() if own_labels else b""))
+        self.changed_in = 2 if labels and own_labels and not np.array_equal(labels.values, own_labels.values) else 0
         self.fingerprint = f"TableDataset (listing {listing:08x})"
 
     def _find(self, cells: list[str]) -> None:

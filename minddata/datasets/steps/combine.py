@@ -67,7 +67,7 @@ def _joined_roles(step: str, nodes: Sequence[Node]) -> Roles | None:
     return Roles(
         {name: role for roles in known for name, role in roles.columns.items()},
         next(iter(formats), known[0].box_format),
-        known[0].flip_pairs if len({roles.flip_pairs for roles in known}) == 1 else Roles({}).flip_pairs,
+        known[0].flip_pairs if len({roles.flip_pairs for roles in known}) == 1 else None,
         all(roles.allows_fixed_geometry for roles in known),
     )
 

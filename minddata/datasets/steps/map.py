@@ -65,7 +65,7 @@ class Map(Node):
         return f"map({self.wiring}): {', '.join(map(fingerprint, link_drafts([*earlier_ops, *self.chain.ops])))}"
 
     def fingerprints(self) -> list[str]:
-        """A map of just a draft `Decode` counts as a part of the next one on its column, as in the first release."""
+        """A map of just a draft `Decode` counts as a part of the next one on its column. Saved states hold that."""
         before = self.input
         if (
             isinstance(before, Map)

@@ -14,7 +14,7 @@ from minddata.datasets.steps.columns import Columns
 from minddata.datasets.steps.map import Map
 from minddata.transforms.annotations.boxes import BoxFormat
 from minddata.transforms.annotations.following import Role
-from minddata.transforms.annotations.together import Together
+from minddata.transforms.annotations.together import checked_pairs
 from minddata.transforms.control.movement import blends_pixels, for_labels, moves_pixels
 
 
@@ -33,7 +33,7 @@ class WithRoles(Node):
         self.roles = Roles(
             {name: role for name, role in columns.items() if role},
             checked("box_format", box_format or before.box_format, one_of(get_args(BoxFormat))),
-            before.flip_pairs if flip_pairs is None else _checked_pairs(flip_pairs),
+            before.flip_pairs if flip_pairs is None else checked("flip_pairs", flip_pairs, checked_pairs),
             before.allows_fixed_geometry,
         )
         self.catalog = node.catalog
@@ -47,10 +47,6 @@ class WithRoles(Node):
     def fingerprints(self) -> list[str]:
         """It changes no row, so a saved state holds nothing for it."""
         return self.input.fingerprints()
-
-
-def _checked_pairs(flip_pairs: Any) -> Any:
-    return Together([], ["image"], flip_pairs=flip_pairs).flip_pairs
 
 
 def mapped(node: Node, ops: Sequence[Transform], inputs: Columns | None, *options: Any) -> Map:

@@ -1,6 +1,5 @@
 """Comparing a plan with the job that a folder holds already."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -15,6 +14,7 @@ from minddata.jobs.planning.classes import classes_after_update
 from minddata.jobs.planning.division import NO_SHARD, Division
 from minddata.jobs.planning.listing import Listed, read_listing
 from minddata.jobs.planning.plan import Plan
+from minddata.jobs.planning.recipes import is_same_release, recipe_difference
 
 _EXAMPLES = 3
 
@@ -35,13 +35,16 @@ class Comparison:
 def compare(plan: Plan, out: Folder, old: Manifest) -> Comparison:
     new, inputs, division = plan.manifest, plan.inputs, plan.division
     other_settings = list(_other_settings(old, new))
+    changes = list[str]()
+    if difference := recipe_difference(old, new):
+        (changes if difference.can_update else other_settings).append(difference.text)
     if old.inputs != new.inputs:
         files = _changed_files(read_listing(out, old), inputs, old.inputs["count"])
-        return Comparison(division, other_settings=other_settings, changes=[f"input files: {files}"])
-    if other_settings or (old.job != new.job and not old.revision and _is_same_release(old, new)):
-        return Comparison(division, other_settings=other_settings or ["its settings"])
-    if old.code != new.code:
-        return Comparison(division, changes=["the release of minddata, so that your own code cannot be compared"])
+        changes.append(f"input files: {files}")
+    if other_settings or changes:
+        return Comparison(division, other_settings=other_settings, changes=changes)
+    if old.job != new.job and not old.revision and is_same_release(old, new):
+        return Comparison(division, other_settings=["its settings"])
 
     listed = ((entry.stamp, entry.shard, entry.carried_from) for entry in read_listing(out, old))
     old_stamps, shards, carried_from = np.fromiter(listed, np.dtype((np.int64, 3)))[: len(inputs)].T
@@ -115,24 +118,10 @@ def _other_settings(old: Manifest, new: Manifest) -> Iterator[str]:
     for name in ("format", "quality", "shard_size", "seed"):
         if (was := getattr(old, name)) != (now := getattr(new, name)) and None not in (was, now):
             yield f"{name.replace('_', ' ')}: {was} then, {now} now"
-    for step, (was, now) in enumerate(itertools.zip_longest(old.ops, new.ops, fillvalue="nothing"), 1):
-        if was != now and (old.code, old.recipe) != (new.code, new.recipe):
-            yield f"recipe, step {step}: {was} then, {now} now"
-            break
-    else:
-        if old.code != new.code and _is_same_release(old, new):
-            yield "recipe: your own code in it, or a value that this code uses"
-        elif old.recipe != new.recipe:
-            yield "recipe: its parameters"
     if (was := list(old.schema.roles)) != (now := list(new.schema.roles)):
         yield f"columns: {', '.join(was)} then, {', '.join(now)} now"
     elif old.schema.to_data() != new.schema.to_data():
         yield "what its columns hold"
-
-
-def _is_same_release(old: Manifest, new: Manifest) -> bool:
-    """Hashes of a job and of the user's code hold minddata's own spellings, which each release may change."""
-    return old.libraries["minddata"] == new.libraries["minddata"]
 
 
 def _changed_files(old: Iterable[Listed], inputs: Inputs, old_count: int) -> str:

@@ -1,5 +1,5 @@
 # torchvision's evaluation recipe for ImageNet models: float32 (3, 224, 224).
-version: 1
+version: 2
 steps:
   - Decode
   - Resize: {size: 256, antialias: true}

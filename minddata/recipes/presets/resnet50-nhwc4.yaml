@@ -1,5 +1,5 @@
 # MindSpore's ResNet-50 input, channels last with a fourth channel of zeros: float32 (224, 224, 4).
-version: 1
+version: 2
 steps:
   - Decode
   - Resize: 256

@@ -1,0 +1,47 @@
+"""Whether a job's ops are those of the job that a folder holds, which an earlier release may have written."""
+
+import contextlib
+import itertools
+import json
+from typing import NamedTuple
+
+from minddata.formats.manifest import Manifest
+from minddata.recipes import from_data, to_data
+
+
+class Difference(NamedTuple):
+    text: str
+    can_update: bool
+    """An update of an earlier release's job computes every row again, so it can follow what that release changed."""
+
+
+def is_same_release(old: Manifest, new: Manifest) -> bool:
+    """Hashes of a job and of the user's code hold minddata's own spellings, which each release may change."""
+    return old.libraries["minddata"] == new.libraries["minddata"]
+
+
+def recipe_difference(old: Manifest, new: Manifest) -> Difference | None:
+    is_same_recipe = old.recipe == new.recipe or (not is_same_release(old, new) and _was_the_same(old, new))
+    if is_same_recipe and old.code == new.code:
+        return None
+    steps = enumerate(itertools.zip_longest(old.ops, new.ops, fillvalue="nothing"), 1)
+    text = next((f"recipe, step {step}: {was} then, {now} now" for step, (was, now) in steps if was != now), None)
+    if is_same_release(old, new):
+        own_code = "recipe: your own code in it, or a value that this code uses"
+        return Difference(text or (own_code if old.code != new.code else "recipe: its parameters"), False)
+    if not (text or is_same_recipe):
+        return Difference("recipe: its parameters", False)
+    # A release may add steps, and state options of `Decode` that were its defaults. It changes no other step.
+    has_old_steps = all(was.startswith("Decode(") or was in " ".join(new.ops) for was in old.ops)
+    text = text or "the release of minddata, so that your own code cannot be compared"
+    return Difference(text, has_old_steps or bool(old.recipe and is_same_recipe))
+
+
+def _was_the_same(old: Manifest, new: Manifest) -> bool:
+    """Whether the steps are written alike, or the new ones are what the old ones are migrated to."""
+    if not (old.recipe and new.recipe):
+        return False
+    with contextlib.suppress(ValueError):  # It may name an op that is not defined in this program.
+        if json.loads(json.dumps(to_data(from_data(old.recipe)))) == new.recipe:
+            return True
+    return old.recipe | {"version": new.recipe["version"]} == new.recipe
