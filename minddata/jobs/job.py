@@ -102,7 +102,7 @@ class Job:
         differences = found.other_settings + found.changes
         can_update = not found.other_settings
         if differences and not (self.overwrite or (self.update and can_update)):
-            way_out = "To follow the source, use --update. To replace it" if can_update else "To replace it"
+            way_out = "To bring it up to date, use --update. To replace it" if can_update else "To replace it"
             raise FileExistsError(
                 f"{self.out.location} holds a job that differs in {'; '.join(differences)}. {way_out}, use --overwrite."
             )
