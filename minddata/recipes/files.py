@@ -5,6 +5,7 @@ import secrets
 from pathlib import Path
 from typing import Any
 
+from minddata.core.text import decode_text
 from minddata.recipes.limits import MAX_BYTES, TOO_LARGE
 
 
@@ -17,7 +18,7 @@ def read(path: str | os.PathLike[str]) -> Any:
         raise ValueError(TOO_LARGE)
     if not content.strip():
         raise ValueError("the file is empty")
-    return (text.parse_json if _is_json(path) else text.parse_yaml)(content)
+    return (text.parse_json if _is_json(path) else text.parse_yaml)(decode_text(content))
 
 
 def write(path: str | os.PathLike[str], data: Any) -> None:

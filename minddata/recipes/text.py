@@ -21,20 +21,18 @@ _WORDS = {
     **{word: float(word.replace(".", "")) for word in (".inf", "+.inf", "-.inf", ".nan")},
 }
 _HINTS = {
-    rb"^ *```": "Remove the ``` lines of Markdown",
-    "\N{NO-BREAK SPACE}".encode(): "The file has no-break spaces, as text from a web page does. Type them again",
+    r"^ *```": "Remove the ``` lines of Markdown",
+    "\N{NO-BREAK SPACE}": "The file has no-break spaces, as text from a web page does. Type them again",
 }
-_YAML_HINTS = {**_HINTS, rb"^ *\t": "Indent with spaces, not tabs"}
+_YAML_HINTS = {**_HINTS, r"^ *\t": "Indent with spaces, not tabs"}
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
-def parse_json(content: bytes) -> Any:
+def parse_json(content: str) -> Any:
     try:
         return json.loads(content, object_pairs_hook=_mapping)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
-    except UnicodeDecodeError as error:
-        raise ValueError(f"byte {error.start} is not text. Save the file as UTF-8") from None
     except json.JSONDecodeError as error:
         near = shown(error.doc[error.pos : error.pos + 20]) if error.doc[error.pos :] else "the end of the file"
         raise ValueError(
@@ -43,7 +41,7 @@ def parse_json(content: bytes) -> Any:
         ) from None
 
 
-def parse_yaml(content: bytes) -> Any:
+def parse_yaml(content: str) -> Any:
     try:
         return _YamlReader(yaml.parse(content, _Loader)).document()
     except yaml.MarkedYAMLError as error:
@@ -63,7 +61,7 @@ def format_yaml(data: Any) -> str:
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, width=120)
 
 
-def _hints(content: bytes, hints: dict[bytes, str]) -> str:
+def _hints(content: str, hints: dict[str, str]) -> str:
     """Likely causes of a syntax error that the parser's words do not give away."""
     return "".join(f". {hint}" for pattern, hint in hints.items() if re.search(pattern, content, re.MULTILINE))
 

@@ -105,8 +105,7 @@ def test_coco_with_packed_run_lengths(tmp_path):
     assert column(data, "segmentation")[1][1][:4] == [100, 4, 280, 2]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_text_as_windows_saves_it(tmp_path, encoding):
+def test_text_as_windows_saves_it(tmp_path):
     paths = files.coco(tmp_path, files.coco_document("Detection"))
     root, manifest = files.voc(tmp_path / "voc"), files.manifest(tmp_path)
 
@@ -116,7 +115,7 @@ def test_text_as_windows_saves_it(tmp_path, encoding):
 
     clean = everything()
     for path in map(Path, (paths[1], f"{root}/ImageSets/Segmentation/train.txt", manifest)):
-        path.write_text(path.read_text() + "\n", encoding, newline="\r\n")
+        path.write_text(path.read_text() + "\n", "utf-8-sig", newline="\r\n")
     assert everything() == clean
 
 

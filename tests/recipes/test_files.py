@@ -139,7 +139,7 @@ def test_a_step_may_be_written_like_this(line, op, load):
     assert load(steps(line)).ops == (op,)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_file_from_windows_reads_the_same(encoding, load):
     as_yaml = "# größer\r\n---\r\nversion: 2\r\nsteps:\r\n- Rescale: {rescale: 1e-5, shift: 0}\r\n"
     as_json = '{\r\n\t"version": 2,\r\n\t"steps": [{"Rescale": {"rescale": 1e-5, "shift": 0}}]}'
@@ -186,6 +186,7 @@ def test_a_file_from_windows_reads_the_same(encoding, load):
         ("- Decode", "a recipe is a mapping"),
         (" \n", "the file is empty"),
         ("# größer".encode("cp1252"), "Save the file as UTF-8"),
+        ("version: 2".encode("utf-16"), "byte 0 is not UTF-8 text"),
     ],
 )
 def test_a_mistake_is_named(text, message, load):

@@ -1,7 +1,6 @@
 """What indexable sources share."""
 
 import functools
-import json
 import os
 import zlib
 from collections.abc import Iterable, Mapping
@@ -11,6 +10,7 @@ from minddata.codecs import read_bytes
 from minddata.core.arguments import boolean, checked, integer, text
 from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec
+from minddata.core.text import decode_text
 from minddata.core.types import Array
 from minddata.datasets.dataset import Dataset
 from minddata.datasets.iteration.node import Node
@@ -88,6 +88,6 @@ def read_required(path: str) -> Array:
 def read_text(path: str) -> str:
     data = read_required(path).tobytes()
     try:
-        return data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{path}: byte {error.start} is not UTF-8 text. Save the file as UTF-8.") from None
+        return decode_text(data)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}.") from None

@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from minddata.core.text import decode_text
 from minddata.datasets.listing.tables.cells import Cell, Table, WantedColumns, as_cell, column_key
 
 Rows = Iterator[tuple[int, list[Any]]]
@@ -19,11 +20,7 @@ JSON_ENDINGS = ".jsonl", ".ndjson", ".json"
 
 
 def text_table(path: str, content: bytes, wanted: WantedColumns, encoding: str) -> Table:
-    try:
-        text = content.decode(encoding).removeprefix("\ufeff")
-    except UnicodeDecodeError as error:
-        example = 'such as encoding="cp1252" or "utf-16"'
-        raise ValueError(f"byte {error.start} is not {encoding} text. Say what the file is in, {example}") from None
+    text = decode_text(content, encoding)
     if "\0" in text[:100]:
         raise ValueError('it is not text, or needs encoding="utf-16-le". Tables are CSV, TSV, JSON Lines or .parquet')
     is_json = path.lower().endswith(JSON_ENDINGS)
