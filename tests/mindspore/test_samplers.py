@@ -62,9 +62,9 @@ def test_shards(shard, offset, num_samples):
         lambda ds: ds.RandomSampler(False, 20),
         lambda ds: ds.SubsetRandomSampler([8, 2, 2, 5]),
         lambda ds: ds.DistributedSampler(1, 0),
-        lambda ds: ds.WeightedRandomSampler([1, 2, 0], 3, False),
-        lambda ds: ds.WeightedRandomSampler([0, 0, 1.5]),
-        lambda ds: ds.WeightedRandomSampler([0, 1], 20),
+        lambda ds: ds.WeightedRandomSampler([1, 2, 3] + [0] * 7, 3, False),
+        lambda ds: ds.WeightedRandomSampler([0, 0, 1.5] + [0] * 7),
+        lambda ds: ds.WeightedRandomSampler([0, 1] + [0] * 8, 20),
     ],
 )
 def test_the_same_rows_in_any_order(make):

@@ -56,7 +56,7 @@ def test_every_absent_source_and_setting_is_explained():
 def test_image_folder(tmp_path, options):
     root = files.image_folder(tmp_path / "photos")
     ours, theirs = assert_same(lambda ds: ds.ImageFolderDataset(root, shuffle=False, **options))
-    assert ours.num_classes() == theirs.num_classes()
+    assert len(ours.get_class_indexing()) == theirs.num_classes()
 
 
 @pytest.mark.parametrize("usage", [None, "train", "test"])
