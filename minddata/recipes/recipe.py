@@ -24,6 +24,7 @@ from minddata.recipes.way_back import WayBack
 from minddata.transforms.control.calls import Scope
 from minddata.transforms.control.compose import Compose, decodes, flatten
 from minddata.transforms.control.outcomes import limited_effort
+from minddata.transforms.control.rounds import check_rounds
 from minddata.transforms.control.views import Views
 from minddata.transforms.values.decode import Decode
 
@@ -76,6 +77,11 @@ class Recipe(Compose):
         if self.inputs is None:
             self.__dict__["inputs"] = self._implied_inputs()
         _ = self.transforms, self.outputs  # Working these out finds wrong calls, and steps that do not fit.
+        check_rounds(self._rounds(0))
+
+    def _rounds(self, inner: int) -> int:
+        """Its sub-recipes count as often as they are called."""
+        return Scope(dict(self.recipes), Recipe).rounds(self.ops)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Recipe":

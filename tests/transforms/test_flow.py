@@ -110,7 +110,7 @@ def test_the_output_spec_holds_for_every_way(op, spec, result):
 
 def test_nested_loops_and_calls_do_not_take_for_ever_to_check():
     op = t.Pad([(1, 0)])
-    for _ in range(12):
+    for _ in range(3):
         op = Repeat(op, 100)
     assert Recipe([op], [NUMBER]).outputs[0].nbytes is None
     op = t.Pad([(1, 0)])
@@ -184,3 +184,17 @@ def test_a_random_op_in_a_branch_or_sub_recipe_draws_for_each_sample():
     for op in If(LARGE, t.RandomCrop(2)), Recipe([Call("a")], recipes={"a": Call("b"), "b": t.RandomCrop(2)}):
         crops = {Chain([op]).run((image,), key % 5, Runtime(optimize="off"))[0].tobytes() for key in range(10)}
         assert 1 < len(crops) <= 5
+
+
+def test_nested_loops_and_calls_are_limited_together():
+    thousand = t.Repeat(t.Invert(), 1000)
+    doubling = {f"f{level}": [t.Call(f"f{level + 1}", max_depth=100)] * 2 for level in range(40)} | {"f40": []}
+    assert t.Repeat(thousand, 1000).count == 1000
+    for build in [
+        lambda: t.Repeat(t.RandomApply([thousand]), 1001),
+        lambda: t.While(t.HasWidth(above=1), thousand, 2000),
+        lambda: md.Recipe([t.Repeat(t.Call("inner"), 2000)], recipes={"inner": [thousand]}),
+        lambda: md.Recipe([t.Call("f0")], recipes=doubling),
+    ]:
+        with pytest.raises(ValueError, match="more than 1,000,000 rounds"):
+            build()

@@ -14,6 +14,7 @@ from minddata.core.spec import TensorSpec
 from minddata.core.transform import Specs, Transform
 from minddata.transforms.control.outcomes import DeadEndError, OpList, after, limited_effort
 from minddata.transforms.control.rewrite import rewritten
+from minddata.transforms.control.rounds import rounds_in
 
 MAX_DEPTH = 100
 MAX_REMEMBERED_OUTCOMES = 10_000
@@ -85,6 +86,22 @@ class Scope:
 
         rewritten(tuple(ops), note, self.closed)
         return names
+
+    def rounds(self, ops: OpList) -> int:
+        """As `rounds_in`, with a round for each call. A call of a sub-recipe that is running already counts once."""
+        known: dict[str, int] = {}
+
+        def of_call(op: Transform) -> int | None:
+            if isinstance(op, self.closed):
+                return rounds_in(op)
+            if not isinstance(op, Call):
+                return None
+            if op.name not in known:
+                known[op.name] = 1
+                known[op.name] += rounds_in(tuple(self.recipes[op.name]), of_call)
+            return known[op.name]
+
+        return rounds_in(tuple(ops), of_call)
 
     @functools.cached_property
     def reach(self) -> dict[str, OpList]:

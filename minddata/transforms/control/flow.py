@@ -23,8 +23,8 @@ from minddata.transforms.control.outcomes import (
     after_rounds,
     limited_effort,
 )
+from minddata.transforms.control.rounds import MAX_ROUNDS, check_rounds, rounds_in
 
-MAX_ROUNDS = 1_000_000
 ROUNDS_FOLLOWED = 100
 """The specs of a longer loop are those that hold after any number of rounds."""
 
@@ -119,6 +119,12 @@ class Repeat(_Flow, Composite):
     transforms: SomeOps
     count: Annotated[int, integer(0, MAX_ROUNDS)]
 
+    def _check(self) -> None:
+        check_rounds(rounds_in(self))
+
+    def _rounds(self, inner: int) -> int:
+        return self.count * max(inner, 1)
+
     def choose(self, x: TensorSpec, rng: RandomStream) -> OpList:
         if self.count > ROUNDS_FOLLOWED:  # So that the list stays short.
             runs, rest = divmod(self.count, ROUNDS_FOLLOWED)
@@ -147,6 +153,13 @@ class While(_Flow, Composite):
     condition: Op
     transforms: SomeOps
     max_rounds: Annotated[int, integer(1, MAX_ROUNDS)] = 100
+
+    def _check(self) -> None:
+        check_rounds(rounds_in(self))
+
+    def _rounds(self, inner: int) -> int:
+        """Its own rounds depend on the sample, and end in an error if there are too many."""
+        return self.max_rounds * inner
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> OpList:
         if self.one_to_one() and settled(self.condition, x) is not None:
