@@ -26,7 +26,8 @@ def open_folder(location: Location) -> Folder:
 
 def is_within(folder: Folder, name: str, other: Folder) -> bool:
     """Whether a file of `folder`, or for the name "" that folder itself, lies in `other`."""
-    return f"{real_location(folder, '')}/{name}/".startswith(f"{real_location(other, '')}/")
+    inner, outer = f"{real_location(folder, '')}/{name}/", f"{real_location(other, '')}/"
+    return os.path.normcase(inner).startswith(os.path.normcase(outer))
 
 
 def real_location(folder: Folder, name: str) -> str:
@@ -34,10 +35,10 @@ def real_location(folder: Folder, name: str) -> str:
 
 
 def real_path(location: str) -> str:
-    """A file's or folder's URL or, if it is on this machine, its path with all links followed."""
+    """The URL of a remote file or folder. For a local one, its path with links followed and with forward slashes."""
     if scheme := _LOCAL_URL.match(location):
         location = os.path.expanduser(location[scheme.end() :])
-    return (location if _URL.match(location) else os.path.realpath(location)).rstrip("/")
+    return (location if _URL.match(location) else os.path.realpath(location).replace(os.sep, "/")).rstrip("/")
 
 
 def split_query(location: str) -> tuple[str, str]:

@@ -11,6 +11,8 @@ from collections.abc import Callable, Container, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
+import xxhash
+
 from minddata.engine.plan.canvas import Stretch
 from minddata.engine.run.pool import THREAD_NAME
 
@@ -148,6 +150,8 @@ class LocalFolder(Folder):
         files = list(files)
         # Flushes that overlap share their trips to the disk, which matters for thousands of small files.
         deque(in_flight(_flush, [path for path, _ in files]), 0)
+        for path, _ in files[-1:]:
+            _flush_drive(path, os.O_RDWR)
         folders = {self.root}
         for path, name in files:
             parent = os.path.dirname(target := self.file(name))
@@ -158,6 +162,7 @@ class LocalFolder(Folder):
         for folder in folders:
             with contextlib.suppress(OSError):  # Not every file system can flush a folder.
                 _flush(folder, os.O_RDONLY)
+        _flush_drive(self.root, os.O_RDONLY)
 
     def remove(self, names: Iterable[str]) -> None:
         names = list(names)
@@ -182,23 +187,33 @@ class LocalFolder(Folder):
 
     @contextlib.contextmanager
     def lock(self, name: str, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
+        import portalocker
+
+        def unlock(owner: int) -> None:  # Closing is not enough while a forked child has the file open too.
+            if os.getpid() == owner:
+                portalocker.unlock(file)
+
+        flags = portalocker.LOCK_SH if shared else portalocker.LOCK_EX
         os.makedirs(self.file(PRIVATE), exist_ok=True)
         with open(self.file(f"{PRIVATE}/{name}.lock"), "a+b") as file, contextlib.ExitStack() as on_exit:
-            if sys.platform != "win32":
-                import fcntl
-
-                def unlock(owner: int) -> None:  # Closing is not enough while a forked child has the file open too.
-                    if os.getpid() == owner:
-                        fcntl.flock(file, fcntl.LOCK_UN)
-
-                try:
-                    fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
-                    on_exit.callback(unlock, os.getpid())
-                except BlockingIOError:
-                    raise
-                except OSError:  # A network file system without locks is no worse than an object store.
-                    pass
+            try:
+                portalocker.lock(file, flags if wait else flags | portalocker.LOCK_NB)
+                on_exit.callback(unlock, os.getpid())
+            except portalocker.AlreadyLocked:
+                raise BlockingIOError(f"{file.name} is locked") from None
+            except portalocker.LockException:  # A network file system without locks is no worse than an object store.
+                pass
             yield
+
+
+def input_status(path: str) -> Status:
+    """Of a job's input. Unlike a time alone, its stamp also changes when files are swapped or their times are set."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return GONE
+    marks = status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    return Status(status.st_size, xxhash.xxh3_64_intdigest(b"%d %d %d" % marks) >> 1)
 
 
 def folders_of(names: Iterable[str]) -> set[str]:
@@ -262,9 +277,18 @@ def in_flight(
         threads.shutdown(cancel_futures=True)
 
 
-def _flush(path: str, mode: int = os.O_RDWR) -> None:
+def _flush(path: str, mode: int = os.O_RDWR, flush: Callable[[int], object] | None = None) -> None:
     descriptor = os.open(path, mode)
     try:
-        os.fsync(descriptor)
+        (flush or os.fsync)(descriptor)
     finally:
         os.close(descriptor)
+
+
+def _flush_drive(path: str, mode: int) -> None:
+    """On macOS, `fsync` leaves data in the drive's own cache. One full flush empties that for all files."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with contextlib.suppress(OSError):  # Network file systems do not have it.
+            _flush(path, mode, lambda descriptor: fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC))
