@@ -74,6 +74,15 @@ def test_an_earlier_releases_job_is_updated_with_its_own_ops_alone(tmp_path):
     assert md.preprocess(STORED / "images", out, as_a_release_might, shard_size=3, update=True).processed == 4
 
 
+@pytest.mark.filterwarnings("ignore:processing every file again")
+def test_an_update_mends_labels_that_an_earlier_release_had_shifted(tmp_path):
+    val, out = shutil.copytree(STORED / "images", tmp_path / "val"), tmp_path / "out"
+    shutil.copytree(STORED / "output-1-npy", out)
+    shutil.copytree(val / "a", shutil.copytree(val, tmp_path / "train") / "0")
+    md.preprocess(val, out, update=True)
+    assert [label.item() for _, label, _ in md.PreparedDataset(out)] == [1, 1, 2, 2]
+
+
 def stored_columns(number):
     boxes = np.float32([[0, 1, 2, 3]] * number).reshape(-1, 4)
     return stored_pixels(number), stored_pixels(number)[..., 0], boxes, np.array(f"é{number}"), np.array(number / 2)

@@ -49,6 +49,12 @@ class JobDisplay(Watcher, ExitStack):
             say("Stopped. The same command goes on from the last whole shard.", sys.stderr)
             raise typer.Exit(EXIT_INTERRUPTED)
 
+    def start_trial(self, files: int) -> None:
+        self._bar.reset(self._task, total=files, description="Trying the new job first")
+
+    def advance_trial(self, files: int, skipped: int) -> None:
+        self._bar.advance(self._task, files)
+
     def start(self, outlook: Outlook) -> None:
         self._bar.stop()
         for line in _outlook_lines(self.job, outlook):

@@ -13,14 +13,12 @@ from minddata.cli.options import Command, Given, with_group
 from minddata.cli.terminal import load_scan_check, printable
 from minddata.core.ops import parts
 from minddata.core.transform import Transform
-from minddata.jobs.api import with_cast
+from minddata.jobs.api import DEFAULT_PRESET, with_cast
 from minddata.recipes import Recipe, as_recipe, preset_names
 from minddata.recipes.expressions import parse_op
 from minddata.recipes.names import place, shown
 from minddata.transforms.control.decode_options import with_decode_options
 from minddata.transforms.values.decode import Decode
-
-DEFAULT_PRESET = "imagenet"
 
 OpOption = Annotated[
     list[str] | None,
@@ -67,6 +65,7 @@ def names_ops(pipeline: Given) -> bool:
 
 
 def build_recipe(
+    default: Callable[[], Recipe] | None = None,
     *,
     preset: str | None = None,
     ops: Sequence[str] | None = None,
@@ -84,13 +83,15 @@ def build_recipe(
     if len(given) > 1:
         raise typer.BadParameter(f"{' and '.join(given)} each say which ops to run. Give one of them.")
     import_modules(imports)
-    with blamed_on(given[0] if given else "--preset"):
+    with blamed_on(given[0] if given else "--update" if default else "--preset"):
         if ops:
             built = as_recipe([_parsed(text) for text in ops])
         elif recipe is not None:
             built = as_recipe(Path(recipe))
         elif model is not None:
             built = Recipe.from_pretrained(model)
+        elif default and preset is None:
+            built = default()
         else:
             built = Recipe.preset(DEFAULT_PRESET if preset is None else preset)
     for name, is_given in {"draft": draft, "strict": strict, "to_srgb": to_srgb}.items():

@@ -1,5 +1,6 @@
 """`minddata run`."""
 
+import functools
 import re
 from typing import Annotated, Any
 
@@ -14,7 +15,7 @@ from minddata.codecs import quiet_codecs
 from minddata.core.config import Optimize
 from minddata.formats.layouts import FORMATS, FormatName
 from minddata.formats.layouts.mirrored import JPEG_QUALITY
-from minddata.jobs.api import MAX_SEED, MAX_WORKERS, SHARD_SIZE, make_job
+from minddata.jobs.api import MAX_SEED, MAX_WORKERS, SHARD_SIZE, held_job, held_recipe, make_job
 from minddata.jobs.rows.skips import OnError
 
 
@@ -29,17 +30,23 @@ def run(
     out: Annotated[str, typer.Argument(metavar="OUT", help="The folder or URL to write to.")],
     *,
     pipeline: Given,
-    seed: Annotated[int, typer.Option(min=0, max=MAX_SEED, metavar="N", help="For the random ops.")] = 0,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=MAX_SEED, metavar="N", help="For the random ops. Default: 0.")
+    ] = None,
     format: Annotated[
-        FormatName, _option(f"One of {', '.join(FORMATS)}.", "Output", "--format", metavar="NAME")
-    ] = "npy",
+        FormatName | None, _option(f"One of {', '.join(FORMATS)}. Default: npy.", "Output", "--format", metavar="NAME")
+    ] = None,
     quality: Annotated[
         int | None, _option(f"For --format jpg. Default: {JPEG_QUALITY}.", "Output", min=1, max=100, metavar="N")
     ] = None,
-    shard_size: Annotated[int, _option("Input files in a shard.", "Output", min=1, metavar="N")] = SHARD_SIZE,
+    shard_size: Annotated[
+        int | None, _option(f"Input files in a shard. Default: {SHARD_SIZE}.", "Output", min=1, metavar="N")
+    ] = None,
     on_error: Annotated[OnError, _option("Skip bad files, all that fail, or none.", "Output")] = "skip",
     overwrite: Annotated[bool, _option("Replace the job that OUT holds.", "Output", "--overwrite")] = False,
-    update: Annotated[bool, _option("Do only what has changed in SRC.", "Output", "--update")] = False,
+    update: Annotated[
+        bool, _option("Follow SRC, by default with the ops that OUT holds.", "Output", "--update")
+    ] = False,
     workers: Annotated[
         int | None, _option("Threads. Default: one a core.", "Running", min=1, max=MAX_WORKERS, metavar="N")
     ] = None,
@@ -53,17 +60,18 @@ def run(
 
     The same command goes on where an earlier one stopped. The exit status is 3 if files were skipped.
     """
-    if quality and format != "jpg":
+    held = held_job(out) if update else None
+    if quality and (format or (held and held.format)) != "jpg":
         raise typer.BadParameter("it is for --format jpg only", param_hint="--quality")
     if update and overwrite:
         raise typer.BadParameter("it keeps what is still right, and --overwrite keeps nothing", param_hint="--update")
     if profile and ray:
         raise typer.BadParameter("it times this process, so it does not go with --ray", param_hint="--profile")
-    if format in ("png", "jpg") and not names_ops(pipeline):
+    if format in ("png", "jpg") and not (names_ops(pipeline) or held):
         cause = f'the default preset gives floats, which {format} cannot hold. Pass --op, as in --op "Resize(256)"'
         raise typer.BadParameter(cause, param_hint="--format")
     share = _parsed_part(part)
-    recipe = build_recipe(**pipeline)
+    recipe = build_recipe(functools.partial(held_recipe, held, out) if held else None, **pipeline)
     with quiet_codecs(), JobDisplay(profile) as display:
         display.job = job = make_job(
             src,

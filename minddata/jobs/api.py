@@ -10,6 +10,7 @@ from minddata.core.config import Optimize
 from minddata.formats.layouts import FORMATS, FormatName
 from minddata.formats.layouts.mirrored import JPEG_QUALITY, ImageFiles
 from minddata.formats.locations import open_folder
+from minddata.formats.manifest import DamagedManifestError, Manifest, read_manifest
 from minddata.formats.storage import Location
 from minddata.jobs.finish import Summary
 from minddata.jobs.inputs.opening import AnySource
@@ -18,11 +19,13 @@ from minddata.jobs.planning.outlook import Outlook
 from minddata.jobs.planning.plan import Plan
 from minddata.jobs.rows.skips import OnError
 from minddata.jobs.writing.overlap import check_apart, list_apart
-from minddata.recipes import Recipe, as_recipe
+from minddata.recipes import Recipe, as_recipe, from_data
+from minddata.recipes.names import place
 from minddata.transforms.control.decode_options import with_profiles_applied
 from minddata.transforms.geometry.fit import PadWithMask
 from minddata.transforms.values.layout import TypeCast
 
+DEFAULT_PRESET = "imagenet"
 SHARD_SIZE = 1024
 MAX_WORKERS = 1024
 MAX_SEED = 2**32 - 1
@@ -31,13 +34,13 @@ MAX_SEED = 2**32 - 1
 def preprocess(
     src: AnySource,
     out: Location,
-    recipe: Any = "imagenet",
+    recipe: Any = None,
     *,
     dtype: Any = None,
-    format: FormatName = "npy",
+    format: FormatName | None = None,
     quality: int | None = None,
-    shard_size: int = SHARD_SIZE,
-    seed: int = 0,
+    shard_size: int | None = None,
+    seed: int | None = None,
     on_error: OnError = "skip",
     overwrite: bool = False,
     update: bool = False,
@@ -52,8 +55,13 @@ def preprocess(
     `src` may also be a list of files or an indexable dataset, all of whose columns are written.
     `recipe` is a preset's name, a recipe file's path, a `Recipe`, or a list of ops and callables; decoding is implied.
     Its outputs after the first become further columns.
+    By default it is "imagenet", written as "npy" in shards of 1,024 with the seed 0. With `update`, the defaults are
+    those of the job that `out` holds.
     The same call goes on where an earlier one stopped. `on_progress(done, total)` counts files.
     """
+    held = held_job(out) if update else None
+    if recipe is None:
+        recipe = held_recipe(held, out) if held else DEFAULT_PRESET
     job = make_job(
         src,
         out,
@@ -78,10 +86,10 @@ def make_job(
     out: Location,
     recipe: Recipe,
     *,
-    format: str,
+    format: str | None,
     quality: int | None,
-    shard_size: int,
-    seed: int,
+    shard_size: int | None,
+    seed: int | None,
     on_error: OnError,
     overwrite: bool,
     update: bool,
@@ -92,10 +100,14 @@ def make_job(
     source_options: Mapping[str, Any] | None = None,
 ) -> Job:
     """Check the arguments, then list the inputs."""
-    format = checked("format", format, one_of(FORMATS))
+    if held := held_job(out) if update else None:
+        format = format or held.format
+        quality = quality or (held.quality if format == held.format else None)
+        shard_size, seed = held.shard_size if shard_size is None else shard_size, held.seed if seed is None else seed
+    format = checked("format", "npy" if format is None else format, one_of(FORMATS))
     quality = checked("quality", quality, optional(integer(1, 100)))
-    shard_size = checked("shard_size", shard_size, integer(1))
-    seed = checked("seed", seed, integer(0, MAX_SEED))
+    shard_size = checked("shard_size", SHARD_SIZE if shard_size is None else shard_size, integer(1))
+    seed = checked("seed", 0 if seed is None else seed, integer(0, MAX_SEED))
     on_error = checked("on_error", on_error, one_of(get_args(OnError)))
     overwrite = checked("overwrite", overwrite, boolean)
     update = checked("update", update, boolean)
@@ -120,6 +132,21 @@ def make_job(
     plan = Plan(inputs, recipe, format, quality, shard_size, seed, on_error)
     check_apart(inputs, folder, plan.names(plan.division, plan.manifest.numbers))
     return Job(plan, folder, workers, mode, overwrite, update, part, ray)
+
+
+def held_job(out: Location) -> Manifest | None:
+    """None also for a damaged manifest, which the job itself restores or reports."""
+    try:
+        return read_manifest(open_folder(out))
+    except DamagedManifestError:
+        return None
+
+
+def held_recipe(held: Manifest, out: Location) -> Recipe:
+    with place(f"the ops of the job in {open_folder(out).location}"):
+        if held.recipe is None:
+            raise ValueError("they hold a function, which no file can store. Pass them to preprocess again")
+        return from_data(held.recipe)
 
 
 def with_cast(recipe: Recipe, dtype: Any) -> Recipe:

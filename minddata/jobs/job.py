@@ -23,13 +23,19 @@ from minddata.jobs.rows.skips import not_skipped
 from minddata.jobs.writing import cluster
 from minddata.jobs.writing.overlap import check_not_inputs
 from minddata.jobs.writing.ownership import file_in_the_way, files_of_shards, in_the_way, own_files, remove_job
-from minddata.jobs.writing.shard import ShardWriter
+from minddata.jobs.writing.shard import OnProgress, ShardWriter
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Watcher:
     """Told what a run does, on the thread that runs it."""
+
+    def start_trial(self, files: int) -> None:
+        """Before a job replaces another, it computes so many files without writing them."""
+
+    def advance_trial(self, files: int, skipped: int) -> None:
+        pass
 
     def start(self, outlook: Outlook) -> None:
         pass
@@ -55,7 +61,7 @@ class Job:
             self._new_backlog(None, [])  # Before the folder is made, so that a mistake leaves nothing behind.
         with self._disk_errors(), ExitStack() as held:
             with self.out.lock("setup"):
-                backlog = self._claim(held)
+                backlog = self._claim(held, watcher)
             if backlog.pending:
                 watcher.start(self._outlook(backlog))
                 self._write(backlog, watcher)
@@ -74,13 +80,13 @@ class Job:
         index, parts = self.part or (0, 1)
         return sorted(shard for shard in shards if shard % parts == index)
 
-    def _claim(self, held: ExitStack) -> Backlog:
+    def _claim(self, held: ExitStack, watcher: Watcher) -> Backlog:
         """Make the folder this job's, and leave its lock in `held`. Parts share that lock, and a whole job does not."""
         with ExitStack() as alone:
             is_alone = self._try_lock(alone, shared=False)
             if not (is_alone or (self.part and self._try_lock(held, shared=True))):
                 raise self._busy()
-            manifest, division, pending = self._backlog(self._old_manifest(), is_alone)
+            manifest, division, pending = self._backlog(self._old_manifest(), is_alone, watcher)
             if pending := self._share(pending):
                 self.out.sweep(None if is_alone else set(map(str, self._share(manifest.numbers))))
                 check_room(self.out, self._outlook(Backlog(manifest, division, pending)))
@@ -94,7 +100,7 @@ class Job:
             self._try_lock(held, shared=True)
         return Backlog(manifest, division, pending)
 
-    def _backlog(self, old: Manifest | None, is_alone: bool) -> Backlog:
+    def _backlog(self, old: Manifest | None, is_alone: bool, watcher: Watcher) -> Backlog:
         """Begin, update or go on."""
         if old is None:
             return self._begin(None)
@@ -102,7 +108,9 @@ class Job:
         differences = found.other_settings + found.changes
         can_update = not found.other_settings
         if differences and not (self.overwrite or (self.update and can_update)):
-            way_out = "To bring it up to date, use --update. To replace it" if can_update else "To replace it"
+            way_out = "To bring it up to date, use --update. To replace it"
+            if not can_update:
+                way_out = "To go on with its own ops and settings, use --update and name none. To replace it"
             raise FileExistsError(
                 f"{self.out.location} holds a job that differs in {'; '.join(differences)}. {way_out}, use --overwrite."
             )
@@ -110,7 +118,7 @@ class Job:
         if differences or (self.overwrite and is_done and not self.part):  # A late part must not undo the others' work.
             if not is_alone:
                 raise self._busy()
-            return self._revise(old) if self.update else self._begin(old)
+            return self._revise(old) if self.update else self._begin(old, watcher if differences else None)
         if self.update and is_done and found.has_new_stamps:
             write_listing(self.out, old, self.plan.inputs, found.division)  # So that the next one need not read them.
         return self._with_wrong_skips(Backlog(old, found.division, found.pending), old)
@@ -144,9 +152,14 @@ class Job:
     def _busy(self) -> OSError:
         return BlockingIOError(f"{self.out.location}: another job is writing to this folder. Wait for it, or stop it.")
 
-    def _begin(self, old: Manifest | None) -> Backlog:
+    def _begin(self, old: Manifest | None, trial: Watcher | None = None) -> Backlog:
+        """With a watcher for a `trial`, the old job stays until the new one has taken every file of its share."""
         own = own_files(self.out, old) if old else []
         backlog = self._new_backlog(old, own)
+        if trial:
+            share = self._share(backlog.pending)
+            trial.start_trial(backlog.division.count(share))
+            self._run_writer(backlog._replace(pending=share), trial.advance_trial, is_trial=True)
         if old:
             remove_job(self.out, old, own)
         self.out.write(MANIFEST, [backlog.manifest.to_bytes()])
@@ -180,19 +193,23 @@ class Job:
     def _outlook(self, backlog: Backlog) -> Outlook:
         return outlook_of(self.plan, self.out, backlog, self._share(backlog.manifest.numbers))
 
-    def _write(self, backlog: Backlog, watcher: Watcher) -> None:
+    def _run_writer(self, backlog: Backlog, on_progress: OnProgress, *, is_trial: bool = False) -> None:
         plan, (manifest, division, pending) = self.plan, backlog
         if not manifest.revision:
             manifest = replace(manifest, image=plan.first_row.spec)
         writer = ShardWriter(
-            plan.inputs, division, self.out, manifest, plan.work, plan.on_error, self.optimize, self.workers
+            plan.inputs, division, self.out, manifest, plan.work, plan.on_error, self.optimize, self.workers, is_trial
         )
         files = division.count_to_compute(pending)
+        if self.ray is None:
+            writer.write(pending, files, on_progress)
+        else:
+            cluster.write(self.ray, writer, pending, files, on_progress)
+
+    def _write(self, backlog: Backlog, watcher: Watcher) -> None:
+        manifest = backlog.manifest
         try:
-            if self.ray is None:
-                writer.write(pending, files, watcher.advance)
-            else:
-                cluster.write(self.ray, writer, pending, files, watcher.advance)
+            self._run_writer(backlog, watcher.advance)
         except DataError:
             if not (self.part or manifest.revision or any(shard.record for shard in survey(self.out, manifest))):
                 # Nothing is lost, and the corrected command needs no --overwrite.

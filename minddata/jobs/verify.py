@@ -20,6 +20,8 @@ class Verdict:
     unwritten: int = 0
     faults: dict[int, str] = field(default_factory=dict)
     """By shard."""
+    miscount: str | None = None
+    """What is wrong with a complete folder whose sound shards do not hold each input once."""
 
 
 def verify(location: Location, workers: int, on_progress: Callable[[int, int], None]) -> Verdict:
@@ -28,6 +30,7 @@ def verify(location: Location, workers: int, on_progress: Callable[[int, int], N
     manifest = require_manifest(folder)
     verdict = Verdict(manifest.shards, manifest.complete)
     faults = in_flight(lambda shard: (shard, _fault(folder, shard)), survey(folder, manifest), workers)
+    inputs_held = 0
     for done, (shard, fault) in enumerate(faults, 1):
         if shard.record is None and not manifest.complete:
             verdict.unwritten += 1
@@ -35,6 +38,7 @@ def verify(location: Location, workers: int, on_progress: Callable[[int, int], N
             verdict.faults[shard.number] = fault
         elif shard.record:
             verdict.rows += len(shard.record.paths)
+            inputs_held += len(shard.record.paths) + len(shard.record.skipped)
         with contextlib.suppress(OSError):  # A folder that cannot be written to cannot be repaired either.
             note = damage_note_name(shard.number)
             if fault and shard.record and all(shard.statuses) and not shard.noted:
@@ -42,6 +46,8 @@ def verify(location: Location, workers: int, on_progress: Callable[[int, int], N
             elif shard.noted and not fault and is_bookkeeping(folder, note):
                 folder.remove([note])
         on_progress(done, manifest.shards)
+    if manifest.complete and not verdict.faults and inputs_held != manifest.inputs["count"]:
+        verdict.miscount = f"its shards hold {inputs_held:,} of its {manifest.inputs['count']:,} inputs"
     return verdict
 
 

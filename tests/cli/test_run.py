@@ -223,3 +223,11 @@ def test_a_models_mask_is_written_too(minddata, detr, tmp_path):
 def test_a_model_with_a_mask_previews_beside_boxes(minddata, detr, tmp_path):
     assert minddata("preview", yolo_set(tmp_path / "set"), "--model", detr, "--out", "sheet.png").status == 0
     assert (tmp_path / "sheet.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_an_update_without_ops_uses_those_that_out_holds(minddata, tmp_path):
+    assert minddata("run", "src", "out", "--op", "Resize(4)", "--format", "jpg", "--shard-size", "2").status == 0
+    write(tmp_path / "src", images(5))
+    assert minddata("run", "src", "out", "--update").status == 0
+    assert [image.shape[0] for image, *_ in md.PreparedDataset("out")] == [4] * 6
+    assert len(list((tmp_path / "out").rglob("*.jpg"))) == 6

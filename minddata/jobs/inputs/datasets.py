@@ -27,7 +27,7 @@ from minddata.engine.run.rows import Outcome, Row, computed
 from minddata.engine.runtime import Runtime
 from minddata.formats.locations import real_path
 from minddata.formats.schema import CLASS, PLAIN, Schema
-from minddata.formats.storage import GONE, NO_STAMP, Status
+from minddata.formats.storage import NO_STAMP, Status, input_status
 from minddata.jobs.inputs.base import Inputs, Statuses, changed_meanwhile
 
 
@@ -58,6 +58,7 @@ class DatasetInputs(Inputs):
         labels = _labels(node, sources)
         self.labels = np.full(len(order), -1, np.int32) if labels is None else labels[self._source_indices]
         self.classes = class_indexing_of(node)
+        self.has_given_classes = any(source.has_given_classes for source in sources)
         self.schema = _schema(node, has_labels=labels is not None)
         self.columns = {name: self._rows.columns[name] for name in (self.schema.image, *self.schema.others)}
         self._column_numbers = [list(self._rows.columns).index(name) for name in self.columns]
@@ -93,7 +94,7 @@ class DatasetInputs(Inputs):
 
     def would_list(self, folder: str) -> bool:
         images = filter(os.path.isfile, map(self.full_path, range(len(self))))
-        return folder in map(os.path.realpath, set(map(os.path.dirname, images)))
+        return real_path(folder) in map(real_path, set(map(os.path.dirname, images)))
 
     def read(self, indices: Sequence[int], runtime: Runtime, keys: Sequence[int] = ()) -> Iterator[Outcome]:
         rows = self._rows.read(self._row_indices[list(indices)].tolist(), runtime)
@@ -124,7 +125,7 @@ class DatasetInputs(Inputs):
         if not (made_from := self.made_from(index)):
             return Status(0, NO_STAMP)
         files, facts = made_from
-        statuses = list(map(_file_status, files))
+        statuses = list(map(input_status, files))
         stamp = xxhash.xxh3_64_intdigest(pickle.dumps((list(map(tuple, statuses)), facts), 4)) >> 1
         return Status(statuses[0].size, stamp if self._is_direct else NO_STAMP)
 
@@ -179,11 +180,3 @@ def _schema(node: Node, *, has_labels: bool) -> Schema:
         return Schema(roles | moving, node.roles.box_format, node.roles.flip_pairs)
     image_column = "image" if "image" in roles else node.columns[0]
     return Schema(roles | {image_column: "image"})
-
-
-def _file_status(path: str) -> Status:
-    try:
-        status = os.stat(path)
-    except (OSError, ValueError):
-        return GONE
-    return Status(status.st_size, status.st_mtime_ns)

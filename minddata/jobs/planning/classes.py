@@ -1,4 +1,4 @@
-"""Classes keep their numbers through an update, though the source would number them anew."""
+"""Classes keep their numbers through an update, unless the source says what those are."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,9 +9,17 @@ from minddata.core.types import Array
 from minddata.jobs.inputs import Inputs
 
 
+def was_shifted(old: Mapping[str, Any], inputs: Inputs) -> bool:
+    """Whether the source differs only by classes without a row, which 0.1.0 did not count."""
+    used = {inputs.class_names.get(label) for label in np.unique(inputs.labels).tolist()} - {None}
+    return inputs.schema.has_labels and used <= old.keys() < inputs.classes.keys()
+
+
 def classes_after_update(old: Mapping[str, Any], inputs: Inputs) -> tuple[dict[str, Any], Array]:
     """The old classes and then the new ones, and each input's label among them."""
     now, taken = inputs.classes, set(map(str, old.values()))
+    if inputs.has_given_classes or (now and all(name == str(label) for name, label in now.items())):
+        return dict(now), inputs.labels
     moved = [name for name in now if name in old and old[name] != now[name]]
     added = [name for name in now if name not in old]
     if not moved and not any(str(now[name]) in taken for name in added):

@@ -5,6 +5,7 @@ It is kept apart from the manifest because it holds the files' times, which a co
 
 import itertools
 import json
+from array import array
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
@@ -41,9 +42,20 @@ def read_listing(out: Folder, manifest: Manifest) -> Iterator[Listed]:
         with out.open(LISTING) as file:
             if _describes(json.loads(file.readline()), manifest):
                 while lines := list(itertools.islice(file, 4096)):
-                    yield from itertools.starmap(Listed, json.loads(b"[%b]" % b",".join(lines)))
-    except (FileNotFoundError, ValueError, TypeError):
+                    yield from _entries(lines)
+    except (FileNotFoundError, ValueError, TypeError, OverflowError, RecursionError):
         return
+
+
+def _entries(lines: list[bytes]) -> list[Listed]:
+    """Raises unless each has a path, and integers that fit the arrays which they go into."""
+    entries = list(itertools.starmap(Listed, json.loads(b"[%b]" % b",".join(lines))))
+    paths, labels, sizes, stamps, shards, carried_from = zip(*entries, strict=True)
+    if set(map(type, paths)) != {str}:
+        raise TypeError("a path is not text")
+    array("i", labels + shards + carried_from)
+    array("q", sizes + stamps)
+    return entries
 
 
 def _header(manifest: Manifest) -> dict[str, Any]:

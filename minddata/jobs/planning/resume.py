@@ -41,6 +41,8 @@ def compare(plan: Plan, out: Folder, old: Manifest) -> Comparison:
     if old.inputs != new.inputs:
         files = _changed_files(read_listing(out, old), inputs, old.inputs["count"])
         changes.append(f"input files: {files}")
+    elif old.complete and (old.count or 0) + (old.skipped or 0) != len(inputs):
+        changes.append("its rows, of which some are missing or doubled")
     if other_settings or changes:
         return Comparison(division, other_settings=other_settings, changes=changes)
     if old.job != new.job and not old.revision and is_same_release(old, new):
@@ -55,7 +57,9 @@ def compare(plan: Plan, out: Folder, old: Manifest) -> Comparison:
         if len(shards) < len(inputs):
             return Comparison(division, changes=["its list of inputs, which is lost"])
         carried_from = np.where(touched | ~np.isin(carried_from, old.retired), NO_SHARD, carried_from)
-        _, labels = classes_after_update(old.classes, inputs)
+        classes, labels = classes_after_update(old.classes, inputs)
+        if classes != old.classes:
+            return Comparison(division, changes=["the numbers of its classes"])
         division = replace(division, shards=shards, carried_from=carried_from, labels=labels)
 
     pending, changed = _pending_and_changed(inputs, division, survey(out, old), touched)

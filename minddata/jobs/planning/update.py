@@ -14,16 +14,18 @@ from minddata.formats.manifest import Manifest, Record
 from minddata.formats.shards import survey
 from minddata.formats.storage import NO_STAMP, Folder
 from minddata.jobs.inputs import Inputs
-from minddata.jobs.planning.classes import classes_after_update
+from minddata.jobs.planning.classes import classes_after_update, was_shifted
 from minddata.jobs.planning.division import NO_SHARD, Backlog, Division
 from minddata.jobs.planning.listing import read_listing
 from minddata.jobs.planning.plan import Plan
+from minddata.jobs.planning.recipes import is_same_release
 from minddata.jobs.planning.resume import other_libraries, read_differently
 
 
 def revised(plan: Plan, out: Folder, old: Manifest) -> Backlog:
     """`old` may itself be unfinished."""
-    classes, labels = classes_after_update(old.classes, plan.inputs)
+    is_renumbered = not is_same_release(old, plan.manifest) and was_shifted(old.classes, plan.inputs)
+    classes, labels = classes_after_update({} if is_renumbered else old.classes, plan.inputs)
     division = replace(plan.division, labels=labels)
     if differences := other_libraries(old, plan.manifest):
         warnings.warn(f"processing every file again, as results may differ ({'; '.join(differences)}).", stacklevel=1)

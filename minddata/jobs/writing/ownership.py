@@ -8,8 +8,9 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from minddata.formats.manifest import (
     DAMAGE_NOTE,
@@ -76,29 +77,45 @@ def remove_shards(out: Folder, shards: Sequence[int], files: Sequence[str]) -> N
     out.remove(name for name in files if name in proof)
 
 
-def claim_names(out: Folder, job: Manifest, shard: int, stage: Stage) -> None:
+class Replaceable(NamedTuple):
+    """What some shards have written."""
+
+    files: set[StoredFile]
+    damaged: set[str]
+
+
+def written_by(out: Folder, job: Manifest, shards: Sequence[int]) -> Replaceable:
+    found = Replaceable(set(), set())
+    for shard, record in zip(shards, read_records(out, job, shards), strict=True):
+        found.files.update(record.files if record else (), _read_intent(out, shard))
+        found.damaged.update(_damaged(out, record))
+    return found
+
+
+def claim_names(out: Folder, job: Manifest, shard: int, stage: Stage, retired: Callable[[], Replaceable]) -> None:
     """Raise if committing the stage would replace another's file. Otherwise write the shard's intent."""
     for name in record_name(shard), damage_note_name(shard):
         check_bookkeeping(out, name)
     staged = [file.name for file in stage.files]
     if taken := list(itertools.compress(staged, out.each(out.status, staged))):  # Without listing a whole store.
-        _check_replaceable(out, job, shard, stage, taken)
+        _check_replaceable(out, job, shard, stage, taken, retired())
     out.write(intent_name(shard), [json.dumps(stage.files).encode()])
 
 
-def _check_replaceable(out: Folder, job: Manifest, shard: int, stage: Stage, taken: Iterable[str]) -> None:
+def _check_replaceable(
+    out: Folder, job: Manifest, shard: int, stage: Stage, taken: Iterable[str], retired: Replaceable
+) -> None:
     """Each file must be what this shard or a retired one wrote, or else the staged file itself, perhaps cut short."""
     record = read_record(out, job, shard)
     recorded = record.files if record else []
     own, damaged = {*recorded, *_read_intent(out, shard)}, _damaged(out, record)
-    for number, retired in zip(job.retired, read_records(out, job, job.retired), strict=True):
-        own.update(retired.files if retired else (), _read_intent(out, number))
-        damaged |= _damaged(out, retired)
     staged, recorded_names = set(stage.files), {file.name for file in recorded}
-    for file in _as_they_are(out, [name for name in taken if name not in damaged]):
+    for file in _as_they_are(out, [name for name in taken if name not in damaged and name not in retired.damaged]):
         if file in staged:  # This mends a shard that has lost only its record.
             stage.leave_in_place(file.name)
-        elif file not in own and not (file.name in recorded_names and stage.begins_with(file)):
+        elif file in own or file in retired.files:
+            continue
+        elif not (file.name in recorded_names and stage.begins_with(file)):
             raise in_the_way(out, file.name)
 
 

@@ -1,6 +1,7 @@
 """The one function that writes shards, for a whole job, a part of one, or a Ray task."""
 
 import functools
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
@@ -30,7 +31,7 @@ from minddata.jobs.rows.runs import in_runs
 from minddata.jobs.rows.skips import OnError, is_skipped, not_skipped
 from minddata.jobs.rows.work import Work
 from minddata.jobs.writing.carry import RetiredShard
-from minddata.jobs.writing.ownership import claim_names, intent_name
+from minddata.jobs.writing.ownership import Replaceable, claim_names, intent_name, written_by
 
 OnProgress = Callable[[int, int], None]
 """Told how many more files are done, and how many of those were skipped."""
@@ -58,6 +59,8 @@ class ShardWriter:
     on_error: OnError
     optimize: Optimize
     workers: int
+    is_trial: bool = False
+    """Whether it only computes the rows, and raises whatever would stop the job."""
 
     def write(self, shards: Sequence[int], files: int, on_progress: OnProgress) -> None:
         """Commit these shards. `files` is how many this process can expect to do, which decides about compiling."""
@@ -70,9 +73,13 @@ class ShardWriter:
         ):
             computed, failures = _reported(runs, on_progress), Failures(proven=True)
             for shard in shards:
+                results = self._accepted(shard, self._results(shard, computed, runtime), failures)
+                if self.is_trial:
+                    deque(results, 0)
+                    continue
                 stage = Stage(self.out, str(shard))
                 try:
-                    record = self._build(shard, stage, self._results(shard, computed, runtime), failures)
+                    record = self._build(shard, stage, results)
                     if committing:  # One shard goes to its disk or store while the next is built.
                         timed("wait for the disk", committing.result)
                 except BaseException:
@@ -89,6 +96,11 @@ class ShardWriter:
     @functools.cached_property
     def _has_other_columns(self) -> bool:
         return bool(self.manifest.schema.others)
+
+    @functools.cached_property
+    def _retired(self) -> Replaceable:
+        """Read once: in a mirrored format, every new shard takes over files of the retired ones."""
+        return written_by(self.out, self.manifest, self.manifest.retired)
 
     def _sample(self, index: int) -> Sample:
         return self.division.sample(index, self.inputs)
@@ -125,7 +137,19 @@ class ShardWriter:
             else:  # That shard is damaged.
                 yield from self._computed(runtime, [index], self.inputs.read([index], runtime))
 
-    def _build(self, shard: int, stage: Stage, results: Iterable[Result], failures: Failures) -> Record:
+    def _accepted(self, shard: int, results: Iterable[Result], failures: Failures) -> Iterator[Result]:
+        """The results that are to be written or skipped. Any other stops the job."""
+        for index, result in zip(self.division.indices(shard), results, strict=True):
+            if not isinstance(row := result.row, DataError):
+                failures.succeed()
+                self._check_fit(index, row.spec)
+            elif is_skipped(row, self.on_error):
+                failures.add(row)
+            else:
+                raise not_skipped(row) from row.__cause__
+            yield result
+
+    def _build(self, shard: int, stage: Stage, results: Iterable[Result]) -> Record:
         samples = self.division.samples(shard, self.inputs)
         writer = self._format.writer(stage, shard, samples)
         cells = CellWriter(self._format, writer, stage, shard)
@@ -134,15 +158,10 @@ class ShardWriter:
         labels, sources, skipped = [], [], []
         for sample, (checksum, row) in zip(samples, results, strict=True):
             if isinstance(row, DataError):
-                if not is_skipped(row, self.on_error):
-                    raise not_skipped(row) from row.__cause__
-                failures.add(row)
                 skipped.append(Skipped(sample.path, ": ".join(filter(None, (row.op, row.cause))), checksum))
                 continue
-            failures.succeed()
             if row.spec != last:
                 last = row.spec
-                self._check_fit(sample, last)
                 spec = replace(last, layout=image.layout)
                 image = merged(image, spec) if paths else spec
             timed("write", writer.add, sample, row.image)
@@ -164,23 +183,24 @@ class ShardWriter:
             cells=written,
         )
 
-    def _check_fit(self, sample: Sample, spec: TensorSpec) -> None:
+    def _check_fit(self, index: int, spec: TensorSpec) -> None:
         """Never skipped: the fault is with the ops or the format, not with this file."""
         first = self.manifest.image
         if spec.quantization != first.quantization:
-            raise DataError("its quantization is not that of the first image. Quantize all alike.", file=sample.path)
+            cause = "its quantization is not that of the first image. Quantize all alike."
+            raise DataError(cause, file=self.inputs.path(index))
         if self._format.one_shape and (spec.dtype, spec.shape) != (first.dtype, first.shape):
             raise DataError(
                 f"the result is {spec}, but the first image's is {first}, and the {self.manifest.format} format "
                 "holds one shape. Resize or crop to one size, or use the webdataset or files format.",
-                file=sample.path,
+                file=self.inputs.path(index),
             )
 
     def _commit(self, stage: Stage, record: Record) -> None:
         name = record_name(record.shard)
         try:
             self._check_owner()
-            claim_names(self.out, self.manifest, record.shard, stage)
+            claim_names(self.out, self.manifest, record.shard, stage, lambda: self._retired)
             stage.publish()
             try:
                 self._check_owner()

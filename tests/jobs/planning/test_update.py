@@ -2,12 +2,18 @@ import itertools
 import json
 import os
 import random
+import re
 import shutil
+from collections import Counter
+from dataclasses import replace
 
 import pytest
 
 import minddata as md
 from minddata import transforms as T
+from minddata.formats.locations import open_folder
+from minddata.formats.manifest import read_manifest
+from minddata.formats.storage import LocalFolder
 from minddata.jobs.inputs import Inputs
 from minddata.jobs.planning import plan
 from minddata.jobs.verify import verify
@@ -16,6 +22,7 @@ from tests.jobs.folders import (
     HTML,
     Stop,
     contents,
+    encoded,
     images,
     masked_set,
     pixels,
@@ -123,7 +130,7 @@ def test_a_class_that_goes_keeps_its_number_and_overwrite_starts_anew(run, src, 
 def test_other_settings_are_not_bridged(run, out):
     run()
     before = contents(out)
-    with pytest.raises(FileExistsError, match=r"seed: 0 then, 1 now\. To replace it"):
+    with pytest.raises(FileExistsError, match=r"seed: 0 then, 1 now\. To go on with its own"):
         run(update=True, seed=1)
     with pytest.raises(ValueError, match="one of them"):
         run(update=True, overwrite=True)
@@ -231,6 +238,95 @@ def test_in_a_remote_folder(run, src, out):
     write(src, {"cats/0001.png": pixels(20), "dogs/new.png": pixels(21)})
     assert run(to=f"local://{out}", format="webdataset", update=True).processed == 2
     assert_is_as_fresh(src, out, format="webdataset")
+
+
+def test_swapped_files_of_one_size_and_time_are_noticed(run, tmp_path, out):
+    src = write(tmp_path / "flat", {f"a/{n}.bmp": encoded(pixels(n), "bmp") for n in range(3)})
+    one, other = src / "a/0.bmp", src / "a/1.bmp"
+    for source in (lambda: md.ImageFolderDataset(src),):
+        for path in one, other:
+            os.utime(path, (1, 1))
+        run(source(), overwrite=True)
+        one.rename(src / "a/x")
+        other.rename(one)
+        (src / "a/x").rename(other)
+        assert run(source(), update=True).processed == 2
+        assert_is_as_fresh(source(), out)
+
+
+@pytest.mark.parametrize("is_updated_first", [False, True])
+def test_an_update_follows_class_indexing(run, src, out, is_updated_first):
+    run()
+    write(src, {"ants/1.png": pixels(20)})
+    if is_updated_first:
+        run(update=True)
+    given = {"ants": 0, "cats": 1, "dogs": 2}
+    run(md.ImageFolderDataset(src, class_indexing=given), update=True)
+    assert md.PreparedDataset(out).get_class_indexing() == given
+    assert {(path.item()[:4], label.item()) for _, label, path in md.PreparedDataset(out)} == given.items()
+
+
+def test_numbers_in_a_table_are_never_renumbered(run, src, out):
+    def table(*labels):
+        (src / "t.csv").write_text("image,label\n" + "".join(map("{},{}\n".format, images(8), labels)))
+        return src / "t.csv"
+
+    run(md.TableDataset(table("2", "10", "1o"), class_indexing={"10": 0, "1o": 1, "2": 2}))
+    run(table("2", "10", "10"), update=True)
+    assert sorted(stacked(out, "label")) == [2, 10, 10]
+
+
+def test_an_update_takes_the_ops_and_settings_that_out_holds(run, src, out):
+    run(format="jpg", quality=50, seed=5)
+    write(src, {"ants/1.png": pixels(20)})
+    with pytest.raises(FileExistsError, match="use --update and name none"):
+        md.preprocess(src, out)
+    assert md.preprocess(src, out, update=True).processed == 1
+    assert_is_as_fresh(src, out, format="jpg", quality=50, seed=5)
+    md.preprocess(src, out, [abs], overwrite=True)
+    with pytest.raises(ValueError, match="hold a function"):
+        md.preprocess(src, out, update=True)
+
+
+@pytest.mark.parametrize("ops", [[T.Crop((0, 0), 4)], []], ids=["fails", "has another shape"])
+def test_the_old_job_stays_until_the_new_one_is_sure_to_fit(src, out, ops):
+    write(src, {"eels/last.png": pixels(0, 2, 2)})
+    md.preprocess(src, out, [T.Resize((4, 4))], shard_size=2)
+    before = contents(out)
+    with pytest.raises(md.DataError, match=r"eels/last\.png"):
+        md.preprocess(src, out, ops, shard_size=2, overwrite=True)
+    assert contents(out) == before
+
+
+def test_an_update_reads_each_retired_record_a_few_times(tmp_path, out, monkeypatch):
+    src, reads = write(tmp_path / "many", images(40)), Counter()
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    md.preprocess(src, out, OPS, format="png", shard_size=2)
+    for name in list(images(40))[::2]:
+        write(src, {name: pixels(99)})
+    read = LocalFolder.read
+    monkeypatch.setattr(LocalFolder, "read", lambda self, name, *span: reads.update([name]) or read(self, name, *span))
+    md.preprocess(src, out, update=True)
+    assert reads["shard-00000.json"] < 10
+
+
+@pytest.mark.parametrize("number", ["1e999", "9" * 30, "null", "[" * 2000])
+def test_a_listing_with_impossible_numbers_counts_as_lost(run, src, out, number):
+    run()
+    listing = out / ".minddata/inputs.jsonl"
+    listing.write_text(re.sub(r"\d+\]", f"{number}]", listing.read_text()))
+    assert (run().processed, run(update=True).processed) == (0, 0)
+
+
+def test_a_folder_that_has_lost_rows_is_not_sound(run, src, out):
+    run()
+    folder = open_folder(out)
+    shorter = replace(read_manifest(folder), numbers=[0, 1], shards=2, count=6)
+    folder.write("manifest.json", [shorter.to_bytes()])
+    folder.remove(path.name for path in out.glob("*-00002.*"))
+    assert verify(out, 1, lambda *_: None).miscount == "its shards hold 6 of its 8 inputs"
+    assert run(update=True).count == 8
+    assert_is_as_fresh(src, out)
 
 
 class Killer:
