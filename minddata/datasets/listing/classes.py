@@ -24,6 +24,9 @@ from minddata.formats.unpacking import COMPRESSED
 Classes = dict[str, int]
 ARCHIVE_ENDINGS = ".zip", ".tar", *COMPRESSED
 _ARCHIVE_ENDING = re.compile(f"({'|'.join(map(re.escape, ARCHIVE_ENDINGS))})$", re.IGNORECASE)
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])|(?<=\d)[\s_-]+(?=[^\W\d_])|[\u200b\ufeff\xad]")
+"""With the characters that cannot be seen. A mark between digits counts, since 1-1 is not 11."""
+_PLURAL = re.compile(r"(?<=[a-z]{2}[a-rt-z])s$")
 
 
 class Sibling(NamedTuple):
@@ -34,6 +37,28 @@ class Sibling(NamedTuple):
 def numbered(names: Iterable[str], key: Callable[[str], Any] | None = None) -> Classes:
     """A label for each distinct name, in sorted order."""
     return {name: label for label, name in enumerate(sorted(set(names), key=key))}
+
+
+def twins_among(names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """The pairs that are probably one class in two spellings, each in the order of `names`."""
+    alike: dict[str, list[str]] = {}
+    for name in dict.fromkeys(names):
+        earlier = alike.setdefault(_loosely(name), [])
+        yield from ((other, name) for other in earlier)
+        earlier.append(name)
+
+
+def twins_error(where: str, twins: Iterable[str]) -> ValueError:
+    both = " and ".join(f"{name!r:.80}" for name in twins)
+    return ValueError(
+        f"{without_secrets(where)}: {both} would be two classes. Spell them alike, or give each its label in "
+        "class_indexing."
+    )
+
+
+def check_spellings(where: str, names: Iterable[str]) -> None:
+    if twins := next(twins_among(names), None):
+        raise twins_error(where, twins)
 
 
 def train_sibling(location: str, classes_at: Callable[[str], Classes | None]) -> Sibling | None:
@@ -99,6 +124,7 @@ def folder_classes(
 
     names = (name for name in class_folders(tree, extensions, files.classes) if name != no_class)
     own = numbered([*files.classes, *names], os.fsencode)
+    check_spellings(files.root, own)
     return in_step(files.root, own, train_sibling(location, classes_at), files.classes)
 
 
@@ -120,8 +146,13 @@ def _check_names(files: FileList, given: Classes) -> None:
 
 
 def _loosely(name: str) -> str:
-    """The same for the ways in which people spell one class."""
-    return unicodedata.normalize("NFKC", name).strip().casefold().removesuffix("s")
+    """The same for the ways in which people spell one class.
+
+    >>> {_loosely(name) for name in ("hot dog", "Hot_Dog", "hotdogs.")}, _loosely("C++") == _loosely("C")
+    ({'hotdog'}, False)
+    """
+    joined = _BETWEEN_WORDS.sub("", unicodedata.normalize("NFKC", name).casefold())
+    return _PLURAL.sub("", joined.strip().rstrip(" .,;")) or name
 
 
 def _trees_at(path: str, own: Tree, extensions: Iterable[str] | None) -> Iterator[Tree]:

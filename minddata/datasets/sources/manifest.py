@@ -12,7 +12,15 @@ import numpy as np
 
 from minddata.core.arguments import checked, one_of, text
 from minddata.core.spec import TensorSpec
-from minddata.datasets.listing.classes import Classes, Sibling, in_step, numbered, train_sibling, without_train
+from minddata.datasets.listing.classes import (
+    Classes,
+    Sibling,
+    check_spellings,
+    in_step,
+    numbered,
+    train_sibling,
+    without_train,
+)
 from minddata.datasets.listing.splits import TRAIN_WORDS, VALIDATION_WORDS
 from minddata.datasets.options import DatasetCache
 from minddata.datasets.samplers.builtin import Shuffle
@@ -61,7 +69,7 @@ class ManifestDataset(IndexedDataset):
         entries, usages = _entries(manifest, usage)
         _check_usages(manifest, usage, usages)
         given = check_class_indexing(class_indexing)
-        own = given or _classes_in(entries)
+        own = given or _classes_in(manifest, entries)
         labelled = [(path, known) for path, names in entries if (known := [name for name in names if name in own])]
         if not labelled:
             raise ValueError(f'{manifest}: no line has usage "{usage}" and one of the classes asked for')
@@ -94,8 +102,10 @@ class _Listed(FileSource):
         return content, np.array(labels if len(labels) > 1 else labels[0], np.int32)
 
 
-def _classes_in(entries: Iterable[tuple[str, list[str]]]) -> dict[str, int]:
-    return numbered(name for _, names in entries for name in names)
+def _classes_in(manifest: str, entries: Iterable[tuple[str, list[str]]]) -> Classes:
+    classes = numbered(name for _, names in entries for name in names)
+    check_spellings(manifest, classes)
+    return classes
 
 
 def _with_labels(entries: Iterable[tuple[str, list[str]]], classes: Classes) -> list[tuple[str, list[int]]]:
@@ -104,7 +114,7 @@ def _with_labels(entries: Iterable[tuple[str, list[str]]], classes: Classes) -> 
 
 def _train(manifest: str, usage: str, usages: set[str]) -> Sibling | None:
     def classes_at(path: str) -> Classes:
-        return _classes_in(_entries(path, "train")[0])
+        return _classes_in(path, _entries(path, "train")[0])
 
     if usage == "train" or "train" not in usages:
         return train_sibling(manifest, classes_at)

@@ -8,6 +8,7 @@ import numpy as np
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.datasets.listing.classes import twins_among, twins_error
 from minddata.datasets.steps.columns import Rename
 from minddata.datasets.steps.map import Map
 from minddata.engine.plan.values import to_array
@@ -39,6 +40,11 @@ def with_merged_classes(nodes: Sequence[Node]) -> tuple[list[Node], dict[str, An
     named = {node: classes for node in nodes if _has_names(classes := class_indexing_of(node))}
     given = [_labels(classes) for node, classes in named.items() if _is_given(node)]
     merged = _merged(given, [_labels(classes) for node, classes in named.items() if not _is_given(node)])
+    # Two spellings are meant where the user has listed both, or where one input has both by itself.
+    meant = [{name for classes in given for name in classes}, *map(set, named.values())]
+    for twins in twins_among(merged):
+        if not any(names.issuperset(twins) for names in meant):
+            raise twins_error("concat", twins)
     results = [
         _Renumbered(node, own, merged) if (own := _labels(named.get(node, {}))).items() - merged.items() else node
         for node in nodes

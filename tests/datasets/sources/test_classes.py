@@ -249,3 +249,31 @@ def test_every_usage_of_a_manifest_takes_the_numbers_of_train(tmp_path):
     assert f"listing {listing:08x}" in data.explain()  # As saved states hold it.
     with pytest.raises(ValueError, match=r'"ant", which the usage "train" lacks.*class_indexing'):
         md.ManifestDataset(path, "inference")
+
+
+@pytest.mark.parametrize("kind", ["folder", "zip", "csv", "manifest"])
+def test_two_spellings_of_a_class_are_refused_unless_both_are_listed(tmp_path, kind):
+    with pytest.raises(ValueError, match=r"pets.*: 'cat' and 'cat\.' would be two classes.*class_indexing"):
+        SOURCES[kind](tmp_path / "a", "pets", ["cat", "cat.", "dog"])
+    listed = {"cat": 0, "cat.": 0, "dog": 1}
+    assert sorted(labels(SOURCES[kind](tmp_path / "b", "pets", listed, class_indexing=listed))) == [0, 0, 1]
+
+
+@pytest.mark.parametrize("twin", ["Hot dog", "hot_dog", "hot-dog", "hot dogs", "hot dog\u200b", "\uff48otdog"])
+def test_what_counts_as_another_spelling(tmp_path, twin):
+    with pytest.raises(ValueError, match="would be two classes"):
+        md.ManifestDataset(manifest(tmp_path / "a.manifest", train=["hot dog", twin]))
+
+
+def test_names_that_only_look_close_are_classes(tmp_path):
+    names = ["A", "A+", "A-", "As", "C#", "C", "1-1", "11", "1.1", "-11", ".", ",", "glass", "glasses", "bas", "bass"]
+    assert md.ManifestDataset(manifest(tmp_path / "a.manifest", train=names)).num_classes() == len(names)
+
+
+def test_two_spellings_across_datasets(tmp_path):
+    first, second = folder(tmp_path / "a", ["cat", "dog"]), folder(tmp_path / "b", ["Cat", "dog"])
+    for options in {}, {"class_indexing": {"cat": 0, "dog": 1}}:
+        with pytest.raises(ValueError, match=r"concat: '[cC]at' and '[cC]at' would be two classes.*class_indexing"):
+            read(first, **options) + read(second)
+    both = read(first, class_indexing={"cat": 0, "dog": 1}) + read(second, class_indexing={"Cat": 0, "dog": 1})
+    assert labels(both) == [0, 1, 0, 1]

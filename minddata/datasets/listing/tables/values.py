@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.datasets.listing.classes import numbered
+from minddata.datasets.listing.classes import numbered, twins_among, twins_error
 from minddata.datasets.listing.tables.cells import Cell
 
 NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,17})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
@@ -108,13 +108,8 @@ def _check_text(names: list[str], distinct: set[str], where: Where) -> None:
             f"{where(index)}: {odd!r} is no plain number, though most labels are. Mend it, or empty the cell to make "
             "its row a bad sample. If the labels are names, list them in class_indexing"
         )
-    spellings = {name.casefold(): name for name in sorted(distinct)}
-    if twin := next((name for name in names if name and spellings[name.casefold()] != name), None):
-        other = spellings[twin.casefold()]
-        raise ValueError(
-            f"{where(names.index(twin))}: {twin!r} and {other!r} would be two classes. Spell them alike, or give each "
-            "its label in class_indexing"
-        )
+    if twins := next(twins_among(filter(None, names)), None):
+        raise twins_error(where(names.index(twins[1])), twins)
 
 
 def _looks_like_numbers(distinct: set[str], words: set[str]) -> bool:
