@@ -24,7 +24,12 @@ from minddata.jobs.rows.work import TO_KEEP_ALL
 
 _EXAMPLES = 3
 _SHOWN = 20
-_AUDITED = {"without_objects": "No objects", "without_label_file": "No labels", "unlisted": "Not listed"}
+_AUDITED = {
+    "without_objects": "No objects",
+    "without_label_file": "No labels",
+    "unlisted": "Not listed",
+    "without_image": "No image",
+}
 _ADVICE = {
     "deep": f". Decode scales what is deeper than 8 bits to 8, or refuses it. To keep the depth, {TO_KEEP_ALL}.",
     "multiband": f". These have no colour image, so `run` stops at them unless you {TO_KEEP_ALL}.",

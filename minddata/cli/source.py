@@ -29,6 +29,7 @@ _FLAGS = {
     "class_indexing": "--class-indexing",
     "flip_pairs=[(1, 2), (3, 4)]": '--flip-pairs "[(1, 2), (3, 4)]"',
     "flip_pairs=[]": '--flip-pairs "[]"',
+    'task="segment"': "--task segment",
     "as root": "with --images",
     "so mask_suffix": "so --mask-suffix",
     "colors={(0, 0, 0): 0, ...}": '--colors "{(0, 0, 0): 0, ...}"',

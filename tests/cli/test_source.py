@@ -111,11 +111,13 @@ def test_check_audits_boxes(minddata, tmp_path):
     assert [(bad["path"], bad["cause"][:29]) for bad in report["bad"]] == [
         ("images/4.png", "labels/4.txt: line 1: class 7"),
         ("images/5.png", "labels/5.txt: line 1: after t"),
-        ("labels/x.txt", "this label file has no image "),
     ]
+    assert report["without_image"] == ["labels/x.txt"]
     assert report["without_objects"] == [f"images/{number}.png" for number in (0, 3, 6)]
     assert report["without_label_file"] == ["images/3.png"]
-    assert minddata("check", path).out.endswith("10 images checked: 7 good, 3 bad, 3 faults in labels.\n")
+    out = minddata("check", path).out
+    assert "No image     1: labels/x.txt" in out
+    assert out.endswith("9 images checked: 7 good, 2 bad, 3 faults in labels.\n")
 
 
 def test_check_audits_coco(minddata, tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 from minddata.core.stages import Size
 from minddata.core.tensor import read_only
 from minddata.core.types import Array, Values
-from minddata.datasets.sources.polygons import instance_masks, on_fine_grid, polygon_turns, run_turns, unpacked_runs
+from minddata.datasets.sources.polygons import instance_masks, on_fine_grid, unpacked_runs
 from minddata.transforms.annotations.objects import FlipPairs
 
 Annotations = Sequence[dict[str, Any]]
@@ -28,7 +28,7 @@ class Instances(NamedTuple):
     keypoints: Values
 
     def columns(self, size: Size, image_id: Array) -> Values:
-        masks = instance_masks([_turns(outline, size) for outline in self.outlines], size)
+        masks = instance_masks(self.outlines, size)
         boxes, labels, crowds, *keypoints = map(read_only, (self.boxes, self.labels, self.crowds, *self.keypoints))
         return boxes, labels, masks, crowds, image_id, *keypoints
 
@@ -99,11 +99,3 @@ def _polygons(lists: Any) -> list[Array]:
     if lists and not isinstance(lists[0], list):
         lists = [lists]
     return [on_fine_grid(polygon) for polygon in lists if polygon]
-
-
-def _turns(outline: list[Array] | _Runs, size: Size) -> list[Array]:
-    if not isinstance(outline, _Runs):
-        return [polygon_turns(polygon, size) for polygon in outline]
-    if outline.size != size:
-        raise ValueError(f"a mask is {outline.size[1]} x {outline.size[0]}, but the image is {size[1]} x {size[0]}")
-    return [run_turns(outline.lengths, size)]

@@ -10,6 +10,7 @@ import numpy as np
 from minddata.core.stages import Size
 from minddata.core.types import Array
 from minddata.datasets.listing.files import image_test
+from minddata.datasets.listing.yolo_layout import orphans_of
 from minddata.formats.storage import is_visible
 from minddata.jobs.inputs.datasets import DatasetInputs
 from minddata.transforms.annotations.boxes import to_corners
@@ -70,7 +71,15 @@ class Audit:
             "without_objects": list(map(inputs.path, self._empty)),
             "without_label_file": list(map(inputs.path, without_file)),
             "unlisted": list(self._unlisted()),
+            "without_image": self._orphan_label_files(),
         }
+
+    def _orphan_label_files(self) -> list[str]:
+        """YOLO's label files that have no image, and so are no rows."""
+        rows = map(self._inputs.files_of, range(len(self._inputs))) if self.counts_objects else ()
+        folders = {os.path.dirname(files[0]) for files in rows if len(files) > 1 and files[1].lower().endswith(".txt")}
+        paths = {path for folder in folders if os.path.isdir(folder or ".") for path in orphans_of(folder or ".")}
+        return list(map(self._inputs.name_for, sorted(paths)))
 
     def _unlisted(self) -> Iterator[str]:
         """The images that lie beside those of the rows, and belong to none."""

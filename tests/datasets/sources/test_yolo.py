@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import minddata as md
+from minddata.core.errors import BadFileError
 from tests.datasets.source_files import save_photo
 from tests.pipelines import as_bytes
 
@@ -12,6 +13,16 @@ pytestmark = pytest.mark.filterwarnings("error")
 
 LINES = "0 0.5 0.5 0.5 0.5\n1 0.25 0.25 0.1 0.2\n"
 BOXES = [[15, 10, 45, 30], [12, 6, 18, 14]]
+STATE_OF_0_1_0 = {
+    "version": 1,
+    "pipeline": "af851b203fb879d1",
+    "seed": 1539731009,
+    "seeded": False,
+    "epoch": 0,
+    "cursor": 1,
+    "checksum": "5b2ce106213181fd",
+}
+LAUGHS = "a0: &a0 [x, x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}, *a{n}]\n" for n in range(30))
 CLEAN = "train: images/train\nnames: [cat, dog]\n"
 
 
@@ -70,6 +81,9 @@ def test_label_files_as_people_save_them(tmp_path, content):
         ("path: /of/another/machine\nval: images\\val", "images/val", "labels/val"),
         ("\ufeffVal: darknet\r", "darknet", "darknet"),
         ("val: val.txt", "images/images", "images/labels"),
+        ("val: Images/val", "Images/val", "Labels/val"),
+        ("path: SET\nval: images/val", "set/IMAGES/Val", "set/labels/VAL"),
+        ("val: [images/val/a.jpg]", "images/val", "labels/val"),
     ],
 )
 def test_layouts(tmp_path, description, images, labels):
@@ -98,6 +112,11 @@ def test_names_stay_text(tmp_path, names):
         ("train: [images", "not valid YAML"),
         ("[" * 9999, "not valid YAML"),
         ("- train", "it must map"),
+        (LAUGHS + "train: images\nnc: *a30", "aliases written out"),
+        (f"a: &a {'x' * 9999}\ntrain: images\nnames: [{'*a, ' * 200}]", "aliases written out"),
+        ("train: &a [*a]", "aliases written out"),
+        (f"a: &a images\ntrain: [{'*a, ' * 101}]\nnc: 1", "101 times"),
+        (f"train: {'x' * 9999}", r"x \.\.\. x{300}$"),
     ],
     ids=lambda text: text[:40],
 )
@@ -138,11 +157,93 @@ def test_another_encoding_is_named(tmp_path):
         rows(yolo(tmp_path, a=LINES.encode("utf-16")))
 
 
-def test_a_label_file_without_its_image(tmp_path):
+def test_a_label_file_without_its_image_is_no_row(tmp_path):
     path = yolo(tmp_path)
     (tmp_path / "labels/train/lost.txt").write_text(LINES)
-    with pytest.raises(md.DataError, match=r"lost\.txt: .*no image"):
+    assert_is_the_clean_row(rows(path))
+
+
+def test_a_state_that_counted_such_a_file_loads(tmp_path):
+    path = yolo(tmp_path, a=LINES, b=None)
+    (tmp_path / "labels/train/lost.txt").write_text(LINES)
+    iterator = md.YoloDataset(path, shuffle=False).create_tuple_iterator(num_epochs=1)
+    with pytest.warns(UserWarning, match="earlier release"):
+        iterator.load_state_dict(STATE_OF_0_1_0)
+    assert [len(boxes) for _, boxes, _ in iterator] == [0]
+
+
+def test_label_files_that_are_named_otherwise_are_refused(tmp_path):
+    path = yolo(tmp_path, a=LINES, b=None, c=None)
+    for name in "bc":
+        (tmp_path / f"labels/train/{name}.jpg.txt").write_text(LINES)
+    with pytest.raises(ValueError, match=r"no label file, such as .*b\.jpg, .* no image, such as .*b\.jpg\.txt"):
+        md.YoloDataset(path)
+
+
+@pytest.mark.parametrize("line", ["data/images/train/a.jpg", ".\\data\\images\\train\\a.jpg", "Images/TRAIN/A.JPG"])
+def test_lists_of_cvat_and_of_windows(tmp_path, line):
+    path = yolo(tmp_path, "path: .\ntrain: train.txt\nnames: [cat, dog]")
+    (tmp_path / "train.txt").write_text(line)
+    assert_is_the_clean_row(rows(path))
+    (tmp_path / "images/train/a.jpg").unlink()
+    with pytest.raises(ValueError, match=r"train\.txt: none of the images"):
         rows(path)
+
+
+def test_a_label_file_in_another_case_goes_to_an_image_that_has_none(tmp_path):
+    path = yolo(tmp_path, A=None, a=LINES, b=None)
+    (tmp_path / "labels/train/B.TXT").write_text(LINES)
+    assert [len(row["boxes"]) for row in rows(path)] == [0, 2, 2]
+
+
+@pytest.mark.parametrize(
+    ("link", "target", "entry"),
+    [("train", "big/images/x", "train"), ("images", "big/images", "images/x"), ("up", "big/labels", "up/../images/x")],
+)
+def test_labels_beside_the_target_of_a_link(tmp_path, link, target, entry):
+    path = yolo(tmp_path, f"train: {entry}\nnames: [cat, dog]", "big/images/x", "big/labels/x")
+    (tmp_path / link).symlink_to(tmp_path / target)
+    assert_is_the_clean_row(rows(path))
+
+
+def test_aliases_within_the_limit(tmp_path):
+    path = yolo(tmp_path, "base: &base {names: [cat, dog]}\n<<: *base\ntrain: &all images\nval: *all")
+    assert_is_the_clean_row(rows(path, "val"))
+
+
+@pytest.mark.parametrize(
+    ("more", "line", "words"),
+    [
+        ("", "0.45 0.4 2 0.55 0.6 2", "keypoints after its box.*kpt_shape"),
+        ("", "0.45 0.4 2", "7 numbers.*kpt_shape"),
+        ("", "0.87 2", "track id 2"),
+        ("", "0.87 41", "track id 41"),
+        ("kpt_shape: [17, 3]", "0.45 0.4 2 0.55 0.6 2", "10 numbers.*17 x 3|keypoints after"),
+    ],
+)
+@pytest.mark.parametrize("task", ["detect", "segment"])
+def test_numbers_after_a_box_are_no_polygon(tmp_path, more, line, words, task):
+    with pytest.raises(BadFileError, match=f"a.txt: line 1: .*({words})"):
+        rows(yolo(tmp_path, CLEAN + more, a=f"0 0.5 0.5 0.5 0.5 {line}"), task=task)
+
+
+@pytest.mark.parametrize(("line", "words"), [("0.87 1", "a score and a track id"), ("0.4 0.4 1 0 0 0", "keypoints")])
+def test_a_line_that_may_be_a_polygon_needs_a_witness(tmp_path, line, words):
+    line = f"0 0.5 0.5 0.5 0.4 {line}\n"
+    with pytest.raises(BadFileError, match=f'line 1: it seems to be a box with {words}.*task="segment"'):
+        rows(yolo(tmp_path, a=line))
+    assert len(rows(tmp_path, task="segment")[0]["boxes"]) == 1
+    assert len(rows(yolo(tmp_path, a=line + "1 0.1 0.1 0.9 0.2 0.5 0.8"))[0]["boxes"]) == 2
+
+
+def test_a_polygon_in_the_corner_is_one(tmp_path):
+    (row,) = rows(yolo(tmp_path, a="0 0.3 0.6 0.2 0.5 0 0.5 0 1 0.3 1"))
+    assert row["boxes"].tolist() == [[0, 20, 18, 40]]
+
+
+def test_a_wrong_number_of_plain_keypoints(tmp_path):
+    with pytest.raises(BadFileError, match="8 numbers, which is not a box and 3 x 2"):
+        rows(yolo(tmp_path, CLEAN + "kpt_shape: [3, 2]", a="0 0.5 0.5 0.5 0.5 0.4 0.4 0.6 0.6"))
 
 
 def test_no_labels_at_all_is_refused(tmp_path):
