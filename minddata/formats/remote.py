@@ -2,31 +2,36 @@
 
 import contextlib
 import io
+import operator
 import os
 import posixpath
 import re
 import selectors
 import tempfile
-import warnings
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any, BinaryIO
 
 import xxhash
 
+from minddata.core.errors import is_machine_trouble
 from minddata.core.forks import at_fork
 from minddata.core.names import without_secrets
-from minddata.formats.storage import NO_STAMP, Folder, RangeFile, Status, in_flight, is_visible, safe_name
+from minddata.formats.read_ahead import ReadAheadFile
+from minddata.formats.storage import NO_STAMP, Folder, Result, Status, in_flight, is_visible, safe_name
 
 Facts = dict[str, Any]
 """What fsspec says of a file."""
 
-BLOCK_BYTES = 8 << 20
+MAX_DEPTH = 32
+"""Of folders that are listed one by one. In a loop of links a Linux server goes 40 deep, and then shows no more."""
+FOLDERS_AT_ONCE = 128
 S3_CONNECTIONS = 128
 """Room for a job's reads and uploads at once. The client's default is 10."""
 _STAMPS = ("ETag", "last_modified", "etag", "md5Hash", "LastModified", "Last-Modified", "mtime", "created")
 _S3 = re.compile(r"(?:^|::)(s3a?)://")
+_WEB = re.compile(r"(?:^|::)(https?)://")
 _LOOPS: dict[Any, Any] = {}
 """By file system, which is never dropped: in a forked child that would close connections of the parent's."""
 
@@ -39,6 +44,11 @@ class RemoteFolder(Folder):
         fs, root = _connect(location)
         self.root = root.rstrip("/")
         self._fs_by_process = {os.getpid(): fs}
+        self._try: Callable[[Callable[[], Any]], Any] = operator.call
+        if _WEB.search(location):
+            from minddata.formats.retries import Retries
+
+            self._try = Retries().run
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RemoteFolder, (self._url,)  # Another machine brings its own connection and credentials.
@@ -46,35 +56,36 @@ class RemoteFolder(Folder):
     def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
         if size == 0:
             return b""
-        with self._reporting(name):
-            span = {} if size is None else {"start": start, "end": start + size}
-            return bytes(self._fs.cat_file(self._key(name), **span))
+        span = {} if size is None else {"start": start, "end": start + size}
+        return bytes(self._ask(name, lambda: self._fs.cat_file(self._key(name), **span)))
 
     def open(self, name: str) -> BinaryIO:
-        with self._reporting(name):
-            size = self._look_up(name)["size"]
-        return io.BufferedReader(RangeFile(self, name, size), min(BLOCK_BYTES, size + 1))
+        return io.BufferedReader(ReadAheadFile(self, name, self._ask(name, lambda: self._look_up(name))["size"]))
 
     def address(self, name: str) -> str:
         """The URL from which the file is read. Unlike `path`, it may hold a password."""
         return f"{self._url.rstrip('/')}/{safe_name(name)}"
 
     def status(self, name: str) -> Status | None:
-        with contextlib.suppress(FileNotFoundError), self._reporting(name):
-            return _status(self._look_up(name))
-        return None
+        facts = self._ask_if_present(name, lambda: self._look_up(name))
+        return None if facts is None else _status(facts)
+
+    def entries(self, folder: str) -> list[tuple[str, bool]]:
+        """The names directly in `folder`, which is "" or ends in a slash, and whether each is a folder's."""
+        return [(name.removeprefix(folder), _is_folder(facts)) for name, facts in self._listed(folder).items()]
 
     def names(self, subfolder: str = "") -> list[str]:
-        """The files directly in the folder, or in a subfolder whose name ends in a slash."""
-        listed = self._listed(subfolder).items()
-        return [name.removeprefix(subfolder) for name, facts in listed if facts["type"] != "directory"]
+        """The files among the `entries`."""
+        return [name for name, is_folder in self.entries(subfolder) if not is_folder]
 
     def listing(self) -> dict[str, Status]:
         """Every file at any depth. One listing costs a request per thousand files, a look-up one per file."""
         found = self._walk()
-        vague = [name for name, facts in found.items() if facts["size"] is None or facts.get("islink")]
-        statuses = {name: _status(facts) for name, facts in found.items()}
-        return statuses | dict(zip(vague, in_flight(self._followed, vague), strict=True))
+        filled = _parents(found)
+        # A link that leads to no files counts as an empty file, so that a job reports it if it has an image's name.
+        dead_ends = [name for name, facts in found.items() if facts.get("is_followed") and f"{name}/" not in filled]
+        files = {name: _status(facts) for name, facts in found.items() if not _is_folder(facts)}
+        return files | dict.fromkeys(dead_ends, Status(0, NO_STAMP))
 
     def snapshot(self) -> Callable[[str], Status | None]:
         return self.listing().get
@@ -96,17 +107,38 @@ class RemoteFolder(Folder):
         return self._fs_by_process[process]
 
     def _walk(self) -> dict[str, Facts]:
-        """fsspec's `find` shows a folder that it failed to list as empty, so each such folder is asked again."""
-        found: dict[str, Facts] = {}
-        with contextlib.suppress(FileNotFoundError), self._reporting(""):
-            found = self._find()
-        filled = {name[: name.rfind("/") + 1] for name in found}
-        empty = [folder for folder in ["", *_visible_folders(found)] if folder not in filled]
-        while empty:
-            children = {name: facts for more in in_flight(self._listed, empty) for name, facts in more.items()}
-            found |= children
-            empty = _visible_folders(children)
-        return {name: facts for name, facts in found.items() if facts["type"] != "directory"}
+        """fsspec's `find` follows no links, and shows a folder that it cannot list as empty. Both are asked again."""
+        found = self._resolved(self._ask_if_present("", self._find) or {})
+        filled = _parents(found)
+        pending = [folder for folder in ["", *_visible_folders(found)] if folder not in filled]
+        while pending:
+            # The deepest folders go first, or links that loop would multiply before any is found out.
+            pending, folders = pending[:-FOLDERS_AT_ONCE], pending[-FOLDERS_AT_ONCE:]
+            if (last := folders[-1]).count("/") > MAX_DEPTH:
+                raise OSError(
+                    f"{self.path(last[:100])}...: folders lie over {MAX_DEPTH} deep here, as they do where a link "
+                    "leads back to a folder above it. Remove that link, or name a folder without it."
+                )
+            listed = {name: facts for more in in_flight(self._listed, folders) for name, facts in more.items()}
+            found |= (children := self._resolved(listed))
+            pending += _visible_folders(children)
+        return found
+
+    def _resolved(self, found: dict[str, Facts]) -> dict[str, Facts]:
+        """With the facts of whatever each link leads to."""
+        links = [
+            name
+            for name, facts in found.items()
+            if not _is_folder(facts) and (facts["size"] is None or facts.get("islink") or facts["type"] == "link")
+        ]
+        return found | dict(zip(links, in_flight(self._followed, links), strict=True))
+
+    def _followed(self, name: str) -> Facts:
+        """A broken link counts as an empty file. So does a link back up, since the files there are listed anyway."""
+        facts = self._ask_if_present(name, lambda: self._look_up(name))
+        if facts is None or _leads_back(self._key(name), facts):
+            return {"type": "file", "size": 0}
+        return facts | {"is_followed": _is_folder(facts)}
 
     def _find(self) -> dict[str, Facts]:
         self._fs.invalidate_cache()
@@ -115,9 +147,7 @@ class RemoteFolder(Folder):
         return self._below("", found.items())
 
     def _listed(self, folder: str) -> dict[str, Facts]:
-        with contextlib.suppress(FileNotFoundError), self._reporting(folder):
-            return self._children(folder)
-        return {}
+        return self._ask_if_present(folder, lambda: self._children(folder)) or {}
 
     def _children(self, folder: str) -> dict[str, Facts]:
         """`folder` is "" or ends in a slash."""
@@ -133,55 +163,70 @@ class RemoteFolder(Folder):
         self._fs.invalidate_cache(self._key(name))
         return dict(self._fs.info(self._key(name)))
 
-    def _followed(self, name: str) -> Status:
-        """The status of the file that a link leads to. A link to anything else counts as an empty file."""
-        with contextlib.suppress(FileNotFoundError), self._reporting(name):
-            if (facts := self._look_up(name)).get("type") != "directory":
-                return _status(facts)
-            warnings.warn(f"leaving out {self.path(name)}, a link to a folder. Name that folder itself.", stacklevel=1)
-        return Status(0, NO_STAMP)
-
     def _upload(self, path: str, name: str) -> None:
-        with self._reporting(name):
-            if not self._fs.async_impl:  # The others are object stores: there this would create a mistyped bucket.
-                self._fs.makedirs(posixpath.dirname(self._key(name)), exist_ok=True)
-            self._fs.put_file(path, self._key(name))
+        key = self._key(name)
+        if not self._fs.async_impl:  # The others are object stores: there this would create a mistyped bucket.
+            self._ask(name, lambda: self._fs.makedirs(posixpath.dirname(key), exist_ok=True))
+        self._ask(name, lambda: self._fs.put_file(path, key))
 
     def _remove(self, name: str) -> None:
-        with contextlib.suppress(FileNotFoundError), self._reporting(name):
-            self._fs.rm_file(self._key(name))
+        self._ask_if_present(name, lambda: self._fs.rm_file(self._key(name)))
 
     def _key(self, name: str) -> str:
         return f"{self.root}/{safe_name(name)}"
 
-    @contextlib.contextmanager
-    def _reporting(self, name: str) -> Iterator[None]:
-        """Each store's client has errors of its own, and most do not name the file."""
+    def _ask(self, name: str, request: Callable[[], Result]) -> Result:
+        """Each store's client has errors of its own. Most do not name the file, and some show the URL's secrets."""
         try:
-            yield
+            result: Result = self._try(request)
+            return result
         except Exception as error:
-            kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
-            raise kind(without_secrets(f"{self.path(name)}: {type(error).__name__}: {error}")) from error
+            failure = _without_causes(self.path(name), error)
+        raise failure  # Outside the handler, Python does not chain the client's error to it.
+
+    def _ask_if_present(self, name: str, request: Callable[[], Result]) -> Result | None:
+        with contextlib.suppress(FileNotFoundError):
+            return self._ask(name, request)
+        return None
+
+
+def _without_causes(path: str, error: Exception) -> OSError:
+    """The class tells what a job would otherwise learn from the causes: whether the file is at fault."""
+    kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
+    cause = error if type(error) in (OSError, ConnectionError) else f"{type(error).__name__}: {error}"
+    return (ConnectionError if is_machine_trouble(error) else kind)(without_secrets(f"{path}: {cause}"))
 
 
 def _connect(location: str) -> tuple[Any, str]:
+    failure: Exception
     try:
         import fsspec
 
-        options = {}
-        for protocol in _S3.findall(location):
-            users = fsspec.config.conf.get("s3", {}) | fsspec.config.conf.get("s3a", {})
-            client = {"max_pool_connections": S3_CONNECTIONS} | users.get("config_kwargs", {})
-            options[protocol] = {"config_kwargs": client}
-        fs, root = fsspec.core.url_to_fs(location, **options)
+        fs, root = fsspec.core.url_to_fs(location, **_options(location, fsspec.config.conf))
     except ImportError as error:
         cause = f"{location}: {error}. For s3:// and more: pip install 'minddata[remote]'"
-        raise ImportError(without_secrets(cause)) from None
+        failure = ImportError(without_secrets(cause))
     except ValueError as error:
-        raise ValueError(without_secrets(f"{location}: {error}")) from None
-    if fs.async_impl:
-        _LOOPS[fs] = fs.loop
-    return fs, root
+        failure = ValueError(without_secrets(f"{location}: {error}"))
+    else:
+        if fs.async_impl:
+            _LOOPS[fs] = fs.loop
+        return fs, root
+    raise failure
+
+
+def _options(location: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """Our defaults for each protocol in the URL. The user's fsspec `settings` go before them."""
+    options = {}
+    for protocol in _S3.findall(location):
+        users = (settings.get("s3", {}) | settings.get("s3a", {})).get("config_kwargs", {})
+        options[protocol] = {"config_kwargs": {"max_pool_connections": S3_CONNECTIONS} | users}
+    for protocol in _WEB.findall(location):
+        from minddata.formats.retries import session_options
+
+        users = (settings.get("http", {}) | settings.get("https", {})).get("client_kwargs", {})
+        options[protocol] = {"client_kwargs": session_options() | users}
+    return options
 
 
 def _disown_loops() -> None:
@@ -193,8 +238,24 @@ def _disown_loops() -> None:
 at_fork(after_in_child=_disown_loops)
 
 
+def _is_folder(facts: Facts) -> bool:
+    return facts.get("type") == "directory"
+
+
+def _leads_back(key: str, facts: Facts) -> bool:
+    """Whether this is a link to a folder above it, as far as the store tells."""
+    if not (destination := facts.get("destination")):
+        return False
+    target = posixpath.normpath(posixpath.join(posixpath.dirname(key), destination))
+    return key.startswith(posixpath.join(target, ""))
+
+
+def _parents(names: Iterable[str]) -> set[str]:
+    return {name[: name.rfind("/") + 1] for name in names}
+
+
 def _visible_folders(found: dict[str, Facts]) -> list[str]:
-    folders = (name for name, facts in found.items() if facts["type"] == "directory")
+    folders = (name for name, facts in found.items() if _is_folder(facts))
     return [f"{name}/" for name in folders if all(map(is_visible, os.fsencode(name).split(b"/")))]
 
 

@@ -5,9 +5,8 @@ an answer that ignores Range for the range, and every link of an index page for 
 """
 
 import contextlib
-import html
+import io
 import os
-import re
 import tempfile
 import threading
 import time
@@ -15,13 +14,15 @@ import warnings
 import weakref
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import IO, Any
-from urllib.parse import quote, unquote, urljoin, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
+from minddata.codecs.reading import MAX_FILE_BYTES
+from minddata.formats.index_page import MAX_PAGE_BYTES, links_of
 from minddata.formats.remote import Facts, RemoteFolder
 from minddata.formats.storage import Result, Status, is_visible, safe_name
 
-PARTIAL_CONTENT, NOT_FOUND, RANGE_NOT_SATISFIABLE = 206, 404, 416
-_LINK = re.compile(r"""<a\s(?:[^>]*?\s)?href=(["'])(.*?)\1""", re.IGNORECASE)
+PARTIAL_CONTENT, NOT_FOUND, RANGE_NOT_SATISFIABLE, TOO_MANY_REQUESTS = 206, 404, 416, 429
+_BLOCK_BYTES = 1 << 20
 
 
 class WebFolder(RemoteFolder):
@@ -39,20 +40,22 @@ class WebFolder(RemoteFolder):
     def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
         if size == 0:
             return b""
-        copies = self._copies_by_process.setdefault(os.getpid(), _Copies())
-        with self._reporting(name):
-            if name not in copies.spans and (data := self._run(self._get, name, start, size)) is not None:
-                return data
-            with copies.lock:
-                if name not in copies.spans:
-                    copies.add(name, lambda file: self._run(self._download, name, file), self.location)
-                return copies.read(name, start, size)
+        return self._ask(name, lambda: self._read(name, start, size))
 
     def address(self, name: str) -> str:
         return self._urls.get(name) or f"{self.root}/{quote(os.fsencode(safe_name(name)))}{self._query}"
 
     def snapshot(self) -> Callable[[str], Status | None]:
         return self.status  # Most servers have no index pages.
+
+    def _read(self, name: str, start: int, size: int | None) -> bytes:
+        copies = self._copies_by_process.setdefault(os.getpid(), _Copies())
+        if name not in copies.spans and (data := self._run(self._get, name, start, size)) is not None:
+            return data
+        with copies.lock:
+            if name not in copies.spans:
+                copies.add(name, lambda file: self._run(self._download, name, file), self.location)
+            return copies.read(name, start, size)
 
     def _look_up(self, name: str) -> Facts:
         facts = self._run(self._head, name)
@@ -68,10 +71,10 @@ class WebFolder(RemoteFolder):
         address, page = self._run(self._index_page, folder)
         here = _parts(address)
         children = {}
-        for _, link in _LINK.findall(page):
-            *parent, name = _parts(target := urljoin(address, html.unescape(link)))
+        for link in links_of(page, address):
+            *parent, name = _parts(link)
             if parent == here and is_visible(os.fsencode(name)):
-                children[folder + name] = {"type": _kind(target), "size": None}
+                children[folder + name] = {"type": _kind(link), "size": None}
         return children
 
     def _run(self, request: Callable[..., Awaitable[Result]], *arguments: Any) -> Result:
@@ -88,8 +91,11 @@ class WebFolder(RemoteFolder):
         async with session.request(
             method, fs.encode_url(self.address(name)), **fs.kwargs | {"headers": headers}
         ) as reply:
-            if method == "GET" and not reply.ok and reply.status != RANGE_NOT_SATISFIABLE:
-                raise (FileNotFoundError if reply.status == NOT_FOUND else OSError)(f"{reply.status} {reply.reason}")
+            # Some servers refuse HEAD with any status at all, so the GET that follows it decides.
+            if reply.status == TOO_MANY_REQUESTS or (method == "GET" and reply.status != RANGE_NOT_SATISFIABLE):
+                if reply.status == NOT_FOUND:
+                    raise FileNotFoundError(f"{reply.status} {reply.reason}")
+                reply.raise_for_status()
             yield reply
 
     async def _get(self, name: str, start: int, size: int | None) -> bytes | None:
@@ -98,14 +104,10 @@ class WebFolder(RemoteFolder):
         async with self._request("GET", name, **span) as reply:
             if reply.status == RANGE_NOT_SATISFIABLE:
                 return b""
-            if reply.status == PARTIAL_CONTENT or size is None:
-                return bytes(await reply.read())
-            if start:
-                return None
-            data = bytearray()
-            while block := await reply.content.read(size - len(data)):
-                data += block
-            return bytes(data)
+            if size is None:
+                limit = max(reply.content_length or 0, MAX_FILE_BYTES)
+                return await _whole(reply, limit, "a file of unstated length")
+            return await _start(reply, size) if reply.status == PARTIAL_CONTENT or not start else None
 
     async def _download(self, name: str, file: IO[bytes]) -> None:
         async with self._request("GET", name) as reply:
@@ -123,7 +125,10 @@ class WebFolder(RemoteFolder):
 
     async def _index_page(self, folder: str) -> tuple[str, str]:
         async with self._request("GET", folder) as reply:
-            return str(reply.url), await reply.text(errors="replace")
+            page = await _whole(reply, MAX_PAGE_BYTES, "an index page")
+        with contextlib.suppress(LookupError):  # The server may name an encoding that does not exist.
+            return str(reply.url), page.decode(reply.charset or "utf-8", "replace")
+        return str(reply.url), page.decode(errors="replace")
 
 
 class _Copies:
@@ -133,6 +138,7 @@ class _Copies:
         self.lock = threading.Lock()
         self.spans: dict[str, range] = {}
         self._file: IO[bytes] | None = None
+        self._end = 0
 
     def add(self, name: str, download: Callable[[IO[bytes]], None], location: str) -> None:
         if self._file is None:
@@ -143,15 +149,30 @@ class _Copies:
             )
             self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
             weakref.finalize(self, self._file.close)
-        start = self._file.seek(0, os.SEEK_END)
+        start = self._file.seek(self._end)  # This download overwrites what a broken one has left.
         download(self._file)
-        self.spans[name] = range(start, self._file.tell())
+        self._end = self._file.tell()
+        self.spans[name] = range(start, self._end)
 
     def read(self, name: str, start: int, size: int | None) -> bytes:
         assert self._file
         span = self.spans[name][start:][:size]
         self._file.seek(span.start)
         return self._file.read(len(span))
+
+
+async def _start(reply: Any, size: int) -> bytes:
+    """The body's first bytes. The rest is never fetched."""
+    data = io.BytesIO()
+    while block := await reply.content.read(min(size - data.tell(), _BLOCK_BYTES)):
+        data.write(block)
+    return data.getvalue()
+
+
+async def _whole(reply: Any, limit: int, what: str) -> bytes:
+    if len(data := await _start(reply, limit + 1)) > limit:
+        raise OSError(f"too large: the limit for {what} is {limit:,} bytes. Download the data, and read the copy.")
+    return data
 
 
 def _is_fresh(facts: Facts) -> bool:

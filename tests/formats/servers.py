@@ -4,9 +4,11 @@ import contextlib
 import functools
 import http.server
 import multiprocessing
+import os
 import re
 import threading
 from pathlib import Path
+from unittest import mock
 
 
 class Handler(http.server.SimpleHTTPRequestHandler):
@@ -59,7 +61,10 @@ class Server(http.server.ThreadingHTTPServer):
 
 @contextlib.contextmanager
 def serving(root, handler=Handler):
-    with Server(("127.0.0.1", 0), functools.partial(handler, directory=root)) as server:
+    with (
+        Server(("127.0.0.1", 0), functools.partial(handler, directory=root)) as server,
+        mock.patch.dict(os.environ, no_proxy="127.0.0.1"),  # The machine may name a proxy.
+    ):
         server.url, server.requests = f"http://127.0.0.1:{server.server_port}", []
         threading.Thread(target=server.serve_forever, args=[0.005]).start()
         try:

@@ -183,11 +183,34 @@ def test_a_failed_listing_drops_no_files(tmp_path, monkeypatch, folder, failures
             md.preprocess(f"local://{tmp_path}/src", tmp_path / "out", OPS)
 
 
-def test_a_link_to_a_folder_is_not_dropped_silently(tmp_path):
-    write(tmp_path, {"src/cats/1.png": pixels(1), "dogs/2.png": pixels(2)})
+def test_links_to_folders_are_followed_unless_they_lead_back(tmp_path):
+    write(tmp_path, {"src/cats/1.png": pixels(1), "dogs/small/2.png": pixels(2)})
     (tmp_path / "src/dogs").symlink_to(tmp_path / "dogs")
-    with pytest.warns(UserWarning, match="leaving out .*src/dogs"):
-        md.preprocess(f"local://{tmp_path}/src", tmp_path / "out", OPS)
+    (tmp_path / "src/cats/up").symlink_to("..")
+    md.preprocess(f"local://{tmp_path}/src", tmp_path / "out", OPS)
+    assert [path for _, _, path in md.PreparedDataset(tmp_path / "out")] == ["cats/1.png", "dogs/small/2.png"]
+
+
+def test_an_open_file_fetches_little_more_than_is_read(monkeypatch):
+    url, real_read, fetched = new_bucket("memory"), MemoryFileSystem.cat_file, []
+    upload(url, {"a": (content := np.random.default_rng(0).bytes(20_000_000))})
+
+    def read(self, path, **span):
+        fetched.append(len(data := real_read(self, path, **span)))
+        return data
+
+    monkeypatch.setattr(MemoryFileSystem, "cat_file", read)
+    with RemoteFolder(url).open("a") as file:
+        for place in 19_999_000, 0, 5_000_000, 10_000_000, 2_000_000, 21_000_000:
+            file.seek(place)
+            assert file.read(100_000) == content[place : place + 100_000]
+        assert sum(fetched) < 800_000
+        fetched.clear()
+        for place in range(0, len(content), 100_000):  # As through a tar's headers.
+            file.seek(place)
+            assert file.read(512) == content[place : place + 512]
+        assert len(fetched) <= 10
+    fsspec.filesystem("memory").rm(f"{url}/a")
 
 
 @pytest.mark.parametrize("format", ["npy", "files"])

@@ -4,6 +4,7 @@ import base64
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -91,7 +92,39 @@ def test_urls_that_differ_in_their_queries_alone_are_told_apart_by_numbers(url):
 def test_errors_show_none(url, fail):
     with pytest.raises((OSError, ValueError, md.DataError), match=r"127\.0\.0\.1") as caught:
         fail(url)
-    assert SECRET not in str(caught.value)
+    assert SECRET not in with_causes(caught.value)
+
+
+def with_causes(error):
+    """Also the causes that a traceback hides, since tools that report errors may show them."""
+    return f"{error} {error!r} {with_causes(error.__cause__)} {with_causes(error.__context__)}" if error else ""
+
+
+def test_the_clients_own_errors_show_none(tmp_path):
+    class Circling(Handler):
+        def do_GET(self):
+            self.send_response(302)
+            self.send_header("Location", self.path)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+    with serving(tmp_path, Circling) as server:
+        for address in server.url, "http://127.0.0.1:port":
+            with pytest.raises(OSError, match=r"127\.0\.0\.1") as caught:
+                md.TarDataset(f"{address}/a.tar?signature={SECRET}")
+            assert SECRET not in with_causes(caught.value)
+
+
+def test_the_hubs_errors_show_none(monkeypatch):
+    def download(model, name, revision):
+        raise OSError(f"403 Forbidden for url 'https://127.0.0.1/{name}?signature={SECRET}'")
+
+    errors = SimpleNamespace(EntryNotFoundError=KeyError, LocalEntryNotFoundError=KeyError)
+    hub = SimpleNamespace(hf_hub_download=download, errors=errors, try_to_load_from_cache=None, constants=None)
+    monkeypatch.setitem(sys.modules, "huggingface_hub", hub)
+    with pytest.raises(OSError, match="403 Forbidden") as caught:
+        md.Recipe.from_pretrained("some/model")
+    assert SECRET not in with_causes(caught.value)
 
 
 def test_the_command_line_shows_none(url):

@@ -10,7 +10,8 @@ import pytest
 
 import minddata as md
 from minddata import transforms as T
-from tests.formats.servers import in_child, serving
+from minddata.formats.locations import open_folder
+from tests.formats.servers import Handler, in_child, serving
 from tests.jobs.folders import HTML, contents, encoded, images, pixels, tar, write
 from tests.pipelines import as_bytes
 
@@ -54,13 +55,42 @@ def test_only_links_into_the_folder_are_its_files(server, tmp_path):
     page = "".join(f'<A class="x" HREF="{link}">' for link in links).encode()
     write(tmp_path, {"src/index.html": page} | dict.fromkeys(["other.png", "src/1.png", "src/2.png"], pixels(0)))
     write(tmp_path, {"src/dogs/3.png": pixels(0)})
-    with pytest.warns(UserWarning, match="leaving out .*src/dogs"):
-        md.preprocess(f"{server.url}/src/", tmp_path / "out", OPS)
-    assert [path for _, _, path in md.PreparedDataset(tmp_path / "out")] == ["1.png", "2.png"]
+    md.preprocess(f"{server.url}/src/", tmp_path / "out", OPS)
+    assert [path for _, _, path in md.PreparedDataset(tmp_path / "out")] == ["1.png", "2.png", "dogs/3.png"]
+
+
+def test_an_index_page_is_read_as_a_browser_reads_it(server, tmp_path):
+    page = b"""<base href=/src/sub/><a href=../1.png>1</a> <a title="a > b" href = ' ../2&amp;.png '>
+        <!-- <a href="/src/3.png"> --> <script>"<a href='/src/4.png'>"</script> <a href="http://[x"> <a href> <a a"""
+    write(tmp_path, {"src/index.html": page} | {f"src/{name}.png": pixels(0) for name in ["1", "2&", "3", "4"]})
+    assert list(open_folder(f"{server.url}/src").listing()) == ["1.png", "2&.png"]
+
+
+def test_an_index_page_has_a_limit(server, tmp_path):
+    os.truncate(write(tmp_path, {"index.html": b"<html>"}) / "index.html", 2**25 + 1)
+    with pytest.raises(OSError, match="the limit for an index page is 33,554,432 bytes"):
+        open_folder(server.url).listing()
+
+
+def test_a_file_of_unstated_length_has_a_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr("minddata.formats.web.MAX_FILE_BYTES", 10, raising=False)
+    monkeypatch.setattr(Handler, "protocol_version", "HTTP/1.0")  # The body ends with the connection.
+    with serving(write(tmp_path, {"a": bytes(11)})) as server:
+        assert open_folder(server.url).read("a") == bytes(11)
+        server.omitted = ["Content-Length"]
+        with pytest.raises(OSError, match="the limit for a file of unstated length is 10 bytes"):
+            open_folder(server.url).read("a")
+
+
+def test_links_that_loop_repeat_no_rows(server, tmp_path):
+    (write(tmp_path / "src", {"1.png": pixels(0)}) / "again").symlink_to(".")
+    with pytest.raises(OSError, match=r"src/again/again/.* over 32 deep"):
+        md.preprocess(f"{server.url}/src", tmp_path / "out", OPS)
 
 
 @pytest.mark.parametrize("failing", ["/src/", "/src/dogs/", "/src/dogs/0001.png"])
-def test_a_failing_server_stops_the_job(server, tmp_path, failing):
+def test_a_failing_server_stops_the_job(server, tmp_path, failing, monkeypatch):
+    monkeypatch.setattr("minddata.formats.retries.FIRST_WAIT_SECONDS", 0)
     write(tmp_path / "src", images(2))
     server.failure = lambda _, path: 503 * (path == failing)
     with pytest.raises(OSError, match=f"{failing}: .*503"):

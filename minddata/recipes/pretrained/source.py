@@ -6,6 +6,7 @@ from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
+from minddata.core.names import without_secrets
 from minddata.recipes import files
 from minddata.recipes.names import place
 
@@ -53,6 +54,7 @@ class Source:
             raise ImportError(
                 f'{self.model}{self._hint} is not a folder, and to download a model takes: pip install "minddata[hub]"'
             ) from None
+        cause = None
         try:
             return Path(hf_hub_download(self.model, name, revision=self.revision))
         except errors.LocalEntryNotFoundError as error:  # The Hub gave no answer, and the cache has no copy.
@@ -60,18 +62,20 @@ class Source:
             is_known_missing = is_noted or _is_not_found(error.__cause__)
             if not (is_known_missing or constants.HF_HUB_OFFLINE):
                 cause = f"{error.__cause__ or error}\nTry again, or set HF_HUB_OFFLINE=1 to go by the cached files."
-                raise self._unavailable(name, cause) from error
-            if not is_known_missing:
+            elif not is_known_missing:
                 self._assumed_missing.append(name)
             self._missing[name] = error
         except errors.EntryNotFoundError as error:
             self._missing[name] = error
         except Exception as error:
-            raise self._unavailable(name, error) from error
+            cause = str(error)
+        if cause is not None:  # The client's error may show a signed URL, so it is not chained to ours.
+            raise self._unavailable(name, cause)
         return None
 
     def _unavailable(self, what: str, cause: object) -> OSError:
-        return OSError(f"{self.model}{self._hint}: cannot get {what} from the Hugging Face Hub: {cause}")
+        message = f"{self.model}{self._hint}: cannot get {what} from the Hugging Face Hub: {cause}"
+        return OSError(without_secrets(message))
 
 
 def _is_not_found(error: BaseException | None) -> bool:

@@ -1,0 +1,30 @@
+"""The links of a web server's index page."""
+
+import contextlib
+from html.parser import HTMLParser
+from urllib.parse import urljoin
+
+MAX_PAGE_BYTES = 32 << 20
+"""Room for over 100,000 files at the 250 bytes or so that a server spends on each."""
+
+
+def links_of(page: str, address: str) -> list[str]:
+    """The full URLs. `address` is the page's own."""
+    parser = _Links()
+    parser.feed(page)  # Closing the parser would only go over an unfinished tag, and in quadratic time.
+    base = urljoin(address, parser.targets["base"][0]) if parser.targets["base"] else address
+    links = []
+    for target in parser.targets["a"]:
+        with contextlib.suppress(ValueError):  # A link with a malformed host leads to no file of this folder.
+            links.append(urljoin(base, target))
+    return links
+
+
+class _Links(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.targets: dict[str, list[str]] = {"a": [], "base": []}
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag in self.targets and (target := dict(attrs).get("href")):
+            self.targets[tag].append(target.strip())

@@ -1,0 +1,104 @@
+"""How long to wait for a web server, and when to ask it again. The clients of other stores have their own rules."""
+
+import contextlib
+import email.utils
+import time
+from collections.abc import Callable
+from typing import Any
+
+import aiohttp
+import tenacity
+
+from minddata.formats.storage import Result
+
+TRIES = 8
+FIRST_WAIT_SECONDS = 0.5
+"""Each later wait is twice as long, so all of them take about a minute."""
+TOTAL_WAIT_SECONDS = 600
+"""Only Retry-After gets this far. It covers two of the five-minute periods in which the Hugging Face Hub counts."""
+SILENT_SECONDS = 60
+
+_PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
+_BROKEN_CONNECTIONS = (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError, TimeoutError)
+
+
+def session_options() -> dict[str, Any]:
+    """For aiohttp, which by default ignores the proxy variables, and ends even a healthy download after 300 s."""
+    # Only `connect` covers a silent proxy. It also counts the wait for a free connection, so it is longer.
+    timeout = aiohttp.ClientTimeout(connect=5 * SILENT_SECONDS, sock_connect=SILENT_SECONDS, sock_read=SILENT_SECONDS)
+    return {"trust_env": True, "timeout": timeout}
+
+
+class Retries:
+    """For the requests to one server."""
+
+    def __init__(self) -> None:
+        self._has_answered = False
+
+    def run(self, request: Callable[[], Result]) -> Result:
+        """Trouble that may pass, but has not, is a `ConnectionError`, so that no job takes it for a bad file."""
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception(self._may_pass),
+            wait=_seconds_to_wait,
+            stop=lambda state: (
+                state.attempt_number >= TRIES or state.idle_for + state.upcoming_sleep > TOTAL_WAIT_SECONDS
+            ),
+            retry_error_callback=_give_up,
+        )
+        try:
+            result: Result = retrying(request)
+        except aiohttp.ClientResponseError as error:
+            raise OSError(_status(error)) from None
+        self._has_answered = True
+        return result
+
+    def _may_pass(self, error: BaseException) -> bool:
+        error = _client_error(error)
+        if isinstance(error, aiohttp.ClientResponseError):
+            return error.status in _PASSING_STATUSES
+        if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+            return self._has_answered  # Before the first answer, this is most likely a mistyped address.
+        return isinstance(error, _BROKEN_CONNECTIONS)
+
+
+def _client_error(error: BaseException) -> BaseException:
+    """fsspec wraps aiohttp's errors, and calls some of them a missing file."""
+    return error.__cause__ if isinstance(error.__cause__, aiohttp.ClientError) else error
+
+
+def _last_error(state: tenacity.RetryCallState) -> BaseException:
+    error = state.outcome and state.outcome.exception()
+    assert error
+    return _client_error(error)
+
+
+def _seconds_to_wait(state: tenacity.RetryCallState) -> float:
+    # The random part keeps the many requests that failed together from coming back together.
+    backing_off = tenacity.wait_exponential(FIRST_WAIT_SECONDS) + tenacity.wait_random(0, FIRST_WAIT_SECONDS)
+    return max(backing_off(state), _retry_after(_last_error(state)))
+
+
+def _retry_after(error: BaseException) -> float:
+    """The header holds seconds or a date."""
+    if isinstance(error, aiohttp.ClientResponseError) and error.headers:
+        if (value := error.headers.get("Retry-After", "")).isdecimal():
+            return float(value)
+        with contextlib.suppress(ValueError, OverflowError):
+            return email.utils.parsedate_to_datetime(value).timestamp() - time.time()
+    return 0
+
+
+def _status(error: aiohttp.ClientResponseError) -> str:
+    source = "the proxy answers " if isinstance(error, aiohttp.ClientHttpProxyError) else ""
+    return f"{source}{error.status} {error.message}"
+
+
+def _give_up(state: tenacity.RetryCallState) -> None:
+    error, when = _last_error(state), "later"
+    if isinstance(error, aiohttp.ClientResponseError):
+        cause = _status(error)
+    else:
+        cause = "the server is silent" if isinstance(error, TimeoutError) else f"the connection failed: {error}"
+    if (seconds := _retry_after(error)) > 0:
+        when = f"in {seconds:,.0f} s, as the server asks"
+    raise ConnectionError(f"{cause} (asked {state.attempt_number} time(s)). Try again {when}.")
