@@ -6,12 +6,21 @@ from urllib.parse import urljoin
 
 MAX_PAGE_BYTES = 32 << 20
 """Room for over 100,000 files at the 250 bytes or so that a server spends on each."""
+MAX_TAGS = 2_000_000
+MAX_TAG_LENGTH = 2 << 20
+"""The parser takes up to 200 bytes of memory for each character of a tag."""
 
 
 def links_of(page: str, address: str) -> list[str]:
     """The full URLs. `address` is the page's own."""
+    if page.count("<") > MAX_TAGS:
+        raise OSError(f"too large: the limit for an index page is {MAX_TAGS:,} tags.")
     parser = _Links()
-    parser.feed(page)  # Closing the parser would only go over an unfinished tag, and in quadratic time.
+    for start in range(0, len(page), MAX_TAG_LENGTH):
+        parser.feed(page[start : start + MAX_TAG_LENGTH])
+        if len(parser.rawdata) > MAX_TAG_LENGTH:
+            raise OSError(f"too large: the limit for a tag of an index page is {MAX_TAG_LENGTH:,} characters.")
+    # The parser is not closed, since that would only go over an unfinished tag, and in quadratic time.
     base = urljoin(address, parser.targets["base"][0]) if parser.targets["base"] else address
     links = []
     for target in parser.targets["a"]:

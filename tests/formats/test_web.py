@@ -66,9 +66,13 @@ def test_an_index_page_is_read_as_a_browser_reads_it(server, tmp_path):
     assert list(open_folder(f"{server.url}/src").listing()) == ["1.png", "2&.png"]
 
 
-def test_an_index_page_has_a_limit(server, tmp_path):
-    os.truncate(write(tmp_path, {"index.html": b"<html>"}) / "index.html", 2**25 + 1)
-    with pytest.raises(OSError, match="the limit for an index page is 33,554,432 bytes"):
+@pytest.mark.parametrize(
+    ("piece", "count", "limit"),
+    [(b" ", 2**25, "33,554,432 bytes"), (b"<", 2_000_001, "2,000,000 tags"), (b"a", 2**21, "2,097,152 characters")],
+)
+def test_an_index_page_has_limits(server, tmp_path, piece, count, limit):
+    write(tmp_path, {"index.html": b"<!--" + piece * count})
+    with pytest.raises(OSError, match=f"an index page is {limit}"):
         open_folder(server.url).listing()
 
 
