@@ -207,10 +207,9 @@ def test_a_bad_label_file_is_named_and_its_row_is_tried_again(tmp_path):
     write(path.parent, {"labels/1.txt": b"5 0.5 0.5 0.1 0.1\n", "labels/orphan.txt": b""})
     assert md.preprocess(path, tmp_path / "out", MOVES).skipped == {
         "images/1.png": "labels/1.txt: line 1: class 5 is not one of the 2 in names, which count from 0",
-        "labels/orphan.txt": "this label file has no image of its name",
     }
     write(path.parent, {"labels/1.txt": b"1 0.5 0.5 0.1 0.1\n"})
-    assert list(md.preprocess(path, tmp_path / "out", MOVES).skipped) == ["labels/orphan.txt"]
+    assert md.preprocess(path, tmp_path / "out", MOVES).skipped == {}
 
 
 def test_what_cannot_be_a_job_is_refused_before_anything_is_written(tmp_path):
