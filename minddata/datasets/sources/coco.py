@@ -17,9 +17,10 @@ from minddata.core.errors import BadFileError
 from minddata.core.spec import TensorSpec
 from minddata.core.stages import Size
 from minddata.core.tensor import read_only
-from minddata.core.types import Array, Values
+from minddata.core.types import Array
 from minddata.datasets.dataset import Dataset
 from minddata.datasets.listing.files import existing_folder
+from minddata.datasets.listing.written import shortened, with_distinct_names
 from minddata.datasets.options import DatasetCache
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
@@ -43,7 +44,17 @@ from minddata.datasets.sources.base import (
     names_checksum,
     read_text,
 )
-from minddata.datasets.sources.coco_instances import Annotations, Instances
+from minddata.datasets.sources.coco_instances import Instances
+from minddata.datasets.sources.coco_values import (
+    Annotations,
+    Lines,
+    box_of,
+    check_padded_size,
+    image_id,
+    keypoints_of,
+    short_name,
+    whole,
+)
 from minddata.datasets.sources.openers import opens
 from minddata.datasets.sources.polygons import unpacked_runs
 from minddata.datasets.sources.source import Decrypt
@@ -73,7 +84,7 @@ class _Image(NamedTuple):
 
     name: str
     size: Size | None
-    values: Values | Instances | str
+    values: tuple[Array | Lines, ...] | Instances | str
     """For "Instances", text says what is wrong with them."""
     identifier: Any
 
@@ -153,36 +164,42 @@ class _Coco(AnnotatedPhotos):
         return os.path.join(self.root, self._document.images[index].name)
 
     def _annotations(self, index: int) -> tuple[Sequence[str], object]:
-        return [], self._document.images[index]
+        return [], self._document.images[index]._replace(values=self._values(index))
+
+    def _values(self, index: int) -> Any:
+        values: Any = self._document.images[index].values
+        return tuple(column.padded(-1) if isinstance(column, Lines) else column for column in values)
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
         stem = [np.array(os.path.splitext(self._document.images[index].name)[0])] if self._named else []
         return *self._annotated(index, content), *stem
 
     def _annotated(self, index: int, content: File) -> tuple[Value, ...]:
-        values: Any = self._document.images[index].values
-        return self.photo(index, content), *map(read_only, values)
+        return self.photo(index, content), *map(read_only, self._values(index))
 
 
 class _CocoInstances(_Coco):
     @functools.cached_property
-    def _identifiers(self) -> Array:
-        written = [image.identifier for image in self._document.images]
-        are_numbers = all(type(identifier) is int and abs(identifier) < 2**63 for identifier in written)
-        return read_only(np.array(written, np.int64) if are_numbers else np.array(list(map(str, written))))
+    def _has_numbered_images(self) -> bool:
+        return all(type(image.identifier) is int and abs(image.identifier) < 2**63 for image in self._document.images)
 
     def _later_columns(self) -> dict[str, TensorSpec]:
-        joints, dtype = self._document.joints, self._identifiers.dtype
+        joints = self._document.joints
         keypoints = {} if joints is None else {"keypoints": keypoints_spec(joints)}
-        return {"image_id": TensorSpec(dtype if dtype.kind == "i" else None, ()), **keypoints}
+        return {"image_id": TensorSpec("int64" if self._has_numbered_images else None, ()), **keypoints}
+
+    def _values(self, index: int) -> Any:
+        values = self._document.images[index].values
+        return values.with_joints(self._document.joints) if isinstance(values, Instances) else values
 
     def _annotated(self, index: int, content: File) -> tuple[Value, ...]:
-        values = self._document.images[index].values
+        values, written = self._values(index), self._document.images[index].identifier
+        identifier = np.array(written, np.int64) if self._has_numbered_images else np.array(str(written))
         try:
             if not isinstance(values, Instances):
                 raise ValueError(values)
             photo = self.photo(index, content, has_annotations=len(values.boxes) > 0)
-            return photo, *values.columns(decoded_size(photo), self._identifiers[index, ...])
+            return photo, *values.columns(decoded_size(photo), identifier)
         except ValueError as error:
             raise BadFileError(f"in {self._document.path}: {error}") from None
 
@@ -197,33 +214,34 @@ def _parse(path: str, task: str, has_keypoints: bool) -> _Document:
         listed = document["images"]
         annotations = document.get("annotations", []) if is_instances else document["annotations"]
 
+        where, categories = "a category", document.get("categories", ())
+        classes = _classes(categories, task)
+        flip_pairs = coco_instances.flip_pairs(categories)
+
         where = "an annotation"
-        joints = coco_instances.joint_count(annotations) if has_keypoints else None
+        joints = coco_instances.joint_count(annotations, categories) if has_keypoints else None
         by_image: dict[str, list[Any]] = defaultdict(list)
         for annotation in annotations:
             objects = annotation["segments_info"] if task == "Panoptic" else [annotation]
-            by_image[_image_id(annotation["image_id"])] += objects
+            by_image[str(image_id(annotation["image_id"]))] += objects
         annotated_ids = len(by_image)
 
         images: dict[str, _Image] = {}
         for image in listed:
             where = "an image"
-            where, identifier = image["file_name"], _image_id(image["id"])
+            where = short_name("file_name", image["file_name"])
+            identifier = str(image_id(image["id"]))
             if identifier in images:
                 raise ValueError(f"its id, {identifier}, is that of another image too")
             images[identifier] = _image(image, by_image.pop(identifier, []), task, joints)
-
-        where, categories = "a category", document.get("categories", ())
-        classes = {category["name"]: _class_of(category, task) for category in categories}
-        flip_pairs = coco_instances.flip_pairs(categories)
     except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"{path}: this is not valid JSON: {error}") from None
     except KeyError as error:
         raise ValueError(f'{path}: {where}: {error} is missing, which task "{task}" needs') from None
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
-        raise ValueError(f"{path}: {where}: not in COCO's format: {error}") from None
+        raise ValueError(f"{path}: {shortened(where)}: not in COCO's format: {shortened(error)}") from None
     if by_image and len(by_image) == annotated_ids:
-        example = next(iter(by_image))
+        example = shortened(next(iter(by_image)))
         raise ValueError(f"{path}: no annotation's image_id, such as {example}, is an image's id. Write the two alike")
     if not (annotated := [image for image in images.values() if image.values]):
         raise ValueError(f"{path}: no image in it has an annotation")
@@ -234,31 +252,27 @@ def _parse(path: str, task: str, has_keypoints: bool) -> _Document:
 
 def _image(entry: dict[str, Any], annotations: Annotations, task: str, joints: int | None) -> _Image:
     size = (int(entry["height"]), int(entry["width"])) if entry.get("height") and entry.get("width") else None
-    values: Values | Instances | str = ()
+    values: tuple[Array | Lines, ...] | Instances | str = ()
     if task == "Instances":
         values = coco_instances.instances_of(annotations, joints)
     elif annotations:
         values = tuple(_column(column, annotations) for column in TASKS[task])
-    return _Image(entry["file_name"].replace("\\", "/"), size, values, entry["id"])
+    return _Image(entry["file_name"].replace("\\", "/"), size, values, image_id(entry["id"]))
 
 
-def _image_id(written: Any) -> str:
-    """Tools write one id as 1, "1" and 1.0."""
-    return str(int(written) if isinstance(written, float) and written.is_integer() else written)
-
-
-def _class_of(category: dict[str, Any], task: str) -> Any:
-    """MindSpore's tasks have a list."""
-    label = _category_id(category["id"])
+def _classes(categories: Annotations, task: str) -> dict[str, Any]:
+    """MindSpore's tasks have a list for each name."""
+    named = with_distinct_names((category["name"], _category_id(category["id"])) for category in categories)
     if task == "Instances":
-        return label
-    return [label, category["isthing"]] if task == "Panoptic" else [label]
+        return dict(named)
+    more = ([category["isthing"]] if task == "Panoptic" else [] for category in categories)
+    return {name: [label, *own] for (name, label), own in zip(named, more, strict=True)}
 
 
 def _category_id(written: Any) -> Any:
     """As the rows have it, also where the file says "1" or 1.0."""
     digits = str(written).strip().removesuffix(".0")
-    return int(digits) if digits.isdecimal() else written
+    return whole("its id", digits, 32) if digits.isdecimal() else written
 
 
 def _compacted(columns: Collection[str], entry: dict[str, Any]) -> dict[str, Any]:
@@ -275,20 +289,24 @@ def _compacted(columns: Collection[str], entry: dict[str, Any]) -> dict[str, Any
     return entry
 
 
-def _column(name: str, annotations: Annotations) -> Array:
-    if name == "captions":
-        return np.array([[annotation["caption"]] for annotation in annotations], str)
-    if name == "segmentation":
-        return _padded([line for annotation in annotations for line in _lines(annotation["segmentation"])])
-    if name == "keypoints":
-        return _padded([annotation["keypoints"] for annotation in annotations])
+def _column(name: str, annotations: Annotations) -> Array | Lines:
     if name == "bbox":
-        boxes = np.array([annotation["bbox"] for annotation in annotations], np.float32)
-        if boxes.shape[1:] != (4,) or not np.isfinite(boxes).all():
-            raise ValueError("a bbox must be four numbers")
-        return boxes
-    values = [int(annotation.get(name, 0) if name == "iscrowd" else annotation[name]) for annotation in annotations]
-    return np.array(values, np.uint32)[:, None]
+        return np.array([box_of(annotation["bbox"]) for annotation in annotations], np.float32)
+    if name == "captions":
+        captions = [str(annotation["caption"]) for annotation in annotations]
+        check_padded_size(name, len(captions), max(map(len, captions)))
+        return np.array(captions)[:, None]
+    if name == "keypoints":
+        return _checked_lines(name, [keypoints_of(annotation[name]) for annotation in annotations])
+    if name == "segmentation":
+        return _checked_lines("polygons", [line for annotation in annotations for line in _lines(annotation[name])])
+    written = [annotation.get(name, 0) if name == "iscrowd" else annotation[name] for annotation in annotations]
+    return np.array([whole(name, int(each) if name == "area" else each, 32) for each in written], np.uint32)[:, None]
+
+
+def _checked_lines(name: str, lines: Sequence[Sequence[float] | Array]) -> Lines:
+    check_padded_size(name, len(lines), max(map(len, lines), default=0))
+    return Lines.of(lines)
 
 
 def _lines(segmentation: Any) -> Sequence[Sequence[float]]:
@@ -297,10 +315,3 @@ def _lines(segmentation: Any) -> Sequence[Sequence[float]]:
         return list(segmentation)
     counts = segmentation["counts"]
     return [unpacked_runs(counts) if isinstance(counts, str) else counts]
-
-
-def _padded(lines: Sequence[Sequence[float]]) -> Array:
-    table = np.full((len(lines), max(map(len, lines), default=0)), -1, np.float32)
-    for row, line in zip(table, lines, strict=True):
-        row[: len(line)] = line
-    return table

@@ -1,7 +1,7 @@
 """The objects of one COCO image for the task "Instances". They stay polygons and run lengths until the row is read."""
 
 import contextlib
-from collections.abc import Sequence
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +9,19 @@ import numpy as np
 from minddata.core.stages import Size
 from minddata.core.tensor import read_only
 from minddata.core.types import Array, Values
-from minddata.datasets.sources.polygons import instance_masks, on_fine_grid, unpacked_runs
+from minddata.datasets.listing.written import shortened
+from minddata.datasets.sources.coco_values import (
+    MAX_KEYPOINTS,
+    Annotations,
+    Lines,
+    box_of,
+    check_padded_size,
+    keypoints_of,
+    whole,
+)
+from minddata.datasets.sources.keypoint_names import pairs_by_name
+from minddata.datasets.sources.polygons import FINE, instance_masks, on_fine_grid, unpacked_runs
 from minddata.transforms.annotations.objects import FlipPairs
-
-Annotations = Sequence[dict[str, Any]]
 
 
 class _Runs(NamedTuple):
@@ -25,7 +34,13 @@ class Instances(NamedTuple):
     labels: Array
     outlines: list[list[Array] | _Runs]
     crowds: Array
-    keypoints: Values
+    keypoints: Any
+    """`Lines` or nothing, in a tuple. `with_joints` makes an array of them."""
+
+    def with_joints(self, joints: int | None) -> "Instances":
+        if joints is None:
+            return self
+        return self._replace(keypoints=(self.keypoints[0].padded(0, 3 * joints).reshape(len(self.boxes), joints, 3),))
 
     def columns(self, size: Size, image_id: Array) -> Values:
         masks = instance_masks(self.outlines, size)
@@ -46,51 +61,73 @@ def instances_of(annotations: Annotations, joints: int | None) -> Instances | st
     objects = []
     for annotation in annotations:
         try:
-            objects.append(_object(annotation, joints or 0))
-        except KeyError as error:
-            return f"annotation {annotation.get('id', 'without an id')}: {error} is missing"
-        except (TypeError, ValueError, AttributeError, OverflowError) as error:
-            return f"annotation {annotation.get('id', 'without an id')}: {error}"
+            objects.append(_object(annotation, joints))
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            cause = f"{error} is missing" if isinstance(error, KeyError) else error
+            return shortened(f"annotation {annotation.get('id', 'without an id')}: {cause}")
+    try:
+        check_padded_size("keypoints", len(objects), 3 * (joints or 0))
+    except ValueError as error:
+        return str(error)
     boxes, labels, outlines, crowds, points = zip(*objects, strict=True) if objects else [()] * 5
-    keypoints = () if joints is None else (np.array(points, np.float32).reshape(len(objects), joints, 3),)
+    keypoints = () if joints is None else (Lines.of(points),)
     corners = np.array(boxes, np.float32).reshape(-1, 4)
     return Instances(corners, np.array(labels, np.int32), list(outlines), np.array(crowds, np.int32), keypoints)
 
 
-def joint_count(annotations: Annotations) -> int:
-    return max((len(annotation.get("keypoints") or ()) // 3 for annotation in annotations), default=0)
+def joint_count(annotations: Annotations, categories: Annotations) -> int:
+    """The most that an annotation has. A stray one with more than the categories name must not widen every row."""
+    lists = (annotation.get("keypoints") for annotation in annotations)
+    counts = Counter(len(points) // 3 for points in lists if isinstance(points, list) and points)
+    named = max((len(category.get("keypoints") or ()) for category in categories), default=0)
+    limit = max(named, *(count for count, _ in counts.most_common(1))) if named and counts else MAX_KEYPOINTS
+    return max((count for count in counts if count <= min(limit, MAX_KEYPOINTS)), default=0)
 
 
 def flip_pairs(categories: Annotations) -> FlipPairs:
-    """The keypoints whose names differ in "left" and "right", if all categories name theirs alike."""
-    listed = {tuple(str(name).lower() for name in category.get("keypoints") or ()) for category in categories} - {()}
-    places = {name: place for names in listed for place, name in enumerate(names)} if len(listed) == 1 else {}
-    others = ((place, name.replace("left", "right")) for name, place in places.items() if "left" in name)
-    return tuple((place, places[other]) for place, other in others if other in places) or None
+    """Those that the keypoints' names give, if all categories agree on them."""
+    listed = {tuple(map(str, category.get("keypoints") or ())) for category in categories} - {()}
+    found = {pairs_by_name(names) if len(names) <= MAX_KEYPOINTS else None for names in listed}
+    return found.pop() if len(found) == 1 else None
 
 
-def _object(annotation: dict[str, Any], joints: int) -> tuple[Any, ...]:
-    box = np.array(annotation["bbox"], float)
-    if box.shape != (4,) or not np.isfinite(box).all() or box[2:].min() < 0:
+def _object(annotation: dict[str, Any], joints: int | None) -> tuple[Any, ...]:
+    label, crowd = whole("category_id", annotation["category_id"]), whole("iscrowd", annotation.get("iscrowd", 0))
+    points = np.empty((0, 3)) if joints is None else _points(annotation, joints or MAX_KEYPOINTS)
+    outline = _outline(annotation.get("segmentation") or ())
+    if annotation.get("bbox") in (None, []):
+        return _frame(annotation, outline), label, outline, crowd, points.ravel()
+    box = box_of(annotation["bbox"])
+    if box[2:].min() < 0:
         raise ValueError(f"a bbox must be x, y, width and height, but is {annotation['bbox']}")
-    label, crowd = _whole(annotation["category_id"]), _whole(annotation.get("iscrowd", 0))
-    points = np.zeros((joints, 3), np.float32)
-    if joints:
-        own = np.array(annotation.get("keypoints") or (), np.float32).reshape(-1, 3)
-        points[: len(own)] = own
-    return (*box[:2], *(box[:2] + box[2:])), label, _outline(annotation.get("segmentation") or ()), crowd, points
+    return (*box[:2], *(box[:2] + box[2:])), label, outline, crowd, points.ravel()
 
 
-def _whole(written: Any) -> int:
-    if not (float(written).is_integer() and 0 <= float(written) < 2**31):
-        raise ValueError(f"{written!r} stands where a whole number should")
-    return int(float(written))
+def _points(annotation: dict[str, Any], limit: int = MAX_KEYPOINTS) -> Array:
+    points = keypoints_of(annotation.get("keypoints") or (), limit)
+    if points.ndim != 1 or len(points) % 3:
+        raise ValueError(
+            f"keypoints must be one list of x, y and visibility in turn, but have the shape {points.shape}"
+        )
+    return points.reshape(-1, 3)
+
+
+def _frame(annotation: dict[str, Any], outline: list[Array] | _Runs) -> tuple[float, ...]:
+    """For an annotation without a box: the box around its polygons, or else around its marked keypoints."""
+    if isinstance(outline, list) and outline:
+        places = np.concatenate(outline) / FINE
+    else:
+        points = _points(annotation)
+        places = points[points[:, 2] > 0, :2]
+    if not (len(places) and np.isfinite(places).all()):
+        raise ValueError("'bbox' is missing, and it has no polygon or marked keypoint to frame")
+    return *places.min(0), *places.max(0)
 
 
 def _outline(segmentation: Any) -> list[Array] | _Runs:
     if not isinstance(segmentation, dict):
         return list(segmentation) if isinstance(segmentation, tuple) else _polygons(segmentation)
-    counts, (height, width) = segmentation["counts"], map(_whole, segmentation["size"])
+    counts, (height, width) = segmentation["counts"], (whole("size", side) for side in segmentation["size"])
     return _Runs((height, width), np.array(unpacked_runs(counts) if isinstance(counts, str) else counts, np.int32))
 
 

@@ -42,7 +42,12 @@ class Audit:
             labels = by_role.get("labels", np.empty(0)).ravel().tolist()
             unknown = sorted(set(labels).difference(self._names)) if self._names else []
             corners = to_corners(by_role["boxes"], schema.box_format, size)
-            return Findings(labels, [*(f"class {label} has no name" for label in unknown), *_box_faults(corners, size)])
+            points = by_role.get("keypoints", np.empty(0))
+            has_points = (
+                [(own[:, 2:3] > 0).all(1).any() for own in points] if points.ndim == 3 else [False] * len(corners)
+            )
+            faults = _box_faults(corners, has_points, size)
+            return Findings(labels, [*(f"class {label} has no name" for label in unknown), *faults])
         if "mask" in by_role:
             return Findings(np.unique(by_role["mask"]).tolist(), [])
         label = dict(zip(schema.others, others, strict=True)).get("label")
@@ -93,11 +98,12 @@ class Audit:
                     yield inputs.name_for(path)
 
 
-def _box_faults(corners: Array, size: Size) -> Iterator[str]:
+def _box_faults(corners: Array, has_points: Sequence[Any], size: Size) -> Iterator[str]:
+    """An object with marked keypoints needs no area."""
     height, width = size
-    for left, top, right, bottom in corners.tolist():
+    for (left, top, right, bottom), may_be_flat in zip(corners.tolist(), has_points, strict=True):
         box = f"the box ({left:g}, {top:g}) to ({right:g}, {bottom:g})"
-        if right <= left or bottom <= top:
+        if (right <= left or bottom <= top) and not may_be_flat:
             yield f"{box} has no area"
         elif max(-left, -top, right - width, bottom - height) > PIXELS_OUTSIDE:
             is_gone = min(right, bottom, width - left, height - top) <= 0

@@ -18,13 +18,18 @@ FlipPairs = tuple[tuple[int, int], ...] | None
 
 
 class Objects:
-    """`keypoints` are changed in place. Without `frame_once`, each outline becomes a box again after every move."""
+    """`keypoints` are changed in place. Without `frame_once`, each outline becomes a box again after every move.
+
+    An object that comes with keypoints and a box without area, as a lone point does, goes by those keypoints.
+    """
 
     def __init__(self, corners: Array, keypoints: Sequence[Array], *, frame_once: bool, min_visibility: float) -> None:
         self.is_mirrored = False
         self._outlines, self._keypoints = boxes.outlines_of(corners), keypoints
         self._frame_once, self._are_upright = frame_once, True
         self._min_visibility, self._visibility = min_visibility, np.ones(len(corners))
+        self._is_flat = _least_sides(corners) <= boxes.SLIVER
+        self._are_inside = [np.ones(points.shape[:-1], bool) for points in keypoints]
 
     def move(self, matrix: Array, size: Size) -> None:
         """Into an image of that size."""
@@ -44,14 +49,27 @@ class Objects:
     def finished(self, min_size: float) -> tuple[Array, Array]:
         """Each box, and whether enough is left of it."""
         corners = boxes.framed(self._outlines)
-        least_sides = (corners[:, 2:] - corners[:, :2]).min(1)
-        is_seen = self._visibility >= self._min_visibility - 1e-9
-        return corners, (least_sides > boxes.SLIVER) & (least_sides >= min_size - 1e-9) & is_seen
+        is_seen = (_least_sides(corners) > boxes.SLIVER) & (self._visibility >= self._min_visibility - 1e-9)
+        for index in np.flatnonzero(self._is_flat).tolist() if self._keypoints else ():
+            if len(places := self._visible_points(index)):
+                corners[index], is_seen[index] = boxes.framed(places[None])[0], True
+        return corners, is_seen & (_least_sides(corners) >= min_size - 1e-9)
+
+    def _visible_points(self, index: int) -> Array:
+        """The places of that object's keypoints which are marked, and have never left the image."""
+        inputs = zip(self._keypoints, self._are_inside, strict=True)
+        own = [points[index][is_inside[index]] for points, is_inside in inputs if points.ndim == 3]
+        return np.concatenate([np.empty((0, 2)), *(points[(points[:, 2:3] > 0).all(1), :2] for points in own)])
 
     def _move_keypoints(self, move: Callable[[Array], Array], size: Size) -> None:
-        for points in self._keypoints:
-            places = points[..., :2] = move(points[..., :2])
-            points[~((places >= 0) & (places <= size[::-1])).all(-1), 2:3] = 0
+        for points, is_inside in zip(self._keypoints, self._are_inside, strict=True):
+            places = move(points[..., :2])
+            nearest = np.minimum(np.maximum(places, 0), size[::-1])
+            # Rounding moves a point on the image's edge just outside.
+            is_in_image = np.asarray((abs(places - nearest) <= boxes.SLIVER).all(-1))
+            points[..., :2] = np.where(is_in_image[..., None], nearest, places)
+            points[~is_in_image, 2:3] = 0
+            is_inside &= is_in_image
 
     def _clip(self, matrix: Array, size: Size) -> None:
         visible = boxes.visible_parts(self._outlines, matrix, size, are_upright=self._are_upright)
@@ -62,11 +80,15 @@ class Objects:
             ).clip(0, 1)
         if not self._frame_once:
             corners = boxes.framed(visible)
-            corners[(corners[:, 2:] - corners[:, :2]).min(1) <= boxes.SLIVER] = 0  # Or a later turn would widen it.
+            corners[_least_sides(corners) <= boxes.SLIVER] = 0  # Or a later turn would widen it.
             visible, self._are_upright = boxes.outlines_of(corners), True
         elif self._are_upright:
             visible[(visible[:, 0] == visible[:, 2]).any(1)] = 0
         self._outlines = visible
+
+
+def _least_sides(corners: Array) -> Array:
+    return np.asarray((corners[:, 2:] - corners[:, :2]).min(1))
 
 
 def may_be_flat(shape: Shape) -> bool:
