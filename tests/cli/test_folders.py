@@ -71,7 +71,10 @@ SETS = {
     "darknet": (lambda root: write(root, {"1.png": pixels(0), "1.txt": BOX}), "write set/data.yaml"),
     "voc": (source_files.voc, "name set as the source, with --task detect or --task segment"),
     "devkit": (lambda root: source_files.voc(root / "VOC2007"), "name set/VOC2007 as the source"),
-    "loose voc": (lambda root: write(root, {"1.png": pixels(0), "1.xml": b"<annotation/>"}), "ImageSets/Main"),
+    "loose voc": (
+        lambda root: write(root, {"1.png": pixels(0), "1.xml": b"<annotation/>"}),
+        "name set as the source, with --task detect",
+    ),
     "coco": (
         lambda root: write(root, {"a/1.png": pixels(0), "a/_annotations.coco.json": b"{}"}),
         "name set/a/_annotations.coco.json as the source",

@@ -157,8 +157,8 @@ def test_voc(tmp_path):
     ],
 )
 def test_voc_mistakes(tmp_path, text, message):
-    with pytest.raises(ValueError, match=f"x.xml: .*{message}"):
-        md.VOCDataset(files.voc(tmp_path, {"x": text}), "Detection")
+    with pytest.raises(ValueError if "XML" in message else md.DataError, match=f"x.xml: .*{message}"):
+        list(md.VOCDataset(files.voc(tmp_path, {"x": text}), "Detection"))
 
 
 def annotated(kind, root, orientation, size, **options):

@@ -1,21 +1,20 @@
 """Images with boxes or masks in PASCAL VOC's folders."""
 
-import glob
+import contextlib
 import os
-import re
 import warnings
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
-from xml.etree import ElementTree
 
 import numpy as np
 
 from minddata.core.arguments import boolean, checked, one_of, optional, text
-from minddata.core.stages import Size
+from minddata.core.errors import BadFileError
 from minddata.core.types import Values
 from minddata.datasets.dataset import Dataset
-from minddata.datasets.listing.classes import numbered
-from minddata.datasets.listing.files import IMAGE_EXTENSIONS, existing_folder
+from minddata.datasets.listing.classes import Classes, in_step, numbered, train_sibling
+from minddata.datasets.listing.files import existing_folder
+from minddata.datasets.listing.voc_layout import Layout, layout_of
 from minddata.datasets.options import DatasetCache
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
@@ -27,11 +26,10 @@ from minddata.datasets.sources.base import (
     check_class_indexing,
     decoded,
     names_checksum,
-    read_required,
-    read_text,
 )
 from minddata.datasets.sources.openers import Flags, opens
 from minddata.datasets.sources.source import Decrypt
+from minddata.datasets.sources.voc_xml import Annotation, parse
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.plan.values import File, Value
 from minddata.transforms.values.decode import Decode
@@ -50,10 +48,6 @@ ROLES = Roles(
     "xywh",
     allows_fixed_geometry=True,
 )
-FLAGS = {"": 0, "0": 0, "false": 0, "unspecified": 0, "1": 1, "true": 1}
-DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""")
-FLAGGED_NAME = re.compile(r"(.+?)\s+(?:-1|0|1)")
-"""A line of a list such as cat_train.txt, which says after each name whether that image shows a cat."""
 
 
 class _Object(NamedTuple):
@@ -65,17 +59,13 @@ class _Object(NamedTuple):
     truncated: int
 
 
-class _Annotation(NamedTuple):
-    size: Size | None
-    objects: list[_Object]
-
-
 class VOCDataset(IndexedDataset):
     """Column `image`, then `target` (the mask) or, for "Detection", `bbox`, `label`, `difficult` and `truncate`.
 
     Boxes are (x, y, width, height), and images without one are left out. Classes are numbered in sorted order among the
-    images of all lists, so alike for every `usage`. `apply_orientation` says whether photos were annotated upright or
-    as stored; by default the sizes of the annotations tell. `encoding` overrides the one that the XML files declare.
+    images of all lists, so alike for every `usage`. Without lists in ImageSets, every annotated image is "train".
+    `apply_orientation` says whether photos were annotated upright or as stored; by default the sizes of the annotations
+    tell. `encoding` overrides the one that the XML files declare.
     """
 
     def __init__(
@@ -102,21 +92,21 @@ class VOCDataset(IndexedDataset):
         named, classes = checked("extra_metadata", extra_metadata, boolean), check_class_indexing(class_indexing, 0)
         if classes and has_masks:
             raise ValueError('class_indexing is only for task "Detection"')
-        listing = os.path.join(root, "ImageSets", task if has_masks else "Main", checked("usage", usage, text) + ".txt")
-        names, encoding = _listed(root, listing), checked("encoding", encoding, optional(text))
+        layout = layout_of(root, checked("usage", usage, text), has_masks=has_masks)
+        names, encoding = layout.names(usage), checked("encoding", encoding, optional(text))
         parsed, own_classes = {}, classes
         if not has_masks:
-            parsed = {name: _parse(_xml_path(root, name), encoding) for name in names}
-            own_classes = classes or numbered(each.name for own in parsed.values() for each in own.objects)
-            names = [name for name in names if any(each.name in own_classes for each in parsed[name].objects)]
+            parsed = {name: parse(layout.annotation(name), encoding) for name in names}
+            own_classes = classes or numbered(name for own in parsed.values() for name in own.classes)
+            names = [name for name in names if _is_row(parsed[name], own_classes)]
         if not names:
             wanted = "image" if has_masks else "image with an object of the classes asked for"
-            raise ValueError(f"{listing}: it names no {wanted}")
+            raise ValueError(f'{layout.lists or layout.root}: "{usage}" names no {wanted}')
         has_given_classes = bool(classes)
         if not (classes or has_masks):
-            classes = numbered([*own_classes, *_classes_elsewhere(root, parsed, encoding)])
+            classes = _classes_of_all_splits(layout, own_classes, parsed, encoding)
         annotations = None if has_masks else [parsed[name] for name in names]
-        source = _Voc(root, names, annotations, classes, named, decrypt, apply_orientation)
+        source = _Voc(layout, names, annotations, classes, named, decrypt, apply_orientation)
         source.has_given_classes = has_given_classes
         # Stored iterator states hold this checksum, which knows only this list's classes.
         source.fingerprint = f"VOCDataset({task}, listing {names_checksum([*names, str(own_classes)])})"
@@ -125,7 +115,12 @@ class VOCDataset(IndexedDataset):
 
 
 def _is_its_folder(path: str, flags: Flags) -> bool:
-    return ("split" in flags or "task" in flags) and os.path.isdir(os.path.join(path, "JPEGImages"))
+    if not (("split" in flags or "task" in flags) and os.path.isdir(path)):
+        return False
+    if os.path.isdir(os.path.join(path, "JPEGImages")):
+        return True
+    layouts = (layout_of(path, flags.get("split", "train"), has_masks=has_masks) for has_masks in (False, True))
+    return not os.path.isfile(os.path.join(path, "data.yaml")) and any(layout.annotated() for layout in layouts)
 
 
 @opens("a VOC set", is_asked_for=_is_its_folder)
@@ -150,112 +145,79 @@ class _Voc(AnnotatedPhotos):
 
     def __init__(
         self,
-        root: str,
+        layout: Layout,
         names: list[str],
-        annotations: list[_Annotation] | None,
+        annotations: list[Annotation] | None,
         classes: dict[str, int],
         named: bool,
         decrypt: Decrypt | None,
         upright: bool | None,
     ) -> None:
         super().__init__([own.size for own in annotations] if annotations else [None] * len(names), decrypt, upright)
-        self.root, self._names, self._named, self.class_indexing = root, names, named, classes
-        self._objects = [own.objects for own in annotations or ()]
+        self.root, self._layout, self._names, self._named = layout.root, layout, names, named
+        self.class_indexing, self._parsed = classes, annotations
         self.columns = {"image": FILE_BYTES, **TASKS["Detection" if annotations else "Segmentation"]}
         self.columns |= FILE_NAME if named else {}
 
     def path(self, index: int) -> str:
-        return _photo_path(self.root, self._names[index])
+        return self._layout.photo(self._names[index])
+
+    def _annotation_path(self, index: int) -> str:
+        return self._layout.annotation(self._names[index])
 
     def _annotations(self, index: int) -> tuple[Sequence[str], object]:
-        return ([], (self._objects[index], self.class_indexing)) if self._objects else ([self._mask_path(index)], None)
+        if not self._parsed:
+            return [self._annotation_path(index)], None
+        return [], (self._objects(index), self.class_indexing)
 
-    def _mask_path(self, index: int) -> str:
-        return os.path.join(self.root, "SegmentationClass", f"{self._names[index]}.png")
+    def _objects(self, index: int) -> list[_Object]:
+        return list(map(_Object._make, self._parsed[index].objects)) if self._parsed else []
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
         name = [np.array(self._names[index])] if self._named else []
-        if self._objects:
-            return self.photo(index, content), *_columns(self._objects[index], self.class_indexing or {}), *name
-        return *self.photo_and_mask(index, content, self._mask_path(index)), *name
+        if not self._parsed:
+            return *self.photo_and_mask(index, content, self._annotation_path(index)), *name
+        if fault := self._parsed[index].fault:
+            raise BadFileError(fault, file=self._annotation_path(index))
+        return self.photo(index, content), *_columns(self._objects(index), self.class_indexing or {}), *name
 
 
-def _photo_path(root: str, name: str) -> str:
-    stem = os.path.join(root, "JPEGImages", name)
-    paths = (f"{stem}.{spelling}" for extension in IMAGE_EXTENSIONS for spelling in (extension, extension.upper()))
-    return next(filter(os.path.exists, paths), f"{stem}.jpg")
+def _is_row(annotation: Annotation, classes: Classes) -> bool:
+    return bool(annotation.fault) or not annotation.classes.isdisjoint(classes)
 
 
-def _xml_path(root: str, name: str) -> str:
-    return os.path.join(root, "Annotations", f"{name}.xml")
+def _classes_of_all_splits(layout: Layout, own: Classes, known: Collection[str], encoding: str | None) -> Classes:
+    """A set without lists may be one split, beside a folder for training."""
+    if layout.lists:
+        return numbered([*own, *_classes_elsewhere(layout, known, encoding)])
+
+    def classes_at(path: str) -> Classes:
+        other = layout_of(existing_folder(path), "train", has_masks=False)
+        return numbered(each for name in other.annotated() for each in parse(other.annotation(name), encoding).classes)
+
+    return in_step(layout.root, own, train_sibling(layout.root, classes_at))
 
 
-def _listed(root: str, listing: str) -> list[str]:
-    lines = list(filter(None, map(str.strip, read_text(listing).splitlines())))
-    names = [flagged[1] for flagged in map(FLAGGED_NAME.fullmatch, lines) if flagged]
-    # "photo 1" may also be a whole name.
-    has_flags = lines and len(names) == len(lines) and not os.path.exists(_photo_path(root, lines[0]))
-    return names if has_flags else lines
-
-
-def _classes_elsewhere(root: str, known: Collection[str], encoding: str | None) -> set[str]:
+def _classes_elsewhere(layout: Layout, known: Collection[str], encoding: str | None) -> set[str]:
     """Those of the images in the other lists. A damaged file is an error only for the usage that lists it."""
     names: set[str] = set()
     classes: set[str] = set()
     failures = []
-    for listing in glob.glob(os.path.join(glob.escape(root), "ImageSets", "Main", "*.txt")):
+    for listing in layout.list_files():
         try:
-            names.update(_listed(root, listing))
+            names.update(layout.listed(listing))
         except (OSError, ValueError) as error:
             failures.append(str(error))
-    for path in (_xml_path(root, name) for name in names.difference(known)):
+    for name in names.difference(known):
         try:
-            classes.update((tag.text or "").strip() for tag in _xml(path, encoding).findall("object/name"))
-        except FileNotFoundError:
-            continue  # A test set comes without annotations.
+            with contextlib.suppress(FileNotFoundError):  # A test set comes without annotations.
+                classes |= parse(layout.annotation(name), encoding).classes
         except ValueError as error:
             failures.append(str(error))
     if failures:
         cause = f"numbering the classes without {len(failures):,} file(s) of other lists, such as {min(failures)}"
-        warnings.warn(f"VOCDataset: {cause}", stacklevel=3)
-    return classes - {""}
-
-
-def _xml(path: str, encoding: str | None) -> ElementTree.Element:
-    data = read_required(path).tobytes()
-    if not encoding and (declared := DECLARED_ENCODING.match(data)):
-        encoding = declared[1].decode()  # The parser itself knows no Chinese, Japanese or Korean encoding.
-    try:
-        return ElementTree.fromstring(data.decode(encoding) if encoding else data)
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise ValueError(
-            f"{path}: this is not valid XML, or not in {encoding or 'UTF-8'}: {error}. For files in another encoding, "
-            'pass its name, such as encoding="gbk"'
-        ) from None
-
-
-def _parse(path: str, encoding: str | None) -> _Annotation:
-    root = _xml(path, encoding)
-    try:
-        objects = list(map(_object, root.findall("object")))
-        height, width = (int(float((root.findtext(f"size/{side}") or "").strip() or 0)) for side in ("height", "width"))
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"{path}: {error}") from None
-    return _Annotation((height, width) if height and width else None, objects)
-
-
-def _object(element: ElementTree.Element) -> _Object:
-    def field(name: str, required: bool = True) -> str:
-        if not (value := (element.findtext(name) or "").strip()) and required:
-            raise ValueError(f"an object has no <{name}>")
-        return value
-
-    left, top, right, bottom = (np.float32(field(f"bndbox/{side}")) for side in ("xmin", "ymin", "xmax", "ymax"))
-    if not (left <= right and top <= bottom):
-        raise ValueError(f'the box of a "{field("name")}" ends before it starts: {left}, {top} to {right}, {bottom}')
-    flags = [field(name, required=False).lower() for name in ("difficult", "truncated")]
-    box = tuple(map(float, (left, top, right - left, bottom - top)))
-    return _Object(field("name"), box, *(FLAGS[flag] if flag in FLAGS else abs(int(flag)) for flag in flags))
+        warnings.warn(f"VOCDataset: {cause}", stacklevel=4)
+    return classes
 
 
 def _columns(objects: list[_Object], classes: Mapping[str, int]) -> Values:

@@ -71,12 +71,15 @@ def _voc(root: str, tree: Tree, paths: list[str]) -> Found:
         before, is_standard, _ = f"/{image}".partition("/JPEGImages/")
         xml_files = _label_paths(image, ["Annotations", "annotations"], ".xml")
         has_boxes = any(b"<annotation" in tree.start(path) for path in xml_files)
-        if is_standard and any(name == "ImageSets" for name, _ in tree.entries(f"{before}/"[1:])):
+        folders = {name for name, _ in tree.entries(f"{before}/"[1:])} if is_standard else set()
+        if folders & {"ImageSets", "SegmentationClass"}:
             tasks = "detect or --task segment" if has_boxes else "segment"
             return "a VOC set", f"name {root}{before} as the source, with --task {tasks}"
         if has_boxes:
-            layout = "keep the files in JPEGImages/ and Annotations/, list their names in ImageSets/Main/train.txt"
-            return "a VOC set", f"{layout}, and add --task detect"
+            folder = posixpath.dirname(f"/{image}").rstrip("/")
+            is_apart = posixpath.basename(folder).lower() in ("images", "jpegimages")
+            own = posixpath.dirname(folder).rstrip("/") if is_apart else folder
+            return "a VOC set", f"name {root}{own} as the source, with --task detect"
     return None
 
 
