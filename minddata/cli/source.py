@@ -11,7 +11,7 @@ import typer
 from minddata.cli.options import Command, with_group
 from minddata.core.errors import DataError
 from minddata.datasets.sources.base import check_class_indexing
-from minddata.datasets.sources.segmentation import checked_colours
+from minddata.datasets.sources.mask_labels import checked_colours, checked_label_map
 from minddata.transforms.annotations.together import checked_pairs
 
 SourceArgument = Annotated[
@@ -33,7 +33,12 @@ _FLAGS = {
     "as root": "with --images",
     "so mask_suffix": "so --mask-suffix",
     "colors={(0, 0, 0): 0, ...}": '--colors "{(0, 0, 0): 0, ...}"',
-    **{f"{name}=": f"--{name.replace('_', '-')} " for name in ("encoding", "label_separator", "mask_suffix")},
+    "colors=[]": '--colors "[]"',
+    "Leave out colors": "Leave out --colors",
+    **{
+        f"{name}=": f"--{name.replace('_', '-')} "
+        for name in ("encoding", "label_separator", "image_suffix", "mask_suffix")
+    },
 }
 _KEYWORDS = re.compile("|".join(map(re.escape, _FLAGS)))
 
@@ -49,6 +54,13 @@ def _colours(text: str | None) -> Any:
         return text and checked_colours(ast.literal_eval(text))
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
         raise typer.BadParameter('it must name each colour once, as in "[(0, 0, 0), (255, 0, 0)]"') from None
+
+
+def _label_map(text: str | None) -> Any:
+    try:
+        return text and checked_label_map(ast.literal_eval(text))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        raise typer.BadParameter('it must map stored labels to new ones, as in "{255: 1}"') from None
 
 
 def _classes(text: str | None) -> Any:
@@ -83,7 +95,9 @@ _OPTIONS = {
     "column": _option(list[str], "A further column to take. May be repeated.", "NAME"),
     "encoding": _option(str, "Of a table or of VOC's files. Default: UTF-8.", "NAME"),
     "masks": _option(str, "A folder with a mask for each image.", "FOLDER"),
-    "mask_suffix": _option(str, "What a mask's name has after its image's.", "TEXT"),
+    "image_suffix": _option(str, "What an image's name has after the part it shares with its mask's.", "TEXT"),
+    "mask_suffix": _option(str, "What a mask's name has after that part.", "TEXT"),
+    "label_map": _option(str, "New labels for those stored in the masks.", "MAP", callback=_label_map),
     "colors": _option(str, "The colour of each label in painted masks.", "LIST", callback=_colours),
     "orientation": _option(Literal["upright", "stored"], "How photos with an orientation tag were annotated.", None),
     "split": _option(str, "Of a YOLO or VOC set. Default: train.", "NAME"),

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from minddata.codecs.header import Header
+from minddata.codecs.masks import labels_in
 from minddata.core.errors import DataError
 from minddata.core.types import Array
 
@@ -58,11 +59,15 @@ def to_picture(pixels: Array, header: Header, mode: str, background: tuple[int, 
     return picture
 
 
+def stored_labels(pixels: Array, header: Header) -> Array | None:
+    """(H, W), as deep as the file. None for a mask that is painted in colours."""
+    color, alpha = _split(pixels, header)
+    return labels_in(color, None if alpha is None else _to_uint8(alpha, header.white), header)
+
+
 def to_labels(pixels: Array, header: Header) -> Array:
     """The stored values of a grey mask, as (H, W) uint8."""
-    color, _ = _split(pixels, header)
-    labels = color[..., 0]
-    if color.shape[2] > 1 and (color != color[..., :1]).any():
+    if (labels := stored_labels(pixels, header)) is None:
         raise DataError('mode="index" needs a palette or grey mask, but this is a colour image. Use mode="rgb".')
     if header.bits < 8:
         return labels // np.uint8(255 // (2**header.bits - 1))  # The readers stretch such grey to 0..255.

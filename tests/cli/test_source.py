@@ -61,6 +61,14 @@ def test_painted_masks_with_a_suffix(minddata, tmp_path):
     assert stacked(tmp_path / "out", "mask").tolist() == [[[1, 0]]]
 
 
+def test_suffixes_on_both_sides_and_a_label_map(minddata, tmp_path):
+    write(tmp_path, {"seg/a_i.png": pixels(0, 1, 2), "seg/a_m.png": np.uint8([[0, 26]])})
+    arguments = "check", "seg", "--masks", "seg", "--mask-suffix", "_m", "--json"
+    assert '--image-suffix "_photo"' in minddata(*arguments).err
+    report = json.loads(minddata(*arguments, "--image-suffix", "_i", "--label-map", "{26: 13}").out)
+    assert report["classes"] == {"0": 1, "13": 1}
+
+
 def test_the_orientation_of_annotated_photos(minddata, tmp_path):
     save_photo(tmp_path / "photos/a.jpg", size=(6, 8), orientation=3)
     write(tmp_path, {"masks/a.png": np.zeros((6, 8), np.uint8)})

@@ -1,0 +1,136 @@
+"""From a mask's file to its labels, for `SegmentationDataset`."""
+
+import contextlib
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from minddata import codecs
+from minddata.codecs.conversion import stored_labels
+from minddata.codecs.libraries import open_with_pillow
+from minddata.codecs.masks import is_blurred, is_flat, nearer_of_two
+from minddata.core.arguments import integer, sequence
+from minddata.core.errors import BadFileError, DataError
+from minddata.core.misuse import MisuseError
+from minddata.core.types import Array
+from minddata.datasets.sources.source import read_file
+
+Colour = tuple[int, ...]
+Colours = Mapping[Colour, int]
+LabelMap = Mapping[int, int]
+
+PALETTES_COMPARED = 32
+"""Each mask's palette is compared with those of so many masks, spread through the set."""
+NAME_THE_COLOURS = "Say which label each stands for: colors={(0, 0, 0): 0, ...}"
+
+
+def checked_colours(value: Any) -> Colours:
+    """A list numbers its colours from 0."""
+    pairs = value.items() if isinstance(value, Mapping) else [(colour, label) for label, colour in enumerate(value)]
+    colours = {sequence(integer(0, 255), 3)(colour): integer(0, 65535)(label) for colour, label in pairs}
+    if len(colours) < len(value):
+        raise ValueError("must name each colour once")
+    return colours
+
+
+def checked_label_map(value: Any) -> LabelMap:
+    if not isinstance(value, Mapping):
+        raise TypeError("must map each stored label to a new one, as in {255: 1}")
+    label = integer(-(2**31), 2**31 - 1)
+    return {label(stored): label(new) for stored, new in value.items()}
+
+
+class MaskReader:
+    """Empty `colours` say that a palette's colours mean nothing, so that palettes may differ."""
+
+    def __init__(self, paths: Sequence[str], colours: Colours | None, label_map: LabelMap | None) -> None:
+        self.colours, self.label_map = colours, label_map
+        self._samples = paths[:: -(-len(paths) // PALETTES_COMPARED)]
+
+    def labels(self, file: Array) -> Array:
+        header = codecs.probe(file)
+        mask = _by_colour(file, header, self.colours) if self.colours else self._as_stored(file, header)
+        return _mapped(mask, self.label_map) if self.label_map else mask
+
+    def _as_stored(self, file: Array, header: codecs.Header) -> Array:
+        if header.has_palette or header.bits < 8:
+            mask = codecs.decode(file, mode="index")
+            if header.has_palette and self.colours is None:
+                self._check_palette(file, header, mask)
+            return mask
+        # "unchanged" gives grey with alpha four channels.
+        pixels = codecs.decode(file, mode="unchanged")
+        labels = stored_labels(pixels, header._replace(colors=min(pixels.shape[2], 3)))
+        if labels is None:
+            raise DataError(f"this mask is painted in colours. {NAME_THE_COLOURS}")
+        return np.ascontiguousarray(labels)
+
+    def _check_palette(self, file: Array, header: codecs.Header, mask: Array) -> None:
+        """Optimizers, and GIF's encoders, number the colours of each file anew."""
+        palette, known = _palette(file, header), self._known_colours
+        for index in sorted(known.keys() & palette.keys()):
+            other = next(((colour, path) for colour, path in known[index].items() if colour != palette[index]), None)
+            if other and (mask == index).any():
+                cause = (
+                    f"index {index} of its palette is {palette[index]}, but {other[0]} in {other[1]}, so the labels "
+                    f"seem to be the colours. {NAME_THE_COLOURS}. If the indices are the labels, pass colors=[]"
+                )
+                raise DataError(cause) from MisuseError(cause)  # Skipping such rows would leave the others wrong.
+
+    @functools.cached_property
+    def _known_colours(self) -> dict[int, dict[Colour, str]]:
+        """For each index that the samples use: its colours, and a file that has each."""
+        known: dict[int, dict[Colour, str]] = {}
+        for path in self._samples:
+            with contextlib.suppress(BadFileError):  # Its own row says what is wrong.
+                file = read_file(path)
+                if (header := codecs.probe(file)).has_palette:
+                    used = np.bincount(codecs.decode(file, mode="index").ravel(), minlength=256)
+                    for index, colour in _palette(file, header).items():
+                        if used[index]:
+                            known.setdefault(index, {}).setdefault(colour, path)
+        return known
+
+
+def _palette(file: Array, header: codecs.Header) -> dict[int, Colour]:
+    """Read without decoding. Pillow shows no palette for a GIF in which each index is its own grey."""
+    palette = open_with_pillow(file, header.format).palette
+    if palette is None:
+        return {index: (index,) * 3 for index in range(256)}
+    image = Image.new("P", (1, 1))
+    image.putpalette(palette)
+    return dict(enumerate(map(tuple, np.reshape(image.getpalette() or [], (-1, 3)).tolist())))
+
+
+def _by_colour(file: Array, header: codecs.Header, colours: Colours) -> Array:
+    pixels, dtype = codecs.decode(file, mode="rgba"), np.min_scalar_type(max(colours.values()))
+    pixels, alpha = pixels[..., :3], pixels[..., 3]
+    if header.has_alpha and not is_flat(alpha) and is_flat(pixels):
+        raise DataError("this mask has one colour, and its labels lie in its alpha channel. Leave out colors")
+    if is_blurred(header) and len(colours) == 2 and (is_second := nearer_of_two(pixels, list(colours))) is not None:
+        return np.array(list(colours.values()), dtype)[is_second.view(np.uint8)]
+    by_code = sorted((red << 16 | green << 8 | blue, label) for (red, green, blue), label in colours.items())
+    known, labels = np.array(by_code).T
+    codes = pixels @ np.array([1 << 16, 1 << 8, 1], np.int32)
+    places = known.searchsorted(codes).clip(0, len(known) - 1)
+    if len(others := np.argwhere(known[places] != codes)):
+        y, x = others[0]
+        way = ". A JPEG blurs colours, and only two can be told apart. Save it as a PNG" if is_blurred(header) else ""
+        raise BadFileError(f"the colour {tuple(pixels[y, x].tolist())}, at x {x} and y {y}, is not in colors{way}")
+    mask: Array = labels.astype(dtype)[places]
+    return mask
+
+
+def _mapped(mask: Array, label_map: LabelMap) -> Array:
+    """The dtype widens only for the new labels of values that it can hold, so Cityscapes' -1: -1 changes nothing."""
+    if mask.dtype.kind in "iu":
+        limits = np.iinfo(mask.dtype)
+        label_map = {stored: new for stored, new in label_map.items() if limits.min <= stored <= limits.max}
+    dtype = np.result_type(mask.dtype, *map(np.min_scalar_type, label_map.values()))
+    is_small = mask.dtype in (np.uint8, np.uint16)
+    values, places = (np.arange(int(mask.max()) + 1), mask) if is_small else np.unique(mask, return_inverse=True)
+    table = np.array([label_map.get(value, value) for value in values.tolist()], dtype)
+    return table.take(places).reshape(mask.shape)
