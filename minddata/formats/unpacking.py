@@ -4,19 +4,20 @@ import bz2
 import gzip
 import io
 import lzma
+import math
+import mmap
 import os
-import tarfile
 import tempfile
 import weakref
 import zlib
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import IO, Any, BinaryIO
 
 from minddata.codecs.reading import MAX_FILE_BYTES
 from minddata.core.forks import Lock
 from minddata.engine.plan.canvas import Stretch
 from minddata.formats.storage import Folder, RangeFile, Status
+from minddata.formats.tar_headers import tar_entries
 
 OPENERS: dict[str, Callable[[BinaryIO], Any]] = {
     ".tar.gz": gzip.open,
@@ -25,12 +26,25 @@ OPENERS: dict[str, Callable[[BinaryIO], Any]] = {
     ".tar.xz": lzma.open,
 }
 COMPRESSED = *OPENERS, ".tar.zst"
-CHUNK_BYTES = 1 << 16
-MAX_PADDING = 1 << 20
+CHUNK_BYTES = 1 << 18
+MAX_RATIO = 100
+"""Photos hardly shrink in an archive, and zeros shrink to a thousandth or less."""
+FREE_BYTES = 512 << 20
+"""A folder's compressed tars may unpack to this much beyond `MAX_RATIO`."""
+FREE_MEMBERS, BYTES_FOR_A_MEMBER = 50_000, 64
+"""Empty members cost time rather than room, so the size of the compressed file limits their number too."""
+DESCRIPTORS = "/dev/fd"
 
 
 def is_compressed(name: str) -> bool:
     return name.partition("?")[0].lower().endswith(COMPRESSED)
+
+
+def length_of(file: BinaryIO) -> int:
+    """It leaves the file at its start."""
+    length = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    return length
 
 
 class UnpackedFolder(Folder):
@@ -40,6 +54,8 @@ class UnpackedFolder(Folder):
         self.location, self.is_local = folder.location, folder.is_local
         self._folder, self._lock = folder, Lock()
         self._spans: dict[str, range] = {}
+        self._packed_bytes = 0
+        self._has_path = os.path.isdir(DESCRIPTORS)
         self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
 
@@ -57,44 +73,76 @@ class UnpackedFolder(Folder):
     def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
         if not is_compressed(name):
             return self._folder.read(name, start, size)
-        span = self._span(name)[start:][:size]
-        return os.pread(self._file.fileno(), len(span), span.start)
+        if not (span := self._span(name)[start:][:size]):
+            return b""
+        # Forked workers share the file's position, so they cannot seek, and Windows has no `os.pread`.
+        first = span.start - span.start % mmap.ALLOCATIONGRANULARITY
+        with self._lock:  # On Windows, mapping a file can move the position at which another thread is writing.
+            mapped = mmap.mmap(self._file.fileno(), span.stop - first, access=mmap.ACCESS_READ, offset=first)
+        with mapped:
+            return mapped[span.start - first :]
 
     def stretch(self, name: str, start: int, size: int) -> Stretch | None:
         if not is_compressed(name):
             return self._folder.stretch(name, start, size)
-        return Stretch(f"/dev/fd/{self._file.fileno()}", self._span(name).start + start, size)
+        path = f"{DESCRIPTORS}/{self._file.fileno()}"
+        return Stretch(path, self._span(name).start + start, size) if self._has_path else None
 
     def _span(self, name: str) -> range:
         with self._lock:
             if name not in self._spans:
-                start = self._file.seek(0, os.SEEK_END)
                 with self._folder.open(name) as packed:
-                    _unpack(name, packed, self._file)
-                self._spans[name] = range(start, self._file.tell())
+                    size = length_of(packed)
+                    _copy(copier := _Copier(name, packed, self._file, self._packed_bytes), size)
+                self._spans[name] = copier.span
+                self._packed_bytes += size
             return self._spans[name]
 
 
-def _unpack(name: str, packed: BinaryIO, out: IO[bytes]) -> None:
-    """It goes from header to header, so that a huge member is refused before it fills the disk."""
-    ending = next(ending for ending in COMPRESSED if name.partition("?")[0].lower().endswith(ending))
-    if ending not in OPENERS:
-        raise ValueError("Zstandard is not read. Unpack it to a plain .tar file.")
-    stream = OPENERS[ending](packed)
+class _Copier:
+    """A compressed file that is read forwards. All that is read or passed over is also written to `out`."""
 
-    def copied(size: int) -> bytes:
+    def __init__(self, name: str, packed: BinaryIO, out: IO[bytes], packed_before: int) -> None:
+        self._ending = next(ending for ending in COMPRESSED if name.partition("?")[0].lower().endswith(ending))
+        if self._ending not in OPENERS:
+            raise ValueError("Zstandard is not read. Unpack it to a plain .tar file.")
+        self._name, self._packed, self._out, self._packed_before = name, packed, out, packed_before
+        self._stream = OPENERS[self._ending](packed)
+        self._start = self._end = out.seek(0, os.SEEK_END)
+
+    @property
+    def span(self) -> range:
+        """Where the copy lies in `out`."""
+        return range(self._start, self._end)
+
+    def seek(self, offset: int) -> None:
+        while self.read(min(offset - len(self.span), CHUNK_BYTES)):
+            pass
+
+    def read(self, size: int) -> bytes:
         try:
-            data: bytes = stream.read(size)
+            data: bytes = self._stream.read(size)
         except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
-            raise ValueError(f"this is not a whole {ending} file ({error}). Fetch it again.") from None
-        if out.write(data) < len(data):
-            raise OSError(f"{tempfile.gettempdir()} has no room to decompress {name}. Set TMPDIR to another folder.")
+            raise ValueError(f"this is not a whole {self._ending} file ({error}). Fetch it again.") from None
+        self._end += len(data)
+        if self._end > FREE_BYTES and self._end > FREE_BYTES + MAX_RATIO * (self._packed_before + self._packed.tell()):
+            raise _too_dense(f"{FREE_BYTES >> 20} MiB and {MAX_RATIO} times its size")
+        if self._out.write(data) < len(data):
+            cause = f"has no room to decompress {self._name}. Set TMPDIR to another folder."
+            raise OSError(f"{tempfile.gettempdir()} {cause}")
         return data
 
-    copier: Any = SimpleNamespace(read=copied)
-    with tarfile.open(fileobj=copier, mode="r|", bufsize=CHUNK_BYTES) as archive:
-        while entry := archive.next():
-            archive.members.clear()  # type: ignore[attr-defined]
-            if entry.size > MAX_FILE_BYTES:
-                raise ValueError(f"{entry.name} has {entry.size:,} bytes, and the limit is {MAX_FILE_BYTES:,}.")
-    copied(MAX_PADDING)  # The checksum is at the end.
+
+def _copy(copier: _Copier, packed_size: int) -> None:
+    """It goes from header to header, so that a huge member is refused before it fills the disk."""
+    most_members = FREE_MEMBERS + packed_size // BYTES_FOR_A_MEMBER
+    for count, entry in enumerate(tar_entries(copier, math.inf), 1):
+        if entry.size > MAX_FILE_BYTES:
+            name = entry.name.decode(errors="replace")
+            raise ValueError(f"{name} has {entry.size:,} bytes, and the limit is {MAX_FILE_BYTES:,}.")
+        if count > most_members:
+            raise _too_dense(f"{most_members:,} members")
+
+
+def _too_dense(limit: str) -> ValueError:
+    return ValueError(f"it unpacks to more than the limit of {limit}. If that is right, decompress it to a .tar file.")

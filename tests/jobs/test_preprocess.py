@@ -189,11 +189,11 @@ def test_the_source_may_be_webdataset_shards(tmp_path, source):
         "s-09.tar": tar([("./c.png", encoded(pixels(1))), ("../up.png", encoded(pixels(2)))]),
     }
     src, out = write(tmp_path / "src", shards), tmp_path / "out"
-    with pytest.warns(UserWarning, match=r"\.\./up\.png .* left out"):
-        summary = md.preprocess(src / source, out, AS_IS)
-    np.testing.assert_array_equal(stacked(out), [pixels(0), pixels(1)])
-    assert stacked(out, "label").tolist() == [7, -1]
-    assert json.loads((out / "shard-00000.json").read_text())["paths"] == ["s-08.tar/x/b.png", "s-09.tar/c.png"]
+    summary = md.preprocess(src / source, out, AS_IS)
+    np.testing.assert_array_equal(stacked(out), [pixels(0), pixels(1), pixels(2)])
+    assert stacked(out, "label").tolist() == [7, -1, -1]
+    paths = ["s-08.tar/x/b.png", "s-09.tar/c.png", "s-09.tar/up.png"]
+    assert json.loads((out / "shard-00000.json").read_text())["paths"] == paths
     assert list(summary.skipped) == ["s-08.tar/a.jpg"]
 
 

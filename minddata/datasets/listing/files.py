@@ -26,6 +26,10 @@ _HAS_EXTENSION = re.compile(rb"\.[a-z][a-z0-9]{0,5}\Z")
 _MANIFEST, _MANIFEST_START = MANIFEST.encode(), 256
 
 
+class NoImagesError(ValueError):
+    """A folder or an archive holds no images."""
+
+
 class FileList:
     """Relative POSIX paths under `root`, in order, as one block of bytes.
 
@@ -52,10 +56,10 @@ class FileList:
             self.paths.append(path)
         self.labels: NDArray[np.int32] = np.array(labels, np.int32)
         if not labels and is_job:
-            raise ValueError(f"{root}: no images found: `minddata run` wrote this. Read it with PreparedDataset.")
+            raise NoImagesError(f"{root}: no images found: `minddata run` wrote this. Read it with PreparedDataset.")
         if not labels:
             others = f"its {self.left_out:,} file(s) are of other kinds" if self.left_out else "the folder is empty"
-            raise ValueError(f"{root}: no images found: {others}, hidden files aside.")
+            raise NoImagesError(f"{root}: no images found: {others}, hidden files aside.")
 
     @classmethod
     def from_paths(

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-_ROLE = re.compile(r"[a-z][a-z_.-]*[0-9]{0,2}")
+ROLE = re.compile(r"[a-z][a-z_.-]*[0-9]{0,2}")
 """Between key and type, "seg" and "view2" say what a member is for. "17" and "rf.9f3a" say which sample it is."""
 
 
@@ -18,6 +18,10 @@ class Member(NamedTuple):
     offset: int
     size: int
     is_image: bool = False
+    checksum: int = 0
+    """Of its data, if `Wanted.checksums` asks for that."""
+    leads_out: bool = False
+    """Whether its name in the tar starts with "../"."""
 
 
 class Wanted(NamedTuple):
@@ -25,6 +29,10 @@ class Wanted(NamedTuple):
 
     image: str | None = None
     others: Sequence[str] = ()
+    masks: Sequence[str] = ()
+    """Those of `others` whose columns are named as masks are."""
+    checksums: bool = False
+    """Whether to take a checksum of each member that a column may read."""
 
 
 class TarSample(NamedTuple):
@@ -34,14 +42,16 @@ class TarSample(NamedTuple):
     label: int = -1
     is_guess: bool = False
     """Whether it might as well be a part of another sample."""
+    image: str | None = None
+    """The extension of the member that is its image, once `with_images` has chosen it."""
 
     def images(self) -> dict[str, Member]:
         """The image files, or else the `.npy` arrays."""
         files = {extension: member for extension, member in self.members.items() if member.is_image}
         return files or {key: member for key, member in self.members.items() if key.rpartition(".")[2] == "npy"}
 
-    def image(self) -> Member | None:
-        return next(iter(self.images().values()), None)
+    def chosen(self) -> Member | None:
+        return None if self.image is None else self.members.get(self.image)
 
 
 def first_key(name: str) -> str:
@@ -100,7 +110,7 @@ def _key_goes_on(sample: TarSample, wanted: Wanted) -> bool:
         return False  # A label or a caption for all of them.
     if wanted.image not in images and any(extension.endswith(f".{wanted.image}") for extension in images):
         return True
-    return not all(map(_ROLE.fullmatch, middles))
+    return not all(map(ROLE.fullmatch, middles))
 
 
 def _is_named(sample: TarSample, wanted: Wanted) -> bool:
@@ -114,5 +124,5 @@ def _is_named(sample: TarSample, wanted: Wanted) -> bool:
 def _sample(key: str, members: Sequence[Member]) -> TarSample:
     by_extension = {member.name[len(key) + 1 :].lower(): member for member in members}
     if len(by_extension) < len(members):
-        raise ValueError(f'the sample "{key}" has two members with the same extension.')
+        raise ValueError(f'the sample "{key}" has two members with the same extension. Pack them under other names.')
     return TarSample(key, by_extension)

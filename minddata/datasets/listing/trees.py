@@ -69,8 +69,7 @@ class _RemoteTree(Tree):
         self._folder = folder
 
     def entries(self, folder: str) -> list[Entry]:
-        listed = self._folder._listed(folder).items()
-        return [(name.removeprefix(folder), facts["type"] == "directory") for name, facts in listed]
+        return self._folder.entries(folder)
 
     def start(self, path: str, size: int = START_BYTES) -> bytes:
         status = self._folder.status(path)  # Some stores refuse a range that reaches past the end.

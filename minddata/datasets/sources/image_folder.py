@@ -8,9 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from minddata.core.arguments import checked, optional, text
+from minddata.core.names import without_secrets
 from minddata.core.tensor import read_only
 from minddata.core.types import Array
 from minddata.datasets.listing.archived_folders import ArchivedFolder, archive_around, archived_folder
+from minddata.datasets.listing.archives import Member
 from minddata.datasets.listing.classes import Classes, folder_classes, labelled
 from minddata.datasets.listing.files import FileList, list_images
 from minddata.datasets.listing.trees import tree_of
@@ -24,6 +27,7 @@ from minddata.datasets.sources.base import (
     check_class_indexing,
     decoded,
 )
+from minddata.datasets.sources.former import Relisted
 from minddata.datasets.sources.source import Decrypt, FileSource
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.plan.canvas import Stretch
@@ -37,6 +41,7 @@ class ImageFolderDataset(IndexedDataset):
     Classes are the first-level folders that hold images, at any depth, or are empty, in sorted order. Beside a `train`
     folder, `val` or `test` takes that one's numbers. `class_indexing` picks and labels the classes instead. In a folder
     without classes every label is -1. A zip or tar file counts as a folder, and so does pets.zip/train.
+    `encoding` is that of an archive's names, where they are not UTF-8.
     """
 
     def __init__(
@@ -53,20 +58,49 @@ class ImageFolderDataset(IndexedDataset):
         shard_id: int | None = None,
         cache: DatasetCache | None = None,
         decrypt: Decrypt | None = None,
+        *,
+        encoding: str | None = None,
     ) -> None:
         path, extensions, given = os.fspath(dataset_dir), extensions or None, check_class_indexing(class_indexing)
+        encoding = checked_encoding(path, encoding)
         if not archive_around(path):
             files = list_images(path, extensions)
             classes = folder_classes(path, files, tree_of(LocalFolder(path)), given, extensions)
-            source = _Classes(files, classes, decrypt, is_given=bool(given))
+            source = Indexed(_Classes(files, classes, decrypt, is_given=bool(given)))
         elif decrypt:
             raise ValueError("decrypt takes a file's path, so it cannot read from an archive")
         else:
-            folder = archived_folder(path, extensions)
+            folder = archived_folder(path, extensions, encoding)
             classes = folder_classes(path, folder.files, folder.tree, given, extensions)
-            source = ArchivedClasses(folder, classes, is_given=bool(given))
-        rows = decoded(Indexed(source), decode)
+            source = _archived_rows(folder, classes, given)
+        rows = decoded(source, decode)
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
+
+
+def checked_encoding(path: str, encoding: str | None) -> str | None:
+    if checked("encoding", encoding, optional(text)) is None:
+        return None
+    try:
+        b"a".decode(str(encoding), "ignore")
+    except LookupError:
+        raise ValueError(f'encoding must name a text encoding, such as "gbk", but is {encoding!r}') from None
+    if not archive_around(path):
+        raise ValueError(f"{without_secrets(path)}: this is no local zip or tar file, so it takes no encoding.")
+    return encoding
+
+
+def _archived_rows(folder: ArchivedFolder, classes: Classes, given: Classes) -> Indexed:
+    source = ArchivedClasses(folder, classes, is_given=bool(given))
+    if not (files := folder.tree.contents.former_files()):
+        return Indexed(source)
+    own = {name: label for label, name in enumerate(files.classes)}
+    _, labels = labelled(files, given or own, keeps_strays=not files.classes)
+    source.changed_in = 2
+    return Relisted(source, (_fingerprint(files, labels), len(labels)))
+
+
+def _fingerprint(files: FileList, labels: Array) -> str:
+    return f"ImageFolderDataset (listing {zlib.crc32(files.paths.data, zlib.crc32(labels.astype('<i4').data)):08x})"
 
 
 class _Classes(FileSource):
@@ -82,8 +116,7 @@ class _Classes(FileSource):
         # Saved states hold this checksum, which knows of neither empty folders nor a sibling.
         listed = labels if is_given else files.labels[self._places]
         self.changed_in = 0 if np.array_equal(listed, labels) else 2
-        listing = zlib.crc32(files.paths.data, zlib.crc32(listed.astype("<i4").data))
-        self.fingerprint = f"ImageFolderDataset (listing {listing:08x})"
+        self.fingerprint = _fingerprint(files, listed)
 
     def __len__(self) -> int:
         return len(self._places)
@@ -107,17 +140,22 @@ class _Classes(FileSource):
 class ArchivedClasses(_Classes):
     def __init__(self, folder: ArchivedFolder, classes: Classes, *, is_given: bool) -> None:
         super().__init__(folder.files, classes, None, is_given=is_given)
-        self._archive, self._first = folder.tree.archive, folder.first
+        self._archive, self._members = folder.tree.archive, folder.members[self._places]
 
     def files(self, indices: Sequence[int]) -> Sequence[Stretch | None]:
         self._archive.check_unchanged()
-        return list(map(self._archive.stretch, (self._first + self._places[list(indices)]).tolist()))
+        return [self._archive.stretch(self._member(index)) for index in indices]
 
     def made_from(self, index: int) -> tuple[Sequence[str], object]:
         return [self._archive.path], None
 
     def content(self, index: int) -> Array:
-        return np.frombuffer(self._archive.content(self._first + self._places.item(index)), np.uint8)
+        return np.frombuffer(self._archive.content(self._member(index)), np.uint8)
+
+    def _member(self, index: int) -> Member:
+        member = self._archive.located(Member(*self._members[index].tolist()))
+        self._members[index, 0] = member.start
+        return member
 
 
 def _check_strays(files: FileList, *, is_given: bool) -> None:

@@ -2,26 +2,32 @@
 
 import contextlib
 import os
+import sys
 import zlib
 from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import xxhash
 
+from minddata.codecs.reading import MAX_FILE_BYTES
 from minddata.core.arguments import boolean, checked, is_sequence, text
 from minddata.core.errors import BadFileError
 from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.text import decode_text
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Node, column_names
 from minddata.datasets.listing.changes import changed, check_unchanged
+from minddata.datasets.listing.pieces import Piece, Pieces
+from minddata.datasets.listing.tar_images import names_mask
 from minddata.datasets.listing.tar_index import read_shards, shards_by_store
 from minddata.datasets.listing.tar_samples import TarSample, Wanted, first_key
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.options import DatasetCache
 from minddata.datasets.sources.base import FILE_BYTES, LABEL, TEXT, IndexedDataset
+from minddata.datasets.sources.former import Relisted
 from minddata.datasets.sources.source import FileSource
-from minddata.datasets.steps.indexed import Indexed
 from minddata.datasets.steps.map import Map
 from minddata.engine.plan.canvas import Stretch
 from minddata.engine.plan.values import File, Value
@@ -69,37 +75,49 @@ class TarDataset(IndexedDataset):
         locations: Any = dataset_files if is_sequence(dataset_files) else [dataset_files]
         found = [shards for location in locations for shards in shards_by_store(location)]
         found = [(UnpackedFolder(at) if any(map(is_compressed, names)) else at, names) for at, names in found]
-        rows: Node = Indexed(_Samples(found, dict(zip(wanted, extensions, strict=True))))
+        samples = _Samples(found, dict(zip(wanted, extensions, strict=True)))
+        rows: Node = Relisted(samples, (_fingerprint(samples.former_listing), samples.former_count))
         if checked("decode", decode, boolean) and rows.specs[0] is not UNKNOWN:
             rows = Map(rows, [Decode()])
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
 class _Samples(FileSource):
-    """`members` has the extension for each column. The first is the row's file."""
+    """`members` has the extension for each column. The first is the row's file.
+
+    A look-up shows that a local shard has changed. On a remote store that would be a second request for each row, so
+    there each member is compared with the checksum that it had when the headers were read.
+    """
 
     def __init__(self, found: Sequence[tuple[Folder, list[str]]], members: Mapping[str, str]) -> None:
         extensions = list(members.values())
         self.shards = [(folder, name) for folder, names in found for name in names]
-        self.workers = 1 if all(folder.is_local for folder, _ in found) else REQUESTS_IN_FLIGHT
+        self._is_remote = not all(folder.is_local for folder, _ in found)
+        self.workers = REQUESTS_IN_FLIGHT if self._is_remote else 1
         self.keys = Texts()
         self.listing = 0
         """A checksum of the keys. Iterator states hold it, so it is of keys that end at the first dot."""
+        self.former_listing = self.former_count = 0
+        """States of version 1 know of no sample whose name starts with "../"."""
         self._extensions = extensions
+        self._checksums = [array("Q") for _ in extensions]
         self._statuses: list[Status] = []
         self._shard_of, self._labels = array("i"), array("i")
         self._places = [array("q") for _ in extensions]
         """For each column, an offset and a size a row."""
         self._specs_seen: list[set[TensorSpec]] = [set() for _ in extensions]
         image, *others = extensions
-        wanted = Wanted(None if image == ANY_IMAGE else image, others)
+        masks = [extension for name, extension in list(members.items())[1:] if names_mask(name)]
+        wanted = Wanted(None if image == ANY_IMAGE else image, others, masks, checksums=self._is_remote)
         for number, index in enumerate(read_shards(self.shards, wanted)):
             self._statuses.append(index.status)
             for sample in index.samples:
                 self._add(number, sample)
+        lengths = zip(self.shards, self._statuses, strict=True)
+        self._pieces = Pieces([sys.maxsize if is_compressed(name) else status.size for (_, name), status in lengths])
         self.specs = [self._spec(*column) for column in zip(extensions, self._specs_seen, strict=True)]
         self.columns = dict(zip(members, self.specs, strict=True))
-        self.fingerprint = f"TarDataset (listing {self.listing:08x})"
+        self.fingerprint = _fingerprint(self.listing)
 
     def __len__(self) -> int:
         return len(self._labels)
@@ -117,13 +135,17 @@ class _Samples(FileSource):
     def _file(self, index: int) -> Stretch | None:
         folder, shard = self.shards[self._shard_of[index]]
         offset, size = self._places[0][2 * index : 2 * index + 2]
-        return folder.stretch(shard, offset, size) if self.specs[0].shape == FILE_BYTES.shape and size else None
+        is_fetched = self.specs[0].shape == FILE_BYTES.shape and size and not self._is_remote
+        return folder.stretch(shard, offset, size) if is_fetched else None
 
     def content(self, index: int) -> Array:
-        return self._value(index, 0)
+        return self._values(index, range(1))[0]
+
+    def row(self, index: int) -> tuple[Value, ...]:
+        return self._values(index, range(len(self.specs)))
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
-        return content, *(self._value(index, column) for column in range(1, len(self.specs)))
+        return content, *self._values(index, range(1, len(self.specs)))
 
     def read(self, indices: Sequence[int], runtime: Runtime, keys: Sequence[int] = ()) -> Iterator[Outcome]:
         with self._unchanged(indices):
@@ -139,19 +161,30 @@ class _Samples(FileSource):
         try:
             yield
         finally:  # Afterwards, or a shard could change in between.
-            for number in {self._shard_of[index] for index in indices}:
+            for number in () if self._is_remote else {self._shard_of[index] for index in indices}:
                 check_unchanged(*self.shards[number], self._statuses[number])
 
     def _add(self, shard: int, sample: TarSample) -> None:
-        members = [sample.image() if wanted == ANY_IMAGE else sample.members.get(wanted) for wanted in self._extensions]
-        if not any(members):  # A README or a licence.
+        members = [sample.chosen() if each == ANY_IMAGE else sample.members.get(each) for each in self._extensions]
+        first_image = next(iter(sample.images().values()), None) if self._extensions[0] == ANY_IMAGE else members[0]
+        if not (any(members) or first_image):  # A README or a licence.
             return
         self.keys.append(sample.key)
-        self.listing = zlib.crc32(os.fsencode(first_key(sample.key)), self.listing)
+        key = os.fsencode(first_key(sample.key))
+        self.listing = zlib.crc32(key, self.listing)
+        leads_out = all(member.leads_out for member in sample.members.values())
+        if not leads_out:
+            self.former_listing, self.former_count = zlib.crc32(key, self.former_listing), self.former_count + 1
+        if leads_out or first_image != members[0]:
+            self.changed_in = 2
         self._shard_of.append(shard)
         self._labels.append(sample.label)
-        for member, places, specs in zip(members, self._places, self._specs_seen, strict=True):
+        for member, places, checksums, specs in zip(
+            members, self._places, self._checksums, self._specs_seen, strict=True
+        ):
             places.extend((member.offset, member.size) if member else (_MISSING, 0))
+            if self._is_remote:
+                checksums.append(member.checksum if member else 0)
             if member:
                 specs.add(_SPECS.get(member.name.lower().rpartition(".")[2], FILE_BYTES))
 
@@ -164,26 +197,54 @@ class _Samples(FileSource):
             raise ValueError('TarDataset: some images are files and some .npy arrays. Pick: columns={"image": "jpg"}')
         return seen.pop()
 
-    def _value(self, index: int, column: int) -> Array:
+    def _values(self, index: int, columns: range) -> tuple[Array, ...]:
+        contents = self._contents(index, columns)
+        return tuple(self._value(index, column, contents.get(column, b"")) for column in columns)
+
+    def _contents(self, index: int, columns: range) -> dict[int, bytes]:
+        """The bytes of these columns' members. A remote label is read only to see that it is unchanged."""
+        pieces = {}
+        for column in columns:
+            extension, (offset, size) = self._extensions[column], self._places[column][2 * index : 2 * index + 2]
+            if extension == KEY or (extension == "cls" and (offset == _MISSING or not self._is_remote)):
+                continue
+            if offset == _MISSING:
+                raise BadFileError(f"this sample lacks {_member_kind(extension)}")
+            if size > MAX_FILE_BYTES:
+                raise BadFileError(f"too large: a member has {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}")
+            pieces[column] = Piece(self._shard_of[index], offset, size)
+        if self._is_remote and pieces:
+            found = self._pieces.read(list(pieces.values()), self._fetch)
+        else:
+            found = {piece: self._fetch(piece) for piece in pieces.values()}
+        for column, piece in pieces.items():
+            is_other = self._is_remote and xxhash.xxh3_64_intdigest(found[piece]) != self._checksums[column][index]
+            if is_other or len(found[piece]) != piece.size:
+                folder, shard = self.shards[piece.file]
+                raise changed(folder.path(shard))
+        return {column: found[piece] for column, piece in pieces.items()}
+
+    def _fetch(self, piece: Piece, *, is_kept: bool = False) -> bytes:
+        folder, shard = self.shards[piece.file]
+        return folder.read(shard, piece.offset, piece.size)
+
+    def _value(self, index: int, column: int, content: bytes) -> Array:
         extension, spec = self._extensions[column], self.specs[column]
         if extension == KEY:
             return np.array(self.keys[index])
         if extension == "cls":
             return np.array(self._labels[index], np.int32)
-        offset, size = self._places[column][2 * index : 2 * index + 2]
-        if offset == _MISSING:
-            raise BadFileError(f"this sample lacks {_member_kind(extension)}")
-        folder, shard = self.shards[self._shard_of[index]]
-        if len(content := folder.read(shard, offset, size)) != size:
-            raise changed(folder.path(shard))
         if spec in (FILE_BYTES, UNKNOWN):
             data = np.frombuffer(content, np.uint8)
             return from_npy(data) if spec == UNKNOWN else data
         try:
-            decoded = content.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            raise BadFileError(f"its .{extension} member is not UTF-8 text") from None
-        return np.array(decoded)
+            return np.array(decode_text(content))
+        except ValueError as error:
+            raise BadFileError(f"its .{extension} member: {error}") from None
+
+
+def _fingerprint(listing: int) -> str:
+    return f"TarDataset (listing {listing:08x})"
 
 
 def _member_kind(extension: str) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from minddata.codecs import read_bytes
 from minddata.codecs.reading import MAX_FILE_BYTES
 from minddata.core.errors import BadFileError
+from minddata.core.names import distinct
 from minddata.core.types import Array
 from minddata.datasets.listing.classes import Classes, labelled
 from minddata.datasets.listing.files import FileList, list_images
@@ -151,21 +152,27 @@ def _in_remote_folder(folder: RemoteFolder, out: Folder | None) -> FileInputs:
 def in_tars(folder: Folder, tars: list[str], *, as_pictures: bool = False) -> FileInputs:
     """The image of each sample of these WebDataset shards or, `as_pictures`, all of its images."""
     folder = UnpackedFolder(folder) if any(map(is_compressed, tars)) else folder
-    paths, labels, tar_numbers = Texts(), array("i"), array("i")
+    names, labels, tar_numbers = Texts(), array("i"), array("i")
     sizes, stamps, offsets = array("q"), array("q"), array("q")
     left_out = 0
     for number, index in enumerate(read_shards([(folder, tar) for tar in tars], Wanted(), takes_all=as_pictures)):
-        for sample in index.samples:
-            left_out += len(sample.members) - ("cls" in sample.members)
-            for image in list(sample.images().values())[: None if as_pictures else 1]:
-                left_out -= 1
-                paths.append(f"{tars[number]}/{image.name}")
-                labels.append(sample.label)
-                sizes.append(image.size)
-                stamps.append(index.status.stamp)
-                tar_numbers.append(number)
-                offsets.append(image.offset)
+        images = [
+            (image, sample.label)
+            for sample in index.samples
+            for image in (sample.images().values() if as_pictures else [sample.chosen()])
+            if image
+        ]
+        left_out += sum(len(sample.members) - ("cls" in sample.members) for sample in index.samples) - len(images)
+        for image, label in images:
+            names.append(f"{tars[number]}/{image.name}")
+            labels.append(label)
+            sizes.append(image.size)
+            stamps.append(index.status.stamp)
+            tar_numbers.append(number)
+            offsets.append(image.offset)
     if not labels:
         raise ValueError(f"{folder.location}: no images found in {len(tars):,} tar file(s).")
-    statuses = Statuses(sizes, stamps)
+    paths, statuses = Texts(), Statuses(sizes, stamps)
+    for name in distinct(names):  # A tar may use a key again, and a pattern may name a shard twice.
+        paths.append(name)
     return FileInputs(folder, paths, np.array(labels, np.int32), statuses, {}, left_out, tars, tar_numbers, offsets)

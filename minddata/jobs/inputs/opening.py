@@ -9,12 +9,12 @@ from minddata.core.names import without_secrets
 from minddata.datasets.dataset import Dataset
 from minddata.datasets.listing.archived_folders import ArchivedFolder, archive_around, archived_folder
 from minddata.datasets.listing.classes import Classes, folder_classes, numbered
-from minddata.datasets.listing.files import FileList
+from minddata.datasets.listing.files import FileList, NoImagesError
 from minddata.datasets.listing.tar_index import find_shards, names_shards
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.listing.trees import Tree, tree_of
 from minddata.datasets.sources.base import FILE_BYTES, names_checksum
-from minddata.datasets.sources.image_folder import ArchivedClasses
+from minddata.datasets.sources.image_folder import ArchivedClasses, checked_encoding
 from minddata.datasets.sources.openers import opener_for
 from minddata.datasets.sources.source import FileSource
 from minddata.datasets.steps.indexed import Indexed
@@ -67,6 +67,7 @@ def _pictures(
     seed: int,
     as_pictures: bool = False,
     class_indexing: Classes | None = None,
+    encoding: str | None = None,
 ) -> Inputs:
     """`as_pictures` takes the folders that hold images for the classes, whatever they are called and lie beside."""
 
@@ -75,14 +76,16 @@ def _pictures(
             return numbered(files.classes, os.fsencode)
         return folder_classes(path, files, tree, class_indexing or {}, no_class=no_class)
 
-    is_tar = names_shards(path)
-    if archive_around(path) and (packed := _packed(path, is_tar)):
+    is_tar, encoding = names_shards(path), checked_encoding(path, encoding)
+    if archive_around(path) and (packed := _packed(path, is_tar, encoding)):
         if not as_pictures:
             check_is_plain(packed.files, packed.tree)
         if not is_tar or len(packed.files.classes) > 1:  # A tar without class folders is a WebDataset shard.
             is_given = as_pictures or bool(class_indexing)
             source = ArchivedClasses(packed, classes_of(packed.files, packed.tree), is_given=is_given)
             return DatasetInputs(Indexed(source), seed)
+    if encoding:
+        raise ValueError(f"--encoding does not go with {path}, which is a WebDataset shard.")
     if is_tar:
         inputs = in_tars(*find_shards(path), as_pictures=as_pictures)
     else:
@@ -97,15 +100,15 @@ def _pictures(
     return inputs
 
 
-def _packed(path: str, is_tar: bool) -> ArchivedFolder | None:
+def _packed(path: str, is_tar: bool, encoding: str | None) -> ArchivedFolder | None:
     """None for a tar file that is surely a WebDataset shard, rather than a packed folder."""
     if not is_tar:
-        return archived_folder(path, None)
+        return archived_folder(path, None, encoding)
     try:
-        packed = archived_folder(path, None)
-    except ValueError:
-        return None  # It may hold arrays. Reading it as a shard words any error.
-    return None if packed.tree.archive.has_label_members else packed
+        packed = archived_folder(path, None, encoding)
+    except NoImagesError:
+        return None  # It may hold arrays.
+    return None if any(name.lower().endswith(".cls") for name in packed.tree.contents.members) else packed
 
 
 def _leading_to(out: Folder | None, source: Folder) -> str:

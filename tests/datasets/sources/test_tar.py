@@ -176,7 +176,15 @@ GROUPINGS = [
     ("a.jpg a.copy.jpg b.png", {"image": "jpg"}, [(0, -1)], f"2 .*{UNUSED}"),
     ("a.jpg a.cls b.jpg b.cls a.jpg a.cls", {}, [(0, 1), (2, 3), (4, 5)], None),
     ("a a.cls b.jpg?width=300", {}, [(0, 1), (2, -1)], None),
-    ("a.jpg ../b.jpg .c/d.jpg", {}, [(0, -1)], f"2 .*{UNUSED}"),
+    ("a.jpg ../b.jpg .c/d.jpg", {}, [(0, -1), (1, -1)], f"1 .*{UNUSED}"),
+    ("a.seg.png a.jpg a.cls b.seg.png b.jpg b.cls", {}, [(1, 2), (4, 5)], f"2 .*a.seg.png.*{UNUSED}"),
+    ("a.seg.png a.jpg", {"extra": "seg.png"}, [(1, -1)], None),
+    ("a.png a.jpg", {"mask": "png"}, [(1, -1)], None),
+    ("a.gt_mask.png a.rgb.png", {"mask": "gt_mask.png"}, [(1, -1)], None),
+    ("a.edges.png a.jpg", {"edges": "edges.png"}, [(1, -1)], None),
+    ("a.jpg a.small.jpg b.jpg b.small.jpg", {}, [(0, -1), (2, -1)], f"2 .*{UNUSED}"),
+    ("a.seg.png b.seg.png", {"image": "seg.png"}, [(0, -1), (1, -1)], None),
+    ("with_mask_1.jpg without_mask_1.jpg mask_2.jpg nomask_2.jpg", {}, [(n, -1) for n in range(4)], None),
 ]
 
 
@@ -201,7 +209,8 @@ def test_which_members_are_a_sample(tmp_path, names, columns, rows, warning):
         "my.cat.jpg my.dog.jpg",
         "a.jpg a.png",
         "a.jpg b.jpg a.png",
-        "a.seg.png a.jpg a.cls",
+        "a.png a.image.jpg",
+        "my.jpg my.cat.jpg your.jpg",
     ],
 )
 def test_a_sample_whose_image_would_be_a_guess_is_refused(tmp_path, names):
@@ -211,6 +220,46 @@ def test_a_sample_whose_image_would_be_a_guess_is_refused(tmp_path, names):
             read(path)
     every_image = [f"a.tar/{name}" for name in names.split() if not name.endswith("cls")]
     assert list(list_inputs(path, {"as_pictures": True}).paths) == every_image
+
+
+@pytest.mark.parametrize(
+    "names", ["a.seg.png b.seg.png", "a.jpg b.mask.png", "a.jpg a_mask.png", "s/masks/a.png s/images/a.jpg"]
+)
+def test_a_mask_is_never_a_sample_of_its_own(tmp_path, names):
+    packed(tmp_path, names.split())
+    for read in md.TarDataset, list_inputs:
+        with pytest.raises(ValueError, match=r'a\.tar: .*mask.*columns={"image": .*--as-pictures'):
+            read(tmp_path)
+
+
+@pytest.mark.parametrize(("extension", "column"), [("seg.png", "mask"), ("png", "target")])
+def test_a_mask_does_not_stand_in_for_a_missing_image(tmp_path, extension, column):
+    path = packed(tmp_path, ["a.jpg", f"a.{extension}", f"b.{extension}"])
+    with pytest.raises(md.DataError, match=r"a\.tar/b: .*lacks an image"):
+        list(md.TarDataset(path, columns={column: extension}))
+
+
+def test_an_array_is_the_image_of_its_mask(tmp_path):
+    write(tmp_path, {"a.tar": tar([("a.mask.png", encoded(pixels(0))), ("a.npy", npy(pixels(1)))])})
+    [(image, _, _)] = md.TarDataset(tmp_path, columns={"mask": "mask.png"})
+    np.testing.assert_array_equal(image, pixels(1))
+
+
+def test_a_tar_that_follows_another_is_not_lost(tmp_path):
+    with pytest.raises(ValueError, match=r"a\.tar: a second tar file .*--concatenate"):
+        md.TarDataset(write(tmp_path, {"a.tar": shard(0) + shard(1)}))
+
+
+def test_repeated_keys_keep_their_rows_through_updates(tmp_path):
+    def members(*labels):
+        return tar(m for n in labels for m in [(f"{n % 10}.png", encoded(pixels(n))), (f"{n % 10}.cls", b"%d" % n)])
+
+    for labels in (10, 11, 20, 21), (10, 11, 20, 21), (10, 11, 20, 21, 30):
+        write(tmp_path, {"a.tar": members(*labels)})
+        md.preprocess(tmp_path / "a.tar", tmp_path / "out", [T.Decode()], update=True)
+        rows = {path.item(): (label, image.tolist()) for image, label, path in md.PreparedDataset(tmp_path / "out")}
+        names = ["0.png", "1.png", "0.png#2", "1.png#2", "0.png#3"]
+        assert rows == {f"a.tar/{name}": (n, pixels(n).tolist()) for name, n in zip(names, labels, strict=False)}
 
 
 def test_every_image_is_a_row_or_counted_in_a_warning_unless_the_tar_is_refused(tmp_path):
@@ -223,7 +272,7 @@ def test_every_image_is_a_row_or_counted_in_a_warning_unless_the_tar_is_refused(
             try:
                 found = {image.tobytes() for image, _ in md.TarDataset(packed(tmp_path, chosen))}
             except ValueError as error:
-                if "not clear which images" in str(error):
+                if "not clear which images" in str(error) or "named as a mask is" in str(error):
                     continue
                 raise
         unused = sum(int(str(w.message).split()[0]) for w in caught if UNUSED in str(w.message))
