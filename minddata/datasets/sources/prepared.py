@@ -4,7 +4,7 @@ import functools
 import json
 import mmap
 from array import array
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,19 +15,23 @@ from minddata.core.names import without_secrets
 from minddata.core.spec import UNKNOWN, TensorSpec, merged
 from minddata.core.tensor import mark
 from minddata.core.types import Array, Values
-from minddata.datasets.listing.changes import changed, check_unchanged
+from minddata.datasets.listing.changes import LookUps, changed, check_unchanged
+from minddata.datasets.listing.pieces import Piece, Pieces
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.options import DatasetCache
 from minddata.datasets.roles import Roles, with_any_count
 from minddata.datasets.sources.base import LABEL, TEXT, IndexedDataset
 from minddata.datasets.sources.source import Source
 from minddata.datasets.steps.indexed import Indexed
+from minddata.engine.run.rows import Outcome
+from minddata.engine.runtime import Runtime
 from minddata.formats.cells import cell_spec
 from minddata.formats.layouts import format_of
 from minddata.formats.locations import open_folder
 from minddata.formats.manifest import Manifest, read_manifest, require_manifest
 from minddata.formats.schema import CLASS
 from minddata.formats.shards import survey
+from minddata.formats.staging import checksum
 from minddata.formats.storage import NO_STAMP, REQUESTS_IN_FLIGHT, Folder, LocalFolder, Location, Status
 
 MAPPED_FILES = 64
@@ -76,9 +80,12 @@ class _Shards(Source):
         """Three numbers a row: file, offset and size."""
         self._names = Texts()
         self._statuses = array("q")
-        self._maps = _Maps()
+        self._checksums, self._rows_in_shard = array("Q"), array("q")
+        """For each file, if the folder is remote."""
+        self._maps, self._look_ups = _Maps(), LookUps()
         self._cells = {column: _Cells() for column in schema.others}
         self._index(manifest)
+        self._pieces = Pieces(self._statuses[::2])
         specs = {"image": manifest.image, CLASS: LABEL}
         columns = {name: specs.get(role) or self._cells[name].spec(role) for name, role in schema.roles.items()}
         self.columns = columns | {"path": columns.get("path", TEXT)}
@@ -92,26 +99,35 @@ class _Shards(Source):
     def path(self, index: int) -> str:
         return self.paths[index]
 
+    def read(self, indices: Sequence[int], runtime: Runtime, keys: Sequence[int] = ()) -> Iterator[Outcome]:
+        self._look_ups.join_pass(runtime)
+        return super().read(indices, runtime, keys)
+
     def row(self, index: int) -> Values:
-        image = self._decoded(self._format.decode, *self._places[3 * index : 3 * index + 3])
+        piece = Piece(*self._places[3 * index : 3 * index + 3])
+        cells = {column: cells[index] for column, cells in self._cells.items()}
+        data = self._bytes([piece, *(place for spec, place in cells.values() if spec)])
+        image = self._decoded(self._format.decode, piece, data)
         known = {"image": mark(image, self._format.image), CLASS: np.array(self._labels[index], np.int32)}
         roles = self._manifest.schema.roles
-        row = tuple(known[role] if role in known else self._cell(name, index) for name, role in roles.items())
+        row = tuple(
+            known[role] if role in known else self._cell(name, *cells[name], data) for name, role in roles.items()
+        )
         return row if "path" in roles else (*row, np.array(self.paths[index]))
 
-    def _cell(self, column: str, index: int) -> Array:
-        cells = self._cells[column]
-        spec, place = cells[index]
+    def _cell(self, column: str, spec: TensorSpec | None, piece: Piece, data: dict[Piece, Array]) -> Array:
         if spec is None:
-            return np.array(json.loads(cells.texts[place[0]]), str)
-        return mark(self._decoded(functools.partial(self._format.decode_cell, column, spec), *place), spec)
+            return np.array(json.loads(self._cells[column].texts[piece[0]]), str)
+        return mark(self._decoded(functools.partial(self._format.decode_cell, column, spec), piece, data), spec)
 
-    def _decoded(self, decode: Callable[[Array], Array], file: int, offset: int, size: int) -> Array:
-        name = self._names[file]
+    def _decoded(self, decode: Callable[[Array], Array], piece: Piece, data: dict[Piece, Array]) -> Array:
         try:
-            return decode(self._bytes(file, name, offset, size))
+            return decode(data[piece])
         except DataError as error:
-            raise BadFileError(f"{error.cause}. Run minddata verify.", file=self._folder.path(name)) from error
+            raise self._damaged(piece.file, error.cause) from error
+
+    def _damaged(self, file: int, cause: str) -> BadFileError:
+        return BadFileError(f"{cause}. Run minddata verify.", file=self._folder.path(self._names[file]))
 
     def _index(self, manifest: Manifest) -> None:
         way_out = "Run the job again to finish it"
@@ -128,17 +144,37 @@ class _Shards(Source):
             for stored, status in zip(shard.record.files, shard.statuses, strict=True):
                 self._names.append(stored.name)
                 self._statuses.extend(status or ())
+                if not self._folder.is_local:
+                    self._checksums.append(int(stored.checksum, 16))
+                    self._rows_in_shard.append(len(shard.record.paths))
             self._labels.extend(shard.record.labels)
             for path in shard.record.paths:
                 self.paths.append(without_secrets(path))  # Release 0.1.0 stored whole URLs.
 
-    def _bytes(self, file: int, name: str, offset: int, size: int) -> Array:
-        folder = self._folder
-        if not isinstance(folder, LocalFolder):
-            try:
-                return np.frombuffer(folder.read(name, offset, size), np.uint8)
-            finally:  # Afterwards, or the file could change in between.
-                self._check_unchanged(file, name)
+    def _bytes(self, pieces: list[Piece]) -> dict[Piece, Array]:
+        if isinstance(self._folder, LocalFolder):
+            return {piece: self._local_bytes(*piece) for piece in pieces}
+        found = self._pieces.read(pieces, self._fetch)
+        return {piece: np.frombuffer(data, np.uint8) for piece, data in found.items()}
+
+    def _fetch(self, piece: Piece, *, is_kept: bool = False) -> bytes:
+        """A whole file is known by its checksum. For a part of one, only a look-up shows a change."""
+        file, name, is_whole = piece.file, self._names[piece.file], piece.size == self._statuses[2 * piece.file]
+        look_up = functools.partial(self._check_unchanged, file, name)
+        try:
+            data = self._folder.read(name, piece.offset, piece.size)
+        except OSError:
+            look_up()
+            raise
+        if len(data) != piece.size or (is_whole and int(checksum(data), 16) != self._checksums[file]):
+            look_up()
+            raise self._damaged(file, "corrupt: this is not what the job wrote")
+        if not is_whole:
+            self._look_ups.after_read(file, 1 if is_kept else self._rows_in_shard[file], look_up)
+        return data
+
+    def _local_bytes(self, file: int, offset: int, size: int) -> Array:
+        folder, name = self._folder, self._names[file]
         if (mapped := self._maps.get(name)) is None:
             self._check_unchanged(file, name)
             if self._format.mirrors_source:
@@ -163,10 +199,10 @@ class _Cells:
         self._specs: list[TensorSpec] = []
         self._known: dict[Any, int] = {}
 
-    def __getitem__(self, index: int) -> tuple[TensorSpec | None, Sequence[int]]:
+    def __getitem__(self, index: int) -> tuple[TensorSpec | None, Piece]:
         """For text, None and its number among the texts."""
         number, *place = self._numbers[4 * index : 4 * index + 4]
-        return None if number < 0 else self._specs[number], place
+        return None if number < 0 else self._specs[number], Piece(*place)
 
     def extend(self, cells: list[dict[str, Any]], files_before: int) -> None:
         for cell in cells:
