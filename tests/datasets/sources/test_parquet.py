@@ -8,8 +8,9 @@ import pytest
 
 import minddata as md
 from minddata import vision
-from minddata.datasets.listing.tables import parquet
+from minddata.datasets.listing.tables import parquet_reader, stored
 from tests.datasets.source_files import noise, save_photo
+from tests.formats.servers import Handler, serving
 from tests.pipelines import as_bytes, encoded
 
 PHOTOS = [encoded(noise(seed, 16, 24, 3), "PNG" if seed == 3 else "JPEG").tobytes() for seed in range(7)]
@@ -50,9 +51,9 @@ def test_plain_bytes_paths_and_lists(tmp_path):
 def test_a_shuffled_epoch_reads_each_group_once_and_holds_few(tmp_path, monkeypatch, step):
     for part in range(2):
         as_on_the_hub(tmp_path / f"train-{part}.parquet", list(range(200 * part, 200 * part + 200)))
-    reads, read = [], parquet._read
-    monkeypatch.setattr(parquet, "SHUFFLED_GROUPS", 8)
-    monkeypatch.setattr(parquet, "_read", lambda group: reads.append((group.name, group.number)) or read(group))
+    reads, read = [], stored._read
+    monkeypatch.setattr(stored, "SHUFFLED_GROUPS", 8)
+    monkeypatch.setattr(stored, "_read", lambda group: reads.append((group.name, group.number)) or read(group))
     md.config.set_num_parallel_workers(1)
     source = md.TableDataset(tmp_path / "train-*.parquet", columns="n")
     rows = [(image.tobytes(), number.item()) for image, _, number in step(source)]
@@ -60,7 +61,7 @@ def test_a_shuffled_epoch_reads_each_group_once_and_holds_few(tmp_path, monkeypa
     assert len(set(rows)) == len(rows) == len(step(source))
     assert len({number // 10 for _, number in rows[:20]}) > 3
     assert len(reads) == len(set(reads)) == 40
-    assert len(source._node.input.source._stored._held) == 16
+    assert len(source._node.input.source._images.stored._held) == 16
 
 
 def test_shards_share_no_row(tmp_path):
@@ -85,3 +86,45 @@ def test_a_file_that_is_cut_short_or_has_changed(tmp_path):
         md.TableDataset(path)
     with pytest.raises(OSError, match="changed since"):
         list(data)
+
+
+def test_opening_a_remote_file_fetches_no_images(tmp_path):
+    class Counting(Handler):
+        def send_header(self, keyword, value):
+            if keyword == "Content-Length" and self.command == "GET":
+                sizes.append(int(value))
+            super().send_header(keyword, value)
+
+    images = [{"bytes": noise(number, 100_000).tobytes(), "path": f"{number}.jpg"} for number in range(20)]
+    pq.write_table(pa.table({"image": images, "label": [0, 1] * 10}), tmp_path / "a.parquet", row_group_size=2)
+    sizes = []
+    with serving(tmp_path, Counting) as server:
+        data = md.TableDataset(f"{server.url}/a.parquet", shuffle=False)
+        assert (len(sizes), sum(sizes) < 300_000) == (1 + 10, True)
+        assert [image.tobytes() for image, _ in data] == [image["bytes"] for image in images]
+    assert sum(sizes) < 2_300_000
+
+
+LARGE = {
+    "repeated images": ({"image": [bytes(50_000)] * 99}, {}),
+    "compressed images": ({"image": [bytes(50_000)] * 99}, {"use_dictionary": False}),
+    "repeated labels": ({"image": [b"-"] * 99, "label": ["a" * 50_000] * 99}, {}),
+    "repeated in one cell": ({"image": [b"-"], "label": [["a" * 50_000] * 99]}, {}),
+    "prefixes": ({"image": ["a" * 50_000] * 99}, {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}),
+    "rows": ({"image": [b"-"] * 20_000}, {}),
+    "items": ({"image": [b"-"], "label": [[0] * 50_000]}, {}),
+}
+
+
+@pytest.mark.parametrize(("columns", "options"), LARGE.values(), ids=LARGE)
+def test_a_small_file_that_unpacks_to_far_more_is_refused(tmp_path, monkeypatch, columns, options):
+    monkeypatch.setattr(parquet_reader, "FREE_BYTES", 1 << 20)
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet", compression="zstd", **options)
+    with pytest.raises((ValueError, OSError), match=r"a\.parquet: it unpacks to more than 100 times its size"):
+        list(md.TableDataset(tmp_path / "a.parquet"))
+
+
+def test_too_many_classes_for_a_vector_in_each_row(tmp_path):
+    pq.write_table(pa.table({"image": [b"-"] * 5, "label": [["a"]] * 5}), tmp_path / "a.parquet")
+    with pytest.raises(ValueError, match="2,147,483,648 classes in 5 rows"):
+        md.TableDataset(tmp_path / "a.parquet", class_indexing={"a": 2**31 - 1})

@@ -53,6 +53,7 @@ def assert_is_clean(data):
         "\ufeffDog survey, 2026;\r\n;\r\nID ;Breed\r\n007;NA\r\n010; épagneul\r\n;\r\n1e3;NA\r\n",
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("\n", ",,\n").replace("NA", '"NA"').replace("é", "e\u0301"),
+        ",id,breed,type\n0,007,NA,id\n1,010,épagneul,id\n2,1e3,NA,id",
         "sep=,\n" + CLEAN.replace("1e3", "id,breed\n1E3.PNG"),
         ',id,note,breed\n0,.\\007.jpg,"a,\nb",NA\n1,010.jpg,,épagneul\n2,1e3,,NA',
     ],
@@ -96,6 +97,8 @@ def test_another_encoding(table, encoding):
     [
         (["10", "2", "2.0"], {}, np.int32([10, 2, 2]), {"2": 2, "10": 10}),
         (["1.5", "-2", "1e-2"], {}, np.float32([1.5, -2, 0.01]), {}),
+        (["3000000001", "3000000002", "20000001"], {}, np.int64([3000000001, 3000000002, 20000001]), {}),
+        (["20000001", "0.5"], {}, np.float64([20000001, 0.5]), {}),
         (["007", "7", "10"], {}, np.int32([0, 2, 1]), {"007": 0, "10": 1, "7": 2}),
         (["b", "a", "b"], {"class_indexing": {"b": 0, "c": 1, "a": 2}}, np.int32([0, 2, 0]), {"b": 0, "c": 1, "a": 2}),
         (["b  a", "", "b"], {"label_separator": " "}, np.float32([[1, 1], [0, 0], [0, 1]]), {"a": 0, "b": 1}),
@@ -128,6 +131,7 @@ def test_several_label_columns_and_further_ones(table):
         (CLEAN + "007,Spaniel, Cocker", "line 5 has more cells"),
         (CLEAN + '007,"NA\n010,NA', "line 5: .*quote"),
         (with_labels("1", "2,5"), "line 3: is 2,5 one label or two"),
+        (with_labels("[0, 0, 1]", "[1, 0]"), "line 2: .*looks like a vector"),
         ("id,breed\ncat,NA", "line 2: there is no image 'cat' .*root"),
     ],
 )
@@ -136,13 +140,46 @@ def test_a_table_that_cannot_be_read(table, content, words):
         table(content)
 
 
-def test_a_vector_in_a_cell_is_not_taken_for_classes(table):
-    with pytest.raises(ValueError, match=r"line 1: .*looks like a vector"):
-        table('{"id": "007", "breed": [0, 1, 0]}', "table.jsonl")
+@pytest.mark.parametrize(
+    ("cells", "labels", "classes"),
+    [
+        (["['rust']", "['dent', 'rust']", "[]"], [[0, 1], [1, 1], [0, 0]], {"dent": 0, "rust": 1}),
+        (['"[""a, b""]"', "['c' 'a, b']", ""], [[1, 0], [1, 1], [0, 0]], {"a, b": 0, "c": 1}),
+        (["[10 9]", "[9]", "(10,)"], [[1, 1], [1, 0], [0, 1]], {"9": 0, "10": 1}),
+        (["[1, 0]", "[0, 1]", "[1, 0]"], [[1, 0], [0, 1], [1, 0]], {}),
+        (["[0.5 0.5]", "[1. 0.]", "[0. 1.]"], [[0.5, 0.5], [1, 0], [0, 1]], {}),
+    ],
+)
+def test_lists_that_were_saved_as_text(table, cells, labels, classes):
+    data = table(with_labels(*cells))
+    assert_array_equal(column(data, "label"), np.float32(labels), strict=True)
+    assert data.get_class_indexing() == classes
+
+
+@pytest.mark.parametrize("gap", ["n/a", "NaN", "NA", "null", "#N/A", "\\N"])
+@pytest.mark.parametrize(("separator", "labels"), [(None, [2, 10]), (" ", [[1, 0], [0, 1]])])
+def test_a_missing_number_is_a_bad_sample_and_renumbers_nothing(table, gap, separator, labels):
+    data = table(with_labels("2", gap, "10"), label_separator=separator)
+    assert list(data.get_class_indexing()) == ["2", "10"]
+    with pytest.raises(md.DataError, match=r"table\.csv, line 3: its label"):
+        list(data)
+    md.config.set_error_samples_mode(md.ErrorSamplesMode.SKIP)
+    assert column(data, "label").tolist() == labels
+
+
+def test_a_missing_number_in_a_further_column_is_nan(table):
+    data = table("id,age,land\n007,3,NA\n010,n/a,DE\n", label=None, columns=["age", "land"])
+    assert_array_equal(column(data, "age"), [3, np.nan], strict=True)
+    assert column(data, "land").tolist() == ["NA", "DE"]
 
 
 @pytest.mark.parametrize(
-    ("cells", "words"), [(["1", "n/a", "2"], "'n/a' is no plain number"), (["cat", "Cat"], "two classes")]
+    ("cells", "words"),
+    [
+        (["1", "l2", "2"], "'l2' is no plain number"),
+        (["cat", "cat."], "two classes"),
+        (["['a']", "[a, b]"], "lists as text"),
+    ],
 )
 def test_likely_slips_are_refused(table, cells, words):
     with pytest.raises(ValueError, match=f"line 3: .*{words}.*class_indexing"):
@@ -175,7 +212,7 @@ def test_blocks_give_the_plain_rows_and_it_pickles(table):
     assert as_bytes(data) == plain
 
 
-@pytest.mark.parametrize("ages", [["1", "n/a", "3"], ["1,5", "2,5", "3,5"], ["1", "2", "\uff13"]])
+@pytest.mark.parametrize("ages", [["1", "old", "3"], ["1,5", "2,5", "3,5"], ["1", "2", "\uff13"]])
 def test_a_further_column_that_is_nearly_numbers_stays_text_with_a_warning(tmp_path, ages):
     (tmp_path / "a.jpg").write_bytes(b"-")
     (tmp_path / "t.csv").write_text("image;age\n" + "".join(f"a;{age}\n" for age in ages), "utf-8")

@@ -1,1 +1,1 @@
-"""Reading the tables of `TableDataset`: first their cells as text, then what those mean."""
+"""Reading the tables of `TableDataset`: first their cells as they are stored, then what those mean."""

@@ -1,13 +1,22 @@
-"""One file's table, whatever its format. Each cell is text as it was written, or a list of texts."""
+"""One file's table, whatever its format. A cell is text in CSV, and any Python value in JSON Lines and Parquet."""
 
 import reprlib
 import unicodedata
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from minddata.formats.storage import Folder, Status
 
-Cell = str | list[str]
+IMAGE_FOLDER_COLUMNS = "file_name", "image_file_name"
+"""What Hugging Face's metadata.jsonl and metadata.csv call the column that becomes `image`."""
+CATEGORY_KEYS = "category", "categories", "category_id", "label", "labels"
+"""What a column of objects may call their classes."""
+
+Where = Callable[[int], str]
+"""A row's file and line."""
 
 
 class WantedColumns(NamedTuple):
@@ -15,11 +24,20 @@ class WantedColumns(NamedTuple):
     others: Sequence[str]
     optional: Sequence[str]
 
+    @property
+    def image_keys(self) -> list[str]:
+        """Those that the image's column may have, with the best first."""
+        return [column_key(self.image), *(IMAGE_FOLDER_COLUMNS if self.image == "image" else ())]
+
     def found_in(self, header: Sequence[str]) -> dict[str, int]:
         """Where each stands, whatever its letter case and spaces."""
-        places, keys, needed = {}, list(map(column_key, header)), (self.image, *self.others)
-        for name in *needed, *self.optional:
-            alike = [place for place, key in enumerate(keys) if key == column_key(name)]
+        by_key = defaultdict(list)
+        for place, name in enumerate(header):
+            by_key[column_key(name)].append(place)
+        places, needed = {}, {self.image, *self.others}
+        for name in self.image, *self.others, *self.optional:
+            keys = self.image_keys if name == self.image else [column_key(name)]
+            alike = next((by_key[key] for key in keys if key in by_key), [])
             alike = [place for place in alike if header[place] == name] or alike
             if len(alike) > 1:
                 raise ValueError(f'it has {len(alike)} columns named "{name}"')
@@ -32,11 +50,11 @@ class WantedColumns(NamedTuple):
 
 
 class RowGroup(NamedTuple):
-    """Of a Parquet file whose `column` holds the image files' bytes."""
+    """Of a Parquet file whose `column` holds image files' bytes."""
 
     folder: Folder
     name: str
-    status: Status | None
+    status: Status
     metadata: Any
     number: int
     column: str
@@ -44,23 +62,50 @@ class RowGroup(NamedTuple):
 
 class Table(NamedTuple):
     path: str
-    cells: dict[str, list[Cell]]
-    """By the names that were asked for. Where the images are in `groups`, their cells are their names."""
+    cells: dict[str, list[Any]]
+    """By the names that were asked for. Where a column's images are in `groups`, its cells are their names."""
     numbers: Sequence[int]
     """What errors call each row: the number of its line or, for the unit "row", its own."""
     unit: str = "line"
+    types: Mapping[str, np.dtype[Any] | None] = {}
+    """The columns whose cells have types, each with the dtype of its numbers if the file states one."""
     class_names: Mapping[str, list[str]] = {}
     """Those that Hugging Face keeps for a column of numbers."""
-    groups: Sequence[RowGroup] = ()
+    groups: Mapping[str, Sequence[RowGroup]] = {}
 
 
-def as_cell(value: Any) -> Cell:
+class Column(NamedTuple):
+    name: str
+    cells: Sequence[Any]
+    where: Where
+    is_typed: bool = False
+    """Whether the file tells text from numbers, so that nothing need be guessed."""
+    dtype: np.dtype[Any] | None = None
+
+    @property
+    def kinds(self) -> set[type]:
+        return set(map(type, self.cells)) - {type(None)}
+
+    @property
+    def is_text(self) -> bool:
+        return self.is_typed and self.kinds <= {str}
+
+
+def as_text(cell: Any) -> str:
     """A missing value is empty text."""
-    return [_text(item) for item in value] if isinstance(value, list) else _text(value)
+    return "" if cell is None or cell != cell else str(cell).strip()
 
 
-def _text(value: Any) -> str:
-    return "" if value is None or value != value else str(value).strip()
+def by_field(cell: Any) -> Any:
+    """A list of dicts as a dict of lists. Hugging Face writes the objects of an image in either way."""
+    if not isinstance(cell, list) or not all(isinstance(item, dict) for item in cell):
+        return cell
+    return {key: [item.get(key) for item in cell] for key in dict.fromkeys(key for item in cell for key in item)}
+
+
+def holds_dicts(column: Column) -> bool:
+    firsts = (cell[0] for cell in column.cells if isinstance(cell, list) and cell)
+    return dict in column.kinds or any(isinstance(first, dict) for first in firsts)
 
 
 def column_key(name: str) -> str:

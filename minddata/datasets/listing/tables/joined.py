@@ -3,17 +3,22 @@
 import bisect
 import itertools
 
-from minddata.datasets.listing.tables.cells import Cell, Table, WantedColumns
+from minddata.datasets.listing.classes import Classes
+from minddata.datasets.listing.files import IMAGE_EXTENSIONS
+from minddata.datasets.listing.tables.cells import Column, RowGroup, Table, WantedColumns, column_key, holds_dicts
+from minddata.datasets.listing.tables.labels import Labels, labels_in_column
+from minddata.datasets.listing.tables.locating import PARQUET_ENDINGS, partition_of
+from minddata.datasets.listing.tables.objects import Objects, objects_in_column
 from minddata.datasets.listing.tables.parquet import parquet_table
 from minddata.datasets.listing.tables.text_formats import text_table
-from minddata.datasets.listing.tables.values import Labels, labels_in_column
 from minddata.formats.storage import Folder
 
-PARQUET_ENDINGS = ".parquet", ".pq"
+_IMAGE_ENDINGS = tuple(f".{extension}" for extension in IMAGE_EXTENSIONS)
 
 
 class JoinedTables:
     def __init__(self, folder: Folder, names: list[str], wanted: WantedColumns, encoding: str) -> None:
+        self._reading = folder, names, wanted, encoding
         tables = [_read(folder, name, wanted, encoding) for name in names]
         self._tables = [table for table in tables if table.numbers]
         if not self._tables:
@@ -24,10 +29,20 @@ class JoinedTables:
                 raise ValueError(f"{table.path}: its columns or classes are not those of {first.path}.")
         self._starts = [0, *itertools.accumulate(len(table.numbers) for table in self._tables)]
         self.location, self._is_local = folder.location, folder.is_local
-        self.groups = [group for table in self._tables for group in table.groups]
+        self.class_names, self.is_parquet = first.class_names, first.unit == "row"
 
-    def cells(self, name: str) -> list[Cell]:
-        return [cell for table in self._tables for cell in table.cells[name]]
+    def __contains__(self, name: str) -> bool:
+        return name in self._tables[0].cells
+
+    def column(self, name: str) -> Column:
+        cells = [cell for table in self._tables for cell in table.cells[name]]
+        is_typed = all(name in table.types for table in self._tables)
+        dtypes = {table.types.get(name) for table in self._tables}
+        return Column(name, cells, self.where, is_typed, dtypes.pop() if len(dtypes) == 1 else None)
+
+    def groups(self, name: str) -> list[RowGroup]:
+        """None, unless the column's images are inside the files."""
+        return [group for table in self._tables for group in table.groups.get(name, ())]
 
     def file(self, index: int) -> str:
         return self._tables[bisect.bisect(self._starts, index) - 1].path
@@ -37,40 +52,65 @@ class JoinedTables:
         table = self._tables[number]
         return f"{table.path}, {table.unit} {table.numbers[index - self._starts[number]]}"
 
-    def labels(self, column: str, separator: str | None, classes: dict[str, int]) -> Labels | None:
-        if column not in self._tables[0].cells:
-            return None
-        cells, names = self.cells(column), self._tables[0].class_names.get(column)
-        if not names:
-            return labels_in_column(cells, separator, classes, self.where)
-        # The cells are places among the names, or -1 where Hugging Face keeps a row's label secret.
-        own = {name: place for place, name in enumerate(names)}
-        by_cell = {str(place): classes.get(name, -1) if classes else place for place, name in enumerate(names)}
-        by_cell = {cell: label for cell, label in by_cell.items() if label >= 0} | {"-1": -1}
-        return labels_in_column(cells, separator, by_cell, self.where)._replace(classes=classes or own)
+    def holds_images(self, name: str) -> bool:
+        """Their bytes or, in most cells, names that end as those of image files do."""
+        if name not in self or self.groups(name):
+            return name in self
+        cells = [cell for table in self._tables for cell in table.cells[name] if cell]
+        return 2 * sum(isinstance(cell, str) and cell.lower().endswith(_IMAGE_ENDINGS) for cell in cells) > len(cells)
 
-    def states_numbers(self, column: str, labels: Labels) -> bool:
+    def labels(self, name: str, separator: str | None, classes: Classes) -> Labels | Objects | None:
+        if name not in self or self.groups(name):
+            return None
+        column, by_cell = self.column(name), classes
+        if names := self.class_names.get(name):
+            # The cells are places among the names, or -1 where Hugging Face keeps a row's label secret.
+            by_cell = {str(place): classes.get(own, -1) if classes else place for place, own in enumerate(names)}
+            by_cell = {cell: label for cell, label in by_cell.items() if label >= 0} | {"-1": -1}
+        found = (
+            objects_in_column(column, by_cell) if holds_dicts(column) else labels_in_column(column, separator, by_cell)
+        )
+        return found._replace(classes=classes or {own: place for place, own in enumerate(names)}) if names else found
+
+    def states_numbers(self, name: str, labels: Labels | Objects) -> bool:
         """Whether the file itself settles each class's number, so that no other file need be read for them.
 
         Whole numbers in local text do not: they may be a few of many names, such as the digits among characters.
         """
-        first = self._tables[0]
-        as_written = not labels.width and all(name == str(label) for name, label in (labels.classes or {}).items())
-        return column in first.class_names or (as_written and (first.unit == "row" or not self._is_local))
+        as_written = not is_multi_hot(labels) and all(
+            own == str(label) for own, label in (labels.classes or {}).items()
+        )
+        return name in self.class_names or (as_written and (self.is_parquet or not self._is_local))
 
     def forget_cells(self) -> None:
         for table in self._tables:
             table.cells.clear()
 
+    def read_again(self) -> "JoinedTables":
+        return JoinedTables(*self._reading)
+
+
+def is_multi_hot(labels: Labels | Objects) -> bool:
+    return isinstance(labels, Labels) and bool(labels.width)
+
 
 def _read(folder: Folder, name: str, wanted: WantedColumns, encoding: str) -> Table:
+    """A column that the file lacks may be named by the folders around it, as in label=cat/part-0.parquet."""
+    partition = {column_key(key): cell for key, cell in partition_of(name).items()}
+    outside = [own for own in (*wanted.others, *wanted.optional) if column_key(own) in partition]
+    needed = [own for own in wanted.others if own not in outside]
+    inside = wanted._replace(others=needed, optional=[*wanted.optional, *outside])
     try:
         if name.lower().endswith(PARQUET_ENDINGS):
-            return parquet_table(folder, name, wanted)
-        return text_table(folder.path(name), folder.read(name), wanted, encoding)
+            table = parquet_table(folder, name, inside)
+        else:
+            table = text_table(folder.path(name), folder.read(name), inside, encoding)
     except ValueError as error:
         raise ValueError(f"{folder.path(name)}: {error}.") from None
+    for own in outside:
+        table.cells.setdefault(own, [partition[column_key(own)]] * len(table.numbers))
+    return table
 
 
 def _layout(table: Table) -> object:
-    return bool(table.groups), list(table.cells), table.class_names
+    return set(table.groups), set(table.cells), table.class_names

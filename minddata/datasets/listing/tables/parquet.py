@@ -1,125 +1,104 @@
-"""Parquet files: their small columns at once, and the images in them a row group at a time."""
+"""The table in a Parquet file. Its small columns are read at once, and those of images are left for later."""
 
-import contextlib
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from minddata.core.forks import Lock
-from minddata.core.types import Array
-from minddata.datasets.listing.changes import check_unchanged
-from minddata.datasets.listing.tables.cells import Cell, RowGroup, Table, WantedColumns, as_cell
-from minddata.datasets.samplers.base import Neighbours
+from minddata import codecs
+from minddata.core.errors import DataError
+from minddata.datasets.listing.tables.cells import CATEGORY_KEYS, RowGroup, Table, WantedColumns
+from minddata.datasets.listing.tables.parquet_reader import ParquetReader, opened
+from minddata.datasets.listing.tables.stored import files_in
 from minddata.formats.storage import Folder
-
-SHUFFLED_BYTES, SHUFFLED_GROUPS = 256 << 20, 64
-"""The most that a shuffle mixes at once. Twice as much is held, since workers are in two such sets as one ends."""
 
 
 def parquet_table(folder: Folder, name: str, wanted: WantedColumns) -> Table:
-    status = folder.status(name)
-    with _opened(folder, name) as file:
-        schema, metadata = file.schema_arrow, file.metadata
-        own_names = {asked: schema.names[place] for asked, place in wanted.found_in(schema.names).items()}
-        with_bytes, with_names = _image_columns(schema.field(own_names[wanted.image]))
-        cells = {asked: _cells(file, own) for asked, own in (own_names | {wanted.image: with_names}).items()}
-    classes = {asked: found for asked, own in own_names.items() if (found := _class_names(schema.metadata, own))}
-    numbers = range(metadata.num_row_groups)
-    groups = [RowGroup(folder, name, status, metadata, number, with_bytes) for number in numbers] if with_bytes else []
-    return Table(folder.path(name), cells, range(1, metadata.num_rows + 1), "row", classes, groups)
+    if not (status := folder.status(name)):
+        raise FileNotFoundError(f"{folder.path(name)}: there is no such file.")
+    with opened(folder, name, status.size) as file:
+        metadata = file.metadata
+        fields = {asked: file.schema.field(place) for asked, place in wanted.found_in(file.schema.names).items()}
+        file.check_size(field.name for field in fields.values())
+        parts = {asked: _parts(file, field, is_image=asked == wanted.image) for asked, field in fields.items()}
+        batches = file.whole_columns(list(dict.fromkeys(small for _, small in parts.values() if small)))
+        cells = {
+            asked: _cells(batches, fields[asked].name, is_field=bool(stored)) if small else [""] * metadata.num_rows
+            for asked, (stored, small) in parts.items()
+        }
+        features = _features(file.schema.metadata)
+    types = {asked: _dtype(field.type) for asked, field in fields.items()}
+    classes = {asked: found for asked, field in fields.items() if (found := _class_names(features.get(field.name)))}
+    groups = {
+        asked: [RowGroup(folder, name, status, metadata, number, stored) for number in range(metadata.num_row_groups)]
+        for asked, (stored, _) in parts.items()
+        if stored
+    }
+    return Table(folder.path(name), cells, range(1, metadata.num_rows + 1), "row", types, classes, groups)
 
 
-def _image_columns(image: Any) -> tuple[str | None, str | None]:
-    """The column with the files' bytes, and the one with their names. Hugging Face keeps both in one struct."""
+def _parts(file: ParquetReader, field: Any, *, is_image: bool) -> tuple[str | None, str | None]:
+    """The column with image files' bytes, and the one with cells. Hugging Face's struct has `bytes` and `path`."""
     import pyarrow as pa
 
-    if image.type in (pa.binary(), pa.large_binary(), pa.binary_view()):
-        return image.name, None
-    if not pa.types.is_struct(image.type):
-        return None, image.name
-    if image.type.get_field_index("bytes") < 0:
-        raise ValueError(f'the column "{image.name}" is {image.type}, which has no "bytes"')
-    return f"{image.name}.bytes", f"{image.name}.path" if image.type.get_field_index("path") >= 0 else None
+    kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+    if kind in (pa.binary(), pa.large_binary(), pa.binary_view()) and (is_image or _has_images(file, field.name)):
+        return field.name, None
+    if not pa.types.is_struct(kind):
+        return None, field.name
+    names = {each.name for each in kind}
+    if "bytes" in names and (is_image or names <= {"bytes", "path"}):
+        return f"{field.name}.bytes", f"{field.name}.path" if "path" in names else None
+    if is_image:
+        raise ValueError(f'the column "{field.name}" is {kind}, which has no "bytes"')
+    return None, field.name
 
 
-def _cells(file: Any, column: str | None) -> list[Cell]:
-    values = _leaf(file.read([column], use_threads=False)).to_pylist() if column else [""] * file.metadata.num_rows
-    return list(map(as_cell, values))
-
-
-@contextlib.contextmanager
-def _opened(folder: Folder, name: str, metadata: Any = None) -> Iterator[Any]:
+def _has_images(file: ParquetReader, column: str) -> bool:
+    """Judged by the first cell that is not empty. Some tools store text as bytes."""
+    batches = (batch for number in range(file.metadata.num_row_groups) for batch in file.row_group(number, column))
+    first = next((content for batch in batches for content in files_in(batch) if len(content)), None)
     try:
-        import pyarrow.parquet
-    except ImportError:
-        raise ImportError("reading Parquet needs pyarrow: pip install 'minddata[parquet]'") from None
-    with folder.open(name) as file:
-        try:
-            yield pyarrow.parquet.ParquetFile(file, metadata=metadata, pre_buffer=False)
-        except pyarrow.ArrowException as error:
-            raise ValueError(f"this is not a whole Parquet file ({error})") from None
+        return first is not None and bool(codecs.probe(first))
+    except DataError:
+        return False
 
 
-def _leaf(table: Any) -> Any:
-    return table.flatten().column(0)
+def _cells(batches: list[Any], name: str, *, is_field: bool) -> list[Any]:
+    import pyarrow as pa
+
+    cells = []
+    for batch in batches:
+        array = batch.column(name).flatten()[0] if is_field else batch.column(name)
+        cells += (array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array).to_pylist()
+    return cells
 
 
-def _class_names(metadata: Any, column: str) -> list[str]:
+def _dtype(kind: Any) -> np.dtype[Any] | None:
+    """Of the numbers in a column of lists."""
+    import pyarrow as pa
+
+    while hasattr(kind := getattr(kind, "storage_type", kind), "value_type"):
+        kind = kind.value_type
+    is_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
+    return np.dtype(kind.to_pandas_dtype()) if is_number else None
+
+
+def _features(metadata: Any) -> dict[str, Any]:
+    """What Hugging Face says of each column."""
     try:
-        feature = json.loads(metadata[b"huggingface"])["info"]["features"][column]
-        feature = feature[0] if isinstance(feature, list) else feature.get("feature", feature)
-        return list(map(str, feature["names"]))
-    except (LookupError, TypeError, ValueError, AttributeError):
-        return []
+        return dict(json.loads(metadata[b"huggingface"])["info"]["features"])
+    except (LookupError, TypeError, ValueError, RecursionError):
+        return {}
 
 
-@dataclass
-class _Held:
-    lock: Lock = field(default_factory=Lock)
-    buffers: tuple[Array, Array] | None = None
-
-
-class StoredFiles:
-    """Each row's bytes. The row groups that were used last stay in memory."""
-
-    def __init__(self, groups: Sequence[RowGroup]) -> None:
-        self._groups, self._lock = groups, Lock()
-        self._held: dict[int, _Held] = {}
-        facts = [group.metadata.row_group(group.number) for group in groups]
-        counts, largest = [each.num_rows for each in facts], max(each.total_byte_size for each in facts)
-        self._starts = np.cumsum([0, *counts]).tolist()
-        at_once = min(max(SHUFFLED_BYTES // max(largest, 1), 1), SHUFFLED_GROUPS)
-        self.neighbours = Neighbours(np.arange(len(groups), dtype=np.int32).repeat(counts), at_once)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return StoredFiles, (self._groups,)
-
-    def __getitem__(self, index: int) -> Array:
-        number = self.neighbours.groups.item(index)
-        with self._lock:
-            held = self._held.pop(number, None) or _Held()
-            self._held[number] = held  # At the end, as the one that was used last.
-            if len(self._held) > 2 * self.neighbours.at_once:
-                del self._held[next(iter(self._held))]
-        with held.lock:
-            ends, data = held.buffers = held.buffers or _read(self._groups[number])
-        place = index - self._starts[number]
-        return data[ends[place] : ends[place + 1]]
-
-
-def _read(group: RowGroup) -> tuple[Array, Array]:
-    """Where each file ends, and all their bytes."""
-    folder, name = group.folder, group.name
-    if group.status:
-        check_unchanged(folder, name, group.status)
-    try:
-        with _opened(folder, name, group.metadata) as file:
-            column = _leaf(file.read_row_group(group.number, [group.column], use_threads=False)).cast("large_binary")
-    except ValueError as error:
-        raise OSError(f"{folder.path(name)}: {error}") from None
-    files = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-    _, ends, data = files.buffers()
-    return np.frombuffer(ends, np.int64)[files.offset :], np.frombuffer(memoryview(data or b"").toreadonly(), np.uint8)
+def _class_names(feature: Any) -> list[str]:
+    """Those of a column of labels, of lists of labels, or of objects."""
+    while feature and isinstance(feature, list | dict):
+        if isinstance(feature, list):
+            feature = feature[0]
+        elif isinstance(feature.get("names"), list):
+            return list(map(str, feature["names"]))
+        else:
+            feature = next((feature[key] for key in ("feature", *CATEGORY_KEYS) if key in feature), None)
+    return []

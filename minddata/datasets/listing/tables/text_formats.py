@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from minddata.core.text import decode_text
-from minddata.datasets.listing.tables.cells import Cell, Table, WantedColumns, as_cell, column_key
+from minddata.datasets.listing.tables.cells import Table, WantedColumns, column_key
 
 Rows = Iterator[tuple[int, list[Any]]]
 """Each with the number of the line that it starts on."""
@@ -24,14 +24,14 @@ def text_table(path: str, content: bytes, wanted: WantedColumns, encoding: str) 
     if "\0" in text[:100]:
         raise ValueError('it is not text, or needs encoding="utf-16-le". Tables are CSV, TSV, JSON Lines or .parquet')
     is_json = path.lower().endswith(JSON_ENDINGS)
-    header, rows = _json_rows(text, wanted) if is_json else _csv_rows(text, wanted.image)
+    header, rows = _json_rows(text, wanted) if is_json else _csv_rows(text, wanted)
     places, numbers = wanted.found_in(header), []
-    cells: dict[str, list[Cell]] = {name: [] for name in places}
+    cells: dict[str, list[Any]] = {name: [] for name in places}
     for number, row in rows:
         numbers.append(number)
         for name, place in places.items():
-            cells[name].append(as_cell(row[place]) if place < len(row) else "")
-    return Table(path, cells, numbers)
+            cells[name].append(row[place] if place < len(row) else "")
+    return Table(path, cells, numbers, types=dict.fromkeys(cells) if is_json else {})
 
 
 def _json_rows(text: str, wanted: WantedColumns) -> tuple[list[str], Rows]:
@@ -40,7 +40,7 @@ def _json_rows(text: str, wanted: WantedColumns) -> tuple[list[str], Rows]:
         if not line.strip():
             continue
         try:
-            row = json.loads(line, parse_float=str)
+            row = json.loads(line)
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", error)
             raise ValueError(f"line {number} is not JSON ({cause}). Write one object a line") from None
@@ -54,16 +54,18 @@ def _json_rows(text: str, wanted: WantedColumns) -> tuple[list[str], Rows]:
     return header, ((number, list(map(row.get, header))) for number, row in objects)
 
 
-def _csv_rows(text: str, image: str) -> tuple[list[str], Rows]:
-    """The header is the first row that names the image's column, under the separator that gives it most cells."""
+def _csv_rows(text: str, wanted: WantedColumns) -> tuple[list[str], Rows]:
+    """The header names the image's column. Of such rows it names most of the other columns, or else is the widest."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
 
-    def names_image(row: list[str]) -> bool:
-        return column_key(image) in map(column_key, row)
+    image_keys, other_keys = set(wanted.image_keys), set(map(column_key, (*wanted.others, *wanted.optional)))
 
-    def merit(candidate: tuple[str, int, list[str]]) -> tuple[bool, int, int]:
+    def names_image(row: list[str]) -> bool:
+        return not image_keys.isdisjoint(map(column_key, row))
+
+    def merit(candidate: tuple[str, int, list[str]]) -> tuple[bool, int, int, int]:
         _, line, row = candidate
-        return names_image(row), sum(map(bool, row)), -line
+        return names_image(row), len(other_keys.intersection(map(column_key, row))), _width(row), -line
 
     candidates = []
     for separator in SEPARATORS:
@@ -74,7 +76,7 @@ def _csv_rows(text: str, image: str) -> tuple[list[str], Rows]:
         raise ValueError("it is empty")
     separator, header_line, header = max(candidates, key=merit)
     rows = ((line, row) for line, row in _records(text, separator, strict=True) if line > header_line)
-    return [name.strip() for name in header], _below(header, rows)
+    return header, _below(header, rows)
 
 
 def _records(text: str, separator: str, *, strict: bool) -> Rows:
@@ -83,17 +85,22 @@ def _records(text: str, separator: str, *, strict: bool) -> Rows:
     number = 1
     try:
         for row in reader:
-            if any(map(str.strip, row)):
-                yield number, row
+            if any(cells := list(map(str.strip, row))):
+                yield number, cells
             number = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"line {number}: {error}. Is a quote left open?") from None
 
 
+def _width(row: list[str]) -> int:
+    """An empty cell counts unless it is at the end, because pandas gives its index column no name."""
+    return max(place for place, cell in enumerate(row, 1) if cell)
+
+
 def _below(header: list[str], rows: Rows) -> Rows:
-    width = max(place for place, name in enumerate(header, 1) if name.strip())
+    width = _width(header)
     for number, row in rows:
-        if any(map(str.strip, row[width:])):
+        if any(row[width:]):
             raise ValueError(f"line {number} has more cells than the header. Put quotes around text with a separator")
         if row != header:  # Files that were joined repeat it.
             yield number, row

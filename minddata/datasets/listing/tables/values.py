@@ -1,136 +1,114 @@
-"""What a table's cells mean. A column is numbers only if all of it is, and 007 is not a number."""
+"""The values of a table's further columns."""
 
-import re
-import unicodedata
+import reprlib
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from minddata.core.dicts import boxed
+from minddata.core.spec import TensorSpec
+from minddata.core.tensor import read_only
 from minddata.core.types import Array
-from minddata.datasets.listing.classes import numbered, twins_among, twins_error
-from minddata.datasets.listing.tables.cells import Cell
-
-NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,17})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
-WHOLE = re.compile(r"[+-]?[0-9]+")
-WITH_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+")
-WITH_ZEROS = re.compile(r"0[0-9]+")
-TRUTHS = {"true": "1", "false": "0"}
-
-Where = Callable[[int], str]
-"""A row's file and line."""
+from minddata.datasets.listing.tables.cells import Column, as_text, by_field, holds_dicts
+from minddata.datasets.listing.tables.numbers import Number, gaps_among, numbers_among, stray_words, whole_dtype
 
 
-class Labels(NamedTuple):
-    values: Array
-    """With a row for each of the table's. Those of several labels in a cell are packed into bits."""
-    classes: dict[str, int] | None
-    problems: dict[int, str]
+class Values(NamedTuple):
+    values: Array | list[Any]
+    spec: TensorSpec
+    problems: Mapping[int, str] = {}
     """What is wrong with a row, which is an error only when it is read."""
-    width: int = 0
-    """Of packed rows."""
 
-    def at(self, indices: Array | int) -> Array:
-        values = self.values[indices, ...]
-        return np.unpackbits(values, -1, self.width).astype(np.float32) if self.width else values
+    def at(self, index: int) -> Array:
+        value = self.values[index]
+        return read_only(boxed(value)) if isinstance(value, dict) else np.array(value)
 
 
-def labels_in_column(cells: Sequence[Cell], separator: str | None, classes: Mapping[str, int], where: Where) -> Labels:
-    """`classes` are those that the user or the file has given."""
-    if separator or any(isinstance(cell, list) for cell in cells):
-        lists = [cell.split(separator) if isinstance(cell, str) else cell for cell in cells]
-        return _multi_hot([[_name(item) for item in items if item.strip()] for items in lists], classes, where)
-    names = [_name(str(cell)) for cell in cells]
-    problems = {index: "it has no label" for index, name in enumerate(names) if not name}
-    distinct = set(names) - {""}
-    if not classes and not _non_numbers(distinct):
-        values = np.array([name or 0 for name in names], float)
-        if (values % 1).any() or abs(values).max() >= 2**31:
-            return Labels(values.astype(np.float32), None, problems)
-        classes = {name: int(float(name)) for name in sorted(distinct, key=float)}
-        return Labels(values.astype(np.int32), {str(label): label for label in classes.values()}, problems)
-    if not classes:
-        _check_text(names, distinct, where)
-        classes = numbered(distinct)
-    problems |= {index: _unknown(name) for index, name in enumerate(names) if name and name not in classes}
-    return Labels(np.array([classes.get(name, -1) for name in names], np.int32), dict(classes), problems)
+def other_column(column: Column) -> Values:
+    """The cells keep their types. Text from a file without types is numbers if all of it is."""
+    kinds = column.kinds
+    if column.is_text or not kinds:
+        return as_texts(column)
+    if holds_dicts(column):
+        return _dicts(column)
+    if list in kinds:
+        return _arrays(column)
+    if kinds == {bytes}:
+        return Values([np.frombuffer(cell or b"", np.uint8) for cell in column.cells], TensorSpec("uint8", (None,)))
+    if kinds == {bool}:
+        return _without_gaps(column, column.cells, np.dtype(bool))
+    return _numbers(column, column.cells) if kinds <= {int, float} else _guessed(column)
 
 
-def labels_in_columns(columns: Mapping[str, Sequence[Cell]]) -> Labels:
-    """Each column is a class, and holds a number."""
-    values, problems = np.zeros((len(next(iter(columns.values()))), len(columns)), np.float32), {}
-    for place, (name, cells) in enumerate(columns.items()):
-        for index, cell in enumerate(map(str, cells)):
-            if NUMBER.fullmatch(cell := TRUTHS.get(cell.lower(), cell)):
-                values[index, place] = float(cell)
-            else:
-                problems[index] = f'"{name}" must be a number, with a dot for decimals, but is {cell!r}'
-    return Labels(values, {name: place for place, name in enumerate(columns)}, problems)
+def as_texts(column: Column) -> Values:
+    return Values([cell if isinstance(cell, str) else as_text(cell) for cell in column.cells], TensorSpec("str", ()))
 
 
-def other_column(cells: Sequence[Cell], where: Where, *, is_text: bool) -> Array | list[str]:
-    """int64, float64 with NaN for an empty cell, or text."""
-    texts = list(map(str, cells))
-    if is_text or not any(texts):
-        return texts
-    distinct = set(texts) - {""}
-    if words := _non_numbers(distinct):
-        if _looks_like_numbers(distinct, words):
-            index, odd = next((index, text) for index, text in enumerate(texts) if text in words)
-            warnings.warn(f"{where(index)}: {odd!r} is no plain number, so its whole column is text.", stacklevel=1)
-        return texts
-    if all(map(WHOLE.fullmatch, texts)):
-        return np.array(list(map(int, texts)), np.int64)
-    return np.array([text or "nan" for text in texts], float)
+def _guessed(column: Column) -> Values:
+    texts = list(map(as_text, column.cells))
+    numbers = numbers_among(column, distinct := set(texts))
+    present = distinct - gaps_among(distinct, numbers)
+    if present and present <= numbers.keys():
+        return _numbers(column, list(map(numbers.get, texts)))
+    if words := stray_words(present, numbers):
+        index, odd = next((index, text) for index, text in enumerate(texts) if text in words)
+        cause = f"{reprlib.repr(odd)} is no plain number, so its whole column is text."
+        warnings.warn(f"{column.where(index)}: {cause}", stacklevel=1)
+    return as_texts(column)
 
 
-def _name(cell: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(cell.split()))
+def _numbers(column: Column, numbers: Sequence[Number | None]) -> Values:
+    """A missing one is NaN, unless the others are whole numbers that float64 would round."""
+    whole = [number for number in numbers if isinstance(number, int)]
+    dtype, gaps = whole_dtype(column, whole), numbers.count(None)
+    if len(whole) + gaps == len(numbers) and (not gaps or max(map(abs, whole)) > 2**53):
+        return _without_gaps(column, numbers, dtype)
+    return Values(np.array(numbers, float), TensorSpec("float64", ()))
 
 
-def _non_numbers(names: set[str]) -> set[str]:
-    return {name for name in names if not NUMBER.fullmatch(name)}
+def _without_gaps(column: Column, cells: Sequence[Any], dtype: np.dtype[Any]) -> Values:
+    problems = {index: f'it has no "{column.name}"' for index, cell in enumerate(cells) if cell is None}
+    return Values(np.array([cell or 0 for cell in cells], dtype), TensorSpec(dtype, ()), problems)
 
 
-def _unknown(name: str) -> str:
-    return f"its label, {name!r}, is not among the classes"
+def _dicts(column: Column) -> Values:
+    cells: list[Any] = [{} if cell is None else by_field(cell) for cell in column.cells]
+    fields = dict.fromkeys(key for cell in cells if isinstance(cell, dict) for key in cell)
+    cells = [{key: [] for key in fields} if own == [] else cell for own, cell in zip(column.cells, cells, strict=True)]
+    cause = f'its "{column.name}" is no dict, as those of other rows are'
+    problems = {index: cause for index, cell in enumerate(cells) if not isinstance(cell, dict)}
+    return Values(cells, TensorSpec(np.dtype(object), ()), problems)
 
 
-def _check_text(names: list[str], distinct: set[str], where: Where) -> None:
-    """For the slips that would turn numbers into classes, or one class into two."""
-    words = _non_numbers(distinct)
-    index, odd = next((index, name) for index, name in enumerate(names) if name in words)
-    if all(map(WITH_COMMA.fullmatch, words)):
-        raise ValueError(f'{where(index)}: is {odd} one label or two? Write a dot, or pass label_separator=","')
-    if _looks_like_numbers(distinct, words):
-        raise ValueError(
-            f"{where(index)}: {odd!r} is no plain number, though most labels are. Mend it, or empty the cell to make "
-            "its row a bad sample. If the labels are names, list them in class_indexing"
-        )
-    if twins := next(twins_among(filter(None, names)), None):
-        raise twins_error(where(names.index(twins[1])), twins)
+def _arrays(column: Column) -> Values:
+    """The first row that holds anything says whether they are text, and how many axes they have."""
+    arrays = [_array(cell, column.dtype) for cell in column.cells]
+    first = next((array for array in arrays if array is not None and array.size), np.zeros(0, column.dtype))
+    is_text = first.dtype.kind == "U"
+    fitting = {
+        index: array
+        for index, array in enumerate(arrays)
+        if array is not None and array.size and (array.ndim, array.dtype.kind == "U") == (first.ndim, is_text)
+    }
+    dtype = np.dtype(str) if is_text else np.result_type(first.dtype, *{array.dtype for array in fitting.values()})
+    empty = np.zeros((0, *first.shape[1:]), dtype)
+    fitting |= {index: empty for index, cell in enumerate(column.cells) if cell == []}
+    cause = f'its "{column.name}" is missing, has gaps or is no list like those of other rows'
+    shapes = {array.shape for array in fitting.values()}
+    shape = tuple(sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*shapes, strict=True))
+    values = [fitting.get(index, empty).astype(dtype, copy=False) for index in range(len(arrays))]
+    problems = {index: cause for index in range(len(arrays)) if index not in fitting}
+    return Values(values, TensorSpec("str" if is_text else dtype, shape or (None,)), problems)
 
 
-def _looks_like_numbers(distinct: set[str], words: set[str]) -> bool:
-    """Whether a column that has these non-numbers was probably meant to be numbers."""
-    are_few = len(words) < len(distinct) - len(words) and not any(map(WITH_ZEROS.fullmatch, words))
-    return are_few or all(map(WITH_COMMA.fullmatch, words))
-
-
-def _multi_hot(lists: list[list[str]], classes: Mapping[str, int], where: Where) -> Labels:
-    distinct = {name for names in lists for name in names}
-    are_numbers = not _non_numbers(distinct)
-    for index, names in enumerate(lists):
-        if are_numbers and (len(set(names)) < len(names) or not all(map(WHOLE.fullmatch, names))):
-            raise ValueError(f"{where(index)}: a cell must list its classes, but this one looks like a vector: {names}")
-    classes = classes or numbered(distinct, int if are_numbers else None)
-    width, problems = max(classes.values(), default=0) + 1, {}
-    bits = np.zeros((len(lists), -(-width // 8)), np.uint8)
-    for index, names in enumerate(lists):
-        for name in names:
-            if (label := classes.get(name, -1)) < 0:
-                problems[index] = _unknown(name)
-            else:
-                bits[index, label // 8] |= 128 >> label % 8
-    return Labels(bits, dict(classes), problems, width)
+def _array(cell: Any, dtype: np.dtype[Any] | None) -> Array | None:
+    """None unless the cell is a regular nest of lists that hold only numbers or only text."""
+    try:
+        array = np.array(cell)
+    except ValueError:
+        return None
+    if array.dtype.kind == "U":
+        return array if array.ndim and set(map(type, np.array(cell, object).flat)) == {str} else None
+    return np.array(cell, dtype) if array.ndim and array.dtype.kind in "biuf" else None

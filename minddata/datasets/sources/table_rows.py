@@ -1,0 +1,153 @@
+"""The rows of a table, put together from its parts."""
+
+import functools
+import os
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from minddata.core.errors import BadFileError
+from minddata.core.spec import TensorSpec
+from minddata.core.types import Array
+from minddata.datasets.iteration.node import Seed, column_names
+from minddata.datasets.listing.classes import Classes
+from minddata.datasets.listing.tables.former import former_labels, were_numbers
+from minddata.datasets.listing.tables.joined import JoinedTables
+from minddata.datasets.listing.tables.labels import Labels
+from minddata.datasets.listing.tables.objects import Objects
+from minddata.datasets.roles import Roles
+from minddata.datasets.samplers.base import Catalog
+from minddata.datasets.sources.base import (
+    FILE_BYTES,
+    LABEL,
+    TEXT,
+    by_label,
+)
+from minddata.datasets.sources.source import FileSource
+from minddata.datasets.sources.table_columns import (
+    ImageFiles,
+    Part,
+)
+from minddata.datasets.steps.indexed import Indexed
+from minddata.engine.plan.values import File, Value
+from minddata.formats.locations import store_of
+from minddata.formats.storage import REQUESTS_IN_FLIGHT
+
+_NUMBERS = TensorSpec("int64", ()), TensorSpec("float64", ())
+
+
+class TableSource(FileSource):
+    """`own_labels` are those that the table has by itself. Saved states hold their checksum."""
+
+    def __init__(
+        self,
+        rows: JoinedTables,
+        images: ImageFiles,
+        parts: Sequence[Part],
+        labels: Labels | Objects | None,
+        own_labels: Labels | Objects | None,
+    ) -> None:
+        self.rows, self._images, self._parts = rows, images, parts
+        self._files = [images, *(part.files for part in parts if part.files)]
+        self.root = rows.location if images.stored else images.folder.location
+        self._problems = {index: cause for part in parts[::-1] for index, cause in part.problems.items()}
+        self._problems |= images.problems
+        specs = [("image", FILE_BYTES), *(column for part in parts for column in part.columns)]
+        column_names("TableDataset", [name for name, _ in specs])
+        self.columns = dict(specs)
+        if roles := {name: role for part in parts for name, role in part.roles.items()}:
+            self.roles = Roles({"image": "image", **roles})
+        self.class_indexing, self.is_in_memory = labels.classes if labels else None, bool(images.stored)
+        self.workers = 1 if images.folder.is_local or images.stored else REQUESTS_IN_FLIGHT
+        has_classes = isinstance(labels, Labels) and self.columns["label"] == LABEL
+        catalog = by_label(labels.values) if labels and has_classes else Catalog()
+        neighbours = next((files.stored.neighbours for files in self._files if files.stored), None)
+        self.catalog = catalog._replace(neighbours=neighbours)
+        self.changed_in = 2 if labels and own_labels and not np.array_equal(labels.values, own_labels.values) else 0
+        self.fingerprint = self.fingerprint_with(own_labels.values if own_labels else None)
+
+    def fingerprint_with(self, labels: Array | None) -> str:
+        listing = zlib.crc32(self._images.names.data, 0 if labels is None else zlib.crc32(labels.ravel().data))
+        return f"TableDataset (listing {listing:08x})"
+
+    def __len__(self) -> int:
+        return len(self._images.names)
+
+    def path(self, index: int) -> str:
+        name = self._images.names[index]
+        if not name:
+            return self.rows.where(index)
+        return f"{self.rows.file(index)}/{name}" if self._images.stored else os.path.join(self.root, name)
+
+    def made_from(self, index: int) -> tuple[Sequence[str], object] | None:
+        paths = [path for files in self._files for path in files.paths(index)]
+        if not self._images.folder.is_local or any(map(store_of, paths)):
+            return None
+        facts = [fact for part in self._parts for fact in part.facts(index)]
+        if self.catalog.labels:  # The first is a class, which a job compares by its name.
+            del facts[0]
+        return paths, (facts, self._problems.get(index))
+
+    def files(self, indices: Sequence[int]) -> list[str | None]:
+        are_near = self._images.folder.is_local and not self._images.stored
+        return [self.path(index) if are_near and index not in self._problems else None for index in indices]
+
+    def content(self, index: int) -> Array:
+        if index in self._problems:
+            raise BadFileError(self._problems[index], file=self.rows.where(index))
+        return self._images.content(index)
+
+    def row_with(self, index: int, content: File) -> tuple[Value, ...]:
+        return content, *(value for part in self._parts for value in part.at(index, content))
+
+    def other_columns(self, indices: Array) -> tuple[Array, ...] | None:
+        if not self._problems.keys().isdisjoint(indices.tolist()):
+            return None
+        columns = tuple(column for part in self._parts if (column := part.stacked(indices)) is not None)
+        return columns if len(columns) == len(self._parts) else None
+
+
+class TableRows(Indexed):
+    """To load a state of version 1, it reads the table once more, and takes the cells as that version did."""
+
+    source: TableSource
+
+    def __init__(
+        self,
+        source: TableSource,
+        own: Labels | Objects | None,
+        label: str | None,
+        separator: str | None,
+        given: Classes,
+        others: Sequence[str],
+    ) -> None:
+        super().__init__(source)
+        self._own, self._label, self._separator, self._given, self._others = own, label, separator, given, others
+
+    def former_fingerprint(self, version: int) -> str:
+        return self.fingerprint() if version > 1 else self._in_version_1[0]
+
+    def has_changed_since(self, version: int, seed: Seed) -> bool:
+        return super().has_changed_since(version, seed) or (version < 2 and self._in_version_1[1])
+
+    @functools.cached_property
+    def _in_version_1(self) -> tuple[str, bool]:
+        """The fingerprint, and whether the rows were other ones."""
+        rows, source = self.source.rows.read_again(), self.source
+        labels = self._own.values if self._own else None
+        if self._label is None and labels is not None:
+            labels = labels.astype(np.float32)
+        elif (
+            self._label
+            and self._label in rows
+            and not (isinstance(self._own, Labels) and self._label in rows.class_names)
+        ):
+            labels = former_labels(rows, self._label, self._separator, self._given)
+        former = source.fingerprint_with(labels)
+        specs = {name: source.columns[name] for name in self._others}
+        are_same = all(
+            spec in (_NUMBERS if were_numbers(rows.column(name)) else (TEXT,)) for name, spec in specs.items()
+        )
+        has_changed = former != source.fingerprint or not are_same or source.roles is not None
+        return self.fingerprint().replace(source.fingerprint, former), has_changed
