@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from minddata.codecs import profiles
-from minddata.codecs.containers import bmp, gif, heif, jpeg, jpeg2000, png, pnm, tiff, tiff_bands, tiff_tags, webp
+from minddata.codecs.containers import bmp, gif, heif, jpeg, jpeg2000, png, pnm, tiff, tiff_bands, tiff_pages, webp
 from minddata.codecs.conversion import check_fits_8_bits, to_labels, to_picture
 from minddata.codecs.header import Header, corrupt, truncated
 from minddata.codecs.jpeg_damage import cut_or_zeroed, scan_damage
@@ -36,7 +36,7 @@ _FORMATS = {
     "jpeg": _Format(jpeg.probe, jpeg.is_cut),
     "png": _Format(png.probe, png.is_cut),
     "webp": _Format(webp.probe, webp.is_cut),
-    "tiff": _Format(tiff.probe, tiff.is_cut),
+    "tiff": _Format(tiff.probe, lambda _: False),  # Its probe has refused any cut file.
     "bmp": _Format(bmp.probe, bmp.is_cut),
     "gif": _Format(gif.probe, gif.is_cut),
     "pnm": _Format(pnm.probe, pnm.is_cut),
@@ -54,7 +54,7 @@ _READERS: dict[tuple[str, str], Callable[[Array, Header], Array]] = {
     ("webp", "animated"): read_with_pillow,  # Decodes every frame.
     ("tiff", "8 bits or fewer"): read_with_pillow,  # Gives black for a damaged strip, without a word.
     ("tiff", "bands"): tiff_bands.read_bands,  # Premultiplies alpha; drops or scrambles bands.
-    ("tiff", "unusual"): read_with_pillow,  # Refuses deep CMYK, LZMA and Zstandard.
+    ("tiff", "deep CMYK"): read_with_pillow,  # Refuses it.
     ("bmp", "not 24-bit"): bmp.read,  # Darkens 16 bits; drops the colours of old palettes.
     ("gif", "ordinary"): read_with_pillow,  # Refuses it in version 4.11.
     ("pnm", "ordinary"): pnm.read,  # Scales some files and not others.
@@ -176,15 +176,12 @@ def _in_mode(
 
 
 def _read_pages(data: Array, header: Header, apply_orientation: bool, max_pixels: int) -> Array:
-    try:
-        directories = list(tiff_tags.later_pages(data))
-    except struct.error:
-        raise truncated("tiff") from None
+    directories = tiff_pages.later_pages(data)
     _check_size(header._replace(bands=header.bands * (1 + len(directories))), max_pixels)
     read = functools.partial(decode, mode="unchanged", apply_orientation=apply_orientation, max_pixels=max_pixels)
     pages, content = [read(data)], bytearray(data.data)
     for directory in directories:
-        tiff_tags.start_at(content, directory)
+        tiff_pages.start_at(content, directory)
         pages.append(read(np.frombuffer(content, np.uint8)))
         first, last = (f"{page.dtype} {page.shape}" for page in (pages[0], pages[-1]))
         if first != last:
@@ -193,8 +190,8 @@ def _read_pages(data: Array, header: Header, apply_orientation: bool, max_pixels
 
 
 def _check_one_page(data: Array) -> None:
-    with contextlib.suppress(struct.error, BadFileError):  # Damage further on does the first page no harm.
-        if any(tiff_tags.later_pages(data)):
+    with contextlib.suppress(DecoderError, BadFileError):  # Damage further on does the first page no harm.
+        if tiff_pages.later_pages(data, 1):
             raise DataError(
                 'this TIFF has several pages. Decode(mode="unchanged", all_pages=True) reads them all, as channels, '
                 "and all_pages=False reads the first."

@@ -34,7 +34,7 @@ def library_errors() -> Iterator[None]:
     """On a damaged file, Pillow and libheif raise exceptions of nearly every class."""
     try:
         yield
-    except (BadFileError, MemoryError):
+    except (BadFileError, ImportError, MemoryError):
         raise
     except Image.DecompressionBombError:
         raise BadFileError("too large: Pillow reads this kind of file, and it has more pixels than it allows") from None
