@@ -18,7 +18,7 @@ def links_of(page: str, address: str) -> list[str]:
     parser = _Links()
     for start in range(0, len(page), MAX_TAG_LENGTH):
         parser.feed(page[start : start + MAX_TAG_LENGTH])
-        if len(parser.rawdata) > MAX_TAG_LENGTH:
+        if len(parser.rawdata) >= MAX_TAG_LENGTH:
             raise OSError(f"too large: the limit for a tag of an index page is {MAX_TAG_LENGTH:,} characters.")
     # The parser is not closed, since that would only go over an unfinished tag, and in quadratic time.
     base = urljoin(address, parser.targets["base"][0]) if parser.targets["base"] else address
