@@ -93,7 +93,7 @@ _OPTIONS = {
     "label_column": _option(list[str], "Its column of labels. May be repeated. Default: label.", "NAME"),
     "label_separator": _option(str, "What stands between the labels in one cell.", "TEXT"),
     "column": _option(list[str], "A further column to take. May be repeated.", "NAME"),
-    "encoding": _option(str, "Of a table or of VOC's files. Default: UTF-8.", "NAME"),
+    "encoding": _option(str, "Of a table, VOC's files or an archive's names. Default: UTF-8.", "NAME"),
     "masks": _option(str, "A folder with a mask for each image.", "FOLDER"),
     "image_suffix": _option(str, "What an image's name has after the part it shares with its mask's.", "TEXT"),
     "mask_suffix": _option(str, "What a mask's name has after that part.", "TEXT"),

@@ -35,7 +35,6 @@ class Contents:
         for listed in archive.listed():
             self._add(listed)
         self.files, self.lone = self._images(self.members)
-        self._check_names()
         self._repeats = {
             path: members
             for name in (self.files if self._earlier else ())
@@ -44,6 +43,17 @@ class Contents:
         if self._repeats:
             again = (path for path, members in self._repeats.items() for _ in members[1:])
             self.files, _ = self._images(self.members, again)
+
+    def check_names(self) -> None:
+        """Only the names of images and of empty folders count, since only those become rows and classes."""
+        if not self._garbled or not (path := next(filter(self._garbled.__contains__, self._named_paths()), None)):
+            return
+        raise ValueError(
+            f"{self.archive.path}: the name {self._garbled[path][:SHOWN_NAME_BYTES]!r} is not "
+            f"{self.encoding or 'UTF-8'}, and the archive does not say how it is encoded. Pass the code page of the "
+            'system that packed it, such as encoding="gbk" (Chinese), "cp932" (Japanese), "cp949" (Korean), "cp866" '
+            '(Russian) or "cp850" (Western European).'
+        )
 
     def members_of_files(self) -> Array:
         """A row of numbers for each of `files`. Images with one path come in the archive's order."""
@@ -98,17 +108,6 @@ class Contents:
         if len(files.classes) == 1 and files.labels.min() == 0:
             return below(lone := f"{files.classes[0]}/"), lone
         return files, ""
-
-    def _check_names(self) -> None:
-        """Only the names of images and of empty folders count, since only those become rows and classes."""
-        if not self._garbled or not (path := next(filter(self._garbled.__contains__, self._named_paths()), None)):
-            return
-        raise ValueError(
-            f"{self.archive.path}: the name {self._garbled[path][:SHOWN_NAME_BYTES]!r} is not "
-            f"{self.encoding or 'UTF-8'}, and the archive does not say how it is encoded. Pass the code page of the "
-            'system that packed it, such as encoding="gbk" (Chinese), "cp932" (Japanese), "cp949" (Korean), "cp866" '
-            '(Russian) or "cp850" (Western European).'
-        )
 
     def _named_paths(self) -> Iterator[str]:
         yield from (self.lone + name for name in self.files)

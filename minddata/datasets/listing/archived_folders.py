@@ -51,6 +51,7 @@ class ArchivedFolder(NamedTuple):
 
 def archived_folder(path: str, extensions: Iterable[str] | None, encoding: str | None = None) -> ArchivedFolder:
     tree = archive_tree(path, extensions, encoding)
+    tree.contents.check_names()
     whole, members = tree.contents.files, tree.contents.members_of_files()
     if not (prefix := tree.prefix.removeprefix(tree.contents.lone)):
         return ArchivedFolder(tree, whole, members)

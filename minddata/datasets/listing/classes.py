@@ -165,6 +165,8 @@ def _trees_at(path: str, own: Tree, extensions: Iterable[str] | None) -> Iterato
             yield own.at(place)
         else:
             try:
-                yield archive_tree(place, extensions)
+                tree = archive_tree(place, extensions, own.contents.encoding if isinstance(own, ArchiveTree) else None)
             except ValueError:
                 continue  # Nobody trains on it as it is: ImageNet's, for one, holds only further tars.
+            tree.contents.check_names()
+            yield tree

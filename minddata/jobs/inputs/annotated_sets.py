@@ -12,7 +12,7 @@ from minddata.formats.storage import folders_of
 
 IMAGES_TRIED = 16
 """Label files are sought for so many images, spread through the folder."""
-MASK_SUFFIXES = "_mask", "-mask", "_seg", "_segmentation"
+MASK_SUFFIXES = "_mask", "-mask", ".mask", "_seg", ".seg", "_segmentation"
 
 _IMAGE_WORD = re.compile(r"(?<![a-z])(images?|imgs?|jpegimages|leftimg8bit)(?![a-z])")
 _MASK_WORD = re.compile(r"(?<![a-z])(masks?|labels?|annotations|gt|gtfine|segmentationclass)(?![a-z])")

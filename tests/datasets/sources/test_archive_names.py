@@ -75,6 +75,14 @@ def test_the_encoding_in_a_command(tmp_path):
     assert {path.item() for *_, path in md.PreparedDataset(tmp_path / "out")} == {f"{name}/1.png" for name in CHINESE}
 
 
+def test_the_training_split_is_read_in_the_same_encoding(tmp_path):
+    zip_of(tmp_path / "train.zip", in_gbk(CHINESE))
+    classes, _ = rows(zip_of(tmp_path / "val.zip", in_gbk(["錦鯉", "other"])), encoding="gbk")
+    assert classes == {"other": 0, "錦雞": 1, "錦鯉": 2}
+    with pytest.raises(ValueError, match=r"train\.zip: the name .*class_indexing"):
+        rows(write(tmp_path / "test", {"錦鯉/1.png": pixels(0)}))
+
+
 def test_only_the_names_of_images_and_classes_need_it(tmp_path):
     names = [b"a/1.png", b"b/1.png", "说明/说明.txt".encode("gbk"), "说明/".encode("gbk")]
     assert rows(zip_of(tmp_path / "a.zip", names)) == unpacked(tmp_path, "ab")

@@ -239,6 +239,11 @@ def test_a_mask_does_not_stand_in_for_a_missing_image(tmp_path, extension, colum
         list(md.TarDataset(path, columns={column: extension}))
 
 
+def test_masks_in_a_tar_of_folders_are_no_rows_of_a_job(tmp_path):
+    with pytest.raises(ValueError, match=r"images and masks.*--mask-suffix=\.seg"):
+        list_inputs(packed(tmp_path, ["p/a.jpg", "p/a.seg.png", "q/b.jpg", "q/b.seg.png"]))
+
+
 def test_an_array_is_the_image_of_its_mask(tmp_path):
     write(tmp_path, {"a.tar": tar([("a.mask.png", encoded(pixels(0))), ("a.npy", npy(pixels(1)))])})
     [(image, _, _)] = md.TarDataset(tmp_path, columns={"mask": "mask.png"})
