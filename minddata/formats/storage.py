@@ -1,6 +1,7 @@
 """A folder of files, on this machine or behind an fsspec URL. A file appears in it whole or not at all."""
 
 import contextlib
+import functools
 import io
 import os
 import secrets
@@ -8,13 +9,12 @@ import shutil
 import sys
 from collections import deque
 from collections.abc import Callable, Container, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 import xxhash
 
 from minddata.engine.plan.canvas import Stretch
-from minddata.engine.run.pool import THREAD_NAME
+from minddata.engine.run.pool import Pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -263,18 +263,14 @@ def safe_name(name: str) -> str:
 def in_flight(
     function: Callable[[Item], Result], items: Iterable[Item], count: int = REQUESTS_IN_FLIGHT
 ) -> Generator[Result, None, None]:
-    """`map` for calls that mostly wait, with `count` of them under way at a time."""
-    threads = ThreadPoolExecutor(count, f"{THREAD_NAME}_io")
-    pending: deque[Future[Result]] = deque()
-    try:
-        for item in items:
-            pending.append(threads.submit(function, item))
-            if len(pending) >= count:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        threads.shutdown(cancel_futures=True)
+    """`map` for calls that mostly wait, with `count` of them under way at a time.
+
+    A request may wait minutes for a busy server. A `Pool` leaves it behind, so Ctrl-C and errors end the program soon.
+    """
+    with Pool(count) as pool:
+        share = -(-pool.samples_ahead() // count)
+        for future, _ in pool.in_order((functools.partial(function, item), share, None) for item in items):
+            yield future.result()
 
 
 def _flush(path: str, mode: int = os.O_RDWR, flush: Callable[[int], object] | None = None) -> None:

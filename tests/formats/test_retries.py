@@ -3,6 +3,7 @@
 import email.utils
 import http.client
 import os
+import signal
 import threading
 import time
 from collections import Counter
@@ -16,7 +17,7 @@ import minddata as md
 from minddata.core.errors import is_machine_trouble
 from minddata.formats.locations import open_folder
 from tests.formats.servers import Handler, serving
-from tests.jobs.folders import encoded, pixels, tar, write
+from tests.jobs.folders import encoded, pixels, start, tar, write
 
 CONTENT = bytes(range(200))
 
@@ -135,6 +136,24 @@ def test_silence_has_a_limit_and_a_download_has_none(server, monkeypatch):
     folder = open_folder(server.url)
     assert folder.read("a") == CONTENT
     assert folder._fs._session.timeout.total is None
+
+
+def test_ctrl_c_does_not_wait_for_a_busy_server(server, tmp_path):
+    write(tmp_path, {"src/1.png": pixels(0)})
+    is_waiting = threading.Event()
+
+    def busy(request):
+        return (is_waiting.set() or (429, "500")) if request.path.endswith(".png") else None
+
+    server.fault = busy
+    job = start("run", f"{server.url}/src", tmp_path / "out")
+    try:
+        assert is_waiting.wait(60)
+        job.send_signal(signal.SIGINT)
+        job.communicate(timeout=60)
+    finally:
+        job.kill()
+    assert job.returncode == 130
 
 
 def test_the_users_own_settings_are_kept(server, monkeypatch):
