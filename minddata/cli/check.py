@@ -15,6 +15,7 @@ from minddata.cli.terminal import EXIT_SKIPPED, counted, load_scan_check, progre
 from minddata.codecs import MAX_PIXELS, quiet_codecs
 from minddata.codecs.header import FORMAT_NAMES
 from minddata.core import config
+from minddata.datasets.listing.written import shortened
 from minddata.datasets.sources.openers import opener_for
 from minddata.datasets.sources.yolo import YAML_ENDINGS
 from minddata.jobs.check.examine import check_files
@@ -176,7 +177,7 @@ def _group_lines(
 
 def _tally(counts: dict[str, int]) -> str:
     """Names with counts. Of many, the largest and the smallest: those are the ones to look at."""
-    entries = [f"{name} ({counts[name]:,})" for name in sorted(counts, key=counts.__getitem__, reverse=True)]
+    entries = [f"{shortened(name)} ({counts[name]:,})" for name in sorted(counts, key=counts.__getitem__, reverse=True)]
     if len(entries) > _SHOWN:
         entries[_SHOWN // 2 : -_SHOWN // 2] = [f"... {len(entries) - _SHOWN:,} more ..."]
     return ", ".join(entries) or "none"

@@ -38,8 +38,9 @@ class AnyCase:
 
     def _names_in(self, folder: str) -> dict[str, list[str]]:
         if folder not in self._spellings:
-            spellings = self._spellings[folder] = {}
+            spellings: dict[str, list[str]] = {}
             is_listable = os.path.isdir(folder or ".") and os.access(folder or ".", os.R_OK)
             for name in os.listdir(folder or ".") if is_listable else ():
                 spellings.setdefault(folded(name), []).append(name)
+            self._spellings[folder] = spellings  # Another thread must never see half of them.
         return self._spellings[folder]

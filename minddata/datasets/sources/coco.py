@@ -19,6 +19,7 @@ from minddata.core.stages import Size
 from minddata.core.tensor import read_only
 from minddata.core.types import Array
 from minddata.datasets.dataset import Dataset
+from minddata.datasets.listing.any_case import AnyCase
 from minddata.datasets.listing.files import existing_folder
 from minddata.datasets.listing.written import shortened, with_distinct_names
 from minddata.datasets.options import DatasetCache
@@ -150,6 +151,7 @@ class _Coco(AnnotatedPhotos):
         fits_any_size, images = task == "Captioning", document.images
         super().__init__([None if fits_any_size else image.size for image in images], decrypt, fits_any_size or upright)
         self.root, self._document, self._named, self.class_indexing = root, document, named, document.classes
+        self._any_case = AnyCase()
         self.columns = {"image": FILE_BYTES, **TASKS[task], **self._later_columns(), **(FILE_NAME if named else {})}
         if task != "Stuff":  # Its polygons and run lengths cannot be told apart, and so cannot be moved.
             is_ours = task == "Instances"
@@ -161,7 +163,9 @@ class _Coco(AnnotatedPhotos):
         return {}
 
     def path(self, index: int) -> str:
-        return os.path.join(self.root, self._document.images[index].name)
+        name = self._document.images[index].name
+        path = os.path.join(self.root, name)
+        return path if name.isascii() else self._any_case.find(path) or path  # macOS stores accents apart.
 
     def _annotations(self, index: int) -> tuple[Sequence[str], object]:
         return [], self._document.images[index]._replace(values=self._values(index))

@@ -1,5 +1,6 @@
 """The single values of a COCO file, for all its tasks."""
 
+from array import array
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -46,7 +47,9 @@ def image_id(written: Any) -> Any:
     return identifier
 
 
-def short_name(key: str, name: str) -> str:
+def short_name(key: str, name: Any) -> str:
+    if not isinstance(name, str) or "\0" in name:
+        raise ValueError(f"its {key} must be text, but is {name!r}")
     if len(name) > MAX_NAME:
         raise ValueError(f"its {key} has {len(name):,} characters, and the limit is {MAX_NAME:,}")
     return name
@@ -69,7 +72,8 @@ def box_of(written: Any) -> Array:
             return box
     except (TypeError, ValueError, OverflowError):
         pass
-    raise ValueError(f"a bbox must be four numbers, [x, y, width, height], but is {written!r}")
+    shown = written.tolist() if isinstance(written, array) else written
+    raise ValueError(f"a bbox must be four numbers, [x, y, width, height], but is {shown!r}")
 
 
 def keypoints_of(written: Any, limit: int = MAX_KEYPOINTS) -> Array:

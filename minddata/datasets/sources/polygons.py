@@ -17,6 +17,8 @@ FINE = 5
 """An outline is traced on a grid with so many steps to a pixel."""
 MAX_TRACED = 1 << 24
 """How many such steps the outlines of one image may have together."""
+LEAST_CROSSINGS = 1 << 14
+"""One object's outline may cross columns once for each pixel of the image, and always this often."""
 
 
 class Runs(Protocol):
@@ -69,8 +71,8 @@ def _edges(polygons: list[Array]) -> tuple[Array, Array, Array]:
 
 def _polygon_turns(starts: Array, ends: Array, polygon: Array, size: Size) -> Array:
     """Each polygon turns wherever it crosses the middle of a column, and the mask is on where any polygon is."""
-    height, width = size
-    edge, column = _crossings(starts[:, 0], ends[:, 0], width)
+    height, _ = size
+    edge, column = _crossings(starts[:, 0], ends[:, 0], size)
     y = _heights(starts, ends, edge, column * FINE + FINE // 2)
     turns = column * height + ((y + FINE // 2) // FINE).clip(0, height)
     if not polygon[-1]:
@@ -83,11 +85,13 @@ def _polygon_turns(starts: Array, ends: Array, polygon: Array, size: Size) -> Ar
     return changes
 
 
-def _crossings(starts: Array, ends: Array, width: int) -> tuple[Array, Array]:
+def _crossings(starts: Array, ends: Array, size: Size) -> tuple[Array, Array]:
     """For each step of an edge across the middle of a column of the image: the edge's number, and the column."""
-    sides = np.minimum(starts, ends), np.maximum(starts, ends)
+    (height, width), sides = size, (np.minimum(starts, ends), np.maximum(starts, ends))
     first, stop = (((x + FINE // 2) // FINE).clip(0, width) for x in sides)
     counts = stop - first
+    if counts.sum() > max(height * width, LEAST_CROSSINGS):
+        raise ValueError(f"an object's outline is over {counts.sum():,} pixels long, more than the image has")
     edge = np.arange(len(counts)).repeat(counts)
     return edge, np.arange(len(edge)) - (counts.cumsum() - stop)[edge]
 

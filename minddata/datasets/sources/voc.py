@@ -12,7 +12,7 @@ from minddata.core.arguments import boolean, checked, one_of, optional, text
 from minddata.core.errors import BadFileError
 from minddata.core.types import Values
 from minddata.datasets.dataset import Dataset
-from minddata.datasets.listing.classes import Classes, in_step, numbered, train_sibling
+from minddata.datasets.listing.classes import Classes, check_spellings, in_step, numbered, train_sibling
 from minddata.datasets.listing.files import existing_folder
 from minddata.datasets.listing.voc_layout import Layout, layout_of
 from minddata.datasets.options import DatasetCache
@@ -105,6 +105,7 @@ class VOCDataset(IndexedDataset):
         has_given_classes = bool(classes)
         if not (classes or has_masks):
             classes = _classes_of_all_splits(layout, own_classes, parsed, encoding)
+            check_spellings(layout.annotations, classes)
         annotations = None if has_masks else [parsed[name] for name in names]
         source = _Voc(layout, names, annotations, classes, named, decrypt, apply_orientation)
         source.has_given_classes = has_given_classes

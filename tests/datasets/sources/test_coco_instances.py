@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import minddata as md
+from minddata.jobs.check.examine import check_files
+from minddata.jobs.inputs import list_inputs
 from tests.datasets import source_files as files
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
@@ -70,6 +72,7 @@ def test_keypoints_swap_by_their_names(tmp_path):
         ({"bbox": None, "segmentation": []}, "annotation 5: 'bbox' is missing"),
         ({"bbox": [1] * 9999, "id": "x" * 9999}, r"annotation x{289} \.\.\. .{300}$"),
         ({"segmentation": [[0, 0, 1e6, 0, 0, 1e6]] * 300}, "outline is over"),
+        ({"segmentation": [[0, 0, 24, 16] * 400]}, "19,200 pixels long, more than the image has"),
         ({"category_id": "car"}, "annotation 5: .*car"),
         ({"segmentation": [[1, 2, 3]]}, "annotation 5: a polygon must be"),
         ({"segmentation": [[0, 0, 9e7, 0, 0, 9e7]]}, "outline is over"),
@@ -107,6 +110,12 @@ def test_two_categories_of_one_name(tmp_path, task, last):
     assert (list(classes), classes["nut (90)"], data.num_classes()) == (["nut (90)", "nut (1)", "car"], last, 91)
 
 
+def test_a_file_name_with_its_accent_apart(tmp_path):
+    paths = files.coco(tmp_path, {"images": [{"id": 2, "file_name": "e\u0301.jpg"}], "annotations": [THING]})
+    (tmp_path / "images/e\u0301.jpg").rename(tmp_path / "images/\xe9.jpg")
+    assert len(rows(md.CocoDataset(*paths))) == 1
+
+
 def flipped(root, names):
     points = [value for place in range(len(names)) for value in (place, place, 2)]
     data = dataset(root, THING | {"keypoints": points}, category={"keypoints": names}, keypoints=True)
@@ -139,6 +148,12 @@ def test_a_point_without_a_box(tmp_path, box):
     row = rows(data.augment(md.vision.Resize((32, 48)), min_visibility=0.5))[0]
     assert (row["keypoints"][:, 1].tolist(), row["boxes"].tolist()) == ([[40, 20, 2]], [[40, 20, 40, 20]])
     assert not len(rows(data.augment([md.vision.Crop((0, 0), 16), md.vision.Pad(9)]))[0]["keypoints"])
+
+
+def test_check_finds_no_fault_in_a_lone_point(tmp_path):
+    dataset(tmp_path, THING | {"bbox": [2, 3, 0, 0], "keypoints": [2, 3, 2]})
+    inputs = list_inputs(tmp_path / "annotations.json", {"images": str(tmp_path / "images"), "task": "pose"})
+    assert check_files(inputs, workers=1).audit.lists()["label_faults"] == []
 
 
 def test_a_polygon_without_a_box(tmp_path):

@@ -83,3 +83,10 @@ def test_a_huge_number_spoils_only_its_row(tmp_path, text, tag):
         labels(tmp_path)
     md.config.set_error_samples_mode("skip")
     assert labels(tmp_path) == [1]
+
+
+def test_two_spellings_of_one_class_are_refused(tmp_path):
+    files.voc(tmp_path, {"a": files.voc_object("hot dog", BOX), "b": files.voc_object("Hot&#160;dog", BOX)})
+    with pytest.raises(ValueError, match="would be two classes"):
+        labels(tmp_path)
+    assert len(md.VOCDataset(tmp_path, "Detection", class_indexing={"hot dog": 0, "Hot\xa0dog": 0})) == 2
