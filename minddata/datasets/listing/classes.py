@@ -24,8 +24,10 @@ from minddata.formats.unpacking import COMPRESSED
 Classes = dict[str, int]
 ARCHIVE_ENDINGS = ".zip", ".tar", *COMPRESSED
 _ARCHIVE_ENDING = re.compile(f"({'|'.join(map(re.escape, ARCHIVE_ENDINGS))})$", re.IGNORECASE)
-_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])|(?<=\d)[\s_-]+(?=[^\W\d_])|[\u200b\ufeff\xad]")
-"""With the characters that cannot be seen. A mark between digits counts, since 1-1 is not 11."""
+_MARKUP = re.compile(r"[\0\u200b\ufeff\xad]|\x1b\[[0-9;]*m|</?[a-z]+>|&nbsp;|\*\*")
+"""What comes along unseen when a name is copied from a terminal, a web page or Markdown."""
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])|(?<=\d)[\s_-]+(?=[^\W\d_])")
+"""A mark between two digits is not among them, since 1-1 is not 11."""
 _PLURAL = re.compile(r"(?<=[a-z]{2}[a-rt-z])s$")
 
 
@@ -151,7 +153,7 @@ def _loosely(name: str) -> str:
     >>> {_loosely(name) for name in ("hot dog", "Hot_Dog", "hotdogs.")}, _loosely("C++") == _loosely("C")
     ({'hotdog'}, False)
     """
-    joined = _BETWEEN_WORDS.sub("", unicodedata.normalize("NFKC", name).casefold())
+    joined = _BETWEEN_WORDS.sub("", _MARKUP.sub("", unicodedata.normalize("NFKC", name).casefold()))
     return _PLURAL.sub("", joined.strip().rstrip(" .,;")) or name
 
 

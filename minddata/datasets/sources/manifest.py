@@ -1,5 +1,6 @@
 """Images listed in a ModelArts manifest: one line of JSON for each."""
 
+import io
 import itertools
 import json
 import os
@@ -104,6 +105,8 @@ class _Listed(FileSource):
 
 def _classes_in(manifest: str, entries: Iterable[tuple[str, list[str]]]) -> Classes:
     classes = numbered(name for _, names in entries for name in names)
+    if not all(map(str.strip, classes)):
+        raise ValueError(f"{manifest}: a class has an empty name. Mend it, or list the classes in class_indexing.")
     check_spellings(manifest, classes)
     return classes
 
@@ -136,7 +139,7 @@ def _check_usages(manifest: str, usage: str, usages: set[str]) -> None:
 def _entries(manifest: str, usage: str) -> tuple[list[tuple[str, list[str]]], set[str]]:
     """The path and classes of each line of this usage, and all the usages that there are."""
     entries, usages = [], set()
-    for number, line in enumerate(read_text(manifest).split("\n"), 1):
+    for number, line in enumerate(io.StringIO(read_text(manifest), newline=None), 1):
         try:
             if not line.strip():
                 continue

@@ -259,10 +259,17 @@ def test_two_spellings_of_a_class_are_refused_unless_both_are_listed(tmp_path, k
     assert sorted(labels(SOURCES[kind](tmp_path / "b", "pets", listed, class_indexing=listed))) == [0, 0, 1]
 
 
-@pytest.mark.parametrize("twin", ["Hot dog", "hot_dog", "hot-dog", "hot dogs", "hot dog\u200b", "\uff48otdog"])
+@pytest.mark.parametrize(
+    "twin", ["Hot dog", "hot_dog", "hot-dog", "hot dogs", "<b>hot dog</b>", "hot dog\u200b", "\uff48otdog"]
+)
 def test_what_counts_as_another_spelling(tmp_path, twin):
     with pytest.raises(ValueError, match="would be two classes"):
         md.ManifestDataset(manifest(tmp_path / "a.manifest", train=["hot dog", twin]))
+
+
+def test_an_empty_name_in_a_manifest_is_no_class(tmp_path):
+    with pytest.raises(ValueError, match=r"empty name.*class_indexing"):
+        md.ManifestDataset(manifest(tmp_path / "a.manifest", train=["cat", ""]))
 
 
 def test_names_that_only_look_close_are_classes(tmp_path):

@@ -132,6 +132,8 @@ def test_several_label_columns_and_further_ones(table):
         (CLEAN + '007,"NA\n010,NA', "line 5: .*quote"),
         (with_labels("1", "2,5"), "line 3: is 2,5 one label or two"),
         (with_labels("[0, 0, 1]", "[1, 0]"), "line 2: .*looks like a vector"),
+        (with_labels("2", "1.200"), r"line 3: is 1\.200 1\.2 or 1200"),
+        (with_labels("4,5", "1 200", "1.200,5"), "line 2: is 4,5 one label or two"),
         ("id,breed\ncat,NA", "line 2: there is no image 'cat' .*root"),
     ],
 )
@@ -168,9 +170,9 @@ def test_a_missing_number_is_a_bad_sample_and_renumbers_nothing(table, gap, sepa
 
 
 def test_a_missing_number_in_a_further_column_is_nan(table):
-    data = table("id,age,land\n007,3,NA\n010,n/a,DE\n", label=None, columns=["age", "land"])
-    assert_array_equal(column(data, "age"), [3, np.nan], strict=True)
-    assert column(data, "land").tolist() == ["NA", "DE"]
+    data = table("id,age,land\n007,3,NA\n010,n/a,DE\n1e3,-inf,DE\n", label=None, columns=["age", "land"])
+    assert_array_equal(column(data, "age"), [3, np.nan, -np.inf], strict=True)
+    assert column(data, "land").tolist() == ["NA", "DE", "DE"]
 
 
 @pytest.mark.parametrize(

@@ -114,6 +114,11 @@ def test_a_number_of_more_than_64_bits_is_refused(folder):
             md.TableDataset(lines(folder, image=["a", "b"], x=[1, 10**400]), **options)
 
 
+def test_a_map_is_a_dict(folder):
+    path = parquet(folder, image=["a"], x=pa.array([[("iso", 100)]], pa.map_(pa.string(), pa.int32())))
+    assert rows(md.TableDataset(path, columns="x"))[0]["x"] == {"iso": 100}
+
+
 def test_a_struct_is_a_dict(table):
     data = table(OBJECTS, columns="x")
     rows(data)[0]["x"]["bbox"].clear()

@@ -136,7 +136,7 @@ def _check_names(column: Column, names: list[str], distinct: set[str], numbers: 
     if words:
         index, odd = next((index, name) for index, name in enumerate(names) if name in words)
         if all(map(WITH_COMMA.fullmatch, words)):
-            cause = f'is {odd:.40} one label or two? Write a dot, or pass label_separator=","'
+            cause = f'is {odd:.40} one label or two? Write a plain number, or pass label_separator=","'
         else:
             cause = (
                 f"{reprlib.repr(odd)} is no plain number, though most labels are. Mend it, or empty the cell to make "

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from minddata.datasets.listing.tables.cells import Column
 
 NUMBER = re.compile(r"[+-]?((0|[1-9][0-9]{0,17})(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
 WHOLE = re.compile(r"[+-]?[0-9]+")
-WITH_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+")
+WITH_COMMA = re.compile(r"[+-]?[0-9]+(([.\s'][0-9]{3})*,[0-9]+|([,\s'][0-9]{3})+(\.[0-9]+)?)")
+"""A decimal comma, or a mark between thousands."""
+_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
 WITH_ZEROS = re.compile(r"0[0-9]+")
 _NO_NUMBER = re.compile(
     r"(?i)|[+-]?(nan|inf)|n[/.]?a\.?|<na>|null|none|missing|\\n|#n/a|#[a-z/0]+[!?]|[-\u2013\u2014?.]"
@@ -23,8 +25,21 @@ Number = int | float
 def numbers_among(column: Column, texts: Iterable[str], pattern: re.Pattern[str] = NUMBER) -> dict[str, Number]:
     """The value of each of this column's texts that is a number."""
     numbers = {text: int(text) if WHOLE.fullmatch(text) else float(text) for text in texts if pattern.fullmatch(text)}
+    if not column.is_typed:
+        _check_points(column, numbers)
     typed = (cell for cell in column.cells if type(cell) is int or (type(cell) is float and math.isfinite(cell)))
     return numbers | {str(cell): cell for cell in typed if column.is_typed}
+
+
+def _check_points(column: Column, numbers: Mapping[str, Number]) -> None:
+    """A program that writes 2 without decimals does not write 1.2 as 1.200, so that point may mark thousands."""
+    pointed = [text for text, number in numbers.items() if isinstance(number, float)]
+    if len(pointed) < len(numbers) and all(map(_THOUSANDS.fullmatch, pointed)):
+        padded = {text for text in pointed if text.endswith("0")}
+        for index, cell in enumerate(column.cells if padded else ()):
+            if isinstance(cell, str) and cell in padded:
+                meanings = f"{float(cell)} or {cell.replace('.', '')}"
+                raise ValueError(f"{column.where(index)}: is {cell} {meanings}? Write the one that you mean.")
 
 
 def gaps_among(texts: Collection[str], numbers: Collection[str]) -> set[str]:

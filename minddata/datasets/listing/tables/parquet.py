@@ -67,10 +67,11 @@ def _has_images(file: ParquetReader, column: str) -> bool:
 def _cells(batches: list[Any], name: str, *, is_field: bool) -> list[Any]:
     import pyarrow as pa
 
-    cells = []
+    cells: list[Any] = []
     for batch in batches:
         array = batch.column(name).flatten()[0] if is_field else batch.column(name)
-        cells += (array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array).to_pylist()
+        values = (array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array).to_pylist()
+        cells += [dict(pairs or ()) for pairs in values] if isinstance(array, pa.MapArray) else values
     return cells
 
 

@@ -49,6 +49,8 @@ def as_texts(column: Column) -> Values:
 def _guessed(column: Column) -> Values:
     texts = list(map(as_text, column.cells))
     numbers = numbers_among(column, distinct := set(texts))
+    if numbers:
+        numbers |= {text: float(text) for text in distinct if text.lower() in ("inf", "+inf", "-inf")}
     present = distinct - gaps_among(distinct, numbers)
     if present and present <= numbers.keys():
         return _numbers(column, list(map(numbers.get, texts)))
