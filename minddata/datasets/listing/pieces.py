@@ -1,7 +1,7 @@
 """Reading the pieces of a row from a remote store in one request, since stores limit how many they answer."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from minddata.core.forks import Lock
 
@@ -16,9 +16,8 @@ class Piece(NamedTuple):
     size: int
 
 
-class Fetch(Protocol):
-    def __call__(self, piece: Piece, *, is_kept: bool = False) -> bytes:
-        """One request. `is_kept` says that the bytes will serve many rows."""
+Fetch = Callable[[Piece], bytes]
+"""One request."""
 
 
 class Pieces:
@@ -60,7 +59,7 @@ class Pieces:
             return fetch(piece)
         with block.lock:
             if block.data is None:
-                block.data = fetch(span, is_kept=True)
+                block.data = fetch(span)
         return block.data[start : start + piece.size]
 
 

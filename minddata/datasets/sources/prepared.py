@@ -4,7 +4,7 @@ import functools
 import json
 import mmap
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from minddata.core.names import without_secrets
 from minddata.core.spec import UNKNOWN, TensorSpec, merged
 from minddata.core.tensor import mark
 from minddata.core.types import Array, Values
-from minddata.datasets.listing.changes import LookUps, changed, check_unchanged
+from minddata.datasets.listing.changes import changed, check_unchanged
 from minddata.datasets.listing.pieces import Piece, Pieces
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.options import DatasetCache
@@ -23,8 +23,6 @@ from minddata.datasets.roles import Roles, with_any_count
 from minddata.datasets.sources.base import LABEL, TEXT, IndexedDataset
 from minddata.datasets.sources.source import Source
 from minddata.datasets.steps.indexed import Indexed
-from minddata.engine.run.rows import Outcome
-from minddata.engine.runtime import Runtime
 from minddata.formats.cells import cell_spec
 from minddata.formats.layouts import format_of
 from minddata.formats.locations import open_folder
@@ -80,9 +78,9 @@ class _Shards(Source):
         """Three numbers a row: file, offset and size."""
         self._names = Texts()
         self._statuses = array("q")
-        self._checksums, self._rows_in_shard = array("Q"), array("q")
+        self._checksums = array("Q")
         """For each file, if the folder is remote."""
-        self._maps, self._look_ups = _Maps(), LookUps()
+        self._maps = _Maps()
         self._cells = {column: _Cells() for column in schema.others}
         self._index(manifest)
         self._pieces = Pieces(self._statuses[::2])
@@ -98,10 +96,6 @@ class _Shards(Source):
 
     def path(self, index: int) -> str:
         return self.paths[index]
-
-    def read(self, indices: Sequence[int], runtime: Runtime, keys: Sequence[int] = ()) -> Iterator[Outcome]:
-        self._look_ups.join_pass(runtime)
-        return super().read(indices, runtime, keys)
 
     def row(self, index: int) -> Values:
         piece = Piece(*self._places[3 * index : 3 * index + 3])
@@ -146,7 +140,6 @@ class _Shards(Source):
                 self._statuses.extend(status or ())
                 if not self._folder.is_local:
                     self._checksums.append(int(stored.checksum, 16))
-                    self._rows_in_shard.append(len(shard.record.paths))
             self._labels.extend(shard.record.labels)
             for path in shard.record.paths:
                 self.paths.append(without_secrets(path))  # Release 0.1.0 stored whole URLs.
@@ -157,7 +150,7 @@ class _Shards(Source):
         found = self._pieces.read(pieces, self._fetch)
         return {piece: np.frombuffer(data, np.uint8) for piece, data in found.items()}
 
-    def _fetch(self, piece: Piece, *, is_kept: bool = False) -> bytes:
+    def _fetch(self, piece: Piece) -> bytes:
         """A whole file is known by its checksum. For a part of one, only a look-up shows a change."""
         file, name, is_whole = piece.file, self._names[piece.file], piece.size == self._statuses[2 * piece.file]
         look_up = functools.partial(self._check_unchanged, file, name)
@@ -170,7 +163,7 @@ class _Shards(Source):
             look_up()
             raise self._damaged(file, "corrupt: this is not what the job wrote")
         if not is_whole:
-            self._look_ups.after_read(file, 1 if is_kept else self._rows_in_shard[file], look_up)
+            look_up()  # It follows the read, or the file could change in between.
         return data
 
     def _local_bytes(self, file: int, offset: int, size: int) -> Array:

@@ -224,7 +224,7 @@ class _Samples(FileSource):
                 raise changed(folder.path(shard))
         return {column: found[piece] for column, piece in pieces.items()}
 
-    def _fetch(self, piece: Piece, *, is_kept: bool = False) -> bytes:
+    def _fetch(self, piece: Piece) -> bytes:
         folder, shard = self.shards[piece.file]
         return folder.read(shard, piece.offset, piece.size)
 

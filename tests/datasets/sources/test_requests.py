@@ -8,7 +8,7 @@ import pytest
 
 import minddata as md
 from minddata import transforms as T
-from minddata.datasets.listing import changes, pieces
+from minddata.datasets.listing import pieces
 from tests.formats.servers import serving
 from tests.jobs.folders import encoded, images, pixels, tar, write, yolo_set
 from tests.pipelines import as_bytes
@@ -75,21 +75,19 @@ def test_no_row_comes_from_a_shard_that_changes_in_a_pass(server, tmp_path, chan
 
 @pytest.mark.parametrize(
     ("format", "requests"),
-    [("npy", {"GET": 12 + 2, "HEAD": 2}), ("webdataset", {"GET": 12, "HEAD": 2}), ("png", {"GET": 12 + 2})],
+    [("npy", {"GET": 12 + 2, "HEAD": 12}), ("webdataset", {"GET": 12, "HEAD": 12}), ("png", {"GET": 12 + 2})],
 )
-def test_a_prepared_row_is_one_request(server, tmp_path, format, requests):
+def test_a_prepared_row_is_fetched_in_one_request(server, tmp_path, format, requests):
     """The columns of boxes and of labels are each fetched once, unless they lie beside the images."""
     md.preprocess(yolo_set(tmp_path / "src", 12), tmp_path / "out", [T.Decode()], format=format)
     remote, local = md.PreparedDataset(f"{server.url}/out"), md.PreparedDataset(tmp_path / "out")
     assert requests_of_pass(server, remote, local) == requests
 
 
-@pytest.mark.parametrize(("period", "rows"), [(64, 8), (4, 5)], ids=["last row", "in between"])
-def test_a_prepared_shard_that_changes_in_a_pass_is_noticed(server, tmp_path, monkeypatch, period, rows):
-    monkeypatch.setattr(changes, "READS_FOR_A_LOOK_UP", period)
+def test_a_prepared_shard_that_changes_in_a_pass_is_noticed_at_once(server, tmp_path):
     md.preprocess(write(tmp_path / "src", images(8)), tmp_path / "out", [T.Decode()])
     os.utime(shard := tmp_path / "out/image-00000.npy", (1, 1))
-    data = md.PreparedDataset(f"{server.url}/out", num_samples=rows)
+    data = md.PreparedDataset(f"{server.url}/out", num_samples=2)
 
     def change_after_the_first_look_up(*_):
         if sum(method == "HEAD" for method, _ in server.requests) > 1:
