@@ -180,3 +180,11 @@ def test_a_flip_of_poses_needs_their_pairs(minddata, tmp_path, src):
     assert json.loads(Path("a/manifest.json").read_text())["flip_pairs"] == []
     with pytest.raises(ValueError, match="flip_pairs"):
         md.PreparedDataset("a").augment(md.vision.HorizontalFlip())
+
+
+def test_an_update_follows_class_indexing(minddata, tmp_path):
+    write(tmp_path / "pets", {"cats/1.png": pixels(0), "dogs/1.png": pixels(1)})
+    minddata("run", "pets", "out")
+    minddata("run", "pets", "out", "--update", "--class-indexing", '{"dogs": 0, "cats": 1}')
+    labels = {path.item(): label.item() for _, label, path in md.PreparedDataset(tmp_path / "out")}
+    assert labels == {"dogs/1.png": 0, "cats/1.png": 1}

@@ -22,7 +22,7 @@ from minddata.engine.plan.canvas import Stretch
 from minddata.engine.plan.values import File, Value, bytes_of
 from minddata.formats.locations import is_within, real_location
 from minddata.formats.remote import RemoteFolder
-from minddata.formats.storage import GONE, Folder, LocalFolder, Status, folders_of
+from minddata.formats.storage import Folder, LocalFolder, Status, folders_of, input_status
 from minddata.formats.unpacking import UnpackedFolder, is_compressed
 from minddata.jobs.inputs.base import Inputs, Statuses, changed_meanwhile
 
@@ -42,6 +42,7 @@ class FileInputs(Inputs, FileSource):
     """If the inputs are members of tar files, their names. The next two then say where each input lies."""
     tar_numbers: Sequence[int] = ()
     offsets: Sequence[int] = ()
+    has_given_classes: bool = False
 
     def __post_init__(self) -> None:
         self.columns, self.location = {"image": FILE_BYTES}, self.folder.location
@@ -107,7 +108,10 @@ class FileInputs(Inputs, FileSource):
 def in_folder(folder: Folder, out: Folder | None, *, as_pictures: bool = False) -> FileInputs:
     """Its images apart from those in `out`. A folder without any may hold WebDataset shards."""
     try:
-        return _in_remote_folder(folder, out) if isinstance(folder, RemoteFolder) else _in_local_folder(folder, out)
+        if isinstance(folder, LocalFolder):
+            return _in_local_folder(folder, out)
+        assert isinstance(folder, RemoteFolder)
+        return _in_remote_folder(folder, out)
     except ValueError as no_images:
         try:
             tars = shards_in(folder)
@@ -119,11 +123,11 @@ def in_folder(folder: Folder, out: Folder | None, *, as_pictures: bool = False) 
     return in_tars(folder, tars, as_pictures=as_pictures)
 
 
-def with_classes(inputs: FileInputs, files: FileList, classes: Classes) -> FileInputs:
+def with_classes(inputs: FileInputs, files: FileList, classes: Classes, *, is_given: bool) -> FileInputs:
     """A folder's inputs under these numbers, without the class folders that have none."""
     places, labels = labelled(files, classes, keeps_strays=True)
     kept = inputs if len(places) == len(files) else inputs.part(places.tolist())
-    return replace(kept, labels=labels, classes=classes)
+    return replace(kept, labels=labels, classes=classes, has_given_classes=is_given)
 
 
 def _of_list(folder: Folder, files: FileList, statuses: Iterable[Status]) -> FileInputs:
@@ -131,10 +135,9 @@ def _of_list(folder: Folder, files: FileList, statuses: Iterable[Status]) -> Fil
     return FileInputs(folder, files, files.labels, Statuses.of(statuses), classes, files.left_out)
 
 
-def _in_local_folder(folder: Folder, out: Folder | None) -> FileInputs:
+def _in_local_folder(folder: LocalFolder, out: Folder | None) -> FileInputs:
     files = list_images(folder.location, exclude=out.root if isinstance(out, LocalFolder) else None)
-    status = folder.snapshot()
-    return _of_list(folder, files, (status(path) or GONE for path in files))
+    return _of_list(folder, files, (input_status(folder.file(path)) for path in files))
 
 
 def _in_remote_folder(folder: RemoteFolder, out: Folder | None) -> FileInputs:
@@ -151,6 +154,7 @@ def _in_remote_folder(folder: RemoteFolder, out: Folder | None) -> FileInputs:
 
 def in_tars(folder: Folder, tars: list[str], *, as_pictures: bool = False) -> FileInputs:
     """The image of each sample of these WebDataset shards or, `as_pictures`, all of its images."""
+    local_stamps = [input_status(folder.file(tar)).stamp for tar in tars] if isinstance(folder, LocalFolder) else None
     folder = UnpackedFolder(folder) if any(map(is_compressed, tars)) else folder
     names, labels, tar_numbers = Texts(), array("i"), array("i")
     sizes, stamps, offsets = array("q"), array("q"), array("q")
@@ -162,12 +166,13 @@ def in_tars(folder: Folder, tars: list[str], *, as_pictures: bool = False) -> Fi
             for image in (sample.images().values() if as_pictures else [sample.chosen()])
             if image
         ]
+        stamp = local_stamps[number] if local_stamps else index.status.stamp
         left_out += sum(len(sample.members) - ("cls" in sample.members) for sample in index.samples) - len(images)
         for image, label in images:
             names.append(f"{tars[number]}/{image.name}")
             labels.append(label)
             sizes.append(image.size)
-            stamps.append(index.status.stamp)
+            stamps.append(stamp)
             tar_numbers.append(number)
             offsets.append(image.offset)
     if not labels:

@@ -83,6 +83,7 @@ def _pictures(
         if not is_tar or len(packed.files.classes) > 1:  # A tar without class folders is a WebDataset shard.
             is_given = as_pictures or bool(class_indexing)
             source = ArchivedClasses(packed, classes_of(packed.files, packed.tree), is_given=is_given)
+            source.has_given_classes = bool(class_indexing)
             return DatasetInputs(Indexed(source), seed)
     if encoding:
         raise ValueError(f"--encoding does not go with {path}, which is a WebDataset shard.")
@@ -94,7 +95,9 @@ def _pictures(
         tree = tree_of(inputs.folder)
         if not as_pictures:
             check_is_plain(files, tree)
-        return with_classes(inputs, files, classes_of(files, tree, _leading_to(out, inputs.folder)))
+        return with_classes(
+            inputs, files, classes_of(files, tree, _leading_to(out, inputs.folder)), is_given=bool(class_indexing)
+        )
     if class_indexing:
         raise ValueError(f"class_indexing does not go with the shards in {inputs.location}, which hold no class names.")
     return inputs

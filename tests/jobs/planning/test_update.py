@@ -28,6 +28,7 @@ from tests.jobs.folders import (
     pixels,
     prepared,
     stacked,
+    tar,
     times,
     write,
     yolo_set,
@@ -243,7 +244,7 @@ def test_in_a_remote_folder(run, src, out):
 def test_swapped_files_of_one_size_and_time_are_noticed(run, tmp_path, out):
     src = write(tmp_path / "flat", {f"a/{n}.bmp": encoded(pixels(n), "bmp") for n in range(3)})
     one, other = src / "a/0.bmp", src / "a/1.bmp"
-    for source in (lambda: md.ImageFolderDataset(src),):
+    for source in lambda: src, lambda: md.ImageFolderDataset(src):
         for path in one, other:
             os.utime(path, (1, 1))
         run(source(), overwrite=True)
@@ -405,3 +406,24 @@ def test_any_history_of_changes_kills_and_parts_ends_as_a_fresh_job(run, src, ou
             classes = md.PreparedDataset(out).get_class_indexing()
             assert classes.items() >= known.items()
             known = classes
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_history_of_a_tar_with_repeated_names_ends_as_a_fresh_job(run, tmp_path, out, monkeypatch, seed):
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    rng, killer, format, shard = random.Random(seed), Killer(monkeypatch), FORMATS[seed], tmp_path / "shard.tar"
+    samples = [("a", 0), ("b", 1), ("a", 2)]
+    for _ in range(6):
+        for _ in range(rng.randrange(4)):
+            if len(samples) > 3 and rng.random() < 0.4:
+                samples.pop(rng.randrange(len(samples)))
+            else:
+                samples.insert(rng.randrange(len(samples) + 1), (rng.choice("abc"), rng.randrange(4)))
+        # Neighbours with one key would be one sample.
+        samples = [next(alike) for _, alike in itertools.groupby(samples, lambda sample: sample[0])]
+        members = [((f"{key}.png", encoded(pixels(n))), (f"{key}.cls", b"%d" % n)) for key, n in samples]
+        shard.write_bytes(tar(itertools.chain.from_iterable(members)))
+        killer.ends(rng.randrange(25), lambda: run(shard, format=format, update=True))
+        assert run(shard, format=format, update=True).complete
+        assert sorted(label.item() for _, label, _ in md.PreparedDataset(out)) == sorted(n for _, n in samples)
+        assert_is_as_fresh(shard, out, format=format)
