@@ -8,6 +8,7 @@ from minddata.core.spec import TensorSpec
 from minddata.transforms.annotations.boxes import BoxFormat
 from minddata.transforms.annotations.following import Role
 from minddata.transforms.annotations.objects import FlipPairs
+from minddata.transforms.values.decode import Decode
 
 FOR_EACH_OBJECT = "boxes", "labels", "keypoints", "instances"
 
@@ -20,6 +21,15 @@ class Roles(NamedTuple):
     flip_pairs: FlipPairs = None
     allows_fixed_geometry: bool = False
     """Whether `map` may resize or crop the image alone, as scripts for MindSpore's sources do column by column."""
+    channels: int = 3
+    """How many the source says that its images have."""
+
+    @property
+    def decode(self) -> Decode:
+        """The op that gives those channels, for steps that decode the image unasked."""
+        if self.channels in (1, 3):
+            return Decode(mode="gray" if self.channels == 1 else "rgb")
+        return Decode(mode="unchanged", all_pages=True)
 
     @classmethod
     def by_name(cls, columns: Iterable[Any], flip_pairs: FlipPairs = None) -> "Roles":

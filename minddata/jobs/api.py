@@ -129,6 +129,7 @@ def make_job(
 
     folder = open_folder(out)
     inputs = list_apart(src, source_options or {}, folder, seed, mirrors_source=FORMATS[format].mirrors_source)
+    inputs.check_keeps_bands(recipe.ops)
     plan = Plan(inputs, recipe, format, quality, shard_size, seed, on_error)
     check_apart(inputs, folder, plan.names(plan.division, plan.manifest.numbers))
     return Job(plan, folder, workers, mode, overwrite, update, part, ray)

@@ -107,6 +107,8 @@ class Node:
     shuffles = False
     changed_in = 0
     """The version of saved states since which this step gives the rows that it gives now."""
+    former_words: tuple[tuple[str, str], ...] = ()
+    """As a `Source` has them."""
     class_indexing: dict[str, Any] | None = None
     has_given_classes = False
     """Whether the user chose those numbers."""

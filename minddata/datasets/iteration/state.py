@@ -37,6 +37,19 @@ class Pipeline(NamedTuple):
         lines = (self.spelling(former.get(line, line)) for line in self.node.fingerprints())
         return _digest(without_addresses("\n".join([self.on_error.name, *lines])))
 
+    def is_that_of(self, digest: str, version: int) -> bool:
+        """A step's words may be the user's own, and so unchanged, or come from its source's roles."""
+        if digest == self.digest(version):
+            return True
+        words = dict.fromkeys(pair for step in self.node.walk() for pair in step.former_words)
+
+        def respelled(line: str) -> str:
+            for new, former in words:
+                line = line.replace(new, former)
+            return self.spelling(line)
+
+        return version < 2 and digest == self._replace(spelling=respelled).digest(version)
+
 
 def to_state(place: Place, pipeline: Pipeline) -> dict[str, Any]:
     state = {
@@ -59,7 +72,7 @@ def from_state(state: Mapping[str, Any], pipeline: Pipeline) -> Place:
         raise ValueError(f"this state has version {version}, which needs a newer minddata")
     if state.get("checksum") != _checksum(state):
         raise ValueError("this state was changed or cut short after it was saved")
-    if state["pipeline"] != pipeline.digest(version):
+    if not pipeline.is_that_of(state["pipeline"], version):
         raise ValueError("this state is from another pipeline: its source, shard, steps, ops or error mode differ")
     seed = Seed(state["seed"], state["seeded"], state.get("borrowed", False))
     steps = (step for step in pipeline.node.walk() if step.has_changed_since(version, seed))

@@ -27,6 +27,7 @@ class Description(NamedTuple):
     sources: list[str]
     """Of the split: folders, images and list files."""
     root: str
+    channels: int
 
 
 def describe(path: str, split: str) -> Description:
@@ -44,7 +45,9 @@ def describe(path: str, split: str) -> Description:
         ((commonest, count),) = Counter(map(os.path.realpath, sources)).most_common(1)
         if count > MAX_REPEATS:
             raise ValueError(f'"{split}" names {commonest} {count:,} times, and the limit is {MAX_REPEATS}')
-        return Description(_classes(data), _keypoint_shape(data), _flip_pairs(data), sources, roots[0])
+        if not (channels := _count(_given(data, "channels") or "3", "channels")):
+            raise ValueError("channels must be at least 1")
+        return Description(_classes(data), _keypoint_shape(data), _flip_pairs(data), sources, roots[0], channels)
     except ValueError as error:
         raise ValueError(f"{path}: {shortened(error)}") from None
 

@@ -96,6 +96,7 @@ class _Document(NamedTuple):
     classes: dict[str, Any]
     joints: int | None
     flip_pairs: FlipPairs
+    former_words: tuple[tuple[str, str], ...]
 
 
 class CocoDataset(IndexedDataset):
@@ -157,6 +158,8 @@ class _Coco(AnnotatedPhotos):
             is_ours = task == "Instances"
             box_format: BoxFormat = "xyxy" if is_ours else "xywh"
             self.roles = Roles(ROLES, box_format, document.flip_pairs, allows_fixed_geometry=not is_ours)
+        self.former_words = document.former_words
+        self.changed_in = 2 if self.former_words and "keypoints" in self.columns else 0
         self.fingerprint = f"CocoDataset({task}, listing {names_checksum(image.name for image in images)})"
 
     def _later_columns(self) -> dict[str, TensorSpec]:
@@ -220,7 +223,7 @@ def _parse(path: str, task: str, has_keypoints: bool) -> _Document:
 
         where, categories = "a category", document.get("categories", ())
         classes = _classes(categories, task)
-        flip_pairs = coco_instances.flip_pairs(categories)
+        flip_pairs, former_words = coco_instances.flip_pairs(categories), coco_instances.former_words(categories)
 
         where = "an annotation"
         joints = coco_instances.joint_count(annotations, categories) if has_keypoints else None
@@ -251,7 +254,7 @@ def _parse(path: str, task: str, has_keypoints: bool) -> _Document:
         raise ValueError(f"{path}: no image in it has an annotation")
     if by_image:
         warnings.warn(f"{path}: ignoring the annotations of {len(by_image):,} image(s) it does not list", stacklevel=3)
-    return _Document(path, annotated, classes, joints, flip_pairs)
+    return _Document(path, annotated, classes, joints, flip_pairs, former_words)
 
 
 def _image(entry: dict[str, Any], annotations: Annotations, task: str, joints: int | None) -> _Image:

@@ -8,6 +8,7 @@ import numpy as np
 
 from minddata.core.stages import Size
 from minddata.core.tensor import read_only
+from minddata.core.transform import literal
 from minddata.core.types import Array, Values
 from minddata.datasets.listing.written import shortened
 from minddata.datasets.sources.coco_values import (
@@ -89,6 +90,16 @@ def flip_pairs(categories: Annotations) -> FlipPairs:
     listed = {tuple(map(str, category.get("keypoints") or ())) for category in categories} - {()}
     found = {pairs_by_name(names) if len(names) <= MAX_KEYPOINTS else None for names in listed}
     return found.pop() if len(found) == 1 else None
+
+
+def former_words(categories: Annotations) -> tuple[tuple[str, str], ...]:
+    """Saved states of version 1 hold the pairs that "left" and "right" alone give, in the text of `augment`'s op."""
+    listed = {tuple(str(name).lower() for name in category.get("keypoints") or ()) for category in categories} - {()}
+    places = {name: place for names in listed for place, name in enumerate(names)} if len(listed) == 1 else {}
+    others = ((place, name.replace("left", "right")) for name, place in places.items() if "left" in name)
+    both = flip_pairs(categories), tuple((place, places[other]) for place, other in others if other in places)
+    new, former = (f"flip_pairs={literal(pairs)}, frame_once=True" if pairs else "frame_once=True" for pairs in both)
+    return () if new == former else ((new, former),)
 
 
 def _object(annotation: dict[str, Any], joints: int | None) -> tuple[Any, ...]:

@@ -39,6 +39,8 @@ class Source:
     """The folder that rows are named from. By default, the deepest one that holds all their files."""
     changed_in = 0
     """The version of saved states since which it gives these rows and labels."""
+    former_words: tuple[tuple[str, str], ...] = ()
+    """Text that its `roles` put into the fingerprints of later steps, and what states of version 1 hold for it."""
     catalog = Catalog()
     is_users = False
     """Whether `read` runs a user's code, and so needs each row's key."""

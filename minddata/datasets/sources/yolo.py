@@ -6,21 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from minddata.core.arguments import checked, one_of, text
+from minddata.core.arguments import boolean, checked, one_of, text
 from minddata.core.errors import BadFileError
 from minddata.core.stages import Size
 from minddata.core.types import Array, Values
+from minddata.datasets.iteration.node import Node
 from minddata.datasets.listing.yolo_description import Description, describe
 from minddata.datasets.listing.yolo_layout import Pair, Split, split_of
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.annotated import BOXES, INSTANCES, LABELS, decoded_size, keypoints_spec
-from minddata.datasets.sources.base import FILE_BYTES, IndexedDataset, Path, decoded, names_checksum
+from minddata.datasets.sources.base import FILE_BYTES, IndexedDataset, Path, names_checksum
 from minddata.datasets.sources.openers import Flags, opens
 from minddata.datasets.sources.polygons import instance_masks, on_fine_grid
 from minddata.datasets.sources.source import FileSource
 from minddata.datasets.sources.yolo_labels import LabelFormat, Object
 from minddata.datasets.steps.indexed import Indexed
+from minddata.datasets.steps.map import Map
 from minddata.engine.plan.values import File, Value
 
 TASKS = "detect", "segment", "pose"
@@ -54,7 +56,10 @@ class YoloDataset(IndexedDataset):
             raise ValueError(f'{path}: task "pose" needs kpt_shape in it, such as [17, 3]')
         files = split_of(description)
         _check_labelled(files, f'{path}: "{split}"')
-        rows = decoded(_YoloRows(_Yolo(description, files.pairs, task), task, files), decode)
+        source = _Yolo(description, files.pairs, task)
+        rows: Node = _YoloRows(source, task, files)
+        if checked("decode", decode, boolean):
+            rows = Map(rows, [source.roles.decode], "image")
         super().__init__(rows, num_samples, None, shuffle, sampler, num_shards, shard_id)
 
 
@@ -102,6 +107,8 @@ class _YoloRows(Indexed):
 
 
 class _Yolo(FileSource):
+    roles: Roles
+
     def __init__(self, description: Description, pairs: list[Pair], task: str) -> None:
         self._pairs, self._task, self.class_indexing = pairs, task, description.classes
         labels, self._keypoint_shape = frozenset(description.classes.values()), description.keypoint_shape or (0, 0)
@@ -110,7 +117,10 @@ class _Yolo(FileSource):
         joints, _ = self._keypoint_shape
         more = {"segment": {"instances": INSTANCES}, "pose": {"keypoints": keypoints_spec(joints)}}
         self.columns = {"image": FILE_BYTES, "boxes": BOXES, "labels": LABELS, **more.get(task, {})}
-        self.roles, self.root = Roles.by_name(self.columns, description.flip_pairs), os.path.normpath(description.root)
+        self.roles = Roles.by_name(self.columns, description.flip_pairs)._replace(channels=description.channels)
+        self.root = os.path.normpath(description.root)
+        if description.channels != 3:
+            self.changed_in, self.former_words = 2, ((repr(self.roles.decode), "Decode()"),)
         self.fingerprint = _fingerprint(task, (pair.image for pair in pairs))
 
     def __len__(self) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 from minddata.core.transform import Transform
 from minddata.datasets.iteration.node import Node
 from minddata.datasets.steps.map import Map
-from minddata.transforms import Decode, Together
+from minddata.transforms import Together
 from minddata.transforms.control.compose import decodes
 
 
@@ -24,7 +24,7 @@ def together(step: str, node: Node, ops: Sequence[Transform], **options: Any) ->
     is_file = len(image.shape or ()) == 1 and not decodes(ops)
     if options.get("flip_pairs") is None:
         options["flip_pairs"] = node.roles.flip_pairs
-    ops = [Decode()] * is_file + list(ops)
+    ops = [node.roles.decode] * is_file + list(ops)
     op = Together(ops, list(roles.values()), box_format=node.roles.box_format, frame_once=True, **options)
     return op, list(roles)
 

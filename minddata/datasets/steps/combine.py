@@ -69,6 +69,7 @@ def _joined_roles(step: str, nodes: Sequence[Node]) -> Roles | None:
         next(iter(formats), known[0].box_format),
         known[0].flip_pairs if len({roles.flip_pairs for roles in known}) == 1 else None,
         all(roles.allows_fixed_geometry for roles in known),
+        max(roles.channels for roles in known),
     )
 
 

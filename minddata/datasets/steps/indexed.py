@@ -27,7 +27,7 @@ class Indexed(Node):
         self.columns, self.specs = tuple(source.columns), tuple(source.columns.values())
         self.class_indexing, self.roles, self.workers = source.class_indexing, source.roles, source.workers
         self.catalog, self.has_given_classes = source.catalog, source.has_given_classes
-        self.changed_in = source.changed_in
+        self.changed_in, self.former_words = source.changed_in, source.former_words
         self._count, self.has_user_code = len(source), source.is_users
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:

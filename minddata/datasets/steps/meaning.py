@@ -35,6 +35,7 @@ class WithRoles(Node):
             checked("box_format", box_format or before.box_format, one_of(get_args(BoxFormat))),
             before.flip_pairs if flip_pairs is None else checked("flip_pairs", flip_pairs, checked_pairs),
             before.allows_fixed_geometry,
+            before.channels,
         )
         self.catalog = node.catalog
 

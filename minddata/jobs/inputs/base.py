@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import xxhash
 
+from minddata.core.ops import parts
+from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.datasets.listing.files import FileList
 from minddata.datasets.listing.texts import Texts
@@ -20,6 +22,7 @@ from minddata.engine.runtime import Runtime
 from minddata.formats.schema import PLAIN, Schema
 from minddata.formats.staging import checksum
 from minddata.formats.storage import Status
+from minddata.transforms.values.decode import Decode
 
 
 class Statuses(NamedTuple):
@@ -50,12 +53,22 @@ class Inputs(Source):
     statuses: Statuses
     classes: dict[str, Any]
     schema: Schema = PLAIN
+    channels = 3
+    """How many the source says that its images have."""
     left_out = 0
     """How many files were passed over, as they are no images."""
 
     @property
     def class_names(self) -> dict[int, str]:
         return {label: name for name, label in self.classes.items() if isinstance(label, int)}
+
+    def check_keeps_bands(self, ops: Sequence[Transform]) -> None:
+        """Decoding to colours would take the first page of each image, and drop the others without a word."""
+        if self.channels not in (1, 3) and any(isinstance(op, Decode) and op.mode != "unchanged" for op in parts(ops)):
+            raise ValueError(
+                f"{self.location}: its images have {self.channels} channels, which decoding to colours would drop. "
+                """Begin the ops with Decode(mode="unchanged", all_pages=True)"""
+            )
 
     def files_read(self) -> Iterable[str]:
         """Their paths or URLs."""

@@ -60,6 +60,8 @@ class DatasetInputs(Inputs):
         self.classes = class_indexing_of(node)
         self.has_given_classes = any(source.has_given_classes for source in sources)
         self.schema = _schema(node, has_labels=labels is not None)
+        is_file = len(node.specs[node.columns.index(self.schema.image)].shape or ()) == 1
+        self.channels = node.roles.channels if node.roles and is_file else 3
         self.columns = {name: self._rows.columns[name] for name in (self.schema.image, *self.schema.others)}
         self._column_numbers = [list(self._rows.columns).index(name) for name in self.columns]
 

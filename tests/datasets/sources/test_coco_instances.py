@@ -135,6 +135,26 @@ def test_a_side_without_one_twin_needs_flip_pairs(tmp_path, names):
         flipped(tmp_path, names)
 
 
+@pytest.mark.parametrize(
+    ("names", "options", "saved"),
+    [
+        (["L_eye", "R_eye", "nose"], {}, {"pipeline": "fc429d37afc39976", "checksum": "7b2af96a1ed400f8"}),
+        (
+            ["L_eye", "R_eye", "nose"],
+            {"flip_pairs": [(0, 1)]},
+            {"pipeline": "d44de1f6282cc233", "checksum": "f7add6f7ef72fcd9"},
+        ),
+        (["left", "right", "left_ear"], {}, {"pipeline": "d44de1f6282cc233", "checksum": "f7add6f7ef72fcd9"}),
+    ],
+)
+def test_a_state_that_knew_other_pairs_loads(tmp_path, names, options, saved):
+    data = dataset(tmp_path, THING | {"keypoints": [1] * 9}, category={"keypoints": names}, keypoints=True)
+    iterator = data.augment(md.vision.Resize(8), **options).create_tuple_iterator(num_epochs=1)
+    with pytest.warns(UserWarning, match="earlier release"):
+        iterator.load_state_dict({"version": 1, "seed": 0, "seeded": True, "epoch": 0, "cursor": 1} | saved)
+    assert len(list(iterator)) == 1
+
+
 def test_a_keypoint_on_the_edge_stays_visible(tmp_path):
     op = md.vision.Together([md.vision.Resize((80, 125))], ["image", "keypoints"])
     assert 30 * (125 / 30) > 125

@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from PIL import Image
 
 import minddata as md
 from minddata.core.errors import BadFileError
@@ -294,3 +295,28 @@ def test_a_flip_needs_flip_idx_or_flip_pairs(tmp_path):
     with pytest.raises(ValueError, match=r"flip_pairs=\[\] if no point has a twin"):
         flipped("")
     assert flipped("", flip_pairs=[]) == flipped("flip_idx: [0, 1]") == [[[54, 20, 2], [30, 20, 1]]]
+
+
+@pytest.mark.parametrize("channels", [1, 5])
+def test_channels(tmp_path, channels):
+    path = yolo(tmp_path, f"{CLEAN}channels: {channels}")
+    (tmp_path / "images/train/a.jpg").unlink()
+    first, *others = (Image.new("L", (60, 40), page) for page in range(channels))
+    first.save(tmp_path / "images/train/a.tiff", save_all=True, append_images=others)
+    source = md.YoloDataset(path)
+    for data in md.YoloDataset(path, decode=True), source.augment(md.vision.HorizontalFlip()), source.mosaic(32):
+        assert next(iter(data))[0][16, 16].tolist() == list(range(channels))
+    if channels > 1:
+        with pytest.raises(ValueError, match=r"have 5 channels.*all_pages=True"):
+            md.preprocess(path, tmp_path / "out", [md.vision.HorizontalFlip()])
+        md.preprocess(path, tmp_path / "out", [md.vision.Decode(mode="unchanged", all_pages=True)])
+
+
+def test_a_state_that_ignored_channels_loads(tmp_path):
+    data = md.YoloDataset(yolo(tmp_path, f"{CLEAN}channels: 1", a=LINES, b=None), shuffle=False, decode=True)
+    iterator = data.create_tuple_iterator(num_epochs=1)
+    with pytest.warns(UserWarning, match="earlier release"):
+        iterator.load_state_dict(
+            STATE_OF_0_1_0 | {"pipeline": "7c1812c3594ad78c", "checksum": "b6cabac12a0d298d", "seed": 3015453964}
+        )
+    assert [image.shape for image, *_ in iterator] == [(40, 60, 1)]
