@@ -14,6 +14,7 @@ import xxhash
 
 from minddata.codecs.signatures import SIGNATURE_SIZE, image_format
 from minddata.core.names import without_secrets
+from minddata.core.text import decode_text
 from minddata.datasets.listing.files import FileList, image_test, list_images
 from minddata.datasets.listing.patterns import is_tar_name, matches, shard_paths
 from minddata.datasets.listing.tar_images import unused_images, with_images
@@ -168,7 +169,10 @@ def _is_hidden(name: str) -> bool:
 def _labelled(sample: TarSample, labels: dict[int, bytes]) -> TarSample:
     if not (member := sample.members.get("cls")):
         return sample
-    text = labels[member.offset].decode("utf-8-sig", "replace").strip()
+    try:
+        text = decode_text(labels[member.offset]).strip()
+    except ValueError as error:
+        raise ValueError(f"{member.name} must hold a class's number, but {error}.") from None
     if not re.fullmatch(r"-?[0-9]+", text) or not -(2**31) <= int(text) < 2**31:
         raise ValueError(f"{member.name} must hold a class's number, but holds {text!r}.")
     return sample._replace(label=int(text))

@@ -94,9 +94,10 @@ def test_an_array_is_never_unpickled(tmp_path):
         (shard(1, 2)[:2048], "cut short"),
         (shard(1, 2)[:2048] + b"x" + shard(1, 2)[2049:], "damaged at byte 2,048"),
         (tar([("1.cls", b"cat")]), "must hold a class's number, but holds 'cat'"),
+        (tar([("1.cls", b"\xff1")]), "must hold a class's number, but byte 0 is not UTF-8 text"),
         (tar([("1.png", b""), ("1.png", b"")]), "two members"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_shard_is_refused(tmp_path, content, cause):
     with pytest.raises(ValueError, match=rf"a\.tar: .*{cause}"):
