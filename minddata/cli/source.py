@@ -12,6 +12,7 @@ from minddata.cli.options import Command, with_group
 from minddata.core.errors import DataError
 from minddata.datasets.sources.base import check_class_indexing
 from minddata.datasets.sources.mask_labels import checked_colours, checked_label_map
+from minddata.transforms.annotations.boxes import BoxFormat
 from minddata.transforms.annotations.together import checked_pairs
 
 SourceArgument = Annotated[
@@ -37,7 +38,7 @@ _FLAGS = {
     "Leave out colors": "Leave out --colors",
     **{
         f"{name}=": f"--{name.replace('_', '-')} "
-        for name in ("encoding", "label_separator", "image_suffix", "mask_suffix")
+        for name in ("encoding", "label_separator", "box_format", "image_suffix", "mask_suffix")
     },
 }
 _KEYWORDS = re.compile("|".join(map(re.escape, _FLAGS)))
@@ -93,6 +94,7 @@ _OPTIONS = {
     "label_column": _option(list[str], "Its column of labels. May be repeated. Default: label.", "NAME"),
     "label_separator": _option(str, "What stands between the labels in one cell.", "TEXT"),
     "column": _option(list[str], "A further column to take. May be repeated.", "NAME"),
+    "box_format": _option(BoxFormat, "How its column of objects holds boxes. Default: xywh.", None),
     "encoding": _option(str, "Of a table, VOC's files or an archive's names. Default: UTF-8.", "NAME"),
     "masks": _option(str, "A folder with a mask for each image.", "FOLDER"),
     "image_suffix": _option(str, "What an image's name has after the part it shares with its mask's.", "TEXT"),

@@ -22,6 +22,16 @@ def table(tmp_path):
     write(tmp_path, {"t.csv": "id;breed;age\ncats/0000;é;1\ndogs/0002;NA;2\ncats/0001;é;3\n".encode("cp1252")})
 
 
+def test_a_folder_whose_table_holds_objects(minddata, tmp_path):
+    row = {"file_name": "a.png", "objects": {"bbox": [[0.5, 0.5, 0.5, 0.5]], "category": [0]}}
+    write(tmp_path, {"set/a.png": pixels(0), "set/metadata.jsonl": json.dumps(row).encode()})
+    command = "run", "set", "out", "--label-column", "objects", *SMALL
+    status, _, err = minddata(*command)
+    assert (status, '--box-format "xyxy"' in err) == (1, True)
+    assert minddata(*command, "--box-format", "yolo").status == 0
+    assert stacked(tmp_path / "out", "boxes").tolist() == [[1, 1, 3, 3]]
+
+
 def test_a_table(minddata, table, tmp_path):
     status, _, err = minddata("run", *TABLE, "out", *SMALL)
     assert (status, '--encoding "cp1252"' in err) == (1, True)
