@@ -1,8 +1,8 @@
-"""From a mask's file to its labels, for `SegmentationDataset`."""
+"""From a mask's file to its labels, for `SegmentationDataset` and `TableDataset`."""
 
 import contextlib
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -46,8 +46,15 @@ def checked_label_map(value: Any) -> LabelMap:
 class MaskReader:
     """Empty `colours` say that a palette's colours mean nothing, so that palettes may differ."""
 
-    def __init__(self, paths: Sequence[str], colours: Colours | None, label_map: LabelMap | None) -> None:
-        self.colours, self.label_map = colours, label_map
+    def __init__(
+        self,
+        paths: Sequence[str],
+        colours: Colours | None,
+        label_map: LabelMap | None,
+        *,
+        read: Callable[[str], Array] = read_file,
+    ) -> None:
+        self.colours, self.label_map, self._read = colours, label_map, read
         self._samples = paths[:: -(-len(paths) // PALETTES_COMPARED)]
 
     def labels(self, file: Array) -> Array:
@@ -86,7 +93,7 @@ class MaskReader:
         known: dict[int, dict[Colour, str]] = {}
         for path in self._samples:
             with contextlib.suppress(BadFileError):  # Its own row says what is wrong.
-                file = read_file(path)
+                file = self._read(path)
                 if (header := codecs.probe(file)).has_palette:
                     used = np.bincount(codecs.decode(file, mode="index").ravel(), minlength=256)
                     for index, colour in _palette(file, header).items():

@@ -20,7 +20,7 @@ from minddata.datasets.listing.tables.values import Values
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.sources.annotated import BOXES, LABELS, decoded_size
 from minddata.datasets.sources.base import FILE_BYTES
-from minddata.datasets.sources.mask_labels import Colours, LabelMap, MaskReader
+from minddata.datasets.sources.mask_labels import PALETTES_COMPARED, Colours, LabelMap, MaskReader
 from minddata.datasets.sources.source import read_file
 from minddata.engine.plan.values import File
 from minddata.engine.profile import timed
@@ -33,7 +33,7 @@ class ImageFiles:
     """The file that each cell of a column holds, or names from `folder`. Errors call it a `kind`."""
 
     def __init__(self, rows: JoinedTables, column: str, folder: Folder, kind: str = "image") -> None:
-        self._rows, self.folder, self.names = rows, folder, Texts()
+        self.rows, self.folder, self.names = rows, folder, Texts()
         self.stored = StoredFiles(groups) if (groups := rows.groups(column)) else None
         self.problems: dict[int, str] = {}
         cells, finder, missing = list(map(as_text, rows.column(column).cells)), ImageFinder(folder), 0
@@ -63,7 +63,7 @@ class ImageFiles:
     def paths(self, index: int) -> list[str]:
         """Of the files that the content comes from. A row without bytes stands for the file of its name."""
         own = os.path.join(self.folder.location, self.names[index])
-        return [self._rows.file(index), *filter(os.path.isfile, [own])] if self.stored else [own]
+        return [self.rows.file(index), *filter(os.path.isfile, [own])] if self.stored else [own]
 
 
 class Part:
@@ -149,9 +149,13 @@ class MaskPart(FilesPart):
     def __init__(self, name: str, files: ImageFiles, colours: Colours | None, label_map: LabelMap | None) -> None:
         super().__init__(name, files)
         self.columns, self.roles = [(name, TensorSpec(None, (None, None)))], {name: "mask"}
-        paths = [os.path.join(files.folder.location, files.names[index]) for index in range(len(files.names))]
-        can_compare = files.folder.is_local and not files.stored  # Palettes are compared only between local files.
-        self._reader = MaskReader(paths, colours if can_compare else colours or {}, label_map)
+        # The first rows serve as samples of the palettes, since each row group that is touched is read whole.
+        rows = range(min(len(files.names), PALETTES_COMPARED))
+        self._samples = {files.rows.where(index): index for index in rows}
+        self._reader = MaskReader(list(self._samples), colours, label_map, read=self._sample)
+
+    def _sample(self, where: str) -> Array:
+        return self.files.content(self._samples[where])
 
     def facts(self, index: int) -> list[Any]:
         return [self._reader.colours, self._reader.label_map]

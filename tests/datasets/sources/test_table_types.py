@@ -176,6 +176,18 @@ def test_painted_masks_take_colours_and_a_label_map(folder):
     assert_array_equal(row["mask"], MASKS[0] % 2 * 7)
 
 
+def test_masks_whose_palettes_differ_are_refused(folder):
+    files = []
+    for palette in [0, 0, 0, 255, 0, 0], [255, 0, 0, 0, 0, 0]:
+        (mask := Image.fromarray(MASKS[0] % 2)).putpalette(palette)
+        mask.save(file := io.BytesIO(), "PNG")
+        files.append(file.getvalue())
+    path = parquet(folder, image=["a", "b"], label=files)
+    with pytest.raises(md.DataError, match=r"its mask: index 0 of its palette .*t\.parquet, row [12]"):
+        rows(md.TableDataset(path))
+    assert_array_equal(rows(md.TableDataset(path, colors=[]))[0]["mask"], MASKS[0] % 2)
+
+
 def test_further_images_and_bytes(folder):
     files, small = list(map(png, MASKS)), png(MASKS[0][:8])
     path = parquet(folder, image=["a", "b"], label=[b"dog", b"cat"], sketch=files, seg_map=[files[0], small])
