@@ -163,3 +163,9 @@ def test_a_lost_tag_is_refused_only_if_the_pixels_depend_on_it():
     assert_array_equal(decode(without("ImageDescription"), mode="unchanged"), noise(5, "f4"))
     with pytest.raises(BadFileError, match="truncated"):
         decode(without("SampleFormat"), mode="unchanged")
+
+
+@pytest.mark.parametrize("channels", [3, 5])
+def test_packbits_with_a_predictor_is_refused(channels):
+    with pytest.raises(BadFileError, match="PackBits compression and a predictor"):
+        decode(bands(noise(channels), compression="packbits", predictor=True), mode="unchanged")

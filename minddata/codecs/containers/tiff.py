@@ -55,6 +55,8 @@ def _channels(page: Page, model: int, samples: int) -> tuple[int, bool]:
 def _kind(data: Array, page: Page, model: int, samples: int, bits: int) -> str:
     """It picks the reader. OpenCV gets only the kinds that it reads right, which are the "ordinary" ones."""
     compression, number = first(page, "Compression"), first(page, "SampleFormat")
+    if compression == PACKBITS and first(page, "Predictor") != 1:
+        raise unsupported("a TIFF with PackBits compression and a predictor, which its readers disagree on")
     is_planar = samples > 1 and first(page, "PlanarConfiguration") == SEPARATE_PLANES
     is_plain = (model, samples) in ((BLACK_IS_ZERO, 1), (RGB, 3)) and not is_planar
     is_deep = (number == UNSIGNED and 8 < bits <= 16) or (number == FLOAT and bits >= 32)

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from minddata.codecs.containers.tiff import LERC, PACKBITS, UNCOMPRESSED
+from minddata.codecs.containers.tiff import LERC, UNCOMPRESSED
 from minddata.codecs.containers.tiff_pages import Page, numbers
 from minddata.codecs.header import Header, unsupported
 from minddata.codecs.libraries import DecoderError, read_with_pillow
@@ -28,7 +28,7 @@ _REVERSED_BITS = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 def unpacked(data: Array, page: Page) -> Iterator[Any]:
     """What `page.decode` gives for each segment: its samples, its place and its shape."""
     compression, is_reversed = page.compression, page.fillorder == _LOWEST_BIT_FIRST
-    predictor = _NO_PREDICTOR if compression in (UNCOMPRESSED, PACKBITS) else page.predictor  # As in libtiff.
+    predictor = _NO_PREDICTOR if compression == UNCOMPRESSED else page.predictor  # As in libtiff.
     if compression == LERC and predictor != _NO_PREDICTOR:
         raise unsupported("a TIFF with LERC compression and a predictor, which its readers disagree on")
     page.compression, page.fillorder = UNCOMPRESSED, 1  # From here on, tifffile gets only plain bytes.
