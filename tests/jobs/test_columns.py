@@ -236,3 +236,10 @@ def test_masks_beside_images_are_refused(tmp_path):
         md.preprocess(tmp_path / "seg", tmp_path / "out", AS_IS)
     pictures = md.ImageFolderDataset(tmp_path / "seg", class_indexing={"train": 0})
     assert md.preprocess(pictures, tmp_path / "out", AS_IS).count == 10
+
+
+def test_a_column_of_dicts_is_refused_before_any_work(tmp_path):
+    write(tmp_path, {"a.png": pixels(0), "t.jsonl": b'{"image": "a.png", "facts": {"iso": 100}}'})
+    with pytest.raises(ValueError, match='"facts" holds dicts'):
+        md.preprocess(md.TableDataset(tmp_path / "t.jsonl", columns=["facts"]), tmp_path / "out", [T.Decode()])
+    assert not (tmp_path / "out").exists()

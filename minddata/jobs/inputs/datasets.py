@@ -176,6 +176,11 @@ def _labels(node: Node, sources: Sequence[Source]) -> Array | None:
 def _schema(node: Node, *, has_labels: bool) -> Schema:
     if node.columns == ("image",):
         return PLAIN
+    if nested := [name for name, spec in zip(node.columns, node.specs, strict=True) if spec.dtype == object]:
+        raise ValueError(
+            f'the column "{nested[0]}" holds dicts, but a job writes numbers and text. Leave it out or, if it holds '
+            "boxes, make it the table's label."
+        )
     roles: dict[str, Any] = dict.fromkeys(node.columns) | ({"label": CLASS} if has_labels else {})
     moving = node.roles.moving(node.columns) if node.roles else {}
     if node.roles and "image" in moving.values():
