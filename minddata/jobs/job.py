@@ -11,13 +11,14 @@ from minddata.core.config import Optimize
 from minddata.core.errors import BadFileError, DataError
 from minddata.formats.manifest import MANIFEST, SKIPPED, DamagedManifestError, Manifest, read_manifest, read_record
 from minddata.formats.shards import survey
-from minddata.formats.storage import Folder
+from minddata.formats.storage import Folder, in_flight
 from minddata.jobs.finish import Summary, finish, write_if_other
+from minddata.jobs.planning.comparison import Comparison, compare
 from minddata.jobs.planning.division import Backlog
 from minddata.jobs.planning.listing import read_listing, write_listing
 from minddata.jobs.planning.outlook import Outlook, check_room, outlook_of
 from minddata.jobs.planning.plan import Plan
-from minddata.jobs.planning.resume import compare, wrongly_skipped
+from minddata.jobs.planning.settings import other_libraries
 from minddata.jobs.planning.update import revised
 from minddata.jobs.rows.skips import not_skipped
 from minddata.jobs.writing import cluster
@@ -104,28 +105,30 @@ class Job:
         """Begin, update or go on."""
         if old is None:
             return self._begin(None)
-        found = compare(self.plan, self.out, old)
-        differences = found.other_settings + found.changes
-        can_update = not found.other_settings
-        if differences and not (self.overwrite or (self.update and can_update)):
+        found = compare(self.plan, self.out, old, for_update=self.update)
+        differences = "; ".join(difference.text for difference in found.differences)
+        if differences and not (self.overwrite or (self.update and found.can_update)):
             way_out = "To bring it up to date, use --update. To replace it"
-            if not can_update:
+            if not found.can_update:
                 way_out = "To go on with its own ops and settings, use --update and name none. To replace it"
             raise FileExistsError(
-                f"{self.out.location} holds a job that differs in {'; '.join(differences)}. {way_out}, use --overwrite."
+                f"{self.out.location} holds a job that differs in {differences}. {way_out}, use --overwrite."
             )
         is_done = old.complete and not found.pending
         if differences or (self.overwrite and is_done and not self.part):  # A late part must not undo the others' work.
             if not is_alone:
                 raise self._busy()
-            return self._revise(old) if self.update else self._begin(old, watcher if differences else None)
+            return self._revise(found) if self.update else self._begin(old, watcher if differences else None)
         if self.update and is_done and found.has_new_stamps:
             write_listing(self.out, old, self.plan.inputs, found.division)  # So that the next one need not read them.
-        return self._with_wrong_skips(Backlog(old, found.division, found.pending), old)
+        return self._with_wrong_skips(Backlog(old, found.division, found.pending), found)
 
-    def _with_wrong_skips(self, backlog: Backlog, old: Manifest) -> Backlog:
-        written = self._share(set(backlog.manifest.numbers).difference(backlog.pending))
-        wrong = wrongly_skipped(self.plan, backlog.division, self.out, old, written, self.workers)
+    def _with_wrong_skips(self, backlog: Backlog, found: Comparison) -> Backlog:
+        """Every skipped file is tried, whatever the cause on record: a decoder short of memory may call it corrupt."""
+        if other_libraries(found.old, self.plan.manifest):
+            return backlog
+        skipping = self._share(shard for shard, skipped in found.intact.items() if skipped)
+        wrong = [shard for shard in skipping if not all(in_flight(self.plan.is_bad, found.intact[shard], self.workers))]
         return backlog._replace(pending=[*backlog.pending, *wrong])
 
     def _old_manifest(self) -> Manifest | None:
@@ -165,16 +168,16 @@ class Job:
         self.out.write(MANIFEST, [backlog.manifest.to_bytes()])
         return backlog
 
-    def _revise(self, old: Manifest) -> Backlog:
-        manifest, division, pending = backlog = revised(self.plan, self.out, old)
-        own = files_of_shards(self.out, old, manifest.retired)
+    def _revise(self, found: Comparison) -> Backlog:
+        manifest, division, pending = backlog = revised(self.plan, found)
+        own = files_of_shards(self.out, found.old, manifest.retired)
         check_not_inputs(self.plan.inputs, self.out, own, "--update")
         if name := file_in_the_way(self.out, pending, self.plan.names(division, pending), own):
             raise in_the_way(self.out, name)
         check_room(self.out, self._outlook(backlog))
         write_listing(self.out, manifest, self.plan.inputs, division)
         self.out.write(MANIFEST, [manifest.to_bytes()])
-        return self._with_wrong_skips(backlog, old)
+        return self._with_wrong_skips(backlog, found)
 
     def _new_backlog(self, old: Manifest | None, own: list[str]) -> Backlog:
         """That of a new job. It raises whatever would stop one, while all that the folder holds is still there."""

@@ -1,7 +1,7 @@
 """How a job's inputs are shared out among its shards."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -44,7 +44,12 @@ class Division:
         return Sample(number, inputs.path(index), self.labels.item(index), self.renamed.item(index))
 
     def samples(self, shard: int, inputs: Inputs) -> list[Sample]:
-        return [self.sample(index, inputs) for index in self.indices(shard)]
+        return list(self.samples_of(shard, self.indices(shard), inputs))
+
+    def samples_of(self, shard: int, indices: list[int], inputs: Inputs) -> Iterator[Sample]:
+        """The samples that the shard has if it holds just these inputs."""
+        for number, index in enumerate(indices, shard * self.shard_size):
+            yield Sample(number, inputs.path(index), self.labels.item(index), self.renamed.item(index))
 
     def count(self, shards: Sequence[int]) -> int:
         return int(np.isin(self.shards, shards).sum())

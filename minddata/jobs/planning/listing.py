@@ -6,15 +6,22 @@ It is kept apart from the manifest because it holds the files' times, which a co
 import itertools
 import json
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from minddata.core.types import Array
 from minddata.formats.manifest import VERSION, Manifest
-from minddata.formats.storage import PRIVATE, Folder
+from minddata.formats.storage import NO_STAMP, PRIVATE, Folder
 from minddata.jobs.inputs import Inputs
 from minddata.jobs.planning.division import NO_SHARD, Division
 
 LISTING = f"{PRIVATE}/inputs.jsonl"
+UNLISTED = -2
+"""The size that `as_listed` gives to an input which the listing lacks."""
+
+_NUMBERS = np.dtype([("label", "i4"), ("size", "i8"), ("stamp", "i8"), ("shard", "i4"), ("carried_from", "i4")])
 
 
 class Listed(NamedTuple):
@@ -45,6 +52,20 @@ def read_listing(out: Folder, manifest: Manifest) -> Iterator[Listed]:
                     yield from _entries(lines)
     except (FileNotFoundError, ValueError, TypeError, OverflowError, RecursionError):
         return
+
+
+def as_listed(out: Folder, old: Manifest, count: int, indices: Mapping[str, int] | None) -> tuple[Array, list[str]]:
+    """The numbers of each input's `Listed`, as a structured array, and the listed paths that are inputs no longer.
+
+    `indices` has each input's index by its path. It is None if the inputs are those of `old`, in the same order.
+    """
+    listed, removed = np.full(count, np.array((0, UNLISTED, NO_STAMP, NO_SHARD, NO_SHARD), _NUMBERS)), []
+    for position, entry in enumerate(itertools.islice(read_listing(out, old), old.inputs["count"])):
+        if (index := position if indices is None else indices.get(entry.path)) is None:
+            removed.append(entry.path)
+        else:
+            listed[index] = entry[1:]
+    return listed, removed
 
 
 def _entries(lines: list[bytes]) -> list[Listed]:

@@ -26,7 +26,7 @@ from minddata.formats.staging import Stage
 from minddata.formats.storage import Folder
 from minddata.jobs.inputs.base import Inputs, row_checksum
 from minddata.jobs.planning.division import NO_SHARD, Division
-from minddata.jobs.planning.resume import other_libraries
+from minddata.jobs.planning.settings import other_libraries
 from minddata.jobs.rows.runs import in_runs
 from minddata.jobs.rows.skips import OnError, is_skipped, not_skipped
 from minddata.jobs.rows.work import Work

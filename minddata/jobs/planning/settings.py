@@ -1,8 +1,9 @@
-"""Whether a job's ops are those of the job that a folder holds, which an earlier release may have written."""
+"""How a job differs in its settings, ops and libraries from one that a folder holds, perhaps of an earlier release."""
 
 import contextlib
 import itertools
 import json
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from minddata.formats.manifest import Manifest
@@ -11,7 +12,7 @@ from minddata.recipes import from_data, to_data
 
 class Difference(NamedTuple):
     text: str
-    can_update: bool
+    can_update: bool = False
     """An update of an earlier release's job computes every row again, so it can follow what that release changed."""
 
 
@@ -20,7 +21,25 @@ def is_same_release(old: Manifest, new: Manifest) -> bool:
     return old.libraries["minddata"] == new.libraries["minddata"]
 
 
-def recipe_difference(old: Manifest, new: Manifest) -> Difference | None:
+def other_libraries(old: Manifest, new: Manifest) -> list[str]:
+    """What `old` does not record cannot differ."""
+    now = new.libraries
+    return [f"{name}: {was} then, {now.get(name)} now" for name, was in old.libraries.items() if now.get(name) != was]
+
+
+def setting_differences(old: Manifest, new: Manifest) -> Iterator[Difference]:
+    for name in ("format", "quality", "shard_size", "seed"):
+        if (was := getattr(old, name)) != (now := getattr(new, name)) and None not in (was, now):
+            yield Difference(f"{name.replace('_', ' ')}: {was} then, {now} now")
+    if (was := list(old.schema.roles)) != (now := list(new.schema.roles)):
+        yield Difference(f"columns: {', '.join(was)} then, {', '.join(now)} now")
+    elif old.schema.to_data() != new.schema.to_data():
+        yield Difference("what its columns hold")
+    if difference := _recipe_difference(old, new):
+        yield difference
+
+
+def _recipe_difference(old: Manifest, new: Manifest) -> Difference | None:
     is_same_recipe = old.recipe == new.recipe or (not is_same_release(old, new) and _was_the_same(old, new))
     if is_same_recipe and old.code == new.code:
         return None
@@ -28,9 +47,9 @@ def recipe_difference(old: Manifest, new: Manifest) -> Difference | None:
     text = next((f"recipe, step {step}: {was} then, {now} now" for step, (was, now) in steps if was != now), None)
     if is_same_release(old, new):
         own_code = "recipe: your own code in it, or a value that this code uses"
-        return Difference(text or (own_code if old.code != new.code else "recipe: its parameters"), False)
+        return Difference(text or (own_code if old.code != new.code else "recipe: its parameters"))
     if not (text or is_same_recipe):
-        return Difference("recipe: its parameters", False)
+        return Difference("recipe: its parameters")
     # A release may add steps, and state options of `Decode` that were its defaults. It changes no other step.
     has_old_steps = all(was.startswith("Decode(") or was in " ".join(new.ops) for was in old.ops)
     text = text or "the release of minddata, so that your own code cannot be compared"
