@@ -1,3 +1,4 @@
+import contextlib
 import itertools
 import json
 import os
@@ -115,6 +116,48 @@ def test_a_copy_of_the_source_is_read_once(run, src, out, monkeypatch):
     assert json.loads((out / "manifest.json").read_text())["revision"] == 0
     monkeypatch.setattr(Inputs, "checksum_at", None)
     assert run(update=True).processed == 0
+
+
+@pytest.fixture
+def compared(monkeypatch):
+    """Gives a function that counts how often each input has been read for its checksum."""
+    paths, checksum_at = [], Inputs.checksum_at
+    monkeypatch.setattr(Inputs, "checksum_at", lambda self, n: paths.append(self.path(n)) or checksum_at(self, n))
+    return lambda: Counter(paths)
+
+
+@pytest.mark.parametrize("is_updated_first", [False, True])
+@pytest.mark.parametrize("added", [{}, {"a/new.png": pixels(20)}], ids=["same list", "longer list"])
+def test_an_update_reads_a_changed_file_once_to_compare_it(run, tmp_path, out, compared, added, is_updated_first):
+    """The file keeps its size, so that only its content shows the change."""
+    src = write(tmp_path / "flat", {f"a/{n}.bmp": encoded(pixels(n), "bmp") for n in range(1, 6)})
+    run(src)
+    if is_updated_first:
+        run(write(src, {"a/0.png": pixels(0)}), update=True)
+    write(src, {"a/1.bmp": encoded(pixels(9), "bmp"), **added})
+    for name in "a/1.bmp", "a/5.bmp":
+        os.utime(src / name, (1, 1))
+    assert run(src, update=True).processed == 1 + len(added)
+    assert compared() == {"a/1.bmp": 1, "a/5.bmp": 1}
+    assert_is_as_fresh(src, out)
+
+
+def test_no_input_is_compared_for_results_that_will_not_be_used(run, src, compared):
+    run()
+    for path in write(src, {"ants/1.png": pixels(20)}).rglob("*.png"):
+        os.utime(path, (1, 1))
+    for options in {}, {"update": True, "seed": 1}:
+        with pytest.raises(FileExistsError, match="1 added"):
+            run(**options)
+    run(overwrite=True)
+    assert not compared()
+
+
+def test_an_update_writes_a_lost_listing_again(run, out):
+    run()
+    before = contents(out)
+    (out / ".minddata/inputs.jsonl").unlink()
+    assert (run(update=True).processed, contents(out)) == (0, before)
 
 
 def test_a_class_that_goes_keeps_its_number_and_overwrite_starts_anew(run, src, out):
@@ -406,6 +449,27 @@ def test_any_history_of_changes_kills_and_parts_ends_as_a_fresh_job(run, src, ou
             classes = md.PreparedDataset(out).get_class_indexing()
             assert classes.items() >= known.items()
             known = classes
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_history_of_edits_in_place_losses_and_plain_runs_ends_as_a_fresh_job(run, tmp_path, out, monkeypatch, seed):
+    """All files have one size, so most changes leave the list of inputs as it is."""
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    rng, killer, format, clock = random.Random(seed), Killer(monkeypatch), FORMATS[seed], itertools.count(1)
+    src = write(tmp_path / "flat", {f"a/{n}.bmp": encoded(pixels(0), "bmp") for n in range(8)})
+    run(src, format=format)
+    for _ in range(8):
+        for name in rng.sample([f"a/{n}.bmp" for n in range(9)], rng.randrange(3)):
+            write(src, {name: encoded(pixels(rng.randrange(2)), "bmp")})
+            os.utime(src / name, (next(clock),) * 2)
+        if rng.random() < 0.3:
+            (out / ".minddata/inputs.jsonl").unlink(missing_ok=True)
+        killer.ends(rng.randrange(15), lambda: run(src, format=format, update=True))
+        with contextlib.suppress(FileExistsError):  # A plain run may refuse, but must not leave a stale row.
+            assert run(src, format=format).complete
+            assert_is_as_fresh(src, out, format=format)
+    assert run(src, format=format, update=True).complete
+    assert_is_as_fresh(src, out, format=format)
 
 
 @pytest.mark.parametrize("seed", range(6))
