@@ -21,6 +21,7 @@ __all__ = [
     "get_prefetch_size",
     "get_seed",
     "get_seek_index_size",
+    "get_worker_kind",
     "set_enable_shared_mem",
     "set_error_samples_mode",
     "set_num_parallel_workers",
@@ -29,9 +30,11 @@ __all__ = [
     "set_prefetch_size",
     "set_seed",
     "set_seek_index_size",
+    "set_worker_kind",
 ]
 
 Optimize = Literal["auto", "always", "off"]
+WorkerKind = Literal["auto", "threads", "processes"]
 
 
 class ErrorSamplesMode(IntEnum):
@@ -47,6 +50,7 @@ class _Settings:
     seed: int | None = None
     times_seeded: int = 0
     workers: int | None = None
+    worker_kind: WorkerKind = "auto"
     prefetch_size: int = 16
     optimize: Optimize = "auto"
     seek_index_size: int = 256 << 20
@@ -73,15 +77,24 @@ def get_seed() -> int:
 
 
 def set_num_parallel_workers(num: int) -> None:
-    """Set the number of worker threads. It never changes a result."""
+    """Set the number of workers. It never changes a result."""
     _settings.workers = checked("num", num, integer(1, 1024))
 
 
 def get_num_parallel_workers() -> int:
-    """The number of worker threads: by default, the cores that this process may use, within a container's quota."""
+    """The number of workers: by default, the cores that this process may use, within a container's quota."""
     import loky
 
     return _settings.workers or int(loky.cpu_count())
+
+
+def set_worker_kind(kind: WorkerKind) -> None:
+    """Work in "threads" or "processes", or turn to processes when they pay ("auto"). It never changes a result."""
+    _settings.worker_kind = checked("kind", kind, one_of(("auto", "threads", "processes")))
+
+
+def get_worker_kind() -> WorkerKind:
+    return _settings.worker_kind
 
 
 def set_prefetch_size(size: int) -> None:

@@ -1,8 +1,10 @@
 """What the steps of one pass, job or call share while it runs."""
 
+import contextlib
 import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from typing import ClassVar
 
 from minddata.core import config
@@ -10,6 +12,7 @@ from minddata.core.config import Optimize
 from minddata.core.forks import Lock
 from minddata.engine.backends import background, loading
 from minddata.engine.backends.arrays import ARRAYS
+from minddata.engine.buffers import Buffers
 from minddata.engine.plan.canvas import Backend, Encoded, Stretch
 from minddata.kernels.seek_index import SeekIndex
 
@@ -19,6 +22,8 @@ class Runtime:
 
     earlier_plain_seconds: ClassVar[float] = 0.0
     """Waiting for the plain ops so far. Epochs and calls tend to repeat, so it counts as to come."""
+    lender: ClassVar[Buffers | None] = None
+    """Only in a worker process: the memory for batches, which the parent sees too."""
     _shared: ClassVar[dict[Optimize, "Runtime"]] = {}
     _first_plain_time: ClassVar[float | None] = None
 
@@ -35,13 +40,13 @@ class Runtime:
         self.seeded = seeded
         self.stopped = False
         self.user_code_lock = Lock()
-        self.on_abort: list[Callable[[], None]] = []
-        """Called when a pass ends early, to stop whatever its threads are waiting for."""
+        self._stopping = Lock()
+        self._stops: list[Callable[[], None]] = []
         self.backend: Backend | None = None
         self.on_plain: Callable[[float], None] | None = None
         """Set for as long as `auto` has not decided about the kernels."""
         self._plain_seconds = 0.0
-        self._seek_index = seek_index
+        self.seek_index = seek_index
         if optimize == "always" or (optimize == "auto" and loading.are_loaded()):
             self.backend = loading.kernels().with_index(seek_index)
         elif optimize == "auto":
@@ -59,8 +64,21 @@ class Runtime:
 
     def abort(self) -> None:
         self.stopped = True
-        for stop in self.on_abort:
-            stop()
+        with self._stopping:
+            for stop in self._stops.copy():
+                stop()
+
+    @contextlib.contextmanager
+    def on_abort(self, stop: Callable[[], None]) -> Iterator[None]:
+        """If the pass ends early meanwhile, `stop` ends whatever this thread is waiting for."""
+        self._stops.append(stop)
+        try:
+            if self.stopped:
+                raise CancelledError
+            yield
+        finally:
+            with self._stopping:  # Once the thread has gone on, `stop` must not be called any more.
+                self._stops.remove(stop)
 
     def _count_plain_time(self, seconds: float) -> None:
         self._plain_seconds += seconds / self.workers
@@ -75,7 +93,7 @@ class Runtime:
         lasted = time.monotonic() - self._first_plain_time if self._first_plain_time else 0
         try:
             if background.are_ready(max(self.earlier_plain_seconds + self._plain_seconds * left / done, lasted / 2)):
-                self.backend, self.on_plain = loading.kernels().with_index(self._seek_index), None
+                self.backend, self.on_plain = loading.kernels().with_index(self.seek_index), None
         except Exception as error:  # Nobody asked for the kernels, so a Numba that fails must not end the job.
             warnings.warn(f"minddata goes on without its compiled kernels, and more slowly: {error}", stacklevel=2)
             self.on_plain = None

@@ -60,7 +60,7 @@ def test_a_file_that_changes_under_the_same_size_and_time_gets_its_own_pixels(fo
 
 
 def test_all_datasets_share_the_limit_and_one_that_goes_frees_its_part(folder):
-    md.config.set_seek_index_size(8 * int(seek_index._total[0]) + 3000)
+    md.config.set_seek_index_size(sum(index.nbytes for index in seek_index._own_indexes) + 3000)
     md.config.set_num_parallel_workers(1)
     first, second = crops(folder), crops(folder)
     assert epoch(first) == epoch(second) == epoch(first, "off")

@@ -44,6 +44,8 @@ def loaded(spans: Iterator[Span], context: Context) -> Iterator[tuple[Outcome, S
 
     for future, (span, indices, outcomes) in context.pool.in_order(tasks()):
         future.exception()  # Waits. The rows before a failure come first.
+        if outcomes and type(last := outcomes[-1]) is Row:
+            context.pool.sample_bytes = max(last.nbytes() / span.samples, 1)
         for outcome, index in zip(outcomes, indices, strict=False):
             yield outcome, span, index
         future.result()
@@ -53,8 +55,8 @@ def guarded(node: Node, context: Context, cursor: Cursor) -> Iterator[Span]:
     """The node's rows, with bad samples dealt with as the error mode says."""
     mode = error_mode(node, context)
     if mode == ErrorSamplesMode.RETURN:
-        return node.spans(context, cursor)
-    return surviving(functools.partial(node.spans, context), mode, context, cursor)
+        return context.spans_of(node, cursor)
+    return surviving(functools.partial(context.spans_of, node), mode, context, cursor)
 
 
 def error_mode(node: Node, context: Context) -> ErrorSamplesMode:

@@ -1,10 +1,11 @@
 """A pipeline is a tree of nodes. It is a value: all that changes during a pass is in the `Context`."""
 
 import copy
+import itertools
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.errors import DataError
@@ -15,6 +16,8 @@ from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.base import Catalog
 from minddata.engine.run.pool import Pool
 from minddata.engine.runtime import Runtime
+from minddata.engine.workers.answers import Answers
+from minddata.engine.workers.crew import Errand, History
 from minddata.kernels.seek_index import SeekIndex
 
 DRAWS, ORDER = range(2)
@@ -29,19 +32,24 @@ class Seed(NamedTuple):
 
 @dataclass(frozen=True)
 class Context:
-    """One pass, as one node sees it."""
+    """One pass, as one node sees it. The fields that compare decide its rows, and are what a worker process is told."""
 
-    runtime: Runtime
-    pool: Pool
+    runtime: Runtime = field(compare=False)
+    pool: Pool = field(compare=False)
     seed: int
     epoch: int
     on_error: ErrorSamplesMode
     has_user_code: bool
     """That may take any time over the next row, so no row outside a batch waits for another."""
-    dropped: dict[int, DataError] = field(default_factory=dict)
+    dropped: dict[int, DataError] = field(default_factory=dict, compare=False)
     """By each row's key, since a pass that goes on after a `break` meets the rows that it had prefetched again."""
-    failed_blocks: Counter[Hashable] = field(default_factory=Counter)
+    failed_blocks: Counter[Hashable] = field(default_factory=Counter, compare=False)
     """For each batch step and back end, how many runs on end could not be planned as a block."""
+    exports: Mapping["Node", "Steps"] = field(default_factory=dict, compare=False)
+    """What stands in for each node whose rows a worker process may load."""
+    answers: Answers = field(default_factory=Answers, compare=False)
+    number: int = field(default_factory=itertools.count().__next__)
+    """Tells this pass from the others, whose users' samplers may have given other orders."""
     branch: int = 0
     """Differs between the inputs of a `concat` or `zip`, so that their draws do."""
     order_branch: int = 0
@@ -55,6 +63,10 @@ class Context:
     seed_is_borrowed: bool = False
     is_dealt: bool = False
     """Whether several ranks take their shares of these rows, so that users' samplers must agree as well."""
+
+    def spans_of(self, node: "Node", cursor: Cursor) -> Iterator[Span]:
+        """How a step asks for the rows of its input."""
+        return self.exports.get(node, node).spans(self, cursor)
 
     def key(self) -> int:
         return derive(derive(derive(derive(self.seed, self.turn), self.epoch), DRAWS), self.branch)
@@ -79,6 +91,10 @@ class Context:
         return replace(self, branch=derive(self.branch, place))
 
 
+class Steps(Protocol):
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]: ...
+
+
 class Node:
     """By default a node has its first input's columns, specs and length."""
 
@@ -97,6 +113,7 @@ class Node:
     """Whether the rows here are batches."""
     computes = False
     """Whether it turns what is only planned into arrays."""
+    runs_ops = False
     has_user_code = False
     picks_rows = False
     """Whether it leaves out rows that its input has. A sampler does not count."""
@@ -121,6 +138,9 @@ class Node:
         self.cuts: dict[int, str] = {}
         """The counts at which a `take` or a `skip` has been built on this node, if it shuffles."""
         self.seek_index: SeekIndex = inputs[0].seek_index if inputs else SeekIndex()
+        self.history: History = inputs[0].history if inputs else History()
+        self.errand = Errand()
+        """The steps up to here, as worker processes have them."""
         if inputs:
             self.columns, self.specs = inputs[0].columns, inputs[0].specs
             self.roles = inputs[0].roles
@@ -136,12 +156,16 @@ class Node:
     def with_inputs(self, *inputs: "Node") -> Self:
         """The same step on other inputs, which have the same columns. Its `specs` stay as they were."""
         step = copy.copy(self)
-        step.inputs = inputs
+        step.inputs, step.errand = inputs, Errand()
         return step
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         """The rows of a pass from `cursor` on."""
         raise NotImplementedError
+
+    def can_move(self, on_error: ErrorSamplesMode) -> bool:
+        """Whether a worker process can make this step's spans by itself, and may load them."""
+        return self.indexed
 
     def length(self) -> int | None:
         """The rows in a pass, if that is known without reading. An endless `repeat` counts as one round."""

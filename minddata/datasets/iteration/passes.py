@@ -7,12 +7,14 @@ from dataclasses import dataclass, field, replace
 from minddata.core import config
 from minddata.core.config import ErrorSamplesMode, Optimize
 from minddata.core.errors import DataError
+from minddata.datasets.iteration.exports import exports_of
 from minddata.datasets.iteration.loading import guarded, loaded
 from minddata.datasets.iteration.node import Context, Node, Seed
 from minddata.datasets.iteration.spans import Cursor, Span
 from minddata.engine.run.pool import Pool
 from minddata.engine.run.rows import Row, unwrapped
 from minddata.engine.runtime import Runtime
+from minddata.engine.workers.crew import Crew
 
 MAX_THREADS_FOR_USER_CODE = 32
 ROWS_IN_A_PEEK = 2
@@ -42,12 +44,18 @@ class Pass:
         return max(config.get_num_parallel_workers(), min(asked, MAX_THREADS_FOR_USER_CODE))
 
     def rows(self, cursor: Cursor, optimize: Optimize | None = None) -> Generator[tuple[Row, Span, int], None, None]:
-        """Each row with its span and its index there. Closing the generator stops every thread."""
+        """Each row with its span and its index there. Closing the generator stops every thread.
+
+        With an `optimize` of its own it only looks at the pipeline, and so uses no processes.
+        """
         with self._context(optimize) as context:
+            crew = Crew(context.runtime, self.node.history, "threads" if optimize else config.get_worker_kind())
+            context = replace(context, exports=exports_of(self.node, crew, self.on_error))
+            context.pool.on_run = crew.note if context.exports else None
             outcomes = loaded(guarded(self.node, context, cursor), context)
             rows = context.pool.one_ahead((unwrapped(row), span, index) for row, span, index in outcomes)
             try:
-                yield from self._reconsidering(rows, context) if context.runtime.on_plain else rows
+                yield from self._reconsidering(rows, context, crew)
             except BaseException:
                 context.pool.stop()
                 context.runtime.abort()
@@ -74,11 +82,13 @@ class Pass:
             yield replace(context, seed_is_borrowed=self.seed.is_borrowed, turn=self.turn)
 
     def _reconsidering(
-        self, rows: Iterator[tuple[Row, Span, int]], context: Context
+        self, rows: Iterator[tuple[Row, Span, int]], context: Context, crew: Crew
     ) -> Iterator[tuple[Row, Span, int]]:
         length = (self.node.length() or 0) * self.epochs
         for done, row in enumerate(rows, 1):
             yield row
             if done >= ROWS_IN_A_PEEK:
                 ahead = max(2, context.pool.samples_ahead() // row[1].samples)
-                context.runtime.reconsider(done + ahead, max(length - done - ahead, 0))
+                context.runtime.reconsider(done + ahead, left := max(length - done - ahead, 0))
+                if context.exports:
+                    crew.reconsider(left * row[1].samples)

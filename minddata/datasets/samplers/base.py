@@ -6,6 +6,7 @@ import numbers
 import re
 import zlib
 from collections.abc import Callable, Iterator, Sequence, Sized
+from types import SimpleNamespace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -116,6 +117,11 @@ class UsersSampler(BuiltinSampler):
         super().__init__(num_samples)
         self._own = own
         self.child_sampler = own.child_sampler if isinstance(own, Sampler) else None
+
+    def for_workers(self) -> tuple[Any, ...]:
+        """The user's object stays with the parent, which tells the workers its orders."""
+        shard = {"rank": self._own_shard()} if self._is_for_one_process() else {}
+        return UsersSampler, (SimpleNamespace(**shard),)
 
     def _order(self, rows: int, key: int) -> Array:
         return as_indices(self._items(self._own, rows))

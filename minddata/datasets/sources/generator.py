@@ -129,6 +129,10 @@ class _UsersRows(Source):
     def __len__(self) -> int:
         return self._count
 
+    @property
+    def can_move(self) -> bool:
+        return self._code.can_move
+
     def read(self, indices: Sequence[int], runtime: Runtime, keys: Sequence[int] = ()) -> Iterator[Outcome]:
         for index, key in zip(indices, keys, strict=True):
             try:

@@ -11,6 +11,7 @@ from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec, looks_channels_first
 from minddata.core.tensor import from_user
 from minddata.core.types import Array
+from minddata.core.users_ops import is_ours
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.base import Catalog
 from minddata.engine.plan.canvas import Stretch
@@ -53,6 +54,11 @@ class Source:
     def path(self, index: int) -> str:
         """What errors call this row."""
         return f"row {index}"
+
+    @property
+    def can_move(self) -> bool:
+        """Whether worker processes may read it. Remote reads mostly wait, so threads serve those better."""
+        return is_ours(type(self)) and self.workers == 1
 
     @property
     def has_paths(self) -> bool:
@@ -104,6 +110,10 @@ class FileSource(Source):
     @property
     def has_file_for_each_name(self) -> bool:
         return not self.is_in_memory  # Images that a table holds may all have the same name.
+
+    @property
+    def can_move(self) -> bool:
+        return super().can_move and not self.decrypt
 
     def files(self, indices: Sequence[int]) -> Sequence[str | Stretch | None]:
         """Where each row's file lies on this machine, or None if only `content` can read it."""

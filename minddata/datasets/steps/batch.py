@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from minddata.core.arguments import checked, integer
+from minddata.core.config import ErrorSamplesMode
 from minddata.core.spec import TensorSpec, with_leading_axis
 from minddata.datasets.iteration.loading import guarded
 from minddata.datasets.iteration.node import Context, Node
@@ -81,24 +82,27 @@ class Batch(Node):
 
     def _begin(self, rows: Span, context: Context, info: BatchInfo, visit: int) -> tuple[Put, Callable[[], Row]]:
         """How to put each run of rows into a new batch, and how to finish that."""
-        collator = Collator(
-            rows.length, {name: None if name in self._ragged else self._buffers[name] for name in self.columns}
-        )
+        buffers = {name: None if name in self._ragged else self._memory(name, context) for name in self.columns}
+        collator = Collator(rows.length, buffers)
 
         def put(indices: range, visits: list[int]) -> None:
             backend, failures, left = context.runtime.backend, context.failed_blocks, list(indices)
             is_worth_a_block = backend and len(indices) >= backend.least_block and failures[self, backend] < BLOCK_TRIES
             if rows.load_block and is_worth_a_block:
                 block = rows.load_block(indices, visits)
-                context.pool.hand_over(hold_next=bool(block) and not context.has_user_code)
                 left = collator.put_block(indices, block) if block else left
                 failures[self, backend] = failures[self, backend] + 1 if len(left) == len(indices) else 0
-            else:
-                context.pool.hand_over()
             if left:
                 collator.put(left, rows.load(left, visits[: len(left)]))
 
         return put, collator.finish
+
+    def _memory(self, column: str, context: Context) -> Buffers:
+        return context.runtime.lender or self._buffers[column]
+
+    def can_move(self, on_error: ErrorSamplesMode) -> bool:
+        """Where bad samples give way, only loading the earlier rows tells which rows a batch has."""
+        return self.indexed and not callable(self.size) and (on_error == ErrorSamplesMode.RETURN or self.input.batches)
 
     def _size_of(self, info: BatchInfo) -> int:
         size: int = checked("batch_size", self.size(info), integer(1)) if callable(self.size) else self.size

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from typing import Any
 
+from minddata.core.config import ErrorSamplesMode
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.spans import Cursor, Span
@@ -53,6 +54,9 @@ class SampledBatches(Node):
         batch, sizes = copy.copy(self._batch), self._sampler.sizes
         batch.size = lambda info: sizes[info.get_batch_num()]
         return batch.spans(context, cursor)
+
+    def can_move(self, on_error: ErrorSamplesMode) -> bool:
+        return False
 
     def fingerprint(self) -> str:
         return "batch as the sampler says"

@@ -1,12 +1,10 @@
 """Keep rows in memory for later epochs."""
 
 import functools
-from collections.abc import Hashable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from minddata.core.composite import Function, RandomTransform
 from minddata.core.dicts import arrays_in
-from minddata.core.forks import Lock
 from minddata.core.ops import draws, parts
 from minddata.core.users_ops import is_ours
 from minddata.datasets.iteration.node import Context, Node
@@ -15,9 +13,8 @@ from minddata.datasets.steps.map import Map
 from minddata.datasets.steps.mosaic import Mosaic
 from minddata.engine.run.rows import Loading, Outcome, Row, computed
 from minddata.engine.usercode.libraries import may_draw
+from minddata.engine.workers.kept_rows import KeptRows
 
-BYTES_PER_ROW, BYTES_PER_ARRAY = 500, 300
-"""What Python's own objects take, so that the budget holds for tiny rows too."""
 TRIAL_ROWS = 16
 
 
@@ -41,15 +38,10 @@ class Cache(Node):
         super().__init__(node)
         suspects = not freeze and any(may_draw(_code_of(step)) for step in node.walk() if step.has_user_code)
         self._trials_left = TRIAL_ROWS if suspects else 0
-        self._max_bytes = self._free_bytes = max_bytes
-        self._rows: dict[Hashable, Row] = {}
-        self._lock = Lock()
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_rows": {}, "_free_bytes": self._max_bytes}
+        self._rows = KeptRows(max_bytes)
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
-        for span in self.input.spans(context, cursor):
+        for span in context.spans_of(self.input, cursor):
             yield span._replace(load=functools.partial(self._load, span), load_block=None)
 
     def _load(self, span: Span, indices: Indices, visits: Visits) -> Iterator[Loading]:
@@ -60,9 +52,9 @@ class Cache(Node):
         missing = [place for place, row in enumerate(kept) if row is None]
         loading = span.load([indices[place] for place in missing], [visits[place] for place in missing])
         for identity, row in zip(identities, kept, strict=True):
-            if row is None and self._free_bytes > 0:
+            if row is None and self._rows.has_room:
                 (new,) = computed([next(loading)])
-                yield self._keep(identity, new) if isinstance(new, Row) else new
+                yield self._rows.keep(identity, new) if isinstance(new, Row) else new
             else:
                 yield row or next(loading)
 
@@ -73,18 +65,6 @@ class Cache(Node):
             if first != second:
                 raise _would_freeze("your own code")
             self._trials_left = max(self._trials_left - 1, 0)
-
-    def _keep(self, identity: Hashable, row: Row) -> Row:
-        size = BYTES_PER_ROW + sum(array.nbytes + BYTES_PER_ARRAY for array in arrays_in(*row.arrays()))
-        with self._lock:
-            if identity in self._rows or size > self._max_bytes:
-                return row
-            self._free_bytes -= size
-            if self._free_bytes < 0:
-                return row
-        # Copies, because a crop is a view that would keep its whole image alive.
-        self._rows[identity] = row = Row(tuple(array.copy() for array in row.arrays()), row.origin).read_only()
-        return row
 
     def fingerprint(self) -> str:
         return "cache"

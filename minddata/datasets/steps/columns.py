@@ -25,7 +25,7 @@ class Project(Node):
         self.specs = tuple(node.specs[place] for place in self._places)
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
-        for span in self.input.spans(context, cursor):
+        for span in context.spans_of(self.input, cursor):
             yield span.then(self._project, self._project_block)
 
     def _project(self, row: Row, _: int) -> Row:
@@ -52,7 +52,7 @@ class Rename(Node):
         self.roles = node.roles and node.roles.renamed(dict(zip(node.columns, self.columns, strict=True)))
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
-        return self.input.spans(context, cursor)
+        return context.spans_of(self.input, cursor)
 
     def fingerprint(self) -> str:
         return f"rename({', '.join(self.columns)})"

@@ -39,7 +39,7 @@ class Concat(Node):
         first, inner = cursor or (0, None)
         for place in range(first, len(self.inputs)):
             own = replace(context.into_branch(place), order_branch=derive(context.order_branch, place))
-            for span in self.inputs[place].spans(own, inner):
+            for span in own.spans_of(self.inputs[place], inner):
                 yield _told_apart(span, place).within(place)
             inner = None
 
@@ -93,7 +93,7 @@ class Zip(Node):
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         context = replace(context, one_round=context.one_round and self.endless)
         feeds = [
-            (span for span in node.spans(context.into_branch(place), cursor and cursor[place]) if span.length)
+            (span for span in context.into_branch(place).spans_of(node, cursor and cursor[place]) if span.length)
             for place, node in enumerate(self.inputs)
         ]
         current = [next(feed, None) for feed in feeds]

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from minddata.core.composite import Function
+from minddata.core.config import ErrorSamplesMode
 from minddata.core.errors import DataError
 from minddata.core.ops import apply_all, fingerprint
 from minddata.core.random import RandomStream, derive, sample_stream
@@ -41,7 +42,7 @@ class _EditedBatch(Batch):
 
         def stacked(name: str, arrays: Sequence[Array], origins: list[str]) -> Array:
             origins = origins if len(origins) == len(arrays) else [f"row {i}" for i in range(len(arrays))]
-            return Stack(name, list(arrays), self._buffers[name]).finish(origins)
+            return Stack(name, list(arrays), self._memory(name, context)).finish(origins)
 
         def finish() -> Row:
             origins, columns = [row.origin for row in held], list(zip(*(row.values for row in held), strict=True))
@@ -81,6 +82,9 @@ class MappedBatch(_EditedBatch):
         key = derive(key, self.streams - 1)
         results = timed("per_batch_map", self._code.call, context.runtime, key, self._wiring.take(columns), info, key)
         return self._wiring.put(columns, results)
+
+    def can_move(self, on_error: ErrorSamplesMode) -> bool:
+        return super().can_move(on_error) and self._code.can_move
 
     def fingerprint(self) -> str:
         return f"{super().fingerprint()} with per_batch_map {self._name}({self._wiring})"

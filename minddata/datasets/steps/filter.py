@@ -33,7 +33,7 @@ class Filter(Node):
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         def feed(start: Cursor) -> Iterator[Span]:
-            return (self._tested(span, context) for span in self.input.spans(context, start))
+            return (self._tested(span, context) for span in context.spans_of(self.input, start))
 
         return surviving(feed, error_mode(self.input, context), context, cursor)
 

@@ -1,11 +1,13 @@
 """The two nodes that make up an indexable source: its rows, and the sampler that puts them in order."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
+from minddata.core.config import ErrorSamplesMode
 from minddata.core.random import derive, derive_each
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node, Seed
@@ -18,6 +20,8 @@ from minddata.datasets.steps.map import Map
 from minddata.engine.run.rows import Outcome
 from minddata.engine.usercode.libraries import Libraries
 from minddata.engine.usercode.seeding import global_generators_seeded
+
+_numbers = itertools.count()
 
 
 class Indexed(Node):
@@ -47,6 +51,9 @@ class Indexed(Node):
             span = span._replace(load_block=lambda indices, _: source.read_block(indices, runtime))
         yield span.cut(cursor or 0)
 
+    def can_move(self, on_error: ErrorSamplesMode) -> bool:
+        return self.source.can_move
+
     def length(self) -> int:
         return self._count
 
@@ -71,6 +78,7 @@ class Sampled(Node):
         self._fingerprint = sampler._fingerprint()  # A user's sampler may change as it is used.
         self._depth = sum(isinstance(earlier, Sampled) and earlier.shuffles for earlier in node.walk())
         """How many samplers shuffle before this one. Each needs a key of its own."""
+        self._number = next(_numbers)
         self._latest: tuple[Any, Array] | None = None
         """What a user's sampler was last asked, and the order that it gave."""
         rows = node.length()
@@ -81,7 +89,7 @@ class Sampled(Node):
         sampler = self.sampler
         # Shards only cover the data if every process sees the same order before them, too.
         before = replace(context, fixed_order=context.shared_key() + 1) if sampler._shards > 1 else context
-        rows = join(list(self.input.spans(before, None)))
+        rows = join(list(before.spans_of(self.input, None)))
         order = self.order(rows.length, context)
         picked, shards, shard = rows.select(len(order), order.item), sampler._shards, sampler._shard
         span = picked._replace(
@@ -104,7 +112,13 @@ class Sampled(Node):
         key = self._own((replace(context, turn=0) if is_shared else context).order_key())
         if not self._is_users:
             return sampler._order(rows, key)
-        # Users' samplers often count their own epochs, so they are asked once for each key.
+        ask = None if context.runtime.lender else lambda: self._users_order(rows, key, context)
+        order: Array = context.answers.to((self._number, rows, key), ask)
+        return order
+
+    def _users_order(self, rows: int, key: int, context: Context) -> Array:
+        """Users' samplers often count their own epochs, so they are asked once for each key."""
+        sampler = self.sampler
         with context.runtime.user_code_lock:
             if self._latest is None or self._latest[0] != (rows, key, sampler._fingerprint()):
                 is_seeded = context.runtime.seeded or context.fixed_order is not None

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from minddata.core.composite import infer_all
+from minddata.core.config import ErrorSamplesMode
 from minddata.core.ops import fingerprint
 from minddata.core.spec import UNKNOWN
 from minddata.core.transform import Specs, Transform
@@ -21,6 +22,8 @@ from minddata.transforms.control.draft import is_draft, link_drafts
 
 class Map(Node):
     """An image may leave as a canvas, which the next `Map` or the batch carries on with: so maps fuse."""
+
+    runs_ops = True
 
     def __init__(
         self,
@@ -58,8 +61,11 @@ class Map(Node):
             return None if result is None else put(values, (result,))
 
         is_one_to_one = len(self.wiring.inputs) == len(self.wiring.outputs) == 1 and not self.has_user_code
-        for span in self.input.spans(context, cursor):
+        for span in context.spans_of(self.input, cursor):
             yield span.then(step, on_block if is_one_to_one else None, draws=self.chain.draws)
+
+    def can_move(self, on_error: ErrorSamplesMode) -> bool:
+        return self.indexed and self.chain.can_move
 
     def fingerprint(self, earlier_ops: Sequence[Transform] = ()) -> str:
         return f"map({self.wiring}): {', '.join(map(fingerprint, link_drafts([*earlier_ops, *self.chain.ops])))}"

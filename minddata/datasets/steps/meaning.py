@@ -40,7 +40,7 @@ class WithRoles(Node):
         self.catalog = node.catalog
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
-        return self.input.spans(context, cursor)
+        return context.spans_of(self.input, cursor)
 
     def fingerprint(self) -> str:
         return f"with_roles({self.roles and self.roles.columns})"

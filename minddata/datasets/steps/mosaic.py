@@ -30,7 +30,7 @@ PARTNER_TRIES = 10
 class Mosaic(Node):
     """A row's three partners, and all else that it draws, follow from its key."""
 
-    computes = True
+    computes = runs_ops = True
 
     def __init__(self, node: Node, size: tuple[int, int], prob: float, fill_value: Any, **options: Any) -> None:
         if not node.indexed or node.endless:
@@ -48,7 +48,7 @@ class Mosaic(Node):
         self.streams += 1
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
-        rows = join(list(self.input.spans(context, None)))
+        rows = join(list(context.spans_of(self.input, None)))
 
         def step(row: Row, key: int) -> Row:
             rng = RandomStream(derive(key, self.streams - 1))

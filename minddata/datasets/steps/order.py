@@ -23,7 +23,7 @@ class Take(Node):
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         taken, inner = cursor or (0, None)
-        spans = self.input.spans(replace(context, one_round=False), inner)
+        spans = replace(context, one_round=False).spans_of(self.input, inner)
         while taken < self.count and (span := next(spans, None)):
             yield span.cut(0, self.count - taken).counted(taken)
             taken += span.length
@@ -46,7 +46,7 @@ class Skip(Node):
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         left = self.count if cursor is None else 0
-        for span in self.input.spans(context, cursor):
+        for span in context.spans_of(self.input, cursor):
             yield span.cut(left)
             left = max(left - span.length, 0)
 
@@ -88,7 +88,7 @@ class Repeated(Node):
         rounds = self.count or ENDLESS_ROUNDS
         for number in range(first, 1 if context.one_round and self.count is None else rounds):
             is_empty = inner is None
-            for span in self.input.spans(replace(context, epoch=context.epoch * rounds + number), inner):
+            for span in replace(context, epoch=context.epoch * rounds + number).spans_of(self.input, inner):
                 is_empty &= not span.length
                 yield span.within(number)
             if is_empty:
@@ -122,7 +122,7 @@ class Shuffled(Node):
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         first, used, inner = cursor or (0, 0, None)
         key = derive(context.order_key(), self._place)
-        stretches = regroup(self.input.spans(context, inner), itertools.repeat(self.size))
+        stretches = regroup(context.spans_of(self.input, inner), itertools.repeat(self.size))
         for number, (stretch, _) in enumerate(stretches, first):
             yield _shuffled(stretch, derive(key, number), number, inner).cut(used)
             used, inner = 0, stretch.after(stretch.length - 1)

@@ -26,7 +26,7 @@ class WithPath(Node):
         self.specs = *node.specs, TensorSpec("str", ())
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
-        return map(_with_paths, self.input.spans(context, cursor))
+        return map(_with_paths, context.spans_of(self.input, cursor))
 
     def fingerprint(self) -> str:
         return "with_path()"

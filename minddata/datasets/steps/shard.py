@@ -52,7 +52,7 @@ class Shard(Node):
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         pieces: list[Span] = []  # Of a round that began in earlier spans.
-        for span in self.input.spans(replace(context, is_dealt=True), cursor):
+        for span in replace(context, is_dealt=True).spans_of(self.input, cursor):
             if pieces:
                 missing = self._ranks - sum(piece.length for piece in pieces)
                 pieces.append(span.cut(0, missing))

@@ -115,7 +115,7 @@ class _InOneOrder(Node):
         seen, inner = cursor or (0, None)
         # A filter would replace a bad row by one of another part.
         on_error = ErrorSamplesMode.SKIP if context.on_error == ErrorSamplesMode.REPLACE else context.on_error
-        for span in self.input.spans(replace(context, fixed_order=self._seed, on_error=on_error), inner):
+        for span in replace(context, fixed_order=self._seed, on_error=on_error).spans_of(self.input, inner):
             marks = (_mark(span.identity(index)) for index in range(span.length))
             if self.marks is not None and list(marks) != self.marks[seen : seen + span.length].tolist():
                 raise ValueError(
@@ -143,7 +143,7 @@ class Part(Node):
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         seen = cursor[0] if cursor else 0
-        for span in self.input.spans(context, cursor):
+        for span in context.spans_of(self.input, cursor):
             start, stop = np.searchsorted(self._places, (seen, seen + span.length))
             yield span.select(int(stop - start), (self._places[start:stop] - seen).item)
             seen += span.length

@@ -18,7 +18,7 @@ from minddata.engine.plan.canvas import Backend, Canvas, Encoded, Job, Stretch
 from minddata.kernels import program as steps
 from minddata.kernels.calls import FETCH, PROBE
 from minddata.kernels.compiler.native import address
-from minddata.kernels.seek_index import SeekIndex, has_room
+from minddata.kernels.seek_index import SeekIndex
 
 STAGE_NAMES = {
     steps.DECODE: "Decode",
@@ -95,7 +95,7 @@ class Compiled(Backend):
         places, limit = jobs[0][2], config.get_seek_index_size()
         block_rows = len(places) if isinstance(places, np.ndarray) else None
         writer = Writer(block_rows)
-        needed_by = write_jobs(writer, jobs, self._seek_index is not None and has_room(limit))
+        needed_by = write_jobs(writer, jobs, self._seek_index is not None and self._seek_index.has_room(limit))
         declined = _run(writer.program, self._seek_index.memory(limit) if self._seek_index and writer.decodes else None)
         return sorted({job for image in declined for job in needed_by[image]}) if block_rows is None else declined
 

@@ -62,6 +62,11 @@ class Chain:
         self._by_label: dict[tuple[Any, int], Values] = {}
         self._free_bytes = REMEMBERED_BYTES
 
+    @property
+    def can_move(self) -> bool:
+        """Whether worker processes may run it. A user's code may have side effects, so it moves only if asked to."""
+        return all(step.user_code.can_move for step in self._steps if step.user_code)
+
     def run(self, values: tuple[Value, ...], key: int, runtime: Runtime) -> tuple[Value, ...]:
         """The results for the sample with this key. Those that are only planned can still fail, in `to_array`."""
         first, steps = values[0], self._steps

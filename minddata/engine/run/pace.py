@@ -34,9 +34,12 @@ class Pace:
 
     @contextmanager
     def timing(self, rows: int) -> Iterator[None]:
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.thread_time()
         yield
-        self._affordable = int(SECONDS_FOR_A_RUN * rows / max(time.perf_counter() - start, 1e-6))
+        seconds = max(time.perf_counter() - start, 1e-6)
+        self._affordable = int(SECONDS_FOR_A_RUN * rows / seconds)
+        if self._pool.on_run:
+            self._pool.on_run(seconds, time.thread_time() - cpu_start, rows)
 
     def _limited(self, rows: int) -> int:
         length = max(min(rows, self._affordable, self._handed_out // self._pool.workers // 2), 1)

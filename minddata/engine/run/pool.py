@@ -3,6 +3,7 @@
 import atexit
 import functools
 import itertools
+import math
 import queue
 import sys
 import threading
@@ -24,6 +25,7 @@ Note = TypeVar("Note")
 
 THREAD_NAME = "minddata"
 SAMPLES_PER_WORKER = 4
+BYTES_PER_PREFETCHED_SAMPLE = 16 << 20
 SECONDS_BETWEEN_WAKINGS = 0.5
 SECONDS_FOR_SAMPLES_IN_HAND = 2.0
 """A source or a sample may be stuck for ever. After this long, a pool that closes leaves its thread behind."""
@@ -44,30 +46,30 @@ def on_this_thread(result: Parts[Result]) -> Result:
     return result.finish()
 
 
-class _Worker(threading.local):
-    holds_back = False
-    finished: Callable[[], None] | None = None
-    """Delivers the result that it holds back. See `Pool.hand_over`."""
-
-
 class Pool:
     """Use it in a `with` block. Threads start when work comes.
 
     They are not a `ThreadPoolExecutor`'s, because Python waits for those when it exits, even after Ctrl-C.
     """
 
-    def __init__(self, workers: int, spare_runs: int = 1) -> None:
+    def __init__(self, workers: int, spare_runs: int = 1, sample_bytes: float = math.inf) -> None:
         self._spare_runs = spare_runs
         self.workers = workers
         self.run_length = 1
         """The rows that a worker takes at once, lately."""
+        self.whole_runs = 1
+        """The samples that a process takes at once, if any has. Processes do not share a batch."""
+        self.sample_bytes: float = sample_bytes
+        """Of the latest result."""
+        self.on_run: Callable[[float, float, int], None] | None = None
+        """Told each run's seconds, its seconds of CPU time, and its rows."""
+        self._most_bytes = config.get_prefetch_size() * BYTES_PER_PREFETCHED_SAMPLE
         self._least_ahead = max(config.get_prefetch_size(), SAMPLES_PER_WORKER * workers)
         self._tasks: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._submitted = itertools.count()
         self._threads: list[threading.Thread] = []
         self._wanted: queue.SimpleQueue[bool] = queue.SimpleQueue()
         self._stopped = False
-        self._worker = _Worker()
 
     def __enter__(self) -> "Pool":
         _open_pools.add(self)
@@ -93,7 +95,10 @@ class Pool:
         self._stopped = True
 
     def samples_ahead(self) -> int:
-        return max(self._least_ahead, (self.workers + self._spare_runs) * self.run_length)
+        """Large samples get only what keeps every worker busy. So do all, until a result has shown their size."""
+        run = max(self.run_length, self.whole_runs)
+        wanted = max(self._least_ahead, (self.workers + self._spare_runs) * run)
+        return int(min(wanted, max(self._most_bytes / self.sample_bytes, self.workers * run)))
 
     def in_order(
         self, tasks: Iterable[tuple[Callable[[], Result | Parts[Result]], int, Note]]
@@ -148,23 +153,6 @@ class Pool:
         if not isinstance(item, StopIteration):
             raise item
 
-    def hand_over(self, *, hold_next: bool = False) -> None:
-        """Pass on the batch that this worker holds back. With `hold_next` it holds back the next one that it finishes.
-
-        A loop that gets its batch keeps the interpreter lock for 5 ms at a time. While it still waits, the worker can
-        fetch and plan its next run without waiting for that lock. So it calls this just before it paints that run.
-        """
-        worker = self._worker
-        finished, worker.finished, worker.holds_back = worker.finished, None, hold_next
-        if finished:
-            finished()
-
-    def _deliver(self, future: Future[Any], result: Any) -> None:
-        self.hand_over(hold_next=self._worker.holds_back)
-        self._worker.finished = functools.partial(future.set_result, result)
-        if not self._worker.holds_back:
-            self.hand_over()
-
     def _submit(self, task: Callable[[], None]) -> None:
         self._tasks.put(task)
         if (number := next(self._submitted)) < self.workers:
@@ -176,18 +164,10 @@ class Pool:
         self._threads.append(thread)
 
     def _work(self) -> None:
-        while task := self._next_task():
+        while task := self._tasks.get():
             task()
             del task  # An idle worker must not keep a batch alive.
-        self.hand_over()
         self._tasks.put(None)  # For the next worker.
-
-    def _next_task(self) -> Callable[[], None] | None:
-        try:
-            return self._tasks.get_nowait()
-        except queue.Empty:
-            self.hand_over()
-            return self._tasks.get()
 
     def _start(self, function: Callable[[], Any], future: Future[Any]) -> None:
         try:
@@ -195,7 +175,7 @@ class Pool:
                 raise CancelledError
             result = function()
             if not isinstance(result, Parts):
-                self._deliver(future, result)
+                future.set_result(result)
                 return
             shared = _SharedWork(result, future, self)
             for _ in range(min(self.workers, result.count) - 1):
@@ -233,7 +213,7 @@ class _SharedWork:
                 try:
                     if errors:
                         raise errors[min(errors)]
-                    self._pool._deliver(future, parts.finish())
+                    future.set_result(parts.finish())
                 except BaseException as error:
                     future.set_exception(error)
 

@@ -27,6 +27,11 @@ class Row:
         except DataError as error:
             raise named(error, self.origin) from error.__cause__
 
+    def nbytes(self) -> int:
+        """Of a row that has been computed."""
+        arrays = (item for x in self.values for item in (x.flat if x.dtype.hasobject else [x]))  # type: ignore[union-attr]
+        return sum(getattr(array, "nbytes", 0) for array in arrays)
+
     def read_only(self) -> "Row":
         """For a row that is used more than once. Users get copies of read-only arrays."""
         return Row(tuple(map(read_only, self.arrays())), self.origin)

@@ -4,17 +4,22 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import CancelledError
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
+from minddata.core import config
 from minddata.core.forks import Lock
 from minddata.core.ops import apply_all, parts
 from minddata.core.transform import Transform
 from minddata.core.users_ops import computed, is_guarded
 from minddata.engine.runtime import Runtime
 from minddata.engine.usercode.libraries import Libraries
-from minddata.engine.usercode.processes import CannotSendError, RemoteFunction
+from minddata.engine.usercode.remote import RemoteFunction, Seeded
 from minddata.engine.usercode.seeding import global_generators_seeded, pickled_states
+from minddata.engine.workers.team import Team
+from minddata.engine.workers.wire import CannotSendError
+
+Form = TypeVar("Form")
 
 TRIAL_CALLS = 16
 
@@ -26,15 +31,27 @@ class UserCode:
         self.function = function
         self.workers = workers or 1
         self.processes = processes and self.workers > 1
-        self._remote = RemoteFunction(function, self.workers) if self.processes else None
         self._lock = Lock()  # The runtime's lock is for one pass, and two passes may share this code.
-        self._libraries: WeakKeyDictionary[Runtime, Libraries] = WeakKeyDictionary()
+        self._making, self._is_refused = Lock(), False
+        self._begin()
+
+    def _begin(self) -> None:
+        self._forms: WeakKeyDictionary[Runtime, dict[str, Any]] = WeakKeyDictionary()
+        """What each pass has made of the function, since programs swap their transforms between epochs."""
+        self._team: Team | None = None
+        """Held so that the processes outlive a pass."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_libraries"}
+        return {name: value for name, value in vars(self).items() if name not in ("_forms", "_team")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _libraries=WeakKeyDictionary())
+        vars(self).update(state)
+        self._begin()
+
+    @property
+    def can_move(self) -> bool:
+        """Whether it may run in every worker process, along with the steps around it."""
+        return self.processes and self.workers >= config.get_num_parallel_workers()
 
     def is_needed(self, runtime: Runtime) -> bool:
         return True
@@ -43,9 +60,11 @@ class UserCode:
         """`key` is the sample's, and seeds the generators that the code draws from, wherever calls do not overlap."""
         if self.workers > 1 and not self.processes:
             return self.function(*arguments)
-        if remote := self._remote:
+        if self.processes and runtime.lender:
+            return self._form(runtime, Seeded)(key, arguments)
+        if self.processes and not self._is_refused:
             try:
-                return remote.call(runtime, key, arguments)
+                return self._form(runtime, self._remote).call(runtime, key, arguments)
             except CannotSendError as error:
                 self._stay_here(runtime, error)
         with runtime.user_code_lock, self._lock:
@@ -57,15 +76,24 @@ class UserCode:
                 return self.function(*arguments)
 
     def _libraries_in(self, runtime: Runtime) -> Libraries:
-        """Looked for in each pass, since programs swap their transforms between epochs."""
-        if runtime not in self._libraries:
-            self._libraries[runtime] = Libraries(self.function)
-        return self._libraries[runtime]
+        return self._form(runtime, Libraries)
+
+    def _form(self, runtime: Runtime, make: Callable[[Callable[..., Any]], Form]) -> Form:
+        with self._making:
+            forms = self._forms.setdefault(runtime, {})
+            form: Form = forms[make.__name__] if make.__name__ in forms else make(self.function)
+            forms[make.__name__] = form
+            return form
+
+    def _remote(self, function: Callable[..., Any]) -> RemoteFunction:
+        remote = RemoteFunction(function, self.workers)
+        self._team = remote.team
+        return remote
 
     def _stay_here(self, runtime: Runtime, error: CannotSendError) -> None:
         with runtime.user_code_lock:
-            remote, self._remote = self._remote, None
-        if remote:
+            was_refused, self._is_refused = self._is_refused, True
+        if not was_refused:
             warnings.warn(
                 f"python_multiprocessing: your code cannot be sent to a worker process ({error}), so it runs here, one "
                 "call at a time. Open files and connections on first use, or pass python_multiprocessing=False.",

@@ -27,7 +27,7 @@ def in_runs(
 ) -> Generator[list[Result], None, None]:
     """`work(indices, rows)` for each run. `count`, the rows that this process expects, decides about compiling."""
     indices, reads_ahead = iter(indices), source.workers > 1
-    with Pool(runtime.workers, SPARE_RUNS) as pool, ExitStack() as stack:
+    with Pool(runtime.workers, SPARE_RUNS, sample_bytes=1) as pool, ExitStack() as stack:
         pace, done = Pace(pool), 0
         if reads_ahead:  # Remote reads mostly wait, so they have threads of their own.
             indices, to_read = itertools.tee(indices)

@@ -1,7 +1,7 @@
-"""A seek index's memory: a hash table from a file's content to its entries, which threads share without a lock.
+"""A seek index's memory: a hash table from a file's content to its entries, which workers share without a lock.
 
 The key is a hash of every byte of the file, so a file that has changed finds nothing. A record is complete before it is
-published, and never changes. Two threads that add to one bucket at once may lose a record, which only costs time.
+published, and never changes. Two workers that add to one bucket at once may lose a record, which only costs time.
 """
 
 import numpy as np
@@ -12,7 +12,7 @@ from minddata.kernels.compiler.arrays import int64_at
 from minddata.kernels.compiler.parts import compact, inlined
 from minddata.kernels.compiler.system import add_atomically, copy_bytes, publish, published, start_of
 from minddata.kernels.compiler.vectors import Memory, Variable, Vector, loop, vector_code
-from minddata.kernels.seek_index import BUCKET_COUNT, BUCKETS, LIMIT, SEED, SIZE, TOTAL, USED
+from minddata.kernels.seek_index import ALLOWED, BUCKET_COUNT, BUCKETS, SEED, SIZE, USED
 
 NEXT, KEY, LENGTH, ENTRIES = range(4)  # The words of a record.
 STRIPE = 64  # Bytes that are hashed at once.
@@ -64,15 +64,13 @@ def find(index: int, key: int, length: int) -> int:
 @compact
 def has_room(index: int, length: int) -> bool:
     (words,) = _words(index)
-    total, size = int64_at(words[TOTAL], 1)[0], ENTRIES + length
-    return bool(words[USED] + size <= words[SIZE] and total + size <= words[LIMIT])
+    return bool(words[USED] + ENTRIES + length <= words[ALLOWED])
 
 
 @compact
 def add(index: int, key: int, entries: Array) -> None:
     (words,) = _words(index)
     size, bucket = ENTRIES + len(entries), BUCKETS + key % words[BUCKET_COUNT]
-    add_atomically(int64_at(words[TOTAL], 1), 0, size)
     record = add_atomically(words, USED, size)
     if record + size <= len(words):
         words[record + NEXT], words[record + KEY], words[record + LENGTH] = published(words, bucket), key, len(entries)

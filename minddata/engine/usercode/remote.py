@@ -1,0 +1,49 @@
+"""Calling a user's function in a worker process, when the rest of its run stays on a thread."""
+
+import contextlib
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from minddata.core import config
+from minddata.engine.runtime import Runtime
+from minddata.engine.usercode.libraries import Libraries
+from minddata.engine.usercode.seeding import seed_globals
+from minddata.engine.workers.team import Team
+from minddata.engine.workers.wire import Parcel
+
+
+class Seeded:
+    """A function in a worker process, whose generators are its own to seed."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._libraries = Libraries(function, always_lends_torch=True)
+
+    def __call__(self, key: int, arguments: tuple[Any, ...]) -> Any:
+        seed_globals(key)
+        with self._libraries.lent(key) if self._libraries else contextlib.nullcontext():
+            return self._function(*arguments)
+
+
+class _SeededThere:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Seeded, (self._function,)
+
+
+class RemoteFunction:
+    """A function as it was when one pass first called it. At most `workers` calls run at once."""
+
+    def __init__(self, function: Callable[..., Any], workers: int) -> None:
+        self.team = Team.shared()
+        self._parcel = Parcel(_SeededThere(function))
+        # Two at least, so that a script behaves on one core as it does on many.
+        self._size = min(workers, max(config.get_num_parallel_workers(), 2))
+        self._turns = threading.Semaphore(self._size)
+
+    def call(self, runtime: Runtime, key: int, arguments: tuple[Any, ...]) -> Any:
+        with self._turns, self.team.worker(self._size, runtime) as worker, runtime.on_abort(worker.kill):
+            return worker.call(Seeded.__call__, self._parcel, key, arguments)

@@ -1,0 +1,179 @@
+"""Whether a pass or a job hands its runs to processes, and the handing over.
+
+The threads stay in charge either way: a thread that has a run to do may pass it to a process, and wait for the result.
+So order, prefetching and errors are the same for both kinds of worker, and a pass can change kinds between two runs.
+"""
+
+import multiprocessing
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from minddata.core import config
+from minddata.core.config import Optimize
+from minddata.core.forks import Lock
+from minddata.engine import profile
+from minddata.engine.backends import loading
+from minddata.engine.backends.compiled import Compiled
+from minddata.engine.runtime import Runtime
+from minddata.engine.workers.process import Worker
+from minddata.engine.workers.team import Team
+from minddata.engine.workers.wire import CannotSendError, Parcel
+from minddata.kernels.calls import KERNELS
+from minddata.kernels.seek_index import SeekIndex
+
+Result = TypeVar("Result")
+
+SECONDS_TO_PAY = 5.0
+"""Processes pay for their start if the work so far and the work to come add up to this."""
+SECONDS_TO_JUDGE = 0.5
+MOST_WAITING = 0.15
+"""Threads that wait for more than this share of their runs' time are held back by the interpreter lock."""
+LEAST_SECONDS_A_ROW = 100e-6
+"""For quicker rows, such as CIFAR's, handing a run over costs more than it gains."""
+MAX_BYTES_FOR_EACH = 128 << 20
+"""`auto` copies no pipeline to the processes that is larger than this."""
+
+
+class History:
+    """What all passes over one source have found. A copy starts anew."""
+
+    def __init__(self) -> None:
+        self.seconds = 0.0
+        self.team: Team | None = None
+        """Set once processes have been chosen."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return History, ()
+
+
+class Errand:
+    """A value that the processes get once, and keep for as long as this lives. A copy has sent nothing yet."""
+
+    def __init__(self, *, has_user_code: bool = False) -> None:
+        self.has_user_code = has_user_code
+        self.is_refused = False
+        self._parcel: Parcel | None = None
+        self._lock = Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Errand, ()
+
+    def parcel(self, value: Callable[[], Any], max_bytes: float) -> Parcel:
+        with self._lock:
+            self._parcel = self._parcel or Parcel(value(), max_bytes)
+            return self._parcel
+
+
+class _Settings(NamedTuple):
+    optimize: Optimize
+    seeded: bool
+    seek_index_size: int
+
+
+class Crew:
+    def __init__(self, runtime: Runtime, history: History, kind: config.WorkerKind) -> None:
+        self._runtime, self._history = runtime, history
+        self._is_forced = kind == "processes" and not profile.is_recording()
+        # A DataLoader's worker is a daemon, and has a core's worth of work already.
+        may_choose = kind == "auto" and not multiprocessing.current_process().daemon
+        self._may_choose = may_choose and not profile.is_recording()
+        if self._is_forced:
+            history.team = Team.shared()
+        self._laps: list[tuple[float, float, int]] = []
+        self._judged, self._was_held_back = time.monotonic(), False
+
+    @property
+    def uses_processes(self) -> bool:
+        return self._is_forced or (self._may_choose and self._history.team is not None)
+
+    def note(self, seconds: float, cpu_seconds: float, rows: int) -> None:
+        """Told of each run that a thread has done."""
+        if self._may_choose and not self._history.team:
+            self._laps.append((seconds, cpu_seconds, rows))
+
+    def reconsider(self, rows_left: int) -> None:
+        """Under `auto`, turn to processes if the threads have been held back twice in a row, and it pays."""
+        if not self._laps or time.monotonic() - self._judged < SECONDS_TO_JUDGE:
+            return
+        laps, self._laps, self._judged = self._laps, [], time.monotonic()
+        seconds, cpu_seconds, rows = map(sum, zip(*laps, strict=True))
+        self._history.seconds += seconds / self._runtime.workers
+        is_held_back = cpu_seconds < (1 - MOST_WAITING) * seconds and cpu_seconds > LEAST_SECONDS_A_ROW * rows
+        work = self._history.seconds + rows_left * seconds / rows / self._runtime.workers
+        # The kernels change all of these figures, so the choice waits for them.
+        if is_held_back and self._was_held_back and work > SECONDS_TO_PAY and not self._runtime.on_plain:
+            self._history.team = Team.shared()
+        self._was_held_back = is_held_back
+
+    def hand_over(
+        self, errand: Errand, value: Callable[[], Any], function: Callable[..., Result], *arguments: Any
+    ) -> Result | None:
+        """`function(value(), runtime, *arguments)` in a process. None if this thread is to do the work itself."""
+        if errand.is_refused or not (self.uses_processes and (team := self._history.team)):
+            return None
+        runtime = self._runtime
+        try:
+            parcel = errand.parcel(value, float("inf") if self._is_forced else MAX_BYTES_FOR_EACH)
+            given = parcel, *self._for_runtime()
+            if not self._is_forced:
+                team.grow(runtime.workers, lambda worker: worker.call(_run, *given, _nothing))
+            with team.worker(runtime.workers, runtime) if self._is_forced else team.idle_worker() as worker:
+                return self._called(worker, errand, *given, function, *arguments) if worker else None
+        except CannotSendError as error:
+            was_refused, errand.is_refused = errand.is_refused, True
+            if self._is_forced and not was_refused:
+                warnings.warn(f"this pipeline cannot be sent to a process ({error}), so threads run it.", stacklevel=1)
+            return None
+
+    def _for_runtime(self) -> tuple[Parcel | None, _Settings]:
+        runtime = self._runtime
+        if runtime.seek_index:
+            runtime.seek_index.memory(config.get_seek_index_size())  # This brings its share of the limit up to date.
+        has_kernels = isinstance(runtime.backend, Compiled)
+        optimize: Optimize = "always" if has_kernels else "auto" if runtime.backend else "off"
+        settings = _Settings(optimize, runtime.seeded, config.get_seek_index_size())
+        return _kernel_code() if has_kernels else None, settings
+
+    def _called(self, worker: Worker, errand: Errand, *arguments: Any) -> Any:
+        # Our own runs end soon, but a user's code may be stuck for ever.
+        with self._runtime.on_abort(worker.kill if errand.has_user_code else _nothing):
+            result, plain_seconds = worker.call(_run, *arguments)
+        if plain_seconds and (on_plain := self._runtime.on_plain):
+            on_plain(plain_seconds)
+        return result
+
+
+_kernels = Errand()
+
+
+def _kernel_code() -> Parcel:
+    """The disk may not have kept the kernels, and then each process would compile them."""
+    return _kernels.parcel(lambda: [kernel.code for kernel in KERNELS], float("inf"))
+
+
+class Sent:
+    """An errand's value. In a worker it keeps a `Runtime` for each setting that it has been run with."""
+
+    seek_index: SeekIndex | None = None
+
+    def __init__(self) -> None:
+        self.runtimes: dict[_Settings, Runtime] = {}
+
+
+def _run(value: Sent, code: Any, settings: _Settings, function: Callable[..., Any], *arguments: Any) -> Any:
+    """In a worker: the result, and the time that plain ops took, by which the parent decides about the kernels."""
+    if code and not loading.are_loaded():
+        for kernel, own in zip(KERNELS, code, strict=True):
+            kernel.code = own
+    config.set_seek_index_size(settings.seek_index_size)
+    if settings not in value.runtimes:
+        optimize, seeded, _ = settings
+        value.runtimes[settings] = Runtime(optimize=optimize, seeded=seeded, seek_index=value.seek_index)
+    before = Runtime.earlier_plain_seconds
+    return function(value, value.runtimes[settings], *arguments), Runtime.earlier_plain_seconds - before
+
+
+def _nothing(*_: object) -> None:
+    pass

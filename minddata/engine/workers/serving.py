@@ -1,0 +1,73 @@
+"""The program that a worker process runs. `process.py` is the other end."""
+
+import contextlib
+import os
+import socket
+import sys
+import threading
+import time
+from typing import Any
+
+import cv2
+
+from minddata.engine.runtime import Runtime
+from minddata.engine.workers import wire
+from minddata.engine.workers.lending import Lender
+from minddata.engine.workers.process import SECONDS_BETWEEN_CHECKS, Request
+
+
+def serve(end: socket.socket) -> None:
+    cv2.setNumThreads(0)
+    Runtime.lender = lender = Lender()
+    parcels: dict[int, Any] = {}
+    with contextlib.suppress(EOFError, ConnectionError):
+        while True:
+            request, descriptors = wire.receive(end)
+            lender.take_back(request.returns)
+            data, arrays = _answer(request, descriptors, parcels)
+            loans, memories = lender.lend(arrays)
+            del request, arrays  # Or they would keep a block from being used again.
+            sys.stdout.flush()
+            wire.send(end, (data, loans), [memory.descriptor for memory in memories])
+            for memory in memories:
+                memory.close_descriptor()
+
+
+def _answer(request: Request, descriptors: list[int], parcels: dict[int, Any]) -> tuple[bytes, list[memoryview]]:
+    try:
+        _update(parcels, request, descriptors)
+        for place, number in request.parcels.items():
+            if isinstance(parcels[number], wire.CannotSendError):
+                raise parcels[number]
+            request.arguments[place] = parcels[number]
+        return wire.dumps((request.function(*request.arguments), None))
+    except Exception as error:
+        return wire.dumps((None, error))
+
+
+def _update(parcels: dict[int, Any], request: Request, descriptors: list[int]) -> None:
+    """A parcel that cannot be opened leaves its error in its place."""
+    for number in request.dead_parcels:
+        del parcels[number]
+    sys.path[:] = request.import_path or sys.path
+    os.chdir(request.folder)
+    remaining = iter(descriptors)
+    for number, stretches, sizes in request.new_parcels:
+        try:
+            parcels[number] = wire.opened(stretches, sizes, remaining)
+        except wire.CannotSendError as error:
+            parcels[number] = error
+
+
+def _end_with_parent(parent: int) -> None:
+    """The socket does not tell while the worker is busy, nor while a forked child of the parent holds it open."""
+    while os.getppid() == parent:
+        time.sleep(SECONDS_BETWEEN_CHECKS)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    descriptor, parent = map(int, sys.argv[1:])
+    os.set_inheritable(descriptor, False)
+    threading.Thread(target=_end_with_parent, args=[parent], daemon=True).start()
+    serve(socket.socket(fileno=descriptor))

@@ -1,0 +1,168 @@
+"""How values travel between a parent and its worker processes.
+
+A class that must be another thing in a worker defines `for_workers`, which returns what `__reduce__` would. It may
+hold `SharedMemory`, which the worker then maps.
+"""
+
+import io
+import itertools
+import pickle
+import socket
+import struct
+import traceback
+import weakref
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import cloudpickle
+import numpy as np
+
+from minddata.core.shared_memory import SharedMemory
+from minddata.core.types import Array
+
+LEAST_SHARED_BYTES = 1 << 16
+"""A smaller array is quicker to copy through the socket."""
+MAX_DESCRIPTORS = 250
+"""What one message can carry on Linux."""
+ALIGNMENT = 64
+_HEADER = struct.Struct("q")
+
+
+class CannotSendError(Exception):
+    """A value cannot be pickled here, or unpickled there."""
+
+
+class Stretch(NamedTuple):
+    start: int
+    stop: int
+
+
+class Parcel:
+    """A value that each worker gets once. As an argument of `Worker.call`, it arrives as that value.
+
+    All workers read its large arrays from one copy.
+    """
+
+    alive: ClassVar["weakref.WeakValueDictionary[int, Parcel]"] = weakref.WeakValueDictionary()
+    _numbers = itertools.count()
+
+    def __init__(self, value: Any, max_bytes: float = float("inf")) -> None:
+        """`max_bytes` limits what each worker must hold of it, and the one copy of its arrays to eight times that."""
+        arrays: list[memoryview] = []
+        try:
+            pickler = _Pickler(file := io.BytesIO(), lambda buffer: _set_aside(buffer, arrays))
+            pickler.dump(value)
+        except Exception as error:
+            raise CannotSendError(f"{type(error).__name__}: {error}") from error
+        if max(file.tell(), sum(array.nbytes for array in arrays) // 8) > max_bytes:
+            raise CannotSendError("it is too large to copy")
+        self.stretches = laid_out([file.getbuffer(), *arrays])
+        self.memories = [SharedMemory(self.stretches[-1].stop), *pickler.memories]
+        copy_into(self.memories[0].bytes, self.stretches, [file.getbuffer(), *arrays])
+        self.number = next(self._numbers)
+        self.alive[self.number] = self
+
+
+def opened(stretches: Sequence[Stretch], sizes: Sequence[int], descriptors: Iterator[int]) -> Any:
+    """In a worker: the value of a parcel, whose memories have these sizes."""
+    own = SharedMemory(sizes[0], next(descriptors), is_private=True)
+    memories = [SharedMemory(size, next(descriptors)) for size in sizes[1:]]
+    data, *arrays = (own.bytes[start:stop].data for start, stop in stretches)
+    try:
+        return _Unpickler(data, arrays, memories).load()
+    except Exception as error:
+        raise CannotSendError(f"{type(error).__name__}: {error}") from None
+
+
+def laid_out(buffers: Sequence[memoryview]) -> list[Stretch]:
+    """Where these buffers lie when they are put one after another."""
+    starts = itertools.accumulate((-(-buffer.nbytes // ALIGNMENT) * ALIGNMENT for buffer in buffers), initial=0)
+    return [Stretch(start, start + buffer.nbytes) for start, buffer in zip(starts, buffers, strict=False)]
+
+
+def copy_into(memory: Array, stretches: Sequence[Stretch], buffers: Sequence[memoryview]) -> None:
+    for (start, stop), buffer in zip(stretches, buffers, strict=True):
+        memory[start:stop] = np.frombuffer(buffer, np.uint8)
+
+
+def dumps(value: Any) -> tuple[bytes, list[memoryview]]:
+    """The pickle of a worker's result, and the large arrays that it leaves out."""
+    arrays: list[memoryview] = []
+    _Pickler(file := io.BytesIO(), lambda buffer: _set_aside(buffer, arrays)).dump(value)
+    return file.getvalue(), arrays
+
+
+def send(end: socket.socket, message: Any, descriptors: Sequence[int] = ()) -> None:
+    data = pickle.dumps(message, 5)
+    header = _HEADER.pack(len(data))
+    sent = socket.send_fds(end, [header, data], descriptors)
+    end.sendall(memoryview(data)[sent - len(header) :])
+
+
+def receive(end: socket.socket) -> tuple[Any, list[int]]:
+    """A message and its descriptors. Raises EOFError if the other end has gone."""
+    header, descriptors, _, _ = socket.recv_fds(end, _HEADER.size, MAX_DESCRIPTORS)
+    if len(header) < _HEADER.size:
+        raise EOFError
+    rest = memoryview(data := bytearray(_HEADER.unpack(header)[0]))
+    while rest:
+        if not (count := end.recv_into(rest)):
+            raise EOFError
+        rest = rest[count:]
+    return pickle.loads(data), descriptors
+
+
+def _set_aside(buffer: pickle.PickleBuffer, arrays: list[memoryview]) -> bool:
+    """False if the pickle is to leave this buffer out."""
+    if (view := buffer.raw()).nbytes < LEAST_SHARED_BYTES:
+        return True
+    arrays.append(view)
+    return False
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, buffer_callback: Callable[[pickle.PickleBuffer], bool]) -> None:
+        super().__init__(file, 5, buffer_callback)
+        self.memories: list[SharedMemory] = []
+
+    def reducer_override(self, value: Any) -> Any:
+        if type(value) is SharedMemory:
+            self.memories.append(value)
+            return _memory_number, (len(self.memories) - 1,)
+        if isinstance(value, BaseException):
+            return _revived, _with_causes(value)
+        if for_workers := getattr(type(value), "for_workers", None):
+            return for_workers(value)
+        return super().reducer_override(value)
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, data: memoryview, arrays: Sequence[memoryview], memories: Sequence[SharedMemory]) -> None:
+        super().__init__(io.BytesIO(data), buffers=arrays)
+        self._memories = memories
+
+    def find_class(self, module: str, name: str) -> Any:
+        is_memory = (module, name) == (__name__, _memory_number.__name__)
+        return self._memories.__getitem__ if is_memory else super().find_class(module, name)
+
+
+def _memory_number(number: int) -> SharedMemory:
+    """Stands in a pickle for one of its parcel's memories, which `_Unpickler` supplies."""
+    raise CannotSendError("shared memory travels only in a parcel")
+
+
+def _with_causes(error: BaseException) -> tuple[bytes, BaseException | None, str]:
+    """Pickling drops an error's cause, which decides whether a sample may be skipped, and its traceback."""
+    try:
+        pickle.loads(data := cloudpickle.dumps(error))
+    except Exception:  # Many exceptions do not survive pickling.
+        data = pickle.dumps(RuntimeError(f"{type(error).__name__}: {error}"))
+    return data, error.__cause__ or error.__context__, "".join(traceback.format_tb(error.__traceback__))
+
+
+def _revived(data: bytes, cause: BaseException | None, trace: str) -> BaseException:
+    error: BaseException = pickle.loads(data)
+    error.__cause__ = cause
+    if trace:
+        error.add_note(f"In the worker process:\n{trace}")
+    return error
