@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from minddata.adapters.epochs import Rows
 from minddata.core.dicts import mapped
 from minddata.datasets.iteration.iterators import handed_over
-from minddata.datasets.iteration.spans import Cursor
+from minddata.datasets.iteration.loader import Rows
+from minddata.datasets.iteration.position import Cursor
 from minddata.engine.plan.table import LEVELS, LookupTable
 
 LABEL_COLUMNS = "label", "labels"

@@ -5,10 +5,10 @@ from typing import Any
 
 import mindspore.dataset
 
-from minddata.adapters.epochs import Epochs, Rows
 from minddata.core import config
 from minddata.datasets.dataset import Dataset
 from minddata.datasets.iteration.iterators import handed_over
+from minddata.datasets.iteration.loader import Loader, Rows
 
 ANSWERED_BY_US = (
     "get_batch_size",
@@ -32,13 +32,12 @@ def to_mindspore(data: Dataset) -> Any:
     return _HandedOver(data)
 
 
-class _Rows(Epochs):
+class _Rows:
     def __init__(self, data: Dataset) -> None:
-        super().__init__(data._node, data._progress)
-        self.data = data
+        self.data, self._loader = data, Loader(data._node, data._progress)
 
     def __iter__(self) -> Iterator[Any]:
-        return self._loop(self._node, _as_tuples)
+        yield from self._loader.loop(self._loader.pass_at(self._loader.new_epoch()), _as_tuples)
 
     def __len__(self) -> int:
         return len(self.data)
@@ -51,6 +50,12 @@ def _as_tuples(rows: Rows) -> Iterator[tuple[Any, Any]]:
 class _HandedOver(mindspore.dataset.GeneratorDataset):  # type: ignore[misc]
     def __init__(self, data: Dataset) -> None:
         super().__init__(_Rows(data), data.get_col_names(), shuffle=False)
+
+    def set_init_step(self, init_step: int) -> None:
+        """MindSpore skips the steps within an epoch, but does not tell a generator which epoch that is."""
+        epoch, step = divmod(init_step, len(self.source))
+        self.source.data.set_epoch(epoch)
+        super().set_init_step(step)
 
 
 def _asking_our_dataset(name: str) -> Any:

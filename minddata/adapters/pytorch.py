@@ -1,178 +1,162 @@
-"""A dataset in the place of PyTorch's DataLoader."""
+"""A dataset as a PyTorch DataLoader.
 
-import functools
-import json
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple, NoReturn
+Frameworks take a DataLoader apart, and build another of its pieces. Lightning and Fabric build ours again with a
+sampler that says which rank this is. Accelerate builds a plain one, which asks our `dataset` for batches.
+"""
 
-import torch
-import torch.distributed
+from collections.abc import Iterator, Mapping
+from typing import Any, NoReturn
 
-from minddata.adapters.devices import as_tensors, on_device
-from minddata.adapters.epochs import Epochs, Rows
-from minddata.adapters.lightning import batches_done_in_lightning
-from minddata.adapters.lookup import without_tables
-from minddata.core import config
-from minddata.core.random import derive
-from minddata.datasets.iteration.node import Node, Seed
-from minddata.datasets.iteration.passes import Pass
-from minddata.datasets.iteration.progress import Progress
-from minddata.datasets.iteration.spans import Cursor
-from minddata.datasets.iteration.state import Place
+from torch.utils.data import DataLoader, DistributedSampler, SequentialSampler
+
+from minddata.adapters.on_demand import OnDemand
+from minddata.adapters.ranks import Share, share_by_default, waits_for_accelerate
+from minddata.adapters.torch_epochs import TorchEpochs
+from minddata.core.errors import DataError
+from minddata.datasets.iteration.passes import ROWS_IN_A_PEEK
 from minddata.datasets.steps.batch import batch_size_of
-from minddata.datasets.steps.shard import check_that_rows_come_once, is_sharded, sharded
-from minddata.engine.plan.table import LookupTable
+from minddata.datasets.steps.picked import only_batch
 
-DEVICES_WITHOUT_TRANSFER = ("cpu",)
-"""There the kernels' own lookup is the faster one."""
-
-
-class _World(NamedTuple):
-    rank: int = 0
-    size: int = 1
+_FROM_THE_LOADER = (
+    "to_torch() takes the place of a DataLoader, not of its dataset, so loop over it. For Hugging Face's Trainer, "
+    "return self.accelerator.prepare(loader) from get_train_dataloader"
+)
 
 
-class TorchLoader(Epochs):
-    """What `Dataset.to_torch` gives.
+class Samples:
+    """The `dataset` of a loader. Its length is the samples of all ranks, or this rank's if the source has shards."""
 
-    It is no subclass of DataLoader, since Lightning and Accelerate build those anew, with shards of their own.
-    """
-
-    def __init__(self, node: Node, progress: Progress, as_dict: bool, device: Any, exact: bool, shard: bool) -> None:
-        super().__init__(node, progress)
-        self._as_dict, self._exact, self._shard = as_dict, exact, shard
-        self._device = None if device is None else torch.device(device)
-        self._is_sharded = shard and is_sharded(node)
-        self._own_seed: Seed | None = None
-        self._is_agreed = False
-        """Whether all ranks have that seed."""
-        # Drawn at once, since a Trainer that resumes moves the generator before it loops.
-        self._torch_seed, self._torch_draw = torch.initial_seed(), int(torch.randint(1 << 32, ()))
-        self._epochs_ahead = 0
-        """By how many the number that Lightning sets is ahead of ours."""
-        self._lengths: dict[Any, int] = {}
-        if exact:
-            check_that_rows_come_once(node)
-
-    def __iter__(self) -> Iterator[Any]:
-        is_sent = self._device and self._device.type not in DEVICES_WITHOUT_TRANSFER
-        node, tables = without_tables(self._share()) if is_sent else (self._share(), {})
-        return self._loop(node, functools.partial(self._converted, tables))
+    def __init__(self, epochs: TorchEpochs) -> None:
+        self.epochs, self.on_demand = epochs, OnDemand(epochs)
 
     def __len__(self) -> int:
-        """This rank's batches in an epoch."""
-        return self._counted(self._world(), self._share())
+        node = self.epochs.node
+        return self.epochs.length(next((step.input for step in node.walk() if step.batches), node))
+
+    def __getitems__(self, places: list[int]) -> Any:
+        if not self.on_demand.has_begun:
+            raise TypeError(_FROM_THE_LOADER)
+        return self.on_demand.batch(places)
 
     def __getitem__(self, index: Any) -> NoReturn:
-        raise TypeError(
-            "to_torch() takes the place of a DataLoader, not of its dataset, so loop over it. For Hugging Face's "
-            "Trainer, return it from get_train_dataloader"
-        )
-
-    @property
-    def batch_size(self) -> int | None:
-        """None without a `batch` step, or if a function gives the sizes."""
-        return batch_size_of(self._node) if self._node.batches and batch_size_of(self._node) > 0 else None
-
-    @property
-    def dataset(self) -> "_Samples":
-        """Only its length is of use: the samples of all ranks, or this rank's if the source has the shards."""
-        rows = next((node.input for node in self._node.walk() if node.batches), self._node)
-        return _Samples(functools.partial(self._counted, "samples", rows))
-
-    @property
-    def sampler(self) -> "TorchLoader":
-        """For `loader.sampler.set_epoch(n)`, which is also how Lightning sets the epoch."""
-        return self
-
-    # To resume, Accelerate and Hugging Face's Trainer make a DataLoader of `dataset` and the three below.
-    # Our batch sampler draws finished batches, which the others hand on.
-    batch_sampler = sampler
-    prefetch_factor = None
-
-    @staticmethod
-    def collate_fn(batch: Any) -> Any:
-        return batch
-
-    def set_epoch(self, epoch: int) -> None:
-        super().set_epoch(epoch)
-        self._progress.epoch = max(epoch - self._epochs_ahead, 0)
-
-    def load_state_dict(self, state: Any) -> None:
-        super().load_state_dict(state)
-        self._own_seed, self._is_agreed = self._progress.seed(), True
-        self._epochs_ahead = 0
-
-    def _start(self) -> Place:
-        if (saved := self._loaded) and (done := batches_done_in_lightning()) is not None:
-            drops_the_rest = done == 0 and saved.cursor is not None
-            epoch = saved.epoch + 1 if drops_the_rest else saved.epoch
-            self._epochs_ahead, self._progress.epoch = self._progress.epoch - epoch, epoch
-        return super()._start()
-
-    def _seed(self) -> Seed:
-        """As a DataLoader's, it follows `torch.manual_seed` if there is no other. All ranks take the first one's."""
-        if self._own_seed is None:
-            seed = self._progress.seed()
-            self._own_seed = seed if seed.is_users else Seed(self._from_torch(), True, is_borrowed=True)
-        if self._world().size > 1 and not self._is_agreed:
-            self._own_seed, self._is_agreed = _of_first_rank(self._own_seed, self._pipeline().digest()), True
-        return self._own_seed
-
-    def _is_on_all_ranks(self) -> bool:
-        return self._world().size > 1
-
-    def _from_torch(self) -> int:
-        is_seeded_anew = torch.initial_seed() != self._torch_seed
-        return _for_pipeline(torch.initial_seed(), self._pipeline().digest()) if is_seeded_anew else self._torch_draw
-
-    def _world(self) -> _World:
-        """Asked at each use, because Lightning starts its processes after the loader is made."""
-        if self._shard and torch.distributed.is_available() and torch.distributed.is_initialized():
-            return _World(torch.distributed.get_rank(), torch.distributed.get_world_size())
-        return _World()
-
-    def _share(self) -> Node:
-        world = self._world()
-        return self._node if self._is_sharded or world.size == 1 else sharded(self._node, *world, self._exact)
-
-    def _counted(self, key: Any, node: Node) -> int:
-        epoch = self._place.epoch if self._place else self._progress.epoch
-        key = key, epoch if batch_size_of(node) < 0 else None  # A function may give each epoch other sizes.
-        if key not in self._lengths:
-            self._lengths[key] = Pass(node, self._progress.seed(), epoch, self._on_error).length()
-        return self._lengths[key]
-
-    def _converted(self, tables: Mapping[str, LookupTable], rows: Rows) -> Iterator[tuple[Any, Cursor]]:
-        batches = as_tensors(rows, self._node.columns)
-        if self._device:
-            batches = on_device(batches, self._device, tables)
-        return batches if self._as_dict else ((tuple(batch.values()), cursor) for batch, cursor in batches)
+        raise TypeError(_FROM_THE_LOADER)
 
 
-class _Samples:
-    def __init__(self, count: Callable[[], int]) -> None:
-        self._count = count
+class Places:
+    """The `sampler` of a loader. It gives the places in an epoch, since the pipeline itself shuffles."""
+
+    def __init__(self, samples: Samples) -> None:
+        self.samples, self.set_epoch = samples, samples.epochs.set_epoch
+        self.generator: Any = None
+        """Accelerate sets one that all ranks share."""
 
     def __len__(self) -> int:
-        return self._count()
+        epochs = self.samples.epochs
+        return epochs.length(batch.input if (batch := only_batch(epochs.node)) else epochs.node)
 
-    def __getitems__(self, batch: Any) -> Any:
-        return batch
-
-
-def _of_first_rank(seed: Seed, pipeline: str) -> Seed:
-    """Through the group's store, not a broadcast: that needs no device, and one rank may have loaders of its own.
-
-    So there is one entry for each `set_seed`, and pipelines that would each have drawn a seed derive theirs from it.
-    """
-    store = torch.distributed.distributed_c10d._get_default_store()
-    key = f"minddata: rank 0's seed after {config._settings.times_seeded} set_seed calls"
-    if torch.distributed.get_rank() == 0:
-        store.compare_set(key, "", json.dumps(seed))
-    first = Seed(*json.loads(store.get(key)))
-    return Seed(_for_pipeline(first.value, pipeline), True) if first.is_borrowed else first
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(len(self)))
 
 
-def _for_pipeline(seed: int, pipeline: str) -> int:
-    return derive(seed, int(pipeline, 16)) >> 32
+class Batches:
+    """The `batch_sampler` of a loader. Without a `batch_size`, each place is a whole batch."""
+
+    def __init__(self, sampler: Any, batch_size: int | None, drop_last: bool) -> None:
+        self.sampler, self.batch_size, self.drop_last = sampler, batch_size, drop_last
+
+    def __len__(self) -> int:
+        size = self.batch_size or 1
+        return len(self.sampler) // size if self.drop_last else -(-len(self.sampler) // size)
+
+    def __iter__(self) -> Iterator[list[int]]:
+        if not isinstance(places := self.sampler, Places):
+            return self._grouped(list(places))
+        return self._of_an_epoch(places)
+
+    def _of_an_epoch(self, places: Places) -> Iterator[list[int]]:
+        order_seed = places.generator.initial_seed() % 2**32 if places.generator else 0
+        with places.samples.on_demand.epoch(order_seed):
+            yield from self._grouped(range(2**63 - 1 if places.samples.epochs.node.endless else len(places)))
+
+    def _grouped(self, places: range | list[int]) -> Iterator[list[int]]:
+        size = self.batch_size or 1
+        starts = range(0, len(places) - (size - 1) * self.drop_last, size)
+        return (list(places[start : start + size]) for start in starts)
+
+
+class TorchLoader(DataLoader):  # type: ignore[misc]
+    """What `Dataset.to_torch` gives. The arguments after `dataset` are for frameworks, which build it anew."""
+
+    def __init__(
+        self, dataset: Samples, sampler: Any = None, batch_sampler: Any = None, overfits: bool = False, **_: Any
+    ) -> None:
+        self._epochs = epochs = dataset.epochs
+        places, batch = Places(dataset), only_batch(epochs.node)
+        drop_last = bool(batch and batch.drop_remainder)
+        if batch_sampler is None:
+            batch_sampler = Batches(places, batch_size_of(batch) if batch else None, drop_last)
+        super().__init__(dataset, batch_sampler=batch_sampler, collate_fn=_as_it_is)
+        size = batch_size_of(epochs.node) if epochs.node.batches else -1
+        # A DataLoader refuses to have these set, and takes none of them beside a batch sampler.
+        self.__dict__.update(sampler=places, batch_size=size if size > 0 else None, drop_last=drop_last)
+
+        given = batch_sampler.sampler if sampler is None else sampler
+        self.overfits = overfits or isinstance(given, SequentialSampler)
+        """Lightning's `overfit_batches` asks for the same rows in every epoch."""
+        self._given_share = _share_of(given) if isinstance(given, DistributedSampler) else None
+
+    def __iter__(self) -> Iterator[Any]:
+        """The epoch begins with the first `next`, since Lightning calls `iter` to look, and `set_epoch` after it."""
+        if self.overfits:
+            self.set_epoch(0)
+        is_unprepared = self._is_unprepared()
+        # Lightning's `predict` notes the indices that pass through its own batch sampler.
+        indices = iter(() if isinstance(self.batch_sampler, Batches) else self.batch_sampler)
+        for number, batch in enumerate(self._epochs.loop(self._share()), 1):
+            if is_unprepared and number > ROWS_IN_A_PEEK:
+                raise RuntimeError(
+                    "under Accelerate, and so in Hugging Face's Trainer, loop over accelerator.prepare(loader), which "
+                    "gives each rank its share. For all rows on every rank, use to_torch(shard=False)"
+                )
+            next(indices, None)
+            yield batch
+
+    def __len__(self) -> int:
+        """This rank's batches in an epoch. Until Accelerate has prepared it, those of all ranks."""
+        return self._epochs.length(self._epochs.dealt(Share() if self._is_unprepared() else self._share()))
+
+    def __getitem__(self, index: Any) -> NoReturn:
+        raise TypeError(_FROM_THE_LOADER)
+
+    @property
+    def dropped(self) -> list[DataError]:
+        """The error of each sample that the latest epoch has skipped or replaced."""
+        return self._epochs.loader.dropped
+
+    def set_epoch(self, epoch: int) -> None:
+        """Set the epoch of the next loop. A loaded position in that same epoch is kept."""
+        self._epochs.set_epoch(epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The position after the last batch that was handed out, as a little JSON data. It loads on every rank."""
+        return self._epochs.state_dict(self._share())
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Have the next loop give the rest of the saved epoch. Its seed holds for the later ones too."""
+        self._epochs.load_state_dict(state)
+
+    def _share(self) -> Share:
+        """Asked at each use, because Lightning starts its processes after the loader is made."""
+        return self._given_share or share_by_default()
+
+    def _is_unprepared(self) -> bool:
+        return self._epochs.deals and not self._given_share and waits_for_accelerate()
+
+
+def _share_of(sampler: Any) -> Share:
+    is_exact = sampler.total_size == len(sampler.dataset)
+    return Share(sampler.rank, sampler.num_replicas, is_exact, sampler.seed)
+
+
+def _as_it_is(batch: Any) -> Any:
+    return batch

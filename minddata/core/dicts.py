@@ -12,7 +12,7 @@ def holds_dict(array: Any) -> bool:
     return bool(array.dtype == object and not array.shape)
 
 
-def boxed(value: Mapping[Any, Any]) -> Array:
+def boxed(value: object) -> Array:
     box = np.empty((), object)
     box[()] = value
     return box

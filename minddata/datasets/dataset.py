@@ -14,6 +14,7 @@ from minddata.datasets.inspection import explained, first_specs, profiled
 from minddata.datasets.iteration.iterators import DatasetIterator, OnePass
 from minddata.datasets.iteration.node import Node
 from minddata.datasets.iteration.passes import Pass
+from minddata.datasets.iteration.position import Position
 from minddata.datasets.iteration.progress import Progress
 from minddata.datasets.options import DatasetCache, cached, check_workers
 from minddata.datasets.samplers.builtin import as_sampler
@@ -25,7 +26,7 @@ from minddata.datasets.steps.columns import Columns, Project, Rename
 from minddata.datasets.steps.combine import Concat, Zip
 from minddata.datasets.steps.edited_batch import MappedBatch, PaddedBatch, PadInfo
 from minddata.datasets.steps.filter import Filter
-from minddata.datasets.steps.indexed import Sampled
+from minddata.datasets.steps.indexed import Sampled, tell_samplers_the_epoch
 from minddata.datasets.steps.meaning import WithRoles, mapped
 from minddata.datasets.steps.mosaic import Mosaic
 from minddata.datasets.steps.order import Repeated, Shuffled, Skip, Take, repeat_count_of
@@ -270,6 +271,7 @@ class Dataset:
     def set_epoch(self, epoch: int) -> None:
         """Set the epoch of the next pass over this dataset. A pass that runs to its end advances it by itself."""
         self._progress.set_epoch(checked("epoch", epoch, integer(0)))
+        tell_samplers_the_epoch(self._node, epoch)
 
     def reset(self) -> None:
         """Accepted for MindSpore's sake. As there, it has no effect."""
@@ -295,16 +297,17 @@ class Dataset:
     def to_torch(
         self, *, as_dict: bool = False, device: Any = None, exact: bool = False, shard: bool = True
     ) -> "TorchLoader":
-        """What stands in a DataLoader's place: tuples or dicts of torch tensors, and a new epoch in each loop.
+        """A PyTorch DataLoader: tuples or dicts of torch tensors, and a new epoch in each loop.
 
         Under `torch.distributed` each rank gets an equal share, unless the source has shards or `shard` is False. With
         `exact`, no row is repeated to make the shares equal. With `device`, batches arrive there.
         """
-        from minddata.adapters.pytorch import TorchLoader
+        from minddata.adapters.pytorch import Samples, TorchLoader
+        from minddata.adapters.torch_epochs import TorchEpochs
 
         flags = {"as_dict": as_dict, "exact": exact, "shard": shard}
         flags = {name: checked(name, value, boolean) for name, value in flags.items()}
-        return TorchLoader(self._node, self._progress, device=device, **flags)
+        return TorchLoader(Samples(TorchEpochs(self._node, self._progress, device=device, **flags)))
 
     def to_mindspore(self) -> Any:
         """This as one of MindSpore's own datasets, for `Model.train` and `Model.eval`. Each loop is a new epoch."""
@@ -377,7 +380,7 @@ class Dataset:
 
     def _pass(self, node: Node | None = None) -> Pass:
         progress, on_error = self._progress, config.get_error_samples_mode()
-        return Pass(node or self._node, progress.seed(), progress.epoch, on_error, turn=progress.turn())
+        return Pass(node or self._node, Position(progress.seed(), progress.epoch, progress.turn()), on_error)
 
 
 def _nodes(what: str, datasets: Any) -> list[Node]:

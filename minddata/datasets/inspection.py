@@ -15,7 +15,7 @@ from minddata.engine.profile import Profile, recording
 
 def first_specs(epoch: Pass, count: int) -> Specs:
     """What the first `count` rows have in common."""
-    with closing(epoch.rows(None, "off")) as rows:
+    with closing(_on_threads(epoch, "off").rows()) as rows:
         found = [list(map(spec_of, row.arrays())) for row, _, _ in itertools.islice(rows, count)]
     if not found:
         raise ValueError("the dataset is empty, so its shapes and types are not known")
@@ -36,9 +36,14 @@ def explained(epoch: Pass) -> str:
 
 
 def profiled(epoch: Pass, samples: int) -> Profile:
-    mode: config.Optimize = "off" if config.get_optimize() == "off" else "always"
-    samples_per_row = next((span.samples for _, span, _ in epoch.rows(None, mode)), 1)
+    epoch = _on_threads(epoch, "off" if config.get_optimize() == "off" else "always")
+    samples_per_row = next((span.samples for _, span, _ in epoch.rows()), 1)
     timed = replace(epoch, node=Take(epoch.node, -(-samples // samples_per_row)))
     with recording(timed.workers()) as profile:
-        profile.samples = sum(span.samples for _, span, _ in timed.rows(None, mode))
+        profile.samples = sum(span.samples for _, span, _ in timed.rows())
     return profile
+
+
+def _on_threads(epoch: Pass, optimize: config.Optimize) -> Pass:
+    """A look at a pipeline is too short for processes, and they would keep their timings to themselves."""
+    return replace(epoch, optimize=optimize, worker_kind="threads")

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO, NamedTuple, TypeVar
 import xxhash
 
 from minddata.engine.plan.canvas import Stretch
-from minddata.engine.run.pool import Pool
+from minddata.engine.workers.pool import Pool
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

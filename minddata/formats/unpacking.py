@@ -15,7 +15,9 @@ from typing import IO, Any, BinaryIO
 
 from minddata.codecs.reading import MAX_FILE_BYTES
 from minddata.core.forks import Lock
+from minddata.core.shared_memory import SharedMemory
 from minddata.engine.plan.canvas import Stretch
+from minddata.engine.workers.wire import CannotSendError
 from minddata.formats.storage import Folder, RangeFile, Status
 from minddata.formats.tar_headers import tar_entries
 
@@ -62,6 +64,11 @@ class UnpackedFolder(Folder):
     def __reduce__(self) -> tuple[Any, ...]:
         return UnpackedFolder, (self._folder,)
 
+    def for_workers(self) -> tuple[Any, ...]:
+        with self._lock:
+            size = max((span.stop for span in self._spans.values()), default=1)
+            return _Inherited, (self._folder, self._spans.copy(), SharedMemory(size, os.dup(self._file.fileno())))
+
     def status(self, name: str) -> Status | None:
         return self._folder.status(name)
 
@@ -97,6 +104,20 @@ class UnpackedFolder(Folder):
                 self._spans[name] = copier.span
                 self._packed_bytes += size
             return self._spans[name]
+
+
+class _Inherited(UnpackedFolder):
+    """In a worker process, which reads its parent's temporary file."""
+
+    def __init__(self, folder: Folder, spans: dict[str, range], file: SharedMemory) -> None:
+        super().__init__(folder)
+        os.dup2(file.descriptor, self._file.fileno(), inheritable=False)
+        self._spans = spans
+
+    def _span(self, name: str) -> range:
+        if name not in self._spans:
+            raise CannotSendError(f"{name} has not been unpacked")
+        return self._spans[name]
 
 
 class _Copier:

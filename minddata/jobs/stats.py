@@ -1,7 +1,6 @@
 """The mean and std of each channel over all the pixels of a folder, in one pass."""
 
 import functools
-import itertools
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from minddata.core.types import Array, Values
 from minddata.engine.run.rows import Outcome
 from minddata.engine.runtime import Runtime
 from minddata.jobs.inputs import Inputs
-from minddata.jobs.rows.runs import in_runs
+from minddata.jobs.rows.runs import results_of
 from minddata.jobs.rows.skips import Skips
 from minddata.jobs.rows.work import Work
 from minddata.transforms.control.compose import flatten
@@ -101,16 +100,16 @@ def measure(
     on_progress: Callable[[int], object] = lambda done: None,
 ) -> Stats:
     """`ops` take a file's bytes. Images are merged in file order, so no bit of the result depends on `workers`."""
-    work, runtime = Work(ops, seed, inputs.schema), Runtime(workers=workers, seeded=True)
+    work = Work(ops, seed, inputs.schema)
     skips = Skips(on_skip, "skip")
     others = len(inputs.schema.others)
 
-    def examine(indices: Sequence[int], rows: Iterable[Outcome]) -> list[_Measured | DataError]:
+    def examine(indices: Sequence[int], rows: Iterable[Outcome], runtime: Runtime) -> list[_Measured | DataError]:
         return [_measured(next(work.run([row], runtime)), others) for row in rows]  # Each while it is in the cache.
 
     total, first, values = None, None, 0
-    with closing(in_runs(inputs, range(len(inputs)), len(inputs), examine, runtime)) as runs:
-        for index, result in enumerate(itertools.chain.from_iterable(runs)):
+    with closing(results_of(examine, inputs, range(len(inputs)), workers=workers, can_move=work.can_move)) as results:
+        for index, result in enumerate(results):
             path = inputs.path(index)
             if isinstance(result, DataError):
                 skips.failed(path, result)

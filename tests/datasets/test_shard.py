@@ -1,5 +1,7 @@
 """Sharing out a pipeline that was built without shards."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -59,9 +61,10 @@ def test_the_shares_cover_the_rows_and_resume_from_any_ranks_cursor(name, ranks)
     assert list(map(len, shares(data, ranks))) == list(map(len, even))
 
     first, *others = shares(data, ranks)
-    for done, (_, span, index) in enumerate(first._pass().rows(None), 1):
+    for done, (_, span, index) in enumerate(first._pass().rows(), 1):
         for other, expected in zip(others, even[1:], strict=True):
-            assert [row.arrays()[0].tolist() for row, _, _ in other._pass().rows(span.after(index))] == expected[done:]
+            resumed = replace(other._pass(), position=other._pass().position._replace(cursor=span.after(index)))
+            assert [row.arrays()[0].tolist() for row, _, _ in resumed.rows()] == expected[done:]
 
 
 def test_a_row_has_the_same_draws_on_whichever_rank():

@@ -314,7 +314,7 @@ def test_a_sliver_is_refused_before_it_grows_to_gigabytes(optimize, resize):
 
 
 def test_a_batch_takes_few_compiled_calls(calls, monkeypatch):
-    monkeypatch.setattr("minddata.engine.run.pace.SECONDS_FOR_A_RUN", 1e6)
+    monkeypatch.setattr("minddata.engine.workers.pace.SECONDS_FOR_A_RUN", 1e6)
     md.config.set_num_parallel_workers(1)
     data = md.ImageFolderDataset(PHOTOS).repeat(40).map([T.Decode(), T.RandomResizedCrop(8), T.ToTensor()])
     outcome(data.batch(60), "always")

@@ -126,7 +126,7 @@ def test_ctrl_c_ends_the_program_and_its_threads():
 
 STUCK = """
 import threading, time, minddata as md
-from minddata.engine.run import pool
+from minddata.engine.workers import pool
 pool.SECONDS_FOR_SAMPLES_IN_HAND = 0.1
 stuck = threading.Event()
 

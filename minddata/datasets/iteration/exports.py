@@ -12,11 +12,13 @@ from typing import Any
 
 from minddata.core.config import ErrorSamplesMode
 from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.spans import Cursor, Indices, Span, Visits
-from minddata.engine.run.pool import Pool
+from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.spans import Indices, Span, Visits
 from minddata.engine.run.rows import Loading, Outcome, computed
 from minddata.engine.runtime import Runtime
 from minddata.engine.workers.crew import Crew, Errand, Sent
+from minddata.engine.workers.pool import Pool
+from minddata.engine.workers.wire import CannotSendError
 
 SPANS_KEPT = 256
 """A process is asked for its spans in about their order. Further than this ahead, it starts anew at the cursor."""
@@ -30,7 +32,8 @@ def exports_of(node: Node, crew: Crew, on_error: ErrorSamplesMode) -> dict[Node,
     """The last steps that can move to a process with all those before them, if they do more than read."""
     steps = list(node.walk())
     if not all(step.can_move(on_error) for step in steps):
-        return {step: export for each in node.inputs for step, export in exports_of(each, crew, on_error).items()}
+        feeders = node.feeders(on_error)
+        return {step: export for each in feeders for step, export in exports_of(each, crew, on_error).items()}
     return {node: Export(node, crew)} if any(step.runs_ops for step in steps) else {}
 
 
@@ -94,6 +97,8 @@ class _Pipeline(Sent):
         rows: list[Outcome] = []
         try:
             rows.extend(computed(spans.at(cursor).load(indices, visits)))
+        except CannotSendError:
+            raise
         except Exception as failure:
             return rows, failure
         return rows, None

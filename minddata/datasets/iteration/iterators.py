@@ -1,55 +1,32 @@
 """Iterators over a dataset, and their saved state."""
 
 import os
-from collections.abc import Iterator, Mapping
-from enum import Enum, auto
+from collections.abc import Generator, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from minddata.core import config
 from minddata.core.dicts import holds_dict, mapped
 from minddata.core.errors import DataError
 from minddata.core.tensor import Tensor, to_user
-from minddata.core.types import Array
+from minddata.core.types import Array, Values
+from minddata.datasets.iteration.loader import Loader, as_they_are
 from minddata.datasets.iteration.node import Node
-from minddata.datasets.iteration.passes import Pass
 from minddata.datasets.iteration.progress import Progress
-from minddata.datasets.iteration.spans import Cursor
-from minddata.datasets.iteration.state import Pipeline, Place, from_state, to_state
-
-
-class _State(Enum):
-    BETWEEN_EPOCHS = auto()
-    """No row of the coming epoch has been taken, so which epoch that is follows the dataset."""
-    RUNNING = auto()
-    """Threads are preparing the rows after the cursor."""
-    PAUSED = auto()
-    """A loop was left in the middle of an epoch. The next one goes on from the cursor."""
-    LOADED = auto()
-    """Paused at a saved place, which a `set_epoch` of that same epoch does not discard."""
 
 
 class DatasetIterator:
-    """Yields one epoch per loop. A loop that is left early stops the threads, and the next goes on from there."""
+    """Yields one epoch per loop. A loop that is left early stops the workers, and the next goes on from there."""
 
     def __init__(self, node: Node, progress: Progress, num_epochs: int, output_numpy: bool, as_dict: bool) -> None:
-        self._dropped: dict[int, DataError] = {}
-        self._node = node
-        self._progress = progress
-        self._epochs_left = num_epochs
-        self._output_numpy = output_numpy
-        self._as_dict = as_dict
-        self._seed = progress.seed()
-        self._on_error = config.get_error_samples_mode()
-        self._state = _State.BETWEEN_EPOCHS
-        self._cursor: Cursor = None
+        self._loader = Loader(node, progress, seed=progress.seed())
+        self._epochs_left, self._output_numpy, self._as_dict = num_epochs, output_numpy, as_dict
+        self._rows: Generator[Values, None, None] | None = None
+        """None while no worker runs. A generator cannot be copied or pickled, and a paused iterator can."""
+        self._process = os.getpid()
         self._rows_left: int | None = None
         """In this epoch, if they are being counted."""
-        self._is_counted = False
-        """Whether the dataset knows that this loop has handed out a row."""
-        self._start_over()
-        self._pass()  # Refuses an error mode that does not go with the pipeline.
+        self._loader.pass_at(self._loader.position())  # Refuses an error mode that does not go with the pipeline.
 
     def __iter__(self) -> Iterator[Any]:
         try:
@@ -66,90 +43,48 @@ class DatasetIterator:
     @property
     def dropped(self) -> list[DataError]:
         """The error of each sample that the latest epoch has skipped or replaced."""
-        return list(self._dropped.copy().values())
+        return self._loader.dropped
 
     def state_dict(self) -> dict[str, Any]:
-        """The place after the last row that was handed out, as a little JSON data."""
-        self._follow_dataset()
-        return to_state(Place(self._seed, self._epoch, self._turn, self._cursor), self._pipeline())
+        """The position after the last row that was handed out, as a little JSON data."""
+        return self._loader.state_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Go on from a saved place, with its seed and epoch. Rows before it are not read, unless from a stream."""
-        place = from_state(state, self._pipeline())
-        self._seed = place.seed
-        self._progress.load(place.seed, place.epoch, place.turn)
-        self._start_over()
-        if place.cursor is not None:
-            self._state, self._cursor, self._rows_left = _State.LOADED, place.cursor, None
+        """Go on from a saved position, with its seed and epoch. Rows before it are not read, unless from a stream."""
+        self._loader.load_state_dict(state)
+        self._pause()
+        self._rows_left = None
 
     def _next(self) -> Any:
-        self._follow_dataset()
-        if self._state is _State.RUNNING and self._process != os.getpid():  # A fork leaves the threads behind.
+        loader = self._loader
+        if not loader.is_in_an_epoch() or self._process != os.getpid():  # A fork leaves the threads behind.
             self._pause()
-        if self._state is not _State.RUNNING:
-            self._run()
-        try:
-            row, span, index = next(self._rows)
-        except StopIteration:
+        rows, self._rows = self._rows or self._started(), None  # After an error, the next row needs a new pass.
+        if (arrays := next(rows, None)) is None:
             self._epochs_left -= 1
-            self._count_epoch()
-            self._start_over()
             return None
-        except BaseException:
-            self._pause()
-            raise
-        if not self._is_counted:
-            self._progress.count_loop()
-            self._is_counted = True
-        self._cursor = span.after(index)
+        self._rows = rows
         if self._rows_left is not None:
             self._rows_left -= 1
             if not self._rows_left:  # `zip` and `islice` never ask for the row after the last.
-                self._count_epoch()
-        values = [handed_over(array, self._output_numpy) for array in row.arrays()]
-        return dict(zip(self._node.columns, values, strict=True)) if self._as_dict else values
+                loader.progress.end_epoch(loader.position().epoch)
+        values = [handed_over(array, self._output_numpy) for array in arrays]
+        return dict(zip(loader.node.columns, values, strict=True)) if self._as_dict else values
 
-    def _count_epoch(self) -> None:
-        self._progress.epoch = max(self._progress.epoch, self._epoch + 1)
-
-    def _pass(self) -> Pass:
-        epochs = max(self._epochs_left, 1)
-        return Pass(self._node, self._seed, self._epoch, self._on_error, self._dropped, epochs, self._turn)
-
-    def _follow_dataset(self) -> None:
-        """`set_epoch` starts over at any time. Another iterator's finished pass counts only between our epochs."""
-        if self._state is _State.LOADED and self._epoch == self._progress.epoch:
-            self._times_set = self._progress.times_set
-        if self._state is _State.BETWEEN_EPOCHS or self._times_set != self._progress.times_set:
-            self._start_over()
-
-    def _start_over(self) -> None:
-        """Go to the start of the dataset's epoch."""
-        self._pause()
-        self._state, self._cursor = _State.BETWEEN_EPOCHS, None
-        self._epoch, self._times_set = self._progress.epoch, self._progress.times_set
-        self._turn, self._is_counted = self._progress.turn(), False
-        length = None if self._node.endless else self._node.length()
-        # `next(iter(data))` must not move the epoch, even if that row is the only one.
-        self._rows_left = length if length and length > 1 else None
-
-    def _run(self) -> None:
+    def _started(self) -> Generator[Values, None, None]:
         if self._epochs_left == 0:
             raise RuntimeError("this iterator has run all its epochs. Raise num_epochs, or create a new one")
-        if self._state is _State.BETWEEN_EPOCHS:
-            self._dropped = {}
-        self._rows, self._process = self._pass().rows(self._cursor), os.getpid()
-        self._state = _State.RUNNING
+        loader, self._process = self._loader, os.getpid()
+        if (position := loader.position()).cursor is None:
+            length = None if loader.node.endless else loader.node.length()
+            # `next(iter(data))` must not move the epoch, even if that row is the only one.
+            self._rows_left = length if length and length > 1 else None
+        return loader.loop(loader.pass_at(position, epochs=max(self._epochs_left, 1)), as_they_are)
 
     def _pause(self) -> None:
-        if self._state is _State.RUNNING:
-            self._state = _State.BETWEEN_EPOCHS if self._cursor is None else _State.PAUSED
-            rows = self._rows
-            del self._rows  # A generator cannot be copied or pickled, and a paused iterator can.
+        rows, self._rows = self._rows, None
+        if rows:
             rows.close()
-
-    def _pipeline(self) -> Pipeline:
-        return Pipeline(self._node, self._on_error)
 
 
 class OnePass(DatasetIterator):

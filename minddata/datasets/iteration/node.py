@@ -11,23 +11,24 @@ from minddata.core.config import ErrorSamplesMode
 from minddata.core.errors import DataError
 from minddata.core.random import derive
 from minddata.core.transform import Specs
-from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.datasets.iteration.position import Cursor, Seed
+from minddata.datasets.iteration.spans import Span
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.base import Catalog
-from minddata.engine.run.pool import Pool
 from minddata.engine.runtime import Runtime
 from minddata.engine.workers.answers import Answers
 from minddata.engine.workers.crew import Errand, History
+from minddata.engine.workers.pool import Pool
 from minddata.kernels.seek_index import SeekIndex
 
 DRAWS, ORDER = range(2)
 
 
-class Seed(NamedTuple):
-    value: int
-    is_users: bool
-    is_borrowed: bool = False
-    """From a framework. Programs often give each rank another there."""
+class Picks(NamedTuple):
+    """Stretches of places in a pass. With a `shift`, they follow again and again, each time further on."""
+
+    stretches: tuple[range, ...]
+    shift: int = 0
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Context:
 
     runtime: Runtime = field(compare=False)
     pool: Pool = field(compare=False)
-    seed: int
+    seed: Seed
     epoch: int
     on_error: ErrorSamplesMode
     has_user_code: bool
@@ -55,25 +56,26 @@ class Context:
     order_branch: int = 0
     """Differs between the inputs of a `concat` alone."""
     turn: int = 0
-    """Tells apart the loops that have the same epoch: see `Progress`."""
     fixed_order: int | None = None
     """Set by `split`: the key of the one order that all its parts see in every epoch."""
     one_round: bool = False
     """Whether an endless `repeat` stops after one round, for counting rows."""
-    seed_is_borrowed: bool = False
     is_dealt: bool = False
     """Whether several ranks take their shares of these rows, so that users' samplers must agree as well."""
+    picks: Picks | None = None
+    """The rows that a framework is expected to ask for: see `Picked`."""
 
     def spans_of(self, node: "Node", cursor: Cursor) -> Iterator[Span]:
         """How a step asks for the rows of its input."""
         return self.exports.get(node, node).spans(self, cursor)
 
     def key(self) -> int:
-        return derive(derive(derive(derive(self.seed, self.turn), self.epoch), DRAWS), self.branch)
+        return derive(derive(derive(derive(self.seed.value, self.turn), self.epoch), DRAWS), self.branch)
 
     def order_key(self) -> int:
         """The inputs of a `zip` get the same key, so that sources of one length stay in step."""
-        return self._order_key(self.seed if self.runtime.seeded else derive(self.seed, self.order_branch), self.turn)
+        seed = self.seed.value if self.seed.for_order is None else self.seed.for_order
+        return self._order_key(seed if self.seed.is_users else derive(seed, self.order_branch), self.turn)
 
     def shared_key(self) -> int:
         """Decides which shard a row is in. Processes may differ in their seeds and turns, so neither counts."""
@@ -81,7 +83,7 @@ class Context:
 
     def key_within_shard(self) -> int:
         """Without a seed of the user's, a state that one rank saved gives every rank its own order again."""
-        return self._order_key(self.seed if self.runtime.seeded and not self.seed_is_borrowed else 0, self.turn)
+        return self._order_key(self.seed.value if self.seed.is_users and not self.seed.is_borrowed else 0, self.turn)
 
     def _order_key(self, seed: int, turn: int) -> int:
         key = derive(derive(seed, turn), self.epoch) if self.fixed_order is None else self.fixed_order
@@ -107,8 +109,10 @@ class Node:
     """How many random streams the ops up to here use."""
     workers = 1
     """The most threads that users' code in this node asks for."""
-    needs_equal_lengths = False
-    """Whether its rows are paired with another input's or process's, so that none may be skipped."""
+    pairs_rows = False
+    """Whether it puts the rows of several inputs side by side."""
+    deals = False
+    """Whether it gives one process's share of the rows, while the others take as many steps."""
     batches = False
     """Whether the rows here are batches."""
     computes = False
@@ -137,7 +141,7 @@ class Node:
         self.inputs = inputs
         self.cuts: dict[int, str] = {}
         """The counts at which a `take` or a `skip` has been built on this node, if it shuffles."""
-        self.seek_index: SeekIndex = inputs[0].seek_index if inputs else SeekIndex()
+        self.seek_index: SeekIndex | None = inputs[0].seek_index if inputs else SeekIndex()
         self.history: History = inputs[0].history if inputs else History()
         self.errand = Errand()
         """The steps up to here, as worker processes have them."""
@@ -162,6 +166,10 @@ class Node:
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         """The rows of a pass from `cursor` on."""
         raise NotImplementedError
+
+    def feeders(self, on_error: ErrorSamplesMode) -> Sequence["Node"]:
+        """The nodes whose spans it asks for."""
+        return self.inputs
 
     def can_move(self, on_error: ErrorSamplesMode) -> bool:
         """Whether a worker process can make this step's spans by itself, and may load them."""

@@ -5,16 +5,18 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from minddata.core import config
-from minddata.core.config import ErrorSamplesMode, Optimize
+from minddata.core.config import ErrorSamplesMode, Optimize, WorkerKind
 from minddata.core.errors import DataError
+from minddata.datasets.iteration.bad_samples import guarded
 from minddata.datasets.iteration.exports import exports_of
-from minddata.datasets.iteration.loading import guarded, loaded
-from minddata.datasets.iteration.node import Context, Node, Seed
-from minddata.datasets.iteration.spans import Cursor, Span
-from minddata.engine.run.pool import Pool
+from minddata.datasets.iteration.loading import loaded_runs
+from minddata.datasets.iteration.node import Context, Node, Picks
+from minddata.datasets.iteration.position import Position
+from minddata.datasets.iteration.spans import Span
 from minddata.engine.run.rows import Row, unwrapped
 from minddata.engine.runtime import Runtime
 from minddata.engine.workers.crew import Crew
+from minddata.engine.workers.pool import Pool
 
 MAX_THREADS_FOR_USER_CODE = 32
 ROWS_IN_A_PEEK = 2
@@ -24,38 +26,48 @@ ROWS_IN_A_PEEK = 2
 @dataclass(frozen=True)
 class Pass:
     node: Node
-    seed: Seed
-    epoch: int
+    position: Position
     on_error: ErrorSamplesMode
     dropped: dict[int, DataError] = field(default_factory=dict)
+    picks: Picks | None = None
+    expected_rows: int | None = None
+    """How many rows this process will load, if that is not the node's length. It decides what is worth starting."""
     epochs: int = 1
     """How many passes the user has announced, this one included."""
-    turn: int = 0
+    spare_runs: int = 1
+    """How many runs are prepared beyond one for each worker."""
+    worker_count: int | None = None
+    """This and the next two follow the settings unless they are given."""
+    worker_kind: WorkerKind | None = None
+    optimize: Optimize | None = None
 
     def __post_init__(self) -> None:
-        if self.on_error == ErrorSamplesMode.SKIP and any(node.needs_equal_lengths for node in self.node.walk()):
+        steps = list(self.node.walk()) if self.on_error == ErrorSamplesMode.SKIP else []
+        if any(step.pairs_rows or (step.deals and not self.node.batches) for step in steps):
             raise ValueError(
-                "ErrorSamplesMode.SKIP would give shards or zipped datasets different lengths. "
+                "ErrorSamplesMode.SKIP would give zipped datasets, or shards without a batch step, different lengths. "
                 "Use ErrorSamplesMode.REPLACE, which keeps the length"
             )
 
     def workers(self) -> int:
         asked = max(node.workers for node in self.node.walk())
-        return max(config.get_num_parallel_workers(), min(asked, MAX_THREADS_FOR_USER_CODE))
+        return self.worker_count or max(config.get_num_parallel_workers(), min(asked, MAX_THREADS_FOR_USER_CODE))
 
-    def rows(self, cursor: Cursor, optimize: Optimize | None = None) -> Generator[tuple[Row, Span, int], None, None]:
-        """Each row with its span and its index there. Closing the generator stops every thread.
-
-        With an `optimize` of its own it only looks at the pipeline, and so uses no processes.
-        """
-        with self._context(optimize) as context:
-            crew = Crew(context.runtime, self.node.history, "threads" if optimize else config.get_worker_kind())
+    def rows(self) -> Generator[tuple[Row, Span, int], None, None]:
+        """Each row with its span and its index there. Closing the generator stops every thread."""
+        with self._context() as context:
+            crew = Crew(context.runtime, self.node.history, self.worker_kind or config.get_worker_kind())
             context = replace(context, exports=exports_of(self.node, crew, self.on_error))
             context.pool.on_run = crew.note if context.exports else None
-            outcomes = loaded(guarded(self.node, context, cursor), context)
-            rows = context.pool.one_ahead((unwrapped(row), span, index) for row, span, index in outcomes)
+            runs = context.pool.one_ahead(loaded_runs(guarded(self.node, context, self.position.cursor), context))
+            expected, done = self.expected_rows or (self.node.length() or 0) * self.epochs, 0
             try:
-                yield from self._reconsidering(rows, context, crew)
+                for outcomes, span, indices in runs:
+                    outcomes.reverse()  # Each is taken out in turn, so that no row is kept after the user drops it.
+                    for index in indices[: len(outcomes)]:
+                        yield unwrapped(outcomes.pop()), span, index
+                    if (done := done + len(indices)) >= ROWS_IN_A_PEEK:
+                        _reconsider(context, crew, done, expected, span.samples)
             except BaseException:
                 context.pool.stop()
                 context.runtime.abort()
@@ -63,7 +75,7 @@ class Pass:
 
     def spans(self) -> Iterator[Span]:
         """The rows without loading them, which reads only what a generator or a filter needs."""
-        with self._context("off") as context:
+        with replace(self, optimize="off")._context() as context:
             yield from self.node.spans(replace(context, one_round=self.node.endless), None)
 
     def length(self) -> int:
@@ -72,23 +84,22 @@ class Pass:
         return sum(span.length for span in self.spans()) if length is None else length
 
     @contextmanager
-    def _context(self, optimize: Optimize | None) -> Iterator[Context]:
+    def _context(self) -> Iterator[Context]:
+        seed, epoch, turn, _ = self.position
         runtime = Runtime(
-            workers=self.workers(), optimize=optimize, seeded=self.seed.is_users, seek_index=self.node.seek_index
+            workers=self.workers(), optimize=self.optimize, seeded=seed.is_users, seek_index=self.node.seek_index
         )
         has_user_code = any(node.has_user_code for node in self.node.walk())
-        with Pool(runtime.workers) as pool:
-            context = Context(runtime, pool, self.seed.value, self.epoch, self.on_error, has_user_code, self.dropped)
-            yield replace(context, seed_is_borrowed=self.seed.is_borrowed, turn=self.turn)
+        with Pool(runtime.workers, self.spare_runs) as pool:
+            yield Context(
+                runtime, pool, seed, epoch, self.on_error, has_user_code, self.dropped, turn=turn, picks=self.picks
+            )
 
-    def _reconsidering(
-        self, rows: Iterator[tuple[Row, Span, int]], context: Context, crew: Crew
-    ) -> Iterator[tuple[Row, Span, int]]:
-        length = (self.node.length() or 0) * self.epochs
-        for done, row in enumerate(rows, 1):
-            yield row
-            if done >= ROWS_IN_A_PEEK:
-                ahead = max(2, context.pool.samples_ahead() // row[1].samples)
-                context.runtime.reconsider(done + ahead, left := max(length - done - ahead, 0))
-                if context.exports:
-                    crew.reconsider(left * row[1].samples)
+
+def _reconsider(context: Context, crew: Crew, done: int, expected: int, samples_in_a_row: int) -> None:
+    """Under `auto`, turn to the kernels and to processes if the rows that are left pay for that."""
+    started = done + max(2, context.pool.samples_ahead() // samples_in_a_row)
+    left = max(expected - started, 0)
+    context.runtime.reconsider(started, left)
+    if context.exports:
+        crew.reconsider(left * samples_in_a_row)

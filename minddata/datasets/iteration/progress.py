@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from minddata.core import config
 from minddata.core.frameworks import mindspore_seed
-from minddata.datasets.iteration.node import Seed
+from minddata.datasets.iteration.position import Position, Seed
 
 
 @dataclass
@@ -52,25 +52,34 @@ class Progress:
         earlier = self.earlier_loops[_times_seeded(), on_all_ranks]
         return earlier if on_all_ranks else earlier + self.loops_begun[_times_seeded(), self.epoch]
 
-    def count_loop(self, *, on_all_ranks: bool = False) -> None:
-        if not on_all_ranks:
-            self._set_turn(self.turn() + 1)
-        ancestor = self.parent
-        while ancestor:
-            ancestor.loops_built_on[_times_seeded(), on_all_ranks] += 1
-            ancestor = ancestor.parent
+    def count_loop(self, start: Position) -> None:
+        """A loop has handed out its first row, so the next one in that epoch gets another turn."""
+        self._set_turn(start.epoch, start.turn + 1)
+        self._tell_ancestors(on_all_ranks=False)
+
+    def count_loop_on_all_ranks(self) -> None:
+        self._tell_ancestors(on_all_ranks=True)
+
+    def end_epoch(self, epoch: int) -> None:
+        self.epoch = max(self.epoch, epoch + 1)
 
     def set_epoch(self, epoch: int) -> None:
         """The next loop is that epoch's first, whatever came before."""
         self.epoch, self.times_set = epoch, self.times_set + 1
         self.earlier_loops, self.loops_built_on, self.loops_begun = Counter(), Counter(), Counter()
 
-    def load(self, seed: Seed, epoch: int, turn: int) -> None:
-        self.loaded, self.epoch = (seed, _times_seeded()), epoch
-        self._set_turn(turn)
+    def load(self, position: Position) -> None:
+        self.loaded, self.epoch = (position.seed, _times_seeded()), position.epoch
+        self._set_turn(position.epoch, position.turn)
 
-    def _set_turn(self, turn: int) -> None:
-        self.loops_begun = Counter({(_times_seeded(), self.epoch): turn - self.earlier_loops[_times_seeded(), False]})
+    def _set_turn(self, epoch: int, turn: int) -> None:
+        self.loops_begun = Counter({(_times_seeded(), epoch): turn - self.earlier_loops[_times_seeded(), False]})
+
+    def _tell_ancestors(self, *, on_all_ranks: bool) -> None:
+        ancestor = self.parent
+        while ancestor:
+            ancestor.loops_built_on[_times_seeded(), on_all_ranks] += 1
+            ancestor = ancestor.parent
 
 
 def _times_seeded() -> int:

@@ -15,12 +15,10 @@ import numpy as np
 
 from minddata.core.errors import DataError
 from minddata.core.types import Array
+from minddata.datasets.iteration.position import Cursor
 from minddata.engine.plan.values import Value
-from minddata.engine.run.pool import Parts
 from minddata.engine.run.rows import Block, Loading, Row, named
-
-Cursor = Any
-"""A place in a pass, as JSON data: integers, None and lists of them. None is the start."""
+from minddata.engine.workers.pool import Parts
 
 Indices = Sequence[int]
 Visits = Sequence[int]
@@ -45,6 +43,8 @@ class Span(NamedTuple):
     """How many samples a row holds."""
     load_block: Callable[[Indices, Visits], Block | None] | None = None
     """Most of a run at once, where every step can plan it so. That takes a fraction of the time under the lock."""
+    stacked: Any = None
+    """The `Stacked` that holds its rows, if they have been loaded so."""
 
     def then(
         self, step: Callable[[Row, int], Row], on_block: BlockStep | None = None, *, draws: bool = False

@@ -1,4 +1,4 @@
-"""A place in a dataset's epochs, and the JSON data that holds it. Users store that, so its format is a promise."""
+"""A position as JSON data. Users store that, so its format is a promise."""
 
 import hashlib
 import json
@@ -8,21 +8,14 @@ from typing import Any, NamedTuple
 
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.transform import without_addresses
-from minddata.datasets.iteration.node import Node, Seed
-from minddata.datasets.iteration.spans import Cursor
+from minddata.datasets.iteration.node import Node
+from minddata.datasets.iteration.position import Position, Seed
 
 VERSION = 2
 """It rises whenever a step comes to give other rows: see `Node.changed_in`."""
 
 Spelling = Callable[[str], str]
 """What a state holds for a fingerprint."""
-
-
-class Place(NamedTuple):
-    seed: Seed
-    epoch: int
-    turn: int = 0
-    cursor: Cursor = None
 
 
 class Pipeline(NamedTuple):
@@ -51,21 +44,23 @@ class Pipeline(NamedTuple):
         return version < 2 and digest == self._replace(spelling=respelled).digest(version)
 
 
-def to_state(place: Place, pipeline: Pipeline) -> dict[str, Any]:
+def to_state(position: Position, pipeline: Pipeline) -> dict[str, Any]:
     state = {
         "version": VERSION,
         "pipeline": pipeline.digest(),
-        "seed": place.seed.value,
-        "seeded": place.seed.is_users,
-        "borrowed": place.seed.is_borrowed,
-        "epoch": place.epoch,
-        "turn": place.turn,
-        "cursor": place.cursor,
+        "seed": position.seed.value,
+        "seeded": position.seed.is_users,
+        "borrowed": position.seed.is_borrowed,
+        "epoch": position.epoch,
+        "turn": position.turn,
+        "cursor": position.cursor,
     }
+    if position.seed.for_order is not None:
+        state["order_seed"] = position.seed.for_order
     return {**state, "checksum": _checksum(state)}
 
 
-def from_state(state: Mapping[str, Any], pipeline: Pipeline) -> Place:
+def from_state(state: Mapping[str, Any], pipeline: Pipeline) -> Position:
     if not isinstance(state, Mapping) or not isinstance(version := state.get("version"), int):
         raise ValueError("this is not an iterator's state: pass what state_dict() returned")
     if not 1 <= version <= VERSION:
@@ -74,7 +69,7 @@ def from_state(state: Mapping[str, Any], pipeline: Pipeline) -> Place:
         raise ValueError("this state was changed or cut short after it was saved")
     if not pipeline.is_that_of(state["pipeline"], version):
         raise ValueError("this state is from another pipeline: its source, shard, steps, ops or error mode differ")
-    seed = Seed(state["seed"], state["seeded"], state.get("borrowed", False))
+    seed = Seed(state["seed"], state["seeded"], state.get("borrowed", False), state.get("order_seed"))
     steps = (step for step in pipeline.node.walk() if step.has_changed_since(version, seed))
     if changed := sorted({step.fingerprint() for step in steps}):
         warnings.warn(
@@ -82,12 +77,12 @@ def from_state(state: Mapping[str, Any], pipeline: Pipeline) -> Place:
             "its epoch and position, with the rows of this release: see the changelog.",
             stacklevel=3,
         )
-    return Place(seed, state["epoch"], state.get("turn", 0), state["cursor"])
+    return Position(seed, state["epoch"], state.get("turn", 0), state["cursor"])
 
 
 def _checksum(state: Mapping[str, Any]) -> str:
     """Version 1 has no turn, and says only of a borrowed seed that it is one."""
-    names = "pipeline", "seed", "seeded", "epoch", "cursor", *sorted({"borrowed", "turn"} & state.keys())
+    names = "pipeline", "seed", "seeded", "epoch", "cursor", *sorted({"borrowed", "order_seed", "turn"} & state.keys())
     return _digest(json.dumps([state.get(name) for name in names], default=repr))
 
 

@@ -134,6 +134,10 @@ class UsersSampler(BuiltinSampler):
     def _is_for_one_process(self) -> bool:
         return any(hasattr(self._own, name) for name in NAMES_OF_A_SHARD)
 
+    def _tell_epoch(self, epoch: int) -> None:
+        if callable(set_epoch := getattr(self._own, "set_epoch", None)):
+            set_epoch(epoch)
+
     def _own_shard(self) -> int | None:
         values = (getattr(self._own, name, None) for name in NAMES_OF_A_SHARD)
         return next((int(value) for value in values if isinstance(value, numbers.Integral)), None)

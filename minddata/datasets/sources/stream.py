@@ -14,7 +14,8 @@ from minddata.core.errors import DataError
 from minddata.core.forks import Lock
 from minddata.core.random import RandomStream, derive, sample_stream
 from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.spans import Span
 from minddata.datasets.samplers.base import is_one_shot
 from minddata.datasets.sources.users_rows import own_row, source_error, specs_of
 from minddata.engine.profile import timed
@@ -162,7 +163,7 @@ class _Reading:
 
 def _identity(context: Context, is_shared: bool) -> Hashable:
     """An iterator may be unable to start over, so it is asked to only for another epoch or another seed."""
-    return (context.epoch, context.runtime.seeded and context.seed) if is_shared else context.key()
+    return (context.epoch, context.runtime.seeded and context.seed.value) if is_shared else context.key()
 
 
 def _rows_of(source: Any) -> Iterator[Any]:

@@ -10,7 +10,8 @@ import numpy as np
 from minddata.core.errors import BadFileError
 from minddata.core.spec import TensorSpec
 from minddata.core.types import Array
-from minddata.datasets.iteration.node import Seed, column_names
+from minddata.datasets.iteration.node import column_names
+from minddata.datasets.iteration.position import Seed
 from minddata.datasets.listing.classes import Classes
 from minddata.datasets.listing.tables.former import former_labels, were_numbers
 from minddata.datasets.listing.tables.joined import JoinedTables

@@ -1,24 +1,28 @@
 """The step that stacks rows."""
 
+import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from minddata.core.arguments import checked, integer
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.spec import TensorSpec, with_leading_axis
-from minddata.datasets.iteration.loading import guarded
+from minddata.datasets.iteration.bad_samples import error_mode, surviving, surviving_among
 from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.spans import Cursor, Span, regroup
+from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.spans import Span, regroup
 from minddata.datasets.roles import FOR_EACH_OBJECT
 from minddata.datasets.steps.columns import Columns
 from minddata.datasets.steps.order import ENDLESS_ROUNDS
+from minddata.datasets.steps.stacks import Stacks
 from minddata.engine.buffers import Buffers
 from minddata.engine.run.collate import Collator
-from minddata.engine.run.pace import Pace
-from minddata.engine.run.pool import Parts
 from minddata.engine.run.rows import BLOCK_TRIES, Row
+from minddata.engine.workers.pace import Pace
+from minddata.engine.workers.pool import Parts
 
 Put = Callable[[range, list[int]], None]
 """Loads the rows with these indices and visits into a batch."""
@@ -56,12 +60,44 @@ class Batch(Node):
         first, inner = cursor or (0, None)
         epoch, pace = context.epoch % ENDLESS_ROUNDS, Pace(context.pool)
         sizes = (self._size_of(BatchInfo(epoch, number)) for number in itertools.count(first))
-        for number, (rows, is_full) in enumerate(regroup(guarded(self.input, context, inner), sizes), first):
+        mode = error_mode(self.input, context)
+        # Ranks must take the same number of steps, so there a skipped row leaves its batch shorter.
+        shortens = mode == ErrorSamplesMode.SKIP and any(step.deals for step in self.walk())
+        spans = self._rows(context, ErrorSamplesMode.REPLACE if shortens else mode, inner)
+        for number, (rows, is_full) in enumerate(regroup(spans, sizes), first):
             if is_full or not self.drop_remainder:
-                yield self._span(rows, context, BatchInfo(epoch, number), pace)
+                kept = _without_stand_ins(rows, context) if shortens else rows
+                yield self._span(kept, context, BatchInfo(epoch, number), pace)
+
+    def _rows(self, context: Context, mode: ErrorSamplesMode, cursor: Cursor) -> Iterator[Span]:
+        if mode == ErrorSamplesMode.RETURN:
+            return context.spans_of(self.input, cursor)
+        if self._stacks:
+            return surviving_among(functools.partial(self._stacks.found, context, mode), mode, context, cursor)
+        return surviving(functools.partial(context.spans_of, self.input), mode, context, cursor)
+
+    @functools.cached_property
+    def _stacks(self) -> Stacks | None:
+        """None where rows must go one by one: they may be slow, or the batch is more than their stack."""
+        is_plain = (
+            type(self) is Batch and not callable(self.size) and all(spec.dtype != object for spec in self.input.specs)
+        )
+        are_quick = self.indexed and not any(step.has_user_code or step.workers > 1 for step in self.walk())
+        return Stacks(self) if is_plain and are_quick and not self.input.batches else None
+
+    def feeders(self, on_error: ErrorSamplesMode) -> Sequence[Node]:
+        return [self._stacks] if on_error != ErrorSamplesMode.RETURN and self._stacks else self.inputs
+
+    def with_inputs(self, *inputs: Node) -> Self:
+        step = super().with_inputs(*inputs)
+        vars(step).pop("_stacks", None)
+        return step
 
     def _span(self, rows: Span, context: Context, info: BatchInfo, pace: Pace) -> Span:
-        def load(visit: int) -> Parts[Row]:
+        def load(visit: int) -> Row | Parts[Row]:
+            if rows.stacked and len(rows.stacked.origins) == rows.length:
+                batch: Row = rows.stacked.batch
+                return batch
             put, finish = self._begin(rows, context, info, visit)
             runs = pace.runs_of_batch(rows.length)
 
@@ -82,20 +118,22 @@ class Batch(Node):
 
     def _begin(self, rows: Span, context: Context, info: BatchInfo, visit: int) -> tuple[Put, Callable[[], Row]]:
         """How to put each run of rows into a new batch, and how to finish that."""
+        collator = self.collator(rows.length, context)
+        return functools.partial(self.fill, collator, rows, context), collator.finish
+
+    def collator(self, count: int, context: Context, *, skips: bool = False) -> Collator:
         buffers = {name: None if name in self._ragged else self._memory(name, context) for name in self.columns}
-        collator = Collator(rows.length, buffers)
+        return Collator(count, buffers, skips=skips)
 
-        def put(indices: range, visits: list[int]) -> None:
-            backend, failures, left = context.runtime.backend, context.failed_blocks, list(indices)
-            is_worth_a_block = backend and len(indices) >= backend.least_block and failures[self, backend] < BLOCK_TRIES
-            if rows.load_block and is_worth_a_block:
-                block = rows.load_block(indices, visits)
-                left = collator.put_block(indices, block) if block else left
-                failures[self, backend] = failures[self, backend] + 1 if len(left) == len(indices) else 0
-            if left:
-                collator.put(left, rows.load(left, visits[: len(left)]))
-
-        return put, collator.finish
+    def fill(self, collator: Collator, rows: Span, context: Context, indices: range, visits: list[int]) -> None:
+        backend, failures, left = context.runtime.backend, context.failed_blocks, list(indices)
+        is_worth_a_block = backend and len(indices) >= backend.least_block and failures[self, backend] < BLOCK_TRIES
+        if rows.load_block and is_worth_a_block:
+            block = rows.load_block(indices, visits)
+            left = collator.put_block(indices, block) if block else left
+            failures[self, backend] = failures[self, backend] + 1 if len(left) == len(indices) else 0
+        if left:
+            collator.put(left, rows.load(left, visits[: len(left)]))
 
     def _memory(self, column: str, context: Context) -> Buffers:
         return context.runtime.lender or self._buffers[column]
@@ -135,6 +173,15 @@ class Batch(Node):
         size = "a function" if callable(self.size) else self.size
         ragged = f", ragged={self._ragged}" if self._ragged else ""
         return f"batch({size}{', drop_remainder=True' * self.drop_remainder}{ragged})"
+
+
+def _without_stand_ins(rows: Span, context: Context) -> Span:
+    """A batch of which every row is bad keeps one stand-in."""
+    keys = rows.keys(range(rows.length)) if context.dropped else ()
+    if context.dropped.keys().isdisjoint(keys):
+        return rows
+    kept = [index for index, key in enumerate(keys) if key not in context.dropped] or [0]
+    return rows.select(len(kept), kept.__getitem__)._replace(after=lambda _: rows.after(rows.length - 1))
 
 
 def batch_size_of(node: Node) -> int:

@@ -8,7 +8,8 @@ from typing import Any
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.spans import Span
 from minddata.datasets.samplers.base import UsersSampler, as_indices, checksum, is_one_shot
 from minddata.datasets.steps.batch import Batch
 from minddata.datasets.steps.edited_batch import MappedBatch

@@ -8,12 +8,13 @@ from minddata.core.dicts import arrays_in
 from minddata.core.ops import draws, parts
 from minddata.core.users_ops import is_ours
 from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.spans import Cursor, Indices, Span, Visits
+from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.spans import Indices, Span, Visits
 from minddata.datasets.steps.map import Map
 from minddata.datasets.steps.mosaic import Mosaic
 from minddata.engine.run.rows import Loading, Outcome, Row, computed
 from minddata.engine.usercode.libraries import may_draw
-from minddata.engine.workers.kept_rows import KeptRows
+from minddata.engine.run.kept_rows import KeptRows
 
 TRIAL_ROWS = 16
 

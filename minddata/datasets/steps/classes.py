@@ -7,7 +7,8 @@ import numpy as np
 
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.spans import Span
 from minddata.datasets.listing.classes import twins_among, twins_error
 from minddata.datasets.steps.columns import Rename
 from minddata.datasets.steps.map import Map
@@ -111,7 +112,7 @@ class _Renumbered(Node):
             ) from None
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
-        return (span.then(self._renumber) for span in self.input.spans(context, cursor))
+        return (span.then(self._renumber) for span in context.spans_of(self.input, cursor))
 
     def _renumber(self, row: Row, _: int) -> Row:
         values = list(row.values)

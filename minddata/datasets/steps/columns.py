@@ -6,7 +6,8 @@ from typing import TypeVar
 from minddata.core.errors import DataError
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node, column_names
-from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.spans import Span
 from minddata.engine.plan.canvas import Canvas
 from minddata.engine.plan.values import Value, to_array
 from minddata.engine.run.rows import Row

@@ -8,13 +8,14 @@ from typing import Any
 
 from minddata.core.random import derive
 from minddata.core.spec import merged
-from minddata.datasets.iteration.node import Context, Node, Seed, column_names
-from minddata.datasets.iteration.spans import Cursor, Indices, Span, Visits
+from minddata.datasets.iteration.node import Context, Node, column_names
+from minddata.datasets.iteration.position import Cursor, Seed
+from minddata.datasets.iteration.spans import Indices, Span, Visits
 from minddata.datasets.roles import Roles
 from minddata.datasets.steps.classes import with_merged_classes
 from minddata.datasets.steps.split import check_parts_pair_up
-from minddata.engine.run.pool import Parts
 from minddata.engine.run.rows import Loading, Row, finished, unwrapped
+from minddata.engine.workers.pool import Parts
 
 
 class Concat(Node):
@@ -79,7 +80,7 @@ def _told_apart(span: Span, place: int) -> Span:
 
 
 class Zip(Node):
-    needs_equal_lengths = computes = True
+    pairs_rows = computes = True
 
     def __init__(self, *nodes: Node) -> None:
         super().__init__(*nodes)

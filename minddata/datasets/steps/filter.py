@@ -10,9 +10,10 @@ from minddata.core.composite import Function
 from minddata.core.errors import DataError
 from minddata.core.ops import apply_all, fingerprint
 from minddata.core.random import RandomStream, derive
-from minddata.datasets.iteration.loading import REJECTED, error_mode, surviving
+from minddata.datasets.iteration.bad_samples import REJECTED, error_mode, surviving
 from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.spans import Span
 from minddata.datasets.steps.columns import Columns
 from minddata.engine.profile import timed
 from minddata.engine.run.rows import Row

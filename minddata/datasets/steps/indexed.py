@@ -10,8 +10,9 @@ from typing import Any
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.random import derive, derive_each
 from minddata.core.types import Array
-from minddata.datasets.iteration.node import Context, Node, Seed
-from minddata.datasets.iteration.spans import Cursor, Indices, Span, Visits, join
+from minddata.datasets.iteration.node import Context, Node
+from minddata.datasets.iteration.position import Cursor, Seed
+from minddata.datasets.iteration.spans import Indices, Span, Visits, join
 from minddata.datasets.samplers.base import BuiltinSampler, Catalog, UsersSampler, check_range, checksum
 from minddata.datasets.samplers.builtin import DistributedSampler, as_sampler
 from minddata.datasets.sources.source import Source
@@ -71,7 +72,7 @@ class Sampled(Node):
             node = Sampled(node, as_sampler(child))
         super().__init__(node)
         self.sampler = sampler = sampler._on(_catalog(node))
-        self.needs_equal_lengths = sampler._shards > 1
+        self.deals = sampler._shards > 1
         self.repeats_rows = sampler._repeats_rows
         self.shuffles = sampler._shuffles
         self._is_users = isinstance(sampler, UsersSampler)
@@ -143,6 +144,13 @@ class Sampled(Node):
 
     def fingerprint(self) -> str:
         return self._fingerprint
+
+
+def tell_samplers_the_epoch(node: Node, epoch: int) -> None:
+    """For users' samplers that have a `set_epoch`, as those written for PyTorch's ranks do."""
+    for step in node.walk():
+        if isinstance(step, Sampled) and isinstance(step.sampler, UsersSampler):
+            step.sampler._tell_epoch(epoch)
 
 
 def _visiting(load: Callable[[Indices, Visits], Any]) -> Callable[[Indices, Visits], Any]:

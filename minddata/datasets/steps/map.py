@@ -10,7 +10,8 @@ from minddata.core.spec import UNKNOWN
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.spans import Span
 from minddata.datasets.steps.columns import Columns, Wiring
 from minddata.engine.backends.loading import as_they_will_be
 from minddata.engine.plan import explain

@@ -8,7 +8,8 @@ from minddata.core.composite import RandomTransform
 from minddata.core.ops import parts
 from minddata.core.transform import Transform
 from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.spans import Span
 from minddata.datasets.roles import Roles
 from minddata.datasets.steps.columns import Columns
 from minddata.datasets.steps.map import Map

@@ -15,7 +15,8 @@ from minddata.core.stages import Window
 from minddata.core.tensor import mark, spec_of
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.spans import Cursor, Span, join
+from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.spans import Span, join
 from minddata.datasets.roles import FOR_EACH_OBJECT, with_any_count
 from minddata.datasets.steps.augment import together
 from minddata.datasets.steps.columns import Wiring

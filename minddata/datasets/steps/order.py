@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from minddata.core.random import derive, permutation
 from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.spans import Cursor, Span, regroup
+from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.spans import Span, regroup
 
 ENDLESS_ROUNDS = 1 << 32
 """What an endless `repeat` counts as, when it numbers its rounds as epochs."""

@@ -6,7 +6,8 @@ import numpy as np
 
 from minddata.core.spec import TensorSpec
 from minddata.datasets.iteration.node import Context, Node, column_names
-from minddata.datasets.iteration.spans import Cursor, Indices, Span, Visits
+from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.spans import Indices, Span, Visits
 from minddata.datasets.sources.source import FileSource
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.run.rows import Block, Row

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.spans import Cursor, Span, join
+from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.spans import Span, join
 from minddata.datasets.steps.batch import Batch
 from minddata.datasets.steps.indexed import Sampled
 
@@ -48,7 +49,7 @@ class Shard(Node):
     def __init__(self, node: Node, rank: int, ranks: int, exact: bool) -> None:
         super().__init__(node)
         self._rank, self._ranks, self._exact = rank, ranks, exact
-        self.needs_equal_lengths = not exact
+        self.deals = not exact
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         pieces: list[Span] = []  # Of a round that began in earlier spans.

@@ -14,7 +14,8 @@ from minddata.core import config
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.spans import Cursor, Span
+from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.spans import Span
 from minddata.datasets.names import file_names
 from minddata.datasets.samplers.base import Catalog
 from minddata.datasets.samplers.builtin import RandomSampler
@@ -63,7 +64,7 @@ def split(
 
 def _check_can_split(node: Node, randomize: bool) -> None:
     before = list(node.walk())
-    if any(isinstance(earlier, Sampled) and earlier.needs_equal_lengths for earlier in before):
+    if any(isinstance(earlier, Sampled) and earlier.deals for earlier in before):
         raise ValueError("split: split first, then shard each part: part.use_sampler(DistributedSampler(...))")
     if any(earlier.repeats_rows for earlier in before):
         raise ValueError("split: rows occur more than once here, and would leak. Split before repeating or sampling")

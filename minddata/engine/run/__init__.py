@@ -1,1 +1,1 @@
-"""Taking runs of rows through a plan, on worker threads."""
+"""Taking runs of rows through a plan, and putting them into batches."""

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,14 +19,39 @@ from minddata.engine.profile import timed
 from minddata.engine.run.rows import Block, Loading, Row, finished, named, unwrapped
 
 
-class Collator:
-    """Workers `put` runs of rows in any order. `buffers` has the memory for each column, or None for a list."""
+@dataclass
+class Stacked:
+    """The good ones of some rows, as a batch. `errors` has the others, by their places."""
 
-    def __init__(self, count: int, buffers: Mapping[str, Buffers | None]) -> None:
+    batch: Row
+    origins: list[str]
+    errors: dict[int, DataError]
+
+    def row(self, place: int) -> Row:
+        return Row(tuple(_row_of(column, place) for column in self.batch.arrays()), self.origins[place])
+
+
+def _row_of(column: Array, place: int) -> Any:
+    if column.dtype == object:
+        return column[place]
+    if column.dtype.kind in "US":  # Its text is no longer as wide as the longest in the column.
+        return np.array(column[place].tolist(), column.dtype.kind)
+    spec = spec_of(column)
+    return mark(np.asarray(column)[place, ...], replace(spec, shape=column.shape[1:]))
+
+
+class Collator:
+    """Workers `put` runs of rows in any order. `buffers` has the memory for each column, or None for a list.
+
+    If it `skips`, a row's error is kept and not raised.
+    """
+
+    def __init__(self, count: int, buffers: Mapping[str, Buffers | None], *, skips: bool = False) -> None:
         self._stacks = [
             Stack(name, [None] * count, memory) if memory else _List(count) for name, memory in buffers.items()
         ]
-        self._origins = [""] * count
+        self._origins, self._skips = [""] * count, skips
+        self._errors: dict[int, DataError] = {}
 
     def put_block(self, indices: range, block: Block) -> list[int]:
         """Returns the indices that are left to `put`."""
@@ -36,28 +62,40 @@ class Collator:
             for stack, value in columns:
                 declined = stack.put_block(places, value)
                 done[block.places[declined]] = False
-        self._origins[places[0]] = block.origin(block.places[0])  # The others are like it, so no error names them.
+        # The other rows are like the first, so no error names them, unless they end up in another batch.
+        for place in block.places.tolist() if self._skips else block.places[:1]:
+            self._origins[place + indices.start] = block.origin(place)
         return [indices[place] for place in (~done).nonzero()[0].tolist()]
 
     def put(self, indices: Sequence[int], rows: Iterable[Loading]) -> None:
-        """Raises the first row's error."""
+        """Unless it skips, it raises the first row's error."""
         painter, origins, stacks = Painter(), self._origins, list(enumerate(self._stacks))
+        errors = self._errors if self._skips else {}
         try:
             for index, row in zip(indices, rows, strict=True):
-                row = row if type(row) is Row else unwrapped(finished(row))
-                origins[index] = row.origin
                 try:
+                    row = row if type(row) is Row else unwrapped(finished(row))
+                    origins[index] = row.origin
                     for place, stack in stacks:
                         stack.put(index, row.values[place], painter)
                 except DataError as error:
-                    raise named(error, row.origin) from error.__cause__
+                    errors[index] = named(error, origins[index])
+                    if not self._skips:
+                        break
         finally:
-            if errors := painter.finish():
-                first = errors[index := min(errors)]
-                raise named(first, origins[index]) from first.__cause__
+            errors |= {index: named(error, origins[index]) for index, error in painter.finish().items()}
+            if errors and not self._skips:
+                raise (first := errors[min(errors)]) from first.__cause__
 
     def finish(self) -> Row:
         return Row(tuple(stack.finish(self._origins) for stack in self._stacks), batch_origin(self._origins))
+
+    def finish_without_failures(self) -> Stacked:
+        good = [place for place in range(len(self._origins)) if place not in self._errors]
+        self._origins = [self._origins[place] for place in good]
+        for stack in self._stacks if self._errors else ():
+            stack.keep(good)
+        return Stacked(self.finish() if good else Row((), ""), self._origins, self._errors)
 
 
 def batch_origin(origins: Sequence[str]) -> str:
@@ -82,6 +120,18 @@ class Stack:
             self._rows[index] = self._spec
         else:
             self._rows[index] = value if type(value) is np.ndarray else to_array(value)
+
+    def keep(self, places: Sequence[int]) -> None:
+        """Only these rows, which move up."""
+        moves = [(new, old) for new, old in enumerate(places) if self._rows[old] is self._spec]
+        self._rows = [self._rows[place] for place in places]
+        if self._batch is None or not moves:
+            self._batch = self._spec = None
+            return
+        for new, old in moves:
+            if new != old:
+                self._batch[new] = self._batch[old]
+        self._batch = self._batch[: len(places)]
 
     def takes(self, block: Value) -> bool:
         if not isinstance(block, Canvas):
@@ -160,6 +210,9 @@ class _List(Stack):
 
     def put(self, index: int, value: Value, painter: Painter) -> None:
         self._arrays[index] = painter.array(index, value)
+
+    def keep(self, places: Sequence[int]) -> None:
+        self._arrays = self._arrays[list(places)]
 
     def takes(self, block: Value) -> bool:
         return False

@@ -37,7 +37,7 @@ class FileBlocks:
             self._tries_left -= 1
             return {}
         self._tries_left = BLOCK_TRIES
-        rows = self._buffers.empty((len(places), *spec.shape), spec.dtype)
+        rows = (runtime.lender or self._buffers).empty((len(places), *spec.shape), spec.dtype)
         declined = canvas.backend.paint([(canvas, rows, np.arange(len(places)))])
         return {place: mark(rows[row], spec) for row, place in enumerate(places) if row not in declined}
 

@@ -8,7 +8,7 @@ from minddata.core.errors import DataError
 from minddata.core.tensor import read_only
 from minddata.core.types import Array
 from minddata.engine.plan.values import Painter, Value, to_arrays
-from minddata.engine.run.pool import Parts, on_this_thread
+from minddata.engine.workers.pool import Parts, on_this_thread
 
 MAX_WAITING_BYTES = 8 << 20
 BLOCK_TRIES = 3

@@ -4,6 +4,7 @@ import hashlib
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from minddata.jobs.check.near_duplicates import LOOKS, SIDE, looks_of
 from minddata.jobs.check.report import FACTS, FILE_FORMATS, Report
 from minddata.jobs.inputs import Inputs
 from minddata.jobs.inputs.datasets import DatasetInputs
-from minddata.jobs.rows.runs import in_runs
+from minddata.jobs.rows.runs import results_of
 from minddata.jobs.rows.skips import raise_if_machine_trouble
 
 
@@ -32,43 +33,51 @@ def check_files(
     with_looks: bool = False,
     on_progress: Callable[[int], object] = lambda done: None,
 ) -> Report:
-    """Decode every file on `workers` threads. `on_progress` is called on this thread with the number done."""
+    """Decode every file. `on_progress` is called on this thread with the number done."""
     count = len(inputs)
     facts = np.zeros(count, FACTS)
     looks = np.zeros(count, LOOKS) if with_looks else None
     causes: list[str | None] = [None] * count
     audit = Audit(inputs) if isinstance(inputs, DatasetInputs) else None
 
-    def examine(indices: Sequence[int], rows: Iterable[Outcome]) -> list[Findings | None]:
-        return list(map(examine_row, indices, rows))
+    def examine(indices: Sequence[int], rows: Iterable[Outcome], _: Runtime) -> list[_Examined | str]:
+        pairs = zip(map(inputs.path, indices), rows, strict=True)
+        return [_examined(path, row, audit, max_pixels, with_looks=with_looks) for path, row in pairs]
 
-    def examine_row(index: int, row: Outcome) -> Findings | None:
-        """Fills in the row's own entries. Its findings are returned, as the audit takes them in order."""
-        path = inputs.path(index)
-        try:
-            data, *others = unwrapped(row).arrays()
-            if path.endswith(".npy"):
-                raise ValueError(f"{path} is an array, not an image file. For a job's output, use verify.")
-            header = probe(data)
-            pixels = _decoded_fully(data, header, max_pixels, least_side=2 * SIDE if with_looks else 1)
-            facts[index] = _facts(data, header, pixels)
-            if looks is not None:
-                looks[index] = looks_of(_as_seen(pixels, header))
-        except DataError as error:
-            raise_if_machine_trouble(path, error)
-            causes[index] = sys.intern(error.cause)
-            return None
-        return audit.findings(others, upright_size(header.height, header.width, header.orientation)) if audit else None
-
-    done = 0
-    with closing(in_runs(inputs, range(count), count, examine, Runtime(workers=workers, optimize="off"))) as runs:
-        for run in runs:
-            for index, findings in enumerate(run, done):
-                if audit and findings:
-                    audit.add(index, findings)
-            done += len(run)
-            on_progress(done)
+    with closing(results_of(examine, inputs, range(count), workers=workers, optimize="off")) as results:
+        for index, result in enumerate(results):
+            if isinstance(result, str):
+                causes[index] = sys.intern(result)
+            else:
+                facts[index] = result.facts
+                if looks is not None:
+                    looks[index] = result.looks
+                if audit and result.findings:
+                    audit.add(index, result.findings)
+            on_progress(index + 1)
     return Report(inputs, facts, causes, looks, audit)
+
+
+class _Examined(NamedTuple):
+    facts: tuple[object, ...]
+    looks: Any
+    findings: Findings | None
+
+
+def _examined(path: str, row: Outcome, audit: Audit | None, max_pixels: int, *, with_looks: bool) -> _Examined | str:
+    """For a bad file, the cause."""
+    try:
+        data, *others = unwrapped(row).arrays()
+        if path.endswith(".npy"):
+            raise ValueError(f"{path} is an array, not an image file. For a job's output, use verify.")
+        header = probe(data)
+        pixels = _decoded_fully(data, header, max_pixels, least_side=2 * SIDE if with_looks else 1)
+        facts, looks = _facts(data, header, pixels), looks_of(_as_seen(pixels, header)) if with_looks else None
+    except DataError as error:
+        raise_if_machine_trouble(path, error)
+        return str(error.cause)
+    size = upright_size(header.height, header.width, header.orientation)
+    return _Examined(facts, looks, audit.findings(others, size) if audit else None)
 
 
 def _facts(data: Array, header: Header, pixels: Array) -> tuple[object, ...]:

@@ -15,6 +15,7 @@ from minddata.core.errors import DataError
 from minddata.core.names import distinct
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
+from minddata.datasets.iteration.position import Seed
 from minddata.datasets.iteration.spans import Span, join
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.names import Root
@@ -22,9 +23,9 @@ from minddata.datasets.sources.base import LABEL
 from minddata.datasets.sources.source import Source
 from minddata.datasets.steps.classes import class_indexing_of
 from minddata.datasets.steps.indexed import Indexed
-from minddata.engine.run.pool import Pool
 from minddata.engine.run.rows import Outcome, Row, computed
 from minddata.engine.runtime import Runtime
+from minddata.engine.workers.pool import Pool
 from minddata.formats.locations import real_path
 from minddata.formats.schema import CLASS, PLAIN, Schema
 from minddata.formats.storage import NO_STAMP, Status, input_status
@@ -69,6 +70,10 @@ class DatasetInputs(Inputs):
         self.location, self.paths = self._root.location, Texts()
         for name in distinct(self._root.name_of(*self._origin(index)) for index in range(len(self))):
             self.paths.append(name)
+
+    @property
+    def can_move(self) -> bool:
+        return self._rows.can_move
 
     def full_path(self, index: int) -> str:
         source, own_index = self._origin(index)
@@ -145,7 +150,7 @@ class _Steps(Source):
         self.columns = dict(zip(node.columns, node.specs, strict=True))
         self.workers = max(each.workers for each in node.walk())
         runtime = Runtime(workers=self.workers, optimize="off", seeded=True)
-        context = Context(runtime, Pool(1), seed, 0, ErrorSamplesMode.RETURN, False)
+        context = Context(runtime, Pool(1), Seed(seed, True), 0, ErrorSamplesMode.RETURN, False)
         self._span: Span = join(list(node.spans(context, None)))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -153,6 +158,10 @@ class _Steps(Source):
 
     def __len__(self) -> int:
         return self._span.length
+
+    @property
+    def can_move(self) -> bool:
+        return False  # A user's sampler among the steps could give each process another order.
 
     def origins(self, leaves: Sequence[Node]) -> tuple[Array, Array]:
         """For each row, which of the leaves it comes from, and its index there."""

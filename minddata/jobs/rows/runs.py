@@ -1,53 +1,86 @@
-"""The one loop of `run`, `check` and `stats`: a source's rows, a run at a time on the workers, and results in order."""
+"""A source's rows, and what `run`, `check` or `stats` makes of each, as a pipeline for the loader."""
 
-import functools
 import itertools
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing
-from typing import TypeVar
+from contextlib import closing
+from typing import Any, TypeVar
 
+import numpy as np
+
+from minddata.core.config import ErrorSamplesMode, Optimize
+from minddata.core.dicts import boxed
+from minddata.core.types import Array
+from minddata.datasets.iteration.loader import Loader, Rows
+from minddata.datasets.iteration.node import Context, Node
+from minddata.datasets.iteration.position import Cursor, Seed
+from minddata.datasets.iteration.progress import Progress
+from minddata.datasets.iteration.spans import Indices, Span, Visits
 from minddata.datasets.sources.source import Source
-from minddata.engine.run.pace import Pace
-from minddata.engine.run.pool import Pool
-from minddata.engine.run.rows import Outcome
+from minddata.engine.run.rows import Outcome, Row
 from minddata.engine.runtime import Runtime
 from minddata.formats.storage import in_flight
 
 Result = TypeVar("Result")
+Task = Callable[[Sequence[int], Iterable[Outcome], Runtime], Iterable[Result]]
+"""From a run's indices and rows to a result for each. It may run in another process, so it changes nothing."""
+
 SPARE_RUNS = 3
 """Beyond one for each worker. Nothing is handed out while the caller waits for a run to reach the disk."""
+REMOTE_ROWS_AT_ONCE = 16
 
 
-def in_runs(
+def results_of(
+    task: Task[Result],
     source: Source,
-    indices: Iterable[int],
-    count: int,
-    work: Callable[[Sequence[int], Iterable[Outcome]], list[Result]],
-    runtime: Runtime,
-) -> Generator[list[Result], None, None]:
-    """`work(indices, rows)` for each run. `count`, the rows that this process expects, decides about compiling."""
-    indices, reads_ahead = iter(indices), source.workers > 1
-    with Pool(runtime.workers, SPARE_RUNS, sample_bytes=1) as pool, ExitStack() as stack:
-        pace, done = Pace(pool), 0
-        if reads_ahead:  # Remote reads mostly wait, so they have threads of their own.
-            indices, to_read = itertools.tee(indices)
-            read = in_flight(lambda index: next(source.read([index], runtime)), to_read, source.workers)
-            stack.enter_context(closing(read))
+    indices: Sequence[int] | Array,
+    *,
+    workers: int,
+    optimize: Optimize | None = None,
+    can_move: bool = True,
+    expected_rows: int | None = None,
+) -> Generator[Result, None, None]:
+    """In the order of `indices`. Without `can_move`, the task stays in this process."""
+    node = _Results(task, source, np.array(indices, np.intp), can_move=can_move)
+    loader = Loader(node, Progress(), seed=Seed(0, True), on_error=ErrorSamplesMode.RETURN)
+    settings: dict[str, Any] = {"worker_count": workers, "optimize": optimize, "expected_rows": expected_rows}
+    return loader.loop(loader.pass_at(loader.position(), spare_runs=SPARE_RUNS, **settings), _unboxed)
 
-        def do(run: Sequence[int], rows: Iterable[Outcome]) -> list[Result]:
-            with pace.timing(len(run)):
-                return work(run, rows)
 
-        def tasks() -> Iterator[tuple[Callable[[], list[Result]], int, None]]:
-            left = count
-            while run := list(itertools.islice(indices, pace.next_run(left))):
-                rows = list(itertools.islice(read, len(run))) if reads_ahead else source.read(run, runtime)
-                left -= len(run)
-                yield functools.partial(do, run, rows), len(run), None
+def _unboxed(rows: Rows) -> Iterator[tuple[Any, Cursor]]:
+    return ((box.item(), cursor) for (box,), cursor in rows)
 
-        for future, _ in pool.in_order(tasks()):
-            results = future.result()
-            yield results
-            done += len(results)
-            started = done + pool.samples_ahead()
-            runtime.reconsider(started, max(count - started, 0))
+
+class _Results(Node):
+    """Each row is one object: the task's result."""
+
+    runs_ops = True
+
+    def __init__(self, task: Task[Any], source: Source, indices: Array, *, can_move: bool) -> None:
+        super().__init__()
+        self._task, self._source, self._indices, self._can_move = task, source, indices, can_move
+        self.seek_index = None  # Each file is decoded only once.
+
+    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
+        source, runtime, start = self._source, context.runtime, cursor or 0
+        if source.workers == 1:
+            yield self._span(start, len(self._indices), None, runtime)
+            return
+        # Remote reads mostly wait, so they have threads of their own.
+        reads = in_flight(lambda index: next(source.read([int(index)], runtime)), self._indices[start:], source.workers)
+        with closing(reads):
+            while rows := list(itertools.islice(reads, min(source.workers, REMOTE_ROWS_AT_ONCE))):
+                yield self._span(start, start := start + len(rows), rows, runtime)
+
+    def _span(self, start: int, stop: int, read: list[Outcome] | None, runtime: Runtime) -> Span:
+        def load(places: Indices, _: Visits) -> Iterator[Row]:
+            indices = self._indices[start:stop][list(places)].tolist()
+            rows = self._source.read(indices, runtime) if read is None else map(read.__getitem__, places)
+            return (Row((boxed(result),), "") for result in self._task(indices, rows, runtime))
+
+        return Span(stop - start, load, list, lambda _: None, (start + 1).__add__)
+
+    def can_move(self, on_error: ErrorSamplesMode) -> bool:
+        return self._can_move and self._source.can_move
+
+    def length(self) -> int:
+        return len(self._indices)

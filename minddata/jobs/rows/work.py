@@ -46,6 +46,10 @@ class Work:
     def __reduce__(self) -> tuple[object, ...]:
         return Work, (self.ops, self.seed, self.schema)
 
+    @property
+    def can_move(self) -> bool:
+        return self._chain.can_move
+
     def run(self, rows: Iterable[Outcome], runtime: Runtime) -> Iterator[Values | DataError]:
         """For each row of `Inputs`, contiguous arrays: one for each of its values, and then any further outputs."""
         planned = (self._planned(row, runtime) if isinstance(row, Row) else row for row in rows)

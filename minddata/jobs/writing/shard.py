@@ -1,12 +1,15 @@
 """The one function that writes shards, for a whole job, a part of one, or a Ray task."""
 
 import functools
+import itertools
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from minddata.core.config import Optimize
 from minddata.core.errors import DataError
@@ -15,9 +18,9 @@ from minddata.core.tensor import spec_of
 from minddata.core.types import Array, Values
 from minddata.engine.profile import timed
 from minddata.engine.run.failures import Failures
-from minddata.engine.run.pool import THREAD_NAME
 from minddata.engine.run.rows import Outcome, named
 from minddata.engine.runtime import Runtime
+from minddata.engine.workers.pool import THREAD_NAME
 from minddata.formats.cells import Cell, CellWriter, encoded_cells
 from minddata.formats.layouts import format_of
 from minddata.formats.layouts.base import Format, Pieces, Sample
@@ -27,7 +30,7 @@ from minddata.formats.storage import Folder
 from minddata.jobs.inputs.base import Inputs, row_checksum
 from minddata.jobs.planning.division import NO_SHARD, Division
 from minddata.jobs.planning.settings import other_libraries
-from minddata.jobs.rows.runs import in_runs
+from minddata.jobs.rows.runs import results_of
 from minddata.jobs.rows.skips import OnError, is_skipped, not_skipped
 from minddata.jobs.rows.work import Work
 from minddata.jobs.writing.carry import RetiredShard
@@ -48,6 +51,13 @@ class Result(NamedTuple):
     """Of the input."""
     row: EncodedRow | DataError
 
+    @property
+    def nbytes(self) -> int:
+        """By this, the loader bounds how many it prepares ahead."""
+        if isinstance(self.row, DataError):
+            return 0
+        return sum(map(len, itertools.chain(self.row.image, *(pieces for _, pieces in self.row.cells))))
+
 
 @dataclass(frozen=True)
 class ShardWriter:
@@ -64,16 +74,16 @@ class ShardWriter:
 
     def write(self, shards: Sequence[int], files: int, on_progress: OnProgress) -> None:
         """Commit these shards. `files` is how many this process can expect to do, which decides about compiling."""
-        runtime = Runtime(workers=self.workers, optimize=self.optimize, seeded=True)
-        indices = (index for shard in shards for index in self.division.to_compute(shard))
+        indices = np.fromiter((index for shard in shards for index in self.division.to_compute(shard)), np.intp)
+        settings: dict[str, Any] = {"workers": self.workers, "optimize": self.optimize, "expected_rows": files}
         committing: Future[None] | None = None
         with (
             ThreadPoolExecutor(1, f"{THREAD_NAME}_commit") as committer,
-            closing(in_runs(self.inputs, indices, files, functools.partial(self._computed, runtime), runtime)) as runs,
+            closing(results_of(self._computed, self.inputs, indices, can_move=self.work.can_move, **settings)) as rows,
         ):
-            computed, failures = _reported(runs, on_progress), Failures(proven=True)
+            computed, failures = _reported(rows, on_progress), Failures(proven=True)
             for shard in shards:
-                results = self._accepted(shard, self._results(shard, computed, runtime), failures)
+                results = self._accepted(shard, self._results(shard, computed), failures)
                 if self.is_trial:
                     deque(results, 0)
                     continue
@@ -105,7 +115,7 @@ class ShardWriter:
     def _sample(self, index: int) -> Sample:
         return self.division.sample(index, self.inputs)
 
-    def _computed(self, runtime: Runtime, indices: Sequence[int], rows: Iterable[Outcome]) -> list[Result]:
+    def _computed(self, indices: Sequence[int], rows: Iterable[Outcome], runtime: Runtime) -> list[Result]:
         rows = list(rows)
         checksums = [timed("read", row_checksum, row) for row in rows]
         results = map(self._encoded, map(self._sample, indices), self.work.run_as_block(rows, runtime))
@@ -126,7 +136,7 @@ class ShardWriter:
         except DataError as error:
             return named(error, sample.path)
 
-    def _results(self, shard: int, computed: Iterator[Result], runtime: Runtime) -> Iterator[Result]:
+    def _results(self, shard: int, computed: Iterator[Result]) -> Iterator[Result]:
         """For each of the shard's inputs: the next of `computed`, or else what a retired shard has for it."""
         retired = functools.cache(functools.partial(RetiredShard.open, self.out, self.manifest))
         for index in self.division.indices(shard):
@@ -135,7 +145,8 @@ class ShardWriter:
             elif (old := retired(number)) and (carried := old.result_for(self.inputs.path(index))):
                 yield Result(carried.checksum, self._encoded(self._sample(index), carried.row, carried.stored))
             else:  # That shard is damaged.
-                yield from self._computed(runtime, [index], self.inputs.read([index], runtime))
+                runtime = Runtime(optimize=self.optimize, seeded=True)
+                yield from self._computed([index], self.inputs.read([index], runtime), runtime)
 
     def _accepted(self, shard: int, results: Iterable[Result], failures: Failures) -> Iterator[Result]:
         """The results that are to be written or skipped. Any other stops the job."""
@@ -220,7 +231,7 @@ class ShardWriter:
             raise OSError(f"{self.out.location}: another job has taken over this folder.")
 
 
-def _reported(runs: Iterable[list[Result]], on_progress: OnProgress) -> Iterator[Result]:
-    for run in runs:
-        on_progress(len(run), sum(isinstance(each.row, DataError) for each in run))
-        yield from run
+def _reported(results: Iterable[Result], on_progress: OnProgress) -> Iterator[Result]:
+    for result in results:
+        on_progress(1, isinstance(result.row, DataError))
+        yield result

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from minddata.engine.run.pool import Pool
+from minddata.engine.workers.pool import Pool
 
 SECONDS_FOR_A_RUN = 0.06
 """Beside a training loop in Python, each of a run's few waits for the interpreter lock takes up to 5 ms."""

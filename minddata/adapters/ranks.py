@@ -1,0 +1,27 @@
+"""Which share of the rows is this process's."""
+
+import sys
+from typing import NamedTuple
+
+import torch.distributed
+
+
+class Share(NamedTuple):
+    rank: int = 0
+    ranks: int = 1
+    is_exact: bool = False
+    """Whether no row may be repeated to make the shares equal."""
+    order_seed: int = 0
+    """The same on all ranks. Their own seeds often differ, so those cannot decide the order that they share out."""
+
+
+def share_by_default() -> Share:
+    if torch.distributed.is_available() and torch.distributed.is_initialized():
+        return Share(torch.distributed.get_rank(), torch.distributed.get_world_size())
+    return Share()
+
+
+def waits_for_accelerate() -> bool:
+    """Whether `prepare` is to share out the rows. Schedules are sized before it, by the batches of all ranks."""
+    state = sys.modules.get("accelerate.state")
+    return bool(state and state.is_initialized()) and share_by_default().ranks > 1

@@ -1,0 +1,23 @@
+"""Where a loop stands. With the pipeline, a position decides every row that is still to come."""
+
+from typing import Any, NamedTuple
+
+Cursor = Any
+"""A place in a pass, as JSON data. None is the start. A step puts its own counts around its input's cursor."""
+
+
+class Seed(NamedTuple):
+    value: int
+    is_users: bool
+    is_borrowed: bool = False
+    """From a framework. Programs often give each rank another there."""
+    for_order: int | None = None
+    """Decides the order in place of `value`, where ranks whose values may differ share out one order."""
+
+
+class Position(NamedTuple):
+    seed: Seed
+    epoch: int = 0
+    turn: int = 0
+    """Tells apart the loops that have the same epoch: see `Progress`."""
+    cursor: Cursor = None
