@@ -8,7 +8,6 @@ from pathlib import Path
 import typer.main
 
 import minddata as md
-from minddata.adapters.epochs import Epochs
 from minddata.cli import app
 from minddata.cli.ops import _description, _signature
 from minddata.core.transform import literal, registry
@@ -24,7 +23,6 @@ HANDED_OUT = {
     "rng": md.core.random.RandomStream,
     "profile": md.engine.profile.Profile,
     "summary": Summary,
-    "loader": Epochs,
 }
 """Classes whose objects users get, but do not build."""
 FAMILIES = {

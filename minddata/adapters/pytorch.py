@@ -1,7 +1,8 @@
 """A dataset as a PyTorch DataLoader.
 
 Frameworks take a DataLoader apart, and build another of its pieces. Lightning and Fabric build ours again with a
-sampler that says which rank this is. Accelerate builds a plain one, which asks our `dataset` for batches.
+sampler that says which rank this is. Accelerate builds a plain one, which asks our `dataset` for batches. Each piece
+takes `set_epoch`, because each framework calls it on another.
 """
 
 from collections.abc import Iterator, Mapping
@@ -27,7 +28,7 @@ class Samples:
     """The `dataset` of a loader. Its length is the samples of all ranks, or this rank's if the source has shards."""
 
     def __init__(self, epochs: TorchEpochs) -> None:
-        self.epochs, self.on_demand = epochs, OnDemand(epochs)
+        self.epochs, self.on_demand, self.set_epoch = epochs, OnDemand(epochs), epochs.set_epoch
 
     def __len__(self) -> int:
         node = self.epochs.node
@@ -72,6 +73,9 @@ class Batches:
         if not isinstance(places := self.sampler, Places):
             return self._grouped(list(places))
         return self._of_an_epoch(places)
+
+    def set_epoch(self, epoch: int) -> None:
+        self.sampler.set_epoch(epoch)
 
     def _of_an_epoch(self, places: Places) -> Iterator[list[int]]:
         order_seed = places.generator.initial_seed() % 2**32 if places.generator else 0

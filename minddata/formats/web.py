@@ -5,6 +5,7 @@ an answer that ignores Range for the range, and every link of an index page for 
 """
 
 import contextlib
+import functools
 import io
 import os
 import tempfile
@@ -40,22 +41,21 @@ class WebFolder(RemoteFolder):
     def read(self, name: str, start: int = 0, size: int | None = None) -> bytes:
         if size == 0:
             return b""
-        return self._ask(name, lambda: self._read(name, start, size))
+        copies = self._copies_by_process.setdefault(os.getpid(), _Copies())
+        get = functools.partial(self._run, self._get, name, start, size)
+        if name not in copies.spans and (data := self._ask(name, get)) is not None:
+            return data
+        with copies.lock:
+            if name not in copies.spans:
+                download = functools.partial(self._run, self._download, name)
+                self._ask(name, lambda: copies.add(name, download, self.location))
+            return copies.read(name, start, size)
 
     def address(self, name: str) -> str:
         return self._urls.get(name) or f"{self.root}/{quote(os.fsencode(safe_name(name)))}{self._query}"
 
     def snapshot(self) -> Callable[[str], Status | None]:
         return self.status  # Most servers have no index pages.
-
-    def _read(self, name: str, start: int, size: int | None) -> bytes:
-        copies = self._copies_by_process.setdefault(os.getpid(), _Copies())
-        if name not in copies.spans and (data := self._run(self._get, name, start, size)) is not None:
-            return data
-        with copies.lock:
-            if name not in copies.spans:
-                copies.add(name, lambda file: self._run(self._download, name, file), self.location)
-            return copies.read(name, start, size)
 
     def _look_up(self, name: str) -> Facts:
         facts = self._run(self._head, name)

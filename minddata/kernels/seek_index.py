@@ -58,7 +58,7 @@ class SeekIndex:
 
     def has_room(self, limit: int) -> bool:
         """Whether it would take the files of one more run."""
-        if (words := self._words) is None:
+        if (words := self._words) is None or words[LIMIT] != limit // 8:
             return limit >= BYTES_FOR_A_RUN
         return bool(8 * (words[ALLOWED] - words[USED]) >= BYTES_FOR_A_RUN)
 

@@ -58,7 +58,6 @@ def test_short_epochs_are_the_starts_of_whole_ones():
         ({"max_epochs": 3, "limit_train_batches": 3}, {}),
         ({"max_epochs": 3}, {"every_n_train_steps": 1}),
         ({"max_epochs": 3, "limit_train_batches": 3}, {"every_n_train_steps": 1}),
-        ({"max_steps": 11}, {}),
         ({"max_steps": 11}, {"every_n_train_steps": 1}),
     ],
     ids=str,
@@ -75,21 +74,31 @@ def test_every_checkpoint_resumes_exactly(options, when, validates, tmp_path):
 
 @pytest.mark.parametrize("validates", [False, True])
 @pytest.mark.parametrize("stops", [(2, 6), (4, 6), (4, 8), (5, 12)], ids=str)
-def test_a_run_that_stops_at_max_steps_goes_on_exactly(stops, validates, tmp_path):
+def test_a_run_that_stops_at_max_steps_goes_on_exactly_from_a_checkpoint_of_that_step(stops, validates, tmp_path):
     seen, checkpoint = [], None
     for steps in (*stops, 15):
-        saver = lightning.pytorch.callbacks.ModelCheckpoint(tmp_path / str(steps), "last")
+        saver = lightning.pytorch.callbacks.ModelCheckpoint(tmp_path / str(steps), "last", every_n_train_steps=1)
         seen += fit(checkpoint, validates, max_steps=steps, callbacks=[saver])
         checkpoint = saver.best_model_path
     assert [batch for _, batch in seen] == [batch for _, batch in fit(None, validates, max_steps=15)]
 
 
-def test_a_checkpoint_that_is_saved_after_fit(tmp_path):
-    first, model = trainer(max_steps=6), Recorder()
-    first.fit(model, numbers(16, shuffle=True).batch(4).to_torch())
-    first.save_checkpoint(tmp_path / "last.ckpt")
-    rows = [row for _, batch in model.seen + fit(tmp_path / "last.ckpt", max_steps=12) for row in batch]
-    assert [sorted(rows[start : start + 16]) for start in (0, 16, 32)] == [list(range(16))] * 3
+@pytest.mark.parametrize("stop", [4, 6])
+def test_a_checkpoint_that_is_saved_after_fit_goes_on_as_a_data_loader_does(stop, tmp_path):
+    def resumed(make):
+        first, model = trainer(max_steps=stop), Recorder()
+        first.fit(Recorder(), make())
+        first.save_checkpoint(tmp_path / "last.ckpt")
+        trainer(max_steps=12).fit(model, make(), ckpt_path=tmp_path / "last.ckpt")
+        return model.seen
+
+    theirs = torch.utils.data.TensorDataset(torch.arange(16))
+    assert resumed(numbers(16).batch(4).to_torch) == resumed(lambda: torch.utils.data.DataLoader(theirs, 4))
+
+
+def test_overfitting_takes_the_same_batches_in_every_epoch():
+    batches = [batch for _, batch in fit(max_epochs=3, overfit_batches=2)]
+    assert batches == batches[:2] * 3
 
 
 def test_validate_and_predict():

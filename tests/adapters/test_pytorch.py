@@ -8,7 +8,8 @@ import pytest
 import minddata as md
 from minddata import vision
 from tests.adapters.lookups import PIPELINES
-from tests.pipelines import SAMPLES, numbers, values
+from tests.jobs.folders import wait_for
+from tests.pipelines import SAMPLES, numbers, our_threads, values
 
 pytestmark = pytest.mark.peers
 torch = pytest.importorskip("torch")
@@ -79,6 +80,62 @@ def test_torch_may_be_seeded_after_the_loader_is_made():
     assert order(1) == order(2)
 
 
+def test_a_second_torch_seed_counts_too():
+    def second_epoch(seed):
+        torch.manual_seed(0)
+        loader = numbers(30, shuffle=True).to_torch()
+        values(loader)
+        torch.manual_seed(seed)
+        return values(loader)
+
+    assert second_epoch(1) == second_epoch(1) != second_epoch(2)
+
+
+def test_it_is_a_data_loader_whose_dataset_is_not_for_other_loaders():
+    loader = numbers(10).batch(4, drop_remainder=True).to_torch()
+    assert isinstance(loader, torch.utils.data.DataLoader)
+    assert (loader.batch_size, loader.drop_last, list(loader.batch_sampler)) == (4, True, [[0, 1, 2, 3], [4, 5, 6, 7]])
+    with pytest.raises(TypeError, match="takes the place of a DataLoader"):
+        list(torch.utils.data.DataLoader(numbers(10).batch(4).to_torch().dataset, 4))
+
+
+PICKED = {
+    "mapped batches": lambda: photos().batch(5).map(lambda x: x * 2),
+    "padded": lambda: numbers(23, shuffle=True).padded_batch(4),
+    "shuffled twice": lambda: numbers(23, shuffle=True).shuffle(5).batch(3),
+    "filtered": lambda: numbers(40, shuffle=True).filter(lambda x: bool(x % 3)).batch(4),
+    "stream": lambda: md.GeneratorDataset(lambda: ((n,) for n in range(41)), "x").batch(4),
+    "repeated batches": lambda: numbers(7, shuffle=True).batch(2).repeat(3),
+    "endless": lambda: numbers(7, shuffle=True).repeat().batch(4),
+    "rows": lambda: numbers(9, shuffle=True),
+}
+
+
+@pytest.mark.parametrize("name", PICKED)
+def test_a_loader_built_of_its_pieces_gives_the_same_epochs(name):
+    md.config.set_seed(0)
+    ours, pieces = PICKED[name]().to_torch(), PICKED[name]().to_torch()
+    rebuilt = torch.utils.data.DataLoader(
+        pieces.dataset, batch_sampler=pieces.batch_sampler, collate_fn=pieces.collate_fn
+    )
+    assert len(rebuilt) == len(ours)
+    for _ in range(2):
+        assert values(itertools.islice(rebuilt, 20)) == values(itertools.islice(ours, 20))
+    assert not our_threads()
+
+
+def test_such_a_loader_loads_ahead_and_only_the_rows_that_it_asks_for():
+    pieces = numbers(80, reads=(reads := [])).batch(2).to_torch()
+    every_fourth = itertools.islice(pieces.batch_sampler, 1, None, 4)
+    batches = iter(
+        torch.utils.data.DataLoader(pieces.dataset, batch_sampler=every_fourth, collate_fn=pieces.collate_fn)
+    )
+    assert values(itertools.islice(batches, 2)) == [[2, 3], [10, 11]]
+    wait_for(lambda: 19 in reads, 10)
+    assert len(values(batches)) == 8
+    assert sorted(reads) == [row for row in range(80) if row % 8 in (2, 3)]
+
+
 def test_shards_stay_apart_with_a_torch_seed_for_each():
     rows = []
     for rank in range(2):
@@ -100,7 +157,7 @@ def test_an_unseeded_run_resumes_from_what_torch_saved(device, tmp_path):
 
 @pytest.mark.parametrize("name", PIPELINES)
 def test_the_lookup_on_a_device_gives_the_same_bytes(name, monkeypatch):
-    monkeypatch.setattr("minddata.adapters.pytorch.DEVICES_WITHOUT_TRANSFER", ())
+    monkeypatch.setattr("minddata.adapters.torch_epochs.DEVICES_WITHOUT_TRANSFER", ())
     md.config.set_seed(0)
     build, columns = PIPELINES[name]
     with mock.patch.object(torch, "index_select", wraps=torch.index_select) as look_up:

@@ -68,3 +68,13 @@ def test_its_seed_is_ours(monkeypatch):
     md.config.set_seed(None)
     mindspore.set_seed(5)
     assert values(numbers(20, shuffle=True)) == expected
+
+
+@pytest.mark.parametrize("step", [6, 7])
+def test_a_resumed_run_does_not_start_at_epoch_0(step):
+    md.config.set_seed(0)
+    data = numbers(12, shuffle=True).batch(4)
+    whole = [batch for _ in range(3) for batch in values(data)]
+    theirs = numbers(12, shuffle=True).batch(4).to_mindspore()
+    theirs.set_init_step(step)
+    assert values(theirs.create_tuple_iterator(num_epochs=1, output_numpy=True)) == whole[step:]

@@ -69,18 +69,21 @@ def _noted(found: Iterable[Found], mode: ErrorSamplesMode, context: Context, *, 
     """All but what a filter rejects. It records each failure, and raises those that are not to be skipped."""
     failures = Failures(proven=is_proven)
     for each in found:
-        if isinstance(each, Whole) or isinstance(error := each[0], Row):
+        if isinstance(each, Whole):
             failures.succeed()
-            if isinstance(each, Whole) or error.values:
-                yield each
+            yield each
             continue
-        if mode == ErrorSamplesMode.RETURN:
-            raise error
-        failures.add(error)
-        # A copy, because the error's traceback holds on to the sample's data.
-        _, span, index = each
-        context.dropped[span.keys([index])[0]] = error = type(error)(error.cause, file=error.file, op=error.op)
-        yield error, span, index
+        row, span, index = each
+        if isinstance(row, Row):
+            failures.succeed()
+            yield from [each] if row.values else []
+        elif mode == ErrorSamplesMode.RETURN:
+            raise row
+        else:
+            failures.add(row)
+            # A copy, because the error's traceback holds on to the sample's data.
+            context.dropped[span.keys([index])[0]] = row = type(row)(row.cause, file=row.file, op=row.op)
+            yield row, span, index
     failures.end()
 
 

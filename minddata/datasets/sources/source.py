@@ -59,8 +59,8 @@ class Source:
     def can_move(self) -> bool:
         """Whether worker processes may read it.
 
-        Remote reads mostly wait, so threads serve those better. Rows that are stored in groups stay as well, since every
-        process would read every group.
+        Remote reads mostly wait, so threads serve those better. Rows that are stored in groups stay as well, since
+        every process would read every group.
         """
         return is_ours(type(self)) and self.workers == 1 and not self.catalog.neighbours
 

@@ -12,9 +12,9 @@ from minddata.datasets.iteration.position import Cursor
 from minddata.datasets.iteration.spans import Indices, Span, Visits
 from minddata.datasets.steps.map import Map
 from minddata.datasets.steps.mosaic import Mosaic
+from minddata.engine.run.kept_rows import KeptRows
 from minddata.engine.run.rows import Loading, Outcome, Row, computed
 from minddata.engine.usercode.libraries import may_draw
-from minddata.engine.run.kept_rows import KeptRows
 
 TRIAL_ROWS = 16
 

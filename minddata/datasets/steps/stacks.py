@@ -34,14 +34,14 @@ class Stacks(Node):
         for span in context.spans_of(self.input, cursor):
             yield span._replace(load=functools.partial(self._load, span, context), load_block=None)
 
-    def _load(self, span: Span, context: Context, indices: Indices, visits: Visits) -> list[Any]:
+    def _load(self, span: Span, context: Context, indices: Indices, visits: Visits) -> Iterator[Any]:
         """None in place of the `Stacked` if the rows do not go into one stack."""
         collator = self._batch.collator(len(indices), context, skips=True)
         self._batch.fill(collator, span.cut(indices[0]), context, range(len(indices)), list(visits))
         try:
-            return [collator.finish_without_failures()]
+            return iter([collator.finish_without_failures()])
         except DataError:
-            return [None]
+            return iter([None])
 
     def found(self, context: Context, mode: ErrorSamplesMode, cursor: Cursor) -> Iterator[Found]:
         """The rows from the cursor on, in stacks that are as often as possible the batches."""
