@@ -23,7 +23,9 @@ import psutil
 import minddata as md
 from minddata import vision
 
-IMAGES, BAD_FILES, BATCH_SIZE, OBJECTS = 800, 4, 32, 7
+BATCH_SIZE, OBJECTS, ONE_BAD_IN = 32, 7, 200
+IMAGES = {"many": 6400, "some bad": 6400, "photos": 800, "png": 800, "polygons": 800}
+"""By the kind of files. An epoch takes a second or two."""
 SECONDS_TO_WARM, SECONDS_A_ROUND, ROUNDS = 8, 2, 5
 TO_FLOATS = [vision.Normalize([124, 116, 104], [58, 57, 57]), vision.HWC2CHW()]
 FLIP = vision.RandomHorizontalFlip()
@@ -74,7 +76,7 @@ def cifar(folder):
 
 
 JOBS = {
-    "train": (train, "photos"),
+    "train": (train, "many"),
     "skip": (skip, "some bad"),
     "png": (train, "png"),
     "timm": (timm, "photos"),
@@ -89,9 +91,9 @@ JOBS = {
 def make_files(kind, originals, folder):
     from benchmarks import photos
 
-    photos.copy(originals, IMAGES, folder)
+    photos.copy(originals, IMAGES[kind], folder)
     files = sorted((folder / "images").iterdir())
-    for file in files[:: IMAGES // BAD_FILES] if kind == "some bad" else ():
+    for file in files[:: ONE_BAD_IN] if kind == "some bad" else ():
         file.write_text("<html>")
     for file in files if kind == "png" else ():
         cv2.imwrite(str(file.with_suffix(".png")), cv2.imread(str(file)))

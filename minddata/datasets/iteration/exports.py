@@ -7,16 +7,19 @@ spans as the parent does, and is then told only where a span starts and which of
 import dataclasses
 import functools
 import itertools
+import pickle
+import sys
 from collections.abc import Hashable, Iterator
 from typing import Any
 
 from minddata.core.config import ErrorSamplesMode
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.position import Cursor
-from minddata.datasets.iteration.spans import Indices, Span, Visits
+from minddata.datasets.iteration.spans import Indices, Span, Visits, join
 from minddata.engine.run.rows import Loading, Outcome, computed
 from minddata.engine.runtime import Runtime
 from minddata.engine.workers.crew import Crew, Errand, Sent
+from minddata.engine.workers.pace import Pace
 from minddata.engine.workers.pool import Pool
 from minddata.engine.workers.wire import CannotSendError
 
@@ -24,8 +27,8 @@ SPANS_KEPT = 256
 """A process is asked for its spans in about their order. Further than this ahead, it starts anew at the cursor."""
 PASSES_KEPT = 4
 
-Numbers = tuple[tuple[str, Any], ...]
-"""The fields of a `Context` that decide its rows."""
+Request = tuple[Cursor, Indices, Visits]
+"""Some rows of the span that comes after that cursor."""
 
 
 def exports_of(node: Node, crew: Crew, on_error: ErrorSamplesMode) -> dict[Node, "Export"]:
@@ -47,29 +50,62 @@ class Export:
         self._errand = Errand(has_user_code=True) if has_user_code else node.errand
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
-        numbers = tuple((field.name, getattr(context, field.name)) for field in _deciding_fields())
-        for span in self._node.spans(context, cursor):
-            if span.length:
-                load = functools.partial(self._load, span, context, numbers, cursor)
-                is_here = self._errand.is_refused or not self._crew.uses_processes
+        numbers = pickle.dumps({field.name: getattr(context, field.name) for field in _deciding_fields()})
+        pace, left = Pace(context.pool), self._node.length() or sys.maxsize
+        spans = _with_cursors(self._node.spans(context, cursor), cursor)
+        for first in spans:
+            span, before = first
+            is_here = self._errand.is_refused or not self._crew.uses_processes
+            if is_here or span.length > 1 or not self._node.batches or context.has_user_code:
+                load = functools.partial(self._load, context, numbers, span, before)
                 yield span._replace(load=load, load_block=span.load_block if is_here else None)
-                cursor = span.after(span.length - 1)
+                continue
+            # A message costs the parent as much as three quick batches do, so a process gets several at once.
+            group = [first, *itertools.islice(spans, pace.batches_in_a_run(span.samples, left) - 1)]
+            left -= len(group)
+            yield self._joined(context, numbers, group, pace)
 
     def _load(
-        self, span: Span, context: Context, numbers: Numbers, cursor: Cursor, indices: Indices, visits: Visits
+        self, context: Context, numbers: bytes, span: Span, before: Cursor, indices: Indices, visits: Visits
     ) -> Iterator[Loading]:
-        done = None
-        if self._crew.uses_processes and indices:
-            arguments = numbers, cursor, list(indices), list(visits), *context.answers.parcels()
-            done = self._crew.hand_over(self._errand, lambda: _Pipeline(self._node), _Pipeline.load, *arguments)
-        if done is None:
-            yield from span.load(indices, visits)
-            return
-        context.pool.whole_runs = max(context.pool.whole_runs, span.samples)
-        rows, failure = done
-        yield from rows
-        if failure:
-            raise failure
+        done = self._handed_over(context, numbers, [(before, list(indices), list(visits))]) if indices else None
+        if done is not None:
+            context.pool.whole_runs = max(context.pool.whole_runs, span.samples)
+        yield from span.load(indices, visits) if done is None else done
+
+    def _joined(self, context: Context, numbers: bytes, group: list[tuple[Span, Cursor]], pace: Pace) -> Span:
+        whole = join([span for span, _ in group])
+        places = [(before, [index]) for span, before in group for index in range(span.length)]
+
+        def load(indices: Indices, visits: Visits) -> Iterator[Loading]:
+            requests: list[Request] = [(*places[index], [visit]) for index, visit in zip(indices, visits, strict=True)]
+            with pace.timing(len(indices) * whole.samples):
+                done = self._handed_over(context, numbers, requests)
+            yield from whole.load(indices, visits) if done is None else done
+
+        return whole._replace(load=load, load_block=None, is_one_run=True)
+
+    def _handed_over(self, context: Context, numbers: bytes, requests: list[Request]) -> Iterator[Outcome] | None:
+        """None if this thread is to load the rows itself."""
+        if not self._crew.uses_processes:
+            return None
+        arguments = numbers, requests, *context.answers.parcels()
+        done = self._crew.hand_over(self._errand, lambda: _Pipeline(self._node), _Pipeline.load, *arguments)
+        return done and _then_raising(*done)
+
+
+def _with_cursors(spans: Iterator[Span], cursor: Cursor) -> Iterator[tuple[Span, Cursor]]:
+    """Each span that has rows, and the cursor before it."""
+    for span in spans:
+        if span.length:
+            yield span, cursor
+            cursor = span.after(span.length - 1)
+
+
+def _then_raising(rows: list[Outcome], failure: Exception | None) -> Iterator[Outcome]:
+    yield from rows
+    if failure:
+        raise failure
 
 
 @functools.cache
@@ -86,17 +122,18 @@ class _Pipeline(Sent):
         self._passes: dict[Hashable, _Spans] = {}
 
     def load(
-        self, runtime: Runtime, numbers: Numbers, cursor: Cursor, indices: Indices, visits: Visits, *answers: Any
+        self, runtime: Runtime, numbers: bytes, requests: list[Request], *answers: Any
     ) -> tuple[list[Outcome], Exception | None]:
-        """The rows, and the failure that came after them, if any."""
+        """The rows, and the failure that came after them, if any. `numbers` are the fields of a `Context`, pickled."""
         spans = self._passes.pop(key := (runtime, numbers), None)
-        self._passes[key] = spans = spans or _Spans(self._node, Context(runtime, Pool(1), **dict(numbers)))
+        self._passes[key] = spans = spans or _Spans(self._node, Context(runtime, Pool(1), **pickle.loads(numbers)))
         if len(self._passes) > PASSES_KEPT:
             del self._passes[next(iter(self._passes))]
         spans.context.answers.accept(answers)
         rows: list[Outcome] = []
         try:
-            rows.extend(computed(spans.at(cursor).load(indices, visits)))
+            for cursor, indices, visits in requests:
+                rows.extend(computed(spans.at(cursor).load(indices, visits)))
         except CannotSendError:
             raise
         except Exception as failure:
@@ -110,28 +147,22 @@ class _Spans:
     def __init__(self, node: Node, context: Context) -> None:
         self._node, self.context = node, context
         self._kept: dict[str, Span] = {}
-        self._coming: Iterator[tuple[str, Span]] = iter(())
+        self._coming: Iterator[tuple[Span, Cursor]] = iter(())
 
     def at(self, cursor: Cursor) -> Span:
         if (wanted := repr(cursor)) not in self._kept:
             try:
                 self._advance(wanted)
             except LookupError:  # The span has gone by, or those before it need an answer that the parent has dropped.
-                self._coming = self._from(cursor)
+                self._coming = _with_cursors(self._node.spans(self.context, cursor), cursor)
                 self._advance(wanted)
         return self._kept[wanted]
 
     def _advance(self, wanted: str) -> None:
-        for before, span in itertools.islice(self._coming, SPANS_KEPT):
-            self._kept[before] = span
+        for span, cursor in itertools.islice(self._coming, SPANS_KEPT):
+            self._kept[before := repr(cursor)] = span
             if len(self._kept) > SPANS_KEPT:
                 del self._kept[next(iter(self._kept))]
             if before == wanted:
                 return
         raise LookupError(wanted)
-
-    def _from(self, cursor: Cursor) -> Iterator[tuple[str, Span]]:
-        for span in self._node.spans(self.context, cursor):
-            if span.length:
-                yield repr(cursor), span
-                cursor = span.after(span.length - 1)

@@ -6,7 +6,7 @@ from typing import Any
 
 from minddata.datasets.iteration.node import Context
 from minddata.datasets.iteration.spans import Span
-from minddata.engine.run.rows import Outcome, Row, computed
+from minddata.engine.run.rows import Outcome, Row, computed, finished
 from minddata.engine.workers.pace import Pace
 from minddata.engine.workers.pool import Parts
 
@@ -30,12 +30,15 @@ def loaded_runs(spans: Iterator[Span], context: Context) -> Generator[tuple[list
             outcomes.extend(computed([only] if len(indices) == 1 else rows))
         return None
 
-    def tasks() -> Iterator[tuple[Callable[[], Any], int, tuple[Span, range, list[Outcome]]]]:
+    def tasks() -> Iterator[tuple[Callable[[], Any] | None, int, tuple[Span, range, list[Outcome]]]]:
         for span in spans:
+            if span.is_loaded and span.length == 1:
+                yield None, span.samples, (span, range(1), list(map(finished, span.load([0], [0]))))
+                continue
             start = 0
             while start < span.length:
                 is_alone = span.samples > 1 or context.has_user_code
-                count = 1 if is_alone else pace.next_run(span.length - start)
+                count = span.length if span.is_one_run else 1 if is_alone else pace.next_run(span.length - start)
                 task: Any = span, range(start, start + count), []
                 yield functools.partial(compute, *task), count * span.samples, task
                 start += count

@@ -43,8 +43,12 @@ class Span(NamedTuple):
     """How many samples a row holds."""
     load_block: Callable[[Indices, Visits], Block | None] | None = None
     """Most of a run at once, where every step can plan it so. That takes a fraction of the time under the lock."""
+    is_one_run: bool = False
+    """Whether one worker should take all its rows, although they are batches."""
+    is_loaded: bool = False
+    """Whether its one row is ready, so that `load` needs no worker."""
     stacked: Any = None
-    """The `Stacked` that holds its rows, if they have been loaded so."""
+    """Only on its way into a batch step: the `Stacked` that holds its rows."""
 
     def then(
         self, step: Callable[[Row, int], Row], on_block: BlockStep | None = None, *, draws: bool = False
@@ -70,7 +74,7 @@ class Span(NamedTuple):
                     row = Parts(row.count, row.do, functools.partial(_finish_with, step, row.finish, key))
                 yield row
 
-        return self._replace(load=load, load_block=load_block if on_block and self.load_block else None)
+        return self._replace(load=load, load_block=load_block if on_block and self.load_block else None, is_loaded=False)
 
     def select(self, length: int, pick: Callable[[int], int]) -> "Span":
         """The rows at `pick(0)`, `pick(1)` and so on."""

@@ -94,9 +94,11 @@ class Batch(Node):
         return step
 
     def _span(self, rows: Span, context: Context, info: BatchInfo, pace: Pace) -> Span:
+        stacked = rows.stacked if rows.stacked and len(rows.stacked.origins) == rows.length else None
+
         def load(visit: int) -> Row | Parts[Row]:
-            if rows.stacked and len(rows.stacked.origins) == rows.length:
-                batch: Row = rows.stacked.batch
+            if stacked:
+                batch: Row = stacked.batch
                 return batch
             put, finish = self._begin(rows, context, info, visit)
             runs = pace.runs_of_batch(rows.length)
@@ -114,6 +116,7 @@ class Batch(Node):
             identity=lambda _: None,
             after=lambda _: [info.get_batch_num() + 1, rows.after(rows.length - 1)],
             samples=rows.length * rows.samples,
+            is_loaded=bool(stacked),
         )
 
     def _begin(self, rows: Span, context: Context, info: BatchInfo, visit: int) -> tuple[Put, Callable[[], Row]]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.position import Cursor
-from minddata.datasets.iteration.spans import Span, join
+from minddata.datasets.iteration.spans import Span, join, regroup
 from minddata.datasets.steps.batch import Batch
 from minddata.datasets.steps.indexed import Sampled
 
@@ -53,7 +53,8 @@ class Shard(Node):
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         pieces: list[Span] = []  # Of a round that began in earlier spans.
-        for span in replace(context, is_dealt=True).spans_of(self.input, cursor):
+        context = replace(context, is_dealt=True)
+        for span in context.spans_of(self.input, cursor):
             if pieces:
                 missing = self._ranks - sum(piece.length for piece in pieces)
                 pieces.append(span.cut(0, missing))
@@ -67,8 +68,20 @@ class Shard(Node):
             return
         last = join(pieces)
         if self._rank < last.length or not self._exact:
-            own = last.select(1, lambda _: self._rank % last.length)
+            rows, place = (last, self._rank) if self._rank < last.length else self._filling(context, last)
+            own = rows.select(1, lambda _: place % rows.length)
             yield own._replace(after=lambda _: last.after(last.length - 1))
+
+    def _filling(self, context: Context, last: Span) -> tuple[Span, int]:
+        """The rows that fill the short `last` round, and this rank's place among them.
+
+        They are the first of the pass, as in PyTorch. A stream would have to start again for those, and the saved
+        states that have no seed for the order repeat the last round's.
+        """
+        if not self.input.indexed or context.seed.for_order is None:
+            return last, self._rank
+        first, _ = next(regroup(context.spans_of(self.input, None), iter([self._ranks])))
+        return first, self._rank - last.length
 
     def _dealt(self, span: Span) -> Span:
         rank, ranks = self._rank, self._ranks

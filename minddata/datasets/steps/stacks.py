@@ -5,8 +5,7 @@ those. Mostly they are, and the stack is the batch. After a new failure, the sta
 """
 
 import functools
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
 
 from minddata.core.config import ErrorSamplesMode
@@ -22,7 +21,7 @@ MAX_SUSPECTS = 100_000
 
 
 class Stacks(Node):
-    """Its spans are those of a batch step's input, but loading some of their rows gives one `Stacked`."""
+    """Has the spans of a batch step's input, but `load` takes stretches of rows, and gives a `Stacked` for each."""
 
     def __init__(self, batch: Any) -> None:
         super().__init__(batch.input)
@@ -34,43 +33,48 @@ class Stacks(Node):
         for span in context.spans_of(self.input, cursor):
             yield span._replace(load=functools.partial(self._load, span, context), load_block=None)
 
-    def _load(self, span: Span, context: Context, indices: Indices, visits: Visits) -> Iterator[Any]:
-        """None in place of the `Stacked` if the rows do not go into one stack."""
-        collator = self._batch.collator(len(indices), context, skips=True)
-        self._batch.fill(collator, span.cut(indices[0]), context, range(len(indices)), list(visits))
-        try:
-            return iter([collator.finish_without_failures()])
-        except DataError:
-            return iter([None])
+    def _load(self, span: Span, context: Context, stretches: Sequence[Any], _: Visits) -> Iterator[Any]:
+        """None in place of a `Stacked` whose rows do not go together."""
+        for stretch in stretches:
+            collator = self._batch.collator(count := len(stretch), context, skips=True)
+            self._batch.fill(collator, span.cut(stretch.start), context, range(count), [0] * count)
+            try:
+                yield collator.finish_without_failures()
+            except DataError:
+                yield None
 
     def found(self, context: Context, mode: ErrorSamplesMode, cursor: Cursor) -> Iterator[Found]:
         """The rows from the cursor on, in stacks that are as often as possible the batches."""
         pool, size, skips = context.pool, self._batch.size, mode == ErrorSamplesMode.SKIP
-        pace, count = Pace(pool), _Count()
-        pool.whole_runs = max(pool.whole_runs, size)
+        pace = Pace(pool)
+        rows = 0  # That the stacks so far give: for those under way, as many as is likely.
 
-        def load(span: Span, indices: range) -> Any:
-            with pace.timing(len(indices)):
-                return _stacked(span, indices)
+        def load(span: Span, stretches: dict[range, int]) -> list[Any]:
+            with pace.timing(sum(map(len, stretches))):
+                return _stacks(span, *stretches)
 
-        def tasks() -> Iterator[tuple[Callable[[], Any], int, tuple[Span, range, int]]]:
+        def tasks() -> Iterator[tuple[Callable[[], Any], int, tuple[Span, dict[range, int]]]]:
+            nonlocal rows
             for span in context.spans_of(self, cursor):
                 start = 0
                 while start < span.length:
-                    indices, likely = self._next_rows(span, start, size - count.rows % size)
-                    start, count.rows = indices.stop, count.rows + likely
-                    yield functools.partial(load, span, indices), size, (span, indices, likely)
+                    stretches: dict[range, int] = {}
+                    count = pace.batches_in_a_run(size, (span.length - start) // size)
+                    while len(stretches) < count and start < span.length:
+                        stretch, likely = self._next_rows(span, start, size - rows % size)
+                        stretches[stretch], start, rows = likely, stretch.stop, rows + likely
+                    yield functools.partial(load, span, stretches), count * size, (span, stretches)
 
-        for future, (span, indices, likely) in pool.in_order(tasks()):
-            count.rows -= likely
-            whole = future.result()
-            parts = [(whole, indices)] if whole else ((_stacked(span, range(i, i + 1)), [i]) for i in indices)
-            for stacked, own in parts:
-                count.rows += len(own) - len(stacked.errors) * skips
-                pool.sample_bytes = max(stacked.batch.nbytes() / len(own), 1)
-                if skips:
-                    self._update_suspects(span, own, stacked, is_as_expected=len(own) == likely)
-                yield from _found(span, own, stacked, skips)
+        for future, (span, stretches) in pool.in_order(tasks()):
+            for (stretch, likely), whole in zip(stretches.items(), future.result(), strict=True):
+                rows -= likely
+                for own in [stretch] if whole else (range(index, index + 1) for index in stretch):
+                    stacked = whole or _stacks(span, own)[0]
+                    rows += len(own) - len(stacked.errors) * skips
+                    pool.sample_bytes = max(stacked.batch.nbytes() / len(own), 1)
+                    if skips:
+                        self._update_suspects(span, own, stacked, had_suspects=likely < len(stretch))
+                    yield from _found(span, own, stacked, skips)
 
     def _next_rows(self, span: Span, start: int, wanted: int) -> tuple[range, int]:
         """The indices from `start` on that have so many rows which are likely to be good, and how many they have."""
@@ -82,22 +86,15 @@ class Stacks(Node):
             )
         return range(start, stop), likely
 
-    def _update_suspects(self, span: Span, indices: Indices, stacked: Stacked, *, is_as_expected: bool) -> None:
-        if not is_as_expected:
+    def _update_suspects(self, span: Span, indices: Indices, stacked: Stacked, *, had_suspects: bool) -> None:
+        if had_suspects:
             self._suspects.difference_update(map(span.identity, indices))
         if len(self._suspects) < MAX_SUSPECTS:
             self._suspects.update(span.identity(indices[place]) for place in stacked.errors)
 
 
-@dataclass
-class _Count:
-    rows: int = 0
-    """That the stacks so far give: for those under way, as many as is likely."""
-
-
-def _stacked(span: Span, indices: range) -> Any:
-    (stacked,) = span.load(indices, [0] * len(indices))
-    return stacked
+def _stacks(span: Span, *stretches: Any) -> list[Any]:
+    return list(span.load(stretches, ()))
 
 
 def _found(span: Span, indices: Indices, stacked: Stacked, skips: bool) -> Iterator[Found]:
@@ -108,5 +105,5 @@ def _found(span: Span, indices: Indices, stacked: Stacked, skips: bool) -> Itera
         return
     picked = span.select(len(good), good.__getitem__)._replace(load=lambda places, _: map(stacked.row, places))
     last = range(good[-1], good[-1] + 1)
-    yield Whole(picked._replace(stacked=stacked), lambda: _stacked(span, last).row(0).read_only())
+    yield Whole(picked._replace(stacked=stacked), lambda: _stacks(span, last)[0].row(0).read_only())
     yield from ((error, span, indices[place]) for place, error in sorted(stacked.errors.items()))

@@ -83,6 +83,7 @@ class Crew:
             history.team = Team.shared()
         self._laps: list[tuple[float, float, int]] = []
         self._judged, self._was_held_back = time.monotonic(), False
+        self._next_look_at_index = 0.0
 
     @property
     def uses_processes(self) -> bool:
@@ -129,7 +130,8 @@ class Crew:
 
     def _for_runtime(self) -> tuple[Parcel | None, _Settings]:
         runtime = self._runtime
-        if runtime.seek_index:
+        if runtime.seek_index and time.monotonic() > self._next_look_at_index:
+            self._next_look_at_index = time.monotonic() + SECONDS_TO_JUDGE
             runtime.seek_index.memory(config.get_seek_index_size())  # This brings its share of the limit up to date.
         has_kernels = isinstance(runtime.backend, Compiled)
         optimize: Optimize = "always" if has_kernels else "auto" if runtime.backend else "off"

@@ -19,7 +19,8 @@ from minddata.core.types import Array
 from minddata.engine.buffers import Buffers
 from minddata.engine.workers.wire import LEAST_SHARED_BYTES, copy_into, laid_out
 
-SPARE_BLOCKS = 6
+CALLS_TO_KEEP = 32
+"""A block that has been unused during so many calls is given up. A new one costs a page fault every 4 kB."""
 
 
 class Loan(NamedTuple):
@@ -49,7 +50,9 @@ class Lender(Buffers):
 
     def __init__(self) -> None:
         self._blocks: dict[int, SharedMemory] = {}
-        self._unused: list[int] = []
+        self._unused: dict[int, int] = {}
+        """For each, the call since which it has been so."""
+        self._calls = 0
         self._unsent: set[int] = set()
         self._dropped: list[int] = []
         self._lent: dict[int, tuple[int, object]] = {}
@@ -62,7 +65,7 @@ class Lender(Buffers):
         number = self._block_for(size)
         # Every view of `flat`, however it was made, keeps `flat` alive.
         flat = np.frombuffer(self._blocks[number].bytes.data, dtype, math.prod(shape))
-        weakref.finalize(flat, self._unused.append, number).atexit = False
+        weakref.finalize(flat, self._set_aside, number).atexit = False
         return flat.reshape(shape)
 
     def lend(self, arrays: Sequence[memoryview]) -> tuple[Loans, list[SharedMemory]]:
@@ -82,18 +85,24 @@ class Lender(Buffers):
         return Loans(loans, [(n, len(m.bytes)) for n, m in zip(new, memories, strict=True)], dropped), memories
 
     def take_back(self, returns: Iterable[Return]) -> None:
+        """At the start of each call."""
+        self._calls += 1
         for loan, is_reusable in returns:
             block, _ = self._lent.pop(loan)
             if not is_reusable:
                 self._drop(block)
+        for number, since in self._unused.copy().items():
+            if self._calls - since > CALLS_TO_KEEP:
+                self._drop(number)
+
+    def _set_aside(self, block: int) -> None:
+        if block in self._blocks:
+            self._unused[block] = self._calls
 
     def _block_for(self, size: int) -> int:
-        self._unused[:] = filter(self._blocks.__contains__, self._unused)
-        while len(self._unused) > SPARE_BLOCKS:
-            self._drop(self._unused.pop(0))
-        for number in reversed(self._unused):
+        for number in reversed(self._unused.copy()):
             if size <= len(self._blocks[number].bytes) <= 4 * size:
-                self._unused.remove(number)
+                del self._unused[number]
                 return number
         # The size is rounded up so that results of differing sizes share blocks. Untouched pages cost nothing.
         self._blocks[number := next(self._numbers)] = SharedMemory(1 << (size - 1).bit_length())
@@ -101,6 +110,7 @@ class Lender(Buffers):
         return number
 
     def _drop(self, block: int) -> None:
+        self._unused.pop(block, None)
         if self._blocks.pop(block, None):
             self._dropped.append(block)
 

@@ -8,6 +8,8 @@ from minddata.engine.workers.pool import Pool
 
 SECONDS_FOR_A_RUN = 0.06
 """Beside a training loop in Python, each of a run's few waits for the interpreter lock takes up to 5 ms."""
+BYTES_FOR_A_RUN, MOST_BATCHES = 80 << 20, 16
+"""The limits on a run of several batches."""
 UNTIMED_ROWS, USUAL_ROWS, MOST_ROWS = 8, 32, 128
 
 
@@ -31,6 +33,15 @@ class Pace:
         share = max(-(-rows // self._pool.workers), USUAL_ROWS, self._affordable // 6)
         count = -(-rows // self._limited(min(share, MOST_ROWS, rows)))
         return [range(rows * number // count, rows * (number + 1) // count) for number in range(count)]
+
+    def batches_in_a_run(self, size: int, batches_left: int) -> int:
+        """For a worker that takes whole batches. The last runs are short, so that all workers end together."""
+        pool = self._pool
+        most = min(self._affordable // size, int(BYTES_FOR_A_RUN / (pool.sample_bytes * size)), MOST_BATCHES)
+        count = max(min(most, self._handed_out // size // pool.workers, batches_left // pool.workers // 2), 1)
+        self._handed_out += count * size
+        pool.whole_runs = count * size
+        return count
 
     @contextmanager
     def timing(self, rows: int) -> Iterator[None]:

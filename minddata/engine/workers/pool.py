@@ -101,11 +101,12 @@ class Pool:
         return int(min(wanted, max(self._most_bytes / self.sample_bytes, self.workers * run)))
 
     def in_order(
-        self, tasks: Iterable[tuple[Callable[[], Result | Parts[Result]], int, Note]]
+        self, tasks: Iterable[tuple[Callable[[], Result | Parts[Result]] | None, int, Note]]
     ) -> Generator[tuple[Future[Result], Note], None, None]:
         """Call the function of each (function, samples, note), and yield its future and its note.
 
-        At least two tasks run ahead, and more until they hold enough samples to keep every worker busy.
+        At least two tasks run ahead, and more until they hold enough samples to keep every worker busy. One without
+        a function is done already, and waits for no later one.
         """
         # No variable names a future, or it would keep its batch alive after the user has dropped it.
         pending: deque[tuple[Future[Result], Note, int]] = deque()
@@ -120,6 +121,12 @@ class Pool:
                 failure = error
                 break
             pending.append((Future(), note, samples))
+            if function is None:
+                pending[-1][0].set_result(None)  # type: ignore[arg-type]
+                while pending:
+                    yield pending.popleft()[:2]
+                ahead = 0
+                continue
             self._submit(functools.partial(self._start, function, pending[-1][0]))
             if self._stopped:  # The workers may have left, so nobody must wait for that task.
                 raise CancelledError

@@ -3,12 +3,12 @@
 import contextlib
 import os
 import pickle
+import select
 import signal
 import socket
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from multiprocessing.connection import wait
 from typing import Any, NamedTuple, TypeVar
 
 from minddata.engine.workers import wire
@@ -46,6 +46,8 @@ class Worker:
         self._parcels: set[int] = set()
         self._borrower = Borrower()
         self._socket, theirs = socket.socketpair()
+        self._answers = select.poll()
+        self._answers.register(self._socket, select.POLLIN)
         with theirs, _without_ctrl_c():
             # It is a program of its own, so the user's script is not run again, and needs no `__main__` guard.
             self._process = subprocess.Popen(
@@ -87,7 +89,7 @@ class Worker:
         try:
             wire.send(self._socket, request, descriptors)
             # A process that the user's code forked could hold the socket open after the worker's death.
-            while not wait([self._socket], SECONDS_BETWEEN_CHECKS):
+            while not self._answers.poll(1000 * SECONDS_BETWEEN_CHECKS):
                 if not self.is_alive():
                     raise EOFError
             return wire.receive(self._socket)
