@@ -93,7 +93,7 @@ def make_files(kind, originals, folder):
 
     photos.copy(originals, IMAGES[kind], folder)
     files = sorted((folder / "images").iterdir())
-    for file in files[:: ONE_BAD_IN] if kind == "some bad" else ():
+    for file in files[::ONE_BAD_IN] if kind == "some bad" else ():
         file.write_text("<html>")
     for file in files if kind == "png" else ():
         cv2.imwrite(str(file.with_suffix(".png")), cv2.imread(str(file)))

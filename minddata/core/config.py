@@ -98,7 +98,7 @@ def get_worker_kind() -> WorkerKind:
 
 
 def set_prefetch_size(size: int) -> None:
-    """Set how many samples, at least, are prepared ahead of the loop."""
+    """Set how many samples are prepared ahead of the loop. Large ones are fewer: 16 MiB count as one."""
     _settings.prefetch_size = checked("size", size, integer(1))
 
 

@@ -69,3 +69,11 @@ def as_data_error(error: Exception, op: str, inputs: Values = ()) -> DataError:
         given = " and ".join(f"{x.dtype.name} {x.shape}" for x in inputs)
         return DataError(f"cannot work on {given or 'this input'}", op=op)
     return DataError(str(error) if type(error) is ValueError else f"{type(error).__name__}: {error}", op=op)
+
+
+def drop_tracebacks(error: BaseException | None) -> None:
+    """For an error that will not be raised. Its frames hold the error itself, and so the files of its whole run."""
+    seen = set()
+    while error and id(error) not in seen:
+        seen.add(id(error))
+        error.__traceback__, error = None, error.__cause__ or error.__context__

@@ -14,6 +14,7 @@ import numpy as np
 from minddata.core.arguments import Check, check_for, checked
 from minddata.core.errors import DataError
 from minddata.core.evidence import EVIDENCE, Evidence
+from minddata.core.exits import ends_before_exit
 from minddata.core.misuse import MisuseError, op_failure
 from minddata.core.random import RandomStream, current_stream, sample_stream
 from minddata.core.slips import refusing_two_sides
@@ -99,6 +100,7 @@ class Transform:
             raise ValueError(f"minddata does not offer the device {device_target!r}: its ops run on the CPU")
         return self
 
+    @ends_before_exit
     def __call__(self, *inputs: Any) -> Any:
         values = tuple(map(from_user, inputs))
         keep_range = self._states_range or any(map(states_range, values))

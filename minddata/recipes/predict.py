@@ -12,6 +12,7 @@ from PIL import Image
 
 from minddata import codecs
 from minddata.core.errors import DataError
+from minddata.core.exits import ends_before_exit
 from minddata.core.random import current_stream
 from minddata.core.spec import UNKNOWN, TensorSpec, fits
 from minddata.core.tensor import from_user, mark, spec_of, without_pil_mark
@@ -38,6 +39,7 @@ class Predictor:
         self.after_decode = Chain(ops[1:])
         self._buffers: dict[int, Buffers] = defaultdict(Buffers)
 
+    @ends_before_exit
     def __call__(self, *inputs: Any) -> Any:
         declared = [UNKNOWN] * len(inputs) if self.inputs is None else self.inputs
         if len(inputs) != len(declared) or not inputs:

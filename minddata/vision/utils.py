@@ -10,6 +10,7 @@ from minddata import codecs
 from minddata.codecs.conversion import WHITE
 from minddata.core.arguments import checked, integer, member
 from minddata.core.errors import DataError
+from minddata.core.exits import ends_before_exit
 from minddata.core.tensor import from_user, spec_of
 from minddata.core.types import Array
 from minddata.transforms.colour.base import GREY_OR_RGB_MODES
@@ -47,6 +48,7 @@ FileName = str | os.PathLike[str] | Array
 DECODE_MODES = {ImageReadMode.UNCHANGED: "unchanged", ImageReadMode.GRAYSCALE: "gray", ImageReadMode.COLOR: "rgb"}
 
 
+@ends_before_exit
 def encode_jpeg(image: Any, quality: int = 75) -> Array:
     """The bytes of a JPEG file, as a 1-D uint8 array, for a grey or RGB uint8 image. `quality` is 1 to 100.
 
@@ -56,6 +58,7 @@ def encode_jpeg(image: Any, quality: int = 75) -> Array:
     return codecs.encode_jpeg(_pixels(image), checked("quality", quality, integer(1, 100)))
 
 
+@ends_before_exit
 def encode_png(image: Any, compression_level: int = 6) -> Array:
     """The bytes of a PNG file, as a 1-D uint8 array, for a grey, RGB or RGBA image of uint8 or uint16.
 
@@ -92,6 +95,7 @@ def read_file(filename: FileName) -> Array:
         raise
 
 
+@ends_before_exit
 def read_image(filename: FileName, mode: ImageReadMode | str = ImageReadMode.UNCHANGED) -> Array:
     """An image file's pixels as (height, width, channels). GRAYSCALE and COLOR give upright uint8 pixels, on white.
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 
+import cv2
 import numpy as np
 import pytest
 
@@ -159,3 +160,28 @@ def test_a_child_that_exits_leaves_its_parents_worker_processes_alone():
     command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", program]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (done.stdout, done.stderr) == ("98\n", "")
+
+
+def test_a_child_inherits_no_thread_of_opencvs_but_may_start_its_own(request):
+    request.addfinalizer(lambda before=cv2.getNumThreads(): cv2.setNumThreads(before))  # noqa: B008
+    cv2.setNumThreads(3)
+    image = np.zeros((600, 600, 3), np.uint8)
+    for _ in range(10):
+        values(numbers(3))
+        cv2.GaussianBlur(image, (5, 5), 1)
+        assert in_child(lambda: (values(numbers(3)), cv2.getNumThreads())) == ([0, 1, 2], 3)
+    assert cv2.getNumThreads() == 3
+
+
+def test_a_program_ends_cleanly_while_daemon_threads_call_us():
+    script = (
+        "import threading, time, numpy as np, minddata as md\n"
+        "blur, image = md.vision.GaussianBlur(31), np.zeros((900, 900, 3), np.uint8)\n"
+        "def serve(call):\n"
+        "    while True: call(image)\n"
+        "for call in blur, md.Recipe([blur]).predict, md.vision.encode_png:\n"
+        "    threading.Thread(target=serve, args=[call], daemon=True).start()\n"
+        "time.sleep(0.1)\n"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -3,6 +3,7 @@
 import builtins
 import gc
 import io
+import itertools
 import os
 import signal
 import subprocess
@@ -16,7 +17,9 @@ import pytest
 
 import minddata as md
 from minddata import transforms as T
-from tests.pipelines import SAMPLES, arrays, as_bytes, numbers, our_threads, values
+from minddata.datasets.sources.base import IndexedDataset
+from minddata.datasets.steps.indexed import Indexed
+from tests.pipelines import SAMPLES, Rows, arrays, as_bytes, numbers, our_threads, values
 
 
 @pytest.fixture(autouse=True)
@@ -222,3 +225,14 @@ def test_leaving_a_loop_does_not_wait_for_calls_that_have_not_begun():
     before = len(calls)
     del rows
     assert len(calls) < before + 8
+
+
+@pytest.mark.parametrize(("megabytes", "most_ahead"), [(0, 160), (150, 5)])
+def test_large_rows_are_prefetched_by_their_bytes(megabytes, most_ahead):
+    md.config.set_num_parallel_workers(2)
+    untouched = np.broadcast_to(np.uint8(0), (megabytes << 20,))
+    source = Rows("large", "x", md.TensorSpec(), range(200), reads := [])
+    source.row = lambda index: (reads.append(index), (untouched,))[1]
+    rows = IndexedDataset(Indexed(source), shuffle=False)._pass().rows()
+    ahead = [len(reads) - taken for taken, _ in enumerate(itertools.islice(rows, 100), 1) if not time.sleep(0.0002)]
+    assert most_ahead // 10 <= max(ahead) <= most_ahead

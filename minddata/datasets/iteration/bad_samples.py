@@ -81,7 +81,7 @@ def _noted(found: Iterable[Found], mode: ErrorSamplesMode, context: Context, *, 
             raise row
         else:
             failures.add(row)
-            # A copy, because the error's traceback holds on to the sample's data.
+            # A copy, because the error's cause may hold on to the sample's data.
             context.dropped[span.keys([index])[0]] = row = type(row)(row.cause, file=row.file, op=row.op)
             yield row, span, index
     failures.end()

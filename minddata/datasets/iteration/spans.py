@@ -74,7 +74,9 @@ class Span(NamedTuple):
                     row = Parts(row.count, row.do, functools.partial(_finish_with, step, row.finish, key))
                 yield row
 
-        return self._replace(load=load, load_block=load_block if on_block and self.load_block else None, is_loaded=False)
+        return self._replace(
+            load=load, load_block=load_block if on_block and self.load_block else None, is_loaded=False
+        )
 
     def select(self, length: int, pick: Callable[[int], int]) -> "Span":
         """The rows at `pick(0)`, `pick(1)` and so on."""

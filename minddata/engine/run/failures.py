@@ -1,6 +1,6 @@
 """Telling bad samples, which may be skipped, from a mistake in the pipeline, which may not."""
 
-from minddata.core.errors import BadFileError, DataError
+from minddata.core.errors import BadFileError, DataError, drop_tracebacks
 
 MAX_FAILED_OPS = 100
 MAX_BAD_FILES = 10_000
@@ -15,10 +15,17 @@ class Failures:
         self._failed_ops = self._bad_files = self._slips = 0
 
     def succeed(self) -> None:
-        self.proven, self._slips = True, 0
+        if self._first:
+            drop_tracebacks(self._first)
+        self.proven, self._slips, self._first = True, 0, None
 
     def add(self, error: DataError) -> None:
         """Raises if this failure is not to be skipped."""
+        self._judge(error)
+        if error is not self._first:
+            drop_tracebacks(error)
+
+    def _judge(self, error: DataError) -> None:
         if isinstance(error.__cause__, NameError | ImportError | NotImplementedError):
             raise error
         # Such errors come from a slip in code far more often than from data. In a row, they are one branch's fault.

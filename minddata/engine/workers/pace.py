@@ -9,7 +9,7 @@ from minddata.engine.workers.pool import Pool
 SECONDS_FOR_A_RUN = 0.06
 """Beside a training loop in Python, each of a run's few waits for the interpreter lock takes up to 5 ms."""
 BYTES_FOR_A_RUN, MOST_BATCHES = 80 << 20, 16
-"""The limits on a run of several batches."""
+"""A run has fewer bytes, unless it is one row or one batch."""
 UNTIMED_ROWS, USUAL_ROWS, MOST_ROWS = 8, 32, 128
 
 
@@ -23,7 +23,7 @@ class Pace:
         self._handed_out = 0
 
     def next_run(self, rows_left: int) -> int:
-        length = self._limited(min(USUAL_ROWS, -(-rows_left // self._pool.workers)))
+        length = self._limited(min(USUAL_ROWS, -(-rows_left // self._pool.workers), self._rows_that_fit()))
         self._handed_out += length
         return length
 
@@ -37,7 +37,7 @@ class Pace:
     def batches_in_a_run(self, size: int, batches_left: int) -> int:
         """For a worker that takes whole batches. The last runs are short, so that all workers end together."""
         pool = self._pool
-        most = min(self._affordable // size, int(BYTES_FOR_A_RUN / (pool.sample_bytes * size)), MOST_BATCHES)
+        most = min(self._affordable // size, self._rows_that_fit() // size, MOST_BATCHES)
         count = max(min(most, self._handed_out // size // pool.workers, batches_left // pool.workers // 2), 1)
         self._handed_out += count * size
         pool.whole_runs = count * size
@@ -51,6 +51,9 @@ class Pace:
         self._affordable = int(SECONDS_FOR_A_RUN * rows / seconds)
         if self._pool.on_run:
             self._pool.on_run(seconds, time.thread_time() - cpu_start, rows)
+
+    def _rows_that_fit(self) -> int:
+        return int(BYTES_FOR_A_RUN / self._pool.sample_bytes)
 
     def _limited(self, rows: int) -> int:
         length = max(min(rows, self._affordable, self._handed_out // self._pool.workers // 2), 1)

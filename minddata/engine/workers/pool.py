@@ -4,6 +4,7 @@ import atexit
 import functools
 import itertools
 import math
+import os
 import queue
 import sys
 import threading
@@ -15,10 +16,9 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-import cv2
-
 from minddata.core import config
-from minddata.core.forks import Lock, at_fork
+from minddata.core.forks import at_fork
+from minddata.engine.workers.opencv_threads import opencv_threads
 
 Result = TypeVar("Result")
 Note = TypeVar("Note")
@@ -73,6 +73,7 @@ class Pool:
 
     def __enter__(self) -> "Pool":
         _open_pools.add(self)
+        opencv_threads.switch_off(self)  # Whole samples run in parallel, so they would only compete.
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -80,6 +81,7 @@ class Pool:
             self._close()
         finally:
             _open_pools.discard(self)
+            opencv_threads.release(self)
 
     def _close(self) -> None:
         self.stop()
@@ -88,7 +90,7 @@ class Pool:
         if _may_wait():
             deadline = time.monotonic() + SECONDS_FOR_SAMPLES_IN_HAND
             for thread in self._threads:
-                thread.join(max(deadline - time.monotonic(), 0))
+                _join(thread, deadline)
 
     def stop(self) -> None:
         """Let the samples in hand finish, and fail all others with `CancelledError`."""
@@ -225,38 +227,21 @@ class _SharedWork:
                     future.set_exception(error)
 
 
-class _OpenPools:
-    """While there is one, OpenCV's threads are off: whole samples run in parallel, so they would only compete."""
-
-    def __init__(self) -> None:
-        self._pools: set[Pool] = set()
-        self._lock = Lock()
-        self._opencv_threads = 1
-        at_fork(after_in_child=self._pools.clear)
-        atexit.register(self._close_all)
-
-    def add(self, pool: Pool) -> None:
-        with self._lock:
-            if not self._pools:
-                self._opencv_threads = cv2.getNumThreads()
-                cv2.setNumThreads(0)
-            self._pools.add(pool)
-
-    def discard(self, pool: Pool) -> None:
-        with self._lock:
-            was_last = self._pools == {pool}
-            self._pools.discard(pool)
-            # OpenCV reports "off" as one thread. More than that, the program has asked for since.
-            if was_last and not sys.is_finalizing() and cv2.getNumThreads() == 1 < self._opencv_threads:
-                cv2.setNumThreads(self._opencv_threads)
-
-    def _close_all(self) -> None:
-        """A thread that comes back from OpenCV while Python shuts down can abort the process."""
-        for pool in list(self._pools):
-            pool._close()
+def _join(thread: threading.Thread, deadline: float) -> None:
+    """After `join`, the thread still frees its OpenCV state under a global mutex, which a fork would copy as held."""
+    thread.join(max(deadline - time.monotonic(), 0))
+    while os.path.exists(f"/proc/self/task/{thread.native_id}") and time.monotonic() < deadline:
+        time.sleep(0)
 
 
-_open_pools = _OpenPools()
+def _close_all() -> None:
+    for pool in list(_open_pools):
+        pool._close()
+
+
+_open_pools: set[Pool] = set()
+at_fork(after_in_child=_open_pools.clear)
+atexit.register(_close_all)  # As in `core/exits.py`, no thread may be inside OpenCV when Python shuts down.
 
 
 def _interruptible_get(items: queue.SimpleQueue[Any]) -> Any:

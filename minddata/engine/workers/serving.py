@@ -17,7 +17,7 @@ from minddata.engine.workers.process import SECONDS_BETWEEN_CHECKS, Request
 
 
 def serve(end: socket.socket) -> None:
-    cv2.setNumThreads(0)
+    cv2.setNumThreads(1)
     Runtime.lender = lender = Lender()
     parcels: dict[int, Any] = {}
     with contextlib.suppress(EOFError, ConnectionError):

@@ -157,7 +157,8 @@ def _with_causes(error: BaseException) -> tuple[bytes, BaseException | None, str
         pickle.loads(data := cloudpickle.dumps(error))
     except Exception:  # Many exceptions do not survive pickling.
         data = pickle.dumps(RuntimeError(f"{type(error).__name__}: {error}"))
-    return data, error.__cause__ or error.__context__, "".join(traceback.format_tb(error.__traceback__))
+    trace, error.__traceback__ = "".join(traceback.format_tb(error.__traceback__)), None  # Its frames hold memory.
+    return data, error.__cause__ or error.__context__, trace
 
 
 def _revived(data: bytes, cause: BaseException | None, trace: str) -> BaseException:

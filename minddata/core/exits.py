@@ -1,0 +1,48 @@
+"""A daemon thread that comes back from OpenCV while Python shuts down aborts the process, so the exit waits for it."""
+
+import atexit
+import functools
+import threading
+import time
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+from minddata.core.forks import at_fork
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
+
+SECONDS_FOR_CALLS_IN_HAND = 2.0
+"""A call may be stuck for ever. After this long, its thread is left behind."""
+
+_calls: set[object] = set()
+_is_exiting = threading.Event()
+
+
+def ends_before_exit(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """For what users call on their own threads. Once the program is exiting, such a call ends a daemon thread."""
+
+    @functools.wraps(function)
+    def guarded(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        if not threading.current_thread().daemon:
+            return function(*arguments, **keywords)
+        _calls.add(call := object())
+        try:
+            if _is_exiting.is_set():
+                raise SystemExit
+            return function(*arguments, **keywords)
+        finally:
+            _calls.discard(call)
+
+    return guarded
+
+
+def _wait_for_calls() -> None:
+    _is_exiting.set()
+    deadline = time.monotonic() + SECONDS_FOR_CALLS_IN_HAND
+    while _calls and time.monotonic() < deadline:
+        time.sleep(0.002)
+
+
+atexit.register(_wait_for_calls)
+at_fork(after_in_child=_calls.clear)
