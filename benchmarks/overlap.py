@@ -17,12 +17,14 @@ from pathlib import Path
 BATCH_SIZE, BATCHES, ROUNDS = 50, 40, 9
 
 
-def ours(folder):
+def ours(folder, kind):
     import minddata as md
     from minddata import vision
 
     md.config.set_optimize("always")
     md.config.set_num_parallel_workers(1)
+    if kind != "release":
+        md.config.set_worker_kind(kind)
     ops = [vision.Decode(), vision.RandomResizedCrop(224), vision.RandomHorizontalFlip()]
     ops += [vision.Normalize([124, 116, 104], [58, 57, 57]), vision.HWC2CHW()]
     return md.ImageFolderDataset(folder).map(ops).batch(BATCH_SIZE)
@@ -88,24 +90,24 @@ def main():
     parser.add_argument("photos", type=Path)
     parser.add_argument("--torch", action="store_true", help="a PyTorch step, and a DataLoader beside us")
     parser.add_argument("--release", type=Path, help="a checkout of the version to compare with")
-    parser.add_argument("--under", choices=["ours", "dataloader"], help=argparse.SUPPRESS)
+    parser.add_argument("--under", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.under:
-        data = {"ours": ours, "dataloader": dataloader}[options.under](options.photos)
+        data = dataloader(options.photos) if options.under == "DataLoader" else ours(options.photos, options.under)
         shares, rates = zip(*measure(data, torch_step if options.torch else python_step), strict=True)
         low, middle, high = statistics.quantiles(shares)
         print(f"{middle:.0%} (the middle half: {low:.0%} to {high:.0%}), {statistics.median(rates):,.0f} images/s")
         return
     from benchmarks import photos
 
-    loaders = [("this checkout", "ours", Path(__file__).parents[1])]
-    loaders += [("release", "ours", options.release)] * bool(options.release)
-    loaders += [("DataLoader", "dataloader", "")] * options.torch
+    loaders = [(kind, Path(__file__).parents[1]) for kind in ("threads", "processes", "auto")]
+    loaders += [("release", options.release)] * bool(options.release)
+    loaders += [("DataLoader", "")] * options.torch
     with tempfile.TemporaryDirectory() as folder:
         photos.copy(photos.find(options.photos), BATCH_SIZE * BATCHES, Path(folder))
-        for name, loader, checkout in loaders:
+        for name, checkout in loaders:
             print(f"{name}: ", end="", flush=True)
-            command = [sys.executable, "-P", __file__, folder, "--under", loader, *["--torch"] * options.torch]
+            command = [sys.executable, "-P", __file__, folder, "--under", name, *["--torch"] * options.torch]
             subprocess.run(command, env=os.environ | {"PYTHONPATH": str(checkout)}, check=True)
 
 

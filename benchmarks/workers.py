@@ -24,9 +24,9 @@ import minddata as md
 from minddata import vision
 
 BATCH_SIZE, OBJECTS, ONE_BAD_IN = 32, 7, 200
-IMAGES = {"many": 6400, "some bad": 6400, "photos": 800, "png": 800, "polygons": 800}
+IMAGES = {"many": 6400, "some bad": 6400, "photos": 800, "png": 800, "polygons": 400}
 """By the kind of files. An epoch takes a second or two."""
-SECONDS_TO_WARM, SECONDS_A_ROUND, ROUNDS = 8, 2, 5
+SECONDS_TO_WARM, SECONDS_A_ROUND, ROUNDS = 5, 1, 5
 TO_FLOATS = [vision.Normalize([124, 116, 104], [58, 57, 57]), vision.HWC2CHW()]
 FLIP = vision.RandomHorizontalFlip()
 

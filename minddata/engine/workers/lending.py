@@ -19,7 +19,7 @@ from minddata.core.types import Array
 from minddata.engine.buffers import Buffers
 from minddata.engine.workers.wire import LEAST_SHARED_BYTES, copy_into, laid_out
 
-CALLS_TO_KEEP = 32
+CALLS_TO_KEEP = 256
 """A block that has been unused during so many calls is given up. A new one costs a page fault every 4 kB."""
 
 

@@ -35,9 +35,12 @@ class Pace:
         return [range(rows * number // count, rows * (number + 1) // count) for number in range(count)]
 
     def batches_in_a_run(self, size: int, batches_left: int) -> int:
-        """For a worker that takes whole batches. The last runs are short, so that all workers end together."""
+        """For a worker that takes whole batches. Its runs may take twice as long, since each costs a message.
+
+        The last runs are short, so that all workers end together.
+        """
         pool = self._pool
-        most = min(self._affordable // size, self._rows_that_fit() // size, MOST_BATCHES)
+        most = min(2 * self._affordable // size, self._rows_that_fit() // size, MOST_BATCHES)
         count = max(min(most, self._handed_out // size // pool.workers, batches_left // pool.workers // 2), 1)
         self._handed_out += count * size
         pool.whole_runs = count * size

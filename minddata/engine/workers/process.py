@@ -18,6 +18,8 @@ from minddata.engine.workers.wire import CannotSendError, Parcel, Stretch
 Result = TypeVar("Result")
 
 SECONDS_BETWEEN_CHECKS = 0.5
+ALLOCATOR_SETTINGS = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
+"""With these, glibc keeps freed images for the next ones. Fresh pages took a sixth of the time for instance masks."""
 
 
 class WorkerDiedError(RuntimeError):
@@ -52,7 +54,7 @@ class Worker:
             # It is a program of its own, so the user's script is not run again, and needs no `__main__` guard.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "minddata.engine.workers.serving", str(theirs.fileno()), str(os.getpid())],
-                env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+                env={**ALLOCATOR_SETTINGS, **os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno()],
             )
