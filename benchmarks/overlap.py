@@ -89,6 +89,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path)
     parser.add_argument("--torch", action="store_true", help="a PyTorch step, and a DataLoader beside us")
+    parser.add_argument("--kinds", nargs="+", default=["threads", "processes", "auto"])
     parser.add_argument("--release", type=Path, help="a checkout of the version to compare with")
     parser.add_argument("--under", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -100,7 +101,7 @@ def main():
         return
     from benchmarks import photos
 
-    loaders = [(kind, Path(__file__).parents[1]) for kind in ("threads", "processes", "auto")]
+    loaders = [(kind, Path(__file__).parents[1]) for kind in options.kinds]
     loaders += [("release", options.release)] * bool(options.release)
     loaders += [("DataLoader", "")] * options.torch
     with tempfile.TemporaryDirectory() as folder:

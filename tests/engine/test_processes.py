@@ -1,6 +1,7 @@
 import gc
 import os
 import random
+import struct
 import subprocess
 import sys
 import threading
@@ -90,11 +91,11 @@ def test_large_arrays_of_any_layout_travel_both_ways():
 
 def test_a_worker_that_dies_halfway_through_its_answer_is_reported():
     def half_an_answer(*_):
-        def send(end, *_):
-            end.sendall((1000).to_bytes(8, sys.byteorder) + b"half")
+        def send(connection, *_):
+            connection._socket.sendall(struct.pack("qq", 1000, 0) + b"half")
             os._exit(7)
 
-        sys.modules["minddata.engine.workers.wire"].send = send
+        sys.modules["minddata.engine.workers.connection"].Connection.send = send
         return np.zeros(10**5)
 
     with pytest.raises(RuntimeError, match="a worker process exited with code 7"):

@@ -21,6 +21,7 @@ from minddata.engine.runtime import Runtime
 from minddata.engine.workers.crew import Crew, Errand, Sent
 from minddata.engine.workers.pace import Pace
 from minddata.engine.workers.pool import Pool
+from minddata.engine.workers.team import PLACES
 from minddata.engine.workers.wire import CannotSendError
 
 SPANS_KEPT = 256
@@ -89,6 +90,8 @@ class Export:
         """None if this thread is to load the rows itself."""
         if not self._crew.uses_processes:
             return None
+        if not (self._errand.has_user_code or self._errand.is_refused):
+            context.pool.runs_at_once = PLACES * context.pool.workers
         arguments = numbers, requests, *context.answers.parcels()
         done = self._crew.hand_over(self._errand, lambda: _Pipeline(self._node), _Pipeline.load, *arguments)
         return done and _then_raising(*done)

@@ -45,5 +45,7 @@ class RemoteFunction:
         self._turns = threading.Semaphore(self._size)
 
     def call(self, runtime: Runtime, key: int, arguments: tuple[Any, ...]) -> Any:
-        with self._turns, self.team.worker(self._size, runtime) as worker, runtime.on_abort(worker.kill):
-            return worker.call(Seeded.__call__, self._parcel, key, arguments)
+        with self._turns, self.team.worker(self._size, runtime, alone=True) as worker:
+            assert worker
+            with runtime.on_abort(worker.kill):
+                return worker.call(Seeded.__call__, self._parcel, key, arguments)

@@ -4,7 +4,9 @@ The threads stay in charge either way: a thread that has a run to do may pass it
 So order, prefetching and errors are the same for both kinds of worker, and a pass can change kinds between two runs.
 """
 
+import functools
 import multiprocessing
+import os
 import time
 import warnings
 from collections.abc import Callable
@@ -70,6 +72,8 @@ class _Settings(NamedTuple):
     optimize: Optimize
     seeded: bool
     seek_index_size: int
+    folder: str
+    """The working directory, from which a source's paths may start."""
 
 
 class Crew:
@@ -84,6 +88,10 @@ class Crew:
         self._laps: list[tuple[float, float, int]] = []
         self._judged, self._was_held_back = time.monotonic(), False
         self._next_look_at_index = 0.0
+
+    @functools.cached_property
+    def _folder(self) -> str:
+        return os.getcwd()
 
     @property
     def uses_processes(self) -> bool:
@@ -120,7 +128,7 @@ class Crew:
             given = parcel, *self._for_runtime()
             if not self._is_forced:
                 team.grow(runtime.workers, lambda worker: worker.call(_run, *given, _nothing))
-            with team.worker(runtime.workers, runtime) if self._is_forced else team.idle_worker() as worker:
+            with team.worker(runtime.workers, runtime, alone=errand.has_user_code, waits=self._is_forced) as worker:
                 return self._called(worker, errand, *given, function, *arguments) if worker else None
         except CannotSendError as error:
             was_refused, errand.is_refused = errand.is_refused, True
@@ -135,7 +143,7 @@ class Crew:
             runtime.seek_index.memory(config.get_seek_index_size())  # This brings its share of the limit up to date.
         has_kernels = isinstance(runtime.backend, Compiled)
         optimize: Optimize = "always" if has_kernels else "auto" if runtime.backend else "off"
-        settings = _Settings(optimize, runtime.seeded, config.get_seek_index_size())
+        settings = _Settings(optimize, runtime.seeded, config.get_seek_index_size(), self._folder)
         return _kernel_code() if has_kernels else None, settings
 
     def _called(self, worker: Worker, errand: Errand, *arguments: Any) -> Any:
@@ -170,8 +178,9 @@ def _run(value: Sent, code: Any, settings: _Settings, function: Callable[..., An
         for kernel, own in zip(KERNELS, code, strict=True):
             kernel.code = own
     config.set_seek_index_size(settings.seek_index_size)
+    os.chdir(settings.folder)
     if settings not in value.runtimes:
-        optimize, seeded, _ = settings
+        optimize, seeded = settings.optimize, settings.seeded
         value.runtimes[settings] = Runtime(optimize=optimize, seeded=seeded, seek_index=value.seek_index)
     before = Runtime.earlier_plain_seconds
     return function(value, value.runtimes[settings], *arguments), Runtime.earlier_plain_seconds - before

@@ -4,12 +4,11 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from minddata.engine.workers.pool import Pool
+from minddata.engine.workers.pool import BYTES_FOR_A_RUN, Pool
 
 SECONDS_FOR_A_RUN = 0.06
 """Beside a training loop in Python, each of a run's few waits for the interpreter lock takes up to 5 ms."""
-BYTES_FOR_A_RUN, MOST_BATCHES = 80 << 20, 16
-"""A run has fewer bytes, unless it is one row or one batch."""
+MOST_BATCHES = 16
 UNTIMED_ROWS, USUAL_ROWS, MOST_ROWS = 8, 32, 128
 
 
@@ -41,7 +40,7 @@ class Pace:
         """
         pool = self._pool
         most = min(2 * self._affordable // size, self._rows_that_fit() // size, MOST_BATCHES)
-        count = max(min(most, self._handed_out // size // pool.workers, batches_left // pool.workers // 2), 1)
+        count = max(min(most, self._handed_out // size // pool.workers, batches_left // pool.runs_at_once), 1)
         self._handed_out += count * size
         pool.whole_runs = count * size
         return count

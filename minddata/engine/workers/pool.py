@@ -26,6 +26,8 @@ Note = TypeVar("Note")
 THREAD_NAME = "minddata"
 SAMPLES_PER_WORKER = 4
 BYTES_PER_PREFETCHED_SAMPLE = 16 << 20
+BYTES_FOR_A_RUN = 80 << 20
+"""A run has fewer, unless it is one row or one batch."""
 SECONDS_BETWEEN_WAKINGS = 0.5
 SECONDS_FOR_SAMPLES_IN_HAND = 2.0
 """A source or a sample may be stuck for ever. After this long, a pool that closes leaves its thread behind."""
@@ -55,6 +57,8 @@ class Pool:
     def __init__(self, workers: int, spare_runs: int = 1, sample_bytes: float = math.inf) -> None:
         self._spare_runs = spare_runs
         self.workers = workers
+        self.runs_at_once = workers
+        """Each takes a thread. There are more than workers where those are processes."""
         self.run_length = 1
         """The rows that a worker takes at once, lately."""
         self.whole_runs = 1
@@ -66,7 +70,7 @@ class Pool:
         self._most_bytes = config.get_prefetch_size() * BYTES_PER_PREFETCHED_SAMPLE
         self._least_ahead = max(config.get_prefetch_size(), SAMPLES_PER_WORKER * workers)
         self._tasks: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
-        self._submitted = itertools.count()
+        self._starting, self._started = threading.Lock(), 0
         self._threads: list[threading.Thread] = []
         self._wanted: queue.SimpleQueue[bool] = queue.SimpleQueue()
         self._stopped = False
@@ -99,8 +103,10 @@ class Pool:
     def samples_ahead(self) -> int:
         """Large samples get only what keeps every worker busy. So do all, until a result has shown their size."""
         run = max(self.run_length, self.whole_runs)
-        wanted = max(self._least_ahead, (self.workers + self._spare_runs) * run)
-        return int(min(wanted, max(self._most_bytes / self.sample_bytes, self.workers * run)))
+        wanted = max(self._least_ahead, (self.runs_at_once + self._spare_runs) * run)
+        # A process's second run is worth its memory only if the run is of a usual size.
+        busy = (self.runs_at_once if run * self.sample_bytes <= BYTES_FOR_A_RUN else self.workers) * run
+        return int(min(wanted, max(self._most_bytes / self.sample_bytes, busy)))
 
     def in_order(
         self, tasks: Iterable[tuple[Callable[[], Result | Parts[Result]] | None, int, Note]]
@@ -164,8 +170,10 @@ class Pool:
 
     def _submit(self, task: Callable[[], None]) -> None:
         self._tasks.put(task)
-        if (number := next(self._submitted)) < self.workers:
-            self._start_thread(self._work, str(number))
+        with self._starting:
+            if (number := self._started) < self.runs_at_once:
+                self._started += 1
+                self._start_thread(self._work, str(number))
 
     def _start_thread(self, target: Callable[[], None], name: str) -> None:
         thread = threading.Thread(target=target, name=f"{THREAD_NAME}_{name}", daemon=True)

@@ -3,21 +3,23 @@
 import contextlib
 import os
 import pickle
-import select
 import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from minddata.engine.workers import wire
+from minddata.core.types import Array
+from minddata.engine.workers.connection import Connection
 from minddata.engine.workers.lending import Borrower, Return
 from minddata.engine.workers.wire import CannotSendError, Parcel, Stretch
 
 Result = TypeVar("Result")
 
-SECONDS_BETWEEN_CHECKS = 0.5
+SECONDS_BETWEEN_CHECKS, SECONDS_OF_TRUST = 0.5, 0.002
 ALLOCATOR_SETTINGS = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 """With these, glibc keeps freed images for the next ones. Fresh pages took a sixth of the time for instance masks."""
 
@@ -35,21 +37,23 @@ class Request(NamedTuple):
     """The number of each, its stretches, and the sizes of its memories, whose descriptors come with the message."""
     dead_parcels: list[int]
     returns: list[Return]
-    folder: str
-    import_path: list[str] | None
+    surroundings: tuple[str, list[str]] | None
+    """With new parcels: the working directory and the import path."""
 
 
 class Worker:
-    """One thread at a time may `call`, and any may `kill`."""
+    """Any thread may `call` or `kill`. Calls are answered in turn, and one may be sent while another is under way."""
 
     def __init__(self) -> None:
         if sys.platform == "win32":
             raise CannotSendError("minddata has no worker processes on Windows")
         self._parcels: set[int] = set()
         self._borrower = Borrower()
-        self._socket, theirs = socket.socketpair()
-        self._answers = select.poll()
-        self._answers.register(self._socket, select.POLLIN)
+        self._answered = 0.0
+        self._sending, self._receiving = threading.Lock(), threading.Lock()
+        ours, theirs = socket.socketpair()
+        self._connection = Connection(ours)
+        self._connection.limit_waits(SECONDS_BETWEEN_CHECKS)
         with theirs, _without_ctrl_c():
             # It is a program of its own, so the user's script is not run again, and needs no `__main__` guard.
             self._process = subprocess.Popen(
@@ -63,6 +67,24 @@ class Worker:
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """`function(*arguments)` in the worker. Large arrays in the result stay in memory that both share."""
+        result: Result
+        data, arrays = self._exchange(function, arguments)
+        result, error = pickle.loads(data, buffers=arrays)
+        if error is not None:
+            raise error
+        return result
+
+    def _exchange(self, function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[bytes, list[Array]]:
+        with contextlib.ExitStack() as turn:
+            with self._sending, self._watched():
+                self._send(function, arguments)
+                turn.enter_context(self._receiving)  # Taken before the next call is sent, so that each gets its answer.
+            with self._watched():
+                (data, loans), descriptors = self._receive()
+                self._answered = time.monotonic()
+                return data, self._borrower.borrow(loans, descriptors)
+
+    def _send(self, function: Callable[..., Any], arguments: Sequence[Any]) -> None:
         parcels = {place: value for place, value in enumerate(arguments) if type(value) is Parcel}
         new = [parcel for parcel in parcels.values() if parcel.number not in self._parcels]
         dead = [number for number in self._parcels if number not in Parcel.alive]
@@ -73,29 +95,27 @@ class Worker:
             [(each.number, each.stretches, [len(memory.bytes) for memory in each.memories]) for each in new],
             dead,
             self._borrower.returns(),
-            os.getcwd(),
-            sys.path if new else None,
+            (os.getcwd(), sys.path) if new else None,
         )
-        self.is_sound = False
-        (data, loans), descriptors = self._exchange(request, [m.descriptor for each in new for m in each.memories])
-        arrays = self._borrower.borrow(loans, descriptors)
-        self.is_sound = True
+        self._connection.send(request, [memory.descriptor for each in new for memory in each.memories])
         self._parcels = self._parcels.union(parcel.number for parcel in new).difference(dead)
-        result: Result
-        result, error = pickle.loads(data, buffers=arrays)
-        if error is not None:
-            raise error
-        return result
 
-    def _exchange(self, request: Request, descriptors: list[int]) -> tuple[Any, list[int]]:
+    def _receive(self) -> tuple[Any, list[int]]:
+        # A process that the user's code forked could hold the socket open after the worker's death.
+        while self.is_sound:
+            with contextlib.suppress(BlockingIOError):
+                return self._connection.receive()
+            self.is_sound &= self.is_alive()
+        raise EOFError
+
+    @contextlib.contextmanager
+    def _watched(self) -> Iterator[None]:
         try:
-            wire.send(self._socket, request, descriptors)
-            # A process that the user's code forked could hold the socket open after the worker's death.
-            while not self._answers.poll(1000 * SECONDS_BETWEEN_CHECKS):
-                if not self.is_alive():
-                    raise EOFError
-            return wire.receive(self._socket)
-        except (EOFError, OSError):
+            yield
+        except BaseException as error:
+            self.is_sound = False
+            if not isinstance(error, EOFError | ConnectionError):
+                raise
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(SECONDS_BETWEEN_CHECKS)
             code = self._process.returncode or 0
@@ -104,6 +124,10 @@ class Worker:
                 f"a worker process {how}: it crashed, or the machine ran out of memory. To work without processes, "
                 'use config.set_worker_kind("threads") and python_multiprocessing=False.'
             ) from None
+
+    def has_died_while_idle(self) -> bool:
+        """One that has only just answered is not asked, since that would cost a wait for the interpreter lock."""
+        return time.monotonic() - self._answered > SECONDS_OF_TRUST and not self.is_alive()
 
     def is_alive(self) -> bool:
         return self._process.poll() is None
@@ -118,7 +142,7 @@ class Worker:
         self._process.returncode = 0
 
     def __del__(self) -> None:
-        if end := getattr(self, "_socket", None):
+        if end := getattr(self, "_connection", None):
             end.close()
 
 

@@ -12,23 +12,24 @@ import cv2
 
 from minddata.engine.runtime import Runtime
 from minddata.engine.workers import wire
+from minddata.engine.workers.connection import Connection
 from minddata.engine.workers.lending import Lender
 from minddata.engine.workers.process import SECONDS_BETWEEN_CHECKS, Request
 
 
-def serve(end: socket.socket) -> None:
+def serve(parent: Connection) -> None:
     cv2.setNumThreads(1)
     Runtime.lender = lender = Lender()
     parcels: dict[int, Any] = {}
     with contextlib.suppress(EOFError, ConnectionError):
         while True:
-            request, descriptors = wire.receive(end)
+            request, descriptors = parent.receive()
             lender.take_back(request.returns)
             data, arrays = _answer(request, descriptors, parcels)
             loans, memories = lender.lend(arrays)
             del request, arrays  # Or they would keep a block from being used again.
             sys.stdout.flush()
-            wire.send(end, (data, loans), [memory.descriptor for memory in memories])
+            parent.send((data, loans), [memory.descriptor for memory in memories])
             for memory in memories:
                 memory.close_descriptor()
 
@@ -49,8 +50,9 @@ def _update(parcels: dict[int, Any], request: Request, descriptors: list[int]) -
     """A parcel that cannot be opened leaves its error in its place."""
     for number in request.dead_parcels:
         del parcels[number]
-    sys.path[:] = request.import_path or sys.path
-    os.chdir(request.folder)
+    if request.surroundings:
+        folder, sys.path[:] = request.surroundings
+        os.chdir(folder)
     remaining = iter(descriptors)
     for number, stretches, sizes in request.new_parcels:
         try:
@@ -70,4 +72,4 @@ if __name__ == "__main__":
     descriptor, parent = map(int, sys.argv[1:])
     os.set_inheritable(descriptor, False)
     threading.Thread(target=_end_with_parent, args=[parent], daemon=True).start()
-    serve(socket.socket(fileno=descriptor))
+    serve(Connection(socket.socket(fileno=descriptor)))

@@ -1,6 +1,7 @@
 """The worker processes of this process. All pipelines and jobs share them, and they end with the last of those."""
 
 import contextlib
+import itertools
 import threading
 import weakref
 from collections.abc import Callable, Iterator
@@ -10,6 +11,9 @@ from typing import Any
 from minddata.core.forks import Lock, at_fork
 from minddata.engine.runtime import Runtime
 from minddata.engine.workers.process import SECONDS_BETWEEN_CHECKS, Worker
+
+PLACES = 2
+"""A worker's next run is sent while it is busy, or it would stand idle while the parent waits for its own lock."""
 
 
 class Team:
@@ -25,7 +29,8 @@ class Team:
 
     def _begin(self) -> None:
         self._changed = threading.Condition()
-        self._idle: list[Worker] = []
+        self._loads: dict[Worker, int] = {}
+        """For each worker that is ready, how many of its places are taken."""
 
     @classmethod
     def shared(cls) -> "Team":
@@ -38,12 +43,14 @@ class Team:
         return Team.shared, ()
 
     def grow(self, size: int, prepare: Callable[[Worker], object]) -> None:
-        """Start processes until there are so many. It does not wait: each becomes idle once it has been prepared."""
+        """Start processes until there are so many. It does not wait: each takes work once it has been prepared."""
 
         def start(worker: Worker) -> None:
             with contextlib.suppress(Exception):  # The first real call meets the same trouble, and reports it.
                 prepare(worker)
-            self._give_back(worker)
+            with self._changed:
+                self._loads[worker] = 0
+            self._give_back(worker, 0)
 
         with self._changed:
             for _ in range(size - len(self._workers)):
@@ -51,43 +58,47 @@ class Team:
                 threading.Thread(target=start, args=[worker], name="worker start", daemon=True).start()
 
     @contextlib.contextmanager
-    def idle_worker(self) -> Iterator[Worker | None]:
+    def worker(self, size: int, runtime: Runtime, *, alone: bool, waits: bool = True) -> Iterator[Worker | None]:
+        """The least busy of `size` workers. If it `waits`, it may start one, and never gives None.
+
+        A call that may be slow, or whose worker may be killed, must have that worker `alone`.
+        """
+        places = PLACES if alone else 1
         with self._changed:
-            worker = self._idle.pop() if self._has_idle() else None
+            while not (worker := self._least_busy(size, places, may_start=waits)) and waits:
+                if runtime.stopped:
+                    raise CancelledError
+                self._changed.wait(SECONDS_BETWEEN_CHECKS)
+            if worker:
+                self._loads[worker] += places
         try:
             yield worker
         finally:
             if worker:
-                self._give_back(worker)
+                self._give_back(worker, places)
 
-    @contextlib.contextmanager
-    def worker(self, size: int, runtime: Runtime) -> Iterator[Worker]:
-        """It waits for an idle one, or starts one while there are fewer than `size`."""
+    def _least_busy(self, size: int, places: int, *, may_start: bool) -> Worker | None:
+        while worker := min(itertools.islice(self._loads, size), key=self._loads.__getitem__, default=None):
+            if self._loads[worker] or not worker.has_died_while_idle():
+                break
+            self._dismiss(worker)  # It has lost no work, and is simply replaced.
+        if may_start and len(self._workers) < size and (not worker or self._loads[worker]):
+            self._workers.add(worker := Worker())
+            self._loads[worker] = 0
+        return worker if worker and self._loads[worker] + places <= PLACES else None
+
+    def _give_back(self, worker: Worker, places: int) -> None:
         with self._changed:
-            while not self._has_idle() and len(self._workers) >= size and not runtime.stopped:
-                self._changed.wait(SECONDS_BETWEEN_CHECKS)
-            if runtime.stopped:
-                raise CancelledError
-            self._workers.add(worker := self._idle.pop() if self._idle else Worker())
-        try:
-            yield worker
-        finally:
-            self._give_back(worker)
-
-    def _has_idle(self) -> bool:
-        """A worker that has died between two calls has lost no work, and is simply replaced."""
-        while self._idle and not self._idle[-1].is_alive():
-            self._workers.discard(self._idle.pop())
-        return bool(self._idle)
-
-    def _give_back(self, worker: Worker) -> None:
-        with self._changed:
-            if worker.is_sound:
-                self._idle.append(worker)
-            else:
-                self._workers.discard(worker)
-                worker.kill()
+            if not worker.is_sound:
+                self._dismiss(worker)
+            elif worker in self._loads:
+                self._loads[worker] -= places
             self._changed.notify_all()
+
+    def _dismiss(self, worker: Worker) -> None:
+        self._workers.discard(worker)
+        self._loads.pop(worker, None)
+        worker.kill()
 
 
 def _kill_all(workers: set[Worker]) -> None:

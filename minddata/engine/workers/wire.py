@@ -7,8 +7,6 @@ hold `SharedMemory`, which the worker then maps.
 import io
 import itertools
 import pickle
-import socket
-import struct
 import traceback
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -22,10 +20,7 @@ from minddata.core.types import Array
 
 LEAST_SHARED_BYTES = 1 << 16
 """A smaller array is quicker to copy through the socket."""
-MAX_DESCRIPTORS = 250
-"""What one message can carry on Linux."""
 ALIGNMENT = 64
-_HEADER = struct.Struct("q")
 
 
 class CannotSendError(Exception):
@@ -90,26 +85,6 @@ def dumps(value: Any) -> tuple[bytes, list[memoryview]]:
     arrays: list[memoryview] = []
     _Pickler(file := io.BytesIO(), lambda buffer: _set_aside(buffer, arrays)).dump(value)
     return file.getvalue(), arrays
-
-
-def send(end: socket.socket, message: Any, descriptors: Sequence[int] = ()) -> None:
-    data = pickle.dumps(message, 5)
-    header = _HEADER.pack(len(data))
-    sent = socket.send_fds(end, [header, data], descriptors)
-    end.sendall(memoryview(data)[sent - len(header) :])
-
-
-def receive(end: socket.socket) -> tuple[Any, list[int]]:
-    """A message and its descriptors. Raises EOFError if the other end has gone."""
-    header, descriptors, _, _ = socket.recv_fds(end, _HEADER.size, MAX_DESCRIPTORS)
-    if len(header) < _HEADER.size:
-        raise EOFError
-    rest = memoryview(data := bytearray(_HEADER.unpack(header)[0]))
-    while rest:
-        if not (count := end.recv_into(rest)):
-            raise EOFError
-        rest = rest[count:]
-    return pickle.loads(data), descriptors
 
 
 def _set_aside(buffer: pickle.PickleBuffer, arrays: list[memoryview]) -> bool:

@@ -1,0 +1,55 @@
+"""Messages between a parent and a worker, with the descriptors of shared memory."""
+
+import pickle
+import socket
+import struct
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+MAX_DESCRIPTORS = 250
+"""What one message can carry on Linux."""
+USUAL_MESSAGE_BYTES = 1 << 16
+_HEADER = struct.Struct("qq")
+"""The size of a message's pickle, and the number of its descriptors."""
+
+
+class Connection:
+    """Most messages take one system call, since after each the thread may wait 5 ms for the interpreter lock."""
+
+    def __init__(self, end: socket.socket) -> None:
+        self._socket = end
+        self._received = bytearray()
+        self._descriptors: deque[int] = deque()
+
+    def limit_waits(self, seconds: float) -> None:
+        """After so long, `receive` raises BlockingIOError, and may be called again."""
+        self._socket.setsockopt(
+            socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", *divmod(int(seconds * 1e6), 10**6))
+        )
+
+    def send(self, message: Any, descriptors: Sequence[int] = ()) -> None:
+        data = pickle.dumps(message, 5)
+        data = _HEADER.pack(len(data), len(descriptors)) + data
+        if (sent := socket.send_fds(self._socket, [data], descriptors)) < len(data):
+            self._socket.sendall(memoryview(data)[sent:])
+
+    def receive(self) -> tuple[Any, list[int]]:
+        """A message and its descriptors. Raises EOFError if the other end has gone."""
+        self._fill(_HEADER.size)
+        size, count = _HEADER.unpack_from(self._received)
+        self._fill(stop := _HEADER.size + size)
+        data = self._received[_HEADER.size : stop]
+        del self._received[:stop]
+        return pickle.loads(data), [self._descriptors.popleft() for _ in range(count)]
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def _fill(self, size: int) -> None:
+        while len(self._received) < size:
+            data, descriptors, _, _ = socket.recv_fds(self._socket, USUAL_MESSAGE_BYTES, MAX_DESCRIPTORS)
+            if not data:
+                raise EOFError
+            self._received += data
+            self._descriptors += descriptors
