@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-BATCH_SIZE, BATCHES, ROUNDS = 50, 40, 9
+BATCH_SIZE, BATCHES, ROUNDS = 50, 120, 7
 
 
 def ours(folder, kind):

@@ -122,14 +122,49 @@ sample_stream: ContextVar[RandomStream | None] = ContextVar("sample_stream", def
 at_fork(after_in_child=lambda: sample_stream.set(None))  # Or all children of one sample would draw alike.
 
 
-class _ProgramStream(RandomStream):
-    """For ops that are called outside any pipeline. Each process has draws of its own, such as a DataLoader's workers.
+class _Lineage:
+    """A seed as it passes to child processes. Each child has a key of its own, by the order in which they start.
 
-    A seed reaches children through the settings that `multiprocessing` hands down however it starts them. A child tells
-    itself from its siblings by its number, counted from the time of seeding, so the same seed gives the same children.
+    It lies among the settings that `multiprocessing` hands down. A spawned child gets it pickled, and a forked one
+    through the hooks below.
     """
 
-    SEED = "minddata_seed"
+    SETTING = "minddata_seed"
+
+    def __init__(self, key: int, draws: int | None = None) -> None:
+        self.key, self.draws = key, key if draws is None else draws
+        self.is_root, self.children = draws is None, 0
+
+    @classmethod
+    def current(cls) -> "_Lineage | None":
+        lineage: _Lineage | None = vars(multiprocessing.current_process())["_config"].get(cls.SETTING)
+        return lineage
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        self.children += 1
+        return _Lineage, self.of_latest_child()
+
+    def of_latest_child(self) -> tuple[int, int]:
+        """A lone child draws what the process that was seeded would have."""
+        key = derive(self.key, -self.children)
+        return key, self.key if self.is_root and self.children == 1 else key
+
+
+def _count_fork() -> None:
+    if lineage := _Lineage.current():
+        lineage.children += 1
+
+
+def _become_child() -> None:
+    if lineage := _Lineage.current():
+        vars(lineage).update(vars(_Lineage(*lineage.of_latest_child())))
+
+
+at_fork(before=_count_fork, after_in_child=_become_child)
+
+
+class _ProgramStream(RandomStream):
+    """For ops that are called outside any pipeline. Each process, such as a DataLoader's, has draws of its own."""
 
     def __init__(self) -> None:
         super().__init__(secrets.randbits(64))
@@ -143,9 +178,7 @@ class _ProgramStream(RandomStream):
         process = multiprocessing.current_process()
         self.key, self.count = secrets.randbits(64) if seed is None else derive(seed, 0), 0
         self._process = os.getpid(), process
-        # `next` would take the number away from that child, and programs choose their GPU by it.
-        next_child = int(repr(vars(multiprocessing.process)["_process_counter"]).strip("count()"))
-        vars(process)["_config"][self.SEED] = None if seed is None else (self.key, len(process._identity), next_child)
+        vars(process)["_config"][_Lineage.SETTING] = None if seed is None else _Lineage(self.key)
 
     def follow_mindspore(self) -> None:
         if not self.is_users and (seed := mindspore_seed()) not in (None, self._seed):
@@ -155,12 +188,8 @@ class _ProgramStream(RandomStream):
         process = multiprocessing.current_process()
         if self._process == (here := (os.getpid(), process)):
             return
-        if seeded := vars(process)["_config"].get(self.SEED):
-            key, generation, first_child = seeded
-            numbers = process._identity[generation:]
-            if numbers not in ((), (first_child,)):  # A lone child draws what its parent would have.
-                for number in (numbers[0] - first_child, *numbers[1:]):
-                    key = derive(key, -1 - number)
+        if lineage := _Lineage.current():
+            key = lineage.draws
         else:
             key = secrets.randbits(64) if (seed := torch_worker_seed()) is None else derive(seed, 0)
         if key != self.key:
