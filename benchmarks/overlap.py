@@ -1,8 +1,10 @@
 """How well loading overlaps with a training step: python -m benchmarks.overlap PHOTOS [--torch] [--release FOLDER]
 
 One worker loads batches of the train job, and the loop's step is made to take as long as loading a batch does. With a
-core for each, full overlap would make an epoch take as long as the slower of the two alone. The figure is that time
-over the time that it took, so 50% is no overlap. The step is pure Python or, with `--torch`, many small PyTorch ops.
+core for each, full overlap would make an epoch take as long as the slower of the two alone. The first figure is that
+time over the time that it took, so 50% is no overlap. It moves with the machine's speed from one epoch to the next. The
+second does not: it is the CPU time of the busier side over the time of that same epoch. The step is pure Python or, with
+`--torch`, many small PyTorch ops.
 """
 
 import argparse
@@ -14,7 +16,10 @@ import tempfile
 import time
 from pathlib import Path
 
-BATCH_SIZE, BATCHES, ROUNDS = 50, 120, 7
+import numpy as np
+import psutil
+
+BATCH_SIZE, BATCHES, ROUNDS = 50, 80, 7
 
 
 def ours(folder, kind):
@@ -62,27 +67,33 @@ def seconds(function, *arguments):
     return time.perf_counter() - start
 
 
+def clocks():
+    """The time, this thread's CPU time, and that of all other threads and processes."""
+    children = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+    return np.array([time.perf_counter(), time.thread_time(), time.process_time() - time.thread_time() + children])
+
+
 def epoch(data, step, size):
-    """From the third batch on, so that starting the loader does not count."""
+    """The `clocks` from the third batch on, so that starting the loader does not count."""
     batches = iter(data)
     for _ in range(2):
         next(batches)
         step(size)
-    start = time.perf_counter()
+    start = clocks()
     for _ in batches:
         step(size)
-    return time.perf_counter() - start
+    return clocks() - start
 
 
 def measure(data, step):
     epoch(data, step, 0)
     for _ in range(ROUNDS):
-        loading = epoch(data, step, 0)
+        loading = epoch(data, step, 0)[0]
         size = int(2000 * loading / (BATCHES - 2) / min(seconds(step, 2000) for _ in range(20)))
-        stepping = epoch(range(BATCHES), step, size)
-        size = int(size * loading / stepping)
-        both, stepping = epoch(data, step, size), epoch(range(BATCHES), step, size)
-        yield max(stepping, (loading + epoch(data, step, 0)) / 2) / both, (BATCHES - 2) * BATCH_SIZE / both
+        size = int(size * loading / epoch(range(BATCHES), step, size)[0])
+        (both, *busy), stepping = epoch(data, step, size), epoch(range(BATCHES), step, size)[0]
+        alone = max(stepping, (loading + epoch(data, step, 0)[0]) / 2)
+        yield alone / both, max(busy) / both, (BATCHES - 2) * BATCH_SIZE / both
 
 
 def main():
@@ -95,9 +106,10 @@ def main():
     options = parser.parse_args()
     if options.under:
         data = dataloader(options.photos) if options.under == "DataLoader" else ours(options.photos, options.under)
-        shares, rates = zip(*measure(data, torch_step if options.torch else python_step), strict=True)
-        low, middle, high = statistics.quantiles(shares)
-        print(f"{middle:.0%} (the middle half: {low:.0%} to {high:.0%}), {statistics.median(rates):,.0f} images/s")
+        *shares, rates = zip(*measure(data, torch_step if options.torch else python_step), strict=True)
+        for low, middle, high in map(statistics.quantiles, shares):
+            print(f"{middle:.0%} (the middle half: {low:.0%} to {high:.0%}), ", end="")
+        print(f"{statistics.median(rates):,.0f} images/s")
         return
     from benchmarks import photos
 
