@@ -2,9 +2,9 @@
 
 One worker loads batches of the train job, and the loop's step is made to take as long as loading a batch does. With a
 core for each, full overlap would make an epoch take as long as the slower of the two alone. The first figure is that
-time over the time that it took, so 50% is no overlap. It moves with the machine's speed from one epoch to the next. The
-second does not: it is the CPU time of the busier side over the time of that same epoch. The step is pure Python or, with
-`--torch`, many small PyTorch ops.
+time over the time that it took, so 50% is no overlap. It moves with the machine's speed from one epoch to the next.
+The second does not: it is the CPU time of the busier side over the time of that same epoch. The step is pure Python
+or, with `--torch`, many small PyTorch ops.
 """
 
 import argparse

@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 from minddata.core import config
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.errors import DataError
-from minddata.core.types import Values
 from minddata.datasets.iteration.node import Node
 from minddata.datasets.iteration.passes import ROWS_IN_A_PEEK, Pass
 from minddata.datasets.iteration.position import Cursor, Position, Seed
@@ -15,8 +14,8 @@ from minddata.datasets.iteration.progress import Progress
 from minddata.datasets.iteration.state import Pipeline, Spelling, from_state, to_state
 
 Item = TypeVar("Item")
-Rows = Iterator[tuple[Values, Cursor]]
-"""Each row, and the cursor after it."""
+Rows = Iterator[tuple[Any, Cursor]]
+"""Each row's arrays, and the cursor after it."""
 
 
 class Loader:
@@ -102,7 +101,7 @@ class Loader:
         # One rank may peek by itself, so a peek does not count for all of them.
         past_a_peek = min(ROWS_IN_A_PEEK + 1, epoch.node.length() or ROWS_IN_A_PEEK + 1)
         with closing(epoch.rows()) as rows:
-            items = convert((row.arrays(), span.after(index)) for row, span, index in rows)
+            items = convert((row.values, span.after(index)) for row, span, index in rows)
             for number, (item, cursor) in enumerate(items, 1):
                 if is_new and number == 1:
                     self.progress.count_loop(start)
