@@ -19,6 +19,7 @@ from tests.pipelines import as_bytes, values
 @pytest.fixture(autouse=True)
 def two_cores():
     md.config.set_num_parallel_workers(2)
+    gc.collect()  # An earlier test's dataset may still hold a team.
 
 
 def workers_alive():

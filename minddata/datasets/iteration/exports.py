@@ -49,6 +49,8 @@ class Export:
         # Programs change their callables between epochs, so those are sent again in each pass.
         has_user_code = any(step.has_user_code or step.workers > 1 for step in node.walk())
         self._errand = Errand(has_user_code=True) if has_user_code else node.errand
+        if has_user_code:
+            crew.start_at_once()
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         numbers = pickle.dumps({field.name: getattr(context, field.name) for field in _deciding_fields()})

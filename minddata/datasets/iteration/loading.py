@@ -46,6 +46,6 @@ def loaded_runs(spans: Iterator[Span], context: Context) -> Generator[tuple[list
     for future, (span, indices, outcomes) in context.pool.in_order(tasks()):
         future.exception()  # Waits. The rows before a failure come first.
         if outcomes and type(last := outcomes[-1]) is Row:
-            context.pool.sample_bytes = max(last.nbytes() / span.samples, 1)
+            context.pool.sample_bytes = max(last.nbytes() * len(outcomes) / len(indices) / span.samples, 1)
         yield outcomes, span, indices
         future.result()

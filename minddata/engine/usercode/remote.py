@@ -5,11 +5,10 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from minddata.core import config
 from minddata.engine.runtime import Runtime
 from minddata.engine.usercode.libraries import Libraries
 from minddata.engine.usercode.seeding import seed_globals
-from minddata.engine.workers.team import Team
+from minddata.engine.workers.team import Team, size_for_user_code
 from minddata.engine.workers.wire import Parcel
 
 
@@ -40,8 +39,7 @@ class RemoteFunction:
     def __init__(self, function: Callable[..., Any], workers: int) -> None:
         self.team = Team.shared()
         self._parcel = Parcel(_SeededThere(function))
-        # Two at least, so that a script behaves on one core as it does on many.
-        self._size = min(workers, max(config.get_num_parallel_workers(), 2))
+        self._size = size_for_user_code(workers)
         self._turns = threading.Semaphore(self._size)
 
     def call(self, runtime: Runtime, key: int, arguments: tuple[Any, ...]) -> Any:

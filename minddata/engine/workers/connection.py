@@ -1,5 +1,6 @@
 """Messages between a parent and a worker, with the descriptors of shared memory."""
 
+import contextlib
 import pickle
 import socket
 import struct
@@ -19,6 +20,8 @@ class Connection:
 
     def __init__(self, end: socket.socket) -> None:
         self._socket = end
+        with contextlib.suppress(OSError):  # With room for a whole image, neither side waits for the other meanwhile.
+            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4 << 20)
         self._received = bytearray()
         self._descriptors: deque[int] = deque()
 
@@ -30,8 +33,8 @@ class Connection:
 
     def send(self, message: Any, descriptors: Sequence[int] = ()) -> None:
         data = pickle.dumps(message, 5)
-        data = _HEADER.pack(len(data), len(descriptors)) + data
-        if (sent := socket.send_fds(self._socket, [data], descriptors)) < len(data):
+        header = _HEADER.pack(len(data), len(descriptors))
+        if (sent := socket.send_fds(self._socket, [header, data], descriptors) - len(header)) < len(data):
             self._socket.sendall(memoryview(data)[sent:])
 
     def receive(self) -> tuple[Any, list[int]]:
@@ -39,8 +42,7 @@ class Connection:
         self._fill(_HEADER.size)
         size, count = _HEADER.unpack_from(self._received)
         self._fill(stop := _HEADER.size + size)
-        data = self._received[_HEADER.size : stop]
-        del self._received[:stop]
+        data, self._received = memoryview(self._received)[_HEADER.size : stop], self._received[stop:]
         return pickle.loads(data), [self._descriptors.popleft() for _ in range(count)]
 
     def close(self) -> None:
@@ -48,7 +50,8 @@ class Connection:
 
     def _fill(self, size: int) -> None:
         while len(self._received) < size:
-            data, descriptors, _, _ = socket.recv_fds(self._socket, USUAL_MESSAGE_BYTES, MAX_DESCRIPTORS)
+            wanted = max(size - len(self._received), USUAL_MESSAGE_BYTES)
+            data, descriptors, _, _ = socket.recv_fds(self._socket, wanted, MAX_DESCRIPTORS)
             if not data:
                 raise EOFError
             self._received += data

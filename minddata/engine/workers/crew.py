@@ -20,7 +20,7 @@ from minddata.engine.backends import loading
 from minddata.engine.backends.compiled import Compiled
 from minddata.engine.runtime import Runtime
 from minddata.engine.workers.process import Worker
-from minddata.engine.workers.team import Team
+from minddata.engine.workers.team import Team, size_for_user_code
 from minddata.engine.workers.wire import CannotSendError, Parcel
 from minddata.kernels.calls import KERNELS
 from minddata.kernels.seek_index import SeekIndex
@@ -79,7 +79,7 @@ class _Settings(NamedTuple):
 class Crew:
     def __init__(self, runtime: Runtime, history: History, kind: config.WorkerKind) -> None:
         self._runtime, self._history = runtime, history
-        self._is_forced = kind == "processes" and not profile.is_recording()
+        self._is_forced = self._must_warn = kind == "processes" and not profile.is_recording()
         # A DataLoader's worker is a daemon, and has a core's worth of work already.
         may_choose = kind == "auto" and not multiprocessing.current_process().daemon
         self._may_choose = may_choose and not profile.is_recording()
@@ -96,6 +96,11 @@ class Crew:
     @property
     def uses_processes(self) -> bool:
         return self._is_forced or (self._may_choose and self._history.team is not None)
+
+    def start_at_once(self) -> None:
+        """For users' code that has asked for processes. Whole runs then cost less than a message for each call."""
+        if self._may_choose:
+            self._is_forced, self._history.team = True, Team.shared()
 
     def note(self, seconds: float, cpu_seconds: float, rows: int) -> None:
         """Told of each run that a thread has done."""
@@ -126,13 +131,14 @@ class Crew:
         try:
             parcel = errand.parcel(value, float("inf") if self._is_forced else MAX_BYTES_FOR_EACH)
             given = parcel, *self._for_runtime()
+            size = size_for_user_code(runtime.workers) if errand.has_user_code else runtime.workers
             if not self._is_forced:
-                team.grow(runtime.workers, lambda worker: worker.call(_run, *given, _nothing))
-            with team.worker(runtime.workers, runtime, alone=errand.has_user_code, waits=self._is_forced) as worker:
+                team.grow(size, lambda worker: worker.call(_run, *given, _nothing))
+            with team.worker(size, runtime, alone=errand.has_user_code, waits=self._is_forced) as worker:
                 return self._called(worker, errand, *given, function, *arguments) if worker else None
         except CannotSendError as error:
             was_refused, errand.is_refused = errand.is_refused, True
-            if self._is_forced and not was_refused:
+            if self._must_warn and not was_refused:
                 warnings.warn(f"this pipeline cannot be sent to a process ({error}), so threads run it.", stacklevel=1)
             return None
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from typing import Any
 
+from minddata.core import config
 from minddata.core.forks import Lock, at_fork
 from minddata.engine.runtime import Runtime
 from minddata.engine.workers.process import SECONDS_BETWEEN_CHECKS, Worker
@@ -99,6 +100,11 @@ class Team:
         self._workers.discard(worker)
         self._loads.pop(worker, None)
         worker.kill()
+
+
+def size_for_user_code(asked: int) -> int:
+    """No more than there are cores for. Two are allowed, so that a script behaves on one core as it does on many."""
+    return min(asked, max(config.get_num_parallel_workers(), 2))
 
 
 def _kill_all(workers: set[Worker]) -> None:

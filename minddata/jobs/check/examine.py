@@ -97,8 +97,9 @@ def _decoded_fully(data: Array, header: Header, max_pixels: int, least_side: int
     if header.format != "jpeg":  # Measurements that `Decode` would refuse to cut down to 8 bits are still sound files.
         return decode(data, mode="rgba" if header.has_alpha else "rgb", max_pixels=max_pixels, force_8_bits=True)
     reduction = next((each for each in (8, 4, 2) if min(header.height, header.width) >= each * least_side), 1)
-    pixels = decode(data, max_pixels=max_pixels, reduction=reduction)
+    pixels = decode(data, max_pixels=max_pixels, reduction=reduction, strict=False)
     if damage := cut_or_zeroed(data, pixels, is_strict=True) or scan_damage(data):
+        decode(data, max_pixels=max_pixels, reduction=reduction)  # This raises what is bad by default too.
         raise BadFileError(f"{damage} (it still decodes, so `run` skips it only with --strict)")
     return pixels
 

@@ -10,7 +10,7 @@ import numpy as np
 from minddata.core.config import ErrorSamplesMode, Optimize
 from minddata.core.dicts import boxed
 from minddata.core.types import Array
-from minddata.datasets.iteration.loader import Loader, Rows
+from minddata.datasets.iteration.loader import Loader, as_they_are
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.position import Cursor, Seed
 from minddata.datasets.iteration.progress import Progress
@@ -43,15 +43,22 @@ def results_of(
     node = _Results(task, source, np.array(indices, np.intp), can_move=can_move)
     loader = Loader(node, Progress(), seed=Seed(0, True), on_error=ErrorSamplesMode.RETURN)
     settings: dict[str, Any] = {"worker_count": workers, "optimize": optimize, "expected_rows": expected_rows}
-    return loader.loop(loader.pass_at(loader.position(), spare_runs=SPARE_RUNS, **settings), _unboxed)
+    with closing(
+        loader.loop(loader.pass_at(loader.position(), spare_runs=SPARE_RUNS, **settings), as_they_are)
+    ) as runs:
+        for (box,) in runs:
+            yield from box.item()
 
 
-def _unboxed(rows: Rows) -> Iterator[tuple[Any, Cursor]]:
-    return ((box.item(), cursor) for (box,), cursor in rows)
+class _Run(list[Any]):
+    @property
+    def nbytes(self) -> int:
+        """By this, the loader bounds how much it prepares ahead."""
+        return max((getattr(result, "nbytes", 0) for result in self[:2]), default=0) * len(self)
 
 
 class _Results(Node):
-    """Each row is one object: the task's result."""
+    """Loading a run gives one row for all of it, which holds the task's results."""
 
     runs_ops = True
 
@@ -75,7 +82,7 @@ class _Results(Node):
         def load(places: Indices, _: Visits) -> Iterator[Row]:
             indices = self._indices[start:stop][list(places)].tolist()
             rows = self._source.read(indices, runtime) if read is None else map(read.__getitem__, places)
-            return (Row((boxed(result),), "") for result in self._task(indices, rows, runtime))
+            yield Row((boxed(_Run(self._task(indices, rows, runtime))),), "")
 
         return Span(stop - start, load, list, lambda _: None, (start + 1).__add__)
 

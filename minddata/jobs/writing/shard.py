@@ -53,7 +53,6 @@ class Result(NamedTuple):
 
     @property
     def nbytes(self) -> int:
-        """By this, the loader bounds how many it prepares ahead."""
         if isinstance(self.row, DataError):
             return 0
         return sum(map(len, itertools.chain(self.row.image, *(pieces for _, pieces in self.row.cells))))
