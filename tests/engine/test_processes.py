@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 
 import numpy as np
 import psutil
@@ -13,6 +14,7 @@ import pytest
 
 import minddata as md
 from minddata import vision
+from tests.jobs.folders import wait_for
 from tests.pipelines import as_bytes, values
 
 
@@ -103,12 +105,23 @@ def test_a_worker_that_dies_halfway_through_its_answer_is_reported():
         values(rows_from(half_an_answer))
 
 
-def test_a_break_stops_workers_that_are_stuck():
-    for (x,) in rows_from(lambda i: time.sleep(600 * i) or i, shuffle=False):
-        assert x == 0
-        assert workers_alive()
+def test_a_break_stops_workers_that_are_stuck(tmp_path):
+    def stuck_after_the_first(index):
+        if index:
+            (tmp_path / str(os.getpid())).touch()
+            time.sleep(600)
+        return index
+
+    for _ in rows_from(stuck_after_the_first, shuffle=False):
+        wait_for(lambda: len(list(tmp_path.iterdir())) == 2, 30)
+        assert workers_alive() == {int(path.name) for path in tmp_path.iterdir()}
         break
     assert not workers_alive()
+
+
+def test_a_workers_warning_is_given_here():
+    with pytest.warns(UserWarning, match="from over there"):
+        values(rows_from(lambda i: warnings.warn("from over there", stacklevel=1) or i, 2))
 
 
 def test_what_cannot_be_pickled_runs_here():

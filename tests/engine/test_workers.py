@@ -14,7 +14,7 @@ import pytest
 
 import minddata as md
 from minddata import transforms as T
-from minddata.engine.workers import crew
+from minddata.engine.workers import budget, crew
 from minddata.engine.workers.process import Worker
 from minddata.engine.workers.team import Team
 from minddata.jobs.check.examine import check_files
@@ -202,6 +202,14 @@ def test_workers_last_across_epochs_and_share_the_seek_index_and_the_cache(files
     assert len(set(calls)) <= 2
 
 
+def test_workers_see_what_is_written_into_an_array_between_epochs(calls):
+    md.config.set_worker_kind("processes")
+    data = md.NumpySlicesDataset(array := np.arange(3), shuffle=False).map(T.TypeCast("int8")).batch(3)
+    assert values(data) == [[0, 1, 2]]
+    array[1] = 7
+    assert (values(data), len(calls)) == ([[0, 7, 2]], 2)
+
+
 def test_a_callable_moves_only_if_it_asks_to(folder, calls):
     md.config.set_worker_kind("processes")
     data, seen = md.ImageFolderDataset(folder, num_samples=6).map(LARGE), []
@@ -287,3 +295,32 @@ def test_auto_chooses_processes_for_16_workers_on_a_mosaic(tmp_path, monkeypatch
     data = md.YoloDataset(yolo_set(tmp_path, 12)).mosaic(64).augment([T.RandomRotation(9)]).batch(4, ragged=True)
     rows = iter(data.repeat().take(1_000_000))
     wait_for(lambda: next(rows) and data._node.history.team, 30)
+
+
+@pytest.mark.parametrize(
+    ("variables", "gibibytes", "is_set", "expected"),
+    [
+        ({}, 512, False, 64),
+        ({}, 8, True, 10),
+        ({"LOCAL_WORLD_SIZE": "4", "WORLD_SIZE": "32"}, 512, False, 16),
+        ({"WORLD_SIZE": "32"}, 512, False, 8),
+        ({"LOCAL_WORLD_SIZE": "4"}, 512, True, 64),
+        ({"LOCAL_WORLD_SIZE": "8"}, 1, False, 1),
+    ],
+)
+def test_ranks_share_the_cores_and_the_memory(monkeypatch, tmp_path, variables, gibibytes, is_set, expected):
+    monkeypatch.setattr(os, "environ", variables)
+    monkeypatch.setattr(os, "sysconf", lambda _: 1 << 30)
+    monkeypatch.setattr(budget, "MEMORY_LIMITS", [write(tmp_path, {"max": b"%d\n" % (gibibytes << 30)}) / "max"])
+    monkeypatch.setattr(budget.config._settings, "workers", 64 if is_set else None)
+    assert budget.affordable(64) == expected
+
+
+@pytest.mark.parametrize("program", ["/bin/false", "/no/such/python"])
+def test_auto_stays_on_threads_where_no_process_starts(folder, monkeypatch, calls, program):
+    monkeypatch.setattr(sys, "executable", program)
+    data = md.ImageFolderDataset(folder).map(LARGE).batch(2).repeat(4)
+    expected, data._node.history.team = as_bytes(data), Team()
+    data.set_epoch(0)
+    assert as_bytes(data) == expected
+    wait_for(lambda: data._node.errand.is_refused, 10)

@@ -46,9 +46,10 @@ class Export:
 
     def __init__(self, node: Node, crew: Crew) -> None:
         self._node, self._crew = node, crew
-        # Programs change their callables between epochs, so those are sent again in each pass.
+        # Programs change their callables and their arrays between epochs, so those are sent again in each pass.
         has_user_code = any(step.has_user_code or step.workers > 1 for step in node.walk())
-        self._errand = Errand(has_user_code=True) if has_user_code else node.errand
+        may_change = has_user_code or any(step.borrows_data for step in node.walk())
+        self._errand = Errand(has_user_code=has_user_code) if may_change else node.errand
         if has_user_code:
             crew.start_at_once()
 

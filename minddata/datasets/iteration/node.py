@@ -119,6 +119,7 @@ class Node:
     """Whether it turns what is only planned into arrays."""
     runs_ops = False
     has_user_code = False
+    borrows_data = False
     picks_rows = False
     """Whether it leaves out rows that its input has. A sampler does not count."""
     only_selects = False

@@ -64,6 +64,8 @@ class PaddedDataset(IndexedDataset):
 
 
 class _Slices(Source):
+    borrows_data = True
+
     def __init__(self, kind: str, names: str | Sequence[str], parts: Sequence[Any]) -> None:
         names, columns = check_names(kind, names), list(map(_column, parts))
         if len(names) != len(columns):

@@ -43,6 +43,8 @@ class Source:
     former_words: tuple[tuple[str, str], ...] = ()
     """Text that its `roles` put into the fingerprints of later steps, and what states of version 1 hold for it."""
     catalog = Catalog()
+    borrows_data = False
+    """Whether it reads from the user's own arrays, which they may change between epochs."""
     is_users = False
     """Whether `read` runs a user's code, and so needs each row's key."""
     workers = 1

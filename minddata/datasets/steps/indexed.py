@@ -34,6 +34,7 @@ class Indexed(Node):
         self.catalog, self.has_given_classes = source.catalog, source.has_given_classes
         self.changed_in, self.former_words = source.changed_in, source.former_words
         self._count, self.has_user_code = len(source), source.is_users
+        self.borrows_data = source.borrows_data
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         key, source, runtime = context.key(), self.source, context.runtime

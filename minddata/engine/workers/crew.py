@@ -19,6 +19,7 @@ from minddata.engine import profile
 from minddata.engine.backends import loading
 from minddata.engine.backends.compiled import Compiled
 from minddata.engine.runtime import Runtime
+from minddata.engine.workers.budget import affordable
 from minddata.engine.workers.process import Worker
 from minddata.engine.workers.team import Team, size_for_user_code
 from minddata.engine.workers.wire import CannotSendError, Parcel
@@ -93,6 +94,10 @@ class Crew:
     def _folder(self) -> str:
         return os.getcwd()
 
+    @functools.cached_property
+    def _size(self) -> int:
+        return self._runtime.workers if self._is_forced else affordable(self._runtime.workers)
+
     @property
     def uses_processes(self) -> bool:
         return self._is_forced or (self._may_choose and self._history.team is not None)
@@ -131,10 +136,10 @@ class Crew:
         try:
             parcel = errand.parcel(value, float("inf") if self._is_forced else MAX_BYTES_FOR_EACH)
             given = parcel, *self._for_runtime()
-            size = size_for_user_code(runtime.workers) if errand.has_user_code else runtime.workers
-            if not self._is_forced:
-                team.grow(size, lambda worker: worker.call(_run, *given, _nothing))
-            with team.worker(size, runtime, alone=errand.has_user_code, waits=self._is_forced) as worker:
+            size = size_for_user_code(runtime.workers) if errand.has_user_code else self._size
+            if not (waits := self._is_forced or team.is_ready(size)):
+                team.grow(size, functools.partial(_prepare, errand, given))
+            with team.worker(size, runtime, alone=errand.has_user_code, waits=waits) as worker:
                 return self._called(worker, errand, *given, function, *arguments) if worker else None
         except CannotSendError as error:
             was_refused, errand.is_refused = errand.is_refused, True
@@ -159,6 +164,14 @@ class Crew:
         if plain_seconds and (on_plain := self._runtime.on_plain):
             on_plain(plain_seconds)
         return result
+
+
+def _prepare(errand: Errand, given: tuple[Any, ...], worker: Worker) -> None:
+    """Nobody asked for processes, so threads go on if one cannot start, as where Python is embedded in a server."""
+    try:
+        worker.call(_run, *given, _nothing)
+    except Exception:
+        errand.is_refused = True
 
 
 _kernels = Errand()

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -22,6 +23,8 @@ Result = TypeVar("Result")
 SECONDS_BETWEEN_CHECKS, SECONDS_OF_TRUST = 0.5, 0.002
 ALLOCATOR_SETTINGS = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 """With these, glibc keeps freed images for the next ones. Fresh pages took a sixth of the time for instance masks."""
+
+_warned_before: dict[Any, Any] = {}
 
 
 class WorkerDiedError(RuntimeError):
@@ -45,8 +48,8 @@ class Worker:
     """Any thread may `call` or `kill`. Calls are answered in turn, and one may be sent while another is under way."""
 
     def __init__(self) -> None:
-        if sys.platform == "win32":
-            raise CannotSendError("minddata has no worker processes on Windows")
+        if sys.platform == "win32" or getattr(sys, "frozen", False) or not sys.executable:
+            raise CannotSendError("minddata has no worker processes on Windows, or in a frozen program")
         self._parcels: set[int] = set()
         self._borrower = Borrower()
         self._answered = 0.0
@@ -54,7 +57,7 @@ class Worker:
         ours, theirs = socket.socketpair()
         self._connection = Connection(ours)
         self._connection.limit_waits(SECONDS_BETWEEN_CHECKS)
-        with theirs, _without_ctrl_c():
+        with theirs, _without_ctrl_c(), _refused_by_the_system():
             # It is a program of its own, so the user's script is not run again, and needs no `__main__` guard.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "minddata.engine.workers.serving", str(theirs.fileno()), str(os.getpid())],
@@ -69,7 +72,9 @@ class Worker:
         """`function(*arguments)` in the worker. Large arrays in the result stay in memory that both share."""
         result: Result
         data, arrays = self._exchange(function, arguments)
-        result, error = pickle.loads(data, buffers=arrays)
+        result, error, warned = pickle.loads(data, buffers=arrays)
+        for text, category, file, line in warned:
+            warnings.warn_explicit(text, category, file, line, registry=_warned_before)
         if error is not None:
             raise error
         return result
@@ -144,6 +149,14 @@ class Worker:
     def __del__(self) -> None:
         if end := getattr(self, "_connection", None):
             end.close()
+
+
+@contextlib.contextmanager
+def _refused_by_the_system() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CannotSendError(f"no process can be started: {error}") from error
 
 
 @contextlib.contextmanager

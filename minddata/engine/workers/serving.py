@@ -6,6 +6,7 @@ import socket
 import sys
 import threading
 import time
+import warnings
 from typing import Any
 
 import cv2
@@ -16,9 +17,13 @@ from minddata.engine.workers.connection import Connection
 from minddata.engine.workers.lending import Lender
 from minddata.engine.workers.process import SECONDS_BETWEEN_CHECKS, Request
 
+_warned: list[Any] = []
+"""The parent gives these warnings, since its filters and its way of showing them are the user's."""
+
 
 def serve(parent: Connection) -> None:
     cv2.setNumThreads(1)
+    warnings.showwarning = _note_warning  # type: ignore[assignment]
     Runtime.lender = lender = Lender()
     parcels: dict[int, Any] = {}
     with contextlib.suppress(EOFError, ConnectionError):
@@ -41,9 +46,18 @@ def _answer(request: Request, descriptors: list[int], parcels: dict[int, Any]) -
             if isinstance(parcels[number], wire.CannotSendError):
                 raise parcels[number]
             request.arguments[place] = parcels[number]
-        return wire.dumps((request.function(*request.arguments), None))
+        return wire.dumps((request.function(*request.arguments), None, _taken(_warned)))
     except Exception as error:
-        return wire.dumps((None, error))
+        return wire.dumps((None, error, _taken(_warned)))
+
+
+def _note_warning(message: Any, category: type[Warning], file: str, line: int, *_: Any) -> None:
+    _warned.append((str(message), category, file, line))
+
+
+def _taken(items: list[Any]) -> list[Any]:
+    taken, items[:] = items[:], []
+    return taken
 
 
 def _update(parcels: dict[int, Any], request: Request, descriptors: list[int]) -> None:

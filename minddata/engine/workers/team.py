@@ -47,8 +47,7 @@ class Team:
         """Start processes until there are so many. It does not wait: each takes work once it has been prepared."""
 
         def start(worker: Worker) -> None:
-            with contextlib.suppress(Exception):  # The first real call meets the same trouble, and reports it.
-                prepare(worker)
+            prepare(worker)
             with self._changed:
                 self._loads[worker] = 0
             self._give_back(worker, 0)
@@ -57,6 +56,9 @@ class Team:
             for _ in range(size - len(self._workers)):
                 self._workers.add(worker := Worker())
                 threading.Thread(target=start, args=[worker], name="worker start", daemon=True).start()
+
+    def is_ready(self, size: int) -> bool:
+        return len(self._loads) >= size
 
     @contextlib.contextmanager
     def worker(self, size: int, runtime: Runtime, *, alone: bool, waits: bool = True) -> Iterator[Worker | None]:

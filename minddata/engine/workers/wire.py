@@ -52,7 +52,10 @@ class Parcel:
         if max(file.tell(), sum(array.nbytes for array in arrays) // 8) > max_bytes:
             raise CannotSendError("it is too large to copy")
         self.stretches = laid_out([file.getbuffer(), *arrays])
-        self.memories = [SharedMemory(self.stretches[-1].stop), *pickler.memories]
+        try:
+            self.memories = [SharedMemory(self.stretches[-1].stop), *pickler.memories]
+        except (OSError, AttributeError) as error:  # Windows has no such memory.
+            raise CannotSendError(f"no memory can be shared: {error}") from error
         copy_into(self.memories[0].bytes, self.stretches, [file.getbuffer(), *arrays])
         self.number = next(self._numbers)
         self.alive[self.number] = self
