@@ -18,7 +18,7 @@ TRAINS = {"train_pytorch.py": pytest.mark.peers, "train_mindspore.py": pytest.ma
 
 
 def test_every_example_has_a_test():
-    assert {path.name for path in EXAMPLES.glob("*.py")} == {*PRINTS, *TRAINS, "train_mask_rcnn.py"}
+    assert {path.name for path in EXAMPLES.glob("*.py")} == {*PRINTS, *TRAINS, "train_folds.py", "train_mask_rcnn.py"}
 
 
 @pytest.mark.parametrize("name", PRINTS)
@@ -43,3 +43,13 @@ def test_mask_rcnn_takes_the_batches(tmp_path):
     )
     assert done.returncode == 0, done.stderr
     assert 0 < float(re.findall(r"loss_mask ([^,]+)", done.stdout)[0]) < 100
+
+
+@pytest.mark.peers
+def test_each_fold_is_trained_and_validated(capsys):
+    runpy.run_path(str(EXAMPLES / "train_folds.py"), run_name="__main__")
+    folds = re.findall(r"loss (\S+), \d+ of (\d+) right", capsys.readouterr().out)
+    assert len(folds) == 3
+    assert all(0 < float(loss) < 100 for loss, _ in folds)
+    photos = [path for path in (EXAMPLES.parent / "samples").glob("*/*") if path.suffix != ".md"]
+    assert sum(int(count) for _, count in folds) == len(photos)

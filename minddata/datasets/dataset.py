@@ -1,6 +1,6 @@
 """The methods that every dataset has. Each checks its arguments and adds a node."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,12 +10,14 @@ from minddata.core import config
 from minddata.core.absent import no_attribute
 from minddata.core.arguments import MAX_SIDE, boolean, checked, integer, number, one_or, optional, pair, sequence, text
 from minddata.core.composite import as_ops
+from minddata.core.types import Array
 from minddata.datasets.inspection import explained, first_specs, profiled
 from minddata.datasets.iteration.iterators import DatasetIterator, OnePass
 from minddata.datasets.iteration.node import Node
 from minddata.datasets.iteration.passes import Pass
 from minddata.datasets.iteration.position import Position
 from minddata.datasets.iteration.progress import Progress
+from minddata.datasets.iteration.spans import Span
 from minddata.datasets.options import DatasetCache, cached, check_workers
 from minddata.datasets.samplers.builtin import as_sampler
 from minddata.datasets.steps.augment import augmented
@@ -26,12 +28,19 @@ from minddata.datasets.steps.columns import Columns, Project, Rename
 from minddata.datasets.steps.combine import Concat, Zip
 from minddata.datasets.steps.edited_batch import MappedBatch, PaddedBatch, PadInfo
 from minddata.datasets.steps.filter import Filter
-from minddata.datasets.steps.indexed import Sampled, tell_samplers_the_epoch
+from minddata.datasets.steps.indexed import tell_samplers_the_epoch
 from minddata.datasets.steps.meaning import WithRoles, mapped
 from minddata.datasets.steps.mosaic import Mosaic
 from minddata.datasets.steps.order import Repeated, Shuffled, Skip, Take, repeat_count_of
 from minddata.datasets.steps.paths import WithPath
-from minddata.datasets.steps.split import Part, split
+from minddata.datasets.steps.resampling import (
+    balanced,
+    labels_of,
+    repeat_augmented,
+    with_sampler_added,
+    with_sampler_replaced,
+)
+from minddata.datasets.steps.split import folds, split
 from minddata.engine.profile import Profile
 
 if TYPE_CHECKING:
@@ -226,8 +235,29 @@ class Dataset:
         checked("randomize", randomize, boolean)
         columns = checked("stratify", stratify, optional(text)), checked("group", group, optional(text))
         seed = checked("seed", seed, integer(0, 2**64 - 1))
-        parts = split(self._node, sizes, randomize, seed, lambda node: self._pass(node).spans(), *columns)
+        parts = split(self._node, sizes, randomize, seed, self._spans, *columns)
         return tuple(map(self._then, parts))
+
+    def folds(
+        self, count: int, *, seed: int = 0, stratify: str | None = None, group: str | None = None
+    ) -> list[tuple["Dataset", "Dataset"]]:
+        """A (train, validation) pair for each fold. Every row is validated once, and rows are dealt as in `split`."""
+        columns = checked("stratify", stratify, optional(text)), checked("group", group, optional(text))
+        count, seed = checked("count", count, integer(2)), checked("seed", seed, integer(0, 2**64 - 1))
+        pairs = folds(self._node, count, seed, self._spans, *columns)
+        return [(self._then(train), self._then(validation)) for train, validation in pairs]
+
+    def labels(self, column: str = "label") -> Array:
+        """Each row's label before shuffling and sharding: in index order, which a sampler's weights refer to."""
+        return labels_of(self._node, checked("column", column, text), self._spans)
+
+    def balanced(self, column: str = "label") -> "Dataset":
+        """Each class equally often, in a shuffled epoch of the same length. A row that comes again gets other draws."""
+        return self._then(balanced(self._node, checked("column", column, text), self._spans))
+
+    def repeat_augment(self, count: int = 3) -> "Dataset":
+        """Rows in a random order, each `count` times on end with other draws, in an epoch of the same length."""
+        return self._then(repeat_augmented(self._node, checked("count", count, integer(1, 2**31))))
 
     def with_roles(
         self, *, box_format: str | None = None, flip_pairs: Sequence[Sequence[int]] | None = None, **roles: str | None
@@ -258,15 +288,11 @@ class Dataset:
 
     def add_sampler(self, new_sampler: Any) -> None:
         """Sample from the rows that this dataset now gives."""
-        self._node, self._counted = Sampled(self._node, as_sampler(new_sampler)), None
+        self._node, self._counted = with_sampler_added(self._node, as_sampler(new_sampler)), None
 
     def use_sampler(self, new_sampler: Any) -> None:
         """Sample with this one in place of the dataset's own."""
-        rows = self._node
-        if rows.inputs and not isinstance(rows, Sampled | Concat | Part):
-            raise ValueError("use_sampler: call it on the source, before other steps, or use add_sampler here")
-        rows = rows.input if isinstance(rows, Sampled) else rows
-        self._node, self._counted = Sampled(rows, as_sampler(new_sampler)), None
+        self._node, self._counted = with_sampler_replaced(self._node, as_sampler(new_sampler)), None
 
     def set_epoch(self, epoch: int) -> None:
         """Set the epoch of the next pass over this dataset. A pass that runs to its end advances it by itself."""
@@ -377,6 +403,9 @@ class Dataset:
         checked("num_samples", num_samples, integer(1))
         print(profile := profiled(self._pass(), num_samples))
         return profile
+
+    def _spans(self, node: Node) -> Iterator[Span]:
+        return self._pass(node).spans()
 
     def _pass(self, node: Node | None = None) -> Pass:
         progress, on_error = self._progress, config.get_error_samples_mode()

@@ -37,7 +37,7 @@ def class_count(class_indexing: Mapping[str, Any]) -> int | None:
 
 def with_merged_classes(nodes: Sequence[Node]) -> tuple[list[Node], dict[str, Any] | None]:
     """The inputs of a `concat` with one number for each class name, and those numbers."""
-    nodes = [node.input if isinstance(node, _Renumbered) else node for node in nodes]
+    nodes = [node.input if isinstance(node, Renumbered) else node for node in nodes]
     named = {node: classes for node in nodes if _has_names(classes := class_indexing_of(node))}
     given = [_labels(classes) for node, classes in named.items() if _is_given(node)]
     merged = _merged(given, [_labels(classes) for node, classes in named.items() if not _is_given(node)])
@@ -47,7 +47,7 @@ def with_merged_classes(nodes: Sequence[Node]) -> tuple[list[Node], dict[str, An
         if not any(names.issuperset(twins) for names in meant):
             raise twins_error("concat", twins)
     results = [
-        _Renumbered(node, own, merged) if (own := _labels(named.get(node, {}))).items() - merged.items() else node
+        Renumbered(node, own, merged) if (own := _labels(named.get(node, {}))).items() - merged.items() else node
         for node in nodes
     ]
     as_stated = {name: value for classes in named.values() for name, value in classes.items()}
@@ -96,14 +96,14 @@ def _is_given(node: Node) -> bool:
     return any(step.has_given_classes for step in node.walk())
 
 
-class _Renumbered(Node):
+class Renumbered(Node):
     changed_in = 2
 
     def __init__(self, node: Node, own: Mapping[str, int], merged: Mapping[str, int]) -> None:
         super().__init__(node)
         self._new_labels = {label: merged[name] for name, label in own.items()}
         try:
-            self._places = [node.columns.index(name) for name in _class_columns(node)]
+            self.places_of_labels = [node.columns.index(name) for name in _class_columns(node)]
         except _UnknownLabelsError as cause:
             name = next(name for name in own if own[name] != merged[name])
             raise ValueError(
@@ -116,11 +116,11 @@ class _Renumbered(Node):
 
     def _renumber(self, row: Row, _: int) -> Row:
         values = list(row.values)
-        for place in self._places:
-            values[place] = self._renumbered(to_array(values[place]))
+        for place in self.places_of_labels:
+            values[place] = self.renumbered(to_array(values[place]))
         return Row(tuple(values), row.origin)
 
-    def _renumbered(self, labels: Array) -> Array:
+    def renumbered(self, labels: Array) -> Array:
         new = [self._new_labels.get(label, label) for label in labels.ravel().tolist()]
         return np.array(new, labels.dtype).reshape(labels.shape)
 

@@ -11,12 +11,12 @@ import numpy as np
 from minddata.core.types import Array
 
 
-def deal(counts: Sequence[int], ranks: Array, strata: Array | None, together: Sequence[Array]) -> Array:
+def deal(step: str, counts: Sequence[int], ranks: Array, strata: Array | None, together: Sequence[Array]) -> Array:
     """Each row's part. Rows that have the same value in any of the arrays `together` get the same part."""
     groups = _connected(together)
     sizes = np.bincount(groups)
     if len(sizes) < len(counts):
-        raise ValueError(f"split: {len(sizes)} file(s) or group(s) cannot fill {len(counts)} parts")
+        raise ValueError(f"{step}: {len(sizes)} file(s) or group(s) cannot fill {len(counts)} parts")
     group_ranks = _least(groups, ranks)
     group_strata = np.zeros_like(sizes) if strata is None else _commonest(groups, _numbered(strata))
     left = np.lexsort((group_ranks, group_strata))

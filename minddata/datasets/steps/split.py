@@ -4,7 +4,7 @@ import itertools
 import numbers
 import unicodedata
 import zlib
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +12,7 @@ import xxhash
 
 from minddata.core import config
 from minddata.core.config import ErrorSamplesMode
+from minddata.core.errors import DataError
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.position import Cursor
@@ -19,59 +20,88 @@ from minddata.datasets.iteration.spans import Span
 from minddata.datasets.names import file_names
 from minddata.datasets.samplers.base import Catalog
 from minddata.datasets.samplers.builtin import RandomSampler
-from minddata.datasets.sources.source import FileSource, Source
-from minddata.datasets.steps.columns import Rename
+from minddata.datasets.sources.source import Source
+from minddata.datasets.steps.column_values import column_values
 from minddata.datasets.steps.dealing import deal
 from minddata.datasets.steps.indexed import Indexed, Sampled
-from minddata.datasets.steps.map import Map
 from minddata.datasets.steps.mosaic import Mosaic
-from minddata.engine.plan.values import to_array
-from minddata.engine.run.rows import Row, finished
-
-Rows = Callable[[Node], Iterator[Span]]
-"""Runs a pass over a node."""
+from minddata.datasets.steps.origins import Origins, Rows, identities_of
 
 
 def split(
     node: Node, sizes: Sequence[float], randomize: bool, seed: int, rows: Rows, stratify: str | None, group: str | None
 ) -> list[Node]:
-    _check_can_split(node, randomize)
-    fixed = _InOneOrder(node, seed)
-    identities = _identities(fixed, rows)
-    if not node.indexed:
-        identities = list(identities)
-        fixed.marks = np.fromiter(map(_mark, identities), np.int64)
-    origins = _Origins(node, identities)
-    counts = _counts(sizes, len(origins.indices))
+    deck = _Deck("split", node, randomize, seed, rows, stratify, group)
+    counts = _counts(sizes, len(deck.files))
+    dealt, call = deck.dealt(counts), f"split({counts}, randomize={randomize}{deck.options})"
+    is_as_before = not (randomize or stratify or group) and len(np.unique(deck.files)) == len(deck.files)
+    changed_in = 0 if is_as_before else 2
+    return [deck.part(dealt == place, f"part {place} of {call}", changed_in) for place in range(len(counts))]
 
-    files = origins.file_hashes(seed)
-    strata = None if stratify is None else _value_hashes(fixed, stratify, rows, origins, seed)
-    groups = [] if group is None else [_value_hashes(fixed, group, rows, origins, seed)]
-    ranks = np.arange(len(files)) if not randomize else groups[0] if groups else files
-    dealt = deal(counts, ranks, strata, [files, *groups])
 
-    columns = "".join(f", {name}={column}" for name, column in [("stratify", stratify), ("group", group)] if column)
-    call = f"split({counts}, randomize={randomize}{columns})"
-    parts = [Part(fixed, dealt == place, origins.indices, f"part {place} of {call}") for place in range(len(counts))]
-    if (source := _only_source(node)) and (neighbours := source.catalog.neighbours):
-        for part in parts:
+def folds(
+    node: Node, count: int, seed: int, rows: Rows, stratify: str | None, group: str | None
+) -> list[tuple[Node, Node]]:
+    """The validation parts are those of a split into equal sizes."""
+    deck = _Deck("folds", node, True, seed, rows, stratify, group)
+    if (total := len(deck.files)) < count:
+        raise ValueError(f"folds: {total} row(s) cannot fill {count} folds")
+    dealt = deck.dealt([len(range(fold, total, count)) for fold in range(count)])
+    names = (f"fold {fold} of folds({count}{deck.options}) of {total} rows" for fold in range(count))
+    return [
+        (deck.part(dealt != fold, f"all but {name}"), deck.part(dealt == fold, name)) for fold, name in enumerate(names)
+    ]
+
+
+class _Deck:
+    """The rows that are to be dealt, with a hash of each one's name, stratum and group."""
+
+    def __init__(
+        self, step: str, node: Node, randomize: bool, seed: int, rows: Rows, stratify: str | None, group: str | None
+    ) -> None:
+        _check_can_split(step, node, randomize)
+        self._step, self._randomize, self._fixed = step, randomize, _InOneOrder(node, seed)
+        identities: Iterable[Hashable] = identities_of(self._fixed, rows)
+        if not node.indexed:
+            identities = list(identities)
+            self._fixed.marks = np.fromiter(map(_mark, identities), np.int64)
+        self._origins = Origins(node, identities)
+        self.files = _file_hashes(self._origins, seed)
+        self._strata = None if stratify is None else self._value_hashes(stratify, rows, seed)
+        self._groups = [] if group is None else [self._value_hashes(group, rows, seed)]
+        columns = ("stratify", stratify), ("group", group)
+        self.options = "".join(f", {name}={column}" for name, column in columns if column)
+
+    def dealt(self, counts: Sequence[int]) -> Array:
+        ranks = (*self._groups, self.files)[0] if self._randomize else np.arange(len(self.files))
+        return deal(self._step, counts, ranks, self._strata, [self.files, *self._groups])
+
+    def part(self, is_member: Array, description: str, changed_in: int = 0) -> Node:
+        part = Part(self._fixed, is_member, self._origins.indices, description)
+        part.changed_in = changed_in
+        if (source := _only_source(self._fixed)) and (neighbours := source.catalog.neighbours):
             part.catalog = Catalog(neighbours=neighbours._replace(groups=neighbours.groups[part.source_indices]))
-    is_as_before = not (randomize or stratify or group) and len(np.unique(files)) == len(files)
-    for part in parts:
-        part.changed_in = 0 if is_as_before else 2
-    return [Sampled(part, RandomSampler()) if node.indexed and randomize else part for part in parts]
+        return Sampled(part, RandomSampler()) if part.indexed and self._randomize else part
+
+    def _value_hashes(self, column: str, rows: Rows, seed: int) -> Array:
+        self._fixed.places(self._step, column)
+        values, codes = column_values(self._fixed, column, rows, self._origins)
+        texts = (repr(None if isinstance(value, DataError) else value.tolist()) for value in values)
+        return np.asarray(_hashes(texts, seed)[codes])
 
 
-def _check_can_split(node: Node, randomize: bool) -> None:
+def _check_can_split(step: str, node: Node, randomize: bool) -> None:
     before = list(node.walk())
     if any(isinstance(earlier, Sampled) and earlier.deals for earlier in before):
-        raise ValueError("split: split first, then shard each part: part.use_sampler(DistributedSampler(...))")
+        raise ValueError(f"{step}: split first, then shard each part: part.use_sampler(DistributedSampler(...))")
     if any(earlier.repeats_rows for earlier in before):
-        raise ValueError("split: rows occur more than once here, and would leak. Split before repeating or sampling")
+        raise ValueError(f"{step}: rows occur more than once here, and would leak. Split before repeating or sampling")
     if any(isinstance(earlier, Mosaic) for earlier in before):
-        raise ValueError("split: a mosaic holds pieces of any rows, so the parts would share them. Split before mosaic")
+        raise ValueError(
+            f"{step}: a mosaic holds pieces of any rows, so the parts would share them. Split before mosaic"
+        )
     if node.batches:
-        raise ValueError("split: which rows share a batch depends on their order, and may change. Split before batch")
+        raise ValueError(f"{step}: which rows share a batch depends on their order, and may change. Split before batch")
     if not randomize and any(earlier.shuffles for earlier in before):
         raise ValueError(
             "split: randomize=False cuts the rows in their order, but they are shuffled here. For random parts that "
@@ -79,25 +109,12 @@ def _check_can_split(node: Node, randomize: bool) -> None:
         )
 
 
-class _Origins:
-    """Where each row comes from. A stream's rows count as one more source, in the order in which they come."""
-
-    def __init__(self, node: Node, identities: Iterable[Hashable]) -> None:
-        leaves = list(dict.fromkeys(each for each in node.walk() if isinstance(each, Indexed)))
-        self._sources = [leaf.source for leaf in leaves]
-        *starts, self._first_streamed = 0, *itertools.accumulate(map(len, self._sources))
-        start_of: dict[Node, int] = dict(zip(leaves, starts, strict=True))
-        streamed = itertools.count(self._first_streamed)
-        origins = map(node.origin, identities)
-        indices = (start_of[leaf] + index if leaf in start_of else next(streamed) for leaf, index in origins)
-        self.indices = np.fromiter(indices, np.intp)
-        """Among the rows of all the sources, one after another."""
-
-    def file_hashes(self, seed: int) -> Array:
-        """A hash of each row's name, which is the same for the rows of one file."""
-        streamed = range(np.count_nonzero(self.indices >= self._first_streamed))
-        names = itertools.chain(file_names(self._sources), (f"row {index} of a stream" for index in streamed))
-        return np.asarray(_hashes(names, seed)[self.indices])
+def _file_hashes(origins: Origins, seed: int) -> Array:
+    """A hash of each row's name, which is the same for the rows of one file."""
+    streamed = range(np.count_nonzero(origins.indices >= origins.first_streamed))
+    names = file_names([leaf.source for leaf in origins.leaves])
+    hashes = _hashes(itertools.chain(names, (f"row {index} of a stream" for index in streamed)), seed)
+    return np.asarray(hashes[origins.indices])
 
 
 class _InOneOrder(Node):
@@ -175,30 +192,10 @@ def _only_source(node: Node) -> Source | None:
     return sources[0].source if is_plain and isinstance(sources[0], Indexed) else None
 
 
-def _identities(node: Node, rows: Rows) -> Iterable[Hashable]:
-    return (span.identity(index) for span in rows(node) for index in range(span.length))
-
-
 def _hashes(texts: Iterable[str], seed: int) -> Array:
     """A copy on another system may spell an accented letter otherwise, so the texts are normalized."""
     encoded = (unicodedata.normalize("NFC", text).encode(errors="backslashreplace") for text in texts)
     return np.fromiter((xxhash.xxh3_64_intdigest(data, seed) for data in encoded), np.uint64)
-
-
-def _value_hashes(node: Node, column: str, rows: Rows, origins: _Origins, seed: int) -> Array:
-    """A hash of each row's value. Rows are read only if the source cannot just look it up."""
-    (place,), source = node.places("split", column), _only_source(node)
-    is_unchanged = not any(
-        isinstance(each, Rename) or (isinstance(each, Map) and column in each.wiring.outputs) for each in node.walk()
-    )
-    names = list(source.columns)[1:] if source and is_unchanged else []
-    values: Iterable[Array]
-    if isinstance(source, FileSource) and column in names and (found := source.other_columns(origins.indices)):
-        values = found[names.index(column)]
-    else:
-        loaded = (finished(row) for span in rows(node) for row in span.load(range(span.length), [0] * span.length))
-        values = (to_array(row.values[place]) if isinstance(row, Row) else np.array(None) for row in loaded)
-    return _hashes((repr(value.tolist()) for value in values), seed)
 
 
 def _mark(identity: Hashable) -> int:
