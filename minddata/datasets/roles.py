@@ -10,7 +10,7 @@ from minddata.transforms.annotations.following import Role
 from minddata.transforms.annotations.objects import FlipPairs
 from minddata.transforms.values.decode import Decode
 
-FOR_EACH_OBJECT = "boxes", "labels", "keypoints", "instances"
+FOR_EACH_OBJECT = "boxes", "labels", "keypoints", "instances", "corners"
 
 
 class Roles(NamedTuple):

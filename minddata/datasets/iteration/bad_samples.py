@@ -45,9 +45,13 @@ def error_mode(node: Node, context: Context) -> ErrorSamplesMode:
     return ErrorSamplesMode.RETURN if node.batches else context.on_error
 
 
-def surviving(feed: Feed, mode: ErrorSamplesMode, context: Context, cursor: Cursor) -> Iterator[Span]:
+def surviving(
+    feed: Feed, mode: ErrorSamplesMode, context: Context, cursor: Cursor, *, keeps_outlines: bool = False
+) -> Iterator[Span]:
     """A span for each row that stays, which only loading it can tell."""
-    return surviving_among(lambda start: loaded(feed(start), context), mode, context, cursor)
+    return surviving_among(
+        lambda start: loaded(feed(start), context, keeps_outlines=keeps_outlines), mode, context, cursor
+    )
 
 
 def surviving_among(

@@ -139,7 +139,7 @@ class _Pipeline(Sent):
         rows: list[Outcome] = []
         try:
             for cursor, indices, visits in requests:
-                rows.extend(computed(spans.at(cursor).load(indices, visits)))
+                rows.extend(computed(spans.at(cursor).load(indices, visits), keeps_outlines=True))
         except CannotSendError:
             raise
         except Exception as failure:

@@ -6,19 +6,23 @@ from typing import Any
 
 from minddata.datasets.iteration.node import Context
 from minddata.datasets.iteration.spans import Span
-from minddata.engine.run.rows import Outcome, Row, computed, finished
+from minddata.engine.run.rows import Outcome, Row, computed, drawn, finished
 from minddata.engine.workers.pace import Pace
 from minddata.engine.workers.pool import Parts
 
 
-def loaded(spans: Iterator[Span], context: Context) -> Iterator[tuple[Outcome, Span, int]]:
+def loaded(
+    spans: Iterator[Span], context: Context, *, keeps_outlines: bool = False
+) -> Iterator[tuple[Outcome, Span, int]]:
     """Every row, computed by the workers, with its span and its index there."""
-    for outcomes, span, indices in loaded_runs(spans, context):
+    for outcomes, span, indices in loaded_runs(spans, context, keeps_outlines=keeps_outlines):
         for outcome, index in zip(outcomes, indices, strict=False):
             yield outcome, span, index
 
 
-def loaded_runs(spans: Iterator[Span], context: Context) -> Generator[tuple[list[Outcome], Span, range], None, None]:
+def loaded_runs(
+    spans: Iterator[Span], context: Context, *, keeps_outlines: bool = False
+) -> Generator[tuple[list[Outcome], Span, range], None, None]:
     """The same, a run at a time. A run that fails has fewer rows than indices, and its error comes next."""
     pace = Pace(context.pool)
 
@@ -27,13 +31,17 @@ def loaded_runs(spans: Iterator[Span], context: Context) -> Generator[tuple[list
             rows = span.load(indices, [0] * len(indices))
             if len(indices) == 1 and isinstance(only := next(rows), Parts):  # A batch, which the workers share.
                 return Parts(only.count, only.do, lambda: outcomes.extend(computed([only.finish()])))
-            outcomes.extend(computed([only] if len(indices) == 1 else rows))
+            outcomes.extend(computed([only] if len(indices) == 1 else rows, keeps_outlines=keeps_outlines))
         return None
 
     def tasks() -> Iterator[tuple[Callable[[], Any] | None, int, tuple[Span, range, list[Outcome]]]]:
         for span in spans:
             if span.is_loaded and span.length == 1:
-                yield None, span.samples, (span, range(1), list(map(finished, span.load([0], [0]))))
+                yield (
+                    None,
+                    span.samples,
+                    (span, range(1), list(map(finished if keeps_outlines else drawn, span.load([0], [0])))),
+                )
                 continue
             start = 0
             while start < span.length:

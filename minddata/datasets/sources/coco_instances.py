@@ -1,4 +1,4 @@
-"""The objects of one COCO image for the task "Instances". They stay polygons and run lengths until the row is read."""
+"""The objects of one COCO image for the task "Instances"."""
 
 import contextlib
 from collections import Counter
@@ -9,7 +9,7 @@ import numpy as np
 from minddata.core.stages import Size
 from minddata.core.tensor import read_only
 from minddata.core.transform import literal
-from minddata.core.types import Array, Values
+from minddata.core.types import Array
 from minddata.datasets.listing.written import shortened
 from minddata.datasets.sources.coco_values import (
     MAX_KEYPOINTS,
@@ -21,8 +21,10 @@ from minddata.datasets.sources.coco_values import (
     whole,
 )
 from minddata.datasets.sources.keypoint_names import pairs_by_name
-from minddata.datasets.sources.polygons import FINE, instance_masks, on_fine_grid, unpacked_runs
+from minddata.datasets.sources.polygons import on_fine_grid, outlined, unpacked_runs
+from minddata.engine.plan.values import Value
 from minddata.transforms.annotations.objects import FlipPairs
+from minddata.transforms.annotations.tracing import FINE
 
 
 class _Runs(NamedTuple):
@@ -43,8 +45,8 @@ class Instances(NamedTuple):
             return self
         return self._replace(keypoints=(self.keypoints[0].padded(0, 3 * joints).reshape(len(self.boxes), joints, 3),))
 
-    def columns(self, size: Size, image_id: Array) -> Values:
-        masks = instance_masks(self.outlines, size)
+    def columns(self, size: Size, image_id: Array) -> tuple[Value, ...]:
+        masks = outlined(self.outlines, size)
         boxes, labels, crowds, *keypoints = map(read_only, (self.boxes, self.labels, self.crowds, *self.keypoints))
         return boxes, labels, masks, crowds, image_id, *keypoints
 

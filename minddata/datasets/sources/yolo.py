@@ -9,7 +9,7 @@ import numpy as np
 from minddata.core.arguments import boolean, checked, one_of, text
 from minddata.core.errors import BadFileError
 from minddata.core.stages import Size
-from minddata.core.types import Array, Values
+from minddata.core.types import Array
 from minddata.datasets.iteration.node import Node
 from minddata.datasets.listing.yolo_description import Description, describe
 from minddata.datasets.listing.yolo_layout import Pair, Split, split_of
@@ -18,7 +18,7 @@ from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.annotated import BOXES, INSTANCES, LABELS, decoded_size, keypoints_spec
 from minddata.datasets.sources.base import FILE_BYTES, IndexedDataset, Path, names_checksum
 from minddata.datasets.sources.openers import Flags, opens
-from minddata.datasets.sources.polygons import instance_masks, on_fine_grid
+from minddata.datasets.sources.polygons import on_fine_grid, outlined
 from minddata.datasets.sources.source import FileSource
 from minddata.datasets.sources.yolo_labels import LabelFormat, Object
 from minddata.datasets.steps.indexed import Indexed
@@ -140,14 +140,14 @@ class _Yolo(FileSource):
         except ValueError as error:
             raise BadFileError(str(error), file=labels) from None
 
-    def _columns(self, objects: Sequence[Object], size: Size) -> Values:
+    def _columns(self, objects: Sequence[Object], size: Size) -> tuple[Value, ...]:
         height, width = size
         frames = np.array([_frame(each.polygon) for each in objects]).reshape(-1, 4)
         boxes = (frames * (width, height, width, height)).astype(np.float32)
         labels = np.array([each.label for each in objects], np.int32)
         if self._task == "segment":
             polygons = (on_fine_grid((np.reshape(each.polygon, (-1, 2)) * (width, height)).ravel()) for each in objects)
-            return boxes, labels, instance_masks([[polygon] for polygon in polygons], size)
+            return boxes, labels, outlined([[polygon] for polygon in polygons], size)
         if self._task == "pose":
             points = np.array([each.keypoints for each in objects]).reshape(len(objects), *self._keypoint_shape)
             return boxes, labels, _keypoints(points, size)

@@ -54,7 +54,7 @@ class Cache(Node):
         loading = span.load([indices[place] for place in missing], [visits[place] for place in missing])
         for identity, row in zip(identities, kept, strict=True):
             if row is None and self._rows.has_room:
-                (new,) = computed([next(loading)])
+                (new,) = computed([next(loading)], keeps_outlines=True)
                 yield self._rows.keep(identity, new) if isinstance(new, Row) else new
             else:
                 yield row or next(loading)

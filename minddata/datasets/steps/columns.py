@@ -11,6 +11,7 @@ from minddata.datasets.iteration.spans import Span
 from minddata.engine.plan.canvas import Canvas
 from minddata.engine.plan.values import Value, to_array
 from minddata.engine.run.rows import Row
+from minddata.transforms.annotations.instances import Instances
 
 Item = TypeVar("Item")
 Columns = str | Sequence[str]
@@ -31,7 +32,10 @@ class Project(Node):
 
     def _project(self, row: Row, _: int) -> Row:
         # A column that is left out is computed all the same, or a bad file would pass only on the fast path.
-        values = [value if place in self._places else to_array(value) for place, value in enumerate(row.values)]
+        values = [
+            value if place in self._places or type(value) is Instances else to_array(value)
+            for place, value in enumerate(row.values)
+        ]
         return Row(tuple(values[place] for place in self._places), row.origin)
 
     def _project_block(self, values: tuple[Value, ...], _: Array) -> tuple[Value, ...] | None:

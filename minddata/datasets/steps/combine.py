@@ -140,7 +140,7 @@ def _joined(*loading: Loading) -> Loading:
 
     def finish() -> Row:
         rows = [row.finish() if isinstance(row, Parts) else unwrapped(row) for row in loading]
-        return Row(tuple(array for row in rows for array in row.arrays()), rows[0].origin)
+        return Row(tuple(value for row in rows for value in row.painted().values), rows[0].origin)
 
     def do(place: int) -> None:
         do_part, part = parts[place]

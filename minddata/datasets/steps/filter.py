@@ -36,16 +36,16 @@ class Filter(Node):
         def feed(start: Cursor) -> Iterator[Span]:
             return (self._tested(span, context) for span in context.spans_of(self.input, start))
 
-        return surviving(feed, error_mode(self.input, context), context, cursor)
+        return surviving(feed, error_mode(self.input, context), context, cursor, keeps_outlines=True)
 
     def _tested(self, span: Span, context: Context) -> Span:
         def test(row: Row, key: int) -> Row:
-            arrays, rng = row.arrays(), RandomStream(derive(key, self.streams - 1))
-            inputs = tuple(arrays[place] for place in self._places)
+            row, rng = row.painted(), RandomStream(derive(key, self.streams - 1))
+            inputs = Row(tuple(row.values[place] for place in self._places), row.origin).arrays()
             verdict = timed("filter", self._code.call, context.runtime, rng.key, inputs, rng)
             if len(verdict) != 1 or verdict[0].size != 1 or verdict[0].dtype != np.bool_:
                 raise DataError("the predicate must return True or False", op="filter")
-            return Row(arrays, row.origin) if verdict[0] else REJECTED
+            return row if verdict[0] else REJECTED
 
         return span.then(test, draws=True)
 

@@ -22,6 +22,7 @@ from minddata.engine.plan.canvas import Backend, Canvas, Decoded, Encoded
 from minddata.engine.plan.table import identity
 from minddata.engine.plan.values import Undecoded, Value, bytes_of, forked, to_array, to_arrays
 from minddata.engine.profile import timed
+from minddata.transforms.annotations.instances import Instances
 
 FILE = TensorSpec("uint8", (None,))
 FOLDS: dict[type, Callable[[Canvas, Any, Transform], Canvas | None]] = {
@@ -48,12 +49,12 @@ class Planner(Sample):
 
     def spec(self) -> TensorSpec:
         value = self.values[0]
-        if type(value) is Canvas:
+        if type(value) is Canvas or type(value) is Instances:
             return value.spec()
         return spec_of(bytes_of(value))
 
     def file(self) -> Array | None:
-        return None if isinstance(self.values[0], Canvas) else bytes_of(self.values[0])
+        return None if isinstance(self.values[0], Canvas | Instances) else bytes_of(self.values[0])
 
     def array(self) -> Array:
         return to_array(self.values[0])
@@ -74,7 +75,7 @@ class Planner(Sample):
 
     def take(self, op: Transform, rng: RandomStream) -> None:
         value, canvas = self.values[0], None
-        if self.backend and len(self.values) == 1:
+        if self.backend and len(self.values) == 1 and type(value) is not Instances:
             canvas = value if type(value) is Canvas else self.canvas_of(value, self.backend)
             if canvas is None:
                 canvas = _opened(value, op, self.backend)

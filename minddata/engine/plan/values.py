@@ -16,6 +16,7 @@ from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.engine.plan.canvas import Canvas, Decoded, Encoded, Job
 from minddata.engine.profile import timed
+from minddata.transforms.annotations.instances import Instances
 
 MAX_HELD_BYTES = 1 << 20
 """Of pixels that wait to be painted. More would leave the processor's cache, and with fewer, planning leaves it."""
@@ -30,7 +31,7 @@ class Undecoded:
 
 
 File = Array | Encoded
-Value = File | Undecoded | Canvas
+Value = File | Undecoded | Canvas | Instances
 
 
 class Painter:
@@ -52,6 +53,8 @@ class Painter:
 
     def array(self, row: int, value: Value) -> Array:
         """The value as an array, which may have its pixels only after `finish`."""
+        if isinstance(value, Instances):
+            return value.masks()
         if not isinstance(value, Canvas):
             return value if isinstance(value, np.ndarray) else _from_file(value)
         if isinstance(value.source, np.ndarray) and value.is_window():

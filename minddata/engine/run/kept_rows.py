@@ -9,7 +9,9 @@ from typing import Any
 from minddata.core.dicts import arrays_in
 from minddata.core.forks import Lock
 from minddata.core.shared_memory import SharedMemory
+from minddata.core.types import Array
 from minddata.engine.run.rows import Row
+from minddata.transforms.annotations.instances import Instances
 
 BYTES_PER_ROW, BYTES_PER_ARRAY = 500, 300
 """What Python's own objects take, so that the budget holds for tiny rows too."""
@@ -46,7 +48,7 @@ class KeptRows:
 
     def keep(self, identity: Hashable, row: Row) -> Row:
         """Returns the row to go on with."""
-        size = BYTES_PER_ROW + sum(array.nbytes + BYTES_PER_ARRAY for array in arrays_in(*row.arrays()))
+        size = BYTES_PER_ROW + sum(part.nbytes + BYTES_PER_ARRAY for part in parts_of(row))
         with self._lock:
             if identity in self._rows or size > self._max_bytes:
                 return row
@@ -57,8 +59,14 @@ class KeptRows:
             if self._free_bytes < 0:
                 return row
         # Copies, because a crop is a view that would keep its whole image alive.
-        self._rows[identity] = row = Row(tuple(array.copy() for array in row.arrays()), row.origin).read_only()
+        self._rows[identity] = row = row.painted(lambda array: array.copy()).read_only()
         return row
+
+
+def parts_of(row: Row) -> list[Array]:
+    """The arrays that the row holds, those in its dicts and outlines too."""
+    values: Any = row.painted().values
+    return [part for value in values for part in (value.edges if type(value) is Instances else arrays_in(value))]
 
 
 class _Log:

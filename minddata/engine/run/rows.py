@@ -9,6 +9,7 @@ from minddata.core.tensor import read_only
 from minddata.core.types import Array
 from minddata.engine.plan.values import Painter, Value, to_arrays
 from minddata.engine.workers.pool import Parts, on_this_thread
+from minddata.transforms.annotations.instances import Instances
 
 MAX_WAITING_BYTES = 8 << 20
 BLOCK_TRIES = 3
@@ -27,6 +28,12 @@ class Row:
         except DataError as error:
             raise named(error, self.origin) from error.__cause__
 
+    def painted(self, then: Callable[[Array], Array] = lambda array: array) -> "Row":
+        """For a row that further steps may move. Instances stay outlines, since drawing would change the result."""
+        others = Row(tuple([value for value in self.values if type(value) is not Instances]), self.origin)
+        arrays = map(then, others.arrays())
+        return Row(tuple([x if type(x) is Instances else next(arrays) for x in self.values]), self.origin)
+
     def nbytes(self) -> int:
         """Of a row that has been computed."""
         arrays = (item for x in self.values for item in (x.flat if x.dtype.hasobject else [x]))  # type: ignore[union-attr]
@@ -34,7 +41,7 @@ class Row:
 
     def read_only(self) -> "Row":
         """For a row that is used more than once. Users get copies of read-only arrays."""
-        return Row(tuple(map(read_only, self.arrays())), self.origin)
+        return self.painted(read_only)
 
 
 @dataclass(slots=True)
@@ -72,14 +79,19 @@ def unwrapped(row: Outcome) -> Row:
     return row
 
 
-def computed(rows: Iterable[Loading]) -> Iterator[Outcome]:
-    """The rows with arrays for values, painted several at a time."""
+def computed(rows: Iterable[Loading], *, keeps_outlines: bool = False) -> Iterator[Outcome]:
+    """The rows with arrays for values, painted several at a time. See `Row.painted` for why to keep outlines."""
     painter, waiting, size = Painter(), list[Outcome](), 0
     try:
         for row in map(finished, rows):
             if isinstance(row, Row):
                 try:
-                    arrays = tuple([painter.array(len(waiting), value) for value in row.values])
+                    arrays = tuple(
+                        [
+                            x if keeps_outlines and type(x) is Instances else painter.array(len(waiting), x)
+                            for x in row.values
+                        ]
+                    )
                     row, size = Row(arrays, row.origin), size + sum([array.nbytes for array in arrays])
                 except DataError as error:
                     row = named(error, row.origin)
@@ -91,6 +103,12 @@ def computed(rows: Iterable[Loading]) -> Iterator[Outcome]:
         yield from _painted(painter, waiting)  # The rows before a failure come first.
         raise
     yield from _painted(painter, waiting)
+
+
+def drawn(row: Loading) -> Outcome:
+    """For a row that has been computed, but may have kept its outlines."""
+    row = finished(row)
+    return next(computed([row])) if type(row) is Row and Instances in map(type, row.values) else row
 
 
 def _painted(painter: Painter, waiting: list[Any]) -> list[Outcome]:

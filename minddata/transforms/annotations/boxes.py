@@ -45,6 +45,13 @@ def from_corners(corners: Array, box_format: BoxFormat, size: tuple[int, int]) -
     return values / (size[::-1] * 2) if box_format == "yolo" else values
 
 
+def checked_corners(oriented: Array) -> Array:
+    values = np.array(oriented, float).reshape(-1, 4, 2)
+    if not np.isfinite(values).all():
+        raise ValueError("an oriented box holds NaN or infinity")
+    return values
+
+
 def move_points(points: Array, matrix: Array) -> Array:
     if matrix[2].tolist() == [0, 0, 1]:
         return np.asarray(points.dot(matrix[:2, :2].T) + matrix[:2, 2])
@@ -60,6 +67,20 @@ def outlines_of(boxes: Array) -> Array:
 def framed(outlines: Array) -> Array:
     """The bounding box of each outline."""
     return np.concatenate([outlines.min(1), outlines.max(1)], 1)
+
+
+def least_sides(boxes: Array) -> Array:
+    return np.asarray((boxes[:, 2:] - boxes[:, :2]).min(1))
+
+
+def is_large(boxes: Array, min_size: float) -> Array:
+    return least_sides(boxes) >= min_size - 1e-9
+
+
+def fitted(boxes: Array, frames: Array) -> Array:
+    """The frames of masks, which are whole pixels. A side of a box less than a pixel away is more exact, and stays."""
+    sides = np.where(abs(boxes - frames) < 1 - SLIVER, boxes, frames)
+    return np.where(least_sides(sides)[:, None] > SLIVER, sides, frames)
 
 
 def areas(outlines: Array) -> Array:

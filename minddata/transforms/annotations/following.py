@@ -11,16 +11,17 @@ from minddata.core.stages import Distortion, Size, Stage
 from minddata.core.tensor import mark, without_pil_mark
 from minddata.core.transform import Transform
 from minddata.core.types import Array
-from minddata.transforms.annotations.boxes import from_corners, to_corners
+from minddata.transforms.annotations.boxes import checked_corners, fitted, from_corners, is_large, to_corners
+from minddata.transforms.annotations.instances import Instances, frames_of
+from minddata.transforms.annotations.moves import Moves
 from minddata.transforms.annotations.objects import IDENTITY, Objects, check_can_mirror, swapped, unflattened
-from minddata.transforms.enums import Border
 from minddata.transforms.values.decode import Decode
 from minddata.transforms.values.labels import ReduceLabels
 
 if TYPE_CHECKING:
     from minddata.transforms.annotations.together import Together
 
-Role = Literal["image", "mask", "boxes", "labels", "keypoints", "instances"]
+Role = Literal["image", "mask", "boxes", "labels", "keypoints", "instances", "corners"]
 
 
 class Followed(Sample):
@@ -36,9 +37,9 @@ class Followed(Sample):
             for index, (role, x) in enumerate(owner._with_roles([track.spec() for track in tracks]))
             if role != "image"
         }
-        self._rows = {index: tracks[index].array() for index in self._specs if owner.roles[index] != "mask"}
+        self._rows = {index: _rows_of(tracks[index]) for index in self._specs if owner.roles[index] != "mask"}
         """The inputs that have a row for each object, by their index."""
-        self._instance_ops: list[Transform] = []
+        self._moves = Moves()
         self._objects: Objects | None = None
 
     def spec(self) -> TensorSpec:
@@ -67,16 +68,14 @@ class Followed(Sample):
     def _follow(self, objects: Objects, op: Transform, stage: Stage, x: TensorSpec, rng: RandomStream) -> None:
         if isinstance(stage, Distortion):
             objects.bend(stage.move, x.size)
+            self._moves.add(op, x, stage, x.size)
         elif (matrix := stage.matrix(x.size)) is not None:
-            objects.move(matrix, self.spec().size)
+            objects.move(matrix, size := self.spec().size)
+            self._moves.add(op, x, matrix, size)
         else:
             return
         for mask in self._masks:
             mask.take(op._for_mask(x, self._owner.mask_fill), rng)
-        if "instances" in self._owner.roles:  # An object's mirror image in the border is no part of its box.
-            for_mask = op._for_mask(x, 0)
-            flat = {"padding_mode": Border.CONSTANT} if hasattr(for_mask, "padding_mode") else {}
-            self._instance_ops.append(for_mask._of(**for_mask._fields() | flat))
 
     def _start(self) -> Objects:
         """Check that the inputs belong together, now that the image is decoded."""
@@ -92,6 +91,8 @@ class Followed(Sample):
                 if values.ndim == 1:  # An empty list does not say how long its rows are.
                     values = values.reshape(0, (self._specs[index].shape or [0])[-1] or 0)
                 rows[index] = unflattened(values) if role == "keypoints" else values
+            elif role == "corners":
+                rows[index] = checked_corners(rows[index])
         boxes = [to_corners(rows[index], owner.box_format or "xyxy", size) for index in self._indices("boxes")]
         corners = boxes[0] if boxes else np.empty((0, 4))
         for index in self._per_box():
@@ -99,7 +100,8 @@ class Followed(Sample):
                 raise ValueError(f"there are {len(corners)} boxes, but {len(rows[index])} rows of {owner.roles[index]}")
         keypoints = [rows[index] for index in self._indices("keypoints")]
         frame_once = owner.frame_once is not False
-        objects = Objects(corners, keypoints, frame_once=frame_once, min_visibility=owner.min_visibility)
+        oriented = [rows[index] for index in self._indices("corners")]
+        objects = Objects(corners, keypoints, oriented, frame_once=frame_once, min_visibility=owner.min_visibility)
         objects.move(IDENTITY, size)
         return objects
 
@@ -121,7 +123,10 @@ class Followed(Sample):
         corners, is_kept = objects.finished(owner.min_size)
         per_box = self._per_box()
         for index in self._indices("instances"):
-            rows[index] = self._moved_instances(rows[index], is_kept if index in per_box else None, size, rng)
+            given = rows[index]
+            rows[index] = self._moved_instances(given, is_kept if index in per_box else None, size, rng)
+            if index in per_box and self._moves:
+                self._fit_boxes(corners, is_kept, given, rows[index])
         for index in self._indices("boxes"):
             rows[index][:, :4] = from_corners(corners, owner.box_format or "xyxy", size)
         for index in self._indices("keypoints"):
@@ -133,21 +138,30 @@ class Followed(Sample):
             track = self._tracks[index]
             if index in rows:
                 kept = rows[index][is_kept] if index in per_box and not is_kept.all() else rows[index]
-                track.values = (mark(kept.astype(x.dtype, copy=False), x),)
+                track.values = (kept if isinstance(kept, Instances) else mark(kept.astype(x.dtype, copy=False), x),)
             elif x.pil:  # A mask that came as a PIL image leaves as one.
                 track.values = (mark(track.array(), x),)
         return tuple(track.values[0] for track in self._tracks)
 
-    def _moved_instances(self, masks: Array, is_kept: Array | None, size: Size, rng: RandomStream) -> Array:
-        """Moves those that `is_kept` names, and clears it for each one that loses all its pixels."""
-        moved = np.zeros((len(masks), *size), masks.dtype)
-        for number in range(len(masks)) if is_kept is None else np.flatnonzero(is_kept):
-            track = self._images[0].beside(np.asarray(masks[number]))
-            track.run(self._instance_ops, rng)
-            moved[number] = track.array()
-            if is_kept is not None and not moved[number].max() and masks[number].any():
-                is_kept[number] = False
-        return moved
+    def _moved_instances(self, masks: Any, is_kept: Array | None, size: Size, rng: RandomStream) -> Instances | Array:
+        if isinstance(masks, Instances):
+            return self._moves.of_outlines(masks)
+        is_wanted = np.ones(len(masks), bool) if is_kept is None else is_kept
+        return self._moves.of_masks(masks, is_wanted, size, self._images[0], rng)
+
+    def _fit_boxes(self, corners: Array, is_kept: Array, given: Instances | Array, moved: Instances | Array) -> None:
+        """Each box becomes its mask's frame, and goes if that is too small or the mask has lost all its pixels."""
+        frames = frames_of(moved)
+        has_pixels = frames.any(1)
+        if len(empty := np.flatnonzero(is_kept & ~has_pixels)):
+            is_kept[empty] = ~frames_of(given[empty]).any(1)
+        if self._owner.frame_once is not False:
+            corners[has_pixels] = fitted(corners[has_pixels], frames[has_pixels])
+            is_kept &= is_large(corners, self._owner.min_size)
+
+
+def _rows_of(track: Sample) -> Any:
+    return track.values[0] if isinstance(track.values[0], Instances) else track.array()
 
 
 def _for_mask_files(op: Decode) -> Decode:

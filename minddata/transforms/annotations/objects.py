@@ -18,17 +18,29 @@ FlipPairs = tuple[tuple[int, int], ...] | None
 
 
 class Objects:
-    """`keypoints` are changed in place. Without `frame_once`, each outline becomes a box again after every move.
+    """`keypoints` and `oriented` boxes are changed in place. The first of `oriented` gives the boxes their outlines.
 
+    Without `frame_once`, each outline becomes a box again after every move.
     An object that comes with keypoints and a box without area, as a lone point does, goes by those keypoints.
     """
 
-    def __init__(self, corners: Array, keypoints: Sequence[Array], *, frame_once: bool, min_visibility: float) -> None:
+    def __init__(
+        self,
+        corners: Array,
+        keypoints: Sequence[Array],
+        oriented: Sequence[Array] = (),
+        *,
+        frame_once: bool,
+        min_visibility: float,
+    ) -> None:
         self.is_mirrored = False
         self._outlines, self._keypoints = boxes.outlines_of(corners), keypoints
         self._frame_once, self._are_upright = frame_once, True
+        self._oriented = oriented
+        if oriented and len(corners):
+            self._outlines, self._are_upright = oriented[0].copy(), False
         self._min_visibility, self._visibility = min_visibility, np.ones(len(corners))
-        self._is_flat = _least_sides(corners) <= boxes.SLIVER
+        self._is_flat = boxes.least_sides(corners) <= boxes.SLIVER
         self._are_inside = [np.ones(points.shape[:-1], bool) for points in keypoints]
 
     def move(self, matrix: Array, size: Size) -> None:
@@ -36,12 +48,12 @@ class Objects:
         (a, b, _), (c, d, _), (e, f, _) = matrix.tolist()
         self.is_mirrored ^= bool(np.linalg.det(matrix) < 0 if e or f else a * d < b * c)
         self._are_upright &= not (b or c or e or f)
-        self._move_keypoints(lambda points: boxes.move_points(points, matrix), size)
+        self._move_points(lambda points: boxes.move_points(points, matrix), size)
         if len(self._outlines):
             self._clip(matrix, size)
 
     def bend(self, move: Callable[[Array], Array], size: Size) -> None:
-        self._move_keypoints(move, size)
+        self._move_points(move, size)
         if len(self._outlines):
             self._outlines, self._are_upright = move(boxes.with_more_points(self._outlines)), False
             self._clip(IDENTITY, size)
@@ -49,11 +61,11 @@ class Objects:
     def finished(self, min_size: float) -> tuple[Array, Array]:
         """Each box, and whether enough is left of it."""
         corners = boxes.framed(self._outlines)
-        is_seen = (_least_sides(corners) > boxes.SLIVER) & (self._visibility >= self._min_visibility - 1e-9)
+        is_seen = (boxes.least_sides(corners) > boxes.SLIVER) & (self._visibility >= self._min_visibility - 1e-9)
         for index in np.flatnonzero(self._is_flat).tolist() if self._keypoints else ():
             if len(places := self._visible_points(index)):
                 corners[index], is_seen[index] = boxes.framed(places[None])[0], True
-        return corners, is_seen & (_least_sides(corners) >= min_size - 1e-9)
+        return corners, is_seen & boxes.is_large(corners, min_size)
 
     def _visible_points(self, index: int) -> Array:
         """The places of that object's keypoints which are marked, and have never left the image."""
@@ -61,7 +73,9 @@ class Objects:
         own = [points[index][is_inside[index]] for points, is_inside in inputs if points.ndim == 3]
         return np.concatenate([np.empty((0, 2)), *(points[(points[:, 2:3] > 0).all(1), :2] for points in own)])
 
-    def _move_keypoints(self, move: Callable[[Array], Array], size: Size) -> None:
+    def _move_points(self, move: Callable[[Array], Array], size: Size) -> None:
+        for corners in filter(len, self._oriented):
+            corners[:] = move(corners)
         for points, is_inside in zip(self._keypoints, self._are_inside, strict=True):
             places = move(points[..., :2])
             nearest = np.minimum(np.maximum(places, 0), size[::-1])
@@ -80,15 +94,11 @@ class Objects:
             ).clip(0, 1)
         if not self._frame_once:
             corners = boxes.framed(visible)
-            corners[_least_sides(corners) <= boxes.SLIVER] = 0  # Or a later turn would widen it.
+            corners[boxes.least_sides(corners) <= boxes.SLIVER] = 0  # Or a later turn would widen it.
             visible, self._are_upright = boxes.outlines_of(corners), True
         elif self._are_upright:
             visible[(visible[:, 0] == visible[:, 2]).any(1)] = 0
         self._outlines = visible
-
-
-def _least_sides(corners: Array) -> Array:
-    return np.asarray((corners[:, 2:] - corners[:, :2]).min(1))
 
 
 def may_be_flat(shape: Shape) -> bool:

@@ -39,6 +39,7 @@ class Together(Nesting):
     Boxes are clipped, and dropped with their labels when nothing is left. `box_format` says how they are written.
     Masks take the nearest pixel, and `mask_fill` where the image is filled. Colour ops touch only the image.
     A box also goes with less than `min_visibility` of its area, a side under `min_size`, or its instance's last pixel.
+    A box that has an instance becomes its frame. "corners" are oriented boxes, (n, 4, 2), and are never clipped.
     A mirror image needs `flip_pairs`, the keypoints to swap: `[]` says that none has a twin.
     A box is framed once, after the last op. With `frame_once=False` it is framed after each warp, and grows.
 
@@ -122,8 +123,14 @@ class Together(Nesting):
         shape = x.shape
         if role == "instances":
             if len(shape) != 3 and shape != (0,):
-                raise ValueError(f"instances must be (n, height, width), but are {x}")
+                way_out = '. Ask for instances="map" in the last step that moves them' * (len(shape) == 2)
+                raise ValueError(f"instances must be (n, height, width), but are {x}{way_out}")
             return TensorSpec(x.dtype, (None if "boxes" in self.roles else shape[0], *size), name=x.name)
+        precise = np.float64 if x.dtype == np.float64 else np.float32
+        if role == "corners":
+            if (shape[1:] not in ((4, 2), (None, None)) and shape != (0,)) or x.dtype.kind not in "iuf":
+                raise ValueError(f"corners must be (n, 4, 2) numbers, but are {x}")
+            return TensorSpec(precise, (None if "boxes" in self.roles else shape[0], 4, 2), name=x.name)
         if role == "labels":
             if not shape:
                 raise ValueError(f"labels need a row for each box, but are {x}")
@@ -136,11 +143,11 @@ class Together(Nesting):
             check_can_mirror(shape[1] or 0, self.flip_pairs)
         rank = 3 if role == "keypoints" and may_be_flat(shape) else len(shape)
         shape = (None, *shape[1:]) if self._is_per_box(role, rank) else shape
-        return TensorSpec(np.float64 if x.dtype == np.float64 else np.float32, shape, name=x.name)
+        return TensorSpec(precise, shape, name=x.name)
 
     def _is_per_box(self, role: Role, rank: int) -> bool:
         """Whether such an input has a row for each box, which goes when its box does."""
-        if role in ("keypoints", "instances"):
+        if role in ("keypoints", "instances", "corners"):
             return rank == 3 and "boxes" in self.roles
         return role in ("boxes", "labels")
 

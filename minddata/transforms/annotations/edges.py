@@ -1,0 +1,106 @@
+"""The outlines of an image's objects, as one array of edges in any order.
+
+A point is inside a polygon if a ray from it crosses that polygon's edges an odd number of times. That holds only while
+edges that meet have the very same numbers for their common end. So points are moved by elementwise arithmetic here,
+and not by a matrix product, whose rounding may depend on a point's place in the array.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from minddata.core.stages import Size
+from minddata.core.types import Array
+
+BENT_STEP = 2
+"""A distortion bends an edge at points that are at most this many pixels apart."""
+
+
+class Edges(NamedTuple):
+    ends: Array
+    """(edges, 2, 2): x and y of both ends."""
+    owners: Array
+    """The number of each edge's object."""
+    polygons: Array
+    """The number of each edge's polygon, among those of its object."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Edges"]) -> "Edges":
+        if not parts:
+            return cls(np.empty((0, 2, 2)), np.empty(0, np.int64), np.empty(0, np.int64))
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def where(self, index: Array) -> "Edges":
+        return Edges(self.ends[index], self.owners[index], self.polygons[index])
+
+    def of_objects(self, numbers: Array) -> "Edges":
+        """The edges of these objects, which are numbered anew in this order."""
+        order = self.owners.argsort(kind="stable")
+        starts, stops = (self.owners[order].searchsorted(numbers, side) for side in ("left", "right"))
+        owners, steps = counted(stops - starts)
+        return self.where(order[starts[owners] + steps])._replace(owners=owners)
+
+    def within(self, size: Size) -> "Edges":
+        """Cut off at the border of an image of that size."""
+        edges = self
+        if self.ends.min(initial=0) < 0 or (self.ends > size[::-1]).any():
+            for line in _borders(size):
+                edges = edges._above(line)
+        return edges
+
+    def moved(self, matrix: Array, size: Size) -> "Edges":
+        """Into an image of that size, which they may reach out of."""
+        if not matrix[2, :2].any():
+            return self._projected(matrix)
+        # Points on the horizon go to infinity, so the cut comes first. What lies behind it has the other sign.
+        parts = []
+        for sign in 1, -1:
+            edges = self
+            for line in sign * _borders(size) @ matrix:
+                edges = edges._above(line)
+            parts.append(edges._projected(matrix))
+        return Edges.joined(parts)
+
+    def bent(self, move: Callable[[Array], Array]) -> "Edges":
+        pieces = (abs(self.ends[:, 1] - self.ends[:, 0]).max(1) // BENT_STEP).astype(np.int64) + 1
+        edge, step = counted(pieces)
+        edges, shares = self.where(edge), (np.stack([step, step + 1], 1) / pieces[edge, None])[..., None]
+        points = edges.ends[:, :1] * (1 - shares) + edges.ends[:, 1:] * shares
+        return edges._replace(ends=move(points)) if len(edge) else self
+
+    def _projected(self, matrix: Array) -> "Edges":
+        ends = np.stack([self._heights(line) for line in matrix[:2]], -1)
+        return self._replace(
+            ends=ends if matrix[2].tolist() == [0, 0, 1] else ends / self._heights(matrix[2])[..., None]
+        )
+
+    def _heights(self, line: Array) -> Array:
+        """a * x + b * y + c of each end, for the line (a, b, c)."""
+        a, b, c = line.tolist()
+        return np.asarray(a * self.ends[..., 0] + b * self.ends[..., 1] + c)
+
+    def _above(self, line: Array) -> "Edges":
+        """What lies where the line's heights are not negative. New edges along the line close each polygon again."""
+        heights = self._heights(line)
+        is_out = heights < 0
+        if not is_out.any():
+            return self
+        is_cut = is_out[:, 0] != is_out[:, 1]
+        cut, (before, after) = self.where(is_cut), heights[is_cut].T
+        points = cut.ends[:, 0] + (cut.ends[:, 1] - cut.ends[:, 0]) * (before / (before - after))[:, None]
+        cut.ends[is_out[is_cut]] = points
+        order = np.lexsort((points[:, 0] * line[1] - points[:, 1] * line[0], cut.polygons, cut.owners))
+        closing = cut.where(order[::2])._replace(ends=points[order].reshape(-1, 2, 2))
+        return Edges.joined([self.where(~(is_out[:, 0] | is_out[:, 1])), cut, closing])
+
+
+def counted(counts: Array) -> tuple[Array, Array]:
+    """For groups of these sizes, one after another: each item's group, and its place in that group."""
+    groups = np.arange(len(counts)).repeat(counts)
+    return groups, np.arange(len(groups)) - (counts.cumsum() - counts)[groups]
+
+
+def _borders(size: Size) -> Array:
+    """The lines around an image, whose heights are positive inside it."""
+    return np.array([[1, 0, 0], [0, 1, 0], [-1, 0, size[1]], [0, -1, size[0]]], float)

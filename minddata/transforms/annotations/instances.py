@@ -1,0 +1,140 @@
+"""A column of instance masks that have not been drawn. Geometry moves their outlines, and they are drawn once."""
+
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from minddata.core.errors import DataError
+from minddata.core.spec import TensorSpec
+from minddata.core.stages import Size, scale_and_shift
+from minddata.core.transform import MAX_OUTPUT_VALUES
+from minddata.core.types import Array
+from minddata.transforms.annotations.edges import Edges
+from minddata.transforms.annotations.tracing import Runs, traced
+
+MAP_DTYPE = np.dtype(np.int16)
+
+
+@dataclass(frozen=True, eq=False)
+class Instances:
+    """It stands for `count` masks of 0 and 1 in an image of `size`, and never changes."""
+
+    edges: Edges
+    count: int
+    size: Size
+
+    ndim, dtype = 3, np.dtype(np.uint8)
+
+    @classmethod
+    def of(cls, masks: "Instances | Array") -> "Instances":
+        """A pixel of an (n, height, width) array belongs to its object if it is not 0."""
+        if isinstance(masks, Instances):
+            return masks
+        count, height, width = masks.shape
+        runs = Runs.joined([Runs.of_mask(mask, owner) for owner, mask in enumerate(masks)])
+        return cls(runs.edges((height, width)), count, (height, width))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Instances"]) -> "Instances":
+        """The objects of each part in turn. The parts have one size."""
+        edges, count = [], 0
+        for part in parts:
+            edges.append(part.edges._replace(owners=part.edges.owners + count))
+            count += part.count
+        return cls(Edges.joined(edges), count, parts[0].size)
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, index: Any) -> "Instances":
+        """By a slice, or an array of booleans or of numbers."""
+        numbers = np.arange(self.count)[index]
+        return Instances(self.edges.of_objects(numbers), len(numbers), self.size)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.count, *self.size
+
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in self.edges)
+
+    def spec(self) -> TensorSpec:
+        return TensorSpec(self.dtype, self.shape)
+
+    def moved(self, matrix: Array, size: Size) -> "Instances":
+        """Into an image of that size. What an earlier move has cut off does not come back."""
+        return Instances(self.edges.within(self.size).moved(matrix, size), self.count, size)
+
+    def bent(self, move: Callable[[Array], Array]) -> "Instances":
+        return replace(self, edges=self.edges.within(self.size).bent(move))
+
+    def as_drawn(self) -> "Instances":
+        """With outlines along the sides of pixels, so that a crop or a flip gives exactly the pixels it has now."""
+        return replace(self, edges=self._runs.edges(self.size))
+
+    def behind(self, cover: Array) -> "Instances":
+        """Without the pixels where the (height, width) array `cover` is not 0."""
+        patches = self._runs.patches(np.arange(self.count))
+        hit = [(number, at, patch) for number, at, patch in patches if patch[cover[at] != 0].any()]
+        rests = [Runs.of_mask(patch & (cover[at] == 0), n, at[0].start, at[1].start) for n, at, patch in hit]
+        whole = self.edges.where(~np.isin(self.edges.owners, [number for number, _, _ in hit]))
+        return replace(self, edges=Edges.joined([whole, Runs.joined(rests).edges(self.size)]))
+
+    def frames(self) -> Array:
+        """(n, 4): left, top, right and bottom around each object's pixels, or zeros if it has none."""
+        return self._runs.frames(self.count)
+
+    def areas(self) -> Array:
+        """How many pixels each object has."""
+        runs = self._runs
+        return np.bincount(runs.owners, runs.bottoms - runs.tops, self.count).astype(np.int64)
+
+    def at_stride(self, stride: int) -> "Instances":
+        """With a pixel for each square of that side, which is on if the square's middle is."""
+        height, width = (-(-side // stride) for side in self.size)
+        return self if stride == 1 else self.moved(scale_and_shift(1 / stride, 1 / stride), (height, width))
+
+    def masks(self) -> Array:
+        """(n, height, width) uint8."""
+        height, width = self.size
+        if self.count * height * width > MAX_OUTPUT_VALUES:
+            raise DataError(
+                f"{self.count:,} masks of {height} x {width} have over {MAX_OUTPUT_VALUES:,} pixels. Ask for fewer, as "
+                'in augment(ops, instances="map") or augment(ops, stride=4)'
+            )
+        masks = np.zeros(self.shape, self.dtype)
+        for number, at, patch in self._runs.patches(np.arange(self.count)):
+            masks[number][at] = patch
+        return masks
+
+    def map(self) -> Array:
+        """(height, width): 0 for no object, and k + 1 for object k. Where they overlap, the smallest is on top."""
+        if self.count > (most := np.iinfo(MAP_DTYPE).max):
+            raise DataError(f'a map holds {most:,} objects, but there are {self.count:,}. Use instances="masks"')
+        numbers = np.zeros(self.size, MAP_DTYPE)
+        for number, at, patch in self._runs.patches((-self.areas()).argsort(kind="stable")):
+            np.copyto(numbers[at], number + 1, where=patch.view(bool))
+        return numbers
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Instances, (self.edges, self.count, self.size)
+
+    @functools.cached_property
+    def _runs(self) -> Runs:
+        return traced(self.edges, self.size)
+
+
+def frames_of(masks: Instances | Array) -> Array:
+    """As `Instances.frames`, also for an (n, height, width) array."""
+    if isinstance(masks, Instances):
+        return masks.frames()
+    frames = np.zeros((len(masks), 4), np.int64)
+    for frame, mask in zip(frames, masks, strict=True):
+        if len(rows := np.flatnonzero(mask.any(1))):
+            columns = np.flatnonzero(mask[rows[0] : rows[-1] + 1].any(0))
+            frame[:] = columns[0], rows[0], columns[-1] + 1, rows[-1] + 1
+    return frames

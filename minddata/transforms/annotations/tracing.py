@@ -1,0 +1,136 @@
+"""From edges to pixels, by pycocotools' rule, and back. The pixels of a mask are *runs* down its columns."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from minddata.core.stages import Size
+from minddata.core.types import Array
+from minddata.transforms.annotations.edges import Edges
+
+FINE = 5
+"""An outline is traced on a grid with so many steps to a pixel."""
+CROSSINGS_AT_ONCE = 1 << 18
+"""Tracing takes about 150 bytes for each crossing of an edge and a column, so long outlines are traced in groups."""
+
+Place = tuple[slice, slice]
+
+
+class Runs(NamedTuple):
+    """Each run belongs to an object, and covers a column from `tops` to before `bottoms`. Runs are in that order."""
+
+    owners: Array
+    columns: Array
+    tops: Array
+    bottoms: Array
+
+    @classmethod
+    def between(cls, turns: Array, size: Size) -> "Runs":
+        """`turns` are pairs of on and off, counted through objects and columns. A column has a spare last place."""
+        on, off = turns[0::2], turns[1::2]
+        on, off = on[on < off], off[on < off]
+        columns, tops = np.divmod(on, size[0] + 1)
+        owners, columns = np.divmod(columns, size[1])
+        return cls(owners, columns, tops, tops + (off - on))
+
+    @classmethod
+    def of_mask(cls, mask: Array, owner: int = 0, top: int = 0, left: int = 0) -> "Runs":
+        """Those of the pixels that are not 0, in a mask that has its first pixel at (`top`, `left`)."""
+        framed = np.zeros((mask.shape[1], mask.shape[0] + 2), bool)
+        framed[:, 1:-1] = mask.T
+        columns, rows = np.divmod(np.flatnonzero(framed[:, 1:] != framed[:, :-1]), mask.shape[0] + 1)
+        return cls(np.full(len(rows) // 2, owner), columns[0::2] + left, rows[0::2] + top, rows[1::2] + top)
+
+    @classmethod
+    def joined(cls, parts: "list[Runs]") -> "Runs":
+        return cls(*map(np.concatenate, zip(*parts, strict=True))) if parts else cls(*np.empty((4, 0), np.int64))
+
+    def frames(self, count: int) -> Array:
+        """For each of `count` objects, (left, top, right, bottom) around its pixels. Without a pixel, they are 0."""
+        frames = np.zeros((count, 4), np.int64)
+        if len(starts := np.flatnonzero(np.diff(self.owners, prepend=-1))):
+            lows = [np.minimum.reduceat(values, starts) for values in (self.columns, self.tops)]
+            highs = [np.maximum.reduceat(values, starts) for values in (self.columns + 1, self.bottoms)]
+            frames[self.owners[starts]] = np.transpose(lows + highs)
+        return frames
+
+    def patches(self, order: Array) -> Iterator[tuple[int, Place, Array]]:
+        """For each object that has pixels: its number, its frame, and the 0 and 1 in it. `order` names all objects."""
+        frames = self.frames(len(order))
+        lefts, tops, _, bottoms = frames[self.owners].T
+        column_starts = (self.columns - lefts) * (bottoms - tops) - tops
+        turns = np.stack([column_starts + self.tops, column_starts + self.bottoms], 1).ravel()
+        starts = (2 * self.owners.searchsorted(np.arange(len(order) + 1))).tolist()
+        for number, (left, top, right, bottom) in zip(order.tolist(), frames[order].tolist(), strict=True):
+            if right:
+                stops = np.concatenate(
+                    [[0], turns[starts[number] : starts[number + 1]], [(right - left) * (bottom - top)]]
+                )
+                levels = np.zeros(len(stops) - 1, np.uint8)
+                levels[1::2] = 1
+                columns = levels.repeat(stops[1:] - stops[:-1]).reshape(right - left, -1)
+                yield number, np.s_[top:bottom, left:right], cv2.transpose(columns)
+
+    def edges(self, size: Size) -> Edges:
+        """Those between the pixels inside and the pixels outside."""
+        height, width = size
+        owners, xs, ys = np.tile(self.owners, 2), np.tile(self.columns, 2), np.concatenate([self.tops, self.bottoms])
+        # The line between two columns is an edge from one turn in either of them to the next.
+        turns = (owners * (width + 1) + xs) * (height + 1) + ys
+        sides = Runs.between(np.sort(np.concatenate([turns, turns + height + 1])), (height, width + 1))
+        across = np.stack([xs, ys, xs + 1, ys], 1)
+        down = np.stack([sides.columns, sides.tops, sides.columns, sides.bottoms], 1)
+        owners = np.concatenate([owners, sides.owners])
+        return Edges(np.concatenate([across, down]).reshape(-1, 2, 2).astype(float), owners, np.zeros_like(owners))
+
+
+def traced(edges: Edges, size: Size) -> Runs:
+    """Each polygon turns wherever it crosses the middle of a column, and a mask is on where any of its polygons is."""
+    height, width = size
+    fine = np.floor(edges.ends * FINE + 0.5).astype(np.int64)
+    first, counts = crossings(fine[..., 0], width)
+    if counts.sum() > CROSSINGS_AT_ONCE and (low := edges.owners.min()) < (high := edges.owners.max()):
+        is_early = edges.owners <= (low + high) // 2
+        return Runs.joined([traced(edges.where(is_early), size), traced(edges.where(~is_early), size)])
+    edge = np.arange(len(counts)).repeat(counts)
+    column = np.arange(len(edge)) - (counts.cumsum() - counts - first)[edge]
+    y = _heights(fine[:, 0], fine[:, 1], edge, column * FINE + FINE // 2)
+    turns = (edges.owners[edge] * width + column) * (height + 1) + ((y + FINE // 2) // FINE).clip(0, height)
+    if not edges.polygons.any():
+        return Runs.between(np.sort(turns), size)
+    # A closed outline crosses each column an even number of times, so each polygon's turns are pairs of on and off.
+    turns = turns[np.lexsort((turns, edges.polygons[edge]))]
+    order = turns.argsort(kind="stable")
+    is_on = np.cumsum(1 - order % 2 * 2) > 0
+    return Runs.between(turns[order][np.diff(is_on, prepend=False)], size)
+
+
+def crossings(xs: Array, width: int) -> tuple[Array, Array]:
+    """For edges between these pairs of x on the fine grid: the first column whose middle each crosses, and how many."""
+    one, other = ((xs + FINE // 2) // FINE).clip(0, width).T
+    return np.minimum(one, other), abs(one - other)
+
+
+def _heights(starts: Array, ends: Array, edge: Array, x: Array) -> Array:
+    """The lesser y of the step that each `edge` takes between `x` and `x` + 1.
+
+    pycocotools traces an edge along its longer axis, and rounds from the end that is lower on that axis. Only these
+    steps are computed here, so an edge costs no more for being long.
+    """
+    reach = abs(ends - starts)
+    is_steep = reach[:, :1] < reach[:, 1:]
+    starts, ends = (np.where(is_steep, points[:, ::-1], points) for points in (starts, ends))
+    is_back = starts[:, :1] > ends[:, :1]
+    low, high = np.where(is_back, ends, starts), np.where(is_back, starts, ends)
+    slope = ((high[:, 1] - low[:, 1]) / np.maximum(reach.max(1), 1))[edge]
+    along, aside, is_steep = low[edge, 0], low[edge, 1], is_steep[edge, 0]
+
+    def aside_after(steps: Array) -> Array:
+        return np.asarray(aside + slope * steps + 0.5).astype(np.int64)
+
+    # Division finds the step of a steep edge to within one, and the rounding itself then decides.
+    near = np.rint((x + 0.5 - aside) / np.where(is_steep, slope, 1)).astype(np.int64)
+    is_past = (aside_after(near) > x) == (slope > 0)
+    return np.where(is_steep, along + near - is_past, np.minimum(aside_after(x - along), aside_after(x + 1 - along)))
