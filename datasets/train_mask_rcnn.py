@@ -16,7 +16,7 @@ TINY = Path(__file__).parent / "tiny"
 md.config.set_seed(0)
 torch.manual_seed(0)
 data = (
-    md.CocoDataset(TINY / "images" / "train", TINY / "instances.json", task="Instances")
+    md.CocoDataset(TINY / "images" / "train", TINY / "instances.json", task="Instances", crowds=False)
     .augment([vision.RandomResizedCrop(128, (0.5, 1)), vision.RandomHorizontalFlip(), vision.ToTensor()], min_size=2)
     .project(["image", "boxes", "labels", "instances"])
     .batch(2, ragged=True)

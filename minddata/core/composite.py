@@ -13,7 +13,7 @@ from minddata.core.misuse import op_failure
 from minddata.core.ops import Sample, apply_all
 from minddata.core.random import RandomStream, sample_stream
 from minddata.core.spec import UNKNOWN, TensorSpec
-from minddata.core.tensor import as_column, keep_layout, spec_of, to_user, without_range
+from minddata.core.tensor import as_column, keep_layout, spec_of, to_callable, without_range
 from minddata.core.transform import Specs, Transform, registry
 from minddata.core.types import Values
 
@@ -70,7 +70,7 @@ class RandomTransform(Composite, register=False):
 
 
 class Function(Transform, register=False):
-    """A user's callable as an op. It gets real PIL images, and arrays that it may write to."""
+    """A user's callable as an op. It gets real PIL images, text as `str`, and arrays that it may write to."""
 
     function: Annotated[Callable[..., Any], lambda function: function]
 
@@ -80,7 +80,7 @@ class Function(Transform, register=False):
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         token = sample_stream.set(rng)
         try:
-            given = [to_user(without_range(x)) for x in values]
+            given = [to_callable(without_range(x)) for x in values]
             self._check_that_it_takes(given)
             result = self.function(*given)
             results = tuple(map(as_column, result if isinstance(result, tuple) else [result]))

@@ -188,6 +188,11 @@ def to_user(array: Array, *, keep_range: bool = False) -> Any:
     return array if array.flags.writeable and array.flags.c_contiguous else array.copy()
 
 
+def to_callable(array: Array) -> Any:
+    """As `to_user`, but one text is a `str`. It is NumPy's subclass, which also has an array's `item` and `tolist`."""
+    return np.str_(array.item()) if array.dtype.kind == "U" and not array.ndim else to_user(array)
+
+
 def to_pil(array: Array) -> Image.Image:
     """A PIL image of a 2-D or HWC array, in the mode it is marked with, or else the one its shape and dtype imply."""
     mode = spec_of(array).pil

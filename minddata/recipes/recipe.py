@@ -110,7 +110,7 @@ class Recipe(Compose):
         """The preprocessing of a Hugging Face or timm model, read from its configuration.
 
         `pad_size` stands in for the processor's field of that name. `mask=False` leaves out a detector's `pixel_mask`.
-        `train=True` gives timm's training recipe, which takes keywords under timm's names, such as `auto_augment`.
+        `train=True` gives timm's training recipe, which takes a `size`, and timm's keywords, such as `auto_augment`.
         """
         from minddata.recipes.pretrained import pretrained_ops
 

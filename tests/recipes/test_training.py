@@ -103,3 +103,12 @@ def test_from_torchvision_runs_functions_on_pil_images_and_names_what_it_does_no
     np.testing.assert_array_equal(result, np.rot90(IMAGE))
     with pytest.raises(ValueError, match=r"(?s)step 1, Resize: it is not one of torchvision's.*step 2\.1, int"):
         Recipe.from_torchvision([T.Resize(3), [4]])
+
+
+@pytest.mark.parametrize(("size", "shape"), [(16, (3, 16, 16)), ((8, 12), (3, 8, 12))])
+def test_a_size_takes_the_place_of_the_models(model, size, shape):
+    assert model(train=True, size=size).predict("samples/everyday/cat.jpg").shape == shape
+    assert (
+        model("CLIP", {"do_center_crop": False}, train=True, size=size).predict("samples/everyday/cat.jpg").shape
+        == shape
+    )

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minddata.core.arguments import boolean, checked, one_of
+from minddata.core.arguments import boolean, checked, integer, one_of, optional
 from minddata.core.errors import BadFileError
 from minddata.core.spec import TensorSpec
 from minddata.core.stages import Size
@@ -97,6 +97,8 @@ class _Document(NamedTuple):
     joints: int | None
     flip_pairs: FlipPairs
     former_words: tuple[tuple[str, str], ...]
+    options: str
+    """The keywords that changed the annotations, as the fingerprint shows them."""
 
 
 class CocoDataset(IndexedDataset):
@@ -107,6 +109,9 @@ class CocoDataset(IndexedDataset):
 
     "Instances" keeps every image, and gives `boxes` (xyxy), `labels`, `instances`, `iscrowd` and `image_id`, and with
     `keypoints` those too.
+
+    `crowds=False` leaves out the annotations of crowds. `first_label` numbers the categories without gaps from there,
+    in the order of their ids.
     """
 
     def __init__(
@@ -127,12 +132,15 @@ class CocoDataset(IndexedDataset):
         *,
         apply_orientation: bool | None = None,
         keypoints: bool = False,
+        crowds: bool = True,
+        first_label: int | None = None,
     ) -> None:
         root, task = existing_folder(dataset_dir), checked("task", task, one_of(TASKS))
         named = checked("extra_metadata", extra_metadata, boolean)
         if checked("keypoints", keypoints, boolean) and task != "Instances":
             raise ValueError('keypoints=True is for task "Instances"')
-        document = _parse(os.fspath(annotation_file), task, keypoints)
+        first_label = checked("first_label", first_label, optional(integer(0, 2**30)))
+        document = _parse(os.fspath(annotation_file), task, keypoints, checked("crowds", crowds, boolean), first_label)
         kind = _CocoInstances if task == "Instances" else _Coco
         rows = decoded(Indexed(kind(root, task, document, named, decrypt, apply_orientation)), decode)
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
@@ -160,7 +168,8 @@ class _Coco(AnnotatedPhotos):
             self.roles = Roles(ROLES, box_format, document.flip_pairs, allows_fixed_geometry=not is_ours)
         self.former_words = document.former_words
         self.changed_in = 2 if self.former_words and "keypoints" in self.columns else 0
-        self.fingerprint = f"CocoDataset({task}, listing {names_checksum(image.name for image in images)})"
+        listing = names_checksum(image.name for image in images)
+        self.fingerprint = f"CocoDataset({task}{document.options}, listing {listing})"
 
     def _later_columns(self) -> dict[str, TensorSpec]:
         return {}
@@ -211,7 +220,7 @@ class _CocoInstances(_Coco):
             raise BadFileError(f"in {self._document.path}: {error}") from None
 
 
-def _parse(path: str, task: str, has_keypoints: bool) -> _Document:
+def _parse(path: str, task: str, has_keypoints: bool, crowds: bool, first_label: int | None) -> _Document:
     text, is_instances = read_text(path), task == "Instances"
     where = "the file"  # What an error is about.
     try:
@@ -222,7 +231,8 @@ def _parse(path: str, task: str, has_keypoints: bool) -> _Document:
         annotations = document.get("annotations", []) if is_instances else document["annotations"]
 
         where, categories = "a category", document.get("categories", ())
-        classes = _classes(categories, task)
+        labels = None if first_label is None else _without_gaps(categories, first_label)
+        classes = _classes([_relabelled(category, "id", labels) for category in categories], task)
         flip_pairs, former_words = coco_instances.flip_pairs(categories), coco_instances.former_words(categories)
 
         where = "an annotation"
@@ -230,7 +240,8 @@ def _parse(path: str, task: str, has_keypoints: bool) -> _Document:
         by_image: dict[str, list[Any]] = defaultdict(list)
         for annotation in annotations:
             objects = annotation["segments_info"] if task == "Panoptic" else [annotation]
-            by_image[str(image_id(annotation["image_id"]))] += objects
+            kept = (_relabelled(each, "category_id", labels) for each in objects if crowds or not _is_crowd(each))
+            by_image[str(image_id(annotation["image_id"]))] += kept
         annotated_ids = len(by_image)
 
         images: dict[str, _Image] = {}
@@ -254,7 +265,31 @@ def _parse(path: str, task: str, has_keypoints: bool) -> _Document:
         raise ValueError(f"{path}: no image in it has an annotation")
     if by_image:
         warnings.warn(f"{path}: ignoring the annotations of {len(by_image):,} image(s) it does not list", stacklevel=3)
-    return _Document(path, annotated, classes, joints, flip_pairs, former_words)
+    options = ", crowds=False" * (not crowds) + f", first_label={first_label}" * (first_label is not None)
+    return _Document(path, annotated, classes, joints, flip_pairs, former_words, options)
+
+
+def _without_gaps(categories: Annotations, first_label: int) -> dict[Any, int]:
+    """The label for each category's id."""
+    identifiers = {_category_id(category["id"]) for category in categories}
+    return {identifier: label for label, identifier in enumerate(sorted(identifiers), first_label)}
+
+
+def _relabelled(entry: dict[str, Any], field: str, labels: dict[Any, int] | None) -> dict[str, Any]:
+    if labels is None or field not in entry:
+        return entry
+    if (identifier := _category_id(entry[field])) not in labels:
+        raise ValueError(f"its category_id, {identifier}, is not among the categories, which first_label numbers")
+    entry[field] = labels[identifier]  # A copy of every annotation would double the memory.
+    return entry
+
+
+def _is_crowd(annotation: dict[str, Any]) -> bool:
+    """An `iscrowd` that is no number stays, and is reported with its row."""
+    try:
+        return whole("iscrowd", annotation.get("iscrowd", 0)) > 0
+    except (TypeError, ValueError):
+        return False
 
 
 def _image(entry: dict[str, Any], annotations: Annotations, task: str, joints: int | None) -> _Image:

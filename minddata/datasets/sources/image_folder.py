@@ -12,6 +12,7 @@ from minddata.core.arguments import checked, optional, text
 from minddata.core.names import without_secrets
 from minddata.core.tensor import read_only
 from minddata.core.types import Array
+from minddata.datasets.iteration.node import column_names
 from minddata.datasets.listing.archived_folders import ArchivedFolder, archive_around, archived_folder
 from minddata.datasets.listing.archives import Member
 from minddata.datasets.listing.classes import Classes, folder_classes, labelled
@@ -22,11 +23,13 @@ from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.base import (
     FILE_BYTES,
     LABEL,
+    TEXT,
     IndexedDataset,
     by_label,
     check_class_indexing,
     decoded,
 )
+from minddata.datasets.sources.captions import ArchivedCaptions, Captions, checked_extensions
 from minddata.datasets.sources.former import Relisted
 from minddata.datasets.sources.source import Decrypt, FileSource
 from minddata.datasets.steps.indexed import Indexed
@@ -41,7 +44,8 @@ class ImageFolderDataset(IndexedDataset):
     Classes are the first-level folders that hold images, at any depth, or are empty, in sorted order. Beside a `train`
     folder, `val` or `test` takes that one's numbers. `class_indexing` picks and labels the classes instead. In a folder
     without classes every label is -1. A zip or tar file counts as a folder, and so does pets.zip/train.
-    `encoding` is that of an archive's names, where they are not UTF-8.
+    `encoding` is that of an archive's names, where they are not UTF-8. `columns={"caption": "txt"}` adds the text
+    of the file with that extension beside each image.
     """
 
     def __init__(
@@ -60,19 +64,22 @@ class ImageFolderDataset(IndexedDataset):
         decrypt: Decrypt | None = None,
         *,
         encoding: str | None = None,
+        columns: Mapping[str, str] | None = None,
     ) -> None:
         path, extensions, given = os.fspath(dataset_dir), extensions or None, check_class_indexing(class_indexing)
-        encoding = checked_encoding(path, encoding)
+        encoding, texts = checked_encoding(path, encoding), checked_extensions(columns)
+        column_names("ImageFolderDataset", ["image", "label", *texts])
         if not archive_around(path):
             files = list_images(path, extensions)
             classes = folder_classes(path, files, tree_of(LocalFolder(path)), given, extensions)
-            source = Indexed(_Classes(files, classes, decrypt, is_given=bool(given)))
+            captions = {name: Captions(extension) for name, extension in texts.items()}
+            source = Indexed(_Classes(files, classes, decrypt, captions, is_given=bool(given)))
         elif decrypt:
             raise ValueError("decrypt takes a file's path, so it cannot read from an archive")
         else:
             folder = archived_folder(path, extensions, encoding)
             classes = folder_classes(path, folder.files, folder.tree, given, extensions)
-            source = _archived_rows(folder, classes, given)
+            source = _archived_rows(folder, classes, given, texts)
         rows = decoded(source, decode)
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
@@ -89,8 +96,9 @@ def checked_encoding(path: str, encoding: str | None) -> str | None:
     return encoding
 
 
-def _archived_rows(folder: ArchivedFolder, classes: Classes, given: Classes) -> Indexed:
-    source = ArchivedClasses(folder, classes, is_given=bool(given))
+def _archived_rows(folder: ArchivedFolder, classes: Classes, given: Classes, texts: Mapping[str, str]) -> Indexed:
+    captions = {name: ArchivedCaptions(extension, folder) for name, extension in texts.items()}
+    source = ArchivedClasses(folder, classes, captions, is_given=bool(given))
     if not (files := folder.tree.contents.former_files()):
         return Indexed(source)
     own = {name: label for label, name in enumerate(files.classes)}
@@ -106,8 +114,17 @@ def _fingerprint(files: FileList, labels: Array) -> str:
 class _Classes(FileSource):
     """`is_given` says that the user chose the classes."""
 
-    def __init__(self, files: FileList, classes: Classes, decrypt: Decrypt | None, *, is_given: bool) -> None:
-        self.columns, self.decrypt = {"image": FILE_BYTES, "label": LABEL}, decrypt
+    def __init__(
+        self,
+        files: FileList,
+        classes: Classes,
+        decrypt: Decrypt | None,
+        captions: Mapping[str, Captions],
+        *,
+        is_given: bool,
+    ) -> None:
+        self.columns = {"image": FILE_BYTES, "label": LABEL, **dict.fromkeys(captions, TEXT)}
+        self.decrypt, self._captions = decrypt, list(captions.values())
         self.class_indexing, self.has_given_classes, self.root = classes, is_given, files.root
         self._prefix, self._paths = os.path.join(files.root, ""), files.paths
         _check_strays(files, is_given=is_given)
@@ -116,7 +133,9 @@ class _Classes(FileSource):
         # Saved states hold this checksum, which knows of neither empty folders nor a sibling.
         listed = labels if is_given else files.labels[self._places]
         self.changed_in = 0 if np.array_equal(listed, labels) else 2
-        self.fingerprint = _fingerprint(files, listed)
+        self.fingerprint = _fingerprint(files, listed) + "".join(f" with .{each.extension}" for each in self._captions)
+        for each in self._captions:
+            each.check_that_some_exist(files.root, map(self.path, range(len(self))))
 
     def __len__(self) -> int:
         return len(self._places)
@@ -128,18 +147,27 @@ class _Classes(FileSource):
         return super().files(indices) if self.decrypt else self._paths.at(self._places[list(indices)], self._prefix)
 
     def made_from(self, index: int) -> tuple[Sequence[str], object] | None:
-        return None if self.decrypt else ([self.path(index)], None)
+        path = self.path(index)
+        return None if self.decrypt else ([path, *(each.path(path) for each in self._captions)], None)
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
-        return content, self._labels[index, ...]
+        texts = [each.text(self.path(index)) for each in self._captions]
+        return content, self._labels[index, ...], *texts
 
-    def other_columns(self, indices: Array) -> tuple[Array, ...]:
-        return (self._labels[indices],)
+    def other_columns(self, indices: Array) -> tuple[Array, ...] | None:
+        return None if self._captions else (self._labels[indices],)
 
 
 class ArchivedClasses(_Classes):
-    def __init__(self, folder: ArchivedFolder, classes: Classes, *, is_given: bool) -> None:
-        super().__init__(folder.files, classes, None, is_given=is_given)
+    def __init__(
+        self,
+        folder: ArchivedFolder,
+        classes: Classes,
+        captions: Mapping[str, Captions] | None = None,
+        *,
+        is_given: bool,
+    ) -> None:
+        super().__init__(folder.files, classes, None, captions or {}, is_given=is_given)
         self._archive, self._members = folder.tree.archive, folder.members[self._places]
 
     def files(self, indices: Sequence[int]) -> Sequence[Stretch | None]:

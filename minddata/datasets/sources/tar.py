@@ -12,7 +12,7 @@ import numpy as np
 import xxhash
 
 from minddata.codecs.reading import MAX_FILE_BYTES
-from minddata.core.arguments import boolean, checked, is_sequence, text
+from minddata.core.arguments import boolean, checked, is_sequence
 from minddata.core.errors import BadFileError
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.text import decode_text
@@ -26,6 +26,7 @@ from minddata.datasets.listing.tar_samples import TarSample, Wanted, first_key
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.options import DatasetCache
 from minddata.datasets.sources.base import FILE_BYTES, LABEL, TEXT, IndexedDataset
+from minddata.datasets.sources.captions import checked_extensions
 from minddata.datasets.sources.former import Relisted
 from minddata.datasets.sources.source import FileSource
 from minddata.datasets.steps.map import Map
@@ -67,11 +68,9 @@ class TarDataset(IndexedDataset):
         shard_id: int | None = None,
         cache: DatasetCache | None = None,
     ) -> None:
-        if not isinstance(columns, Mapping | None):
-            raise TypeError(f'columns must map names to extensions, such as {{"caption": "txt"}}, but is {columns!r}')
-        wanted = {"image": ANY_IMAGE, "label": "cls", **(columns or {})}
+        wanted = {"image": ANY_IMAGE, "label": "cls", **checked_extensions(columns)}
         column_names("TarDataset", list(wanted))
-        extensions = [checked("an extension", value, text).lower().removeprefix(".") for value in wanted.values()]
+        extensions = [value.lower() for value in wanted.values()]
         locations: Any = dataset_files if is_sequence(dataset_files) else [dataset_files]
         found = [shards for location in locations for shards in shards_by_store(location)]
         found = [(UnpackedFolder(at) if any(map(is_compressed, names)) else at, names) for at, names in found]

@@ -12,7 +12,7 @@ from minddata.core.errors import DataError
 from minddata.core.ops import apply_all, fingerprint
 from minddata.core.random import RandomStream, derive, sample_stream
 from minddata.core.spec import UNKNOWN
-from minddata.core.tensor import as_column, to_user, without_pil_mark
+from minddata.core.tensor import as_column, to_callable, without_pil_mark
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.spans import Span
@@ -93,7 +93,7 @@ class MappedBatch(_EditedBatch):
 def _call_on_lists(function: Callable[..., Any], columns: Lists, info: BatchInfo, key: int) -> list[list[Array]]:
     token = sample_stream.set(RandomStream(key))
     try:
-        result = function(*(list(map(to_user, column)) for column in columns), info)
+        result = function(*(list(map(to_callable, column)) for column in columns), info)
         results = result if isinstance(result, tuple) else (result,)
         lists = [[without_pil_mark(as_column(value)).copy() for value in column] for column in results]
     except Exception as error:

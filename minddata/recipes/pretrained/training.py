@@ -6,7 +6,18 @@ from dataclasses import replace
 from typing import Any
 
 from minddata import transforms as T
-from minddata.core.arguments import checked, is_sequence, number, one_of, optional, sequence
+from minddata.core.arguments import (
+    MAX_SIDE,
+    checked,
+    integer,
+    is_sequence,
+    number,
+    one_of,
+    one_or,
+    optional,
+    pair,
+    sequence,
+)
 from minddata.core.composite import infer_all
 from minddata.core.transform import Transform
 from minddata.recipes.pretrained.steps import FILTERS
@@ -28,6 +39,7 @@ _probability = number(0, 1)
 def training_ops(
     evaluation: Sequence[Transform],
     *,
+    size: int | Sequence[int] | None = None,
     scale: Sequence[float] | None = None,
     ratio: Sequence[float] | None = None,
     interpolation: str | None = None,
@@ -42,8 +54,14 @@ def training_ops(
     re_mode: str = "const",
     re_count: int = 1,
 ) -> list[Transform]:
-    """The keywords and their defaults are those of timm's `create_transform`, but the filter is the model's own."""
-    size, method = _size_and_filter(evaluation)
+    """The keywords and their defaults are those of timm's `create_transform`, but the filter is the model's own.
+
+    `size` stands for timm's `input_size`, as one side or (height, width).
+    """
+    size = pair(checked("size", size, one_or(integer(1, MAX_SIDE), 2))) if size is not None else _size(evaluation)
+    method: T.Inter | None = next(
+        (op.interpolation for op in evaluation if hasattr(op, "interpolation")), T.Inter.BILINEAR
+    )
     if checked("interpolation", interpolation, optional(one_of([*FILTERS, "random"]))):
         method = FILTERS.get(str(interpolation))  # None stands for "random".
     values = [op for op in evaluation if op.pointwise or isinstance(op, T.ConvertColor)]
@@ -78,12 +96,14 @@ def training_ops(
 OPTIONS = list(inspect.signature(training_ops).parameters)[1:]
 
 
-def _size_and_filter(evaluation: Sequence[Transform]) -> tuple[tuple[int, int], T.Inter | None]:
-    method = next((op.interpolation for op in evaluation if hasattr(op, "interpolation")), None)
+def _size(evaluation: Sequence[Transform]) -> tuple[int, int]:
     (result,) = infer_all(evaluation, (FILE_BYTES,)) or ()
-    if method is None or None in (result.height, result.width) or isinstance(evaluation[-1], T.PadToSize):
-        raise ValueError("train=True crops to the model's size, but this processor does not resize every image to one")
-    return result.size, method
+    resizes = any(hasattr(op, "interpolation") for op in evaluation)
+    if not resizes or None in (result.height, result.width) or isinstance(evaluation[-1], T.PadToSize):
+        raise ValueError(
+            "train=True crops to the model's size, but this processor does not resize every image to one. Pass size="
+        )
+    return result.size
 
 
 def _random_crop(
