@@ -103,7 +103,7 @@ _OPTIONS = {
     "colors": _option(str, "The colour of each label in painted masks.", "LIST", callback=_colours),
     "orientation": _option(Literal["upright", "stored"], "How photos with an orientation tag were annotated.", None),
     "split": _option(str, "Of a YOLO or VOC set. Default: train.", "NAME"),
-    "task": _option(Literal["detect", "segment", "pose"], "For YOLO, COCO and VOC. Default: detect.", None),
+    "task": _option(Literal["detect", "segment", "pose", "obb"], "For YOLO, COCO and VOC. Default: detect.", None),
     "flip_pairs": _option(str, "The keypoints that swap in a mirror image.", "LIST", callback=_pairs),
 }
 

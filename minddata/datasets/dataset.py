@@ -94,6 +94,8 @@ class Dataset:
         self,
         operations: Callable[..., Any] | Sequence[Callable[..., Any]],
         *,
+        instances: str = "masks",
+        stride: int = 1,
         min_visibility: float = 0.0,
         min_size: float = 0.0,
         mask_fill: int = 0,
@@ -102,10 +104,12 @@ class Dataset:
         """Decode, and run ops on the image together with the source's masks, boxes and keypoints: see `Together`.
 
         Each box is framed once, after all the ops. `flip_pairs` are by default the source's.
+        Instances come as (n, height, width) "masks", or as one "map" with 0 for none and k + 1 for object k, in which
+        smaller objects cover larger ones. Either is drawn with a pixel for each `stride` x `stride` of the image.
         """
         options = {"min_visibility": min_visibility, "min_size": min_size, "mask_fill": mask_fill}
         ops = checked("operations", operations, as_ops)
-        return self._then(augmented(self._node, ops, flip_pairs=flip_pairs, **options))
+        return self._then(augmented(self._node, ops, instances, stride, flip_pairs=flip_pairs, **options))
 
     def mosaic(
         self,

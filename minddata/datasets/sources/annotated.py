@@ -22,6 +22,7 @@ from minddata.engine.plan.values import File, bytes_of
 
 BOXES, LABELS = TensorSpec("float32", (None, 4)), TensorSpec("int32", (None,))
 INSTANCES = TensorSpec("uint8", (None, None, None))
+CORNERS = TensorSpec("float32", (None, 4, 2))
 COUNTS = TensorSpec("uint32", (None, 1))
 """How MindSpore gives a whole number for each object."""
 FILE_NAME = {"_meta-filename": TensorSpec(None, ())}

@@ -15,7 +15,7 @@ from minddata.datasets.listing.yolo_description import Description, describe
 from minddata.datasets.listing.yolo_layout import Pair, Split, split_of
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
-from minddata.datasets.sources.annotated import BOXES, INSTANCES, LABELS, decoded_size, keypoints_spec
+from minddata.datasets.sources.annotated import BOXES, CORNERS, INSTANCES, LABELS, decoded_size, keypoints_spec
 from minddata.datasets.sources.base import FILE_BYTES, IndexedDataset, Path, names_checksum
 from minddata.datasets.sources.openers import Flags, opens
 from minddata.datasets.sources.polygons import on_fine_grid, outlined
@@ -25,7 +25,7 @@ from minddata.datasets.steps.indexed import Indexed
 from minddata.datasets.steps.map import Map
 from minddata.engine.plan.values import File, Value
 
-TASKS = "detect", "segment", "pose"
+TASKS = "detect", "segment", "pose", "obb"
 VISIBLE = 2
 YAML_ENDINGS = ".yaml", ".yml"
 
@@ -33,6 +33,7 @@ YAML_ENDINGS = ".yaml", ".yml"
 class YoloDataset(IndexedDataset):
     """Columns `image`, `boxes` (xyxy pixels) and `labels`. Task "segment" adds `instances`, and "pose" `keypoints`.
 
+    Task "obb" adds `corners`, the (n, 4, 2) points of oriented boxes.
     `data` is the set's data.yaml. An image without a label file has no objects.
     """
 
@@ -115,7 +116,11 @@ class _Yolo(FileSource):
         self._format = LabelFormat(task, labels, self._keypoint_shape)
         self._settings = task, hash(labels), self._keypoint_shape
         joints, _ = self._keypoint_shape
-        more = {"segment": {"instances": INSTANCES}, "pose": {"keypoints": keypoints_spec(joints)}}
+        more = {
+            "segment": {"instances": INSTANCES},
+            "pose": {"keypoints": keypoints_spec(joints)},
+            "obb": {"corners": CORNERS},
+        }
         self.columns = {"image": FILE_BYTES, "boxes": BOXES, "labels": LABELS, **more.get(task, {})}
         self.roles = Roles.by_name(self.columns, description.flip_pairs)._replace(channels=description.channels)
         self.root = os.path.normpath(description.root)
@@ -151,6 +156,9 @@ class _Yolo(FileSource):
         if self._task == "pose":
             points = np.array([each.keypoints for each in objects]).reshape(len(objects), *self._keypoint_shape)
             return boxes, labels, _keypoints(points, size)
+        if self._task == "obb":
+            corners = np.reshape([each.polygon for each in objects], (-1, 4, 2)) * (width, height)
+            return boxes, labels, corners.astype(np.float32)
         return boxes, labels
 
 

@@ -66,8 +66,10 @@ class LabelFormat(NamedTuple):
 
     def _object(self, label: int, values: list[float]) -> Object:
         joints, dimensions = self.keypoint_shape
-        is_pose = joints and len(values) == 4 + joints * dimensions
-        if not is_pose:
+        is_pose = joints and len(values) == 4 + joints * dimensions and self.task != "obb"
+        if self.task == "obb":
+            _check_oriented(len(values))
+        elif not is_pose:
             self._check_box_or_polygon(values)
         shape, points = (values[:4], values[4:]) if is_pose else (values, [])
         places = shape + (points[0::dimensions] + points[1::dimensions] if points else [])
@@ -97,6 +99,13 @@ class LabelFormat(NamedTuple):
             raise ValueError(f"it has keypoints after its box. {ADD_SHAPE}")
         if values[-1] >= 2 and values[-1].is_integer() and max(values[:-1]) <= 1 + ROUNDING:
             raise ValueError(f"it ends in a score and the track id {values[-1]:g}. {REMOVE_SCORES}")
+
+
+def _check_oriented(count: int) -> None:
+    if count not in (4, 8):
+        ways = {5: "Write the corners in place of an angle or a score", 9: REMOVE_SCORES}
+        way_out = ways.get(count, 'For polygons, pass task="segment"')
+        raise ValueError(f"after the class come {count} numbers, which is not x and y of 4 corners. {way_out}")
 
 
 def _has_visibilities(values: Sequence[float]) -> bool:

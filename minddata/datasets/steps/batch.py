@@ -207,4 +207,6 @@ def _ragged_columns(node: Node, ragged: bool | Columns) -> list[str]:
         return []
     if not node.roles:
         raise ValueError(f"batch: nothing says which of {', '.join(node.columns)} are ragged. Name them: ragged=[...]")
-    return [name for name, role in node.roles.among(node.columns).items() if role in FOR_EACH_OBJECT]
+    roles, specs = node.roles.among(node.columns), dict(zip(node.columns, node.specs, strict=True))
+    maps = [name for name, role in roles.items() if role == "instances" and len(specs[name].shape or ()) == 2]
+    return [name for name, role in roles.items() if role in FOR_EACH_OBJECT and name not in maps]

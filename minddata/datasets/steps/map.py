@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from minddata.core.composite import infer_all
 from minddata.core.config import ErrorSamplesMode
-from minddata.core.ops import fingerprint
+from minddata.core.ops import fingerprint, parts
 from minddata.core.spec import UNKNOWN
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array
@@ -18,6 +18,7 @@ from minddata.engine.plan import explain
 from minddata.engine.plan.values import Value
 from minddata.engine.run.chain import Chain
 from minddata.engine.run.rows import Row
+from minddata.transforms.annotations.together import Together
 from minddata.transforms.control.draft import is_draft, link_drafts
 
 
@@ -40,6 +41,8 @@ class Map(Node):
         self.chain: Chain = Chain(ops, node.streams, workers, processes)
         self.streams, self.workers = self.chain.streams, self.chain.workers
         self.has_user_code = self.chain.has_user_code
+        if any(isinstance(op, Together) and "instances" in op.roles for op in parts(self.chain.ops)):
+            self.changed_in = 2
         results = infer_all(self.chain.ops, self._given())
         if results is None or results == (UNKNOWN,):  # An op without a spec may have any number of results.
             results = (UNKNOWN,) * len(self.wiring.outputs)

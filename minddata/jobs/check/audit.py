@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,10 +13,12 @@ from minddata.datasets.listing.files import image_test
 from minddata.datasets.listing.yolo_layout import orphans_of
 from minddata.formats.storage import is_visible
 from minddata.jobs.inputs.datasets import DatasetInputs
-from minddata.transforms.annotations.boxes import to_corners
+from minddata.transforms.annotations.boxes import cross, to_corners
 
 PIXELS_OUTSIDE = 1
 """Rounding, and counting from 1, put a box this far out."""
+LEAST_AREA = 0.1
+"""In pixels. Rounding gives this much to corners that lie on one line."""
 
 
 class Findings(NamedTuple):
@@ -34,7 +36,7 @@ class Audit:
         self._faults: list[tuple[int, str]] = []
         self._empty: list[int] = []
 
-    def findings(self, others: Sequence[Array], size: Size) -> Findings:
+    def findings(self, others: Sequence[Any], size: Size) -> Findings:
         """For one row's other columns. It runs on any thread."""
         schema = self._inputs.schema
         by_role = schema.by_role(others)
@@ -46,7 +48,7 @@ class Audit:
             has_points = (
                 [(own[:, 2:3] > 0).all(1).any() for own in points] if points.ndim == 3 else [False] * len(corners)
             )
-            faults = _box_faults(corners, has_points, size)
+            faults = [*_box_faults(corners, has_points, size), *_corner_faults(by_role.get("corners", ()))]
             return Findings(labels, [*(f"class {label} has no name" for label in unknown), *faults])
         if "mask" in by_role:
             return Findings(np.unique(by_role["mask"]).tolist(), [])
@@ -108,3 +110,14 @@ def _box_faults(corners: Array, has_points: Sequence[Any], size: Size) -> Iterat
         elif max(-left, -top, right - width, bottom - height) > PIXELS_OUTSIDE:
             is_gone = min(right, bottom, width - left, height - top) <= 0
             yield f"{box} {'lies' if is_gone else 'reaches'} outside the image of {width} x {height}"
+
+
+def _corner_faults(oriented: Iterable[Array]) -> Iterator[str]:
+    for corners in oriented:
+        sides = np.roll(corners, -1, 0).astype(float) - corners
+        turns = cross(sides, np.roll(sides, -1, 0))
+        box = f"the oriented box {', '.join(f'({x:g}, {y:g})' for x, y in corners.tolist())}"
+        if (turns > 0).sum() == (turns < 0).sum() == 2:
+            yield f"{box} crosses itself, so its corners are not in order around it"
+        elif abs(turns).max() < LEAST_AREA and np.ptp(corners, axis=0).all():  # Otherwise its frame is reported.
+            yield f"{box} has no area"

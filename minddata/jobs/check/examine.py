@@ -67,7 +67,8 @@ class _Examined(NamedTuple):
 def _examined(path: str, row: Outcome, audit: Audit | None, max_pixels: int, *, with_looks: bool) -> _Examined | str:
     """For a bad file, the cause."""
     try:
-        data, *others = unwrapped(row).arrays()
+        values: Any = unwrapped(row).painted().values
+        data, *others = values
         if path.endswith(".npy"):
             raise ValueError(f"{path} is an array, not an image file. For a job's output, use verify.")
         header = probe(data)

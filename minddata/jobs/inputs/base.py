@@ -22,6 +22,7 @@ from minddata.engine.runtime import Runtime
 from minddata.formats.schema import PLAIN, Schema
 from minddata.formats.staging import checksum
 from minddata.formats.storage import Status
+from minddata.transforms.annotations.instances import Instances
 from minddata.transforms.values.decode import Decode
 
 
@@ -118,7 +119,7 @@ def row_checksum(row: Outcome) -> str | None:
     """None if it could not be read. For a file with no other column, it is that of the file."""
     if not isinstance(row, Row):
         return None
-    values: Sequence[Any] = row.values
+    values: Sequence[Any] = [part for x in row.values for part in (x.edges if isinstance(x, Instances) else [x])]
     arrays = [bytes_of(value) if is_file(value) else to_array(value) for value in values]
     if len(arrays) == 1 and is_file(values[0]):
         return checksum(np.ascontiguousarray(arrays[0]))

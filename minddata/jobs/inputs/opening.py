@@ -53,6 +53,8 @@ def list_inputs(
         inputs: Inputs = DatasetInputs(opener.open(path, **options)._node, seed)
     else:
         inputs = _pictures(path, out, out_holds_job, seed, **options)
+    if options.get("task") == "obb" and "corners" not in inputs.schema.roles.values():
+        raise ValueError("--task obb is for a YOLO set. Other sources have no oriented boxes.")
     if flip_pairs is not None:
         if "keypoints" not in inputs.schema.roles.values():
             raise ValueError("--flip-pairs is for keypoints, which a YOLO set or a COCO file gives with --task pose.")

@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from minddata.core.stages import Size
+from minddata.core.stages import Size, scale_and_shift
 from minddata.core.types import Array
 from minddata.jobs.inputs import Inputs
 from minddata.transforms.annotations.boxes import to_corners
+from minddata.transforms.annotations.instances import Instances
 
 OPACITY = 0.5
 POINT_RADIUS, NAME_POINTS = 2, 10
@@ -28,11 +29,15 @@ def marked(picture: Image.Image, size: Size, others: Sequence[Array], inputs: In
         mask = _scaled(by_role["mask"], picture)
         for label in np.unique(mask[mask != 0]).tolist():
             _tint(pixels, mask == label, label)
-    for instance, label in zip(by_role.get("instances", ()), labels, strict=False):
-        _tint(pixels, _scaled(instance, picture) != 0, label)
+    if len(by_role.get("instances", ())):
+        numbers = Instances.of(by_role["instances"]).moved(scale_and_shift(*scale), picture.size[::-1]).map()
+        for number in np.unique(numbers[numbers != 0]).tolist():
+            _tint(pixels, numbers == number, labels[number - 1] if labels else number)
     picture = Image.fromarray(pixels)
     pen = ImageDraw.Draw(picture)
-    if count:
+    if "corners" in by_role:
+        _draw_oriented(pen, by_role["corners"] * scale, labels, inputs.class_names)
+    elif count:
         corners = to_corners(by_role["boxes"], inputs.schema.box_format, size) * np.tile(scale, 2)
         _draw_boxes(pen, corners, labels, inputs.class_names)
     for points in by_role.get("keypoints", ()):
@@ -47,6 +52,15 @@ def _draw_boxes(pen: ImageDraw.ImageDraw, corners: Array, labels: Sequence[int],
     for (left, top, right, bottom), label in zip(corners, labels, strict=True):
         pen.rectangle((left, top, max(right - 1, left), max(bottom - 1, top)), outline=colour_of(label))
         pen.text((left + 2, top), names.get(label, str(label)), colour_of(label), font, stroke_width=1, stroke_fill=0)
+
+
+def _draw_oriented(pen: ImageDraw.ImageDraw, oriented: Array, labels: Sequence[int], names: Mapping[int, str]) -> None:
+    """Each has its name at its highest corner."""
+    font = ImageFont.load_default(NAME_POINTS)
+    for corners, label in zip(oriented, labels or [0] * len(oriented), strict=True):
+        pen.line(corners[[0, 1, 2, 3, 0]].ravel().tolist(), colour_of(label))
+        x, y = corners[corners[:, 1].argmin()].clip(0)
+        pen.text((x + 2, y), names.get(label, str(label)), colour_of(label), font, stroke_width=1, stroke_fill=0)
 
 
 def colour_of(label: int) -> tuple[int, ...]:

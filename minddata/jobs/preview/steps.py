@@ -85,7 +85,7 @@ def _marked_tiles(
     """With masks, boxes or keypoints. Boxes are framed at the end of the ops, so each tile has a run of its own."""
     viewer, tiles, columns = Viewer(), [], len(inputs.schema.others)
     for count, op in enumerate(steps, 1):
-        image, *rest = Work(steps[:count], seed, inputs.schema).run_one(inputs, index)
+        image, *rest = Work(steps[:count], seed, inputs.schema).outline_one(inputs, index)
         others, further_outputs = rest[:columns], rest[columns:]
         viewer.follow(op, (image, *further_outputs))
         picture, caption = viewer.tile(size)

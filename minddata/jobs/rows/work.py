@@ -19,7 +19,7 @@ from minddata.datasets.sources.source import Source
 from minddata.engine.plan.values import bytes_of
 from minddata.engine.run.chain import Chain
 from minddata.engine.run.files import FileBlocks
-from minddata.engine.run.rows import Outcome, Row, computed
+from minddata.engine.run.rows import Outcome, Row, computed, unwrapped
 from minddata.engine.runtime import Runtime
 from minddata.formats.layouts.npy import from_npy
 from minddata.formats.schema import PLAIN, Schema
@@ -77,6 +77,12 @@ class Work:
         if isinstance(result, DataError):
             raise result
         return result
+
+    def outline_one(self, inputs: Source, index: int) -> tuple[Any, ...]:
+        """The same, to look at: instances are left as outlines."""
+        runtime = Runtime(optimize="off", seeded=True)
+        (row,) = inputs.read([index], runtime)
+        return unwrapped(self._planned(unwrapped(row), runtime)).painted().values
 
     def _planned(self, row: Row, runtime: Runtime) -> Outcome:
         values: list[Any] = list(row.values)

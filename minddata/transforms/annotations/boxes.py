@@ -83,6 +83,24 @@ def fitted(boxes: Array, frames: Array) -> Array:
     return np.where(least_sides(sides)[:, None] > SLIVER, sides, frames)
 
 
+def tightened(oriented: Array, outlines: Array) -> Array:
+    """Each side of each oriented box, moved inward until it touches the outline of what is left of that box."""
+    sides = np.roll(oriented, -1, 1) - oriented
+    before = np.roll(sides, 1, 1)
+    turns = cross(before, sides)
+    # A gap is the distance from a side to the outline, times that side's length.
+    gaps = (cross(sides[:, :, None], outlines[:, None] - oriented[:, :, None]) * np.sign(turns)[..., None]).min(2)
+    gaps[~(gaps > SLIVER * np.linalg.norm(sides, axis=2))] = 0
+    is_convex = np.asarray((turns > SLIVER).all(1) | (turns < -SLIVER).all(1))[:, None, None]
+    steps = np.roll(gaps, 1, 1)[..., None] * sides - gaps[..., None] * before
+    return np.asarray(oriented + np.divide(steps, abs(turns)[..., None], out=np.zeros_like(steps), where=is_convex))
+
+
+def cross(first: Array, second: Array) -> Array:
+    """Of vectors in the plane. Its sign tells which way the second turns from the first."""
+    return np.asarray(first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0])
+
+
 def areas(outlines: Array) -> Array:
     x, y = outlines[..., 0], outlines[..., 1]
     result: Array = abs((x * np.roll(y, 1, 1) - y * np.roll(x, 1, 1)).sum(1)) / 2

@@ -65,6 +65,8 @@ class Objects:
         for index in np.flatnonzero(self._is_flat).tolist() if self._keypoints else ():
             if len(places := self._visible_points(index)):
                 corners[index], is_seen[index] = boxes.framed(places[None])[0], True
+        if self._oriented and is_seen.any():
+            self._oriented[0][is_seen] = boxes.tightened(self._oriented[0][is_seen], self._outlines[is_seen])
         return corners, is_seen & boxes.is_large(corners, min_size)
 
     def _visible_points(self, index: int) -> Array:

@@ -39,7 +39,7 @@ class Together(Nesting):
     Boxes are clipped, and dropped with their labels when nothing is left. `box_format` says how they are written.
     Masks take the nearest pixel, and `mask_fill` where the image is filled. Colour ops touch only the image.
     A box also goes with less than `min_visibility` of its area, a side under `min_size`, or its instance's last pixel.
-    A box that has an instance becomes its frame. "corners" are oriented boxes, (n, 4, 2), and are never clipped.
+    A box that has an instance becomes its frame. "corners" are oriented boxes, (n, 4, 2), which shrink when cut.
     A mirror image needs `flip_pairs`, the keypoints to swap: `[]` says that none has a twin.
     A box is framed once, after the last op. With `frame_once=False` it is framed after each warp, and grows.
 
