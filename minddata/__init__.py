@@ -29,6 +29,7 @@ from minddata.datasets.sources.generator import GeneratorDataset
 from minddata.datasets.sources.image_folder import ImageFolderDataset
 from minddata.datasets.sources.manifest import ManifestDataset
 from minddata.datasets.sources.mindrecord import MindDataset
+from minddata.datasets.sources.paired import PairedDataset
 from minddata.datasets.sources.prepared import PreparedDataset
 from minddata.datasets.sources.segmentation import SegmentationDataset
 from minddata.datasets.sources.slices import NumpySlicesDataset, PaddedDataset
@@ -63,6 +64,7 @@ __all__ = [
     "NumpySlicesDataset",
     "PKSampler",
     "PaddedDataset",
+    "PairedDataset",
     "PreparedDataset",
     "Quantization",
     "RandomSampler",

@@ -27,11 +27,11 @@ HANDED_OUT = {
 """Classes whose objects users get, but do not build."""
 FAMILIES = {
     "Decoding": ["decode", "pil"],
-    "Size": ["resize", "fit", "crop", "patches", "torchvision_resize"],
+    "Size": ["resize", "fit", "crop", "patches", "torchvision_resize", "zoom", "iou_crop"],
     "Padding": ["padding"],
     "Flips and warps": ["flip", "rotate", "affine", "perspective", "warp", "distort"],
-    "Values and layout": ["normalize", "labels", "layout", "quantize", "linear", "ranges"],
-    "Colour": ["adjust", "spaces", "tone", "blur", "random_colour", "degrade"],
+    "Values and layout": ["normalize", "labels", "layout", "quantize", "linear", "ranges", "clip"],
+    "Colour": ["adjust", "spaces", "tone", "blur", "random_colour", "degrade", "photometric"],
     "Erasing, mixing and policies": ["erase", "mix", "policies", "timm_policy"],
     "Masks, boxes and keypoints": ["together", "with_bbox"],
     "Any tensor": ["general"],

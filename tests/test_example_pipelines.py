@@ -14,7 +14,11 @@ PRINTS = {
     "submission.py": "id,kind\nretina,",
     "yolo_batches.py": "(4, 3, 320, 320) [(",
 }
-TRAINS = {"train_pytorch.py": pytest.mark.peers, "train_mindspore.py": pytest.mark.mindspore}
+TRAINS = {
+    "train_super_resolution.py": pytest.mark.peers,
+    "train_pytorch.py": pytest.mark.peers,
+    "train_mindspore.py": pytest.mark.mindspore,
+}
 
 
 def test_every_example_has_a_test():

@@ -12,7 +12,7 @@ import pytest
 
 import minddata as md
 from minddata import transforms as T
-from tests import released, released_2
+from tests import released, released_2, released_3
 from tests.adapters.loaders import Loader
 from tests.pipelines import as_bytes
 
@@ -28,7 +28,7 @@ def cases(by_release):
 
 
 STORED, LOADER_STATES = released.STORED / "release-1", stored_by(2, "loader-states")
-SEEDED, STATES = ({release: stored_by(release, name) for release in (1, 2)} for name in ("seeded", "states"))
+SEEDED, STATES = ({release: stored_by(release, name) for release in (1, 2, 3)} for name in ("seeded", "states"))
 SAME_LIBRARIES = {release: stored.pop("libraries") == released.libraries() for release, stored in SEEDED.items()}
 
 CHANGED = {
@@ -69,13 +69,18 @@ def added_by_2(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def seeded(added_by_2):
-    return {1: released.seeded_pipelines(), 2: added_by_2}
+def added_by_3(tmp_path_factory):
+    return released_3.pipelines(tmp_path_factory.mktemp("sources"))
 
 
 @pytest.fixture(scope="module")
-def resumable(tmp_path_factory, added_by_2):
-    return {1: released.resumable_pipelines(tmp_path_factory.mktemp("sources")), 2: added_by_2}
+def seeded(added_by_2, added_by_3):
+    return {1: released.seeded_pipelines(), 2: added_by_2, 3: added_by_3}
+
+
+@pytest.fixture(scope="module")
+def resumable(tmp_path_factory, added_by_2, added_by_3):
+    return {1: released.resumable_pipelines(tmp_path_factory.mktemp("sources")), 2: added_by_2, 3: added_by_3}
 
 
 def test_every_op_that_draws_is_pinned_by_some_release():

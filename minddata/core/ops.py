@@ -5,7 +5,7 @@ An op's hooks begin with an underscore, because every other name on it is free f
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -50,6 +50,10 @@ class Sample:
         """The first value, computed."""
         array: Array = self.values[0]
         return array
+
+    def annotation(self, role: Literal["boxes", "mask"]) -> Array | None:
+        """For a choice that looks at them: the corners of the image's boxes, or its mask, as they now are."""
+        return None
 
     def beside(self, value: Any) -> "Sample":
         """One of the same kind for this value alone, such as an image's mask."""

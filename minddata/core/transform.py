@@ -163,6 +163,10 @@ class Transform:
         """For an op that moves pixels: the one that does to a mask what this does to the image."""
         return self
 
+    def _enlarged(self, x: TensorSpec, factor: int) -> "Transform":
+        """For an op that moves pixels: the one that does the same to an image whose sides are `factor` times x's."""
+        raise MisuseError(f"it is not known what {self!r} does to a target that is larger than its image")
+
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         """The plain path: arrays in, arrays out, each carrying the facts of its spec."""
         return self._run(type(self)._compute, values, rng)

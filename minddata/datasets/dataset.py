@@ -41,7 +41,9 @@ from minddata.datasets.steps.resampling import (
     with_sampler_replaced,
 )
 from minddata.datasets.steps.split import folds, split
+from minddata.datasets.steps.tiles import tiled
 from minddata.engine.profile import Profile
+from minddata.transforms.geometry.tiles import Tiles
 
 if TYPE_CHECKING:
     from minddata.adapters.pytorch import TorchLoader
@@ -98,7 +100,7 @@ class Dataset:
         stride: int = 1,
         min_visibility: float = 0.0,
         min_size: float = 0.0,
-        mask_fill: int = 0,
+        mask_fill: float = 0,
         flip_pairs: Sequence[Sequence[int]] | None = None,
     ) -> "Dataset":
         """Decode, and run ops on the image together with the source's masks, boxes and keypoints: see `Together`.
@@ -128,6 +130,23 @@ class Dataset:
         sides = pair(checked("size", size, one_or(integer(2, MAX_SIDE), 2)))
         options = {"min_visibility": min_visibility, "min_size": min_size, "mask_fill": mask_fill}
         return self._then(Mosaic(self._node, sides, checked("prob", prob, number(0, 1)), fill_value, **options))
+
+    def tiles(
+        self,
+        size: int | Sequence[int],
+        *,
+        overlap: int | Sequence[int] = 0,
+        min_visibility: float = 0.0,
+        min_size: float = 0.0,
+        mask_fill: float = 0,
+    ) -> "Dataset":
+        """A row for each tile that `vision.Tiles` cuts, with its part of the masks, boxes and keypoints.
+
+        It reads each image's header at once, to count the tiles. They are shuffled if the images were.
+        """
+        options = {"min_visibility": min_visibility, "min_size": min_size, "mask_fill": mask_fill}
+        tiles = Tiles(size, overlap=overlap)
+        return self._then(tiled(self._node, tiles, lambda node: self._pass(node).spans(), **options))
 
     def batch(
         self,

@@ -23,11 +23,13 @@ class Roles(NamedTuple):
     """Whether `map` may resize or crop the image alone, as scripts for MindSpore's sources do column by column."""
     channels: int = 3
     """How many the source says that its images have."""
+    is_deep: bool = False
+    """Whether its images must keep more than 8 bits, because their targets do."""
 
     @property
     def decode(self) -> Decode:
         """The op that gives those channels, for steps that decode the image unasked."""
-        if self.channels in (1, 3):
+        if self.channels in (1, 3) and not self.is_deep:
             return Decode(mode="gray" if self.channels == 1 else "rgb")
         return Decode(mode="unchanged", all_pages=True)
 

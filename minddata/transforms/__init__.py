@@ -19,6 +19,7 @@ from minddata.transforms.annotations.with_bbox import (
 from minddata.transforms.augment.degrade import GaussianNoise, JpegCompression, MotionBlur, RandomGaussianBlur
 from minddata.transforms.augment.erase import CutOut, Erase, RandomErasing
 from minddata.transforms.augment.mix import CutMixBatch, MixUp, MixUpBatch
+from minddata.transforms.augment.photometric import RandomPhotometricDistort
 from minddata.transforms.augment.policies import AutoAugment, RandAugment, TrivialAugmentWide
 from minddata.transforms.augment.random_colour import (
     RandomAdjustSharpness,
@@ -73,6 +74,7 @@ from minddata.transforms.geometry.crop import (
 from minddata.transforms.geometry.distort import ElasticTransform, GridDistortion
 from minddata.transforms.geometry.fit import PadWithMask, RandomScale, ResizeBy, ResizeCapped, ResizeLeast, ResizeToFit
 from minddata.transforms.geometry.flip import HorizontalFlip, RandomHorizontalFlip, RandomVerticalFlip, VerticalFlip
+from minddata.transforms.geometry.iou_crop import RandomIoUCrop
 from minddata.transforms.geometry.padding import (
     DynamicPad,
     Pad,
@@ -89,6 +91,8 @@ from minddata.transforms.geometry.resize import Letterbox, RandomResize, Resize
 from minddata.transforms.geometry.rotate import RandomRotate90, RandomRotation, Rotate
 from minddata.transforms.geometry.tiles import Tiles
 from minddata.transforms.geometry.torchvision_resize import TorchvisionResize
+from minddata.transforms.geometry.zoom import RandomShortestSize, RandomZoomOut, ScaleJitter
+from minddata.transforms.values.clip import Clip
 from minddata.transforms.values.decode import Decode
 from minddata.transforms.values.general import Concatenate, Duplicate, Fill, Mask, OneHot, Slice, Unique
 from minddata.transforms.values.labels import ReduceLabels
@@ -119,6 +123,7 @@ __all__ = [
     "Call",
     "CenterCrop",
     "CenterCropOrPad",
+    "Clip",
     "Compose",
     "Concatenate",
     "ConvertColor",
@@ -194,9 +199,11 @@ __all__ = [
     "RandomHorizontalFlip",
     "RandomHorizontalFlipWithBBox",
     "RandomInvert",
+    "RandomIoUCrop",
     "RandomLighting",
     "RandomOrder",
     "RandomPerspective",
+    "RandomPhotometricDistort",
     "RandomPosterize",
     "RandomResize",
     "RandomResizeWithBBox",
@@ -207,10 +214,12 @@ __all__ = [
     "RandomScale",
     "RandomSelectSubpolicy",
     "RandomSharpness",
+    "RandomShortestSize",
     "RandomSolarize",
     "RandomTransform",
     "RandomVerticalFlip",
     "RandomVerticalFlipWithBBox",
+    "RandomZoomOut",
     "ReduceLabels",
     "Relational",
     "Repeat",
@@ -225,6 +234,7 @@ __all__ = [
     "ResizedCrop",
     "RgbToHsv",
     "Rotate",
+    "ScaleJitter",
     "Slice",
     "SliceMode",
     "SlicePatches",

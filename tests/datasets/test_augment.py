@@ -33,6 +33,10 @@ MOVES = [
     v.GridDistortion(4, padding_mode="constant"),
     v.RandomColorAdjust(0.1, 0.1),
     v.RandomChoice([v.GaussianNoise(), v.MotionBlur(3), v.JpegCompression(95)], weights=[1, 2, 3]),
+    v.RandomZoomOut(side_range=(1, 1.5), prob=0.8),
+    v.ScaleJitter((130, 110), (0.9, 1.3)),
+    v.RandomShortestSize([90, 110], 140),
+    v.Clip(5, 240),
 ]
 
 
@@ -117,6 +121,69 @@ def test_everything_stays_on_its_shape_through_any_chain(shapes, seed):
     for image, mask in plain_and_fast(sources[1].augment(ops), seed):
         for label in range(3):
             assert_same_shape(image[..., label] > 125, mask == label + 1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_everything_stays_on_its_shape_in_tiles_and_in_crops_that_look(shapes, seed):
+    rng = random.Random(seed)
+    before, after = rng.choices(MOVES, k=seed % 2), rng.choices(MOVES, k=1)
+    tiles = [source(shapes, shuffle=False).take(2).tiles((100, 80), overlap=20) for source in (objects, segments)]
+    for row in plain_and_fast(tiles[0].augment(after), seed):
+        assert_objects_on_their_shapes(*row)
+    for image, mask in plain_and_fast(tiles[1].augment([*before, v.RandomCrop(60, 9, cat_max_ratio=0.8)]), seed):
+        for label in range(3):
+            assert_same_shape(image[..., label] > 125, mask == label + 1)
+    for image, *columns in plain_and_fast(objects(shapes).take(3).augment([*before, v.RandomIoUCrop(0.6)]), seed):
+        is_kept = np.isin(range(3), columns[1])  # The shape of an object that the crop drops may stay in sight.
+        assert_objects_on_their_shapes(image * is_kept, *columns)
+
+
+def test_a_photometric_distortion_moves_nothing(shapes):
+    data = segments(shapes).augment([v.RandomHorizontalFlip(), v.RandomPhotometricDistort(contrast=(0.9, 1.1))])
+    for image, mask in plain_and_fast(data, 0):
+        assert_same_shape(image.max(2) > 90, mask > 0)
+
+
+@pytest.fixture(scope="module")
+def large_shapes(shapes):
+    """The photos at twice their size, and their masks at three times, as depth maps."""
+    for folder, kind, factor in ("sharp", "images/{}.jpg", 2), ("depth", "masks/{}.png", 3):
+        (shapes / folder).mkdir()
+        for number in range(PHOTOS):
+            pixels = np.asarray(Image.open(shapes / kind.format(number))).repeat(factor, 0).repeat(factor, 1)
+            if folder == "sharp":
+                Image.fromarray(pixels).save(shapes / f"sharp/{number}.jpg", quality=95, subsampling=0)
+            else:
+                Image.fromarray(pixels * np.uint16(1000)).save(shapes / f"depth/{number}.png")
+    return shapes
+
+
+def middle(region):
+    return np.argwhere(region).mean(0) + 0.5
+
+
+@pytest.mark.parametrize("seed", range(len(MOVES)))
+def test_a_larger_target_stays_on_its_image(large_shapes, seed):
+    ops = [MOVES[seed], *random.Random(seed).choices(MOVES, k=seed % 2)]
+    for folder, factor in ("sharp", 2), ("depth", 3):
+        data = md.PairedDataset(large_shapes / "images", large_shapes / folder, shuffle=False).take(1)
+        ((image, target),) = plain_and_fast(data.augment(ops), seed)
+        assert target.shape[:2] == (factor * image.shape[0], factor * image.shape[1])
+        for label in range(3):
+            painted = image[..., label] > 125
+            followed = target[..., label] > 125 if folder == "sharp" else target[..., 0] == 1000 * (label + 1)
+            assert_same_shape(painted, followed[1::factor, 1::factor])
+            if painted.sum() > 300:
+                assert_allclose(middle(followed) / factor, middle(painted), atol=0.75)
+
+
+@pytest.mark.parametrize("to_pil", [False, True])
+@pytest.mark.parametrize("op", [v.Rotate(180, "bilinear"), v.Rotate(90, "bilinear", expand=True)])
+def test_a_warp_takes_a_larger_target_to_the_very_pixel(op, to_pil):
+    image = files.noise(0, 8, 12)[..., None].repeat(3, 2)
+    together = v.Together([v.ToPIL()] * to_pil + [op], ["image", "target"])
+    result, target = map(np.asarray, together(image, image.repeat(4, 0).repeat(4, 1)))
+    assert_array_equal(target, result.repeat(4, 0).repeat(4, 1))
 
 
 def test_a_box_is_framed_once(shapes):

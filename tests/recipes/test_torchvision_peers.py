@@ -109,6 +109,9 @@ PLAIN_IN_V2 = [
     "ToImage(), ToDtype({tv_tensors.Image: torch.float32, 'others': None}, True)",
     "Pad(2, {tv_tensors.Image: 9, 'others': 5}), ToImage(), Pad(2, {tv_tensors.Image: 9, 'others': 5})",
     *("ToImage(), Resize(256), CenterCrop(224)", "ToImage(), Resize((19, 90), BICUBIC)", "ToImage(), Resize(7)"),
+    *("ScaleJitter((90, 40), (0.75, 0.75))", "ScaleJitter((30, 70), (1.5, 1.5), BICUBIC)", "RandomZoomOut(p=0)"),
+    *("RandomShortestSize(29)", "RandomShortestSize([70], 100, NEAREST)", "ClampBoundingBoxes()"),
+    "ToImage(), ToDtype(torch.float32, True), Normalize(MEAN, STD), GaussianNoise(sigma=0)",
 ]
 
 
@@ -195,6 +198,62 @@ def test_random_steps_give_the_same_pixels_as_often(tv, steps):
 def test_v2_also_erases_in_uint8(v2, steps):
     compose = built(f"CenterCrop((3, 5)), {steps}", v2)
     assert_same_outcomes(*(results(op, SMALL, 2000) for op in (converted(compose), compose)))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        "CenterCrop((4, 5)), RandomZoomOut((1, 2, 3), (1, 2.2), 0.7)",
+        "ScaleJitter((20, 9), (0.5, 1.5))",
+        "RandomShortestSize([8, 12, 30], 25)",
+        "RandomPhotometricDistort((1.5, 1.5), (0.5, 0.5), (2, 2), (0.25, 0.25), 0.6)",
+    ],
+)
+def test_detection_steps_give_the_same_pixels_as_often(v2, steps):
+    compose = built(steps, v2)
+    assert_same_outcomes(*(results(op, SMALL, 4000) for op in (converted(compose), compose)))
+
+
+@pytest.mark.filterwarnings("ignore:from_torchvision")
+@pytest.mark.parametrize(
+    "steps",
+    [
+        *("RandomZoomOut(9)", "RandomPhotometricDistort()", "ToTensor(), RandomPhotometricDistort()"),
+        *("ToImage(), ScaleJitter((40, 30), (0.5, 2))", "ToTensor(), GaussianNoise()"),
+        "ToTensor(), Normalize(MEAN, STD), GaussianNoise(0, 2, False)",
+    ],
+)
+def test_steps_that_only_v2_has_keep_their_distribution(v2, steps):
+    compose = built(steps, v2)
+    assert largest_gap(*(results(op, SMALL, 1000) for op in (converted(compose), compose))) < 2.2
+
+
+@pytest.mark.parametrize(
+    "steps",
+    ["RandomZoomOut(), RandomIoUCrop(), RandomHorizontalFlip()", "RandomIoUCrop(0.2, 0.9, 0.8, 3, [0.2, 0.4], 5)"],
+)
+def test_ssds_crop_keeps_the_same_boxes_as_often(v2, torch, steps):
+    from torchvision.tv_tensors import BoundingBoxes
+
+    compose, image = built(f"{steps}, SanitizeBoundingBoxes()", v2), IMAGES[0]
+    boxes = np.float32([[20, 10, 48, 33], [2, 2, 16, 14], [30, 0, 50, 8]])
+    ours = T.Together(converted(compose), ["image", "boxes", "labels"], box_format="xyxy", min_size=1)
+
+    def theirs(image, boxes, labels):
+        boxes = BoundingBoxes(boxes, format="XYXY", canvas_size=image.size[::-1])
+        image, target = compose(image, {"boxes": boxes, "labels": torch.tensor(labels)})
+        return image, target["boxes"].numpy(), target["labels"].numpy()
+
+    def outcome(function):
+        """The size, and each object's box or zeros."""
+        result, kept, labels = function(image, boxes.copy(), [0, 1, 2])
+        table = np.zeros((3, 4))
+        table[labels] = kept
+        return [*result.size, *table.ravel()]
+
+    first, second = (np.sort([outcome(function) for _ in range(1500)], 0).T for function in (ours, theirs))
+    for a, b in zip(first, second, strict=True):
+        assert abs(a.searchsorted(a, "right") - b.searchsorted(a, "right")).max() / 1500 < 0.07
 
 
 def converted(compose):
@@ -310,6 +369,8 @@ def test_every_step_that_cannot_be_converted_is_named(tv):
         ("ToTensor(), ToDtype(torch.uint8, True)", "to uint8"),
         ("ToTensor(), RandomRotation(5, expand=True)", "expand"),
         ("RandomCrop(9, 1, True, padding_mode='reflect')", "Put Pad first"),
+        ("SanitizeBoundingBoxes(4)", "pass min_size to augment"),
+        ("ToTensor(), GaussianNoise(0.5)", "mean of 0"),
         ("Pad(1, {tv_tensors.Mask: 0})", "no entry"),
     ],
 )

@@ -127,6 +127,8 @@ class Node:
     repeats_rows = False
     """Whether it may give a row more than once in a pass."""
     shuffles = False
+    images_mixed = 0
+    """If it cuts each image into several rows: how many images a later shuffle may mix, since each is read whole."""
     changed_in = 0
     """The version of saved states since which this step gives the rows that it gives now."""
     former_words: tuple[tuple[str, str], ...] = ()

@@ -19,6 +19,7 @@ from minddata.core.types import Array
 from minddata.datasets.sources.source import Decrypt, FileSource, read_file
 from minddata.engine.plan.canvas import Encoded
 from minddata.engine.plan.values import File, bytes_of
+from minddata.transforms.annotations.targets import factor_between
 
 BOXES, LABELS = TensorSpec("float32", (None, 4)), TensorSpec("int32", (None,))
 INSTANCES = TensorSpec("uint8", (None, None, None))
@@ -81,6 +82,23 @@ class AnnotatedPhotos(FileSource):
             sizes = f"{_shown(annotated)}, but {self.path(index)} is {_shown(size)} (width x height)"
             raise BadFileError(f"this mask is {sizes}. Use the image that it was drawn on", file=mask_path)
         return photo, mask
+
+    def photo_and_target(self, index: int, data: File, target_path: str) -> tuple[File, Array]:
+        """As with a mask, but the target may be a whole number of times as large."""
+        target, header = read_file(target_path, self.decrypt), _header(data)
+        if not (header and (target_header := _header(target))):
+            return data, target
+        large, photo, size = _upright_size(target_header), data, _upright_size(header)
+        if target_header.orientation == 1:
+            factor = max(max(large) // max(size), 1)
+            photo, size = self._in_frame(data, header, (large[0] // factor, large[1] // factor))
+        if not factor_between(size, large):
+            raise BadFileError(
+                f"this target is {_shown(large)}, which is no whole multiple of the {_shown(size)} (width x height) of "
+                f"{self.path(index)}. Crop or resize one of them to fit the other",
+                file=target_path,
+            )
+        return photo, target
 
     def _in_frame(self, data: File, header: codecs.Header, annotated_size: Size | None) -> tuple[File, Size]:
         """The photo, upright or as stored, and the size that it decodes to."""

@@ -1,14 +1,13 @@
 """A folder of images, and one of their masks."""
 
 import os
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from minddata.core.arguments import checked, optional, text
-from minddata.core.errors import BadFileError, DataError
+from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec
-from minddata.datasets.listing.files import list_images
+from minddata.datasets.listing.partners import Pair, is_one_folder, paired
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.annotated import UPRIGHT_BY_FLAG, AnnotatedPhotos
@@ -20,12 +19,6 @@ from minddata.engine.plan.values import File, Value
 from minddata.engine.profile import timed
 
 JPEG_ENDINGS = ".jpg", ".jpeg"
-
-
-class _Pair(NamedTuple):
-    path: str
-    masks: list[str] | None
-    """Those of the image's name. None if `path` is itself a mask, which has no image."""
 
 
 class SegmentationDataset(IndexedDataset):
@@ -56,8 +49,10 @@ class SegmentationDataset(IndexedDataset):
         suffixes = checked("image_suffix", image_suffix, text), checked("mask_suffix", mask_suffix, text)
         colours = checked("colors", colors, optional(checked_colours))
         label_map = checked("label_map", label_map, optional(checked_label_map))
-        pairs = _paired(os.fspath(images), os.fspath(masks), *suffixes)
-        reader = MaskReader([path for pair in pairs for path in pair.masks or ()], colours, label_map)
+        if is_one_folder(os.fspath(images), os.fspath(masks)) and image_suffix == mask_suffix:
+            raise ValueError(f"{images}: images and masks are in one folder, so mask_suffix must tell them apart")
+        pairs = paired(os.fspath(images), os.fspath(masks), *suffixes, "mask")
+        reader = MaskReader([path for pair in pairs for path in pair.partners or ()], colours, label_map)
         source = _Segments(os.fspath(images), pairs, reader, apply_orientation)
         super().__init__(decoded(Indexed(source), decode), num_samples, None, shuffle, sampler, num_shards, shard_id)
 
@@ -85,14 +80,14 @@ def _from_flags(
 
 
 class _Segments(AnnotatedPhotos):
-    def __init__(self, root: str, pairs: list[_Pair], reader: MaskReader, upright: bool | None) -> None:
+    def __init__(self, root: str, pairs: list[Pair], reader: MaskReader, upright: bool | None) -> None:
         super().__init__([None] * len(pairs), None, upright)
         self.root, self._pairs, self._reader = root, pairs, reader
         self.columns = {"image": FILE_BYTES, "mask": TensorSpec(None, (None, None))}
         self.roles = Roles.by_name(self.columns)
         listing = names_checksum(os.path.basename(pair.path) for pair in pairs)
         self.fingerprint = f"SegmentationDataset (listing {listing})"
-        has_jpegs = any(path.lower().endswith(JPEG_ENDINGS) for pair in pairs for path in pair.masks or ())
+        has_jpegs = any(path.lower().endswith(JPEG_ENDINGS) for pair in pairs for path in pair.partners or ())
         self.changed_in = 2 if has_jpegs else 0
 
     def path(self, index: int) -> str:
@@ -100,49 +95,14 @@ class _Segments(AnnotatedPhotos):
 
     def _annotations(self, index: int) -> tuple[Sequence[str], object]:
         colours, label_map = self._reader.colours, self._reader.label_map
-        return self._pairs[index].masks or [], (colours, label_map) if label_map else colours
+        return self._pairs[index].partners or [], (colours, label_map) if label_map else colours
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
-        if (masks := self._pairs[index].masks) is None:
-            raise BadFileError("this mask has no image of its name")
-        if len(masks) != 1:
-            cause = f"it has several masks: {' and '.join(masks)}" if masks else "it has no mask of its name"
-            raise BadFileError(cause)
-        image, file = self.photo_and_mask(index, content, masks[0])
+        path = self._pairs[index].partner("mask")
+        image, file = self.photo_and_mask(index, content, path)
         try:
             mask = timed("Decode", self._reader.labels, file)
         except DataError as error:
-            error.file = masks[0]
+            error.file = path
             raise
         return image, mask
-
-
-def _paired(images: str, masks: str, image_suffix: str, mask_suffix: str) -> list[_Pair]:
-    """A file whose name lacks its suffix is left out. In one folder, the longer suffix decides what a file is."""
-    is_one_folder = os.path.realpath(images) == os.path.realpath(masks)
-    if is_one_folder and image_suffix == mask_suffix:
-        raise ValueError(f"{images}: images and masks are in one folder, so mask_suffix must tell them apart")
-
-    def stems_in(folder: str, suffix: str, other_folder: str, other_suffix: str) -> dict[str, str]:
-        names = list_images(folder, exclude=None if is_one_folder else other_folder)
-        others = (other_suffix,) if is_one_folder and len(other_suffix) > len(suffix) else ()
-        stems = ((name, os.path.splitext(name)[0]) for name in names)
-        return {
-            name: stem.removesuffix(suffix)
-            for name, stem in stems
-            if stem.endswith(suffix) and not stem.endswith(others)
-        }
-
-    by_name = defaultdict(list)
-    for name, stem in stems_in(masks, mask_suffix, images, image_suffix).items():
-        by_name[stem].append(os.path.join(masks, name))
-    photos = stems_in(images, image_suffix, masks, mask_suffix)
-    stems = set(photos.values())
-    if stems.isdisjoint(by_name):
-        examples = f"{next(iter(photos), None) or list_images(images)[0]} and {list_images(masks)[0]}"
-        raise ValueError(
-            f"{images}: no image has a mask of its name in {masks}. The first are {examples}. "
-            'For names such as 1_photo.jpg and 1_mask.png, pass image_suffix="_photo" and mask_suffix="_mask"'
-        )
-    pairs = [_Pair(os.path.join(images, name), by_name.get(stem, [])) for name, stem in photos.items()]
-    return pairs + [_Pair(path, None) for stem, paths in by_name.items() if stem not in stems for path in paths]

@@ -67,6 +67,8 @@ def _looked_up(node: Node, column: str, known: Callable[[Node, str], _BySource])
         return _changed(before, node.renumbered)
     if node.only_selects or node.pairs_rows or isinstance(node, Map | Cache | WithPath | Renumbered):
         return before
+    if node.images_mixed and node.roles and column not in node.roles.columns:
+        return before
     if len(node.inputs) == 1:
         return {}
     inputs = [known(each, column) for each in node.inputs]

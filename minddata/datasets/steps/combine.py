@@ -71,6 +71,7 @@ def _joined_roles(step: str, nodes: Sequence[Node]) -> Roles | None:
         known[0].flip_pairs if len({roles.flip_pairs for roles in known}) == 1 else None,
         all(roles.allows_fixed_geometry for roles in known),
         max(roles.channels for roles in known),
+        any(roles.is_deep for roles in known),
     )
 
 

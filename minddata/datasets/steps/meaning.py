@@ -37,6 +37,7 @@ class WithRoles(Node):
             before.flip_pairs if flip_pairs is None else checked("flip_pairs", flip_pairs, checked_pairs),
             before.allows_fixed_geometry,
             before.channels,
+            before.is_deep,
         )
         self.catalog = node.catalog
 
@@ -56,7 +57,7 @@ def mapped(node: Node, ops: Sequence[Transform], inputs: Columns | None, *option
     step = Map(node, ops, inputs, *options)
     roles = node.roles.among(node.columns) if node.roles else {}
     taken = {roles.get(name) for name in step.wiring.inputs}
-    if not (node.roles and taken & {"image", "mask"}):
+    if not (node.roles and taken & {"image", "mask", "target"}):
         return step
     left = [name for name, role in roles.items() if role != "labels" and name not in step.wiring.inputs]
     # A mask may be wanted at another size than its image, as for a model with a stride.

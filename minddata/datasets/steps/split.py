@@ -18,7 +18,7 @@ from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.position import Cursor
 from minddata.datasets.iteration.spans import Span
 from minddata.datasets.names import file_names
-from minddata.datasets.samplers.base import Catalog
+from minddata.datasets.samplers.base import Catalog, Neighbours
 from minddata.datasets.samplers.builtin import RandomSampler
 from minddata.datasets.sources.source import Source
 from minddata.datasets.steps.column_values import column_values
@@ -81,6 +81,8 @@ class _Deck:
         part.changed_in = changed_in
         if (source := _only_source(self._fixed)) and (neighbours := source.catalog.neighbours):
             part.catalog = Catalog(neighbours=neighbours._replace(groups=neighbours.groups[part.source_indices]))
+        if images_mixed := max(step.images_mixed for step in self._fixed.walk()):
+            part.catalog = Catalog(neighbours=Neighbours(part.source_indices, images_mixed))
         return Sampled(part, RandomSampler()) if part.indexed and self._randomize else part
 
     def _value_hashes(self, column: str, rows: Rows, seed: int) -> Array:

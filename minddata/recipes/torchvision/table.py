@@ -39,6 +39,22 @@ def _random_resize(op: Any, at: Conversion) -> Transform:
     return T.RandomChoice([T.Resize(size, method, antialias=True) for size in range(op.min_size, op.max_size)])
 
 
+def _scale_jitter(op: Any, at: Conversion) -> Transform:
+    return T.ScaleJitter(op.target_size, op.scale_range, resize_filter(op, at))
+
+
+def _iou_crop(op: Any, at: Conversion) -> Transform:
+    limits = op.min_scale, op.max_scale, op.min_aspect_ratio, op.max_aspect_ratio
+    return T.RandomIoUCrop(*limits, op.options, op.trials)
+
+
+def _sanitize(op: Any, at: Conversion) -> Ops:
+    """`Together` drops the boxes that have nothing left."""
+    if op.min_size > 1 or op.min_area > 1:
+        raise ValueError("only its default limits are converted. Leave it out, and pass min_size to augment")
+    return []
+
+
 def _resized_crop(op: Any, at: Conversion) -> Transform:
     return T.RandomResizedCrop(op.size, op.scale, ratio(op), resize_filter(op, at), antialias=True, **THEIRS)
 
@@ -77,6 +93,17 @@ def _perspective(op: Any, at: Conversion) -> Transform:
 
 def _jitter(op: Any, at: Conversion) -> Transform:
     return T.RandomColorAdjust(op.brightness or 0, op.contrast or 0, op.saturation or 0, op.hue or 0, **THEIRS)
+
+
+def _photometric(op: Any, at: Conversion) -> Transform:
+    return T.RandomPhotometricDistort(op.brightness, op.contrast, op.saturation, op.hue, op.p)
+
+
+def _noise(op: Any, at: Conversion) -> Ops:
+    """Its sigma is in the values as they stand, whatever their range."""
+    if op.mean:
+        raise ValueError("only a mean of 0 is converted")
+    return [T.IgnoreRange(), T.GaussianNoise(op.sigma), *[T.Clip(0, 1), T.AssumeRange(0, 1)] * bool(op.clip)]
 
 
 def _invert(op: Any, at: Conversion) -> Transform:
@@ -200,6 +227,14 @@ RULES = {
     # Size and place
     "Resize": Rule(_resize),
     "RandomResize": Rule(_random_resize, PIL, TENSORS),
+    "ScaleJitter": Rule(_scale_jitter, PIL, TENSORS),
+    "RandomShortestSize": Rule(
+        lambda op, at: T.RandomShortestSize(op.min_size, op.max_size, resize_filter(op, at)), PIL, TENSORS
+    ),
+    "RandomZoomOut": Rule(lambda op, at: T.RandomZoomOut(fill(op, at), op.side_range, op.p)),
+    "RandomIoUCrop": Rule(_iou_crop),
+    "SanitizeBoundingBoxes": Rule(_sanitize),
+    "ClampBoundingBoxes": Rule(lambda op, at: []),
     "CenterCrop": Rule(lambda op, at: T.CenterCrop(op.size, rounding="torchvision")),
     "RandomCrop": Rule(_random_crop),
     "RandomResizedCrop": Rule(_resized_crop, PIL, TENSORS),
@@ -213,6 +248,7 @@ RULES = {
     "RandomPerspective": Rule(_perspective, PIL, TENSORS, needs_pillow=True),
     # Colour
     "ColorJitter": Rule(_jitter, PIL, TENSORS, needs_pillow=True),
+    "RandomPhotometricDistort": Rule(_photometric, PIL, TENSORS, needs_pillow=True),
     "Grayscale": Rule(lambda op, at: T.Grayscale(op.num_output_channels), PIL, TENSORS, needs_pillow=True),
     "RandomGrayscale": Rule(lambda op, at: T.RandomGrayscale(op.p), PIL, TENSORS, needs_pillow=True),
     "RGB": Rule(lambda op, at: T.If(T.HasChannels(1), [T.ConvertColor(T.ConvertMode.COLOR_GRAY2RGB)])),
@@ -226,6 +262,7 @@ RULES = {
     "RandomPosterize": Rule(lambda op, at: T.RandomApply([T.Posterize(op.bits)], op.p), PIL + BYTES),
     "RandomSolarize": Rule(_solarize, PIL + BYTES),
     "JPEG": Rule(lambda op, at: T.JpegCompression(op.quality), PIL + BYTES),
+    "GaussianNoise": Rule(_noise, FLOATS),
     "RandomErasing": Rule(_erasing, needs_pillow=True),
     "AutoAugment": Rule(_auto_augment, PIL, BYTES, needs_pillow=True),
     "RandAugment": Rule(_rand_augment, PIL, BYTES, needs_pillow=True),

@@ -1,9 +1,12 @@
 """One call of `Together`. Each image and mask goes its own way, planned or plain. The rest follows by arithmetic."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from minddata.core.arguments import pair
+from minddata.core.composite import RandomTransform
 from minddata.core.ops import Sample
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
@@ -15,13 +18,16 @@ from minddata.transforms.annotations.boxes import checked_corners, fitted, from_
 from minddata.transforms.annotations.instances import Instances, frames_of
 from minddata.transforms.annotations.moves import Moves
 from minddata.transforms.annotations.objects import IDENTITY, Objects, check_can_mirror, swapped, unflattened
+from minddata.transforms.annotations.targets import Target, is_file
+from minddata.transforms.geometry.iou_crop import CropByCentres, has_centres_in
 from minddata.transforms.values.decode import Decode
 from minddata.transforms.values.labels import ReduceLabels
+from minddata.transforms.values.normalize import Rescale
 
 if TYPE_CHECKING:
     from minddata.transforms.annotations.together import Together
 
-Role = Literal["image", "mask", "boxes", "labels", "keypoints", "instances", "corners"]
+Role = Literal["image", "mask", "boxes", "labels", "keypoints", "instances", "corners", "target"]
 
 
 class Followed(Sample):
@@ -35,18 +41,38 @@ class Followed(Sample):
         self._specs = {
             index: owner._result_spec(role, x, (None, None))
             for index, (role, x) in enumerate(owner._with_roles([track.spec() for track in tracks]))
-            if role != "image"
+            if role not in ("image", "target")
         }
         self._rows = {index: _rows_of(tracks[index]) for index in self._specs if owner.roles[index] != "mask"}
         """The inputs that have a row for each object, by their index."""
         self._moves = Moves()
         self._objects: Objects | None = None
+        self._targets: list[Target] = []
+        self._is_drawn = False
+        """Whether a random op has chosen the ops that now run."""
 
     def spec(self) -> TensorSpec:
         return self._images[0].spec()
 
     def file(self) -> None:
         """A draft would shift the pixels against the mask."""
+
+    def annotation(self, role: Literal["boxes", "mask"]) -> Array | None:
+        if role not in self._owner.roles:
+            return None
+        objects = self._objects = self._objects or self._start()
+        if role == "boxes":
+            return objects.seen_boxes()
+        mask = self._masks[0]
+        mask.values = (mask.array(),)  # Or it would be painted again.
+        return mask.array()
+
+    def run(self, ops: Iterable[Transform], rng: RandomStream) -> None:
+        was_drawn = self._is_drawn
+        for op in ops:
+            self._is_drawn = was_drawn or isinstance(op, RandomTransform)
+            super().run((op,), rng)
+        self._is_drawn = was_drawn
 
     def _indices(self, role: Role) -> list[int]:
         return [index for index, other in enumerate(self._owner.roles) if other == role]
@@ -58,14 +84,23 @@ class Followed(Sample):
             for mask in self._masks:
                 if len(mask.spec().shape or ()) == 1:
                     mask.take(_for_mask_files(op), rng)
+            for index in self._indices("target"):
+                if is_file(self._tracks[index].spec()):
+                    self._tracks[index].take(op, rng)
         elif self._objects is None:
             self._objects = self._start()
         for track in self._masks if isinstance(op, ReduceLabels) else self._images:
             track.take(op, rng)
+        if not (self._is_drawn and isinstance(op, Rescale)):  # A random gain or inversion is a change of colour.
+            for target in self._targets:
+                target.convert(op, x)
         if self._objects and not op.pointwise and (stage := op._stage(x)):
             self._follow(self._objects, op, stage, x, rng)
 
     def _follow(self, objects: Objects, op: Transform, stage: Stage, x: TensorSpec, rng: RandomStream) -> None:
+        if isinstance(op, CropByCentres):
+            (top, left), (height, width) = op.coordinates, pair(op.size)
+            objects.keep_if(lambda boxes: has_centres_in(boxes, np.array([[left, top, left + width, top + height]]))[0])
         if isinstance(stage, Distortion):
             objects.bend(stage.move, x.size)
             self._moves.add(op, x, stage, x.size)
@@ -76,6 +111,8 @@ class Followed(Sample):
             return
         for mask in self._masks:
             mask.take(op._for_mask(x, self._owner.mask_fill), rng)
+        for target in self._targets:
+            target.move(op, x)
 
     def _start(self) -> Objects:
         """Check that the inputs belong together, now that the image is decoded."""
@@ -93,6 +130,7 @@ class Followed(Sample):
                 rows[index] = unflattened(values) if role == "keypoints" else values
             elif role == "corners":
                 rows[index] = checked_corners(rows[index])
+        self._targets = [Target(self._tracks[index], self.spec(), owner.mask_fill) for index in self._indices("target")]
         boxes = [to_corners(rows[index], owner.box_format or "xyxy", size) for index in self._indices("boxes")]
         corners = boxes[0] if boxes else np.empty((0, 4))
         for index in self._per_box():
@@ -141,6 +179,8 @@ class Followed(Sample):
                 track.values = (kept if isinstance(kept, Instances) else mark(kept.astype(x.dtype, copy=False), x),)
             elif x.pil:  # A mask that came as a PIL image leaves as one.
                 track.values = (mark(track.array(), x),)
+        for target in self._targets:
+            target.finish(self.spec())
         return tuple(track.values[0] for track in self._tracks)
 
     def _moved_instances(self, masks: Any, is_kept: Array | None, size: Size, rng: RandomStream) -> Instances | Array:

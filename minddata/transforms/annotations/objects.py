@@ -58,6 +58,15 @@ class Objects:
             self._outlines, self._are_upright = move(boxes.with_more_points(self._outlines)), False
             self._clip(IDENTITY, size)
 
+    def seen_boxes(self) -> Array:
+        """The corners of the boxes that have some area left."""
+        corners = boxes.framed(self._outlines)
+        return np.asarray(corners[boxes.least_sides(corners) > boxes.SLIVER])
+
+    def keep_if(self, test: Callable[[Array], Array]) -> None:
+        """`test` gets the corners of all boxes, and says which of them stay."""
+        self._outlines = self._outlines * test(boxes.framed(self._outlines))[:, None, None]
+
     def finished(self, min_size: float) -> tuple[Array, Array]:
         """Each box, and whether enough is left of it."""
         corners = boxes.framed(self._outlines)

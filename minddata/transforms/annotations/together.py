@@ -18,6 +18,7 @@ from minddata.core.types import Values
 from minddata.transforms.annotations.boxes import BoxFormat
 from minddata.transforms.annotations.following import Followed, Role, check_declared
 from minddata.transforms.annotations.objects import check_can_mirror, may_be_flat
+from minddata.transforms.annotations.targets import target_spec
 from minddata.transforms.control.outcomes import Nesting
 from minddata.transforms.geometry.flip import HorizontalFlip, RandomHorizontalFlip, RandomVerticalFlip, VerticalFlip
 from minddata.transforms.values.decode import Decode
@@ -33,6 +34,13 @@ def checked_pairs(value: Any) -> tuple[tuple[int, int], ...]:
     return pairs
 
 
+def _one_fill(value: Any) -> float:
+    """A whole number stays an int, as saved states hash it."""
+    if isinstance(value, float | np.floating):
+        return float(value)
+    return int(integer()(value))
+
+
 class Together(Nesting):
     """Run `transforms` on an image, and move its masks, boxes and keypoints with it. `roles` names each input.
 
@@ -40,6 +48,8 @@ class Together(Nesting):
     Masks take the nearest pixel, and `mask_fill` where the image is filled. Colour ops touch only the image.
     A box also goes with less than `min_visibility` of its area, a side under `min_size`, or its instance's last pixel.
     A box that has an instance becomes its frame. "corners" are oriented boxes, (n, 4, 2), which shrink when cut.
+    A "target" may be a whole multiple of the image's size. If it is a picture it is filled, resampled and scaled as the
+    image is, but never recoloured. A depth map or the like keeps its values, and moves as a mask does.
     A mirror image needs `flip_pairs`, the keypoints to swap: `[]` says that none has a twin.
     A box is framed once, after the last op. With `frame_once=False` it is framed after each warp, and grows.
 
@@ -56,7 +66,7 @@ class Together(Nesting):
     roles: Annotated[Sequence[Role], sequence(one_of(get_args(Role)))]
     _: KW_ONLY
     box_format: Annotated[BoxFormat | None, optional(one_of(get_args(BoxFormat)))] = None
-    mask_fill: int = 0
+    mask_fill: Annotated[float, _one_fill] = 0
     min_visibility: Probability = 0.0
     min_size: Annotated[float, number(0)] = 0.0
     flip_pairs: Annotated[Sequence[Sequence[int]] | None, optional(checked_pairs)] = None
@@ -102,13 +112,18 @@ class Together(Nesting):
         }
         first = images[min(images)]
         size = (first.height, first.width) if first.shape else (None, None)
+        images |= {
+            index: target_spec(x, specs[min(images)], self.transforms, self.mask_fill)
+            for index, (role, x) in enumerate(columns)
+            if role == "target"
+        }
         return tuple(images.get(index) or self._result_spec(role, x, size) for index, (role, x) in enumerate(columns))
 
     def _with_roles(self, inputs: Sequence[TensorSpec]) -> list[tuple[Role, TensorSpec]]:
         if len(inputs) != len(self.roles):
             raise ValueError(f"roles names {len(self.roles)} inputs, but there are {len(inputs)}")
         for role, x in zip(self.roles, inputs, strict=True):
-            if role in ("image", "mask") and len(x.shape or ()) > 3:
+            if role in ("image", "mask", "target") and len(x.shape or ()) > 3:
                 raise ValueError(f"the {role} has the shape {x.shape} of a batch. Map this op before batch")
         return list(zip(self.roles, inputs, strict=True))
 

@@ -50,6 +50,7 @@ def _around(centre: float, low: float, high: float) -> Callable[[Any], Any]:
 
 
 Jitter = Annotated[Any, _around(1.0, 0.0, MAX_FACTOR)]
+HueJitter = Annotated[Any, _around(0.0, -0.5, 0.5)]
 Factors = Annotated[Sequence[float], interval(number(0, MAX_FACTOR))]
 
 
@@ -112,7 +113,7 @@ class RandomColorAdjust(RandomColourOp):
     brightness: Jitter = (1, 1)
     contrast: Jitter = (1, 1)
     saturation: Jitter = (1, 1)
-    hue: Annotated[Any, _around(0.0, -0.5, 0.5)] = (0, 0)
+    hue: HueJitter = (0, 0)
     _: KW_ONLY
     rules: Rules = "mindspore"
 

@@ -8,10 +8,12 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from minddata.core.arguments import Count, Fill, Size, integer, pair, sequence
+from minddata.core.arguments import Count, Fill, Size, integer, number, pair, sequence
 from minddata.core.composite import Composite, RandomTransform
 from minddata.core.each import Each, any_of, at_least, pick, power, square_root, truncated
 from minddata.core.image_op import ImageTransform
+from minddata.core.misuse import MisuseError, op_failure
+from minddata.core.ops import Sample
 from minddata.core.random import LOCKED_VALUES, RandomStream, RandomStreams
 from minddata.core.spec import TensorSpec
 from minddata.core.stages import Picture, Window
@@ -25,6 +27,8 @@ from minddata.transforms.specs import spec_after
 from minddata.transforms.values.decode import Decode
 from minddata.transforms.values.fill import stored_colour
 from minddata.transforms.values.pil import by_array_rules
+
+MIXED_CROP_RETRIES = 10
 
 
 class Crop(ImageTransform):
@@ -50,6 +54,10 @@ class Crop(ImageTransform):
     def _stage(self, x: Picture) -> Window:
         (top, left), (height, width) = self.coordinates, pair(self.size)
         return Window(top, left, height, width)
+
+    def _enlarged(self, x: TensorSpec, factor: int) -> Transform:
+        top, left, height, width = (factor * length for length in (*self.coordinates, *pair(self.size)))
+        return Crop._of(coordinates=(top, left), size=(height, width))
 
 
 class CenterCrop(Composite):
@@ -111,6 +119,8 @@ class RandomCrop(RandomTransform):
 
     With `pad_if_needed`, a side that is still too short gains what it lacks at both ends. `RandomCrop(224, 224)` is
     refused: a height and a width are one argument, and so large a padding needs its keyword.
+    With `cat_max_ratio` below 1, which needs `augment`, it draws up to ten more places for one where each class has
+    less than that share of the mask. Pixels of `ignore_index` do not count.
 
     >>> RandomCrop(2, padding=1)(np.ones((3, 3), np.uint8)).shape
     (2, 2)
@@ -123,10 +133,15 @@ class RandomCrop(RandomTransform):
     pad_if_needed: bool = False
     fill_value: Fill = 0
     padding_mode: Border = Border.CONSTANT
+    _: KW_ONLY
+    cat_max_ratio: Annotated[float, number(0, 1, above=True)] = 1.0
+    ignore_index: int | None = 255
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         size = pair(self.size)
         pads, spare_height, spare_width = self._pads(*x.size)
+        if self.cat_max_ratio < 1:
+            return [*pads, _MixedCrop._of(size=size, ratio=self.cat_max_ratio, ignored=self.ignore_index)]
         corner = rng.integer(spare_height + 1), rng.integer(spare_width + 1)
         return [*pads, Crop._of(coordinates=corner, size=size)]
 
@@ -151,6 +166,41 @@ class RandomCrop(RandomTransform):
 
     def _pad(self, sides: tuple[int, ...]) -> Pad:
         return Pad._of(padding=sides, fill_value=self.fill_value, padding_mode=self.padding_mode)
+
+
+class _MixedCrop(RandomTransform):
+    """It is an op of its own so that it sees the mask after the padding."""
+
+    size: tuple[int, int]
+    ratio: float
+    ignored: int | None
+
+    def _chosen(self, sample: Sample, rng: RandomStream) -> Sequence[Transform]:
+        mask = annotation_for("RandomCrop with cat_max_ratio", sample, "mask")
+        (height, width), (rows, columns) = sample.spec().size, self.size
+        for _ in range(1 + MIXED_CROP_RETRIES):
+            top, left = rng.integer(height - rows + 1), rng.integer(width - columns + 1)
+            if self._is_mixed(mask[top : top + rows, left : left + columns]):
+                break
+        return [Crop._of(coordinates=(top, left), size=self.size)]
+
+    def _is_mixed(self, mask: Array) -> bool:
+        if mask.dtype == np.uint8:  # Counting is several times quicker than sorting.
+            labels, counts = np.arange(256), np.bincount(mask.ravel(), minlength=256)
+        else:
+            labels, counts = np.unique(mask, return_counts=True)
+        counts = counts[labels != self.ignored]
+        return bool(counts.max(initial=0) < self.ratio * counts.sum())
+
+
+def annotation_for(op: str, sample: Sample, role: Literal["boxes", "mask"]) -> Array:
+    """For an op that cannot choose without it."""
+    if (annotation := sample.annotation(role)) is None:
+        misuse = MisuseError(
+            f'it looks at the {role}, so it needs augment or Together, and a column of the role "{role}"'
+        )
+        raise op_failure(misuse, op)
+    return annotation
 
 
 class ResizedCrop(Composite):

@@ -38,6 +38,17 @@ class _Bend(Warp):
     def _stage(self, x: Picture) -> Distortion:  # type: ignore[override]
         return Distortion(self.move)
 
+    def _enlarged(self, x: TensorSpec, factor: int) -> Warp:
+        height, width = factor * self.size[0], factor * self.size[1]
+        shifts = (cv2.resize(plane, (width, height)) for plane in self.sources - _centres(*self.size))
+        sources = _centres(height, width) + factor * np.array(list(shifts))
+        return self._of(**self._fields() | {"sources": sources, "size": (height, width)})
+
+
+def _centres(height: int, width: int) -> Array:
+    """The x and the y of each pixel's centre."""
+    return np.asarray(np.mgrid[:height, :width][::-1].astype(np.float32) + 0.5)
+
 
 class _Distorting(RandomTransform, register=False):
     """Subclasses have the fields `interpolation`, `fill_value` and `padding_mode`."""
@@ -76,8 +87,7 @@ class ElasticTransform(_Distorting):
         # The mean of step x step draws has a deviation that is `step` times smaller.
         noise = (rng.generator().random((rows, columns, 2), np.float32) * 2 - 1) * np.float32(self.alpha / step)
         shifts = cv2.resize(cv2.GaussianBlur(noise, (0, 0), self.sigma / step), (width, height))
-        centres = np.mgrid[:height, :width][::-1].astype(np.float32) + 0.5
-        return centres + np.moveaxis(shifts, 2, 0), functools.partial(_unshifted, shifts)
+        return _centres(height, width) + np.moveaxis(shifts, 2, 0), functools.partial(_unshifted, shifts)
 
 
 def _unshifted(shifts: Array, places: Array) -> Array:

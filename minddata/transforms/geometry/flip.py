@@ -31,6 +31,9 @@ class HorizontalFlip(ImageTransform):
     def _stage(self, x: Picture) -> Flip:
         return Flip(False, True)
 
+    def _enlarged(self, x: TensorSpec, factor: int) -> Transform:
+        return self
+
 
 class VerticalFlip(ImageTransform):
     """Swap top and bottom.
@@ -44,6 +47,9 @@ class VerticalFlip(ImageTransform):
 
     def _stage(self, x: Picture) -> Flip:
         return Flip(True, False)
+
+    def _enlarged(self, x: TensorSpec, factor: int) -> Transform:
+        return self
 
 
 class _FlipSome(Transform):

@@ -106,6 +106,9 @@ class Pad(ImageTransform):
     def _for_mask(self, x: TensorSpec, fill: float) -> Transform:
         return Pad._of(padding=self._image_sides(x), fill_value=fill, padding_mode=self.padding_mode)
 
+    def _enlarged(self, x: TensorSpec, factor: int) -> Transform:
+        return self._of(**self._fields() | {"padding": tuple(factor * side for side in self._image_sides(x))})
+
     def _image_sides(self, x: Picture) -> tuple[int, ...]:
         if sides := self._sides():
             return sides

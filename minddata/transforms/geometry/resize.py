@@ -113,6 +113,9 @@ class Resize(ImageTransform):
         centred = self.interpolation != Inter.NEAREST or self._by_pillow(x)
         return Resize._of(size=self._target(x), interpolation=Inter.NEAREST, antialias=centred)
 
+    def _enlarged(self, x: TensorSpec, factor: int) -> Transform:
+        return self._of(**self._fields() | {"size": tuple(factor * side for side in self._target(x))})
+
 
 class RandomResize(RandomTransform):
     """`Resize` with NEAREST, BILINEAR, BICUBIC or AREA, each as likely as the others.

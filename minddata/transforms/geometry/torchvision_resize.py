@@ -94,6 +94,9 @@ class _ResizeTensor(ImageTransform):
     def _for_mask(self, x: TensorSpec, fill: float) -> Transform:
         return Resize._of(size=self.size, interpolation=Inter.NEAREST, antialias=True)
 
+    def _enlarged(self, x: TensorSpec, factor: int) -> Transform:
+        return self._of(size=tuple(factor * side for side in self.size), interpolation=self.interpolation)
+
 
 def _resampled(x: Array, length: int, reach: int) -> Array:
     if length == len(x):

@@ -76,6 +76,13 @@ class Warp(ImageTransform, register=False):
     def _for_mask(self, x: TensorSpec, fill: float) -> "Warp":
         return self._of(**{**self._fields(), "interpolation": Inter.NEAREST, "fill_value": fill})
 
+    def _enlarged(self, x: TensorSpec, factor: int) -> "Warp":
+        shift = 0 if self.by_pillow else (factor - 1) / 2  # Where the first pixel's centre lies in the larger image.
+        enlarge = scale_and_shift(factor, factor, shift, shift)
+        inverse = enlarge @ np.reshape(self.inverse, (3, 3)) @ np.linalg.inv(enlarge)
+        size = factor * self.size[0], factor * self.size[1]
+        return self._of(**self._fields() | {"inverse": tuple((inverse / inverse[2, 2]).ravel().tolist()), "size": size})
+
     def _picked(self, x: Array, fill: Array) -> Array:
         """The nearest pixels for any dtype: warp their numbers, and look them up."""
         numbers = np.arange(x.shape[0] * x.shape[1], dtype=np.int32).reshape(x.shape[:2])
