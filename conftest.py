@@ -4,6 +4,7 @@ import gc
 import os
 import platform
 import signal
+import tempfile
 
 # The last bits of a least-squares fit follow the routines that OpenBLAS picks, and the stored digests are of these.
 if platform.machine() == "x86_64":
@@ -17,7 +18,7 @@ from minddata.core import config
 from minddata.engine.backends import background, loading
 
 os.environ.update(RAY_USAGE_STATS_ENABLED="0", AWS_EC2_METADATA_DISABLED="true", NO_ALBUMENTATIONS_UPDATE="1")
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ.update(HF_HUB_DISABLE_TELEMETRY="1", YOLO_OFFLINE="1", YOLO_CONFIG_DIR=tempfile.gettempdir())
 # Programs that tests start run this checkout too, and so share its compiled kernels.
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.path.dirname(__file__), os.environ.get("PYTHONPATH")]))
 # Containers often set this, and each of those programs would then spend a second on compiling the package.

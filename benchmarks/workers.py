@@ -59,9 +59,13 @@ def dino(folder):
 
 
 def mosaic(folder):
-    ops = [vision.RandomAffine(0, (-0.1, 0.1) * 2, (0.5, 1.5), resample="bilinear", fill_value=114)]
-    ops += [vision.RandomColorAdjust(0.4, saturation=0.7, hue=0.015), FLIP, vision.HWC2CHW()]
-    return md.YoloDataset(folder / "data.yaml").mosaic(640).augment(ops).batch(16, ragged=True)
+    source = md.YoloDataset(folder / "data.yaml")
+    ops = [vision.RandomColorAdjust(0.4, saturation=0.7, hue=0.015), FLIP, vision.HWC2CHW()]
+    if hasattr(source, "mixup"):
+        return source.mosaic(640, scale=(0.5, 1.5), translate=0.1).augment(ops).batch(16, ragged=True)
+    # In release 0.1.0, which --release runs, the affine is an op of its own.
+    affine = vision.RandomAffine(0, (-0.1, 0.1) * 2, (0.5, 1.5), resample="bilinear", fill_value=114)
+    return source.mosaic(640).augment([affine, *ops]).batch(16, ragged=True)
 
 
 def instances(folder):

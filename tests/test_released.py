@@ -37,6 +37,7 @@ CHANGED = {
     (1, "sampler 2"): "DistributedSampler",
     (2, "stratify"): "split",
     (2, "group"): "split",
+    (2, "mosaic"): "mosaic",
     (2, "a shard"): "DistributedSampler",
 }
 """The pipelines that now give other rows, and the step that loading a state must name."""

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from benchmarks.annotated import DEGREES, GREY, HUE, JITTER, SCALE, SHIFT, SIZES, labels_of, mask_of, quarters
+from benchmarks.annotated import DEGREES, GREY, HUE, JITTER, SCALE, SHIFT, SIZES, labels_of, mask_of
 from benchmarks.loaders import Task, in_processes, in_threads
 
 VERSION = A.__version__
@@ -25,19 +25,25 @@ def in_pixels(rows: Any, height: int, width: int) -> Any:
 
 
 def mosaic(first: str, files: list[str], size: int) -> tuple[Any, Any, Any]:
-    whole, boxes, labels = np.empty((size, size, 3), np.uint8), [], []
-    for file, top, left, height, width in quarters(first, files, size):
+    """Four photos meet on a canvas of twice the size, and one affine cuts the result from it."""
+    canvas, boxes, labels = np.full((2 * size, 2 * size, 3), GREY, np.uint8), [], []
+    y, x = (round(random.uniform(0.5, 1.5) * size) for _ in range(2))
+    for corner, file in enumerate([first, *random.choices(files, k=3)]):
         image, rows = read(file), labels_of(file)
-        scale = max(height / image.shape[0], width / image.shape[1])
-        image = cv2.resize(
-            image, (max(round(image.shape[1] * scale), width), max(round(image.shape[0] * scale), height))
-        )
-        y, x = random.randint(0, image.shape[0] - height), random.randint(0, image.shape[1] - width)
-        whole[top : top + height, left : left + width] = image[y : y + height, x : x + width]
-        own = (in_pixels(rows, *image.shape[:2]) - [x, y] * 2).clip(0, [width, height] * 2) + [left, top] * 2
-        is_kept = (own[:, 2:] - own[:, :2]).min(1) > 0.01
-        boxes.append(own[is_kept]), labels.append(rows[is_kept, 0])
-    return whole, np.vstack(boxes), np.hstack(labels)
+        if (scale := size / max(image.shape[:2])) != 1:
+            image = cv2.resize(image, None, fx=scale, fy=scale)
+        height, width = image.shape[:2]
+        top, left = y - height * (corner < 2), x - width * (corner % 2 == 0)
+        part = canvas[max(top, 0) : top + height, max(left, 0) : left + width]
+        part[:] = image[max(-top, 0) :, max(-left, 0) :][: part.shape[0], : part.shape[1]]
+        boxes.append(in_pixels(rows, height, width) + [left, top] * 2), labels.append(rows[:, 0])
+    matrix = cv2.getRotationMatrix2D((size, size), random.uniform(-DEGREES, DEGREES), random.uniform(*SCALE))
+    matrix[:, 2] += [size * (random.uniform(-SHIFT, SHIFT) - 0.5) for _ in range(2)]
+    corners = np.vstack(boxes).clip(0, 2 * size)[:, [[0, 1], [2, 1], [2, 3], [0, 3]]] @ matrix[:, :2].T + matrix[:, 2]
+    frames = np.hstack([corners.min(1), corners.max(1)]).clip(0, size)
+    is_kept = (frames[:, 2:] - frames[:, :2]).min(1) > 0.01
+    image = cv2.warpAffine(canvas, matrix, (size, size), borderValue=(GREY,) * 3)
+    return image, frames[is_kept], np.hstack(labels)[is_kept]
 
 
 def batches(task: Task) -> Iterator[Any]:
@@ -46,8 +52,8 @@ def batches(task: Task) -> Iterator[Any]:
     if job == "segment":
         ops = [A.RandomResizedCrop((size, size)), A.ColorJitter(JITTER, JITTER, JITTER, 0, p=1)]
     else:
-        ops = [] if job == "mosaic" else [A.LongestMaxSize(size), A.PadIfNeeded(size, size, fill=GREY)]
-        ops.append(A.Affine(SCALE, (-SHIFT, SHIFT), rotate=(-DEGREES, DEGREES), keep_ratio=True, fill=GREY, p=1))
+        affine = A.Affine(SCALE, (-SHIFT, SHIFT), rotate=(-DEGREES, DEGREES), keep_ratio=True, fill=GREY, p=1)
+        ops = [] if job == "mosaic" else [A.LongestMaxSize(size), A.PadIfNeeded(size, size, fill=GREY), affine]
         ops.append(A.ColorJitter(JITTER, 0, JITTER, HUE, p=1))
     ops += [A.HorizontalFlip()] + [A.Normalize()] * (not task.in_processes)
     transform = A.Compose(ops, None if job == "segment" else A.BboxParams("pascal_voc", ["labels"], clip=True))

@@ -20,9 +20,11 @@ def batches(task: Task) -> Iterator[Any]:
         data = md.SegmentationDataset(f"{task.folder}/images", f"{task.folder}/masks", shuffle=False)
         ops = [vision.RandomResizedCrop(size), vision.RandomColorAdjust(JITTER, JITTER, JITTER)]
     else:
-        data = md.YoloDataset(task.folder, shuffle=False)
-        data, ops = (data.mosaic(size), []) if job == "mosaic" else (data, [vision.Letterbox(size, GREY)])
-        ops.append(vision.RandomAffine(DEGREES, (-SHIFT, SHIFT) * 2, SCALE, resample="bilinear", fill_value=GREY))
+        if job == "mosaic":
+            data, ops = md.YoloDataset(task.folder).mosaic(size, scale=SCALE, translate=SHIFT, degrees=DEGREES), []
+        else:
+            affine = vision.RandomAffine(DEGREES, (-SHIFT, SHIFT) * 2, SCALE, resample="bilinear", fill_value=GREY)
+            data, ops = md.YoloDataset(task.folder, shuffle=False), [vision.Letterbox(size, GREY), affine]
         ops.append(vision.RandomColorAdjust(JITTER, saturation=JITTER, hue=HUE))
     ops += [vision.RandomHorizontalFlip(), vision.Normalize(MEAN, STD), vision.HWC2CHW()]
     data = data.augment(ops).batch(task.batch_size, ragged=True)

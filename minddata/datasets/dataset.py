@@ -8,7 +8,7 @@ import numpy as np
 
 from minddata.core import config
 from minddata.core.absent import no_attribute
-from minddata.core.arguments import MAX_SIDE, boolean, checked, integer, number, one_or, optional, pair, sequence, text
+from minddata.core.arguments import boolean, checked, integer, number, optional, sequence, text
 from minddata.core.composite import as_ops
 from minddata.core.types import Array
 from minddata.datasets.inspection import explained, first_specs, profiled
@@ -26,10 +26,13 @@ from minddata.datasets.steps.cache import Cache
 from minddata.datasets.steps.classes import class_count, class_indexing_of
 from minddata.datasets.steps.columns import Columns, Project, Rename
 from minddata.datasets.steps.combine import Concat, Zip
+from minddata.datasets.steps.copy_paste import CopyPaste
 from minddata.datasets.steps.edited_batch import MappedBatch, PaddedBatch, PadInfo
 from minddata.datasets.steps.filter import Filter
 from minddata.datasets.steps.indexed import tell_samplers_the_epoch
 from minddata.datasets.steps.meaning import WithRoles, mapped
+from minddata.datasets.steps.mixing import counting_cuts
+from minddata.datasets.steps.mixup import Mixup
 from minddata.datasets.steps.mosaic import Mosaic
 from minddata.datasets.steps.order import Repeated, Shuffled, Skip, Take, repeat_count_of
 from minddata.datasets.steps.paths import WithPath
@@ -111,25 +114,39 @@ class Dataset:
         """
         options = {"min_visibility": min_visibility, "min_size": min_size, "mask_fill": mask_fill}
         ops = checked("operations", operations, as_ops)
-        return self._then(augmented(self._node, ops, instances, stride, flip_pairs=flip_pairs, **options))
+        node = counting_cuts(self._node, checked("min_visibility", min_visibility, number(0, 1)))
+        return self._then(augmented(node, ops, instances, stride, flip_pairs=flip_pairs, **options))
 
     def mosaic(
         self,
         size: int | Sequence[int],
         prob: float = 1.0,
         *,
+        scale: Sequence[float] = (1, 1),
+        translate: float = 0,
+        degrees: float = 0,
+        until_epoch: int | None = None,
         min_visibility: float = 0.0,
         min_size: float = 0.0,
         fill_value: float | Sequence[float] = 114,
         mask_fill: int = 0,
     ) -> "Dataset":
-        """With probability `prob`, join a row and three random others in one image of `size`, each filling a quarter.
+        """With probability `prob`, join a row and three others around a random point, as YOLO's recipes do.
 
-        Otherwise the row gets `Letterbox(size, fill_value)`. Columns that do not move with the image are the row's own.
+        Otherwise, and from epoch `until_epoch` on, the row is letterboxed. Either is then scaled within `scale`, turned
+        by up to `degrees`, moved by up to `translate` of a side, and cut to `size`.
         """
-        sides = pair(checked("size", size, one_or(integer(2, MAX_SIDE), 2)))
-        options = {"min_visibility": min_visibility, "min_size": min_size, "mask_fill": mask_fill}
-        return self._then(Mosaic(self._node, sides, checked("prob", prob, number(0, 1)), fill_value, **options))
+        options: dict[str, Any] = {"scale": scale, "translate": translate, "degrees": degrees}
+        options |= {"min_visibility": min_visibility, "min_size": min_size, "mask_fill": mask_fill}
+        return self._then(Mosaic(self._node, size, prob, until_epoch=until_epoch, fill_value=fill_value, **options))
+
+    def mixup(self, prob: float) -> "Dataset":
+        """With probability `prob`, blend a row's image about equally with another's, and keep the objects of both."""
+        return self._then(Mixup(self._node, prob))
+
+    def copy_paste(self, prob: float) -> "Dataset":
+        """With probability `prob`, paste some of another row's instances onto a row. They hide what lies beneath."""
+        return self._then(CopyPaste(self._node, prob))
 
     def tiles(
         self,

@@ -14,7 +14,11 @@ from minddata.engine.backends import background, loading
 from minddata.engine.backends.arrays import ARRAYS
 from minddata.engine.buffers import Buffers
 from minddata.engine.plan.canvas import Backend, Encoded, Stretch
+from minddata.engine.recent import Recent
 from minddata.kernels.seek_index import SeekIndex
+
+RECENT_ROWS_FOR_A_WORKER = 24
+"""A mosaic needs one group of eight rows at a time, and a mixup after it a second. Unshuffled rows need one more."""
 
 
 class Runtime:
@@ -47,6 +51,7 @@ class Runtime:
         """Set for as long as `auto` has not decided about the kernels."""
         self._plain_seconds = 0.0
         self.seek_index = seek_index
+        self.recent_rows = Recent(RECENT_ROWS_FOR_A_WORKER * workers)
         if optimize == "always" or (optimize == "auto" and loading.are_loaded()):
             self.backend = loading.kernels().with_index(seek_index)
         elif optimize == "auto":

@@ -249,7 +249,8 @@ def test_a_mosaic_takes_another_partner_for_a_bad_one(tmp_path):
     with pytest.raises(md.DataError, match=r"c\.jpg"):
         list(segments(tmp_path, shuffle=False).mosaic(20).repeat(9).take(2))
     md.config.set_error_samples_mode(md.ErrorSamplesMode.SKIP)
-    assert [mask.all() for _, mask in segments(tmp_path).mosaic(20).repeat(9)] == [True] * 18
+    inside_the_photos = segments(tmp_path).mosaic(20, scale=(4, 4))
+    assert [mask.all() for _, mask in inside_the_photos.repeat(9)] == [True] * 18
 
 
 def test_ragged_columns_come_as_lists(shapes):

@@ -128,14 +128,15 @@ def test_random_pipelines_give_the_same_bytes_and_errors(folder, some_bad, calls
 
 def test_annotated_rows_a_users_sampler_and_a_compressed_tar(folder, files, tmp_path, calls):
     write(tmp_path, {"a.tar.gz": gzip.compress(tar(files.items()), 1)})
-    yolo = md.YoloDataset(yolo_set(tmp_path / "yolo", 12))
+    yolo = md.YoloDataset(yolo_set(tmp_path / "yolo", 12), task="segment")
+    mixed = yolo.mosaic(32, degrees=9).copy_paste(0.5).mixup(0.5)
 
     class Sampler:
         def __iter__(self):
             return iter(np.random.permutation(48)[:9])  # noqa: NPY002
 
     for data in (
-        yolo.mosaic(32).augment([T.RandomHorizontalFlip()]).with_path().batch(3, ragged=True),
+        mixed.augment([T.RandomHorizontalFlip()]).with_path().batch(3, ragged=True),
         md.ImageFolderDataset(folder, sampler=Sampler()).map(LARGE).batch(2).repeat(3),
         md.ImageFolderDataset(tmp_path / "a.tar.gz").map(LARGE).batch(8),
     ):

@@ -62,6 +62,8 @@ class Context:
     """Whether an endless `repeat` stops after one round, for counting rows."""
     is_dealt: bool = False
     """Whether several ranks take their shares of these rows, so that users' samplers must agree as well."""
+    ranks: int = 1
+    """A later step deals every so many-th row to the same rank."""
     picks: Picks | None = None
     """The rows that a framework is expected to ask for: see `Picked`."""
 
@@ -126,6 +128,8 @@ class Node:
     """Whether all that it gives are rows and columns of its one input, as they are and under their names."""
     repeats_rows = False
     """Whether it may give a row more than once in a pass."""
+    keeps_rows = False
+    """Whether it stores the rows of its input for later passes."""
     shuffles = False
     images_mixed = 0
     """If it cuts each image into several rows: how many images a later shuffle may mix, since each is read whole."""

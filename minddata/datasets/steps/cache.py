@@ -11,7 +11,7 @@ from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.position import Cursor
 from minddata.datasets.iteration.spans import Indices, Span, Visits
 from minddata.datasets.steps.map import Map
-from minddata.datasets.steps.mosaic import Mosaic
+from minddata.datasets.steps.mixing import Mixing
 from minddata.engine.run.kept_rows import KeptRows
 from minddata.engine.run.rows import Loading, Outcome, Row, computed
 from minddata.engine.usercode.libraries import may_draw
@@ -25,7 +25,7 @@ class Cache(Node):
     Rows are found by their place in the source, so a shuffle before the cache stays fresh too.
     """
 
-    computes = True
+    computes = keeps_rows = True
 
     def __init__(self, node: Node, max_bytes: int, freeze: bool = False) -> None:
         if not node.indexed:
@@ -74,8 +74,8 @@ class Cache(Node):
 def _random_step(node: Node) -> str | None:
     """The first of our own steps and ops up to here that draws."""
     for step in node.walk():
-        if isinstance(step, Mosaic):
-            return "mosaic"
+        if isinstance(step, Mixing):
+            return step.name
         for op in parts(step.chain.ops if isinstance(step, Map) else ()):
             if isinstance(op, RandomTransform) or (is_ours(type(op)) and draws(op) and type(op) is not Function):
                 return type(op).__name__

@@ -1,130 +1,192 @@
-"""The step that joins four rows in one image, with their masks, boxes and keypoints."""
+"""The step that joins four rows in one image, with the geometry of YOLO's recipes.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any
+Four *tiles*, each fitted into the result's size, meet at a random point of a canvas of twice that size. One affine
+warp cuts the result from the canvas. The tiles are first laid out whole, on a *sheet*, so that a single `Together`
+makes both cuts and knows how much of each box is left.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from minddata.core.composite import infer_all
-from minddata.core.config import ErrorSamplesMode
-from minddata.core.errors import DataError
-from minddata.core.random import RandomStream, derive
-from minddata.core.spec import merged
-from minddata.core.stages import Window
-from minddata.core.tensor import mark, spec_of
+from minddata.core.arguments import checked, integer, interval, number, one_or, optional, pair
+from minddata.core.random import RandomStream
+from minddata.core.stages import Size, Window, scale_and_shift
+from minddata.core.tensor import mark
+from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.position import Cursor
-from minddata.datasets.iteration.spans import Span, join
-from minddata.datasets.roles import FOR_EACH_OBJECT, with_any_count
-from minddata.datasets.steps.augment import together
-from minddata.datasets.steps.columns import Wiring
-from minddata.engine.plan.planner import Planner
-from minddata.engine.plan.values import Value, to_array
-from minddata.engine.run.rows import Row, finished, named, unwrapped
-from minddata.transforms import Crop, Letterbox, Pad, RandomCrop, ResizeToFit, Together
+from minddata.datasets.iteration.spans import Indices, Span, Visits
+from minddata.datasets.steps.mixing import PICTURES, Mixing, channels_last, row_at
+from minddata.datasets.steps.order import ENDLESS_ROUNDS
+from minddata.datasets.steps.partners import Partners
+from minddata.engine.run.rows import Row, finished, unwrapped
+from minddata.transforms import Crop, Inter, Letterbox, ResizeToFit
+from minddata.transforms.annotations.boxes import from_corners, to_corners
+from minddata.transforms.annotations.instances import Instances
+from minddata.transforms.annotations.objects import unflattened
+from minddata.transforms.geometry.warp import MAX_WARP_SIDE, Warp
+from minddata.transforms.values.fill import stored_colour
 
-PARTNER_TRIES = 10
+MARGIN = 2
+"""A blend reads up to this many pixels beyond the place that it stands for."""
 
 
-class Mosaic(Node):
-    """A row's three partners, and all else that it draws, follow from its key."""
+class View(NamedTuple):
+    """What the result shows of a canvas. `x` and `y` say where the canvas's middle lands in the result."""
 
-    computes = runs_ops = True
+    scale: float
+    radians: float
+    x: float
+    y: float
 
-    def __init__(self, node: Node, size: tuple[int, int], prob: float, fill_value: Any, **options: Any) -> None:
-        if not node.indexed or node.endless:
-            raise ValueError("mosaic needs rows that can be read in any order, so it goes before filter and repeat()")
-        super().__init__(node)
-        self._size, self._prob = size, prob
-        self._alone, columns = together("mosaic", node, [Letterbox(size, fill_value)], **options)
-        self._wiring = Wiring("mosaic", node, columns, None)
-        roles = node.roles.columns if node.roles else {}
-        self._roles = [roles.get(name) for name in node.columns]
-        specs = self._wiring.put(node.specs, infer_all([self._alone], self._wiring.take(node.specs)) or ())
-        self.specs = tuple(
-            with_any_count(replace(x, pil=None), role) for x, role in zip(specs, self._roles, strict=True)
-        )
-        self.streams += 1
+    def source_of(self, x: float, y: float) -> tuple[float, float]:
+        """How far from the canvas's middle that place of the result comes from."""
+        cos, sin = math.cos(self.radians) / self.scale, math.sin(self.radians) / self.scale
+        return cos * (x - self.x) - sin * (y - self.y), sin * (x - self.x) + cos * (y - self.y)
 
-    def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
-        rows = join(list(context.spans_of(self.input, None)))
 
-        def step(row: Row, key: int) -> Row:
-            rng = RandomStream(derive(key, self.streams - 1))
+class Mosaic(Mixing):
+    name = "mosaic"
+    changed_in = 2
+
+    def __init__(
+        self,
+        node: Node,
+        size: int | Sequence[int],
+        prob: float,
+        *,
+        scale: Sequence[float],
+        translate: float,
+        degrees: float,
+        until_epoch: int | None,
+        fill_value: Any,
+        **options: Any,
+    ) -> None:
+        self._size = pair(checked("size", size, one_or(integer(2, MAX_WARP_SIDE // 2), 2)))
+        self._scale = checked("scale", scale, interval(number(1e-3, 1e3)))
+        self._translate = checked("translate", translate, number(0, 1))
+        self._degrees = checked("degrees", degrees, number(0, 180))
+        self._until_epoch = checked("until_epoch", until_epoch, optional(integer(0)))
+        self._letterbox = Letterbox(self._size, fill_value)
+        self._moves = (self._scale, self._translate, self._degrees) != ((1, 1), 0, 0)
+        super().__init__(node, prob, [self._letterbox], **options)
+
+    def _steps(
+        self, rows: Span, partners: Partners, context: Context, places: Indices, visits: Visits
+    ) -> Iterator[Callable[[RandomStream], Row]]:
+        def closed(loading: Any, rng: RandomStream) -> Row:
+            return self._moved(unwrapped(finished(loading)), [*self._decode, *self._alone(self._view(rng))], context)
+
+        def new_tile(place: int) -> Row:
+            row = self._moved(row_at(rows, place, 0), self._decode, context)
+            if max(side - limit for side, limit in zip(self._size_of(row), self._size, strict=True)):
+                row = self._moved(row, [ResizeToFit._of(size=self._size)], context)
+            return row.read_only()
+
+        def tile(place: int) -> Row:
+            return context.runtime.recent_rows.get((partners, place), functools.partial(new_tile, place))
+
+        def mosaic(place: int, visit: int, rng: RandomStream) -> Row:
+            own, view = tile(place), self._view(rng)
             if not rng.chance(self._prob):
-                return Row(self._moved(row, self._alone, context, rng), row.origin)
-            quarters = self._quarters(rng)
-            tiles = [self._tile(row, quarters[0], context, rng)]
-            tiles += [self._partner(rows, quarter, context, RandomStream(rng.bits())) for quarter in quarters[1:]]
-            columns = zip(self._roles, zip(*tiles, strict=True), strict=True)
-            return Row(tuple(self._joined(role, parts, quarters) for role, parts in columns), row.origin)
+                return self._moved(own, self._alone(view), context)
+            near = partners.near(place, visit)
+            tiles = rng.shuffled([own, *(partners.first_good(near, tile) for _ in range(3))])
+            return self._moved(*self._sheet(own, tiles, view, rng), context)
 
-        yield rows.then(step, draws=True)._replace(after=lambda place: place + 1).cut(cursor or 0)
+        is_over = self._until_epoch is not None and context.epoch % ENDLESS_ROUNDS >= self._until_epoch
+        if is_over or not self._prob:  # No row is used twice, so each goes from its file to the batch in one pass.
+            return (functools.partial(closed, loading) for loading in rows.load(places, visits))
+        return (functools.partial(mosaic, place, visit) for place, visit in zip(places, visits, strict=True))
 
-    def _quarters(self, rng: RandomStream) -> list[Window]:
-        """In a random order, around a point in the middle half of each axis."""
+    def _view(self, rng: RandomStream) -> View:
+        y, x = (side * (0.5 + rng.uniform(-self._translate, self._translate)) for side in self._size)
+        return View(rng.uniform(*self._scale), math.radians(rng.uniform(-self._degrees, self._degrees)), x, y)
+
+    def _alone(self, view: View) -> list[Transform]:
         height, width = self._size
-        y, x = (min(max(round(rng.uniform(0.25, 0.75) * side), 1), side - 1) for side in self._size)
-        downs, acrosses = ((0, y), (y, height - y)), ((0, x), (x, width - x))
-        return rng.shuffled([Window(top, left, rows, columns) for top, rows in downs for left, columns in acrosses])
+        return [self._letterbox, self._warp(view, height / 2, width / 2)] if self._moves else [self._letterbox]
 
-    def _partner(self, rows: Span, quarter: Window, context: Context, rng: RandomStream) -> list[Array]:
-        """Where bad samples are skipped or replaced, a bad partner gives way to another."""
-        tries_left = 1 if context.on_error == ErrorSamplesMode.RETURN else PARTNER_TRIES
-        while True:
-            try:
-                row = finished(next(rows.load([rng.integer(rows.length)], [rng.bits()])))
-                return self._tile(unwrapped(row), quarter, context, rng)
-            except DataError:
-                if not (tries_left := tries_left - 1):
-                    raise
+    def _warp(self, view: View, middle_y: float, middle_x: float) -> Warp:
+        """For an input in which the canvas's middle lies at that place."""
+        cos, sin = math.cos(view.radians) / view.scale, math.sin(view.radians) / view.scale
+        x, y = view.source_of(0.5, 0.5)  # The warp counts from the middle of the first pixel.
+        inverse = cos, -sin, x + middle_x - 0.5, sin, cos, y + middle_y - 0.5, 0.0, 0.0, 1.0
+        style = {"interpolation": Inter.BILINEAR, "fill_value": self._letterbox.fill_value, "by_pillow": False}
+        return Warp._of(inverse=inverse, size=self._size, **style)
 
-    def _tile(self, row: Row, quarter: Window, context: Context, rng: RandomStream) -> list[Array]:
-        """Its objects where they lie in the mosaic, and of its pictures only the quarter."""
-        size, corner = (quarter.height, quarter.width), (quarter.top, quarter.left)
-        right, bottom = self._size[1] - quarter.left - quarter.width, self._size[0] - quarter.top - quarter.height
-        fit = (
-            ResizeToFit._of(size=size, cover=True),
-            RandomCrop._of(size=size),
-            Pad._of(padding=(quarter.left, quarter.top, right, bottom)),
+    def _sheet(self, own: Row, tiles: list[Row], view: View, rng: RandomStream) -> tuple[Row, list[Transform]]:
+        """The tiles in reading order as one row, and the ops that cut the result from it."""
+        columns: Any = zip(*(tile.values for tile in tiles), strict=True)
+        (a, b), (c, d), (e, f), (g, h) = map(self._size_of, tiles)
+        y, x = max(a, c), max(b, f)  # The tiles meet here.
+        places = [Window(y - a, x - b, a, b), Window(y - c, x, c, d), Window(y, x - f, e, f), Window(y, x, g, h)]
+        size = y + max(e, g), x + max(d, h)
+        middle_y, middle_x = (
+            meeting + round(rng.uniform(-0.5, 0.5) * side) for meeting, side in zip((y, x), self._size, strict=True)
         )
-        # They take the place of the Letterbox, and keep the Decode before it.
-        op = Together._of(**self._alone._fields() | {"transforms": (*self._alone.transforms[:-1], *fit)})
-        try:
-            tile = []
-            for role, value in zip(self._roles, self._moved(row, op, context, rng), strict=True):
-                planner = Planner((value,), context.runtime.backend and context.runtime.backend.for_single_rows())
-                planner.run([Crop._of(coordinates=corner, size=size)] * (role in ("image", "mask")), rng)
-                tile.append(to_array(planner.values[0]))
-        except DataError as error:
-            raise named(error, row.origin) from error.__cause__
-        return tile
+        shown = self._shown(view, middle_y, middle_x, size)
+        values = list(own.values)
+        for column, (role, parts) in enumerate(zip(self._roles, columns, strict=True)):
+            if role in PICTURES:
+                values[column] = self._pasted(role, parts, places, size, shown, own)
+            elif role:
+                shifted = [self._shifted(role, part, at, size) for part, at in zip(parts, places, strict=True)]
+                values[column] = self._all_objects(role, shifted, own)
+        crop = Crop._of(coordinates=(shown.top, shown.left), size=(shown.height, shown.width))
+        return Row(tuple(values), own.origin), [crop, self._warp(view, middle_y - shown.top, middle_x - shown.left)]
 
-    def _moved(self, row: Row, op: Together, context: Context, rng: RandomStream) -> tuple[Value, ...]:
-        runtime = context.runtime
-        planner = Planner(
-            self._wiring.take(row.values), runtime.backend and runtime.backend.for_single_rows(), runtime.on_plain
-        )
-        planner.run([op], rng)
-        return self._wiring.put(row.values, planner.results())
+    def _shown(self, view: View, middle_y: int, middle_x: int, size: Size) -> Window:
+        """The part of a sheet of that size which lies on the canvas and is read by the warp. It is never empty."""
+        height, width = self._size
+        xs, ys = zip(*(view.source_of(x, y) for x in (0, width) for y in (0, height)), strict=True)
+        edges = []
+        for read, middle, side, length in (ys, middle_y, height, size[0]), (xs, middle_x, width, size[1]):
+            low, high = max(middle - side, 0), min(middle + side, length)
+            start = min(max(math.floor(middle + min(read)) - MARGIN, low), high - 1)
+            edges.append((start, min(max(math.ceil(middle + max(read)) + MARGIN, start + 1), high)))
+        (top, bottom), (left, right) = edges
+        return Window(top, left, bottom - top, right - left)
 
-    def _joined(self, role: str | None, parts: Sequence[Array], quarters: list[Window]) -> Array:
-        if role is None:
-            return parts[0]
-        if role in FOR_EACH_OBJECT:
-            if len({part.shape[1:] for part in parts}) > 1:
-                raise DataError(f"its {role} differ in shape: {[part.shape for part in parts]}", op="mosaic")
-            return np.concatenate(parts)
-        specs = {spec_of(part).with_size(*self._size) for part in parts}
-        if len({spec.with_range(None) for spec in specs}) > 1:
-            raise DataError(f"its {role}s are not of one kind: {' and '.join(map(str, specs))}", op="mosaic")
-        spec: Any = merged(*specs)
-        mosaic, leading = np.empty(spec.shape, spec.dtype), (slice(None),) * (spec.layout == "CHW")
-        for part, at in zip(parts, quarters, strict=True):
-            mosaic[*leading, at.top : at.top + at.height, at.left : at.left + at.width] = part
-        return mark(mosaic, spec)
+    def _pasted(
+        self, role: str, parts: Sequence[Array], places: list[Window], size: Size, shown: Window, own: Row
+    ) -> Array:
+        """The sheet of one column. Only its `shown` part is written, since the rest is cropped away."""
+        spec: Any = self._common_spec(role, parts, size, own)
+        sheet = mark(np.empty(spec.shape, spec.dtype), spec)
+        window = channels_last(sheet)[shown.top : shown.top + shown.height, shown.left : shown.left + shown.width]
+        window[0] = stored_colour(self._letterbox.fill_value if role == "image" else self._op.mask_fill, spec)
+        window[1:] = window[0]  # NumPy copies a whole row of colours far quicker than it repeats one.
+        for part, at in zip(parts, places, strict=True):
+            top, left = at.top - shown.top, at.left - shown.left
+            target = window[max(top, 0) : max(top + at.height, 0), max(left, 0) : max(left + at.width, 0)]
+            target[:] = channels_last(part)[max(-top, 0) :, max(-left, 0) :][: target.shape[0], : target.shape[1]]
+        return sheet
+
+    def _shifted(self, role: str, part: Array | Instances, at: Window, size: Size) -> Array | Instances:
+        """A tile's objects, where they lie on a sheet of that size."""
+        if isinstance(part, Instances):
+            return part.moved(scale_and_shift(1, 1, at.left, at.top), size)
+        if role == "labels":
+            return part
+        if role == "instances":
+            below, beside = size[0] - at.top - at.height, size[1] - at.left - at.width
+            return np.pad(part, [(0, 0), (at.top, below), (at.left, beside)])
+        moved = np.array(part)
+        if role == "boxes":
+            box_format = self._op.box_format or "xyxy"
+            corners = to_corners(part, box_format, (at.height, at.width)) + (at.left, at.top) * 2
+            moved[:, :4] = from_corners(corners, box_format, size)
+        else:
+            unflattened(moved)[..., :2] += at.left, at.top
+        return moved
 
     def fingerprint(self) -> str:
-        return f"mosaic({self._size}, {self._prob}): {self._alone._fingerprint()}"
+        """Without the newer options it is the text that states of version 1 hold."""
+        moves = f", scale={self._scale}, translate={self._translate}, degrees={self._degrees}" * self._moves
+        end = f", until_epoch={self._until_epoch}" * (self._until_epoch is not None)
+        return f"mosaic({self._size}, {self._prob}{moves}{end}): {self._op._fingerprint()}"

@@ -53,7 +53,7 @@ class Shard(Node):
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         pieces: list[Span] = []  # Of a round that began in earlier spans.
-        context = replace(context, is_dealt=True)
+        context = replace(context, is_dealt=True, ranks=self._ranks)
         for span in context.spans_of(self.input, cursor):
             if pieces:
                 missing = self._ranks - sum(piece.length for piece in pieces)

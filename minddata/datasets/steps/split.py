@@ -24,7 +24,7 @@ from minddata.datasets.sources.source import Source
 from minddata.datasets.steps.column_values import column_values
 from minddata.datasets.steps.dealing import deal
 from minddata.datasets.steps.indexed import Indexed, Sampled
-from minddata.datasets.steps.mosaic import Mosaic
+from minddata.datasets.steps.mixing import Mixing
 from minddata.datasets.steps.origins import Origins, Rows, identities_of
 
 
@@ -98,10 +98,8 @@ def _check_can_split(step: str, node: Node, randomize: bool) -> None:
         raise ValueError(f"{step}: split first, then shard each part: part.use_sampler(DistributedSampler(...))")
     if any(earlier.repeats_rows for earlier in before):
         raise ValueError(f"{step}: rows occur more than once here, and would leak. Split before repeating or sampling")
-    if any(isinstance(earlier, Mosaic) for earlier in before):
-        raise ValueError(
-            f"{step}: a mosaic holds pieces of any rows, so the parts would share them. Split before mosaic"
-        )
+    if mixing := next((earlier.name for earlier in before if isinstance(earlier, Mixing)), None):
+        raise ValueError(f"{step}: {mixing} mixes rows, so the parts would share them. Split before {mixing}")
     if node.batches:
         raise ValueError(f"{step}: which rows share a batch depends on their order, and may change. Split before batch")
     if not randomize and any(earlier.shuffles for earlier in before):
