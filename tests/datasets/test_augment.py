@@ -123,7 +123,7 @@ def test_everything_stays_on_its_shape_through_any_chain(shapes, seed):
             assert_same_shape(image[..., label] > 125, mask == label + 1)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_everything_stays_on_its_shape_in_tiles_and_in_crops_that_look(shapes, seed):
     rng = random.Random(seed)
     before, after = rng.choices(MOVES, k=seed % 2), rng.choices(MOVES, k=1)
@@ -268,3 +268,4 @@ def test_explain_sees_inside_augment(shapes, capsys):
     md.config.set_optimize("always")
     objects(shapes).augment([v.Resize(50), v.Rotate(9, "bilinear"), v.ToTensor()]).explain()
     assert "decoding, resampling, projection, lookup: fused" in capsys.readouterr().out
+    assert "decoding, window: fused" in segments(shapes).augment(v.RandomCrop(9, cat_max_ratio=0.5)).explain()

@@ -61,11 +61,7 @@ class Followed(Sample):
         if role not in self._owner.roles:
             return None
         objects = self._objects = self._objects or self._start()
-        if role == "boxes":
-            return objects.seen_boxes()
-        mask = self._masks[0]
-        mask.values = (mask.array(),)  # Or it would be painted again.
-        return mask.array()
+        return objects.seen_boxes() if role == "boxes" else self._masks[0].array()
 
     def run(self, ops: Iterable[Transform], rng: RandomStream) -> None:
         was_drawn = self._is_drawn
