@@ -75,3 +75,9 @@ def test_too_many_for_an_array_are_refused():
         outlined([[]] * 1000, (2000, 2000)).masks()
     with pytest.raises(DataError, match="a map holds 32,767 objects, but there are 32,768"):
         outlined([[]] * 32768, SIZE).map()
+
+
+def test_an_outline_that_grows_too_long_is_refused():
+    zigzag = outlined([[on_fine_grid([0, 0, 30, 20] * 200)]], SIZE)
+    with pytest.raises(DataError, match="over 16,777,216 pixels long at 24 x 60000"):
+        zigzag.moved(np.diag([2000.0, 1, 1]), (24, 60000)).map()

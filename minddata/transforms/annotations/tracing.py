@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from minddata.core.errors import DataError
 from minddata.core.stages import Size
 from minddata.core.types import Array
 from minddata.transforms.annotations.edges import Edges
@@ -14,6 +15,8 @@ FINE = 5
 """An outline is traced on a grid with so many steps to a pixel."""
 CROSSINGS_AT_ONCE = 1 << 18
 """Tracing takes about 150 bytes for each crossing of an edge and a column, so long outlines are traced in groups."""
+MAX_CROSSINGS = 1 << 24
+"""Of one object. Enlarging an image lengthens outlines beyond what their source has checked."""
 
 Place = tuple[slice, slice]
 
@@ -94,6 +97,8 @@ def traced(edges: Edges, size: Size) -> Runs:
     if counts.sum() > CROSSINGS_AT_ONCE and (low := edges.owners.min()) < (high := edges.owners.max()):
         is_early = edges.owners <= (low + high) // 2
         return Runs.joined([traced(edges.where(is_early), size), traced(edges.where(~is_early), size)])
+    if counts.sum() > MAX_CROSSINGS:
+        raise DataError(f"an object's outline is over {MAX_CROSSINGS:,} pixels long at {height} x {width}. Simplify it")
     edge = np.arange(len(counts)).repeat(counts)
     column = np.arange(len(edge)) - (counts.cumsum() - counts - first)[edge]
     y = _heights(fine[:, 0], fine[:, 1], edge, column * FINE + FINE // 2)
