@@ -20,11 +20,14 @@ def batches(task: Task) -> Iterator[Any]:
         data = md.SegmentationDataset(f"{task.folder}/images", f"{task.folder}/masks", shuffle=False)
         ops = [vision.RandomResizedCrop(size), vision.RandomColorAdjust(JITTER, JITTER, JITTER)]
     else:
-        if job == "mosaic":
-            data, ops = md.YoloDataset(task.folder).mosaic(size, scale=SCALE, translate=SHIFT, degrees=DEGREES), []
-        else:
-            affine = vision.RandomAffine(DEGREES, (-SHIFT, SHIFT) * 2, SCALE, resample="bilinear", fill_value=GREY)
-            data, ops = md.YoloDataset(task.folder, shuffle=False), [vision.Letterbox(size, GREY), affine]
+        data = md.YoloDataset(task.folder, shuffle=job == "mosaic")  # A mosaic's partners are its shuffled neighbours.
+        affine = vision.RandomAffine(DEGREES, (-SHIFT, SHIFT) * 2, SCALE, resample="bilinear", fill_value=GREY)
+        if job == "detect":
+            ops = [vision.Letterbox(size, GREY), affine]
+        elif hasattr(data, "mixup"):
+            data, ops = data.mosaic(size, scale=SCALE, translate=SHIFT, degrees=DEGREES), []
+        else:  # The task's checkout is of release 0.1.0, whose mosaic has no affine.
+            data, ops = data.mosaic(size), [affine]
         ops.append(vision.RandomColorAdjust(JITTER, saturation=JITTER, hue=HUE))
     ops += [vision.RandomHorizontalFlip(), vision.Normalize(MEAN, STD), vision.HWC2CHW()]
     data = data.augment(ops).batch(task.batch_size, ragged=True)
