@@ -22,7 +22,13 @@ TRAINS = {
 
 
 def test_every_example_has_a_test():
-    assert {path.name for path in EXAMPLES.glob("*.py")} == {*PRINTS, *TRAINS, "train_folds.py", "train_mask_rcnn.py"}
+    assert {path.name for path in EXAMPLES.glob("*.py")} == {
+        *PRINTS,
+        *TRAINS,
+        "train_detr.py",
+        "train_folds.py",
+        "train_mask_rcnn.py",
+    }
 
 
 @pytest.mark.parametrize("name", PRINTS)
@@ -57,3 +63,11 @@ def test_each_fold_is_trained_and_validated(capsys):
     assert all(0 < float(loss) < 100 for loss, _ in folds)
     photos = [path for path in (EXAMPLES.parent / "samples").glob("*/*") if path.suffix != ".md"]
     assert sum(int(count) for _, count in folds) == len(photos)
+
+
+@pytest.mark.peers
+def test_detr_takes_the_batches(capsys):
+    runpy.run_path(str(EXAMPLES / "train_detr.py"), run_name="__main__")
+    losses = re.findall(r"loss_bbox ([^,]+)", capsys.readouterr().out)
+    assert len(losses) == 3
+    assert all(0 <= float(loss) < 4 for loss in losses)  # Four coordinates, each from 0 to 1.

@@ -158,7 +158,8 @@ class TorchLoader(DataLoader):  # type: ignore[misc]
 
 
 def _share_of(sampler: Any) -> Share:
-    is_exact = sampler.total_size == len(sampler.dataset)
+    """Only Lightning's sampler for predicting is exact. Sizes cannot tell, as rows may divide and batches not."""
+    is_exact = any(kind.__name__ == "UnrepeatedDistributedSampler" for kind in type(sampler).__mro__)
     return Share(sampler.rank, sampler.num_replicas, is_exact, sampler.seed)
 
 

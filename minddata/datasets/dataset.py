@@ -1,15 +1,17 @@
 """The methods that every dataset has. Each checks its arguments and adds a node."""
 
+import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, get_args
 
 import numpy as np
 
 from minddata.core import config
 from minddata.core.absent import no_attribute
-from minddata.core.arguments import boolean, checked, integer, number, optional, sequence, text
+from minddata.core.arguments import boolean, checked, integer, number, one_of, optional, sequence, text
 from minddata.core.composite import as_ops
+from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.datasets.inspection import explained, first_specs, profiled
 from minddata.datasets.iteration.iterators import DatasetIterator, OnePass
@@ -22,6 +24,8 @@ from minddata.datasets.options import DatasetCache, cached, check_workers
 from minddata.datasets.samplers.builtin import as_sampler
 from minddata.datasets.steps.augment import augmented
 from minddata.datasets.steps.batch import Batch, BatchInfo, batch_length_is_unsure, batch_size_of
+from minddata.datasets.steps.box_format import with_box_format
+from minddata.datasets.steps.by_aspect import Fit, Fitting, batched_by_aspect, checked_sizes
 from minddata.datasets.steps.cache import Cache
 from minddata.datasets.steps.classes import class_count, class_indexing_of
 from minddata.datasets.steps.columns import Columns, Project, Rename
@@ -35,6 +39,7 @@ from minddata.datasets.steps.mixing import counting_cuts
 from minddata.datasets.steps.mixup import Mixup
 from minddata.datasets.steps.mosaic import Mosaic
 from minddata.datasets.steps.order import Repeated, Shuffled, Skip, Take, repeat_count_of
+from minddata.datasets.steps.padded_images import PaddedImages
 from minddata.datasets.steps.paths import WithPath
 from minddata.datasets.steps.resampling import (
     balanced,
@@ -178,20 +183,27 @@ class Dataset:
         max_rowsize: Any = None,
         ragged: bool | Columns = False,
         pad_info: PadInfo | None = None,
+        box_format: str | None = None,
     ) -> "Dataset":
         """Stack rows. `per_batch_map` first gets a list of arrays for each input column, and a `BatchInfo`.
 
         The columns that `ragged` names come as lists instead. True names those that have a row for each object.
-        `pad_info` is MindSpore 1.x's way to ask for `padded_batch`.
+        `pad_info` is MindSpore 1.x's way to ask for `padded_batch`. `box_format` says how the boxes are to be written.
         """
-        grouping = self._node, batch_size, checked("drop_remainder", drop_remainder, boolean)
+        grouping = (
+            with_box_format(self._node, box_format),
+            batch_size,
+            checked("drop_remainder", drop_remainder, boolean),
+        )
         workers, columns = check_workers(num_parallel_workers), (input_columns, output_columns)
-        if (per_batch_map is not None) + bool(ragged) + (pad_info is not None) > 1:
-            raise ValueError("batch: ragged, pad_info and per_batch_map do not go with one another")
+        if per_batch_map is not None and (ragged or pad_info is not None):
+            raise ValueError("batch: ragged and pad_info do not go with per_batch_map")
         if per_batch_map is not None:
             return self._then(MappedBatch(*grouping, per_batch_map, *columns, workers, python_multiprocessing))
         if columns != (None, None):
             raise ValueError("batch: input_columns and output_columns are for per_batch_map, which is missing")
+        if ragged and pad_info is not None:
+            return self._then(PaddedImages(*grouping, pad_info, ragged))
         return self._then(Batch(*grouping, ragged) if pad_info is None else PaddedBatch(*grouping, pad_info))
 
     def padded_batch(
@@ -200,12 +212,58 @@ class Dataset:
         drop_remainder: bool = False,
         num_parallel_workers: int | None = None,
         pad_info: PadInfo | None = None,
+        *,
+        ragged: bool | Columns = False,
+        pixel_mask: bool = False,
+        box_format: str | None = None,
+        targets: str | None = None,
     ) -> "Dataset":
         """Pad the end of each axis, then stack. `pad_info` is `{column: (shape, value)}`, or `{}` for all columns.
 
         None for a shape or a length pads to the largest in the batch. A row that is too large is refused, never cut.
+
+        For detectors: `ragged` and `box_format` are as in `batch`, and all other columns are padded. `pixel_mask` adds
+        a column that is True on each image's own pixels. `targets` names one column that takes the place of the ragged
+        ones, with a dict of them for each row.
         """
-        return self.batch(batch_size, drop_remainder, num_parallel_workers, pad_info=pad_info)
+        options = ragged, checked("pixel_mask", pixel_mask, boolean), checked("targets", targets, optional(text))
+        if not any(options):
+            return self.batch(
+                batch_size, drop_remainder, num_parallel_workers, pad_info=pad_info, box_format=box_format
+            )
+        check_workers(num_parallel_workers)
+        rows, drop_remainder = (
+            with_box_format(self._node, box_format),
+            checked("drop_remainder", drop_remainder, boolean),
+        )
+        return self._then(PaddedImages(rows, batch_size, drop_remainder, pad_info, *options))
+
+    def batch_by_aspect(
+        self,
+        batch_size: int,
+        sizes: Sequence[Sequence[int]],
+        drop_remainder: bool = False,
+        *,
+        fit: Fit | None = None,
+        fill_value: float | Sequence[float] = 114,
+        operations: Callable[..., Any] | Sequence[Callable[..., Any]] = (),
+        box_format: str | None = None,
+        **options: Any,
+    ) -> "Dataset":
+        """Decode, fit each row to the (height, width) with the nearest aspect, and batch the rows of each size.
+
+        `fit` is "crop", "random_crop" or "pad". By default images with annotations are padded, and others are cropped.
+        `operations` run after the fit, and `options` are those of `augment`. It reads every image's header at once.
+        """
+
+        def augment(node: Node, ops: list[Transform]) -> Node:
+            return Dataset(node).augment(ops, **options)._node
+
+        inspect.signature(self.augment).bind((), **options)  # Rows without annotations never get there.
+        fit, ops = checked("fit", fit, optional(one_of(get_args(Fit)))), checked("operations", operations, as_ops)
+        size, pairs = checked("batch_size", batch_size, integer(1)), checked("sizes", sizes, checked_sizes)
+        drops, fitting = checked("drop_remainder", drop_remainder, boolean), Fitting(fit, fill_value, ops, augment)
+        return self._then(batched_by_aspect(self._node, size, pairs, drops, fitting, box_format, self._spans))
 
     def shuffle(self, buffer_size: int) -> "Dataset":
         """Shuffle each stretch of `buffer_size` rows, anew in every epoch."""

@@ -76,14 +76,15 @@ def segments(root, **options):
     return md.SegmentationDataset(root / "images", root / "masks", **options)
 
 
-def plain_and_fast(data, seed):
+def plain_and_fast(data, seed, *, stacked=False):
     """The rows, which the kernels must give too."""
     results = []
     for mode in "off", "always":
         md.config.set_optimize(mode)
         md.config.set_seed(seed)
         data.set_epoch(0)
-        results.append(list(data.create_tuple_iterator(output_numpy=True)))
+        rows = list(data.create_tuple_iterator(output_numpy=True))
+        results.append([row for batch in rows for row in zip(*batch, strict=True)] if stacked else rows)
     assert as_bytes(results[0]) == as_bytes(results[1])
     return results[0]
 
@@ -184,6 +185,21 @@ def test_a_warp_takes_a_larger_target_to_the_very_pixel(op, to_pil):
     together = v.Together([v.ToPIL()] * to_pil + [op], ["image", "target"])
     result, target = map(np.asarray, together(image, image.repeat(4, 0).repeat(4, 1)))
     assert_array_equal(target, result.repeat(4, 0).repeat(4, 1))
+
+
+@pytest.mark.parametrize("fit", ["crop", "random_crop", "pad"])
+def test_everything_stays_on_its_shape_in_batches_by_aspect(shapes, fit):
+    data = objects(shapes).batch_by_aspect(
+        2, [(90, 150), (160, 100)], fit=fit, fill_value=0, operations=v.RandomRotation(30)
+    )
+    for row in plain_and_fast(data, 0, stacked=True):
+        assert_objects_on_their_shapes(*row)
+
+
+def test_everything_stays_on_its_shape_in_a_padded_batch(shapes):
+    data = objects(shapes).augment([v.RandomScale((0.8, 1.5))]).padded_batch(3, ragged=True)
+    for row in plain_and_fast(data, 0, stacked=True):
+        assert_objects_on_their_shapes(*row)
 
 
 def test_a_box_is_framed_once(shapes):

@@ -47,10 +47,12 @@ BatchSize = int | Callable[[BatchInfo], int]
 
 class Batch(Node):
     batches = computes = True
+    has_ordinary_groups = True
+    """Whether any rows on end can be a batch, so that others may choose which rows it gets."""
 
     def __init__(self, node: Node, size: BatchSize, drop_remainder: bool, ragged: bool | Columns = False) -> None:
         super().__init__(node)
-        self._ragged = _ragged_columns(node, ragged)
+        self._ragged = ragged_columns(node, ragged)
         self.size = size if callable(size) else checked("batch_size", size, integer(1))
         self.drop_remainder = drop_remainder
         self._buffers: dict[str, Buffers] = defaultdict(Buffers)
@@ -66,7 +68,7 @@ class Batch(Node):
         spans = self._rows(context, ErrorSamplesMode.REPLACE if shortens else mode, inner)
         for number, (rows, is_full) in enumerate(regroup(spans, sizes), first):
             if is_full or not self.drop_remainder:
-                kept = _without_stand_ins(rows, context) if shortens else rows
+                kept = without_stand_ins(rows, context) if shortens else rows
                 yield self._span(kept, context, BatchInfo(epoch, number), pace)
 
     def _rows(self, context: Context, mode: ErrorSamplesMode, cursor: Cursor) -> Iterator[Span]:
@@ -154,6 +156,9 @@ class Batch(Node):
         size, rows = None if callable(self.size) else self.size, self.input.length()
         if size and not self.drop_remainder and not self.endless:
             size = None if rows is None else min(size, rows)
+        return self._with_length(specs, size)
+
+    def _with_length(self, specs: Sequence[TensorSpec], size: int | None) -> tuple[TensorSpec, ...]:
         columns = zip(self.input.columns, specs, strict=True)
         return tuple(
             TensorSpec(object, (size,)) if name in self._ragged else with_leading_axis(x, size) for name, x in columns
@@ -178,7 +183,7 @@ class Batch(Node):
         return f"batch({size}{', drop_remainder=True' * self.drop_remainder}{ragged})"
 
 
-def _without_stand_ins(rows: Span, context: Context) -> Span:
+def without_stand_ins(rows: Span, context: Context) -> Span:
     """A batch of which every row is bad keeps one stand-in."""
     keys = rows.keys(range(rows.length)) if context.dropped else ()
     if context.dropped.keys().isdisjoint(keys):
@@ -200,7 +205,7 @@ def batch_length_is_unsure(node: Node, *, of_any_batch: bool) -> bool:
     return is_uneven and (is_reordered or of_any_batch)
 
 
-def _ragged_columns(node: Node, ragged: bool | Columns) -> list[str]:
+def ragged_columns(node: Node, ragged: bool | Columns) -> list[str]:
     if not isinstance(ragged, bool):
         return [node.columns[place] for place in node.places("batch: ragged", ragged)]
     if not ragged:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from minddata.core.composite import Function
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.errors import DataError
@@ -41,6 +43,8 @@ class _EditedBatch(Batch):
                 held[index] = unwrapped(row)
 
         def stacked(name: str, arrays: Sequence[Array], origins: list[str]) -> Array:
+            if name in self._ragged:
+                return np.fromiter(arrays, object)
             origins = origins if len(origins) == len(arrays) else [f"row {i}" for i in range(len(arrays))]
             return Stack(name, list(arrays), self._memory(name, context)).finish(origins)
 
@@ -106,13 +110,15 @@ def _call_on_lists(function: Callable[..., Any], columns: Lists, info: BatchInfo
 
 
 class PaddedBatch(_EditedBatch):
-    def __init__(self, node: Node, size: BatchSize, drop_remainder: bool, pad_info: PadInfo) -> None:
-        super().__init__(node, size, drop_remainder)
+    def __init__(
+        self, node: Node, size: BatchSize, drop_remainder: bool, pad_info: PadInfo, ragged: Sequence[str] = ()
+    ) -> None:
+        super().__init__(node, size, drop_remainder, list(ragged) or False)
         if not isinstance(pad_info, Mapping):
             raise TypeError(f"pad_info must map column names to (shape, value), but is {pad_info!r}")
         self._pads: dict[int, tuple[Sequence[int | None] | None, Any]] = {}
         specs = list(node.specs)
-        for name, rule in (pad_info or dict.fromkeys(node.columns)).items():
+        for name, rule in (pad_info or {name: None for name in node.columns if name not in ragged}).items():
             (place,) = node.places("padded_batch", name)
             if rule is not None and not (isinstance(rule, list | tuple) and len(rule) == 2):
                 raise TypeError(f'pad_info must give "{name}" a (shape, value) pair, but gives {rule!r}')
@@ -131,11 +137,11 @@ class PaddedBatch(_EditedBatch):
             try:
                 columns[place] = [apply_all([pad], (array,))[0] for array in columns[place]]
             except DataError as error:
-                raise DataError(f'"{self.columns[place]}": {error.cause}', op="padded_batch") from None
+                raise DataError(f'"{self.input.columns[place]}": {error.cause}', op="padded_batch") from None
         return columns
 
     def fingerprint(self) -> str:
-        pads = {self.columns[place]: rule for place, rule in self._pads.items()}
+        pads = {self.input.columns[place]: rule for place, rule in self._pads.items()}
         return f"padded_{super().fingerprint()} of {pads}"
 
 

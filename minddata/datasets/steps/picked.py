@@ -17,7 +17,7 @@ def only_batch(node: Node) -> Batch | None:
         if len(node.inputs) != 1 or is_rearranged or not node.input.batches or node.length() != node.input.length():
             return None
         node = node.input
-    return None if callable(node.size) or node.input.batches else node
+    return None if callable(node.size) or node.input.batches or not node.has_ordinary_groups else node
 
 
 def picked(node: Node, count: int) -> Node:

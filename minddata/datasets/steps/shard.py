@@ -7,6 +7,7 @@ from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.position import Cursor
 from minddata.datasets.iteration.spans import Span, join, regroup
 from minddata.datasets.steps.batch import Batch
+from minddata.datasets.steps.by_aspect import ByAspect
 from minddata.datasets.steps.indexed import Sampled
 
 
@@ -14,6 +15,8 @@ def is_sharded(node: Node) -> bool:
     """Whether every row has passed a sampler with shards. Raises ValueError if only some have."""
     if isinstance(node, Sampled) and node.sampler._is_for_one_process():
         return True
+    if isinstance(node, ByAspect):
+        return node.has_own_shards
     if len(answers := set(map(is_sharded, node.inputs))) > 1:
         raise ValueError("some of the sources have shards and some do not. Give num_shards to all of them, or to none")
     return True in answers
@@ -23,7 +26,8 @@ def check_that_rows_come_once(node: Node) -> None:
     for step in node.walk():
         if isinstance(step, Batch) and step.drop_remainder:
             raise ValueError("to_torch: exact=True gives every row, so it does not go with drop_remainder=True")
-        if isinstance(step, Sampled) and step.sampler._wraps(step.input.length() or 0):
+        wraps = isinstance(step, Sampled) and step.sampler._wraps(step.input.length() or 0)
+        if wraps or (isinstance(step, ByAspect) and step.repeats_batches()):
             raise ValueError(
                 "to_torch: exact=True gives every row once, but the source's shards repeat some to come out even. "
                 "Leave out num_shards and shard_id"
@@ -32,6 +36,8 @@ def check_that_rows_come_once(node: Node) -> None:
 
 def sharded(node: Node, rank: int, ranks: int, exact: bool) -> Node:
     """Rows are dealt just before they are batched. Where a step picks among batches, whole ones are dealt after it."""
+    if isinstance(node, ByAspect):
+        return node.dealt(rank, ranks, exact)
     is_after_batch = node.inputs and all(each.batches for each in node.inputs)
     if (is_after_batch or isinstance(node, Batch)) and not (node.picks_rows or isinstance(node, Sampled)):
         return node.with_inputs(*(sharded(each, rank, ranks, exact) for each in node.inputs))

@@ -18,6 +18,8 @@ from minddata.engine.plan.values import Painter, Value, to_array
 from minddata.engine.profile import timed
 from minddata.engine.run.rows import Block, Loading, Row, finished, named, unwrapped
 
+PADDING = "padded_batch(n, pad_info={}), or for images with boxes padded_batch(n, ragged=True)"
+
 
 @dataclass
 class Stacked:
@@ -242,8 +244,8 @@ def _facts(row: Any) -> tuple[Any, ...]:
 
 def _way_to_one_shape(*rows: Any) -> str:
     if all(len(row.shape) == 1 and row.dtype == np.uint8 for row in rows):
-        return "Decode first if these are files, or use padded_batch"
-    way_out = "Resize or crop first, or use padded_batch"
+        return f"Decode first if these are files, or use {PADDING}"
+    way_out = f"Resize or crop first, or use {PADDING}"
     item_shapes = {row.shape[1:] for row in rows}
     if len(item_shapes) == 1 and all(length <= 8 for length in item_shapes.pop()[:1]):  # Such as boxes, (n, 4).
         return f"{way_out}. If it has a row for each object, use ragged=True"
