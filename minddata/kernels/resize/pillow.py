@@ -17,7 +17,7 @@ from minddata.kernels.image import blank_after, memory_beside
 from minddata.kernels.program import PILLOW_BICUBIC, PILLOW_BILINEAR
 from minddata.kernels.resize import NOT_COVERED, Geometry
 from minddata.kernels.rows import row_of
-from minddata.kernels.transpose import BLOCK, STRIP, rows_to_columns, squares
+from minddata.kernels.strips import BLOCK, STRIP, rows_to_columns, squares
 
 BITS = 22  # of a weight, after the point
 # A vector's bytes in the order in which `pack` puts them back.
