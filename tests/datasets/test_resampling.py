@@ -57,6 +57,12 @@ def test_one_source_with_two_kinds_of_label_keeps_both():
     assert (data + data.map(lambda label: label + 5, "label")).labels().tolist() == [*CLASSES, *CLASSES + 5]
 
 
+def test_a_random_change_of_labels_is_drawn_for_each_row():
+    md.config.set_seed(1)
+    noisy = numbers().map(transforms.RandomApply([lambda label: label + 10]), "label").labels()
+    assert set(noisy[CLASSES == 0].tolist()) == {0, 10}
+
+
 def test_labels_of_a_stream_are_read():
     assert numbers(shuffle=False).filter(lambda x: x > 25, "x").labels().tolist() == [1, 2, 2, 2, 2]
 

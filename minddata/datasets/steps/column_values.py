@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from minddata.core.composite import RandomTransform
 from minddata.core.errors import DataError
-from minddata.core.ops import apply_all
+from minddata.core.ops import apply_all, parts
 from minddata.core.random import RandomStream
 from minddata.core.tensor import read_only
 from minddata.core.types import Array
@@ -61,8 +62,11 @@ def _looked_up(node: Node, column: str, known: Callable[[Node, str], _BySource])
         return {}
     before = known(node.input, column)
     if isinstance(node, Map) and column in node.wiring.outputs:
-        is_alone = node.wiring.inputs == node.wiring.outputs == (column,)
-        return _changed(before, lambda x: apply_all(node.chain.ops, (x,), RandomStream(0))[0]) if is_alone else {}
+        ops = node.chain.ops
+        is_by_class = node.wiring.inputs == node.wiring.outputs == (column,) and not any(
+            isinstance(op, RandomTransform) for op in parts(ops)
+        )
+        return _changed(before, lambda x: apply_all(ops, (x,), RandomStream(0))[0]) if is_by_class else {}
     if isinstance(node, Renumbered) and node.columns.index(column) in node.places_of_labels:
         return _changed(before, node.renumbered)
     if node.only_selects or node.pairs_rows or isinstance(node, Map | Cache | WithPath | Renumbered):
