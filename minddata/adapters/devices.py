@@ -1,6 +1,5 @@
 """Batches as PyTorch's tensors, sent to a device while the model works on the one before."""
 
-import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -19,19 +18,25 @@ Batches = Iterator[tuple[dict[str, Any], Cursor]]
 
 
 def as_tensors(rows: Rows, names: Sequence[str]) -> Batches:
-    converters = {name: functools.partial(_to_torch, name in LABEL_COLUMNS) for name in names}
     for arrays, cursor in rows:
-        columns = zip(converters.items(), arrays, strict=True)
-        yield {name: mapped(convert, handed_over(array, True)) for (name, convert), array in columns}, cursor
+        columns = zip(names, arrays, strict=True)
+        yield {name: _to_torch(name, handed_over(array, True)) for name, array in columns}, cursor
 
 
-def _to_torch(is_label: bool, value: Any) -> Any:
-    """Text becomes Python's. Losses and indexing want int64, and int32 is what sources give labels as."""
+def _to_torch(name: Any, value: Any) -> Any:
+    """Text becomes Python's. Losses and indexing want int64, and int32 is what sources give labels as.
+
+    Within a dict, each value goes by its own key.
+    """
+    if isinstance(value, Mapping):
+        return {key: _to_torch(key, item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(_to_torch(name, item) for item in value)
     if not isinstance(value, np.ndarray):
         return value
     if value.dtype.kind not in "biufc":
         return value.tolist()
-    is_widened = value.dtype.kind in "iu" and (is_label or value.itemsize == 4)
+    is_widened = value.dtype.kind in "iu" and (name in LABEL_COLUMNS or value.itemsize == 4)
     return torch.from_numpy(np.require(value, np.int64 if is_widened else value.dtype, ["C", "W"]))
 
 

@@ -8,7 +8,7 @@ import torch
 
 from minddata.adapters.devices import as_tensors, on_device
 from minddata.adapters.lookup import without_tables
-from minddata.adapters.ranks import Share
+from minddata.adapters.ranks import Share, share_by_default
 from minddata.core.arguments import checked, integer
 from minddata.core.random import derive
 from minddata.datasets.iteration.loader import Loader, Rows
@@ -95,7 +95,8 @@ class TorchEpochs:
         seed = self.loader.progress.seed()
         if not seed.is_users or (seed.is_borrowed and not self._is_loaded):
             seed = self._own_seed
-        self.loader.is_on_all_ranks = self._shard and share.ranks > 1
+        # Under tensor parallelism several processes have one share, and must agree on its order too.
+        self.loader.is_on_all_ranks = self._shard and max(share.ranks, share_by_default().ranks) > 1
         if self.loader.is_on_all_ranks and not (self._is_loaded and seed == self._own_seed):
             # In a stream or before a filter, any draw may decide which rows there are.
             value = seed.value if self.node.indexed or not self.deals else share.order_seed

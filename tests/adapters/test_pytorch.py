@@ -61,6 +61,12 @@ def test_a_dict_column_and_narrow_labels():
     assert (labels.dtype, masks.dtype) == (torch.int64, torch.uint8)
 
 
+def test_masks_in_a_dict_called_labels_stay_narrow():
+    rows = [({"masks": np.ones((1, 2, 2), np.uint8), "labels": np.uint8([3])},)]
+    (((target,),),) = md.GeneratorDataset(rows, ["labels"]).batch(1, ragged="labels").to_torch()
+    assert (target["masks"].dtype, target["labels"].dtype) == (torch.uint8, torch.int64)
+
+
 def test_without_our_seed_it_follows_torchs():
     def order(seed):
         torch.manual_seed(seed)
