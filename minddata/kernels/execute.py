@@ -6,7 +6,7 @@ from minddata.kernels.compiler.arrays import Record, float64_at, int64_at, to_fi
 from minddata.kernels.compiler.jit import integers, kernel, writes
 from minddata.kernels.compiler.parts import compact, raising
 from minddata.kernels.compiler.system import CLOCK, nanoseconds, start_of
-from minddata.kernels.image import INTERLEAVED, JPEG, RESIZED, blank_after, new_image, stored_row
+from minddata.kernels.image import INTERLEAVED, JPEG, SHEET, blank_after, new_image, stored_row
 from minddata.kernels.jpeg.decoder import open_jpeg
 from minddata.kernels.paint import fill_around, paint
 from minddata.kernels.program import (
@@ -19,12 +19,13 @@ from minddata.kernels.program import (
     RECOLOUR,
     RESIZE,
     SCRATCH,
+    TILED,
     TRANSPOSE,
     WARP,
 )
 from minddata.kernels.resize.linear import resize_linear
 from minddata.kernels.resize.pillow import resize_pillow
-from minddata.kernels.rows import stored
+from minddata.kernels.rows import as_source, stored
 from minddata.kernels.scratch import emptied
 from minddata.kernels.transpose import transpose
 from minddata.kernels.warp import warp
@@ -38,6 +39,10 @@ def _begin(step: int, operands: Array, memory: Array, seek_index: int, declined:
         image = new_image(side.start, other_side.start, INTERLEAVED, height, width, channels)
         image.start, image.stride = start, stride
         int64_at(declined, 1)[0] = False
+        return image
+    if step == TILED:
+        image = new_image(side.start, other_side.start, SHEET, operands[0], operands[1], operands[2])
+        image.start, int64_at(declined, 1)[0] = start_of(operands[3:]), False
         return image
     file, size, reduction, top, left, height, width = to_fixed_tuple(operands, 7)
     image = new_image(side.start, other_side.start, JPEG, height, width, 3)
@@ -69,7 +74,7 @@ def _resize(operands: Array, image: Record) -> Record:
     _check_window(top, left, height, width, new_height, new_width)
     if LINEAR < method < NEAREST:  # Pillow's filters.
         return resize_pillow(image, geometry, method)
-    return resize_linear(stored(image) if image.kind == RESIZED or image.changes else image, geometry, method)
+    return resize_linear(as_source(image), geometry, method)
 
 
 @raising
@@ -118,13 +123,13 @@ def execute(memory: Array, words: Array, seek_index: int, declined: Array, laps:
         step, before = words[at], nanoseconds(CLOCK) if len(laps) else 0
         operands = words[at + 1 : at + 1 + OPERANDS[step]]
         at += 1 + len(operands)
-        if step == PIXELS or step == DECODE:  # noqa: SIM109
+        if step <= DECODE:
             number += 1
             image = _begin(step, operands, memory, seek_index, start_of(declined) + 8 * number)
         elif not declined[number]:
             image = _next(step, operands, image)
         if len(laps):
-            if not declined[number] and step != PIXELS:
+            if not declined[number] and step >= DECODE:
                 image = stored(image)
             laps[step] += nanoseconds(CLOCK) - before
     return 0

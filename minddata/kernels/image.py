@@ -13,8 +13,10 @@ from minddata.kernels.compiler.parts import compact, inlined, part
 from minddata.kernels.jpeg.decoder import read_row
 from minddata.kernels.lines import RUN, split_channels
 from minddata.kernels.scratch import empty, scratch_at, take
+from minddata.kernels.sheet import sheet_row
 
-STORED, INTERLEAVED, JPEG, RESIZED = range(4)
+STORED, INTERLEAVED, SHEET, JPEG, RESIZED, WARPED = range(6)
+"""The kinds of image. Those from RESIZED on compute their rows from another image's."""
 IMAGE = np.dtype(
     [
         ("address", "i8"),
@@ -23,7 +25,7 @@ IMAGE = np.dtype(
         ("width", "i8"),
         ("channels", "i8"),
         ("step", "i8"),  # From one channel's line to the next.
-        ("start", "i8"),  # The address of the first row, or of the decoder or the resizer.
+        ("start", "i8"),  # The address of the first row, or of what gives the rows.
         ("stride", "i8"),  # From one row to the next, where they are in memory.
         ("declined", "i8"),  # The address of a word to set if the JPEG turns out to be irregular.
         ("changes", "i8"),  # The address of the first change of colour that each row still has to go through, or 0.
@@ -71,7 +73,7 @@ def stored_row(image: Record, y: int) -> int:
 
 @part
 def source_row(image: Record, y: int, spare: int) -> int:
-    """The address of a row of an image that is not RESIZED, without its changes: in `spare`, unless it is stored.
+    """The address of a row of an image of a kind before RESIZED, without its changes: in `spare`, unless it is stored.
 
     Rows are asked for from the top down. Those of an irregular JPEG hold anything.
     """
@@ -79,6 +81,8 @@ def source_row(image: Record, y: int, spare: int) -> int:
         return stored_row(image, y)
     if image.kind == INTERLEAVED:
         split_channels(stored_row(image, y), image.width, image.channels, spare, image.step)
+    elif image.kind == SHEET:
+        sheet_row(image, y, spare)
     elif not int64_at(image.declined, 1)[0]:
         int64_at(image.declined, 1)[0] = not read_row(image.start, y, uint8_at(spare, 3 * image.step), image.step)
     return spare

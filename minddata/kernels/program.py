@@ -15,8 +15,10 @@ from minddata.core.types import Array
 from minddata.kernels.calls import EXECUTE, with_scratch
 from minddata.kernels.compiler.native import address
 
-PIXELS, DECODE, TRANSPOSE, CROP, RESIZE, RECOLOUR, WARP, PAINT = STEPS = range(8)
-OPERANDS = 5, 7, 2, 4, 11, 2, 14, 13
+PIXELS, TILED, DECODE, TRANSPOSE, CROP, RESIZE, RECOLOUR, WARP, PAINT = STEPS = range(9)
+"""The steps up to DECODE each begin an image."""
+TILES, TILE_WORDS = 4, 6
+OPERANDS = 5, 4 + TILES * TILE_WORDS, 7, 2, 4, 11, 2, 14, 13
 """How many follow each step's number."""
 
 LINEAR, PILLOW_BILINEAR, PILLOW_BICUBIC, PILLOW_LANCZOS, NEAREST, PILLOW_NEAREST = range(6)
@@ -38,7 +40,7 @@ Layout = tuple[int, int, int, int, bool]
 
 
 class Program:
-    """`pixels` and `decode` each begin an image. With `rows` it runs that many times, and any operand may be an array.
+    """`pixels`, `sheet` and `decode` begin an image. With `rows` it runs that often, and any operand may be an array.
 
     >>> image, out = np.uint8([[[1], [2]]]), np.zeros((1, 3), np.uint16)
     >>> table = np.arange(256, dtype=np.uint16) * 100
@@ -64,6 +66,17 @@ class Program:
         if image.ndim > 3:
             start = start + np.arange(len(image)) * image.strides[0]
         self._words += PIXELS, address(image) + start, whole_width * channels, height, width, channels
+
+    def sheet(self, tiles: Sequence[tuple[Array, int, int]], fill: bytes, window: Rectangle) -> None:
+        """A window of a plane of `fill` on which lie `TILES` arrays as for `pixels`, each with its top and left."""
+        self._images += 1
+        (top, left, height, width), channels = window, len(fill)
+        self._words += TILED, height, width, channels, int.from_bytes(fill, "little")
+        for pixels, y, x in tiles:
+            y, x, stride = y - top, x - left, pixels.shape[1] * channels
+            rows, columns = min(y + len(pixels), height) - max(y, 0), min(x + pixels.shape[1], width) - max(x, 0)
+            start = address(pixels) + max(-y, 0) * stride + max(-x, 0) * channels
+            self._words += start, stride, max(y, 0), max(x, 0), rows if columns > 0 else 0, columns
 
     def decode(self, file: int, size: int, reduction: int, window: Rectangle) -> None:
         """A window, in RGB, of the JPEG after it is reduced by 1, 2, 4 or 8. An irregular file is declined."""

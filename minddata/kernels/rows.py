@@ -4,14 +4,20 @@ from minddata.kernels.colour.changes import changed_row
 from minddata.kernels.compiler.arrays import Record
 from minddata.kernels.compiler.parts import compact, part
 from minddata.kernels.compiler.system import copy_bytes
-from minddata.kernels.image import RESIZED, STORED, blank_after, source_row, spare_rows, stored_row
+from minddata.kernels.image import RESIZED, STORED, WARPED, blank_after, source_row, spare_rows, stored_row
 from minddata.kernels.resize.linear import resized_row
+from minddata.kernels.upright_warp import warped_row
 
 
 @part
 def row_of(image: Record, y: int, spare: int) -> int:
     """Its address, which may be `spare`."""
-    row = resized_row(image, y, spare) if image.kind == RESIZED else source_row(image, y, spare)
+    if image.kind == RESIZED:
+        row = resized_row(image, y, spare)
+    elif image.kind == WARPED:
+        row = warped_row(image, y, spare)
+    else:
+        row = source_row(image, y, spare)
     return changed_row(image, row, spare) if image.changes else row
 
 
@@ -28,3 +34,9 @@ def stored(image: Record) -> Record:
         for channel in range(image.channels if row != target else 0):
             copy_bytes(target + channel * result.step, row + channel * image.step, image.width)
     return result
+
+
+@compact
+def as_source(image: Record) -> Record:
+    """The same image, such that `source_row` reads it."""
+    return stored(image) if image.kind >= RESIZED or image.changes else image

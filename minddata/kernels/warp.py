@@ -13,11 +13,11 @@ from minddata.kernels.compiler.parts import compact, inlined, part
 from minddata.kernels.compiler.vectors import Memory, Vector, cases, loop, shuffle, vector_code
 from minddata.kernels.image import blank_after, memory_beside, spare_rows, stored_row
 from minddata.kernels.lines import merge_channels, split_channels
+from minddata.kernels.places import BITS, FRACTION_BITS, WHOLE, fixed, half_step
 from minddata.kernels.program import Rectangle
-from minddata.kernels.rows import row_of
+from minddata.kernels.rows import as_source, row_of
+from minddata.kernels.upright_warp import upright_warp
 
-BITS, FRACTION_BITS = 10, 5  # Of a place, after the point: while it is summed, and once it is rounded for a blend.
-WHOLE = 1 << FRACTION_BITS
 PIXEL_BYTES = 4
 ROWS_AHEAD = 4  # A tilted row crosses too many of the source's for the processor to guess what to fetch next.
 LANES, GROUP = 8, 4  # Pixels that are located at once, and those whose pairs of neighbours fill a vector.
@@ -27,11 +27,6 @@ TABLE_SIZE = len(TABLE_LINES)
 
 Source = tuple[int, int, int, int, int]
 """The address of its first pixel, the bytes from row to row, its height, its width and its fill."""
-
-
-@inlined
-def _fixed(place: float) -> int:
-    return int(np.rint(place * (1 << BITS)))
 
 
 @compact
@@ -157,18 +152,20 @@ def _warp_row(source: Source, table: Array, x: int, y: int, ahead: int, is_linea
 @compact
 def warp(image: Record, matrix: Array, is_linear: int, fill: int, corner: tuple[int, int], window: Rectangle) -> Record:
     """See `Program.warp`."""
+    if matrix[1] == matrix[3] == 0 and matrix[0] > 0 and matrix[4] > 0:
+        return upright_warp(as_source(image), matrix, is_linear, fill, corner, window)
     top, left, height, width = window
     source = _bordered(image, fill)
     result = blank_after(image, height + PIXEL_BYTES - 1, width, image.channels)  # For the lines that a row spills.
-    result.height, count, half = height, result.step, 1 << BITS - FRACTION_BITS * is_linear - 1
+    result.height, count, half = height, result.step, half_step(is_linear)
     table = int64_at(memory_beside(image, 8 * TABLE_SIZE * count), TABLE_SIZE * count)
     pixels = memory_beside(image, PIXEL_BYTES * count)
     ahead = int(ROWS_AHEAD * matrix[4]) * source[1] + int(ROWS_AHEAD * matrix[1]) * PIXEL_BYTES
     for x in range(count):
-        table[X_STEPS * count + x] = _fixed(matrix[0] * (left + x)) + half - (corner[1] << BITS)
-        table[Y_STEPS * count + x] = _fixed(matrix[3] * (left + x)) + half - (corner[0] << BITS)
+        table[X_STEPS * count + x] = fixed(matrix[0] * (left + x)) + half - (corner[1] << BITS)
+        table[Y_STEPS * count + x] = fixed(matrix[3] * (left + x)) + half - (corner[0] << BITS)
     for row in range(height):
-        x, y = _fixed(matrix[1] * (top + row) + matrix[2]), _fixed(matrix[4] * (top + row) + matrix[5])
+        x, y = fixed(matrix[1] * (top + row) + matrix[2]), fixed(matrix[4] * (top + row) + matrix[5])
         _warp_row(source, table, x, y, ahead, is_linear, pixels)
         split_channels(pixels, count, PIXEL_BYTES, stored_row(result, row), result.step)
     return result

@@ -15,6 +15,7 @@ from minddata import vision as v
 from minddata.datasets.sources.source import FileSource
 from minddata.datasets.steps.shard import sharded
 from minddata.engine.recent import Recent
+from minddata.kernels.program import Program
 from minddata.transforms.annotations.instances import Instances
 from tests.datasets import source_files as files
 from tests.datasets.test_augment import (  # noqa: F401
@@ -84,6 +85,21 @@ def test_everything_stays_on_its_shape_through_a_mosaic(shapes, seed):  # noqa: 
     for image, mask in plain_and_fast(segments(shapes).mosaic(size, 0.8, **options).take(2).augment(ops), seed):
         for label in range(3):
             assert_same_shape(image[..., label] > 125, mask == label + 1)
+
+
+def test_the_kernels_warp_any_tiles_without_a_sheet(monkeypatch):
+    sheets, write = [], Program.sheet
+    monkeypatch.setattr(Program, "sheet", lambda *operands: sheets.append(write(*operands)))
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        channels, sizes = seed % 4 + 1, rng.integers(20, 80, (4, 2))
+        sizes[:2, 0] = 80  # These tiles are not resized, and so come as the mirrored views that they are.
+        rows = [[rng.integers(0, 256, (*size, *own), np.uint8) for own in ([channels], [])] for size in sizes]
+        data = md.GeneratorDataset(rows, ["image", "mask"]).with_roles(image="image", mask="mask")
+        options = {"scale": (0.3, 2), "translate": 0.6, "degrees": 40 * (seed % 3 == 0), "mask_fill": 7}
+        fill = (1, 2, 3) if channels == 3 else 9
+        plain_and_fast(data.map(lambda image: image[:, ::-1]).mosaic(80, fill_value=fill, **options), seed)
+    assert len(sheets) == 8 * 4 * 2
 
 
 def test_four_tiles_of_the_full_size_meet_in_the_middle_half_of_the_canvas(cards):

@@ -84,6 +84,19 @@ def test_warps(channels, method):
         assert_fused_and_equal(image, [], *[T.HorizontalFlip()][: rng.integers(2)], T.Pad((1, 22, 33, 0), 5), turn)
 
 
+@pytest.mark.parametrize("method", ["nearest", "bilinear"])
+def test_warps_that_only_scale_and_shift(method):
+    rng = np.random.default_rng(0)
+    for _ in range(150):
+        image = rng.integers(0, 256, (*rng.integers(5, 70, 2), rng.integers(1, 5)), np.uint8)
+        scale = rng.choice([1, 0.5, 2, 0.001, 300, *np.exp(rng.normal(0, 1, 9))]).item()
+        shift, fill = rng.uniform(-1, 1, 2) ** 3, rng.integers(0, 256, 3 if image.shape[2] == 3 else ())
+        warp = T.Affine(0, shift.tolist(), scale, 0, method, fill_value=fill.tolist())
+        others = [T.Resize((9, 40)), T.Crop((1, 2), 3), T.Pad((1, 22, 33, 0), fill.tolist()), T.Invert(), warp]
+        before, after = (others[number : number + 1] for number in rng.integers(0, 8, 2))
+        assert_fused_and_equal(image, [], *before, warp, *after[: T.Crop not in map(type, before)])
+
+
 @pytest.mark.parametrize("antialias", [False, True], ids=["OpenCV", "Pillow"])
 def test_resizes_to_the_nearest_pixel(antialias):
     rng = np.random.default_rng(0)

@@ -2,7 +2,7 @@
 
 Four *tiles*, each fitted into the result's size, meet at a random point of a canvas of twice that size. One affine
 warp cuts the result from the canvas. The tiles are first laid out whole, on a *sheet*, so that a single `Together`
-makes both cuts and knows how much of each box is left.
+makes both cuts and knows how much of each box is left. The kernels never store a sheet: their warp reads the tiles.
 """
 
 import functools
@@ -14,6 +14,7 @@ import numpy as np
 
 from minddata.core.arguments import checked, integer, interval, number, one_or, optional, pair
 from minddata.core.random import RandomStream
+from minddata.core.spec import TensorSpec
 from minddata.core.stages import Size, Window, scale_and_shift
 from minddata.core.tensor import mark
 from minddata.core.transform import Transform
@@ -23,6 +24,8 @@ from minddata.datasets.iteration.spans import Indices, Span, Visits
 from minddata.datasets.steps.mixing import PICTURES, Mixing, channels_last, row_at
 from minddata.datasets.steps.order import ENDLESS_ROUNDS
 from minddata.datasets.steps.partners import Partners
+from minddata.engine.plan.canvas import Canvas, Sheet
+from minddata.engine.plan.planner import Planner
 from minddata.engine.run.rows import Row, finished, unwrapped
 from minddata.transforms import Crop, Inter, Letterbox, ResizeToFit
 from minddata.transforms.annotations.boxes import from_corners, to_corners
@@ -96,7 +99,7 @@ class Mosaic(Mixing):
                 return self._moved(own, self._alone(view), context)
             near = partners.near(place, visit)
             tiles = rng.shuffled([own, *(partners.first_good(near, tile) for _ in range(3))])
-            return self._moved(*self._sheet(own, tiles, view, rng), context)
+            return self._moved(*self._sheet(own, tiles, view, rng, context), context)
 
         is_over = self._until_epoch is not None and context.epoch % ENDLESS_ROUNDS >= self._until_epoch
         if is_over or not self._prob:  # No row is used twice, so each goes from its file to the batch in one pass.
@@ -119,7 +122,9 @@ class Mosaic(Mixing):
         style = {"interpolation": Inter.BILINEAR, "fill_value": self._letterbox.fill_value, "by_pillow": False}
         return Warp._of(inverse=inverse, size=self._size, **style)
 
-    def _sheet(self, own: Row, tiles: list[Row], view: View, rng: RandomStream) -> tuple[Row, list[Transform]]:
+    def _sheet(
+        self, own: Row, tiles: list[Row], view: View, rng: RandomStream, context: Context
+    ) -> tuple[Row, list[Transform]]:
         """The tiles in reading order as one row, and the ops that cut the result from it."""
         columns: Any = zip(*(tile.values for tile in tiles), strict=True)
         (a, b), (c, d), (e, f), (g, h) = map(self._size_of, tiles)
@@ -133,7 +138,10 @@ class Mosaic(Mixing):
         values = list(own.values)
         for column, (role, parts) in enumerate(zip(self._roles, columns, strict=True)):
             if role in PICTURES:
-                values[column] = self._pasted(role, parts, places, size, shown, own)
+                spec = self._common_spec(role, parts, size, own)
+                fill = stored_colour(self._letterbox.fill_value if role == "image" else self._op.mask_fill, spec)
+                planned = _planned(parts, places, size, fill, context)
+                values[column] = planned or _pasted(parts, places, spec, fill, shown)
             elif role:
                 shifted = [self._shifted(role, part, at, size) for part, at in zip(parts, places, strict=True)]
                 values[column] = self._all_objects(role, shifted, own)
@@ -151,21 +159,6 @@ class Mosaic(Mixing):
             edges.append((start, min(max(math.ceil(middle + max(read)) + MARGIN, start + 1), high)))
         (top, bottom), (left, right) = edges
         return Window(top, left, bottom - top, right - left)
-
-    def _pasted(
-        self, role: str, parts: Sequence[Array], places: list[Window], size: Size, shown: Window, own: Row
-    ) -> Array:
-        """The sheet of one column. Only its `shown` part is written, since the rest is cropped away."""
-        spec: Any = self._common_spec(role, parts, size, own)
-        sheet = mark(np.empty(spec.shape, spec.dtype), spec)
-        window = channels_last(sheet)[shown.top : shown.top + shown.height, shown.left : shown.left + shown.width]
-        window[0] = stored_colour(self._letterbox.fill_value if role == "image" else self._op.mask_fill, spec)
-        window[1:] = window[0]  # NumPy copies a whole row of colours far quicker than it repeats one.
-        for part, at in zip(parts, places, strict=True):
-            top, left = at.top - shown.top, at.left - shown.left
-            target = window[max(top, 0) : max(top + at.height, 0), max(left, 0) : max(left + at.width, 0)]
-            target[:] = channels_last(part)[max(-top, 0) :, max(-left, 0) :][: target.shape[0], : target.shape[1]]
-        return sheet
 
     def _shifted(self, role: str, part: Array | Instances, at: Window, size: Size) -> Array | Instances:
         """A tile's objects, where they lie on a sheet of that size."""
@@ -190,3 +183,29 @@ class Mosaic(Mixing):
         moves = f", scale={self._scale}, translate={self._translate}, degrees={self._degrees}" * self._moves
         end = f", until_epoch={self._until_epoch}" * (self._until_epoch is not None)
         return f"mosaic({self._size}, {self._prob}{moves}{end}): {self._op._fingerprint()}"
+
+
+def _planned(parts: Sequence[Array], places: list[Window], size: Size, fill: Array, context: Context) -> Canvas | None:
+    """The sheet of one column, if the kernels take its tiles."""
+    if not (backend := context.runtime.backend and context.runtime.backend.for_single_rows()):
+        return None
+    first, *others = (Planner((), backend).canvas_of(part, backend) for part in parts)
+    if not (first and all(others) and first.table.is_image):
+        return None
+    tiles = [(part, at.top, at.left) for part, at in zip(parts, places, strict=True)]
+    sheet = Sheet(tiles, np.full(first.table.channels, fill).tobytes())
+    return Canvas(sheet, *size, first.table, backend, sum(part.nbytes for part in parts))
+
+
+def _pasted(parts: Sequence[Array], places: list[Window], spec: TensorSpec, fill: Array, shown: Window) -> Array:
+    """The sheet of one column. Only its `shown` part is written, since the rest is cropped away."""
+    shape: Any = spec.shape
+    sheet = mark(np.empty(shape, spec.dtype), spec)
+    window = channels_last(sheet)[shown.top : shown.top + shown.height, shown.left : shown.left + shown.width]
+    window[0] = fill
+    window[1:] = window[0]  # NumPy copies a whole row of colours far quicker than it repeats one.
+    for part, at in zip(parts, places, strict=True):
+        top, left = at.top - shown.top, at.left - shown.left
+        target = window[max(top, 0) : max(top + at.height, 0), max(left, 0) : max(left + at.width, 0)]
+        target[:] = channels_last(part)[max(-top, 0) :, max(-left, 0) :][: target.shape[0], : target.shape[1]]
+    return sheet

@@ -2,9 +2,8 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 
-from minddata.core.types import Array
 from minddata.engine.backends.writer import Writer
-from minddata.engine.plan.canvas import Canvas, Decoded, Derived, Job
+from minddata.engine.plan.canvas import Canvas, Decoded, Derived, Job, Source
 from minddata.kernels.program import Rectangle
 
 APART_COST = 1.5
@@ -78,13 +77,13 @@ def _are_cheaper_apart(windows: Sequence[Rectangle], whole: Rectangle) -> bool:
     return APART_COST * sum(height * width for _, _, height, width in windows) < whole[2] * whole[3]
 
 
-def _sources(canvas: Canvas) -> list[Array | Decoded | Derived]:
+def _sources(canvas: Canvas) -> list[Source]:
     """From the innermost on."""
     source = canvas.source
     return [*_sources(source.canvas), source] if isinstance(source, Derived) else [source]
 
 
-def _identity(source: Array | Decoded | Derived) -> Hashable:
+def _identity(source: Source) -> Hashable:
     if isinstance(source, Decoded):
         return source.file.address, source.file.size, source.reduction, source.orientation
     return id(source)

@@ -32,6 +32,8 @@ FACTORS = 0.1, 0.7, 1.3, 1.5
 """With these many blends come to a half, where the order of the roundings shows."""
 NEAR_TIES = (116, 154, 44), (118, 209, 61), (53, 75, 101), (197, 115, 160), (38, 72, 199), (54, 253, 222)
 """Of the 92 colours that come back from HSV otherwise when the processor has no fused multiplication."""
+SCALES_AND_SHEARS = (2, 10), (0.7, 0)
+"""A warp without a turn or a shear has a kernel of its own."""
 OTHERS: dict[str, list[Transform]] = {
     "brightness": [_BrightenOnce(factor) for factor in FACTORS],
     "contrast": [T.AdjustContrast(factor) for factor in FACTORS],
@@ -40,8 +42,11 @@ OTHERS: dict[str, list[Transform]] = {
     "hue": [T.AdjustHue(factor) for factor in (0, -0.1, 0.3, 0.5)],
     "auto contrast": [T.AutoContrast()],
     "equalize": [T.Equalize()],
-    "NEAREST warp": [T.Rotate(33, fill_value=9), T.Affine(0, (0.25, 0), 2, 10)],
-    "BILINEAR warp": [T.Rotate(33, T.Inter.LINEAR, fill_value=9), T.Affine(0, (0.25, 0), 2, 10, T.Inter.LINEAR)],
+    "NEAREST warp": [T.Rotate(33, fill_value=9), *(T.Affine(0, (0.25, 0), *own) for own in SCALES_AND_SHEARS)],
+    "BILINEAR warp": [
+        T.Rotate(33, T.Inter.LINEAR, fill_value=9),
+        *(T.Affine(0, (0.25, 0), scale, shear, T.Inter.LINEAR) for scale, shear in SCALES_AND_SHEARS),
+    ],
 }
 
 

@@ -10,7 +10,7 @@ from minddata.codecs.orientation import TURNS, stored_window
 from minddata.core.each import Each, any_of, listed
 from minddata.core.stages import Projection, Recolouring, Resampling, Window
 from minddata.core.types import Array
-from minddata.engine.plan.canvas import Canvas, Decoded, Derived
+from minddata.engine.plan.canvas import Canvas, Decoded, Derived, Sheet, Source
 from minddata.engine.plan.table import LookupTable, stored_fill
 from minddata.kernels import program as steps
 from minddata.kernels.compiler.native import address
@@ -95,12 +95,16 @@ class Writer:
             self._paint(canvas, SCRATCH)
             self.program.crop(window)
 
-    def source(self, source: Array | Decoded | Derived, window: Rectangle) -> None:
+    def source(self, source: Source, window: Rectangle) -> None:
         """Leave this window of the source for the next step."""
         if source is self._start:
             self.wanted = window
         elif isinstance(source, Decoded):
             self._decode(source, window)
+        elif isinstance(source, Sheet):
+            tiles = [(np.ascontiguousarray(pixels), top, left) for pixels, top, left in source.tiles]
+            self._kept_alive += [pixels for pixels, _, _ in tiles]
+            self.program.sheet(tiles, source.fill, window)
         elif not isinstance(source, Derived):
             self._kept_alive.append(pixels := np.ascontiguousarray(source if source.ndim > 2 else source[..., None]))
             self.program.pixels(pixels, window)

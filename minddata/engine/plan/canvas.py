@@ -58,6 +58,14 @@ class Decoded:
 
 
 @dataclass(slots=True)
+class Sheet:
+    """A mosaic's four tiles, each with its top and left, amid a fill that has a level for each channel."""
+
+    tiles: Sequence[tuple[Array, int, int]]
+    fill: bytes
+
+
+@dataclass(slots=True)
 class Derived:
     """What a stage makes of another canvas."""
 
@@ -67,6 +75,9 @@ class Derived:
     depth: int
 
 
+Source = Array | Sheet | Decoded | Derived
+
+
 class Canvas:
     """`held_bytes` are those of the decoded pixels that it keeps alive until it is painted."""
 
@@ -74,7 +85,7 @@ class Canvas:
 
     def __init__(
         self,
-        source: Array | Decoded | Derived,
+        source: Source,
         height: int,
         width: int,
         table: LookupTable,

@@ -103,8 +103,11 @@ def _count_pieces(columns: Array) -> int:
 
 
 @compact
-def _lay_out(columns: Array, pieces: int, address: int, size: int) -> None:
-    """Each weight is split as 16 * coarse + fine, since bytes multiply fastest."""
+def laid_out(image: Record, columns: Array) -> tuple[int, int]:
+    """The taps' address, and their pieces. Each weight is split as 16 * coarse + fine, since bytes multiply fastest."""
+    pieces = _count_pieces(columns)
+    size = image.step // GROUP * (PIECES + pieces * PIECE_BYTES)
+    address = memory_beside(image, size)
     taps, offsets = uint8_at(address, size), int64_at(address, size // 8)
     shift = 3 - (pieces >> 1) + (pieces >> 3)  # A piece has 2**shift results.
     set_bytes(address, NO_PICK, size)
@@ -117,6 +120,7 @@ def _lay_out(columns: Array, pieces: int, address: int, size: int) -> None:
             coarse = min(weight >> 4, 127)
             taps[group + COARSE + place], taps[group + FINE + place] = coarse, weight - 16 * coarse
             taps[piece + place] = columns[3 * x] - offset + side
+    return address, pieces
 
 
 @compact
@@ -134,10 +138,7 @@ def resize_linear(source: Record, geometry: Geometry, method: int) -> Record:
     for parity in range(2):
         resizer.blended[parity], resizer.held[parity] = spare_rows(image, 2), -1
     (columns,) = _columns(source, geometry, method, image.step)
-    resizer.pieces = _count_pieces(columns)
-    size = image.step // GROUP * (PIECES + resizer.pieces * PIECE_BYTES)
-    resizer.taps = memory_beside(image, size)
-    _lay_out(columns, resizer.pieces, resizer.taps, size)
+    resizer.taps, resizer.pieces = laid_out(image, columns)
     return image
 
 
@@ -159,6 +160,11 @@ def _blend_across(
                     pairs |= pick_bytes(join(*(half.memory().load(channel * step, 16) for half in halves)), places)
                 blended = multiply_pairs(pairs, coarse) + (multiply_pairs(pairs, fine) >> 4)
                 out.memory().view(np.int16).store(channel * out_step + x, blended)
+
+
+@part
+def blend_across(row: int, step: int, channels: int, taps: int, pieces: int, out: int, out_step: int) -> None:
+    _blend_across(row, step, channels, taps, pieces, out, out_step)
 
 
 @vector_code
@@ -183,7 +189,7 @@ def _blended_row(image: Record, y: int) -> int:
     if resizer.held[y & 1] != y:
         resizer.held[y & 1] = y
         row = source_row(source, y, resizer.spare)
-        _blend_across(row, source.step, source.channels, resizer.taps, resizer.pieces, out, image.step)
+        blend_across(row, source.step, source.channels, resizer.taps, resizer.pieces, out, image.step)
     return int(out)
 
 
