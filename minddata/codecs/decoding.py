@@ -145,8 +145,7 @@ def _read(data: Array, header: Header, mode: str, reduction: int) -> Array:
     if header.format == "jpeg" and header.kind == "ordinary":
         return jpeg.read(data, header, reduction)
     if mode == "index" and header.has_palette and header.kind != "broken":
-        unfiltered = png.read_unfiltered(data, header) if header.format == "png" else None
-        pixels = read_palette_indices(data, header) if unfiltered is None else unfiltered
+        pixels = (png.read_indices if header.format == "png" else read_palette_indices)(data, header)
     elif mode == "unchanged" and header.format == "avif" and header.bits > 8:
         pixels = heif.read_deep_avif(data, header)
     else:

@@ -46,7 +46,9 @@ class Decoding(Stage):
     max_pixels: int
     pil: PilMode | None
     is_exception: Callable[[Array], bool] | None
-    """Tells the JPEGs that give other pixels after all."""
+    """Tells the files that give other pixels after all."""
+    mode: str
+    background: tuple[int, int, int] | None
 
 
 @dataclass(slots=True)

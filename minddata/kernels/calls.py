@@ -11,7 +11,9 @@ EXECUTE = Kernel("minddata.kernels.execute.execute")
 FETCH = Kernel("minddata.kernels.fetch.fetch")
 PROBE = Kernel("minddata.kernels.jpeg.decoder.probe", keeps_lock=True)
 CHECK = Kernel("minddata.kernels.jpeg.decoder.check")
-KERNELS = EXECUTE, FETCH, PROBE, CHECK
+GATHER = Kernel("minddata.kernels.png.chunks.gather")
+REMEMBER = Kernel("minddata.kernels.png.chunks.remember", keeps_lock=True)
+KERNELS = EXECUTE, FETCH, PROBE, CHECK, GATHER, REMEMBER
 
 SCRATCH_BYTES = 16 << 20
 """Each thread keeps two blocks of this size, for a step's input and for its result. Only what is used is touched."""

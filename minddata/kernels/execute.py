@@ -6,9 +6,10 @@ from minddata.kernels.compiler.arrays import Record, float64_at, int64_at, to_fi
 from minddata.kernels.compiler.jit import integers, kernel, writes
 from minddata.kernels.compiler.parts import compact, raising
 from minddata.kernels.compiler.system import CLOCK, nanoseconds, start_of
-from minddata.kernels.image import INTERLEAVED, JPEG, SHEET, blank_after, new_image, stored_row
+from minddata.kernels.image import INTERLEAVED, JPEG, PNG, SHEET, blank_after, new_image, stored_row
 from minddata.kernels.jpeg.decoder import open_jpeg
 from minddata.kernels.paint import fill_around, paint
+from minddata.kernels.png.reader import open_png
 from minddata.kernels.program import (
     CROP,
     DECODE,
@@ -21,6 +22,7 @@ from minddata.kernels.program import (
     SCRATCH,
     TILED,
     TRANSPOSE,
+    UNFILTER,
     WARP,
 )
 from minddata.kernels.resize.linear import resize_linear
@@ -34,15 +36,20 @@ from minddata.kernels.warp import warp
 @compact
 def _begin(step: int, operands: Array, memory: Array, seek_index: int, declined: int) -> Record:
     side, other_side = emptied(memory[0]), emptied(memory[1])
+    int64_at(declined, 1)[0] = False
     if step == PIXELS:
         start, stride, height, width, channels = to_fixed_tuple(operands, 5)
         image = new_image(side.start, other_side.start, INTERLEAVED, height, width, channels)
         image.start, image.stride = start, stride
-        int64_at(declined, 1)[0] = False
+        return image
+    if step == UNFILTER:
+        rows, row_bytes, bits, samples, channels, background, top, left, height, width = to_fixed_tuple(operands, 10)
+        image = new_image(side.start, other_side.start, PNG, height, width, channels)
+        image.start = open_png(rows, (row_bytes, bits, samples), background, (top, left, height, width), side)
         return image
     if step == TILED:
         image = new_image(side.start, other_side.start, SHEET, operands[0], operands[1], operands[2])
-        image.start, int64_at(declined, 1)[0] = start_of(operands[3:]), False
+        image.start = start_of(operands[3:])
         return image
     file, size, reduction, top, left, height, width = to_fixed_tuple(operands, 7)
     image = new_image(side.start, other_side.start, JPEG, height, width, 3)

@@ -12,10 +12,11 @@ from minddata.kernels.compiler.arrays import Record, int64_at, records_of, uint8
 from minddata.kernels.compiler.parts import compact, inlined, part
 from minddata.kernels.jpeg.decoder import read_row
 from minddata.kernels.lines import RUN, split_channels
+from minddata.kernels.png.reader import read_png_row
 from minddata.kernels.scratch import empty, scratch_at, take
 from minddata.kernels.sheet import sheet_row
 
-STORED, INTERLEAVED, SHEET, JPEG, RESIZED, WARPED = range(6)
+STORED, INTERLEAVED, SHEET, JPEG, PNG, RESIZED, WARPED = range(7)
 """The kinds of image. Those from RESIZED on compute their rows from another image's."""
 IMAGE = np.dtype(
     [
@@ -83,6 +84,8 @@ def source_row(image: Record, y: int, spare: int) -> int:
         split_channels(stored_row(image, y), image.width, image.channels, spare, image.step)
     elif image.kind == SHEET:
         sheet_row(image, y, spare)
+    elif image.kind == PNG:
+        read_png_row(image.start, y, spare, image.step, image.channels)
     elif not int64_at(image.declined, 1)[0]:
         int64_at(image.declined, 1)[0] = not read_row(image.start, y, uint8_at(spare, 3 * image.step), image.step)
     return spare

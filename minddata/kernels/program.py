@@ -15,10 +15,10 @@ from minddata.core.types import Array
 from minddata.kernels.calls import EXECUTE, with_scratch
 from minddata.kernels.compiler.native import address
 
-PIXELS, TILED, DECODE, TRANSPOSE, CROP, RESIZE, RECOLOUR, WARP, PAINT = STEPS = range(9)
+PIXELS, TILED, UNFILTER, DECODE, TRANSPOSE, CROP, RESIZE, RECOLOUR, WARP, PAINT = STEPS = range(10)
 """The steps up to DECODE each begin an image."""
 TILES, TILE_WORDS = 4, 6
-OPERANDS = 5, 4 + TILES * TILE_WORDS, 7, 2, 4, 11, 2, 14, 13
+OPERANDS = 5, 4 + TILES * TILE_WORDS, 10, 7, 2, 4, 11, 2, 14, 13
 """How many follow each step's number."""
 
 LINEAR, PILLOW_BILINEAR, PILLOW_BICUBIC, PILLOW_LANCZOS, NEAREST, PILLOW_NEAREST = range(6)
@@ -30,6 +30,9 @@ BY_PIXEL = BRIGHTNESS, SATURATION, HUE
 BY_PILLOW = 8
 """Added to one of the first four changes of colour, for Pillow's pixels in place of OpenCV's."""
 
+NO_BACKGROUND = -1
+"""In place of a colour to blend a PNG's alpha onto: its alpha is dropped."""
+
 SCRATCH = 0
 """In place of an address to paint to: the result is only for the next step."""
 
@@ -40,7 +43,7 @@ Layout = tuple[int, int, int, int, bool]
 
 
 class Program:
-    """`pixels`, `sheet` and `decode` begin an image. With `rows` it runs that often, and any operand may be an array.
+    """`pixels`, `sheet`, `unfilter` and `decode` begin an image. With `rows` it runs that often, on array operands.
 
     >>> image, out = np.uint8([[[1], [2]]]), np.zeros((1, 3), np.uint16)
     >>> table = np.arange(256, dtype=np.uint16) * 100
@@ -82,6 +85,24 @@ class Program:
         """A window, in RGB, of the JPEG after it is reduced by 1, 2, 4 or 8. An irregular file is declined."""
         self._images += 1
         self._words += DECODE, file, size, reduction, *window
+
+    def unfilter(
+        self, rows: Array, layout: tuple[int, int, int], channels: int, background: bytes | None, window: Rectangle
+    ) -> None:
+        """A window of a PNG, from its inflated rows. `layout` has a row's bytes, a sample's bits and a pixel's samples.
+
+        A grey level or a palette's index is repeated in all `channels`. Alpha is blended onto the RGB `background`.
+        """
+        self._images += 1
+        (top, left, height, width), (row_bytes, bits, samples) = window, layout
+        if (
+            min(top, left) < 0
+            or (top + height) * row_bytes > len(rows)
+            or (left + width) * samples * bits > 8 * row_bytes - 8
+        ):
+            raise ValueError("the window reaches outside its image.")
+        colour = NO_BACKGROUND if background is None else int.from_bytes(background, "little")
+        self._words += UNFILTER, address(rows), *layout, channels, colour, *window
 
     def transpose(self, flip_rows: bool, flip_columns: bool) -> None:
         """Swap the axes, and then flip."""

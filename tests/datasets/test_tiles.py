@@ -11,6 +11,7 @@ from PIL import Image
 import minddata as md
 from minddata import codecs
 from minddata import vision as v
+from minddata.codecs.png_windows import Png
 from minddata.datasets.steps import tiles as step
 from tests.pipelines import as_bytes, encoded, picture
 
@@ -31,7 +32,8 @@ def folder(tmp_path_factory):
 @pytest.fixture
 def decoded(monkeypatch):
     """The size of each file that is decoded whole."""
-    calls, decode = [], codecs.decode
+    calls, decode, open_png = [], codecs.decode, Png.opened
+    monkeypatch.setattr(Png, "opened", lambda data, *rest: calls.append(len(data)) or open_png(data, *rest))
     monkeypatch.setattr(codecs, "decode", lambda data, **options: calls.append(len(data)) or decode(data, **options))
     return calls
 

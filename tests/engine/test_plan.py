@@ -13,6 +13,7 @@ from minddata.engine.backends.loading import kernels
 from minddata.engine.backends.writer import METHODS
 from minddata.engine.plan.planner import Planner
 from minddata.kernels.program import Program
+from tests.codecs import png_files
 from tests.pipelines import SAMPLES, arrays, as_bytes, encoded, picture
 from tests.released import PHOTOS
 
@@ -38,7 +39,7 @@ def calls(monkeypatch, trials_done):
             steps[name].append(self._images if name == "run" else operands) or real(self, *operands)
         )
 
-    for name in "decode", "resize", "recolour", "warp", "paint", "run":
+    for name in "decode", "unfilter", "resize", "recolour", "warp", "paint", "run":
         monkeypatch.setattr(Program, name, noted(name, getattr(Program, name)))
     return steps
 
@@ -111,9 +112,14 @@ def random_source(rng):
     if rng.random() < 0.3:
         channels = rng.choice([0, 1, 3, 3, 4, 9])
         return [picture(rng, *size, channels) if channels else picture(rng, *size)[..., 0] for size in sizes], []
-    kind = "PNG" if rng.random() < 0.15 else "JPEG"
-    files = [encoded(picture(rng, *s), kind, int(rng.integers(1, 9)), subsampling=int(rng.integers(3))) for s in sizes]
-    return files, [T.Decode(rng.random() < 0.3, apply_orientation=rng.random() < 0.8, draft=rng.random() < 0.2)]
+    options = {"apply_orientation": rng.random() < 0.8, "draft": rng.random() < 0.2}
+    if rng.random() < 0.3:
+        files = [png_files.random_file(rng, *size) for size in sizes]
+        options["mode"] = rng.choice(["rgb"] * 5 + ["gray", "index"]).item()
+    else:
+        kinds = [{"orientation": int(rng.integers(1, 9)), "subsampling": int(rng.integers(3))} for _ in sizes]
+        files = [encoded(picture(rng, *size), **kind) for size, kind in zip(sizes, kinds, strict=True)]
+    return files, [T.Decode(rng.random() < 0.3, **options)]
 
 
 def test_random_chains_give_the_same_bytes_and_the_same_errors(calls):
@@ -131,7 +137,7 @@ def test_random_chains_give_the_same_bytes_and_the_same_errors(calls):
         succeeded += not isinstance(plain, str)
     assert succeeded > 250
     assert min(len(calls[name]) for name in ("decode", "resize", "recolour", "paint")) > 200
-    assert len(calls["warp"]) > 100
+    assert min(len(calls["warp"]), len(calls["unfilter"])) > 100
 
 
 @pytest.mark.parametrize(

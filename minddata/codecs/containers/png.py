@@ -1,32 +1,36 @@
 """PNG."""
 
 import struct
-import zlib
+from collections.abc import Iterator
 
 import numpy as np
 
 from minddata.codecs.header import Header, corrupt, unsupported
-from minddata.codecs.libraries import imdecode
+from minddata.codecs.libraries import imdecode, read_palette_indices
 from minddata.codecs.orientation import exif_orientation
 from minddata.core.types import Array
 
 _GREY, _PALETTE, _GREY_ALPHA, _RGBA = 0, 3, 4, 6
-_METHODS = slice(26, 29)  # Of compression, filtering and interlacing. 0 is the usual one of each.
+_SIGNATURE_BYTES = 8
 _CHUNK_START = struct.Struct(">I4s")
-_PLAIN_CHUNKS = b"IHDR", b"PLTE", b"tRNS", b"pHYs", b"IDAT", b"IEND"
+
+
+def _walk(view: memoryview) -> Iterator[tuple[bytes, memoryview]]:
+    """Each chunk's name, and all of the chunk, for as long as they are whole."""
+    position, name = _SIGNATURE_BYTES, b""
+    while position + 12 <= len(view) and name != b"IEND":
+        length, name = _CHUNK_START.unpack_from(view, position)
+        if not name.isalpha() or position + 12 + length > len(view):
+            return
+        yield name, view[position : (position := position + 12 + length)]
 
 
 def _chunks(view: memoryview) -> dict[bytes, memoryview]:
     """The content of the first chunk of each type. EXIF may follow the pixels, so the walk goes to the end."""
     chunks: dict[bytes, memoryview] = {}
-    position, size, name = 8, len(view), b""
-    while position + 12 <= size and name != b"IEND":
-        length, name = _CHUNK_START.unpack_from(view, position)
+    for name, chunk in _walk(view):
         if name not in chunks:
-            if not name.isalpha() or position + 12 + length > size:
-                break
-            chunks[name] = view[position + 8 : position + 8 + length]
-        position += 12 + length
+            chunks[name] = chunk[8:-4]
     return chunks
 
 
@@ -49,27 +53,17 @@ def probe(data: Array) -> Header:
     return Header("png", height, width, orientation, has_alpha, colors, kind, color_type == _PALETTE, bits)
 
 
-def read_unfiltered(data: Array, header: Header) -> Array | None:
-    """The palette indices, if they are just deflated bytes. Most masks are, and Pillow takes twice as long."""
-    view, position, packed = data.data, 8, bytearray()
-    if header.kind != "ordinary" or header.bits != 8 or any(view[_METHODS]):
-        return None
-    while position + 12 <= len(view):
-        length, name = _CHUNK_START.unpack_from(view, position)
-        end = position + 8 + length
-        if name not in _PLAIN_CHUNKS or zlib.crc32(view[position + 4 : end]) != int.from_bytes(view[end : end + 4]):
-            return None
-        if name == b"IDAT":
-            packed += view[position + 8 : end]
-        position = end + 4
-    inflater, size = zlib.decompressobj(), header.height * (1 + header.width)
-    try:
-        rows = np.frombuffer(inflater.decompress(packed, size + 1), np.uint8)
-    except zlib.error:
-        return None
-    if len(rows) != size or not inflater.eof or rows[:: 1 + header.width].any():  # Each row starts with its filter.
-        return None
-    return rows.reshape(header.height, -1, 1)[:, 1:].copy()
+def read_indices(data: Array, header: Header) -> Array:
+    """Pillow refuses a file for a fault in an optional chunk, which OpenCV passes over. So it gets none of those."""
+    needed = bytearray(data.data[:_SIGNATURE_BYTES])
+    for name, chunk in _walk(data.data):
+        if name.isupper():
+            needed += chunk
+    return read_palette_indices(np.frombuffer(needed, np.uint8), header)
+
+
+def palette(data: Array) -> bytes:
+    return bytes(_chunks(data.data).get(b"PLTE", b""))
 
 
 def is_cut(data: Array) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from minddata import codecs
+from minddata.codecs.containers import png
 from minddata.codecs.conversion import stored_labels
 from minddata.codecs.libraries import open_with_pillow
 from minddata.codecs.masks import is_blurred, is_flat, nearer_of_two
@@ -17,11 +18,16 @@ from minddata.core.errors import BadFileError, DataError
 from minddata.core.misuse import MisuseError
 from minddata.core.types import Array
 from minddata.datasets.sources.source import read_file
+from minddata.engine.plan.canvas import Backend, Canvas
+from minddata.engine.plan.planner import opened
+from minddata.engine.plan.values import to_array
+from minddata.transforms import Decode
 
 Colour = tuple[int, ...]
 Colours = Mapping[Colour, int]
 LabelMap = Mapping[int, int]
 
+AS_INDICES = Decode(mode="index")
 PALETTES_COMPARED = 32
 """Each mask's palette is compared with those of so many masks, spread through the set."""
 NAME_THE_COLOURS = "Say which label each stands for: colors={(0, 0, 0): 0, ...}"
@@ -56,17 +62,21 @@ class MaskReader:
     ) -> None:
         self.colours, self.label_map, self._read = colours, label_map, read
         self._samples = paths[:: -(-len(paths) // PALETTES_COMPARED)]
+        self._agreeing_palette: bytes | None = None
+        """The latest that differs from none of the samples. Most sets have just one."""
 
-    def labels(self, file: Array) -> Array:
+    def labels(self, file: Array, backend: Backend | None = None) -> Array | Canvas:
+        """With a back end, the labels that a sound PNG stores are only planned."""
         header = codecs.probe(file)
-        mask = _by_colour(file, header, self.colours) if self.colours else self._as_stored(file, header)
-        return _mapped(mask, self.label_map) if self.label_map else mask
+        mask = _by_colour(file, header, self.colours) if self.colours else self._as_stored(file, header, backend)
+        return _mapped(to_array(mask), self.label_map) if self.label_map else mask
 
-    def _as_stored(self, file: Array, header: codecs.Header) -> Array:
-        if header.has_palette or header.bits < 8:
-            mask = codecs.decode(file, mode="index")
+    def _as_stored(self, file: Array, header: codecs.Header, backend: Backend | None) -> Array | Canvas:
+        canvas = backend and opened(file, AS_INDICES, backend)
+        if canvas or header.has_palette or header.bits < 8:
+            mask = canvas or codecs.decode(file, mode="index")
             if header.has_palette and self.colours is None:
-                self._check_palette(file, header, mask)
+                self._check_palette(_palette(file, header), mask)
             return mask
         # "unchanged" gives grey with alpha four channels.
         pixels = codecs.decode(file, mode="unchanged")
@@ -75,14 +85,25 @@ class MaskReader:
             raise DataError(f"this mask is painted in colours. {NAME_THE_COLOURS}")
         return np.ascontiguousarray(labels)
 
-    def _check_palette(self, file: Array, header: codecs.Header, mask: Array) -> None:
+    def _check_palette(self, palette: bytes, mask: Array | Canvas) -> None:
         """Optimizers, and GIF's encoders, number the colours of each file anew."""
-        palette, known = _palette(file, header), self._known_colours
-        for index in sorted(known.keys() & palette.keys()):
-            other = next(((colour, path) for colour, path in known[index].items() if colour != palette[index]), None)
-            if other and (mask == index).any():
+        if palette == self._agreeing_palette:
+            return
+        own, known = _colours_in(palette), self._known_colours
+        differences = [
+            (index, colour, path)
+            for index in sorted(known.keys() & own.keys())
+            for colour, path in known[index].items()
+            if colour != own[index]
+        ]
+        if not differences:
+            self._agreeing_palette = palette
+            return
+        used = np.bincount(to_array(mask).ravel(), minlength=256)
+        for index, colour, path in differences:
+            if used[index]:
                 cause = (
-                    f"index {index} of its palette is {palette[index]}, but {other[0]} in {other[1]}, so the labels "
+                    f"index {index} of its palette is {own[index]}, but {colour} in {path}, so the labels "
                     f"seem to be the colours. {NAME_THE_COLOURS}. If the indices are the labels, pass colors=[]"
                 )
                 raise DataError(cause) from MisuseError(cause)  # Skipping such rows would leave the others wrong.
@@ -96,20 +117,26 @@ class MaskReader:
                 file = self._read(path)
                 if (header := codecs.probe(file)).has_palette:
                     used = np.bincount(codecs.decode(file, mode="index").ravel(), minlength=256)
-                    for index, colour in _palette(file, header).items():
+                    for index, colour in _colours_in(_palette(file, header)).items():
                         if used[index]:
                             known.setdefault(index, {}).setdefault(colour, path)
         return known
 
 
-def _palette(file: Array, header: codecs.Header) -> dict[int, Colour]:
-    """Read without decoding. Pillow shows no palette for a GIF in which each index is its own grey."""
+def _palette(file: Array, header: codecs.Header) -> bytes:
+    """Red, green and blue for each index. Pillow shows no palette for a GIF in which each index is its own grey."""
+    if header.format == "png":
+        return png.palette(file)
     palette = open_with_pillow(file, header.format).palette
     if palette is None:
-        return {index: (index,) * 3 for index in range(256)}
+        return bytes(index for index in range(256) for _ in range(3))
     image = Image.new("P", (1, 1))
     image.putpalette(palette)
-    return dict(enumerate(map(tuple, np.reshape(image.getpalette() or [], (-1, 3)).tolist())))
+    return bytes(image.getpalette() or [])
+
+
+def _colours_in(palette: bytes) -> dict[int, Colour]:
+    return dict(enumerate(zip(palette[::3], palette[1::3], palette[2::3], strict=False)))
 
 
 def _by_colour(file: Array, header: codecs.Header, colours: Colours) -> Array:

@@ -15,6 +15,7 @@ from minddata.datasets.sources.base import FILE_BYTES, IndexedDataset, Path, dec
 from minddata.datasets.sources.mask_labels import MaskReader, checked_colours, checked_label_map
 from minddata.datasets.sources.openers import opens
 from minddata.datasets.steps.indexed import Indexed
+from minddata.engine.plan.canvas import Backend
 from minddata.engine.plan.values import File, Value
 from minddata.engine.profile import timed
 
@@ -98,10 +99,13 @@ class _Segments(AnnotatedPhotos):
         return self._pairs[index].partners or [], (colours, label_map) if label_map else colours
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
+        return self.planned_row(index, content, None)
+
+    def planned_row(self, index: int, content: File, backend: Backend | None) -> tuple[Value, ...]:
         path = self._pairs[index].partner("mask")
         image, file = self.photo_and_mask(index, content, path)
         try:
-            mask = timed("Decode", self._reader.labels, file)
+            mask = timed("Decode", self._reader.labels, file, backend)
         except DataError as error:
             error.file = path
             raise

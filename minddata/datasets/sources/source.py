@@ -14,7 +14,7 @@ from minddata.core.types import Array
 from minddata.core.users_ops import is_ours
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.base import Catalog
-from minddata.engine.plan.canvas import Stretch
+from minddata.engine.plan.canvas import Backend, Stretch
 from minddata.engine.plan.values import File, Value
 from minddata.engine.profile import timed
 from minddata.engine.run.rows import Block, Outcome, Row, named
@@ -132,6 +132,10 @@ class FileSource(Source):
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
         raise NotImplementedError
 
+    def planned_row(self, index: int, content: File, backend: Backend | None) -> tuple[Value, ...]:
+        """For a source that decodes further files, and can leave that to the back end."""
+        return self.row_with(index, content)
+
     def other_columns(self, indices: Array) -> tuple[Array, ...] | None:
         """All that follows these rows' files, stacked, if `row_with` does no more than look it up."""
         return None
@@ -162,7 +166,8 @@ class FileSource(Source):
         for index, file, fetched in zip(indices, files, runtime.fetch(files), strict=True):
             origin = file if type(file) is str else self.path(index)
             try:
-                yield Row(self.row_with(index, fetched) if fetched else timed("read", self.row, index), origin)
+                row = self.planned_row(index, fetched, runtime.backend) if fetched else timed("read", self.row, index)
+                yield Row(row, origin)
             except DataError as error:
                 yield named(error, origin)
 

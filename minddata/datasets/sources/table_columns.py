@@ -22,7 +22,7 @@ from minddata.datasets.sources.annotated import BOXES, LABELS, decoded_size
 from minddata.datasets.sources.base import FILE_BYTES
 from minddata.datasets.sources.mask_labels import PALETTES_COMPARED, Colours, LabelMap, MaskReader
 from minddata.datasets.sources.source import read_file
-from minddata.engine.plan.values import File
+from minddata.engine.plan.values import File, to_array
 from minddata.engine.profile import timed
 from minddata.formats.storage import Folder
 from minddata.transforms.annotations.boxes import BoxFormat, to_corners
@@ -162,7 +162,7 @@ class MaskPart(FilesPart):
 
     def at(self, index: int, image: File) -> Sequence[Array]:
         try:
-            mask = timed("Decode", self._reader.labels, self.files.content(index))
+            mask = to_array(timed("Decode", self._reader.labels, self.files.content(index)))
         except DataError as error:
             error.cause = f"its mask: {error.cause}"
             raise

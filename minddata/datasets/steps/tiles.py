@@ -165,7 +165,7 @@ def _planned(op: Transform, values: tuple[Value, ...], runtime: Runtime) -> tupl
 
 
 def _is_planned_jpeg(value: Value) -> bool:
-    return type(value) is Canvas and type(value.source) is Decoded
+    return type(value) is Canvas and type(value.source) is Decoded and not value.source.png
 
 
 def _check_size(size: Size, expected: Size | None) -> None:

@@ -8,7 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from minddata.codecs.orientation import exif_orientation
+from minddata.codecs.png_windows import Png, is_png
 from minddata.core import config
+from minddata.core.stages import Decoding
 from minddata.core.types import Array
 from minddata.engine import profile
 from minddata.engine.backends.sharing import write_jobs
@@ -22,6 +24,7 @@ from minddata.kernels.seek_index import SeekIndex
 
 STAGE_NAMES = {
     steps.DECODE: "Decode",
+    steps.UNFILTER: "Decode",
     steps.TRANSPOSE: "Decode",
     steps.RESIZE: "Resize",
     steps.RECOLOUR: "colour",
@@ -88,6 +91,12 @@ class Compiled(Backend):
         PROBE(data, found := np.empty(4, np.int64))
         return _encoded(data, address(data), 0, len(data), *found.tolist())
 
+    def open_png(self, data: Array, stage: Decoding) -> Png | None:
+        return Png.opened(data, stage, self._index_memory()) if is_png(data) else None
+
+    def _index_memory(self) -> Array | None:
+        return self._seek_index.memory(config.get_seek_index_size()) if self._seek_index else None
+
     def empty(self, canvas: Canvas) -> Array:
         return np.empty(canvas.height * canvas.width * canvas.table.channels, canvas.table.levels.dtype)
 
@@ -96,7 +105,7 @@ class Compiled(Backend):
         block_rows = len(places) if isinstance(places, np.ndarray) else None
         writer = Writer(block_rows)
         needed_by = write_jobs(writer, jobs, self._seek_index is not None and self._seek_index.has_room(limit))
-        declined = _run(writer.program, self._seek_index.memory(limit) if self._seek_index and writer.decodes else None)
+        declined = _run(writer.program, self._index_memory() if writer.decodes else None)
         return sorted({job for image in declined for job in needed_by[image]}) if block_rows is None else declined
 
 

@@ -54,7 +54,7 @@ def _write_shared(writer: Writer, jobs: Sequence[Job], sources: Sequence[Decoded
         rest.job(*job)
     source, windows = sources[-1], [rest.wanted for rest in rests]
     whole = _around(windows)
-    if has_index and isinstance(source, Decoded) and _are_cheaper_apart(windows, whole):
+    if has_index and isinstance(source, Decoded) and not source.png and _are_cheaper_apart(windows, whole):
         for rest in rests:
             writer.source(source, rest.wanted)
             writer.program.extend(rest.program)
@@ -85,5 +85,5 @@ def _sources(canvas: Canvas) -> list[Source]:
 
 def _identity(source: Source) -> Hashable:
     if isinstance(source, Decoded):
-        return source.file.address, source.file.size, source.reduction, source.orientation
+        return source.file.address, source.file.size, source.reduction, source.orientation, source.png
     return id(source)

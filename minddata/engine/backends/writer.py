@@ -12,6 +12,7 @@ from minddata.core.stages import Projection, Recolouring, Resampling, Window
 from minddata.core.types import Array
 from minddata.engine.plan.canvas import Canvas, Decoded, Derived, Sheet, Source
 from minddata.engine.plan.table import LookupTable, stored_fill
+from minddata.engine.profile import timed
 from minddata.kernels import program as steps
 from minddata.kernels.compiler.native import address
 from minddata.kernels.program import BY_PILLOW, SCRATCH, Program, Rectangle, source_span
@@ -57,7 +58,7 @@ class Writer:
 
     def stored(self, source: Decoded | Derived, window: Rectangle) -> Array:
         """The window's pixels, until the program comes to the next stored one: the same memory stays in cache."""
-        shape = window[2], window[3], source.canvas.table.channels if isinstance(source, Derived) else 3
+        shape = window[2], window[3], source.canvas.table.channels if isinstance(source, Derived) else source.channels
         if len(self._stored) < (size := math.prod(shape)):
             self._stored = np.empty(2 * size, np.uint8)
             self._kept_alive.append(self._stored)
@@ -116,16 +117,25 @@ class Writer:
             self._warp(source.canvas, source.stage, window)
 
     def _decode(self, source: Decoded, window: Rectangle) -> None:
-        self.decodes, file = True, source.file
         if source.orientation == 1:
-            self.program.decode(file.address, file.size, source.reduction, window)
+            self._as_stored(source, window)
             return
-        stored, (swaps_axes, *flips) = stored_window(window, source.size, source.orientation), TURNS[source.orientation]
-        self.program.decode(file.address, file.size, source.reduction, stored)
+        self._as_stored(source, stored_window(window, source.size, source.orientation))
+        swaps_axes, *flips = TURNS[source.orientation]
         if swaps_axes:
             self.program.transpose(*flips)
         else:
-            self.program.paint((flips[0], flips[1]), 0, 0, SCRATCH, (*window[2:], 3, 1, False))
+            self.program.paint((flips[0], flips[1]), 0, 0, SCRATCH, (*window[2:], source.channels, 1, False))
+
+    def _as_stored(self, source: Decoded, window: Rectangle) -> None:
+        if not (png := source.png):
+            self.decodes = True
+            self.program.decode(source.file.address, source.file.size, source.reduction, window)
+            return
+        self._kept_alive.append(rows := timed("Decode", png.rows, window[0] + window[2]))
+        self.program.unfilter(rows, png.layout, png.channels, png.background and bytes(png.background), window)
+        if png.levels is not None:
+            self.program.paint((False, False), address(png.levels), 0, SCRATCH, (*window[2:], png.channels, 1, False))
 
     def _resize(self, canvas: Canvas, stage: Resampling, window: Rectangle) -> None:
         top, left, height, width = window

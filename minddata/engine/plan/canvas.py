@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from minddata.codecs.png_windows import Png
 from minddata.core.each import Each, any_of, common, listed, pick
 from minddata.core.ops import user_id
 from minddata.core.spec import Layout, PilMode, TensorSpec
-from minddata.core.stages import Flip, Margins, Projection, Recolouring, Resampling, Window
+from minddata.core.stages import Decoding, Flip, Margins, Projection, Recolouring, Resampling, Window
 from minddata.core.transform import MAX_OUTPUT_VALUES, Transform
 from minddata.core.types import Array
 from minddata.engine.plan.table import LookupTable, extended, filled, spec_at, stored_fill
@@ -33,7 +34,7 @@ class Stretch(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Encoded:
-    """A file's bytes within a block of memory. It has a height and a width, as stored, if the kernels decode it."""
+    """A file's bytes within a block of memory. A JPEG that the kernels decode has its stored height and width."""
 
     memory: Array
     address: Each
@@ -55,6 +56,12 @@ class Decoded:
     orientation: int
     size: tuple[int, int]
     op: Transform
+    png: Png | None = None
+    """None for a JPEG."""
+
+    @property
+    def channels(self) -> int:
+        return self.png.channels if self.png else 3
 
 
 @dataclass(slots=True)
@@ -232,6 +239,10 @@ class Backend:
         return None
 
     def probe(self, data: Array) -> Encoded | None:
+        return None
+
+    def open_png(self, data: Array, stage: Decoding) -> Png | None:
+        """If it is a sound PNG that this back end decodes."""
         return None
 
     def empty(self, canvas: Canvas) -> Array:

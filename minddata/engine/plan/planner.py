@@ -78,7 +78,7 @@ class Planner(Sample):
         if self.backend and len(self.values) == 1 and type(value) is not Instances:
             canvas = value if type(value) is Canvas else self.canvas_of(value, self.backend)
             if canvas is None:
-                canvas = _opened(value, op, self.backend)
+                canvas = opened(value, op, self.backend)
             elif op.pointwise:
                 canvas = canvas.look_up(op)
             else:
@@ -135,19 +135,36 @@ class _Fork(Planner):
         return super().arrays()
 
 
-def _opened(file: Any, op: Transform, backend: Backend) -> Canvas | None:
-    """The canvas of a JPEG that `op` decodes."""
+def opened(file: Any, op: Transform, backend: Backend) -> Canvas | None:
+    """The canvas of a JPEG or a PNG that `op` decodes."""
     stage = stage_of(op, FILE)
-    if type(stage) is not Decoding or not stage.is_plain_rgb or not backend.decodes(stage.reduction):
+    if type(stage) is not Decoding:
         return None
     if type(file) is not Encoded:
         is_file = file.ndim == 1 and file.dtype in (np.uint8, np.int8)
         file = backend.probe(np.ascontiguousarray(file).view(np.uint8)) if is_file else None
-    if file is None or any_of(((pixels := file.height * file.width) == 0) | (pixels > stage.max_pixels)):
+    if file is None:
         return None
-    if stage.is_exception and (isinstance(file.start, np.ndarray) or stage.is_exception(file.view())):
+    is_block = isinstance(file.start, np.ndarray)
+    canvas = (_of_jpeg if is_block or file.height else _of_png)(file, stage, op, backend)
+    return None if canvas and stage.is_exception and (is_block or stage.is_exception(file.view())) else canvas
+
+
+def _of_jpeg(file: Encoded, stage: Decoding, op: Transform, backend: Backend) -> Canvas | None:
+    if not (stage.is_plain_rgb and backend.decodes(stage.reduction)) or any_of(
+        file.height * file.width > stage.max_pixels
+    ):
         return None
     reduction, orientation = stage.reduction, file.orientation if stage.is_upright else 1
     size = upright_size(-(-file.height // reduction), -(-file.width // reduction), orientation)
     source = Decoded(file, reduction, orientation, size, op)
     return Canvas(source, size[0], size[1], identity((3,), None, stage.pil), backend, 0)
+
+
+def _of_png(file: Encoded, stage: Decoding, op: Transform, backend: Backend) -> Canvas | None:
+    if stage.reduction > 1 or not (png := timed("Decode", backend.open_png, file.view(), stage)):
+        return None
+    size = upright_size(png.height, png.width, orientation := png.orientation if stage.is_upright else 1)
+    is_flat = stage.mode == "index" or (stage.pil and png.channels == 1)
+    table = identity(() if is_flat else (png.channels,), None, stage.pil)
+    return Canvas(Decoded(file, 1, orientation, size, op, png), *size, table, backend, png.inflated_bytes)

@@ -93,15 +93,19 @@ class Decode(Transform):
         return super()._apply((codecs.encode_png(array, 0),), rng)
 
     def _stage(self, x: Picture, reduction: int = 1) -> Decoding:
-        is_plain_rgb, pil = self.mode == "rgb" and not self.strict, PIL_MODES[3] if self.to_pil else None
         return Decoding(
-            is_plain_rgb,
+            self.mode == "rgb" and not self.strict,
             reduction,
             self.apply_orientation,
             self.max_pixels,
-            pil,
+            PIL_MODES[CHANNELS.get(self.mode, 1)] if self.to_pil else None,
             _has_profile if self.to_srgb else None,
+            self.mode,
+            self._background_colour(),
         )
+
+    def _background_colour(self) -> tuple[int, int, int] | None:
+        return WHITE if self.background == "auto" else self.background  # type: ignore[return-value]
 
     def _decode(self, data: Array, reduction: int) -> Array:
         data = np.ascontiguousarray(data).view(np.uint8)
@@ -109,7 +113,7 @@ class Decode(Transform):
             data,
             mode=self.mode,
             apply_orientation=self.apply_orientation,
-            background=WHITE if self.background == "auto" else self.background,  # type: ignore[arg-type]
+            background=self._background_colour(),
             max_pixels=self.max_pixels,
             reduction=reduction,
             all_pages=self.all_pages,
@@ -120,8 +124,8 @@ class Decode(Transform):
         return pixels[..., 0] if self.to_pil and self.mode == "gray" else pixels
 
 
-def _has_profile(jpeg: Array) -> bool:
-    return len(jpeg) > 0 and transform_for(jpeg, codecs.probe(jpeg)) is not None
+def _has_profile(file: Array) -> bool:
+    return len(file) > 0 and transform_for(file, codecs.probe(file)) is not None
 
 
 def is_picture(array: Array) -> bool:
