@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from minddata.core.each import Each
-from minddata.core.spec import Layout, PilMode
+from minddata.core.spec import Layout, PilMode, TensorSpec
 from minddata.core.types import Array
 
 Size = tuple[int, int]
@@ -125,6 +125,23 @@ class Recolouring(Stage):
     method: Each
     """Whose pixels it gives on 8-bit RGB, such as "Pillow hue"."""
     amount: Each = 0.0
+
+
+@dataclass(slots=True)
+class Blurring(Stage):
+    """A weighted sum along each axis, with the edges mirrored. The weights are float32, symmetric and odd in number."""
+
+    across: Array
+    down: Array
+    method: str
+
+
+@dataclass(slots=True)
+class Covering(Stage):
+    """It paints over a part of the image, and needs none of its pixels."""
+
+    painter: Callable[[TensorSpec], Callable[[Array], None]]
+    """Gives the function that does so in place, on an image of this spec. Raises ValueError if that does not fit."""
 
 
 def in_place(op: Any, x: Picture) -> Stage:

@@ -1,6 +1,7 @@
 """Runs a `Program`. Each step's function takes its operands and the image so far, and returns the next image."""
 
 from minddata.core.types import Array
+from minddata.kernels.colour.blur import blur
 from minddata.kernels.colour.recolour import recolour
 from minddata.kernels.compiler.arrays import Record, float64_at, int64_at, to_fixed_tuple, uint8_at
 from minddata.kernels.compiler.jit import integers, kernel, writes
@@ -9,13 +10,16 @@ from minddata.kernels.compiler.system import CLOCK, nanoseconds, start_of
 from minddata.kernels.image import INTERLEAVED, JPEG, PNG, SHEET, blank_after, new_image, stored_row
 from minddata.kernels.jpeg.decoder import open_jpeg
 from minddata.kernels.paint import fill_around, paint
+from minddata.kernels.pillow_warp import pillow_warp
 from minddata.kernels.png.reader import open_png
 from minddata.kernels.program import (
+    BLUR,
     CROP,
     DECODE,
     LINEAR,
     NEAREST,
     OPERANDS,
+    PILLOW_WARP,
     PIXELS,
     RECOLOUR,
     RESIZE,
@@ -118,6 +122,10 @@ def _next(step: int, operands: Array, image: Record) -> Record:
     if step == WARP:
         corner, window = to_fixed_tuple(operands[8:], 2), to_fixed_tuple(operands[10:], 4)
         return warp(image, floats, operands[6] == LINEAR, operands[7], corner, window)
+    if step == PILLOW_WARP:
+        return pillow_warp(image, floats, operands[6], operands[7], to_fixed_tuple(operands[8:], 4))
+    if step == BLUR:
+        return blur(image, operands[0], operands[1], operands[2], operands[3], operands[4])
     return _paint(operands, image)
 
 

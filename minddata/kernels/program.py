@@ -15,20 +15,20 @@ from minddata.core.types import Array
 from minddata.kernels.calls import EXECUTE, with_scratch
 from minddata.kernels.compiler.native import address
 
-PIXELS, TILED, UNFILTER, DECODE, TRANSPOSE, CROP, RESIZE, RECOLOUR, WARP, PAINT = STEPS = range(10)
+PIXELS, TILED, UNFILTER, DECODE, TRANSPOSE, CROP, RESIZE, RECOLOUR, WARP, PILLOW_WARP, BLUR, PAINT = STEPS = range(12)
 """The steps up to DECODE each begin an image."""
 TILES, TILE_WORDS = 4, 6
-OPERANDS = 5, 4 + TILES * TILE_WORDS, 10, 7, 2, 4, 11, 2, 14, 13
+OPERANDS = 5, 4 + TILES * TILE_WORDS, 10, 7, 2, 4, 11, 2, 14, 12, 5, 13
 """How many follow each step's number."""
 
 LINEAR, PILLOW_BILINEAR, PILLOW_BICUBIC, PILLOW_LANCZOS, NEAREST, PILLOW_NEAREST = range(6)
-"""The ways to resize, and two of them to warp. Pillow's filters have the number of pixels that they reach each way."""
+"""The ways to resize, and some of them to warp. Pillow's filters have the number of pixels that they reach each way."""
 
 BRIGHTNESS, CONTRAST, SATURATION, HUE, SHARPNESS, AUTO_CONTRAST, EQUALIZE = range(7)
 BY_PIXEL = BRIGHTNESS, SATURATION, HUE
 """The changes of colour that give a window the same pixels as they give it in the whole image."""
 BY_PILLOW = 8
-"""Added to one of the first four changes of colour, for Pillow's pixels in place of OpenCV's."""
+"""Added to a change of colour, for Pillow's pixels in place of OpenCV's."""
 
 NO_BACKGROUND = -1
 """In place of a colour to blend a PNG's alpha onto: its alpha is dropped."""
@@ -133,6 +133,14 @@ class Program:
         What is read is the image so far at `corner`, amid `fill`: a level for each of at most four channels.
         """
         self._words += WARP, *map(_bits, matrix), method, int.from_bytes(fill, "little"), *corner, *window
+
+    def pillow_warp(self, method: int, matrix: Sequence[float], fill: bytes, window: Rectangle) -> None:
+        """Like `warp`, by PILLOW_NEAREST, PILLOW_BILINEAR or PILLOW_BICUBIC. The first pixel's middle is (0.5, 0.5)."""
+        self._words += PILLOW_WARP, *map(_bits, matrix), method, int.from_bytes(fill, "little"), *window
+
+    def blur(self, across: Array, down: Array, rounds_half_up: bool) -> None:
+        """With the weights of a `Blurring`, which must not reach as far as the image is wide or high."""
+        self._words += BLUR, address(across), len(across) // 2, address(down), len(down) // 2, rounds_half_up
 
     def paint(
         self,

@@ -5,13 +5,13 @@ from minddata.recipes import Recipe
 
 
 def test_show_prints_each_step_and_what_is_fused(lines_of):
-    assert lines_of("show", "--op", "Resize((4, 6))", "--op", "GaussianBlur(3)", "--op", "ToTensor") == [
+    assert lines_of("show", "--op", "Resize((4, 6))", "--op", "CLAHE", "--op", "ToTensor") == [
         "Inputs",
         "image: uint8 (?,)",
         "Steps",
         "Decode() -> uint8 (?, ?, 3) decoding: fused",
         "Resize([4, 6]) -> uint8 (4, 6, 3) resampling: fused",
-        "GaussianBlur(3) -> uint8 (4, 6, 3) plain",
+        "CLAHE() -> uint8 (4, 6, 3) plain",
         "ToTensor() -> float32 (3, 4, 6) lookup: fused",
         "Outputs",
         "output: float32 (3, 4, 6), CHW, 288 bytes",

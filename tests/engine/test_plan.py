@@ -39,7 +39,7 @@ def calls(monkeypatch, trials_done):
             steps[name].append(self._images if name == "run" else operands) or real(self, *operands)
         )
 
-    for name in "decode", "unfilter", "resize", "recolour", "warp", "paint", "run":
+    for name in "decode", "unfilter", "resize", "recolour", "warp", "pillow_warp", "blur", "paint", "run":
         monkeypatch.setattr(Program, name, noted(name, getattr(Program, name)))
     return steps
 
@@ -86,6 +86,8 @@ def random_op(rng):
         lambda: T.RandomColorAdjust(0.9, 2, 2, 0.5),
         lambda: T.RandAugment(3, int(rng.integers(31)), fill_value=rng.integers(0, 256, 3).tolist()),
         T.TrivialAugmentWide,
+        lambda: T.Compose([T.ToPIL(), T.TimmRandAugment("rand-m9-mstd0.5-inc1-n3-p1")]),
+        lambda: T.RandomGaussianBlur(kernel_size=rng.choice([None, 9])),
         lambda: T.RandomRotation(180, expand=rng.random() < 0.5, fill_value=7),
     ]
     return makers[rng.integers(len(makers))]()
@@ -102,7 +104,14 @@ def random_tail(rng):
         [T.Rescale(3, 0), T.TypeCast("uint8")],
         [T.TypeCast("float64")],
     ]
-    after = [T.Pad(2), T.VerticalFlip(), T.RandomCrop(9, 3, True), T.Pad((0, 3), 1), T.Resize(7)]
+    after = [
+        T.Pad(2),
+        T.VerticalFlip(),
+        T.RandomCrop(9, 3, True),
+        T.RandomErasing(0.8, value="random"),
+        T.Pad((0, 3), 1),
+        T.Resize(7),
+    ]
     return tails[rng.integers(len(tails))] + [op for op in after if rng.random() < 0.2]
 
 
@@ -138,6 +147,7 @@ def test_random_chains_give_the_same_bytes_and_the_same_errors(calls):
     assert succeeded > 250
     assert min(len(calls[name]) for name in ("decode", "resize", "recolour", "paint")) > 200
     assert min(len(calls["warp"]), len(calls["unfilter"])) > 100
+    assert min(len(calls["pillow_warp"]), len(calls["blur"])) > 20
 
 
 @pytest.mark.parametrize(
@@ -223,7 +233,7 @@ def test_explain_says_whether_a_draft_is_fused(mode, inter, verdict):
 
 
 def test_explain_says_what_is_fused(capsys):
-    data = md.ImageFolderDataset(SAMPLES, decode=True).map([T.Resize((8, 8)), T.GaussianBlur(3), T.ToTensor()])
+    data = md.ImageFolderDataset(SAMPLES, decode=True).map([T.Resize((8, 8)), T.CLAHE(), T.ToTensor()])
     data = data.map([T.Pad(1), T.Resize(4)]).batch(2)
     assert verdicts(data) == [
         "fused",

@@ -4,7 +4,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from minddata.core.ops import NO_DRAWS, apply_all
 from minddata.engine.backends.compiled import Compiled
+from minddata.engine.plan.canvas import Canvas
+from minddata.engine.plan.planner import Planner
+from minddata.engine.plan.values import to_array
 from minddata.kernels.compiler.native import address
 from minddata.kernels.program import Program
 
@@ -48,6 +52,22 @@ def result_of(source, shape, write_steps):
     out = write_out(program, *shape)
     assert program.run() == []
     return out
+
+
+def _canvas_after(image, ops):
+    """None if one of the ops has run plain."""
+    (planner := Planner((image,), Compiled())).run(ops, NO_DRAWS)
+    return canvas if type(canvas := planner.values[0]) is Canvas and canvas.innermost().source is image else None
+
+
+def is_fused(image, *ops):
+    return _canvas_after(image, ops) is not None
+
+
+def assert_fused_and_equal(image, rules, *ops):
+    (image,) = apply_all(rules, (image,))
+    assert (canvas := _canvas_after(image, ops)), (image.shape, ops)
+    assert np.array_equal(to_array(canvas), apply_all(ops, (image,))[0]), (image.shape, ops)
 
 
 def resize_window(source, source_top, source_left, height, width, new_height, new_width, *window_and_method):

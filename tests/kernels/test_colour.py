@@ -6,22 +6,15 @@ import pytest
 from minddata import transforms as T
 from minddata.core.ops import NO_DRAWS, apply_all
 from minddata.engine.backends.compiled import Compiled
-from minddata.engine.plan.canvas import Canvas
 from minddata.engine.plan.planner import Planner
 from minddata.engine.plan.values import to_array
 from minddata.transforms.augment.random_colour import _BrightenOnce
+from minddata.transforms.colour.blur import PillowSharpness
+from tests.kernels.steps import assert_fused_and_equal
 from tests.pipelines import picture
 
-BLENDS = _BrightenOnce, T.AdjustContrast, T.AdjustSaturation, T.AdjustSharpness
+BLENDS = _BrightenOnce, T.AdjustContrast, T.AdjustSaturation, PillowSharpness
 RULES = pytest.mark.parametrize("rules", [[], [T.ToPIL()]], ids=["OpenCV", "Pillow"])
-
-
-def assert_fused_and_equal(image, rules, *ops):
-    (image,) = apply_all(rules, (image,))
-    (planner := Planner((image,), Compiled())).run(ops, NO_DRAWS)
-    assert type(canvas := planner.values[0]) is Canvas
-    assert canvas.innermost().source is image
-    assert np.array_equal(to_array(canvas), apply_all(ops, (image,))[0]), (image.shape, ops)
 
 
 @RULES
@@ -59,12 +52,13 @@ def test_a_mean_that_lies_between_two_levels(rules):
             assert_fused_and_equal(image, rules, T.AdjustContrast(0))
 
 
+@RULES
 @pytest.mark.parametrize("op", [T.AutoContrast(), T.Equalize()])
-def test_tables_from_the_levels(op):
+def test_tables_from_the_levels(rules, op):
     rng = np.random.default_rng(0)
     for _ in range(300):
         low, high = np.sort(rng.integers(0, 256, (2, 3)) >> rng.integers(8), 0)
-        assert_fused_and_equal(rng.integers(low, high + 1, (*rng.integers(1, 70, 2), 3)).astype(np.uint8), [], op)
+        assert_fused_and_equal(rng.integers(low, high + 1, (*rng.integers(1, 70, 2), 3)).astype(np.uint8), rules, op)
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])

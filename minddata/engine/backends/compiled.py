@@ -29,6 +29,8 @@ STAGE_NAMES = {
     steps.RESIZE: "Resize",
     steps.RECOLOUR: "colour",
     steps.WARP: "warps",
+    steps.PILLOW_WARP: "warps",
+    steps.BLUR: "blur",
     steps.PAINT: profile.PAINTING,
 }
 FETCH_BYTES = 32 << 20
@@ -106,6 +108,10 @@ class Compiled(Backend):
         writer = Writer(block_rows)
         needed_by = write_jobs(writer, jobs, self._seek_index is not None and self._seek_index.has_room(limit))
         declined = _run(writer.program, self._index_memory() if writer.decodes else None)
+        for canvas, out, place in jobs:
+            for cover in canvas.covers:
+                shape: Any = canvas.spec().shape
+                profile.timed("erasing", cover, out.reshape(shape) if place is None else out[place])
         return sorted({job for image in declined for job in needed_by[image]}) if block_rows is None else declined
 
 

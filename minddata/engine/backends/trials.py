@@ -15,7 +15,9 @@ from minddata.engine.backends.compiled import Compiled
 from minddata.engine.plan.canvas import Canvas
 from minddata.engine.plan.planner import Planner
 from minddata.transforms.augment.random_colour import _BrightenOnce
+from minddata.transforms.colour.blur import BlurInFloats, PillowSharpness
 from minddata.transforms.control.draft import reduced
+from minddata.transforms.geometry.warp import Warp
 
 SIZE = 24, 72
 # Builds of OpenCV have routines of their own for whole factors, and for each range of scales.
@@ -34,11 +36,13 @@ NEAR_TIES = (116, 154, 44), (118, 209, 61), (53, 75, 101), (197, 115, 160), (38,
 """Of the 92 colours that come back from HSV otherwise when the processor has no fused multiplication."""
 SCALES_AND_SHEARS = (2, 10), (0.7, 0)
 """A warp without a turn or a shear has a kernel of its own."""
+MATRICES = (0.8, -0.6, 9.3, 0.6, 0.8, -20), (1, 0.3, 0, 0, 1, 0), (1, 0, 0, 0, 1, -2.1), (0.1, 0, 0.05, 0, 0.7, 0.65)
+"""With tenths, many of Pillow's places and blends come to all but a whole number, where every rounding shows."""
 OTHERS: dict[str, list[Transform]] = {
     "brightness": [_BrightenOnce(factor) for factor in FACTORS],
     "contrast": [T.AdjustContrast(factor) for factor in FACTORS],
     "saturation": [T.AdjustSaturation(factor) for factor in FACTORS],
-    "sharpness": [T.AdjustSharpness(factor) for factor in FACTORS],
+    "sharpness": [PillowSharpness(factor) for factor in FACTORS],
     "hue": [T.AdjustHue(factor) for factor in (0, -0.1, 0.3, 0.5)],
     "auto contrast": [T.AutoContrast()],
     "equalize": [T.Equalize()],
@@ -47,6 +51,8 @@ OTHERS: dict[str, list[Transform]] = {
         T.Rotate(33, T.Inter.LINEAR, fill_value=9),
         *(T.Affine(0, (0.25, 0), scale, shear, T.Inter.LINEAR) for scale, shear in SCALES_AND_SHEARS),
     ],
+    "blur": [T.GaussianBlur(side, sigma) for side, sigma in ((1, 1), (3, 0.8), (5, 1.1), (7, 0.3), (11, 2))],
+    "float blur": [BlurInFloats((side, side), sigma) for side, sigma in ((3, 0.8), (5, 1.1), (23, 1.9), (23, 2))],
 }
 
 
@@ -75,13 +81,23 @@ def _trials(method: str) -> Iterator[tuple[Transform, Array]]:
         return ((resize(size), _noise(channels)) for size in RESULTS for channels in (1, 2, 3, 4))
     library, name = method.split(" ", 1)
     images = [_noise(3), _noise(3)[:7, :14] // 2 + 30, np.array([NEAR_TIES], np.uint8)]
+    if name.endswith("blur"):
+        images = [_noise(3)[:, :64], _noise(1)[:, :32], _stripes()]
     if library == "Pillow":
         images = [apply_all([T.ToPIL()], (image,))[0] for image in images]
+        if name.endswith("warp"):
+            style = SIZE, T.Inter[name.split()[0]], 9
+            return itertools.product([Warp((*matrix, 0, 0, 1), *style, by_pillow=True) for matrix in MATRICES], images)
     return itertools.product(OTHERS[name], images)
 
 
 def _noise(channels: int) -> Array:
     return np.random.default_rng(0).integers(0, 256, (*SIZE, channels), np.uint8)
+
+
+def _stripes() -> Array:
+    """Each is of two colours in turn, so a wide blur often comes to a half, where the order of the roundings shows."""
+    return np.tile(_noise(3)[:, :2].repeat(16, 0), (1, 16, 1))
 
 
 def _agrees(op: Transform, given: Array) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from minddata.codecs.orientation import TURNS, stored_window
 from minddata.core.each import Each, any_of, listed
-from minddata.core.stages import Projection, Recolouring, Resampling, Window
+from minddata.core.stages import Blurring, Projection, Recolouring, Resampling, Window
 from minddata.core.types import Array
 from minddata.engine.plan.canvas import Canvas, Decoded, Derived, Sheet, Source
 from minddata.engine.plan.table import LookupTable, stored_fill
@@ -35,6 +35,14 @@ METHODS = {
     "Pillow contrast": steps.CONTRAST + BY_PILLOW,
     "Pillow saturation": steps.SATURATION + BY_PILLOW,
     "Pillow hue": steps.HUE + BY_PILLOW,
+    "Pillow sharpness": steps.SHARPNESS + BY_PILLOW,
+    "Pillow auto contrast": steps.AUTO_CONTRAST + BY_PILLOW,
+    "Pillow equalize": steps.EQUALIZE + BY_PILLOW,
+    "OpenCV blur": steps.BLUR,
+    "OpenCV float blur": steps.BLUR,
+    "Pillow NEAREST warp": steps.PILLOW_NEAREST,
+    "Pillow BILINEAR warp": steps.PILLOW_BILINEAR,
+    "Pillow BICUBIC warp": steps.PILLOW_BICUBIC,
     "OpenCV NEAREST warp": steps.NEAREST,
     "OpenCV BILINEAR warp": steps.LINEAR,
 }
@@ -113,6 +121,10 @@ class Writer:
             self._resize(source.canvas, source.stage, window)
         elif isinstance(source.stage, Recolouring):
             self._recolour(source.canvas, source.stage, window)
+        elif isinstance(source.stage, Blurring):
+            self._blur(source.canvas, source.stage, window)
+        elif str(source.stage.method).startswith("Pillow"):
+            self._pillow_warp(source.canvas, source.stage, window)
         else:
             self._warp(source.canvas, source.stage, window)
 
@@ -154,6 +166,17 @@ class Writer:
         self.program.recolour(np.array(changes) if len(changes) > 1 else changes[0], stage.amount)
         if needs_whole:
             self.program.crop(window)
+
+    def _blur(self, canvas: Canvas, stage: Blurring, window: Rectangle) -> None:
+        self._window(canvas, (0, 0, *canvas.size))
+        self.program.blur(stage.across, stage.down, stage.method == "OpenCV blur")
+        if not _is_whole(window, canvas):
+            self.program.crop(window)
+
+    def _pillow_warp(self, canvas: Canvas, stage: Projection, window: Rectangle) -> None:
+        self._window(canvas, (0, 0, *canvas.size))
+        fill = stored_fill(canvas.table, stage.fill) or b""
+        self.program.pillow_warp(METHODS[stage.method or ""], stage.inverse[:6], fill, window)
 
     def _warp(self, canvas: Canvas, stage: Projection, window: Rectangle) -> None:
         fill, read = stored_fill(canvas.table, stage.fill) or b"", (0, 0, *canvas.size)

@@ -4,7 +4,7 @@ Each method folds one more stage in, or returns None and changes nothing if that
 The canvas of a block stands for several images: any of its numbers may then be an array, with one for each.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,7 +12,17 @@ from minddata.codecs.png_windows import Png
 from minddata.core.each import Each, any_of, common, listed, pick
 from minddata.core.ops import user_id
 from minddata.core.spec import Layout, PilMode, TensorSpec
-from minddata.core.stages import Decoding, Flip, Margins, Projection, Recolouring, Resampling, Window
+from minddata.core.stages import (
+    Blurring,
+    Covering,
+    Decoding,
+    Flip,
+    Margins,
+    Projection,
+    Recolouring,
+    Resampling,
+    Window,
+)
 from minddata.core.transform import MAX_OUTPUT_VALUES, Transform
 from minddata.core.types import Array
 from minddata.engine.plan.table import LookupTable, extended, filled, spec_at, stored_fill
@@ -77,7 +87,7 @@ class Derived:
     """What a stage makes of another canvas."""
 
     canvas: "Canvas"
-    stage: Resampling | Recolouring | Projection
+    stage: Resampling | Recolouring | Blurring | Projection
     op: Transform
     depth: int
 
@@ -86,9 +96,12 @@ Source = Array | Sheet | Decoded | Derived
 
 
 class Canvas:
-    """`held_bytes` are those of the decoded pixels that it keeps alive until it is painted."""
+    """`held_bytes` are those of the decoded pixels that it keeps alive until it is painted.
 
-    __slots__ = ("backend", "columns", "height", "held_bytes", "rows", "source", "table", "width")
+    Its `covers` then paint over the result where it lies, so only more of them can follow.
+    """
+
+    __slots__ = ("backend", "columns", "covers", "height", "held_bytes", "rows", "source", "table", "width")
 
     def __init__(
         self,
@@ -107,6 +120,7 @@ class Canvas:
         self.table = table
         self.backend = backend
         self.held_bytes = held_bytes
+        self.covers: tuple[Callable[[Array], None], ...] = ()
 
     @property
     def size(self) -> tuple[int, int]:
@@ -178,6 +192,23 @@ class Canvas:
             return None
         return self._derived(stage, op, self.height, self.width)
 
+    def blur(self, stage: Blurring, op: Transform) -> "Canvas | None":
+        reaches_past = (len(stage.across) // 2 >= self.width) | (len(stage.down) // 2 >= self.height)
+        is_grey_or_rgb = self.table.is_image and self.table.channels in (1, 3) and not self.table.spec.quantization
+        if any_of(reaches_past) or not (is_grey_or_rgb and self.backend.computes(stage.method)):
+            return None
+        return self._derived(stage, op, self.height, self.width)
+
+    def cover(self, stage: Covering, op: Transform) -> "Canvas | None":
+        # On such bytes later ops could still fold, which they cannot after a cover.
+        if self.table.levels.dtype == "uint8" and not self.table.channels_first:
+            return None
+        try:
+            self.covers += (stage.painter(self.spec()),)
+        except ValueError:
+            return None
+        return self
+
     def warp(self, stage: Projection, op: Transform) -> "Canvas | None":
         if not (self.table.is_image and self.backend.computes(stage.method) and stored_fill(self.table, stage.fill)):
             return None
@@ -186,7 +217,7 @@ class Canvas:
         return self._derived(stage, op, stage.height, stage.width)
 
     def _derived(
-        self, stage: Resampling | Recolouring | Projection, op: Transform, height: Each, width: Each
+        self, stage: Resampling | Recolouring | Blurring | Projection, op: Transform, height: Each, width: Each
     ) -> "Canvas | None":
         depth = self.source.depth + 1 if isinstance(self.source, Derived) else 1
         if depth > MAX_DEPTH:

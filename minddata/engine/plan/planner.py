@@ -14,7 +14,17 @@ from minddata.core.each import any_of
 from minddata.core.ops import Sample, Way, apply_all, in_step, stage_of
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec, looks_channels_first
-from minddata.core.stages import Decoding, Flip, Margins, Projection, Recolouring, Resampling, Window
+from minddata.core.stages import (
+    Blurring,
+    Covering,
+    Decoding,
+    Flip,
+    Margins,
+    Projection,
+    Recolouring,
+    Resampling,
+    Window,
+)
 from minddata.core.tensor import spec_of, without_pil_mark
 from minddata.core.transform import Transform
 from minddata.core.types import Array
@@ -31,6 +41,8 @@ FOLDS: dict[type, Callable[[Canvas, Any, Transform], Canvas | None]] = {
     Margins: Canvas.pad,
     Resampling: Canvas.resize,
     Recolouring: Canvas.recolour,
+    Blurring: Canvas.blur,
+    Covering: Canvas.cover,
     Projection: Canvas.warp,
 }
 
@@ -79,6 +91,8 @@ class Planner(Sample):
             canvas = value if type(value) is Canvas else self.canvas_of(value, self.backend)
             if canvas is None:
                 canvas = opened(value, op, self.backend)
+            elif canvas.covers and type(stage_of(op, canvas)) is not Covering:
+                canvas = None
             elif op.pointwise:
                 canvas = canvas.look_up(op)
             else:

@@ -12,7 +12,7 @@ import numpy as np
 
 from minddata.core.errors import DataError
 from minddata.core.ops import apply_all, may_refuse
-from minddata.core.spec import PilMode, Quantization, TensorSpec
+from minddata.core.spec import PilMode, Quantization, TensorSpec, looks_channels_first
 from minddata.core.tensor import mark, spec_of, states_range, without_pil_mark
 from minddata.core.transform import Transform
 from minddata.core.types import Array
@@ -95,4 +95,6 @@ def stored_fill(table: LookupTable, value: float | tuple[float, ...]) -> bytes |
 
 @functools.lru_cache(4096)
 def spec_at(table: LookupTable, height: int, width: int) -> TensorSpec:
-    return table.spec.with_size(height, width)
+    """Like an array's spec, it says HWC only where the shape would mislead, so that ops choose alike for both."""
+    spec = table.spec.with_size(height, width)
+    return spec if table.channels_first or looks_channels_first(spec.shape or ()) else replace(spec, layout=None)

@@ -36,6 +36,11 @@ def weighted(first: Vector, first_weight: Vector, second: Vector, second_weight:
     return rounded(multiply_add(first.astype(np.float32), first_weight, second.astype(np.float32) * second_weight))
 
 
+def pillow_blend(base: Vector, levels: Vector, factor: Vector) -> Vector:
+    base = base.astype(np.float32)
+    return (base + factor * (levels.astype(np.float32) - base)).astype(np.int32)
+
+
 @vector_code
 def blend_row(
     row: Vector, step: Vector, width: Vector, level: Vector, factor_bits: Vector, pillow: Vector, out: Vector
@@ -47,7 +52,7 @@ def blend_row(
                 rgb = read_rgb(row, step, x)
                 base = (grey(rgb, by_pillow) if has_own_grey else rgb[0].like(level)).astype(np.float32)
                 if by_pillow:
-                    rgb = [(base + factor * (levels.astype(np.float32) - base)).astype(np.int32) for levels in rgb]
+                    rgb = [pillow_blend(base, levels, factor) for levels in rgb]
                 else:
                     rgb = [weighted(base, rest, levels, factor) for levels in rgb]
                 write_rgb(out, step, x, rgb)

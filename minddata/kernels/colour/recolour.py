@@ -26,13 +26,13 @@ def _mean_grey(image: Record, by_pillow: int) -> int:
 
 
 @compact
-def _with_tables(image: Record, change: int) -> Record:
+def _with_tables(image: Record, change: int, by_pillow: int) -> Record:
     table, prepared = uint8_at(memory_beside(image, LEVELS), LEVELS), memory_beside(image, 3 * PREPARED_BYTES)
     for channel in range(3):
         if change == EQUALIZE:
-            equalize(image, channel, table)
+            equalize(image, channel, by_pillow, table)
         else:
-            stretch(image, channel, table)
+            stretch(image, channel, by_pillow, table)
         prepare(start_of(table), 1, prepared + channel * PREPARED_BYTES)
     return add_change(image, LOOK_UP, prepared, 0, 0)
 
@@ -50,4 +50,4 @@ def recolour(image: Record, method: int, amount: float) -> Record:
     image = stored(image)
     if change == CONTRAST:
         return add_change(image, BLEND, _mean_grey(image, by_pillow), factor_bits, by_pillow)
-    return sharpen(image, factor_bits) if change == SHARPNESS else _with_tables(image, change)
+    return sharpen(image, factor_bits, by_pillow) if change == SHARPNESS else _with_tables(image, change, by_pillow)

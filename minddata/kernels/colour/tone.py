@@ -4,7 +4,7 @@ import numpy as np
 
 from minddata.core.types import Array
 from minddata.kernels.compiler.arrays import Record, int64_at
-from minddata.kernels.compiler.parts import compact, part
+from minddata.kernels.compiler.parts import compact
 from minddata.kernels.compiler.system import set_bytes
 from minddata.kernels.compiler.vectors import Memory, Variable, Vector, loop, vector_code
 from minddata.kernels.image import memory_beside, stored_row
@@ -28,13 +28,15 @@ def _extremes(start: Vector, stride: Vector, height: Vector, width: Vector) -> V
 
 
 @compact
-def stretch(image: Record, channel: int, table: Array) -> None:
+def stretch(image: Record, channel: int, by_pillow: int, table: Array) -> None:
     high, low = divmod(_extremes(image.start + channel * image.step, image.stride, image.height, image.width), LEVELS)
-    scale = np.float32(255 / max(high - low, 1))
+    scale = 255 / max(high - low, 1)
     for level in range(LEVELS):
-        table[level] = (
-            max(min(int(np.float32(level) * scale - np.float32(low) * scale), 255), 0) if high > low else level
-        )
+        if by_pillow:
+            stretched = int(level * scale - low * scale)
+        else:
+            stretched = int(np.float32(level) * np.float32(scale) - np.float32(low) * np.float32(scale))
+        table[level] = max(min(stretched, 255), 0) if high > low else level
 
 
 @vector_code
@@ -47,18 +49,31 @@ def _tally(line: Vector, width: Vector, counts: Memory) -> None:
                 own.store(level, own[level] + 1)
 
 
-@part
-def equalize(image: Record, channel: int, table: Array) -> None:
+@compact
+def _histogram(image: Record, channel: int) -> int:
+    """The address of each level's count."""
     address = memory_beside(image, 8 * TALLIES * LEVELS)
     set_bytes(address, 0, 8 * TALLIES * LEVELS)
     counts = int64_at(address, TALLIES * LEVELS)
     for y in range(image.height):
         _tally(stored_row(image, y) + channel * image.step, image.width, counts)
-    darkest = above = 0
     for level in range(LEVELS):
-        count = counts[level] + counts[LEVELS + level] + counts[2 * LEVELS + level] + counts[3 * LEVELS + level]
-        darkest, above = (darkest, above + count) if darkest else (count, 0)
-        rest = image.height * image.width - darkest
-        table[level] = (
-            min(int(np.rint(np.float32(above) * (np.float32(255) / np.float32(rest)))), 255) if rest else level
-        )
+        counts[level] += counts[LEVELS + level] + counts[2 * LEVELS + level] + counts[3 * LEVELS + level]
+    return address
+
+
+@compact
+def equalize(image: Record, channel: int, by_pillow: int, table: Array) -> None:
+    """OpenCV spreads the pixels that are not the darkest, and Pillow those that are not the brightest."""
+    counts, darkest, brightest = int64_at(_histogram(image, channel), LEVELS), 0, 0
+    for count in counts:
+        darkest, brightest = darkest if darkest else count, count if count else brightest
+    rest, below = image.height * image.width - (brightest if by_pillow else darkest), 0
+    for level in range(LEVELS):
+        spread, share = level, rest // 255
+        if by_pillow and share:
+            spread = (below + share // 2) // share
+        below += counts[level]
+        if not by_pillow and rest:
+            spread = int(np.rint(np.float32(max(below - darkest, 0)) * (np.float32(255) / np.float32(rest))))
+        table[level] = min(spread, 255)

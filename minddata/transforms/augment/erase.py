@@ -1,7 +1,8 @@
 """Paint over rectangles."""
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, replace
 from typing import Annotated, Any, Literal
 
@@ -11,7 +12,7 @@ from minddata.core.arguments import Count, Fill, Probability, check_for, integer
 from minddata.core.composite import Composite, RandomTransform
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
-from minddata.core.stages import in_place
+from minddata.core.stages import Covering, Picture
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array
@@ -34,17 +35,23 @@ class Cover(Transform, register=False):
     is_flat: bool = False
     """Whether the noise is one colour for the whole box."""
 
-    _stage = in_place
-
     def compute(self, x: Array) -> Array:
-        fill = stored_colour(self.value, in_layout(spec_of(x), self.is_hwc))
-        result = np.array(x, order="C")
-        pixels = np.atleast_3d(result) if self.is_hwc or x.ndim == 2 else np.moveaxis(result, -3, -1)
+        paint = self._painter(spec_of(x))
+        paint(result := np.array(x, order="C"))
+        return result
+
+    def _stage(self, x: Picture) -> Covering:
+        return Covering(self._painter)
+
+    def _painter(self, x: TensorSpec) -> Callable[[Array], None]:
+        return functools.partial(self._paint, stored_colour(self.value, in_layout(x, self.is_hwc)))
+
+    def _paint(self, fill: Array, image: Array) -> None:
+        pixels = np.atleast_3d(image) if self.is_hwc or image.ndim == 2 else np.moveaxis(image, -3, -1)
         for top, left, bottom, right in self.boxes:
             patch = pixels[..., top:bottom, left:right, :]
             drawn = patch[..., :1, :1, :] if self.is_flat else patch
             patch[...] = fill if self.seed is None else _noise(drawn, np.random.default_rng(self.seed))
-        return result
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         stored_colour(self.value, in_layout(x, self.is_hwc))

@@ -1,5 +1,6 @@
 """Blur and sharpen."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
@@ -9,7 +10,8 @@ import numpy as np
 from PIL import Image, ImageEnhance
 
 from minddata.core.arguments import integer, number, one_or, pair
-from minddata.core.stages import Picture, Stage
+from minddata.core.each import any_of
+from minddata.core.stages import Blurring, Picture, Stage
 from minddata.core.types import Array
 from minddata.transforms.colour.adjust import MAX_FACTOR, Factor
 from minddata.transforms.colour.base import ColourOp, blend, each_channel
@@ -17,6 +19,9 @@ from minddata.transforms.colour.base import ColourOp, blend, each_channel
 MAX_KERNEL_SIZE = 4095
 SIGMAS_THAT_COUNT = 6
 """Further out, a weight is lost in float32."""
+WEIGHT_STEPS = 256
+OPENCV_RUN = 32
+"""`cv2.sepFilter2D` works on so many values at once, and rounds otherwise in what that leaves of a row."""
 SMOOTH = np.array([[1, 1, 1], [1, 5, 1], [1, 1, 1]], np.float32) / 13
 
 
@@ -40,10 +45,28 @@ class GaussianBlur(ColourOp):
     sigma: Annotated[float | Sequence[float], one_or(number(0, MAX_FACTOR), 2)] | None = None
 
     def _recolour(self, x: Array) -> Array:
-        size = pair(self.kernel_size)
+        size, (across, down) = pair(self.kernel_size), self._sigmas()
+        return filtered(lambda image: cv2.GaussianBlur(image, size, sigmaX=across, sigmaY=down), x)
+
+    def _sigmas(self) -> tuple[float, float]:
         given = self.sigma if isinstance(self.sigma, Sequence) else [self.sigma]
-        sigmas = [sigma or 0.15 * side + 0.35 for sigma, side in zip(given, size, strict=False)]
-        return filtered(lambda image: cv2.GaussianBlur(image, size, sigmaX=sigmas[0], sigmaY=sigmas[-1]), x)
+        sigmas = [sigma or 0.15 * side + 0.35 for sigma, side in zip(given, pair(self.kernel_size), strict=False)]
+        return sigmas[0], sigmas[-1]
+
+    def _stage(self, x: Picture) -> Stage:
+        across, down = map(_weights_of_8_bits, pair(self.kernel_size), self._sigmas())
+        return Blurring(across, down, "OpenCV blur")
+
+
+@functools.lru_cache(16)
+def _weights_of_8_bits(side: int, sigma: float) -> Array:
+    """As `cv2.GaussianBlur` has them for uint8: from the outside in, each makes up for the rounding of the last."""
+    half, error = [], 0.0
+    for exact in cv2.getGaussianKernel(side, sigma).ravel().tolist()[: side // 2]:
+        wanted = exact * WEIGHT_STEPS + error
+        error = wanted - round(wanted)
+        half.append(round(wanted) / WEIGHT_STEPS)
+    return np.array([*half, 1 - 2 * sum(half), *reversed(half)], np.float32)
 
 
 class BlurInFloats(ColourOp, register=False):
@@ -53,12 +76,29 @@ class BlurInFloats(ColourOp, register=False):
     sigma: float
 
     def _recolour(self, x: Array) -> Array:
-        longest = 2 * math.ceil(SIGMAS_THAT_COUNT * self.sigma) + 1
-        across, down = (cv2.getGaussianKernel(min(side, longest), self.sigma, cv2.CV_32F) for side in self.kernel_size)
+        across, down = self._weights()
         if x.dtype == np.uint8:  # The same pixels, without an image of floats in fresh memory.
             return filtered(lambda image: cv2.sepFilter2D(image, -1, across, down), x)
         blurred = filtered(lambda image: cv2.sepFilter2D(image, cv2.CV_32F, across, down), x)
         return blurred if x.dtype.kind == "f" else np.rint(blurred, out=blurred).astype(x.dtype)
+
+    def _weights(self) -> list[Array]:
+        longest = 2 * math.ceil(SIGMAS_THAT_COUNT * self.sigma) + 1
+        return [cv2.getGaussianKernel(min(side, longest), self.sigma, cv2.CV_32F).ravel() for side in self.kernel_size]
+
+    def _stage(self, x: Picture) -> Stage:
+        across, down = self._weights()
+        if any_of(x.size[1] % OPENCV_RUN) or _may_be_summed_as_integers([*across.tolist(), *down.tolist()]):
+            return Stage()
+        return Blurring(across, down, "OpenCV float blur")
+
+
+def _may_be_summed_as_integers(weights: list[float]) -> bool:
+    """`cv2.sepFilter2D` does that if they all but have 8 bits. It shows only where they blur at all."""
+    steps = [weight * WEIGHT_STEPS for weight in weights]
+    return all(abs(step - round(step)) < 0.001 for step in steps) and any(
+        0.5 < step < WEIGHT_STEPS - 0.5 for step in steps
+    )
 
 
 class AdjustSharpness(ColourOp):

@@ -27,6 +27,9 @@ MAX_FIXED_POINT = 2**24
 MAX_REMEMBERED_PIXELS = 384 * 384
 LINEAR = (Inter.BILINEAR, Inter.AREA)
 FUSED_METHODS = {Inter.NEAREST: "OpenCV NEAREST warp", **dict.fromkeys(LINEAR, "OpenCV BILINEAR warp")}
+PILLOW_METHODS = {Inter.NEAREST: "Pillow NEAREST warp", **dict.fromkeys(LINEAR, "Pillow BILINEAR warp")}
+MAX_PILLOW_PLACE = 32767
+"""Beyond this, Pillow finds the nearest pixel in another way."""
 OPENCV_BORDERS = {
     Border.CONSTANT: cv2.BORDER_CONSTANT,
     Border.EDGE: cv2.BORDER_REPLICATE,
@@ -69,9 +72,20 @@ class Warp(ImageTransform, register=False):
     def _stage(self, x: Picture) -> Projection:
         is_affine = not any(self.inverse[6:8])
         is_within_limits = sum(map(abs, self.inverse)) < MAX_FIXED_POINT and max(*self.size, *x.size) <= MAX_WARP_SIDE
-        is_fused = is_affine and is_within_limits and not self.by_pillow and self.padding_mode is Border.CONSTANT
-        method = FUSED_METHODS.get(self.interpolation) if is_fused else None
+        is_fused = is_affine and is_within_limits and self.padding_mode is Border.CONSTANT
+        method = self._method(x) if is_fused else None
         return Projection(self.inverse, 0.5 if self.by_pillow else 0.0, *self.size, self.fill_value, method)
+
+    def _method(self, x: Picture) -> str | None:
+        if not self.by_pillow:
+            return FUSED_METHODS.get(self.interpolation)
+        if self.interpolation == Inter.NEAREST:
+            (a, b, c, d, e, f), (height, width) = map(abs, self.inverse[:6]), self.size
+            if max(a * width + b * height + c, d * width + e * height + f) > MAX_PILLOW_PLACE:
+                return None
+        elif not x.pil:
+            return None
+        return PILLOW_METHODS.get(self.interpolation, "Pillow BICUBIC warp")
 
     def _for_mask(self, x: TensorSpec, fill: float) -> "Warp":
         return self._of(**{**self._fields(), "interpolation": Inter.NEAREST, "fill_value": fill})
