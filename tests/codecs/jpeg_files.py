@@ -33,21 +33,22 @@ def picture(rng, height, width):
     return (smooth + rng.normal(size=(height, width, 3)) * strength[..., None]).clip(0, 255).astype(np.uint8)
 
 
-def encode(image, sampling="420", quality=90, restart=0, optimize=False):
+def encode(image, sampling="420", quality=90, restart=0, optimize=False, progressive=False):
     options = {
         cv2.IMWRITE_JPEG_SAMPLING_FACTOR: SAMPLINGS[sampling],
         cv2.IMWRITE_JPEG_QUALITY: quality,
         cv2.IMWRITE_JPEG_RST_INTERVAL: restart,
         cv2.IMWRITE_JPEG_OPTIMIZE: optimize,
+        cv2.IMWRITE_JPEG_PROGRESSIVE: progressive,
     }
     flat = [int(number) for option in options.items() for number in option]
     return cv2.imencode(".jpg", image[..., 0] if sampling == "grey" else image, flat)[1].tobytes()
 
 
-def random_file(rng, sampling, largest):
+def random_file(rng, sampling, largest, progressive=False):
     height, width = rng.integers(1, largest + 1), rng.integers(5, largest + 1)
     restart = rng.choice([0, 0, 0, 1, 3, 17, 70])
-    return encode(picture(rng, height, width), sampling, rng.integers(1, 101), restart, rng.integers(2))
+    return encode(picture(rng, height, width), sampling, rng.integers(1, 101), restart, rng.integers(2), progressive)
 
 
 def random_window(rng, height, width):

@@ -65,10 +65,10 @@ def test_a_choice_for_a_run_is_that_for_each_row(op, pil):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Among its JPEGs are files that no block takes: turned, progressive, of other formats, and irregular."""
+    """Among its JPEGs are files that no block takes: turned, of other formats, and irregular."""
     root, rng = tmp_path_factory.mktemp("photos"), np.random.default_rng(0)
     for number in range(48):
-        kind, options = "PNG" if number == 20 else "JPEG", {"progressive": number == 30, "subsampling": number % 3}
+        kind, options = "PNG" if number == 20 else "JPEG", {"progressive": number % 5 == 0, "subsampling": number % 3}
         file = encoded(picture(rng, *rng.integers(61, 90, 2)), kind, 6 if number % 11 == 0 else 1, **options).tobytes()
         comment = b"\xff\xfe\0\2" * (number == 41)
         (root / "ab"[number % 2]).mkdir(exist_ok=True)
@@ -114,7 +114,7 @@ def test_only_the_odd_files_go_one_by_one(folder, in_blocks):
     md.config.set_seed(0)
     data = md.ImageFolderDataset(folder).map([T.RandomCropDecodeResize(8), T.RandomHorizontalFlip(), T.ToTensor()])
     assert outcome(data.project("image").batch(16), "always") == outcome(data.project("image").batch(16), "off")
-    assert sum(in_blocks) == 48 - 5 - 3
+    assert sum(in_blocks) == 48 - 5 - 2
 
 
 def test_rows_of_another_size_are_named(in_blocks, tmp_path):

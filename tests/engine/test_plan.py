@@ -127,6 +127,7 @@ def random_source(rng):
         options["mode"] = rng.choice(["rgb"] * 5 + ["gray", "index"]).item()
     else:
         kinds = [{"orientation": int(rng.integers(1, 9)), "subsampling": int(rng.integers(3))} for _ in sizes]
+        kinds[0]["progressive"] = True
         files = [encoded(picture(rng, *size), **kind) for size, kind in zip(sizes, kinds, strict=True)]
     return files, [T.Decode(rng.random() < 0.3, **options)]
 
@@ -193,7 +194,8 @@ def test_a_draft_is_decoded_by_window_to_the_same_bytes(calls, orientation):
     md.config.set_seed(0)
     rng = np.random.default_rng(orientation)
     sizes = [(83, 101), (203, 165), (333, 421)]  # Every reduction rounds these up.
-    files = [encoded(picture(rng, *size), "JPEG", orientation, subsampling=kind) for size in sizes for kind in range(3)]
+    kinds = [{"subsampling": kind, "progressive": (kind + orientation) % 2} for kind in range(3)]
+    files = [encoded(picture(rng, *size), "JPEG", orientation, **kind) for size in sizes for kind in kinds]
     for ops in (
         [T.Decode(draft=True), T.Resize(20, antialias=True), T.Crop((1, 7), 9)],
         [T.Decode(draft=True, apply_orientation=False), T.Resize(20), T.HorizontalFlip(), T.CenterCrop(12)],

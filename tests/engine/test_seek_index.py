@@ -78,11 +78,11 @@ def test_a_size_of_zero_keeps_nothing(folder):
 
 
 @pytest.mark.parametrize("sampling", ["grey", "444", "422", "420"])
-@pytest.mark.parametrize("restart", [0, 1, 7])
-def test_every_entry_leads_to_the_right_pixels(sampling, restart):
+@pytest.mark.parametrize(("restart", "progressive"), [(0, False), (1, False), (7, False), (0, True), (7, True)])
+def test_every_entry_leads_to_the_right_pixels(sampling, restart, progressive):
     rng, index = np.random.default_rng(0), SeekIndex()
-    data = encode(rng.integers(0, 256, (150, 700, 3), np.uint8), sampling, restart=restart)
+    data = encode(rng.integers(0, 256, (150, 700, 3), np.uint8), sampling, restart=restart, progressive=progressive)
     jpeg, expected = open_jpeg(as_array(data), index.memory(1 << 20)), opencv_pixels(data)
     for window in (random_window(rng, 150, 700) for _ in range(60)):
         assert np.array_equal(jpeg.read(*window), crop(expected, window))
-    assert 500 < index.nbytes < 1200
+    assert 500 < index.nbytes < (len(data) // 20 if progressive else 1200)

@@ -123,7 +123,7 @@ def test_other_kinds_of_file_are_not_opened(rng):
     kinds = {
         "empty": b"",
         "png": cv2.imencode(".png", image)[1],
-        "progressive": from_pillow(image, progressive=True),
+        "progressive cmyk": from_pillow(image, "CMYK", progressive=True),
         "cmyk": from_pillow(image, "CMYK"),
         "rgb": from_pillow(image, keep_rgb=True),
         "4:1:1": synthesize(rng, 40, 40, [(4, 1), (1, 1), (1, 1)]),

@@ -21,10 +21,10 @@ CORNERS = [[T.Crop((0, 0), 8)], [T.Crop((50, 52), 8)]]
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Four JPEGs that the kernels decode, one of them turned, and three files that they do not."""
+    """Five JPEGs that the kernels decode, one of them turned and one progressive, and two files that they do not."""
     root, rng = tmp_path_factory.mktemp("photos"), np.random.default_rng(0)
     for number in range(7):
-        kind, options = "PNG" if number == 4 else "JPEG", {"progressive": number == 5, "subsampling": number % 3}
+        kind, options = "BMP" if number == 4 else "JPEG", {"progressive": number == 5, "subsampling": number % 3}
         file = encoded(picture(rng, *rng.integers(61, 90, 2)), kind, 6 if number == 3 else 1, **options).tobytes()
         (root / f"{number}.jpg").write_bytes(file[:-2] + b"\xff\xfe\0\2" * (number == 6) + file[-2:])
     return root
@@ -103,7 +103,7 @@ def test_random_views_give_the_same_bytes_and_the_same_errors(folder):
 def test_each_file_is_decoded_once(folder, decodings, ops):
     md.config.set_seek_index_size(0)
     list(mapped(folder, ops).batch(7))
-    assert (decodings.count(None), len(decodings)) == (3, 8)  # The kernels decline one only when they see its end.
+    assert (decodings.count(None), len(decodings)) == (2, 8)  # The kernels decline one only when they see its end.
 
 
 def test_views_that_open_the_file_themselves_share_it_too(folder, decodings):

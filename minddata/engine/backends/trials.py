@@ -64,13 +64,14 @@ def decoder_agrees(reduction: int) -> bool:
     """OpenCV may hold another libjpeg."""
     noise = _noise(3)[:, :37].repeat(2, 0)[:35]
     files = (
-        cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, sampling])[1]
-        for image, sampling in (
+        cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, *options])[1]
+        for image, *options in (
             (noise[..., 0], cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
             (noise, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
             (noise, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_422),
             (noise, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420),
             (noise[1:, 1:], cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420),
+            (noise, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420, cv2.IMWRITE_JPEG_PROGRESSIVE, 1),
         )
     )
     return all(_agrees(reduced(T.Decode(), reduction), file) for file in files)

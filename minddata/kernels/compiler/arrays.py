@@ -35,7 +35,7 @@ def _arrays_of(dtype: DTypeLike) -> Any:
     return intrinsic(lambda _, address, count: (kind(types.int64, types.int64), emit))
 
 
-uint8_at, int32_at, uint32_at, int64_at, float64_at = map(_arrays_of, ("u1", "i4", "u4", "i8", "f8"))
+uint8_at, int16_at, int32_at, uint32_at, int64_at, float64_at = map(_arrays_of, ("u1", "i2", "i4", "u4", "i8", "f8"))
 
 
 def records_of(dtype: np.dtype[Any]) -> Any:

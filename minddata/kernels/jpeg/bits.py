@@ -11,10 +11,20 @@ from numba.extending import intrinsic
 from minddata.core.types import Array
 from minddata.kernels.compiler.instructions import product_overflow
 from minddata.kernels.compiler.parts import inlined
-from minddata.kernels.compiler.vectors import Memory, Vector, vector_code
+from minddata.kernels.compiler.vectors import Memory, Variable, Vector, call_llvm, loop, target_features, vector_code
 
 # As an index it spares Numba's test for a negative one, and its `>>` shifts zeros in.
 unsigned: Any = np.uint64
+
+
+@vector_code
+def load_word(data: Memory, start: Vector) -> Vector:
+    return data.load(start, 8).view(np.int64)
+
+
+@vector_code
+def store_word(data: Memory, start: Vector, word: Vector) -> None:
+    data.store(start, word.view(np.uint8))
 
 
 @vector_code
@@ -38,6 +48,48 @@ def shifted_out(bits: Vector, scale: Vector) -> Vector:
 @vector_code
 def trailing_zeros(word: Vector) -> Vector:
     return word.holding(word.builder.cttz(word.raw, cgutils.false_bit))
+
+
+@vector_code
+def bit_length(word: Vector) -> Vector:
+    return _bit_length(word)
+
+
+def _bit_length(word: Vector) -> Vector:
+    return word.like(64) - word.holding(word.builder.ctlz(word.raw, cgutils.false_bit))
+
+
+@vector_code
+def count_ones(word: Vector) -> Vector:
+    return word.holding(word.builder.ctpop(word.raw))
+
+
+@vector_code
+def mirrored(word: Vector) -> Vector:
+    return word.holding(word.builder.bitreverse(word.raw))
+
+
+@vector_code
+def rotated(word: Vector, count: Vector) -> Vector:
+    """To the left, so the bits that a reader has just used end up at the bottom."""
+    return word.holding(call_llvm(word.builder, "llvm.fshl.i64", word.raw.type, [word.raw, word.raw, count.raw]))
+
+
+@vector_code
+def deposit(bits: Vector, mask: Vector) -> Vector:
+    """Spread `bits`, from the lowest on, over the places of the ones in `mask`."""
+    features = target_features()
+    is_slow = (
+        "sse4a" in features and "vaes" not in features
+    )  # Before Zen 3, AMD's instruction takes hundreds of cycles.
+    if "bmi2" in features and not is_slow:
+        return bits.holding(call_llvm(bits.builder, "llvm.x86.bmi.pdep.64", bits.raw.type, [bits.raw, mask.raw]))
+    result, places = Variable(bits * 0), Variable(mask)
+    for index in loop(0, _bit_length(bits)):
+        lowest = places.value & places.value * -1
+        result.value |= lowest * (bits >> index & 1)
+        places.value ^= lowest
+    return result.value
 
 
 def _rarely(_: Any, condition: Any) -> Any:

@@ -100,24 +100,31 @@ def sum_dc(work: Record, number: int) -> bool:
 
 
 @compact
+def store_tile(work: Record, planes: Array, component: int, row: int, column: int, count: int) -> bool:
+    """Transform the tile, whose first block is at this row and column of its component's blocks.
+
+    False if libjpeg's samples might differ for any of the first `count`.
+    """
+    size, stride = 1 << work.header.block_shift[component], work.plane_stride
+    place = row_start(work, component, size * row) + size * column
+    sound = transform_tile(work, planes, place, stride) if size == 8 else reduce_tile(work, size, planes, place, stride)
+    return bool(sound >= min(count, TILE_BLOCKS))
+
+
+@compact
 def transform_chunk(work: Record, number: int, planes: Array) -> bool:
     """False if libjpeg's samples might differ."""
-    header, lane, start, stride = work.header, work.lanes[number], first_cell(work, number), work.plane_stride
+    header, lane, start = work.header, work.lanes[number], first_cell(work, number)
     for component in range(header.components):
-        across, down, size = header.across[component], header.down[component], 1 << header.block_shift[component]
-        table = 64 * header.quantizer_slot[component]
+        across, down = header.across[component], header.down[component]
+        quantizers = header.quantizers[64 * header.quantizer_slot[component] :]
         for row in range(lane.row * down, lane.row * down + down):
             for left in range(0, lane.count * across, TILE_BLOCKS):
                 first = start + (left >> across - 1) * header.mcu_blocks * BLOCK_CELLS
-                gather_tile(
-                    work.cells, first, across, header.mcu_blocks, header.quantizers[table:], TILE_ROWS, work.tile
-                )
-                place = row_start(work, component, size * row) + size * (lane.column * across + left)
-                if size == 8:
-                    sound = transform_tile(work, planes, place, stride)
-                else:
-                    sound = reduce_tile(work, size, planes, place, stride)
-                if sound < min(lane.count * across - left, TILE_BLOCKS):
+                gather_tile(work.cells, first, across, header.mcu_blocks, quantizers, TILE_ROWS, work.tile)
+                if not store_tile(
+                    work, planes, component, row, lane.column * across + left, lane.count * across - left
+                ):
                     return False
             start += across * BLOCK_CELLS
     return True

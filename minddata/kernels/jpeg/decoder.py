@@ -12,10 +12,11 @@ from minddata.kernels.jpeg.headers import EOI, has_room, is_regular, read_header
 from minddata.kernels.jpeg.huffman import build_codes, build_lookups
 from minddata.kernels.jpeg.layout import HEADER_BYTES, HEADER_PLACE, WORK_BYTES, blank_header, work_at
 from minddata.kernels.jpeg.locate import has_zeroed_block, is_followed_by_stray_bytes, locate_blocks
+from minddata.kernels.jpeg.progressive.decoder import decode_progressive
 from minddata.kernels.jpeg.statuses import ENDS_EARLY, LEFT_OVER, SOUND, UNSUPPORTED, ZEROED
 from minddata.kernels.jpeg.steps import build_walk
 from minddata.kernels.jpeg.unstuff import MARKER_BITS, PADDING, unstuff
-from minddata.kernels.jpeg.window import KEPT_ROWS, PLANE_ROWS, Window, row_start, set_reduction, set_window
+from minddata.kernels.jpeg.window import Window, row_start, set_reduction, set_window
 from minddata.kernels.scratch import emptied, take
 
 
@@ -62,6 +63,8 @@ def open_jpeg(data: Array, reduction: int, window: Window, index: int, scratch: 
     header = work.header
     if not (read_headers(data, header, 0) and is_regular(data, header)):
         return 0
+    if header.is_progressive:
+        return decoder if decode_progressive(data, work, reduction, window, index, scratch) else 0
     if not (set_reduction(header, reduction) and set_window(work, window)):
         return 0
     status, marker = copy_scan(data, work, scratch)
@@ -69,7 +72,7 @@ def open_jpeg(data: Array, reduction: int, window: Window, index: int, scratch: 
     if status != SOUND or data[marker + 1] != EOI:
         return 0
     build_lookups(header, work)
-    work.planes = take(scratch, PLANE_ROWS * work.plane_stride)
+    work.planes = take(scratch, work.planes_size)
     reset_lanes(work)
     return decoder if find_entries(data, work, index, scratch) else 0
 
@@ -86,7 +89,7 @@ def chroma_row(work: Record, planes: Array, component: int, y: int) -> int:
         near = y >> 1
         far = min(near + 1, header.height - 1 >> 1) if y & 1 else max(near - 1, 0)
     near, far = row_start(work, component, near) + (left >> 1), row_start(work, component, far) + (left >> 1)
-    target = (3 * KEPT_ROWS + component) * work.plane_stride
+    target = component * work.plane_stride
     upsample_row(planes, near, far, target, work.width + 1, is_420, header.blends)
     return int(target + (left & 1))
 
@@ -98,7 +101,7 @@ def read_row(decoder: int, row: int, out: Array, step: int) -> bool:
     Rows must be asked for from the top down. Each line has room for a whole number of vectors.
     """
     work = work_at(decoder)
-    header, planes, y = work.header, uint8_at(work.planes, PLANE_ROWS * work.plane_stride), work.top + row
+    header, planes, y = work.header, uint8_at(work.planes, work.planes_size), work.top + row
     # The last row of a 4:2:0 MCU takes from the chroma below it.
     mcu_row = min(y + header.halved_down >> header.block_shift[0] + header.down[0] - 1, work.last_row)
     while mcu_row >= work.ready_rows:
@@ -141,6 +144,8 @@ def check(memory: Array, data: Array) -> int:
     while components == 0 or components < header.components:
         if not read_headers(data, header, position):
             return ENDS_EARLY if components and header.has_ended else UNSUPPORTED
+        if header.is_progressive:
+            return UNSUPPORTED
         if not has_room(data, header):
             return ENDS_EARLY
         status, position = check_scan(data, work, emptied(memory[1]))

@@ -5,7 +5,7 @@ from minddata.kernels.compiler.arrays import Record
 from minddata.kernels.compiler.parts import compact, inlined
 from minddata.kernels.jpeg.layout import AC_SLOTS, MAX_COMPONENTS, MAX_MCU_BLOCKS
 
-SOF0, SOF1, DHT, RST0, SOI, EOI, SOS, DQT, DRI = 0xC0, 0xC1, 0xC4, 0xD0, 0xD8, 0xD9, 0xDA, 0xDB, 0xDD
+SOF0, SOF2, DHT, RST0, SOI, EOI, SOS, DQT, DRI = 0xC0, 0xC2, 0xC4, 0xD0, 0xD8, 0xD9, 0xDA, 0xDB, 0xDD
 APP0, APP1, APP14, APP15, COM = 0xE0, 0xE1, 0xEE, 0xEF, 0xFE
 JFIF, EXIF, ADOBE, RGB = (int.from_bytes(name) for name in (b"JFIF\0", b"Exif\0\0", b"Adobe", b"RGB"))
 
@@ -93,6 +93,10 @@ def read_scan(data: Array, header: Record, start: int, end: int) -> bool:
     count = data[start] | 0 if start < end else 0
     if not 1 <= count <= header.components or end - start != 4 + 2 * count:
         return False
+    header.band_first, header.band_last = data[end - 3], data[end - 2]
+    header.known_bit, header.low_bit = data[end - 1] >> 4, data[end - 1] & 15
+    needs_dc = not header.is_progressive or header.band_first == header.known_bit == 0
+    needs_ac = not header.is_progressive or header.band_first > 0
     phase, component = 0, -1
     for at in range(start + 1, end - 3, 2):
         component += 1
@@ -101,7 +105,7 @@ def read_scan(data: Array, header: Record, start: int, end: int) -> bool:
         dc_slot, ac_slot = data[at + 1] >> 4, AC_SLOTS + (data[at + 1] & 15)
         if component == header.components or dc_slot >= AC_SLOTS:
             return False
-        if not header.codes_defined >> dc_slot & header.codes_defined >> ac_slot & 1:
+        if (needs_dc << dc_slot | needs_ac << ac_slot) & ~header.codes_defined:
             return False
         header.is_odd |= ~header.quantizers_defined >> header.quantizer_slot[component] & 1
         for _ in range(header.across[component] * header.down[component] if count > 1 else 1):
@@ -111,7 +115,8 @@ def read_scan(data: Array, header: Record, start: int, end: int) -> bool:
             header.dc_slot[phase] = dc_slot
             header.ac_slot[phase] = ac_slot
             phase += 1
-    header.is_odd |= number(data, end - 3, end) != 0x003F00  # Coefficients 0 to 63, in full.
+    if not header.is_progressive:
+        header.is_odd |= number(data, end - 3, end) != 0x003F00  # Coefficients 0 to 63, in full.
     header.scan_start = end
     header.scan_components = count
     header.mcu_blocks = phase
@@ -151,7 +156,7 @@ def read_application(data: Array, header: Record, marker: int, start: int, end: 
 
 @compact
 def read_headers(data: Array, header: Record, position: int) -> bool:
-    """Read from `position`, 0 or the end of a scan, to the next scan. False unless that is a sequential Huffman one."""
+    """Read from `position`, 0 or the end of a scan, to the next scan. False unless that has Huffman codes."""
     if position == 0:
         if not 4 <= len(data) <= MAX_FILE_BYTES or data[0] != 0xFF or data[1] != SOI or data[2] != 0xFF:
             return False
@@ -172,9 +177,11 @@ def read_headers(data: Array, header: Record, position: int) -> bool:
         if marker == SOS:
             return read_scan(data, header, start, end)
         is_valid = True
-        if SOF0 <= marker <= SOF1:
+        if SOF0 <= marker <= SOF2:
+            header.is_progressive = marker == SOF2
             is_valid = read_frame(data, header, start, end)
         elif marker == DQT:
+            header.is_odd |= header.scan_start > 0  # libjpeg keeps the table that a component's first scan had.
             is_valid = read_quantizers(data, header, start, end)
         elif marker == DHT:
             is_valid = read_codes(data, header, start, end)
@@ -197,8 +204,8 @@ def has_room(data: Array, header: Record) -> bool:
 
 @compact
 def is_regular(data: Array, header: Record) -> bool:
-    """Whether this is grey or YCbCr 4:4:4, 4:2:2 or 4:2:0, all in one scan."""
-    if header.is_odd or header.scan_components != header.components:
+    """Whether this is grey or YCbCr 4:4:4, 4:2:2 or 4:2:0, and either progressive or all in one scan."""
+    if header.is_odd or not (header.is_progressive or header.scan_components == header.components):
         return False
     if header.height * header.width > MAX_PIXELS or not has_room(data, header):
         return False
@@ -213,4 +220,4 @@ def is_regular(data: Array, header: Record) -> bool:
     across, down = header.across[0], header.down[0]
     if across == 2 and header.width <= 4:  # libjpeg repeats chroma this narrow instead of interpolating it.
         return False
-    return bool(down <= across <= 2 and header.mcu_blocks == across * down + 2)
+    return bool(down <= across <= 2 and header.across[1] * header.down[1] * header.across[2] * header.down[2] == 1)

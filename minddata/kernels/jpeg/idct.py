@@ -56,26 +56,28 @@ def _at_once() -> int:
     return 2 if has_wide_vectors() else 1
 
 
+def gather(cells: Memory, first: Vector, starts: list[int], quantizers: Memory, rows: Memory, tile: Memory) -> None:
+    """Dequantize 16 blocks into a tile. They are at these `starts`, counted from cell `first`."""
+    half, count = TILE_BLOCKS // 2, 8 * _at_once()
+    for index in loop(0, first.like(64), count):
+        blocks = [(cells + first + index).load(at, count) for at in starts]
+        both = join(quantizers.load(index, count), quantizers.load(index, count))
+        squares = transposed([join(blocks[block], blocks[block + half]) * both for block in range(half)])
+        for row, values in enumerate(squares):
+            for start in range(0, count, 8):
+                lanes = [*range(start, start + 8), *range(count + start, count + start + 8)]
+                tile.store(rows[index + (start + row)], values.pinned()[lanes])
+
+
 @vector_code
 def gather_tile(
     cells: Memory, first: Vector, across: Vector, mcu_size: Vector, quantizers: Memory, rows: Memory, tile: Memory
 ) -> None:
-    """Dequantize 16 blocks that lie side by side in the image into a tile. The first is at cell `first`.
-
-    Each MCU of `mcu_size` blocks has so many of them `across`.
-    """
-    half, count = TILE_BLOCKS // 2, 8 * _at_once()
+    """Gather blocks that lie side by side in the image. Each MCU of `mcu_size` blocks has so many of them `across`."""
     for own in cases(across, MCU_SIZES):
         for size in cases(mcu_size, MCU_SIZES[own]):
             starts = [(block // own * size + block % own) * BLOCK_CELLS for block in range(TILE_BLOCKS)]
-            for index in loop(0, first.like(64), count):
-                blocks = [(cells + first + index).load(at, count) for at in starts]
-                both = join(quantizers.load(index, count), quantizers.load(index, count))
-                squares = transposed([join(blocks[block], blocks[block + half]) * both for block in range(half)])
-                for row, values in enumerate(squares):
-                    for start in range(0, count, 8):
-                        lanes = [*range(start, start + 8), *range(count + start, count + start + 8)]
-                        tile.store(rows[index + (start + row)], values.pinned()[lanes])
+            gather(cells, first, starts, quantizers, rows, tile)
 
 
 def coefficient(tile: Memory, index: Vector, count: int = 1) -> Vector:

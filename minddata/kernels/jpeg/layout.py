@@ -14,6 +14,7 @@ HEADER = np.dtype(
         ("height", "i8"),
         ("width", "i8"),
         ("components", "i8"),
+        ("is_progressive", "i8"),
         ("identifier", "i8", MAX_COMPONENTS),
         ("across", "i8", MAX_COMPONENTS),  # Sampling factors.
         ("down", "i8", MAX_COMPONENTS),
@@ -36,6 +37,10 @@ HEADER = np.dtype(
         # The current scan.
         ("scan_start", "i8"),
         ("scan_components", "i8"),
+        ("band_first", "i8"),  # Its coefficients, in zigzag order.
+        ("band_last", "i8"),
+        ("known_bit", "i8"),  # Earlier scans gave their bits down to this one. It is 0 if there were none.
+        ("low_bit", "i8"),  # This scan gives them down to this one.
         ("mcu_rows", "i8"),
         ("mcu_columns", "i8"),
         ("mcu_blocks", "i8"),
@@ -134,6 +139,9 @@ WORK = np.dtype(
         ("next_row", "i8"),  # No lane has had it yet.
         ("ready_rows", "i8"),  # All above this one are in `planes`.
         ("plane_stride", "i8"),
+        ("plane_start", "i8", 3),  # By component: where its sample 0 of row 0 would be.
+        ("row_mask", "i8", 3),  # Rows that agree in these bits share their memory.
+        ("planes_size", "i8"),
         # Addresses, and the bytes at the first.
         ("stream", "i8"),
         ("stream_size", "i8"),

@@ -1,6 +1,7 @@
 """Which blocks a window needs, and where their samples are kept.
 
-`planes` holds the latest rows of samples of each component, and then one upsampled row for each.
+`planes` holds one upsampled row for each component, and then each component's rows of samples: the latest few of a
+sequential file, and all the window's of a progressive one.
 """
 
 from minddata.kernels.compiler.arrays import Record
@@ -11,8 +12,6 @@ from minddata.kernels.jpeg.layout import TILE_BLOCKS
 
 Window = tuple[int, int, int, int]  # top, left, height, width
 KEPT_MCU_ROWS = 8  # Those that the lanes are in, and some for one that gets ahead.
-KEPT_ROWS = 16 * KEPT_MCU_ROWS
-PLANE_ROWS = 3 * KEPT_ROWS + 3
 
 
 @compact
@@ -51,14 +50,25 @@ def set_window(work: Record, window: Window) -> bool:
     work.first_column, work.last_column = block_span(left, width, header.width, header.halved_across > 0, shift)
     # Room for whole tiles and margins, in an odd number of cache lines so that rows do not evict each other.
     work.plane_stride = (width + 32 + 8 * TILE_BLOCKS + 2 * RUN + 63) & ~63 | 64
+    lay_out_planes(work)
     return True
+
+
+@inlined
+def lay_out_planes(work: Record) -> None:
+    header, rows = work.header, 3
+    mcu_rows = work.last_row + 1 - work.first_row if header.is_progressive else KEPT_MCU_ROWS
+    for component in range(header.components):
+        across, down = header.across[component], header.down[component]
+        shift = header.block_shift[component]
+        above = work.first_row * down << shift if header.is_progressive else 0
+        work.plane_start[component] = (rows - above) * work.plane_stride + RUN - (work.first_column * across << shift)
+        work.row_mask[component] = -1 if header.is_progressive else (mcu_rows * down << shift) - 1
+        rows += mcu_rows * down << shift
+    work.planes_size = rows * work.plane_stride
 
 
 @inlined
 def row_start(work: Record, component: int, row: int) -> int:
     """Where sample 0 of a component's row would be in `planes`, which keeps only the MCUs that the window needs."""
-    header = work.header
-    shift = header.block_shift[component]
-    kept = row & (KEPT_MCU_ROWS * header.down[component] << shift) - 1
-    skipped = work.first_column * header.across[component] << shift
-    return int((component * KEPT_ROWS + kept) * work.plane_stride + RUN - skipped)
+    return int(work.plane_start[component] + (row & work.row_mask[component]) * work.plane_stride)

@@ -1,0 +1,82 @@
+"""The symbols of a progressive scan, and the lookups that read them.
+
+Readers load a fresh word of the stream for every symbol, but look the symbol up in what is left of the word before.
+So the load and the lookup overlap, and no branch decides when to refill.
+"""
+
+from minddata.core.types import Array
+from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.parts import compact, inlined, part
+from minddata.kernels.jpeg.bits import peek, rarely, unsigned
+from minddata.kernels.jpeg.huffman import SIXTEEN_ZEROS, build_code, fill, read_symbol
+from minddata.kernels.jpeg.layout import AC_SLOTS, SPILL
+from minddata.kernels.jpeg.progressive.layout import LOOKUP_BITS, LOOKUP_SIZE
+
+END_OF_BAND = 64
+GUARD_BYTES = 48
+"""So many bytes of ones follow each scan. Ones are no code, so a reader stops in them without a test for the end."""
+
+Symbol = tuple[int, int, int]
+"""Its length in bits or 0 if it is invalid, the zeros that it skips or END_OF_BAND, and the size of its last bits.
+
+Those bits are a coefficient's magnitude, or count the blocks that end.
+"""
+
+
+@inlined
+def word_at(stream: Array, position: int) -> int:
+    return int(peek(stream, position) | 0)
+
+
+@inlined
+def low_bits(word: int, count: int) -> int:
+    return word & ~(-1 << count)
+
+
+@inlined
+def signed(magnitude: int, size: int) -> int:
+    """A magnitude whose first bit is 0 stands for a negative number."""
+    largest = ~(-1 << size)
+    return magnitude - (largest & 2 * magnitude - largest >> 63)
+
+
+@inlined
+def symbol_of(table: Record, code_length: int, byte: int) -> Symbol:
+    zeros, size = byte >> 4, byte & 15
+    if table.is_ac and size == 0 and byte != SIXTEEN_ZEROS:
+        return code_length + zeros, END_OF_BAND, zeros
+    return code_length + size if code_length and size <= table.largest_size else 0, zeros, size
+
+
+@part
+def long_symbol(table: Record, word: int) -> Symbol:
+    code_length, byte = read_symbol(table.code, unsigned(word))
+    return symbol_of(table, code_length, byte)
+
+
+@inlined
+def look_up(table: Record, ahead: int, word: int) -> Symbol:
+    """The next symbol. Both words begin with it, but only LOOKUP_BITS bits of `ahead` count."""
+    entry = unsigned(ahead) >> 64 - LOOKUP_BITS
+    if rarely(table.length[entry] == 0):
+        return long_symbol(table, word)
+    return table.length[entry] | 0, table.zeros[entry] | 0, table.size[entry] | 0
+
+
+@compact
+def build_table(header: Record, slot: int, table: Record) -> None:
+    table.is_ac = slot >= AC_SLOTS
+    table.largest_size = 1 if header.known_bit else 15 - header.low_bit  # So that a coefficient fits 16 bits.
+    build_code(header, slot, table.code)
+    start = index = 0
+    for code_length in range(1, LOOKUP_BITS + 1):
+        for _ in range(header.code_counts[16 * slot + code_length - 1]):
+            length, zeros, size = symbol_of(table, code_length, header.symbols[256 * slot + index])
+            end = start + (LOOKUP_SIZE >> code_length)
+            for entry in range(start, end, SPILL):
+                fill(table.length, entry, length)
+                fill(table.zeros, entry, zeros)
+                fill(table.size, entry, size)
+            start, index = end, index + 1
+    for entry in range(start, LOOKUP_SIZE, SPILL):
+        fill(table.length, entry, 0)
