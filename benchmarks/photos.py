@@ -2,17 +2,45 @@
 
 import itertools
 import os
-import random
+import shutil
+import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
-from PIL import Image, ImageDraw, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
-Kind = Literal["original", "4:2:0", "camera"]
-TILE, TILES_PER_SIDE = (500, 375), 8
-CAMERA_PHOTOS, OBJECTS = 8, 7
-COMMENT = b"\xff\xfe\x00\x06"
+from benchmarks.labels import Labels, annotate
+from benchmarks.loaders import BAD
+
+TURNED = Image.Exif()
+TURNED[ExifTags.Base.Orientation] = 6
+FORMATS: dict[str, tuple[str, dict[str, Any]]] = {
+    "4:2:0": (".jpg", {"quality": 85}),
+    "rotated": (".jpg", {"quality": 85, "exif": TURNED.tobytes()}),
+    "progressive": (".jpg", {"quality": 85, "progressive": True}),
+    "640": (".jpg", {"quality": 95}),
+    "camera": (".jpg", {"quality": 90}),
+    "png": (".png", {}),
+    "streets": (".png", {}),
+    "webp": (".webp", {"quality": 85}),
+}
+"""How Pillow saves each kind of photo. Its JPEGs are 4:2:0."""
+COLLAGES = {"camera": ((500, 375), (8, 8)), "streets": ((512, 342), (4, 3))}
+"""The size of a tile, and the tiles across and down. An enlarged photo would lack the detail that is slow to decode."""
+STREET = 2048, 1024
+DISTINCT_COLLAGES, MOST_DISTINCT, ONE_BAD_IN = 8, 200, 200
+PNG_HEADER_BYTES = 33
+
+
+@dataclass(frozen=True)
+class Files:
+    kind: str = "original"
+    """Or one of `FORMATS`."""
+    labels: Labels | None = None
+    some_bad: bool = False
 
 
 def find(folder: Path) -> list[Path]:
@@ -20,63 +48,82 @@ def find(folder: Path) -> list[Path]:
     return sorted(file for file in files if not file.name.startswith("."))
 
 
-def make(kind: Kind, originals: list[Path], scratch: Path) -> list[Path]:
+def data_set(files: Files, count: int, originals: list[Path], scratch: Path) -> Path:
+    """A folder with so many files. Only the latest is kept, since one can take gigabytes."""
+    folder = scratch / "set" / f"{abs(hash(files))}-{count}"
+    if not folder.exists():
+        shutil.rmtree(folder.parent, ignore_errors=True)
+        distinct = make(files.kind, originals[:count], scratch)
+        copy(distinct, count, folder)
+        for number in range(0, count, ONE_BAD_IN) if files.some_bad else ():
+            (folder / "images" / f"{number:07}{BAD}.jpg").write_text("<html>")
+        if files.labels:
+            annotate(folder, files.labels, len(distinct))
+        os.sync()
+    return folder
+
+
+def make(kind: str, originals: list[Path], scratch: Path) -> list[Path]:
     """The photos of this kind, which are made on first use."""
     if kind == "original":
         return originals
     folder = scratch / kind.replace(":", "")
     if not folder.exists():
         folder.mkdir()
-        images = _mosaics(originals) if kind == "camera" else map(_read, originals)
-        for number, image in enumerate(images):
-            image.save(folder / f"{number:07}.jpg", quality=90 if kind == "camera" else 85, subsampling="4:2:0")
-    return find(folder)
+        suffix, options = FORMATS[kind]
+
+        def save(number: int, image: Image.Image) -> None:
+            image.save(folder / f"{number:07}{suffix}", **options)
+
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(save, itertools.count(), _images(kind, originals)))
+    return sorted(folder.iterdir())
 
 
 def copy(files: list[Path], count: int, folder: Path) -> None:
     """Make `folder` a data set of one class, with `count` files that go through `files` over and over."""
     (folder / "images").mkdir(parents=True)
     for number, file in zip(range(count), itertools.cycle(files)):
-        (path := folder / "images" / f"{number:07}.jpg").write_bytes(numbered(file, number))
-        path.read_bytes()  # The first reader would pay for noting the time of access.
+        suffix = file.suffix if file.suffix in (".png", ".webp") else ".jpg"
+        (path := folder / "images" / f"{number:07}{suffix}").write_bytes(numbered(file, number))
+        with path.open("rb", buffering=0) as written:
+            written.read(1)  # The first reader would pay for noting the time of access.
     os.sync()  # Or the disk would be busy during the first turns.
 
 
-def annotate(folder: Path) -> None:
-    """Give each of its images seven random boxes as YOLO has them, and a palette mask of as many ellipses."""
-    (folder / "data.yaml").write_text(f"train: images\nnc: {OBJECTS}\n")
-    (folder / "labels").mkdir(), (folder / "masks").mkdir()
-    for file in (folder / "images").iterdir():
-        with Image.open(file) as image:
-            mask, rng, lines = Image.new("P", ImageOps.exif_transpose(image).size), random.Random(file.name), []
-        for label in range(OBJECTS):
-            x, y, width, height = (rng.uniform(*limits) for limits in [(0.25, 0.75)] * 2 + [(0.05, 0.5)] * 2)
-            lines.append(f"{label} {x:.6f} {y:.6f} {width:.6f} {height:.6f}\n")
-            corners = [((x + side * width) * mask.width, (y + side * height) * mask.height) for side in (-0.5, 0.5)]
-            ImageDraw.Draw(mask).ellipse(corners, label + 1)
-        mask.putpalette(rng.randbytes(768))
-        mask.save(folder / "masks" / f"{file.stem}.png")
-        (folder / "labels" / f"{file.stem}.txt").write_text("".join(lines))
-    os.sync()
-
-
 def numbered(file: Path, number: int) -> bytes:
-    """The JPEG with the number as a comment, so that no loader has seen these bytes before."""
-    data = file.read_bytes()
-    return data[:2] + COMMENT + number.to_bytes(4) + data[2:]
+    """The file with the number as a comment, so that no loader has seen these bytes before."""
+    data, text = file.read_bytes(), b"%08d" % number
+    if file.suffix == ".png":
+        body = b"Comment\0" + text
+        chunk = len(body).to_bytes(4) + b"tEXt" + body + zlib.crc32(b"tEXt" + body).to_bytes(4)
+        return data[:PNG_HEADER_BYTES] + chunk + data[PNG_HEADER_BYTES:]
+    if file.suffix == ".webp":
+        body = data[8:] + b"NOTE" + len(text).to_bytes(4, "little") + text
+        return b"RIFF" + len(body).to_bytes(4, "little") + body
+    return data[:2] + b"\xff\xfe" + (2 + len(text)).to_bytes(2) + text + data[2:]
+
+
+def _images(kind: str, originals: list[Path]) -> Iterator[Image.Image]:
+    if kind in COLLAGES:
+        files = itertools.cycle(originals)
+        collages = (_collage(files, *COLLAGES[kind]) for _ in range(DISTINCT_COLLAGES))
+        return (collage.crop((0, 0, *STREET)) for collage in collages) if kind == "streets" else collages
+    images = map(_read, originals[:MOST_DISTINCT])
+    if kind == "rotated":
+        return (image.transpose(Image.Transpose.ROTATE_90) for image in images)
+    return (ImageOps.contain(image, (640, 640)) for image in images) if kind == "640" else images
 
 
 def _read(file: Path) -> Image.Image:
     with Image.open(file) as image:
-        return image.convert("RGB")
+        pixels = image.convert("RGB")
+    pixels.info.clear()  # Pillow would save the file's colour profile again.
+    return pixels
 
 
-def _mosaics(originals: list[Path]) -> Iterator[Image.Image]:
-    """Pictures of 4000 x 3000. An enlarged photo would lack the detail that makes a camera's file slow to decode."""
-    files = itertools.cycle(originals)
-    width, height = TILE
-    for _ in range(CAMERA_PHOTOS):
-        mosaic = Image.new("RGB", (width * TILES_PER_SIDE, height * TILES_PER_SIDE))
-        for corner in itertools.product(range(0, mosaic.width, width), range(0, mosaic.height, height)):
-            mosaic.paste(ImageOps.fit(_read(next(files)), TILE), corner)
-        yield mosaic
+def _collage(files: Iterator[Path], tile: tuple[int, int], tiles: tuple[int, int]) -> Image.Image:
+    collage = Image.new("RGB", (tile[0] * tiles[0], tile[1] * tiles[1]))
+    for corner in itertools.product(range(0, collage.width, tile[0]), range(0, collage.height, tile[1])):
+        collage.paste(ImageOps.fit(_read(next(files)), tile), corner)
+    return collage

@@ -1,6 +1,7 @@
 """A loader in a process of its own, which is frozen whenever it is not being timed."""
 
 import contextlib
+import math
 import os
 import pickle
 import shutil
@@ -16,6 +17,9 @@ from benchmarks.loaders import REQUIREMENTS, Task
 
 ROOT = Path(__file__).parent.parent
 SAMPLE_SECONDS = 0.02
+LEAST_BATCHES_FOR_A_WORKER = 6
+"""A pass is at least three times what a DataLoader prefetches."""
+OFFLINE = {"NO_ALBUMENTATIONS_UPDATE": "1", "YOLO_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 
 
 class LoaderError(Exception):
@@ -44,7 +48,7 @@ class LoaderProcess:
             self._process = subprocess.Popen(
                 [python, "-m", "benchmarks.worker", "task"],
                 cwd=self._folder,
-                env=os.environ | {"PYTHONPATH": str(ROOT), "NO_ALBUMENTATIONS_UPDATE": "1"},
+                env=os.environ | OFFLINE | {"PYTHONPATH": str(ROOT), "YOLO_CONFIG_DIR": str(self._folder)},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -56,27 +60,42 @@ class LoaderProcess:
         self._has_stopped(wait=True)
         return (self._folder / "version").read_text()
 
-    def warm_up(self) -> None:
-        """Run a pass off the clock, and watch its memory, which would slow a timed one."""
-        os.killpg(self._process.pid, signal.SIGCONT)
+    def warm_up(self, seconds: float, least: int, most: float = math.inf) -> None:
+        """Run a pass of so many batches off the clock, and watch its memory, which would slow a timed one."""
+        self._start_pass(seconds, least, most)
         while not self._has_stopped(wait=False):
             self._note_memory()
             time.sleep(SAMPLE_SECONDS)
 
-    def time_pass(self) -> float:
+    def time_pass(self, seconds: float, most: float = math.inf) -> float:
         """Return images per second."""
-        start = time.perf_counter()
-        os.killpg(self._process.pid, signal.SIGCONT)
+        start = self._start_pass(seconds, LEAST_BATCHES_FOR_A_WORKER * self.task.workers, most)
         self._has_stopped(wait=True)
         seconds = time.perf_counter() - start
         self._note_memory()
-        return self.task.batches_per_pass * self.task.batch_size / seconds
+        return self.passes()[-1] * self.task.batch_size / seconds
+
+    def passes(self) -> list[int]:
+        """The batches of each pass so far."""
+        return list(map(int, (self._folder / "batches").read_text().split()))
+
+    def cpu_seconds(self) -> tuple[float, float]:
+        """Of the main process, and of its children."""
+        parent = psutil.Process(self._process.pid)
+        own, *children = (sum(each.cpu_times()[:2]) for each in [parent, *parent.children(recursive=True)])
+        return own, sum(children)
 
     def close(self) -> None:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
         shutil.rmtree(self._folder)
+
+    def _start_pass(self, seconds: float, least: int, most: float) -> float:
+        (self._folder / "pass").write_bytes(pickle.dumps((seconds, least, most)))
+        start = time.perf_counter()
+        os.killpg(self._process.pid, signal.SIGCONT)
+        return start
 
     def _has_stopped(self, *, wait: bool) -> bool:
         pid, status = os.waitpid(self._process.pid, os.WUNTRACED | (0 if wait else os.WNOHANG))

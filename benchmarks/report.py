@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.jobs import OURS, RELEASE
 from benchmarks.race import EPOCHS, Result
 
-JSON_VERSION = 2
+JSON_VERSION = 3
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Race:
     job: str
     batch_size: int
     workers: int
-    images_per_pass: int
+    images_in_an_epoch: int
     results: dict[str, Result]
 
     def ratios(self, epoch: str) -> dict[str, float]:

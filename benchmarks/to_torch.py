@@ -10,15 +10,14 @@ from pathlib import Path
 
 import minddata as md
 from benchmarks import photos, report
-from benchmarks.loaders import MEAN, SIZE, STD
+from benchmarks.jobs import TRAIN
+from benchmarks.loaders.minddata import ops_of
 from benchmarks.sources import seconds
-from minddata import vision
 
 
 def rates(folder: Path, images: int, rounds: int) -> None:
     md.config.set_optimize("always")
-    ops = [vision.Decode(), vision.RandomResizedCrop(SIZE), vision.RandomHorizontalFlip()]
-    data = md.ImageFolderDataset(folder).map([*ops, vision.Normalize(MEAN, STD), vision.HWC2CHW()]).batch(32)
+    data = md.ImageFolderDataset(folder).map(ops_of(TRAIN)).batch(32)
     loaders = {"plain iterator": data, "to_torch()": data.to_torch()}
     times = {name: [] for name in loaders}
     sum(1 for _ in data)

@@ -1,34 +1,49 @@
 """minddata, through its public API."""
 
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
 import minddata as md
-from benchmarks.annotated import DEGREES, GREY, HUE, JITTER, SCALE, SHIFT, SIZES
-from benchmarks.loaders import MEAN, STD, Task
+from benchmarks.annotated import DEGREES, GREY, HUE, JITTER, SCALE, SHIFT
+from benchmarks.loaders import Task
+from benchmarks.loaders.minddata import FLIP, TO_FLOATS, epochs
+from benchmarks.loaders.minddata import VERSION as VERSION
 from minddata import vision
 
-VERSION = md.__version__
+YOLO_SCALE, YOLO_SATURATION = (0.5, 1.5), 0.7
 
 
 def batches(task: Task) -> Iterator[Any]:
-    md.config.set_optimize("always")
-    md.config.set_num_parallel_workers(task.workers)
-    job, size = task.recipe.annotated, SIZES[task.recipe.annotated]
-    if job == "segment":
-        data = md.SegmentationDataset(f"{task.folder}/images", f"{task.folder}/masks", shuffle=False)
-        ops = [vision.RandomResizedCrop(size), vision.RandomColorAdjust(JITTER, JITTER, JITTER)]
-    else:
-        data = md.YoloDataset(task.folder, shuffle=job == "mosaic")  # A mosaic's partners are its shuffled neighbours.
-        affine = vision.RandomAffine(DEGREES, (-SHIFT, SHIFT) * 2, SCALE, resample="bilinear", fill_value=GREY)
-        if job == "detect":
-            ops = [vision.Letterbox(size, GREY), affine]
-        elif hasattr(data, "mixup"):
-            data, ops = data.mosaic(size, scale=SCALE, translate=SHIFT, degrees=DEGREES), []
-        else:  # The task's checkout is of release 0.1.0, whose mosaic has no affine.
-            data, ops = data.mosaic(size), [affine]
+    return epochs(
+        rows(task.recipe.annotated, task.folder, *task.recipe.sizes).batch(task.batch_size, ragged=True), task
+    )
+
+
+def rows(job: str, folder: str, size: int) -> md.Dataset:
+    if job == "mosaic":
+        return yolo_recipe(md.YoloDataset(folder), size)
+    if job == "instances":
+        data = md.YoloDataset(folder, task="segment", shuffle=False)
+        return data.augment([vision.RandomResizedCrop(size), FLIP, vision.HWC2CHW()])
+    if job == "detect":
+        data = md.YoloDataset(folder, shuffle=False)
+        ops = [vision.Letterbox(size, GREY), affine(DEGREES, SCALE)]
         ops.append(vision.RandomColorAdjust(JITTER, saturation=JITTER, hue=HUE))
-    ops += [vision.RandomHorizontalFlip(), vision.Normalize(MEAN, STD), vision.HWC2CHW()]
-    data = data.augment(ops).batch(task.batch_size, ragged=True)
-    return (tuple(batch) for _ in itertools.count() for batch in data)
+    else:
+        data = md.SegmentationDataset(f"{folder}/images", f"{folder}/masks", shuffle=False)
+        crop = vision.RandomCrop if job == "streets" else vision.RandomResizedCrop
+        ops = [crop(size), vision.RandomColorAdjust(JITTER, JITTER, JITTER)]
+    return data.augment([*ops, FLIP, *TO_FLOATS])
+
+
+def yolo_recipe(data: md.Dataset, size: int) -> md.Dataset:
+    ops = [vision.RandomColorAdjust(JITTER, saturation=YOLO_SATURATION, hue=HUE), FLIP, vision.HWC2CHW()]
+    if hasattr(data, "mixup"):
+        data = data.mosaic(size, scale=YOLO_SCALE, translate=SHIFT)
+    else:  # In release 0.1.0, the affine is an op of its own.
+        data, ops = data.mosaic(size), [affine(0, YOLO_SCALE), *ops]
+    return data.augment(ops, min_visibility=0.1, min_size=2)
+
+
+def affine(degrees: float, scale: tuple[float, float]) -> Any:
+    return vision.RandomAffine(degrees, (-SHIFT, SHIFT) * 2, scale, resample="bilinear", fill_value=GREY)

@@ -1,4 +1,4 @@
-"""torchvision's v2 transforms on uint8 tensors, decoded by torchcodec. It has no mosaic."""
+"""torchvision's v2 transforms on uint8 tensors, decoded by torchcodec."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,14 +10,14 @@ from torchcodec.decoders import decode_jpeg
 from torchvision import tv_tensors
 from torchvision.transforms import v2
 
-from benchmarks.annotated import DEGREES, GREY, HUE, JITTER, SCALE, SHIFT, SIZES, labels_of, mask_of
+from benchmarks.annotated import DEGREES, GREY, HUE, JITTER, SCALE, SHIFT, labels_of, mask_of
 from benchmarks.loaders import MEAN, STD, Task, in_processes, in_threads
 from benchmarks.loaders.torchvision import VERSION as VERSION
 
 
 def batches(task: Task) -> Iterator[Any]:
     torch.set_num_threads(1)
-    job, size = task.recipe.annotated, SIZES[task.recipe.annotated]
+    job, size = task.recipe.annotated, task.recipe.sizes[0]
     if job == "segment":
         ops = [v2.RandomResizedCrop(size, antialias=False), v2.ColorJitter(JITTER, JITTER, JITTER)]
     else:

@@ -10,13 +10,14 @@ import turboloader
 from benchmarks.loaders import SIZE, Task
 
 VERSION = turboloader.__version__
+IMAGES_IN_THE_TAR = 1600
 
 
 def batches(task: Task) -> Iterator[Any]:
-    # It reads only tar files. One pass long is enough, since a new epoch costs it nothing.
+    # It reads only tar files. A short one is enough, since a new epoch costs it nothing.
     archive = "images.tar"
     with tarfile.open(archive, "w", dereference=True, format=tarfile.USTAR_FORMAT) as tar:
-        for file in task.files()[: task.batches_per_pass * task.batch_size]:
+        for file in task.files()[: max(IMAGES_IN_THE_TAR // task.batch_size, 1) * task.batch_size]:
             tar.add(file, Path(file).name)
     loader = turboloader.DataLoader(
         archive,

@@ -1,34 +1,28 @@
 """minddata, through its public API, with Pillow's pixels for the resize and the colours."""
 
-import itertools
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 import minddata as md
-from benchmarks.loaders import MEAN, SIZE, STD, Task
-from benchmarks.views import BLUR_PROB, BLUR_SIZE, GREY_PROB, JITTER, JITTER_PROB, SIGMAS
+from benchmarks.loaders import Task
+from benchmarks.loaders.minddata import FLIP, PIL_TO_FLOATS, epochs
+from benchmarks.loaders.minddata import VERSION as VERSION
+from benchmarks.views import AREAS, BLUR_PROB, BLUR_SIZE, GREY_PROB, JITTER, JITTER_PROB, SIGMAS
 from minddata import transforms, vision
-
-VERSION = md.__version__
 
 
 def batches(task: Task) -> Iterator[Any]:
-    views = task.recipe.views
-    md.config.set_optimize("always")
-    md.config.set_num_parallel_workers(task.workers)
-    blur = vision.RandomGaussianBlur(SIGMAS, kernel_size=BLUR_SIZE)
-    view = [
-        vision.RandomResizedCrop(SIZE),
-        vision.RandomHorizontalFlip(),
-        transforms.RandomApply([vision.RandomColorAdjust(*JITTER)], JITTER_PROB),
+    job = task.recipe.views
+    blur = vision.RandomGaussianBlur(SIGMAS, kernel_size=BLUR_SIZE if job == "simclr" else None)
+    rest = [
+        FLIP,
+        transforms.RandomApply([vision.RandomColorAdjust(*JITTER[job])], JITTER_PROB),
         vision.RandomGrayscale(GREY_PROB),
         transforms.RandomApply([blur], BLUR_PROB),
-        vision.ToTensor(),
-        vision.Normalize(np.divide(MEAN, 255), np.divide(STD, 255), is_hwc=False),
+        *PIL_TO_FLOATS,
     ]
-    ops = [vision.Decode(to_pil=True), vision.Views([view] * views)]
-    data = md.ImageFolderDataset(task.folder, shuffle=False).map(ops, "image", [f"view{n}" for n in range(views)])
-    data = data.batch(task.batch_size)
-    return (tuple(batch[:views]) for _ in itertools.count() for batch in data)
+    views = [[crop, *rest] for crop in map(vision.RandomResizedCrop, task.recipe.sizes, AREAS[job])]
+    ops, names = [vision.Decode(to_pil=True), vision.Views(views)], [f"view{n}" for n in range(len(views))]
+    return epochs(
+        md.ImageFolderDataset(task.folder, shuffle=False).map(ops, "image", names).batch(task.batch_size), task
+    )

@@ -9,9 +9,9 @@ from PIL import Image, ImageFilter
 from torchcodec.decoders import decode_jpeg
 from torchvision.transforms import v2
 
-from benchmarks.loaders import MEAN, SIZE, STD, Task, in_processes, in_threads
+from benchmarks.loaders import MEAN, STD, Task, in_processes, in_threads
 from benchmarks.loaders.torchvision import VERSION as VERSION
-from benchmarks.views import BLUR_PROB, BLUR_SIZE, GREY_PROB, JITTER, JITTER_PROB, SIGMAS
+from benchmarks.views import AREAS, BLUR_PROB, BLUR_SIZE, GREY_PROB, JITTER, JITTER_PROB, SIGMAS
 
 
 def pillow_blur(image: Image.Image) -> Image.Image:
@@ -20,22 +20,20 @@ def pillow_blur(image: Image.Image) -> Image.Image:
 
 
 def batches(task: Task) -> Iterator[Any]:
-    views = task.recipe.views
+    job = task.recipe.views
     torch.set_num_threads(1)
-    transform = v2.Compose(
-        [
-            v2.RandomResizedCrop(SIZE),
-            v2.RandomHorizontalFlip(),
-            v2.RandomApply([v2.ColorJitter(*JITTER)], JITTER_PROB),
-            v2.RandomGrayscale(GREY_PROB),
-            v2.RandomApply([pillow_blur if task.on_pil else v2.GaussianBlur(BLUR_SIZE, SIGMAS)], BLUR_PROB),
-            v2.PILToTensor(),
-        ]
-    )
+    rest = [
+        v2.RandomHorizontalFlip(),
+        v2.RandomApply([v2.ColorJitter(*JITTER[job])], JITTER_PROB),
+        v2.RandomGrayscale(GREY_PROB),
+        v2.RandomApply([pillow_blur if task.on_pil else v2.GaussianBlur(BLUR_SIZE, SIGMAS)], BLUR_PROB),
+        v2.PILToTensor(),
+    ]
+    views = [v2.Compose([crop, *rest]) for crop in map(v2.RandomResizedCrop, task.recipe.sizes, AREAS[job])]
 
     def views_of(file: str) -> list[Any]:
         image = Image.open(file).convert("RGB") if task.on_pil else decode_jpeg(file)
-        return [transform(image) for _ in range(views)]
+        return [view(image) for view in views]
 
     def make_uint8_batch(files: list[str]) -> Any:
         return [torch.stack(view) for view in zip(*map(views_of, files), strict=True)]
