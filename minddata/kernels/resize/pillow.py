@@ -10,7 +10,7 @@ import numpy as np
 
 from minddata.core.types import Array
 from minddata.kernels.compiler.arrays import Record, float64_at, int32_at, int64_at
-from minddata.kernels.compiler.instructions import pack
+from minddata.kernels.compiler.instructions import pack, runs
 from minddata.kernels.compiler.parts import compact, inlined, part, raising
 from minddata.kernels.compiler.vectors import Memory, Variable, Vector, loop, shuffle, vector_code
 from minddata.kernels.image import blank_after, memory_beside
@@ -20,8 +20,6 @@ from minddata.kernels.rows import row_of
 from minddata.kernels.strips import BLOCK, STRIP, rows_to_columns, squares
 
 BITS = 22  # of a weight, after the point
-# A vector's bytes in the order in which `pack` puts them back.
-QUARTERS = [[half + start + lane for half in (0, BLOCK) for lane in range(4)] for start in range(0, BLOCK, 4)]
 # A row of a table of taps describes one output pixel: its first source pixel, their number, and then their weights.
 FIRST, COUNT, WEIGHTS = range(3)
 
@@ -64,9 +62,10 @@ def _taps(image: Record, method: int, size: int, resized_size: int, start: int, 
     return taps, length, origin, end - origin
 
 
-def _widened(levels: Vector, lanes: list[int]) -> Vector:
-    """The given bytes as int32, in one shuffle."""
+def _widened(levels: Vector, quarter: int) -> Vector:
+    """A quarter of each BLOCK of bytes as int32, in one shuffle. `pack` puts the four quarters back in order."""
     zero = len(levels)
+    lanes = [block + 4 * quarter + lane for block in range(0, len(levels), BLOCK) for lane in range(4)]
     order = [index for lane in lanes for index in (lane, zero, zero, zero)]
     return shuffle(levels, levels.like(0), order).pinned().view(np.int32)
 
@@ -78,12 +77,12 @@ def _blend_lines(
     for index in loop(start, stop):
         own_taps = taps + index * taps_width
         own_lines, count, out = lines + own_taps[FIRST], own_taps[COUNT].astype(np.int64), out_lines[index].memory()
-        for x in loop(0, length, STRIP):
-            sums = [Variable(x.like(1 << BITS - 1).astype(np.int32).repeat(len(lanes))) for lanes in QUARTERS]
+        for x, size in runs(length):
+            sums = [Variable(x.like(1 << BITS - 1).astype(np.int32).repeat(size // 4)) for _ in range(4)]
             for tap in loop(0, count):
-                levels = own_lines[tap].memory().load(x, STRIP).pinned()
-                for total, lanes in zip(sums, QUARTERS, strict=True):
-                    total.value += _widened(levels, lanes) * own_taps[tap + WEIGHTS]
+                levels = own_lines[tap].memory().load(x, size).pinned()
+                for quarter, total in enumerate(sums):
+                    total.value += _widened(levels, quarter) * own_taps[tap + WEIGHTS]
             a, b, c, d = (total.value >> BITS for total in sums)
             out.store(x, pack(pack(a, b), pack(c, d)))
 

@@ -15,6 +15,7 @@ from minddata.core.spec import TensorSpec
 from minddata.core.transform import Transform
 from minddata.transforms.augment.pillow_changes import WITHOUT_AMOUNT, pillow_change, side_along
 from minddata.transforms.augment.policy_tables import POLICIES
+from minddata.transforms.augment.random_colour import check_input
 from minddata.transforms.colour.adjust import AdjustBrightness, AdjustContrast, AdjustSaturation
 from minddata.transforms.colour.blur import AdjustSharpness
 from minddata.transforms.colour.tone import Equalize, Posterize, Solarize
@@ -59,7 +60,7 @@ class _Policy(RandomTransform, register=False):
         raise NotImplementedError
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
-        _checked(self, x)  # An image that only some of the changes take must fail on every draw.
+        check_input(self, x)  # An image that only some of the changes take must fail on every draw.
         changes = [(name, level, rng.choice((-1, 1))) for name, level in self._draw(rng) if name != "Identity"]
         if self.rules == "mindspore":
             return by_array_rules([_mindspore_op(self, *change, x.size) for change in changes], x)
@@ -124,7 +125,6 @@ class _Policy(RandomTransform, register=False):
 
 # A policy has few changes, and to work one out takes longer than the kernels do to make it.
 _mindspore_op = functools.lru_cache(2048)(_Policy._mindspore_op)
-_checked = functools.lru_cache(64)(lambda policy, x: policy.output_spec(x))
 
 
 def check_policy_input(x: TensorSpec, interpolation: Inter, fill_value: float | Sequence[float]) -> None:

@@ -1,5 +1,6 @@
 """Random changes of colour."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY
 from typing import Annotated, Any, ClassVar
@@ -54,6 +55,12 @@ HueJitter = Annotated[Any, _around(0.0, -0.5, 0.5)]
 Factors = Annotated[Sequence[float], interval(number(0, MAX_FACTOR))]
 
 
+@functools.lru_cache(64)
+def check_input(op: Transform, x: TensorSpec) -> None:
+    """Raise ValueError if the op does not take this image. Most images have the spec of an earlier one."""
+    op.output_spec(x)
+
+
 class RandomColourOp(RandomTransform, register=False):
     _plain: ClassVar[type[ColourOp]]
     """The op that this one chooses, which says what images it takes."""
@@ -64,7 +71,7 @@ class RandomColourOp(RandomTransform, register=False):
     def _chosen(self, sample: Sample, rng: RandomStream) -> Sequence[Transform]:
         try:  # An image that does not fit fails on every draw, and under the name that the user wrote.
             if type(rng) is not RandomStreams:  # A run that does not fit goes on row by row.
-                self.output_spec(sample.spec())
+                check_input(self, sample.spec())
         except ValueError as error:
             raise DataError(str(error), op=type(self).__name__) from error
         return super()._chosen(sample, rng)
