@@ -3,6 +3,7 @@
 import random
 import weakref
 from collections import Counter
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -12,7 +13,12 @@ from PIL import Image
 
 import minddata as md
 from minddata import vision as v
+from minddata.core.config import ErrorSamplesMode
+from minddata.datasets.iteration.node import Picks
+from minddata.datasets.iteration.passes import Pass
+from minddata.datasets.iteration.position import Position, Seed
 from minddata.datasets.sources.source import FileSource
+from minddata.datasets.steps.picked import picked
 from minddata.datasets.steps.shard import sharded
 from minddata.engine.recent import Recent
 from minddata.kernels.program import Program
@@ -194,6 +200,30 @@ def test_a_closed_mosaic_keeps_its_size_and_its_affine(cards):
         assert_allclose(widths, 2 * heights, rtol=1e-5)
         assert 24 <= widths.min() < widths.max() <= 38.4
         assert 1 < abs(middles - 24).max() <= 4.8
+
+
+@pytest.mark.parametrize(
+    ("count", "sizes"), [(2, [[4, 4], [4, 1], [1, 1], [1, 1]]), (None, [[4, 4], [4, 4], [4, 1], [1, 1]])]
+)
+def test_until_epoch_counts_the_rounds_of_a_repeat_and_the_loops_over_it(cards, count, sizes):
+    data = cards().take(1).mosaic(24, **WHOLE_CANVAS, until_epoch=3).repeat(count).take(2)
+    assert [list(map(len, labels_of(data))) for _ in sizes] == sizes
+
+
+def test_a_lone_row_is_its_own_partner(cards):
+    lone = cards(shuffle=False).skip(5).take(1)
+    assert labels_of(lone.mosaic(24, **WHOLE_CANVAS).mixup(1)) == [[5] * 8]
+
+
+@pytest.mark.parametrize("epoch", [0, 1])
+def test_rows_that_a_framework_asks_for_by_place_are_those_of_the_whole_epoch(cards, epoch):
+    node = cards().take(12).mosaic(16, **WHOLE_CANVAS, until_epoch=1).batch(3, ragged=True)._node
+    whole = Pass(node, Position(Seed(1, True), epoch, 0, None), ErrorSamplesMode.RETURN)
+    second_rank = replace(whole, node=picked(node, 3), picks=Picks((range(3, 6),), shift=6))
+    expected, asked = ([row.arrays() for row, _, _ in each.rows()] for each in (whole, second_rank))
+    rows = [[row for batch in batches for row in zip(*batch, strict=True)] for batches in (expected[1::2], asked)]
+    assert as_bytes(rows[0]) == as_bytes(rows[1])
+    assert [len(labels) == 1 for _, _, labels in rows[1]] == [epoch == 1] * 6
 
 
 def test_min_visibility_counts_the_mosaics_cuts_wherever_it_is_given(cards):

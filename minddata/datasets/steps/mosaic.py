@@ -22,7 +22,7 @@ from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.spans import Indices, Span, Visits
 from minddata.datasets.steps.mixing import PICTURES, Mixing, channels_last, row_at
-from minddata.datasets.steps.order import ENDLESS_ROUNDS
+from minddata.datasets.steps.order import epochs_so_far
 from minddata.datasets.steps.partners import Partners
 from minddata.engine.plan.canvas import Canvas, Sheet
 from minddata.engine.plan.planner import Planner
@@ -101,7 +101,7 @@ class Mosaic(Mixing):
             tiles = rng.shuffled([own, *(partners.first_good(near, tile) for _ in range(3))])
             return self._moved(*self._sheet(own, tiles, view, rng, context), context)
 
-        is_over = self._until_epoch is not None and context.epoch % ENDLESS_ROUNDS >= self._until_epoch
+        is_over = self._until_epoch is not None and epochs_so_far(context) >= self._until_epoch
         if is_over or not self._prob:  # No row is used twice, so each goes from its file to the batch in one pass.
             return (functools.partial(closed, loading) for loading in rows.load(places, visits))
         return (functools.partial(mosaic, place, visit) for place, visit in zip(places, visits, strict=True))

@@ -13,6 +13,15 @@ ENDLESS_ROUNDS = 1 << 32
 """What an endless `repeat` counts as, when it numbers its rounds as epochs."""
 
 
+def epochs_so_far(context: Context) -> int:
+    """Each round of a later `repeat` counts as one. So does each earlier loop over an endless `repeat`."""
+    epoch, total = context.epoch, 0
+    while epoch:
+        epoch, rounds = divmod(epoch, ENDLESS_ROUNDS)
+        total += rounds
+    return total
+
+
 class Take(Node):
     picks_rows = only_selects = True
 
