@@ -46,7 +46,7 @@ class Mixing(Node):
         self._prob = checked("prob", prob, number(0, 1))
         self._op, columns = together(self.name, node, ops, **options)
         self._decode = self._op.transforms[: len(self._op.transforms) - len(ops)]
-        self._min_visibility = self._op.min_visibility
+        self._fields, self._min_visibility = self._op._fields(), self._op.min_visibility
         self._wiring = Wiring(self.name, node, columns, None)
         roles = node.roles.columns if node.roles else {}
         self._roles = [roles.get(name) for name in node.columns]
@@ -83,7 +83,7 @@ class Mixing(Node):
     def _moved(self, row: Row, ops: Sequence[Transform], context: Context) -> Row:
         """After ops that draw nothing. Its pictures may be only planned."""
         changes = {"transforms": tuple(ops), "min_visibility": self._min_visibility}
-        op, runtime = Together._of(**self._op._fields() | changes), context.runtime
+        op, runtime = Together._of(**self._fields | changes), context.runtime
         backend = runtime.backend and runtime.backend.for_single_rows()
         planner = Planner(self._wiring.take(row.values), backend, runtime.on_plain)
         try:
@@ -108,6 +108,8 @@ class Mixing(Node):
     def _common_spec(self, role: str, parts: Sequence[Array], size: Size, row: Row) -> TensorSpec:
         """Of a picture of that size which is made of these."""
         specs = {spec_of(part).with_size(*size) for part in parts}
+        if len(specs) == 1:
+            return specs.pop()
         if len({spec.with_range(None) for spec in specs}) > 1:
             kinds = " and ".join(sorted(map(str, specs)))
             raise DataError(f"its {role}s are not of one kind: {kinds}", op=self.name, file=row.origin)

@@ -6,6 +6,7 @@ makes both cuts and knows how much of each box is left. The kernels never store 
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minddata.core.arguments import checked, integer, interval, number, one_or, optional, pair
+from minddata.core.errors import DataError
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.stages import Size, Window, scale_and_shift
@@ -26,7 +28,7 @@ from minddata.datasets.steps.order import epochs_so_far
 from minddata.datasets.steps.partners import Partners
 from minddata.engine.plan.canvas import Canvas, Sheet
 from minddata.engine.plan.planner import Planner
-from minddata.engine.run.rows import Row, finished, unwrapped
+from minddata.engine.run.rows import Loading, Outcome, Row, computed, finished, unwrapped
 from minddata.transforms import Crop, Inter, Letterbox, ResizeToFit
 from minddata.transforms.annotations.boxes import from_corners, to_corners
 from minddata.transforms.annotations.instances import Instances
@@ -36,6 +38,11 @@ from minddata.transforms.values.fill import stored_colour
 
 MARGIN = 2
 """A blend reads up to this many pixels beyond the place that it stands for."""
+HELD_DISCOUNT = 32
+"""Tiles have left the processor's cache anyway, and this many times the usual bytes may wait to be painted.
+
+Planning several mosaics on end is far quicker than taking turns with the kernels.
+"""
 
 
 class View(NamedTuple):
@@ -84,11 +91,13 @@ class Mosaic(Mixing):
         def closed(loading: Any, rng: RandomStream) -> Row:
             return self._moved(unwrapped(finished(loading)), [*self._decode, *self._alone(self._view(rng))], context)
 
+        def new_tiles(keys: list[tuple[Partners, int]]) -> Iterator[Row | None]:
+            loaded = rows.load([place for _, place in keys], [0] * len(keys))
+            for row in computed((self._fitted(loading, context) for loading in loaded), keeps_outlines=True):
+                yield row.read_only() if isinstance(row, Row) else None
+
         def new_tile(place: int) -> Row:
-            row = self._moved(row_at(rows, place, 0), self._decode, context)
-            if max(side - limit for side, limit in zip(self._size_of(row), self._size, strict=True)):
-                row = self._moved(row, [ResizeToFit._of(size=self._size)], context)
-            return row.read_only()
+            return unwrapped(self._fitted(row_at(rows, place, 0), context)).read_only()
 
         def tile(place: int) -> Row:
             return context.runtime.recent_rows.get((partners, place), functools.partial(new_tile, place))
@@ -103,8 +112,23 @@ class Mosaic(Mixing):
 
         is_over = self._until_epoch is not None and epochs_so_far(context) >= self._until_epoch
         if is_over or not self._prob:  # No row is used twice, so each goes from its file to the batch in one pass.
-            return (functools.partial(closed, loading) for loading in rows.load(places, visits))
-        return (functools.partial(mosaic, place, visit) for place, visit in zip(places, visits, strict=True))
+            yield from (functools.partial(closed, loading) for loading in rows.load(places, visits))
+            return
+        # Decoding pushes Python's code out of the processor's cache, so a group's tiles are all planned before that.
+        for _, pairs in itertools.groupby(zip(places, visits, strict=True), lambda pair: partners.group(pair[0])):
+            group = list(pairs)
+            context.runtime.recent_rows.prepare([(partners, place) for place, _ in group], new_tiles)
+            yield from (functools.partial(mosaic, place, visit) for place, visit in group)
+
+    def _fitted(self, loading: Loading, context: Context) -> Outcome:
+        """The row as a tile, with its pictures only planned."""
+        try:
+            row = self._moved(unwrapped(finished(loading)), self._decode, context)
+            if max(side - limit for side, limit in zip(self._size_of(row), self._size, strict=True)):
+                return self._moved(row, [ResizeToFit._of(size=self._size)], context)
+        except DataError as error:
+            return error
+        return row
 
     def _view(self, rng: RandomStream) -> View:
         y, x = (side * (0.5 + rng.uniform(-self._translate, self._translate)) for side in self._size)
@@ -194,7 +218,7 @@ def _planned(parts: Sequence[Array], places: list[Window], size: Size, fill: Arr
         return None
     tiles = [(part, at.top, at.left) for part, at in zip(parts, places, strict=True)]
     sheet = Sheet(tiles, np.full(first.table.channels, fill).tobytes())
-    return Canvas(sheet, *size, first.table, backend, sum(part.nbytes for part in parts))
+    return Canvas(sheet, *size, first.table, backend, sum(part.nbytes for part in parts) // HELD_DISCOUNT)
 
 
 def _pasted(parts: Sequence[Array], places: list[Window], spec: TensorSpec, fill: Array, shown: Window) -> Array:

@@ -31,7 +31,7 @@ class Partners:
 
     def near(self, place: int, visit: int) -> Iterator[int]:
         """The other rows of its group. All take the same steps round the group, so each is used equally often."""
-        group = self._group(place)
+        group = self.group(place)
         rng = RandomStream(derive(self._key ^ visit, group[0]))
         ring, own = self._pool(group), group.index(place)
         steps = rng.shuffled(range(1, len(ring)))
@@ -39,10 +39,10 @@ class Partners:
 
     def next_door(self, place: int, rng: RandomStream) -> Iterator[int]:
         """The rows of the group that is paired with its own. Mosaics of two groups have no image in common."""
-        group = self._group(place)
+        group = self.group(place)
         before, after = group[0] - self._ranks, group[-1] + self._ranks
         other = before if group[0] // self._ranks // GROUP % 2 or after >= self._count else after
-        pool = self._pool(self._group(other) if other >= 0 else group)
+        pool = self._pool(self.group(other) if other >= 0 else group)
         return itertools.chain((row for row in rng.shuffled(pool) if row != place), self._anywhere(place, rng))
 
     def first_good(self, places: Iterator[int], load: Callable[[int], Loaded]) -> Loaded:
@@ -54,7 +54,7 @@ class Partners:
                 continue
         return load(next(places))
 
-    def _group(self, place: int) -> range:
+    def group(self, place: int) -> range:
         """Of the rows that go to the same rank. The last group also takes those that would not fill another."""
         own = range(place % self._ranks, self._count, self._ranks)
         last = max(len(own) // GROUP - 1, 0)

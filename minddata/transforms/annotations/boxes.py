@@ -1,6 +1,7 @@
 """Move boxes and points. Boxes here are rows of float64 (left, top, right, bottom).
 
-On its way a box is an *outline*: the corners of what is left of it, of which the last is repeated to fill an array.
+Once it has been turned or bent, a box is an *outline*: the corners of what is left of it, of which the last is
+repeated to fill an array.
 """
 
 from typing import Literal
@@ -29,9 +30,9 @@ def to_corners(boxes: Array, box_format: BoxFormat, size: tuple[int, int]) -> Ar
         values[:, :2] -= values[:, 2:] / 2
     if box_format != "xyxy":
         values[:, 2:] += values[:, :2]
-    is_backwards = (values[:, 2:] < values[:, :2]).any(1)
+    is_backwards = values[:, 2:] < values[:, :2]
     if is_backwards.any():
-        box = boxes[is_backwards][0, :4].tolist()
+        box = boxes[is_backwards.any(1)][0, :4].tolist()
         raise ValueError(f'the box {box} has a negative side. Is it really "{box_format}"?')
     return values
 
@@ -60,6 +61,19 @@ def move_points(points: Array, matrix: Array) -> Array:
         return np.asarray(moved[..., :2] / moved[..., 2:])
 
 
+def move_upright(boxes: Array, matrix: Array) -> Array:
+    """By a matrix that keeps them along the axes. A mirror swaps two sides, which `in_order` puts right."""
+    (a, _, x), (_, d, y), (_, _, divisor) = matrix.tolist()
+    moved: Array = boxes * (a, d, a, d) + (x + 0.0, y + 0.0) * 2  # Adding 0.0 turns -0.0 into 0.0.
+    return moved if divisor == 1 else moved / divisor
+
+
+def in_order(boxes: Array) -> Array:
+    """With left before right, and top before bottom."""
+    first, second = boxes[:, :2], boxes[:, 2:]
+    return np.concatenate([np.minimum(first, second), np.maximum(first, second)], 1)
+
+
 def outlines_of(boxes: Array) -> Array:
     return boxes[:, CORNERS]
 
@@ -70,7 +84,7 @@ def framed(outlines: Array) -> Array:
 
 
 def least_sides(boxes: Array) -> Array:
-    return np.asarray((boxes[:, 2:] - boxes[:, :2]).min(1))
+    return np.asarray(np.minimum(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1]))
 
 
 def is_large(boxes: Array, min_size: float) -> Array:
@@ -107,6 +121,10 @@ def areas(outlines: Array) -> Array:
     return result
 
 
+def upright_areas(boxes: Array) -> Array:
+    return np.asarray(abs((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])))
+
+
 def with_more_points(outlines: Array) -> Array:
     if outlines.shape[1] >= POINTS_ALONG_A_SIDE:
         return outlines
@@ -115,22 +133,21 @@ def with_more_points(outlines: Array) -> Array:
     return points.reshape(len(outlines), -1, 2)
 
 
-def visible_parts(outlines: Array, matrix: Array, size: tuple[int, int], *, are_upright: bool) -> Array:
+def visible_parts(outlines: Array, matrix: Array, size: tuple[int, int]) -> Array:
     """What an image of `size` still shows of each outline, once the matrix has moved it."""
     height, width = size
     moved = move_points(outlines, matrix)
-    if not are_upright:  # Clipping each corner would be right only for a box along the axes.
-        # Each edge of the image is a line (a, b, c) with the inside above 0.
-        edges = [[1, 0, 0], [0, 1, 0], [-1, 0, width], [0, -1, height]]
-        corners = outlines @ matrix[:, :2].T + matrix[:, 2]
-        # A perspective also shows what lies behind its horizon, where the signs are the other way round.
-        signs = (1, -1) if matrix[2, :2].any() or matrix[2, 2] < 0 else (1,)
-        for index in np.flatnonzero((corners @ np.transpose(edges) < 0).any((1, 2))):
-            inside = [point for sign in signs for point in _clipped((sign * corners[index]).tolist(), edges)]
-            points = [(x / w, y / w) for x, y, w in inside] or [(0, 0)]
-            if len(points) > moved.shape[1]:
-                moved = np.concatenate([moved, moved[:, -1:].repeat(len(points) - moved.shape[1], 1)], 1)
-            moved[index] = points + points[-1:] * (moved.shape[1] - len(points))
+    # Each edge of the image is a line (a, b, c) with the inside above 0.
+    edges = [[1, 0, 0], [0, 1, 0], [-1, 0, width], [0, -1, height]]
+    corners = outlines @ matrix[:, :2].T + matrix[:, 2]
+    # A perspective also shows what lies behind its horizon, where the signs are the other way round.
+    signs = (1, -1) if matrix[2, :2].any() or matrix[2, 2] < 0 else (1,)
+    for index in np.flatnonzero((corners @ np.transpose(edges) < 0).any((1, 2))):
+        inside = [point for sign in signs for point in _clipped((sign * corners[index]).tolist(), edges)]
+        points = [(x / w, y / w) for x, y, w in inside] or [(0, 0)]
+        if len(points) > moved.shape[1]:
+            moved = np.concatenate([moved, moved[:, -1:].repeat(len(points) - moved.shape[1], 1)], 1)
+        moved[index] = points + points[-1:] * (moved.shape[1] - len(points))
     return np.minimum(np.maximum(moved, 0), (width, height))
 
 

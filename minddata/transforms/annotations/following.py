@@ -1,7 +1,8 @@
 """One call of `Together`. Each image and mask goes its own way, planned or plain. The rest follows by arithmetic."""
 
+import functools
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 
@@ -35,9 +36,9 @@ class Followed(Sample):
 
     def __init__(self, owner: "Together", tracks: list[Sample]) -> None:
         super().__init__((None,))
-        self._owner, self._tracks = owner, tracks
-        self._images = [tracks[index] for index in self._indices("image")]
-        self._masks = [tracks[index] for index in self._indices("mask")]
+        self._owner, self._tracks, self._indices = owner, tracks, _indices_by_role(tuple(owner.roles))
+        self._images = [tracks[index] for index in self._indices["image"]]
+        self._masks = [tracks[index] for index in self._indices["mask"]]
         self._specs = {
             index: owner._result_spec(role, x, (None, None))
             for index, (role, x) in enumerate(owner._with_roles([track.spec() for track in tracks]))
@@ -70,9 +71,6 @@ class Followed(Sample):
             super().run((op,), rng)
         self._is_drawn = was_drawn
 
-    def _indices(self, role: Role) -> list[int]:
-        return [index for index, other in enumerate(self._owner.roles) if other == role]
-
     def take(self, op: Transform, rng: RandomStream) -> None:
         check_declared(op)
         x = self.spec()
@@ -80,7 +78,7 @@ class Followed(Sample):
             for mask in self._masks:
                 if len(mask.spec().shape or ()) == 1:
                     mask.take(_for_mask_files(op), rng)
-            for index in self._indices("target"):
+            for index in self._indices["target"]:
                 if is_file(self._tracks[index].spec()):
                     self._tracks[index].take(op, rng)
         elif self._objects is None:
@@ -114,10 +112,9 @@ class Followed(Sample):
         """Check that the inputs belong together, now that the image is decoded."""
         size, rows, owner = self.spec().size, self._rows, self._owner
         for index, (role, track) in enumerate(zip(owner.roles, self._tracks, strict=True)):
-            x = track.spec()
             if self._size_of(index) not in (None, size):
-                raise ValueError(f"the image is {size[0]} x {size[1]}, but input {index + 1} is {x}")
-            if role == "mask" and x.pil:
+                raise ValueError(f"the image is {size[0]} x {size[1]}, but input {index + 1} is {track.spec()}")
+            if role == "mask" and track.spec().pil:
                 track.values = (without_pil_mark(track.array()),)
             elif role in ("boxes", "keypoints"):
                 values = np.array(rows[index], float)
@@ -126,15 +123,15 @@ class Followed(Sample):
                 rows[index] = unflattened(values) if role == "keypoints" else values
             elif role == "corners":
                 rows[index] = checked_corners(rows[index])
-        self._targets = [Target(self._tracks[index], self.spec(), owner.mask_fill) for index in self._indices("target")]
-        boxes = [to_corners(rows[index], owner.box_format or "xyxy", size) for index in self._indices("boxes")]
+        self._targets = [Target(self._tracks[index], self.spec(), owner.mask_fill) for index in self._indices["target"]]
+        boxes = [to_corners(rows[index], owner.box_format or "xyxy", size) for index in self._indices["boxes"]]
         corners = boxes[0] if boxes else np.empty((0, 4))
         for index in self._per_box():
             if len(rows[index]) != len(corners):
                 raise ValueError(f"there are {len(corners)} boxes, but {len(rows[index])} rows of {owner.roles[index]}")
-        keypoints = [rows[index] for index in self._indices("keypoints")]
+        keypoints = [rows[index] for index in self._indices["keypoints"]]
         frame_once = owner.frame_once is not False
-        oriented = [rows[index] for index in self._indices("corners")]
+        oriented = [rows[index] for index in self._indices["corners"]]
         objects = Objects(corners, keypoints, oriented, frame_once=frame_once, min_visibility=owner.min_visibility)
         objects.move(IDENTITY, size)
         return objects
@@ -156,14 +153,14 @@ class Followed(Sample):
         size, rows, owner = self.spec().size, self._rows, self._owner
         corners, is_kept = objects.finished(owner.min_size)
         per_box = self._per_box()
-        for index in self._indices("instances"):
+        for index in self._indices["instances"]:
             given = rows[index]
             rows[index] = self._moved_instances(given, is_kept if index in per_box else None, size, rng)
             if index in per_box and self._moves:
                 self._fit_boxes(corners, is_kept, given, rows[index])
-        for index in self._indices("boxes"):
+        for index in self._indices["boxes"]:
             rows[index][:, :4] = from_corners(corners, owner.box_format or "xyxy", size)
-        for index in self._indices("keypoints"):
+        for index in self._indices["keypoints"]:
             if rows[index].size and (objects.is_mirrored or owner._may_flip):
                 check_can_mirror(rows[index].shape[-2], owner.flip_pairs)
             points = swapped(rows[index], owner.flip_pairs or (), is_mirrored=objects.is_mirrored)
@@ -194,6 +191,11 @@ class Followed(Sample):
         if self._owner.frame_once is not False:
             corners[has_pixels] = fitted(corners[has_pixels], frames[has_pixels])
             is_kept &= is_large(corners, self._owner.min_size)
+
+
+@functools.lru_cache(256)
+def _indices_by_role(roles: tuple[Role, ...]) -> dict[Role, list[int]]:
+    return {role: [index for index, other in enumerate(roles) if other == role] for role in get_args(Role)}
 
 
 def _rows_of(track: Sample) -> Any:

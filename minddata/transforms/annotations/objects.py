@@ -34,49 +34,63 @@ class Objects:
         min_visibility: float,
     ) -> None:
         self.is_mirrored = False
-        self._outlines, self._keypoints = boxes.outlines_of(corners), keypoints
-        self._frame_once, self._are_upright = frame_once, True
-        self._oriented = oriented
-        if oriented and len(corners):
-            self._outlines, self._are_upright = oriented[0].copy(), False
-        self._min_visibility, self._visibility = min_visibility, np.ones(len(corners))
-        self._is_flat = boxes.least_sides(corners) <= boxes.SLIVER
+        self._given, self._keypoints, self._oriented, self._frame_once = corners, keypoints, oriented, frame_once
+        self._shapes = oriented[0].copy() if oriented and len(corners) else corners
+        """What is left of each box: two opposite corners, (n, 4), or once it has been turned its outline, (n, k, 2)."""
+        self._min_visibility = min_visibility
+        self._visibility: Array | float = 1.0
         self._are_inside = [np.ones(points.shape[:-1], bool) for points in keypoints]
 
     def move(self, matrix: Array, size: Size) -> None:
         """Into an image of that size."""
         (a, b, _), (c, d, _), (e, f, _) = matrix.tolist()
         self.is_mirrored ^= bool(np.linalg.det(matrix) < 0 if e or f else a * d < b * c)
-        self._are_upright &= not (b or c or e or f)
         self._move_points(lambda points: boxes.move_points(points, matrix), size)
-        if len(self._outlines):
-            self._clip(matrix, size)
+        if self._shapes.ndim == 2 and not (b or c or e or f):
+            whole = boxes.move_upright(self._shapes, matrix)
+            self._shapes = np.minimum(np.maximum(whole, 0.0), size[::-1] * 2)
+            if self._min_visibility:
+                self._count_cut(boxes.upright_areas(self._shapes), boxes.upright_areas(whole))
+            self._frame()
+        elif len(self._shapes):
+            self._clip(self._outlines(), matrix, size)
 
     def bend(self, move: Callable[[Array], Array], size: Size) -> None:
         self._move_points(move, size)
-        if len(self._outlines):
-            self._outlines, self._are_upright = move(boxes.with_more_points(self._outlines)), False
-            self._clip(IDENTITY, size)
+        if len(self._shapes):
+            self._clip(move(boxes.with_more_points(self._outlines())), IDENTITY, size)
 
     def seen_boxes(self) -> Array:
         """The corners of the boxes that have some area left."""
-        corners = boxes.framed(self._outlines)
+        corners = self._boxes()
         return np.asarray(corners[boxes.least_sides(corners) > boxes.SLIVER])
 
     def keep_if(self, test: Callable[[Array], Array]) -> None:
         """`test` gets the corners of all boxes, and says which of them stay."""
-        self._outlines = self._outlines * test(boxes.framed(self._outlines))[:, None, None]
+        self._shapes = (self._shapes.T * test(self._boxes())).T
 
     def finished(self, min_size: float) -> tuple[Array, Array]:
         """Each box, and whether enough is left of it."""
-        corners = boxes.framed(self._outlines)
-        is_seen = (boxes.least_sides(corners) > boxes.SLIVER) & (self._visibility >= self._min_visibility - 1e-9)
-        for index in np.flatnonzero(self._is_flat).tolist() if self._keypoints else ():
+        corners = self._boxes()
+        is_seen = boxes.least_sides(corners) > boxes.SLIVER
+        if self._min_visibility:
+            is_seen &= self._visibility >= self._min_visibility - 1e-9
+        for index in np.flatnonzero(boxes.least_sides(self._given) <= boxes.SLIVER).tolist() if self._keypoints else ():
             if len(places := self._visible_points(index)):
                 corners[index], is_seen[index] = boxes.framed(places[None])[0], True
         if self._oriented and is_seen.any():
-            self._oriented[0][is_seen] = boxes.tightened(self._oriented[0][is_seen], self._outlines[is_seen])
-        return corners, is_seen & boxes.is_large(corners, min_size)
+            self._oriented[0][is_seen] = boxes.tightened(self._oriented[0][is_seen], self._outlines()[is_seen])
+        return corners, is_seen & boxes.is_large(corners, min_size) if min_size else is_seen
+
+    def _boxes(self) -> Array:
+        return boxes.in_order(self._shapes) if self._shapes.ndim == 2 else boxes.framed(self._shapes)
+
+    def _outlines(self) -> Array:
+        if self._shapes.ndim == 3:
+            return self._shapes
+        outlines = boxes.outlines_of(self._shapes)
+        outlines[boxes.upright_areas(self._shapes) == 0] = 0  # Or a turn would widen it.
+        return outlines
 
     def _visible_points(self, index: int) -> Array:
         """The places of that object's keypoints which are marked, and have never left the image."""
@@ -96,20 +110,20 @@ class Objects:
             points[~is_in_image, 2:3] = 0
             is_inside &= is_in_image
 
-    def _clip(self, matrix: Array, size: Size) -> None:
-        visible = boxes.visible_parts(self._outlines, matrix, size, are_upright=self._are_upright)
+    def _clip(self, outlines: Array, matrix: Array, size: Size) -> None:
+        self._shapes = boxes.visible_parts(outlines, matrix, size)
         if self._min_visibility:
-            whole = boxes.areas(boxes.move_points(self._outlines, matrix))
-            self._visibility *= np.divide(
-                boxes.areas(visible), whole, out=np.zeros(len(visible)), where=whole > 0
-            ).clip(0, 1)
+            self._count_cut(boxes.areas(self._shapes), boxes.areas(boxes.move_points(outlines, matrix)))
+        self._frame()
+
+    def _count_cut(self, left: Array, whole: Array) -> None:
+        """These are each box's areas after and before a cut."""
+        self._visibility *= np.minimum(left / np.where(whole > 0, whole, np.inf), 1.0)
+
+    def _frame(self) -> None:
         if not self._frame_once:
-            corners = boxes.framed(visible)
-            corners[boxes.least_sides(corners) <= boxes.SLIVER] = 0  # Or a later turn would widen it.
-            visible, self._are_upright = boxes.outlines_of(corners), True
-        elif self._are_upright:
-            visible[(visible[:, 0] == visible[:, 2]).any(1)] = 0
-        self._outlines = visible
+            self._shapes = self._boxes()
+            self._shapes[boxes.least_sides(self._shapes) <= boxes.SLIVER] = 0  # Or a later turn would widen it.
 
 
 def may_be_flat(shape: Shape) -> bool:
