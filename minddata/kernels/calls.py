@@ -13,7 +13,9 @@ PROBE = Kernel("minddata.kernels.jpeg.decoder.probe", keeps_lock=True)
 CHECK = Kernel("minddata.kernels.jpeg.decoder.check")
 GATHER = Kernel("minddata.kernels.png.chunks.gather")
 REMEMBER = Kernel("minddata.kernels.png.chunks.remember", keeps_lock=True)
-KERNELS = EXECUTE, FETCH, PROBE, CHECK, GATHER, REMEMBER
+TURNS = Kernel("minddata.kernels.outlines.turns", keeps_lock=True)
+DRAW = Kernel("minddata.kernels.outlines.draw")
+KERNELS = TURNS, DRAW, EXECUTE, FETCH, PROBE, CHECK, GATHER, REMEMBER
 
 SCRATCH_BYTES = 16 << 20
 """Each thread keeps two blocks of this size, for a step's input and for its result. Only what is used is touched."""

@@ -21,6 +21,7 @@ from minddata.datasets.sources.source import FileSource
 from minddata.datasets.steps.picked import picked
 from minddata.datasets.steps.shard import sharded
 from minddata.engine.recent import Recent
+from minddata.kernels.calls import DRAW
 from minddata.kernels.program import Program
 from minddata.transforms.annotations.instances import Instances
 from tests.datasets import source_files as files
@@ -175,6 +176,13 @@ def test_only_recent_rows_are_kept():
     recent = Recent(3)
     kept = [weakref.ref(recent.get(key, lambda: np.zeros(1))) for key in "abcad"]
     assert [ref() is not None for ref in kept] == [True, False, True, True, True]
+
+
+def test_only_missing_results_are_prepared_and_a_failure_is_tried_again():
+    recent, asked = Recent(3), []
+    recent.get("a", lambda: 1)
+    recent.prepare("abc", lambda keys: asked.append(keys) or [None, 3])
+    assert (asked, [recent.get(key, lambda: 0) for key in "abc"]) == ([["b", "c"]], [1, 0, 3])
 
 
 def test_no_row_depends_on_batches_workers_or_what_is_kept(cards, monkeypatch):
@@ -338,6 +346,15 @@ def test_instances_are_drawn_once_at_the_end(shapes, monkeypatch):  # noqa: F811
     monkeypatch.setattr(Instances, "masks", lambda self: drawn.append(self.size) or masks(self))
     list(objects(shapes).mosaic(64).copy_paste(1).mixup(1).augment(v.Resize(20)).take(2))
     assert drawn == [(20, 20)] * 2
+
+
+def test_the_kernels_draw_a_batchs_instances_into_one_block(shapes, monkeypatch):  # noqa: F811
+    drawn = []
+    monkeypatch.setattr("minddata.transforms.annotations.instances.DRAW", lambda *x: drawn.append(x[-1]) or DRAW(*x))
+    data = objects(shapes).take(3).augment([v.RandomResizedCrop(40), v.RandomHorizontalFlip()])
+    rows = plain_and_fast(data.batch(3, ragged=True), 0, stacked=True)
+    assert [masks.base is drawn[0].base for masks in drawn] == [True] * 3
+    assert as_bytes(rows) == as_bytes(plain_and_fast(data, 0))
 
 
 def test_what_the_steps_refuse(cards, shapes, tmp_path):  # noqa: F811

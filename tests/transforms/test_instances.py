@@ -65,6 +65,18 @@ def test_a_moved_polygon_covers_the_pixels_whose_middles_come_from_inside_it(see
         assert any(is_inside(x + across, y + down) == mask[y, x] for across in near for down in near)
 
 
+def test_the_kernels_give_the_masks_that_numpy_does(monkeypatch):
+    monkeypatch.setattr("minddata.transforms.annotations.tracing.CROSSINGS_AT_ONCE", 500)
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        size, counts = tuple(rng.integers(1, 70, 2).tolist()), rng.integers(0, 2 + seed % 2 * 2, rng.integers(5))
+        objects = [[on_fine_grid(rng.uniform(-20, 90, 12).round(seed % 3)) for _ in range(count)] for count in counts]
+        turn = np.vstack([cv2.getRotationMatrix2D((9, 9), seed * 15, 0.8), [0, 0, 1]])
+        for plain in outlined(objects, size), outlined(objects, size).moved(turn, size):
+            used = np.full(plain.shape, 7, np.uint8)
+            np.testing.assert_array_equal(plain.for_kernels().masks(used), plain.masks(), strict=True)
+
+
 def test_a_map_has_the_smallest_object_on_top():
     masks = np.uint8([[[0, 1, 0, 0, 0]], [[1, 1, 1, 1, 0]], [[0, 0, 0, 0, 0]], [[0, 1, 1, 0, 0]]])
     assert Instances.of(masks).map().tolist() == [[2, 1, 4, 2, 0]]

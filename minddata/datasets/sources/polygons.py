@@ -45,7 +45,7 @@ def outlined(objects: Sequence[Outline], size: Size) -> Instances:
     runs = [_runs(outline, owner, size) for owner, outline in enumerate(objects) if not isinstance(outline, list)]
     parts = [_polygon_edges(polygons, size)] if polygons else []
     parts += [Runs.joined(runs).edges(size)] if runs else []
-    return Instances(Edges.joined(parts), len(objects), size)
+    return Instances(parts[0] if len(parts) == 1 else Edges.joined(parts), len(objects), size)
 
 
 def _polygon_edges(objects: dict[int, list[Array]], size: Size) -> Edges:
@@ -54,8 +54,8 @@ def _polygon_edges(objects: dict[int, list[Array]], size: Size) -> Edges:
     starts = np.concatenate([polygon for own in objects.values() for polygon in own]).astype(np.int64)
     following, stops = np.arange(1, len(starts) + 1), counts.cumsum()
     following[stops - 1] = stops - counts
-    ends, owners = np.stack([starts, starts[following]], 1), owners.repeat(counts)
-    if abs(ends[:, 1] - starts).max(1).sum() > MAX_TRACED:
+    ends, owners = np.concatenate([starts, starts.take(following, 0)], 1).reshape(-1, 2, 2), owners.repeat(counts)
+    if np.maximum(*abs(ends[:, 1] - starts).T).sum() > MAX_TRACED:
         raise ValueError(f"its polygons' outline is over {MAX_TRACED // FINE:,} pixels long in all")
     longest = int(np.bincount(owners, crossings(ends[..., 0], size[1])[1]).max())
     if longest > max(size[0] * size[1], LEAST_CROSSINGS):

@@ -1,5 +1,6 @@
 """Images with a text file of labels each, as Ultralytics and Roboflow lay them out."""
 
+import itertools
 import os
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -151,8 +152,10 @@ class _Yolo(FileSource):
         boxes = (frames * (width, height, width, height)).astype(np.float32)
         labels = np.array([each.label for each in objects], np.int32)
         if self._task == "segment":
-            polygons = (on_fine_grid((np.reshape(each.polygon, (-1, 2)) * (width, height)).ravel()) for each in objects)
-            return boxes, labels, outlined([[polygon] for polygon in polygons], size)
+            shares = np.array(list(itertools.chain.from_iterable(each.polygon for each in objects)))
+            points = on_fine_grid((shares.reshape(-1, 2) * (width, height)).ravel())
+            bounds = itertools.accumulate((len(each.polygon) // 2 for each in objects), initial=0)
+            return boxes, labels, outlined([[points[start:stop]] for start, stop in itertools.pairwise(bounds)], size)
         if self._task == "pose":
             points = np.array([each.keypoints for each in objects]).reshape(len(objects), *self._keypoint_shape)
             return boxes, labels, _keypoints(points, size)

@@ -15,7 +15,7 @@ from minddata.datasets.sources.source import read_file
 
 MAX_LABEL_BYTES = 16 << 20
 MAX_LINES = 100_000
-LOWEST, HIGHEST = -1, 2
+LOWEST, HIGHEST = -1.0, 2.0
 """A share of the image may reach outside it. Beyond this it is surely a number of pixels."""
 ROUNDING = 0.01
 VISIBILITIES = {0, 1, 2}
@@ -47,10 +47,10 @@ class LabelFormat(NamedTuple):
                 objects.append(self._object(label, values))
             except ValueError as error:
                 raise BadFileError(f"line {number}: {shortened(error)}", file=path) from None
-            if len(values) > 4 and not objects[-1].keypoints:
+            if self.task != "segment" and len(values) > 4 and not objects[-1].keypoints:
                 doubts.append((number, _other_reading(values)))
         # One tool wrote the whole file, so a line that can only be a polygon vouches for the others.
-        if self.task != "segment" and doubts and all(doubt for _, doubt in doubts):
+        if doubts and all(doubt for _, doubt in doubts):
             number, doubt = doubts[0]
             raise BadFileError(f'line {number}: {doubt}. If it is a polygon, pass task="segment"', file=path)
         return objects
@@ -73,8 +73,9 @@ class LabelFormat(NamedTuple):
             self._check_box_or_polygon(values)
         shape, points = (values[:4], values[4:]) if is_pose else (values, [])
         places = shape + (points[0::dimensions] + points[1::dimensions] if points else [])
-        if (odd := next((value for value in places if not LOWEST <= value <= HIGHEST), None)) is not None:
-            raise ValueError(f"{odd:g} is no share of the image. Divide pixels by its width and height")
+        for value in places:
+            if not LOWEST <= value <= HIGHEST:
+                raise ValueError(f"{value:g} is no share of the image. Divide pixels by its width and height")
         if len(shape) > 4:
             return Object(label, shape, points)
         x, y, width, height = shape
@@ -126,7 +127,7 @@ def _other_reading(values: Sequence[float]) -> str | None:
 
 def _lines(path: str) -> list[str]:
     try:
-        with open(path, "rb") as file:
+        with open(path, "rb", buffering=0) as file:
             is_large = os.fstat(file.fileno()).st_size > MAX_LABEL_BYTES
             content = file.read(MAX_LABEL_BYTES + 1 if is_large else -1)  # A limit is allocated in full.
     except OSError:

@@ -127,8 +127,8 @@ class Batch(Node):
         return functools.partial(self.fill, collator, rows, context), collator.finish
 
     def collator(self, count: int, context: Context, *, skips: bool = False) -> Collator:
-        buffers = {name: None if name in self._ragged else self._memory(name, context) for name in self.columns}
-        return Collator(count, buffers, skips=skips)
+        buffers = {name: self._memory(name, context) for name in self.columns}
+        return Collator(count, buffers, self._ragged, skips=skips)
 
     def fill(self, collator: Collator, rows: Span, context: Context, indices: range, visits: list[int]) -> None:
         backend, failures, left = context.runtime.backend, context.failed_blocks, list(indices)

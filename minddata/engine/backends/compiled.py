@@ -40,6 +40,8 @@ FETCH_BYTES = 32 << 20
 class Compiled(Backend):
     """Making one loads nothing, and `explain` does no more with it."""
 
+    draws_outlines = True
+
     def __init__(self) -> None:
         self._buffers = Buffers()
         self._seek_index: SeekIndex | None = None

@@ -243,6 +243,7 @@ class Backend:
 
     least_block = 12
     """Fewer rows are planned sooner one by one."""
+    draws_outlines = False
 
     def computes(self, method: str | None) -> bool:
         """Whether it gives the pixels of a stage with this method."""

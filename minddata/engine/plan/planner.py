@@ -75,6 +75,8 @@ class Planner(Sample):
         return to_arrays(self.values)
 
     def beside(self, value: Value) -> "Planner":
+        if type(value) is Instances and self.backend and self.backend.draws_outlines:
+            value = value.for_kernels()
         return Planner((to_array(value) if type(value) is Undecoded else value,), self.backend, self.on_plain)
 
     def fanned_out(self, ways: Sequence[Way]) -> tuple[Value, ...]:

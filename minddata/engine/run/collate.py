@@ -1,7 +1,8 @@
 """Putting rows together into a batch."""
 
+import math
 import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from minddata.engine.plan.canvas import Canvas
 from minddata.engine.plan.values import Painter, Value, to_array
 from minddata.engine.profile import timed
 from minddata.engine.run.rows import Block, Loading, Row, finished, named, unwrapped
+from minddata.transforms.annotations.instances import Instances
 
 PADDING = "padded_batch(n, pad_info={}), or for images with boxes padded_batch(n, ragged=True)"
 
@@ -43,14 +45,17 @@ def _row_of(column: Array, place: int) -> Any:
 
 
 class Collator:
-    """Workers `put` runs of rows in any order. `buffers` has the memory for each column, or None for a list.
+    """Workers `put` runs of rows in any order. `buffers` has the memory for each column. A `ragged` one is a list.
 
     If it `skips`, a row's error is kept and not raised.
     """
 
-    def __init__(self, count: int, buffers: Mapping[str, Buffers | None], *, skips: bool = False) -> None:
+    def __init__(
+        self, count: int, buffers: Mapping[str, Buffers], ragged: Collection[str] = (), *, skips: bool = False
+    ) -> None:
         self._stacks = [
-            Stack(name, [None] * count, memory) if memory else _List(count) for name, memory in buffers.items()
+            _List(count, memory) if name in ragged else Stack(name, [None] * count, memory)
+            for name, memory in buffers.items()
         ]
         self._origins, self._skips = [""] * count, skips
         self._errors: dict[int, DataError] = {}
@@ -207,11 +212,13 @@ class Stack:
 class _List(Stack):
     """A ragged column. Until the user gets it, it is an array of arrays."""
 
-    def __init__(self, count: int) -> None:
-        self._arrays = np.empty(count, object)
+    def __init__(self, count: int, buffers: Buffers) -> None:
+        self._arrays, self._buffers = np.empty(count, object), buffers
 
     def put(self, index: int, value: Value, painter: Painter) -> None:
-        self._arrays[index] = painter.array(index, value)
+        if isinstance(value, Instances):
+            value.traced()
+        self._arrays[index] = value if isinstance(value, Instances) else painter.array(index, value)
 
     def keep(self, places: Sequence[int]) -> None:
         self._arrays = self._arrays[list(places)]
@@ -220,6 +227,13 @@ class _List(Stack):
         return False
 
     def finish(self, origins: Sequence[str]) -> Array:
+        """Masks are drawn last, since that pushes all else out of the CPU cache. They share one block of memory."""
+        waiting = {index: value for index, value in enumerate(self._arrays) if isinstance(value, Instances)}
+        sizes = [math.prod(value.shape) for value in waiting.values()]
+        # Rounding up lets batches with other numbers of objects use the same blocks. Untouched pages cost nothing.
+        memory = self._buffers.empty((1 << (sum(sizes) - 1).bit_length(),), Instances.dtype)
+        for (index, value), size in zip(waiting.items(), sizes, strict=True):
+            self._arrays[index], memory = value.masks(memory[:size]), memory[size:]
         return self._arrays
 
 

@@ -16,6 +16,8 @@ from minddata.core.types import Array
 BENT_STEP = 2
 """A distortion bends an edge at points that are at most this many pixels apart."""
 
+Line = Sequence[float]
+
 
 class Edges(NamedTuple):
     ends: Array
@@ -32,7 +34,9 @@ class Edges(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def where(self, index: Array) -> "Edges":
-        return Edges(self.ends[index], self.owners[index], self.polygons[index])
+        """By booleans or by numbers."""
+        numbers = index.nonzero()[0] if index.dtype == bool else index
+        return Edges(self.ends.take(numbers, 0), self.owners[numbers], self.polygons[numbers])
 
     def of_objects(self, numbers: Array) -> "Edges":
         """The edges of these objects, which are numbered anew in this order."""
@@ -51,13 +55,13 @@ class Edges(NamedTuple):
 
     def moved(self, matrix: Array, size: Size) -> "Edges":
         """Into an image of that size, which they may reach out of."""
-        if not matrix[2, :2].any():
+        if not (matrix[2, 0] or matrix[2, 1]):
             return self._projected(matrix)
         # Points on the horizon go to infinity, so the cut comes first. What lies behind it has the other sign.
         parts = []
         for sign in 1, -1:
             edges = self
-            for line in sign * _borders(size) @ matrix:
+            for line in (sign * np.array(_borders(size), float) @ matrix).tolist():
                 edges = edges._above(line)
             parts.append(edges._projected(matrix))
         return Edges.joined(parts)
@@ -70,28 +74,28 @@ class Edges(NamedTuple):
         return edges._replace(ends=move(points)) if len(edge) else self
 
     def _projected(self, matrix: Array) -> "Edges":
-        ends = np.stack([self._heights(line) for line in matrix[:2]], -1)
-        return self._replace(
-            ends=ends if matrix[2].tolist() == [0, 0, 1] else ends / self._heights(matrix[2])[..., None]
-        )
+        across, down, depth = matrix.tolist()
+        ends = np.empty(self.ends.shape)
+        ends[..., 0], ends[..., 1] = self._heights(across), self._heights(down)
+        return Edges(ends if depth == [0, 0, 1] else ends / self._heights(depth)[..., None], self.owners, self.polygons)
 
-    def _heights(self, line: Array) -> Array:
+    def _heights(self, line: Line) -> Array:
         """a * x + b * y + c of each end, for the line (a, b, c)."""
-        a, b, c = line.tolist()
-        return np.asarray(a * self.ends[..., 0] + b * self.ends[..., 1] + c)
+        (a, b, c), x, y = line, self.ends[..., 0], self.ends[..., 1]
+        return np.asarray((a * x + b * y if a and b else a * x if a else b * y) + c)
 
-    def _above(self, line: Array) -> "Edges":
+    def _above(self, line: Line) -> "Edges":
         """What lies where the line's heights are not negative. New edges along the line close each polygon again."""
         heights = self._heights(line)
         is_out = heights < 0
         if not is_out.any():
             return self
-        is_cut = is_out[:, 0] != is_out[:, 1]
-        cut, (before, after) = self.where(is_cut), heights[is_cut].T
+        crossing = (is_out[:, 0] != is_out[:, 1]).nonzero()[0]
+        cut, (before, after) = self.where(crossing), heights.take(crossing, 0).T
         points = cut.ends[:, 0] + (cut.ends[:, 1] - cut.ends[:, 0]) * (before / (before - after))[:, None]
-        cut.ends[is_out[is_cut]] = points
+        cut.ends[is_out.take(crossing, 0)] = points
         order = np.lexsort((points[:, 0] * line[1] - points[:, 1] * line[0], cut.polygons, cut.owners))
-        closing = cut.where(order[::2])._replace(ends=points[order].reshape(-1, 2, 2))
+        closing = Edges(points.take(order, 0).reshape(-1, 2, 2), cut.owners[order[::2]], cut.polygons[order[::2]])
         return Edges.joined([self.where(~(is_out[:, 0] | is_out[:, 1])), cut, closing])
 
 
@@ -101,6 +105,6 @@ def counted(counts: Array) -> tuple[Array, Array]:
     return groups, np.arange(len(groups)) - (counts.cumsum() - counts)[groups]
 
 
-def _borders(size: Size) -> Array:
+def _borders(size: Size) -> list[Line]:
     """The lines around an image, whose heights are positive inside it."""
-    return np.array([[1, 0, 0], [0, 1, 0], [-1, 0, size[1]], [0, -1, size[0]]], float)
+    return [(1, 0, 0), (0, 1, 0), (-1, 0, size[1]), (0, -1, size[0])]

@@ -12,6 +12,7 @@ from minddata.core.spec import TensorSpec
 from minddata.core.stages import Size, scale_and_shift
 from minddata.core.transform import MAX_OUTPUT_VALUES
 from minddata.core.types import Array
+from minddata.kernels.calls import DRAW
 from minddata.transforms.annotations.edges import Edges
 from minddata.transforms.annotations.tracing import Runs, traced
 
@@ -25,6 +26,8 @@ class Instances:
     edges: Edges
     count: int
     size: Size
+    by_kernels: bool = False
+    """Whether compiled code traces and draws it, which changes no pixel."""
 
     ndim, dtype = 3, np.dtype(np.uint8)
 
@@ -44,7 +47,7 @@ class Instances:
         for part in parts:
             edges.append(part.edges._replace(owners=part.edges.owners + count))
             count += part.count
-        return cls(Edges.joined(edges), count, parts[0].size)
+        return cls(Edges.joined(edges), count, parts[0].size, parts[0].by_kernels)
 
     def __len__(self) -> int:
         return self.count
@@ -52,7 +55,7 @@ class Instances:
     def __getitem__(self, index: Any) -> "Instances":
         """By a slice, or an array of booleans or of numbers."""
         numbers = np.arange(self.count)[index]
-        return Instances(self.edges.of_objects(numbers), len(numbers), self.size)
+        return Instances(self.edges.of_objects(numbers), len(numbers), self.size, self.by_kernels)
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -65,9 +68,12 @@ class Instances:
     def spec(self) -> TensorSpec:
         return TensorSpec(self.dtype, self.shape)
 
+    def for_kernels(self) -> "Instances":
+        return self if self.by_kernels else Instances(self.edges, self.count, self.size, True)
+
     def moved(self, matrix: Array, size: Size) -> "Instances":
         """Into an image of that size. What an earlier move has cut off does not come back."""
-        return Instances(self.edges.within(self.size).moved(matrix, size), self.count, size)
+        return Instances(self.edges.within(self.size).moved(matrix, size), self.count, size, self.by_kernels)
 
     def bent(self, move: Callable[[Array], Array]) -> "Instances":
         return replace(self, edges=self.edges.within(self.size).bent(move))
@@ -98,16 +104,25 @@ class Instances:
         height, width = (-(-side // stride) for side in self.size)
         return self if stride == 1 else self.moved(scale_and_shift(1 / stride, 1 / stride), (height, width))
 
-    def masks(self) -> Array:
-        """(n, height, width) uint8."""
+    def traced(self) -> Runs:
+        """All that can fail in `masks`, which then only draws."""
         height, width = self.size
         if self.count * height * width > MAX_OUTPUT_VALUES:
             raise DataError(
                 f"{self.count:,} masks of {height} x {width} have over {MAX_OUTPUT_VALUES:,} pixels. Ask for fewer, as "
                 'in augment(ops, instances="map") or augment(ops, stride=4)'
             )
-        masks = np.zeros(self.shape, self.dtype)
-        for number, at, patch in self._runs.patches(np.arange(self.count)):
+        return self._runs
+
+    def masks(self, memory: Array | None = None) -> Array:
+        """(n, height, width) uint8, in `memory` if that is given."""
+        runs = self.traced()
+        masks = np.empty(self.shape, self.dtype) if memory is None else memory.reshape(self.shape)
+        if self.by_kernels:
+            DRAW(*runs, masks)
+            return masks
+        masks.fill(0)
+        for number, at, patch in runs.patches(np.arange(self.count)):
             masks[number][at] = patch
         return masks
 
@@ -125,7 +140,7 @@ class Instances:
 
     @functools.cached_property
     def _runs(self) -> Runs:
-        return traced(self.edges, self.size)
+        return traced(self.edges, self.size, by_kernel=self.by_kernels)
 
 
 def frames_of(masks: Instances | Array) -> Array:

@@ -52,5 +52,6 @@ def _keeps_pixels(move: Array | Distortion) -> bool:
     """Whether each pixel goes to one whole pixel, as in a crop, a pad, a flip or a quarter turn."""
     if isinstance(move, Distortion):
         return False
-    whole = move.round()
-    return bool(abs(move - whole).max() < 1e-9 and abs(whole[:, :2]).sum() == 2)
+    rows = move.tolist()
+    is_whole = all(min(value % 1, -value % 1) < 1e-9 for row in rows for value in row)
+    return is_whole and sum(abs(round(value)) for row in rows for value in row[:2]) == 2

@@ -9,6 +9,7 @@ import numpy as np
 from minddata.core.errors import DataError
 from minddata.core.stages import Size
 from minddata.core.types import Array
+from minddata.kernels.calls import TURNS
 from minddata.transforms.annotations.edges import Edges
 
 FINE = 5
@@ -33,10 +34,11 @@ class Runs(NamedTuple):
     def between(cls, turns: Array, size: Size) -> "Runs":
         """`turns` are pairs of on and off, counted through objects and columns. A column has a spare last place."""
         on, off = turns[0::2], turns[1::2]
-        on, off = on[on < off], off[on < off]
-        columns, tops = np.divmod(on, size[0] + 1)
-        owners, columns = np.divmod(columns, size[1])
-        return cls(owners, columns, tops, tops + (off - on))
+        if not (has_pixels := on < off).all():
+            on, off = on[has_pixels], off[has_pixels]
+        columns = on // (size[0] + 1)  # NumPy's `divmod` is several times slower.
+        owners, starts = columns // size[1], columns * (size[0] + 1)
+        return cls(owners, columns - owners * size[1], on - starts, off - starts)
 
     @classmethod
     def of_mask(cls, mask: Array, owner: int = 0, top: int = 0, left: int = 0) -> "Runs":
@@ -53,10 +55,11 @@ class Runs(NamedTuple):
     def frames(self, count: int) -> Array:
         """For each of `count` objects, (left, top, right, bottom) around its pixels. Without a pixel, they are 0."""
         frames = np.zeros((count, 4), np.int64)
-        if len(starts := np.flatnonzero(np.diff(self.owners, prepend=-1))):
-            lows = [np.minimum.reduceat(values, starts) for values in (self.columns, self.tops)]
-            highs = [np.maximum.reduceat(values, starts) for values in (self.columns + 1, self.bottoms)]
-            frames[self.owners[starts]] = np.transpose(lows + highs)
+        bounds = self.owners.searchsorted(np.arange(count + 1))
+        if len(seen := (bounds[:-1] < bounds[1:]).nonzero()[0]):
+            starts = bounds[seen]
+            tops, bottoms = np.minimum.reduceat(self.tops, starts), np.maximum.reduceat(self.bottoms, starts)
+            frames.T[:, seen] = self.columns[starts], tops, self.columns[bounds[seen + 1] - 1] + 1, bottoms
         return frames
 
     def patches(self, order: Array) -> Iterator[tuple[int, Place, Array]]:
@@ -89,24 +92,28 @@ class Runs(NamedTuple):
         return Edges(np.concatenate([across, down]).reshape(-1, 2, 2).astype(float), owners, np.zeros_like(owners))
 
 
-def traced(edges: Edges, size: Size) -> Runs:
+def traced(edges: Edges, size: Size, *, by_kernel: bool) -> Runs:
     """Each polygon turns wherever it crosses the middle of a column, and a mask is on where any of its polygons is."""
     height, width = size
-    fine = np.floor(edges.ends * FINE + 0.5).astype(np.int64)
+    fine = np.floor(edges.ends * FINE + 0.5).astype(np.int64, order="C")
     first, counts = crossings(fine[..., 0], width)
-    if counts.sum() > CROSSINGS_AT_ONCE and (low := edges.owners.min()) < (high := edges.owners.max()):
+    total = int(counts.sum())
+    if total > CROSSINGS_AT_ONCE and (low := edges.owners.min()) < (high := edges.owners.max()):
         is_early = edges.owners <= (low + high) // 2
-        return Runs.joined([traced(edges.where(is_early), size), traced(edges.where(~is_early), size)])
-    if counts.sum() > MAX_CROSSINGS:
+        return Runs.joined([traced(edges.where(half), size, by_kernel=by_kernel) for half in (is_early, ~is_early)])
+    if total > MAX_CROSSINGS:
         raise DataError(f"an object's outline is over {MAX_CROSSINGS:,} pixels long at {height} x {width}. Simplify it")
-    edge = np.arange(len(counts)).repeat(counts)
-    column = np.arange(len(edge)) - (counts.cumsum() - counts - first)[edge]
-    y = _heights(fine[:, 0], fine[:, 1], edge, column * FINE + FINE // 2)
-    turns = (edges.owners[edge] * width + column) * (height + 1) + ((y + FINE // 2) // FINE).clip(0, height)
+    if by_kernel:
+        TURNS(fine, edges.owners, first, counts, FINE, height, width, turns := np.empty(total, np.int64))
+    else:
+        edge = np.arange(len(counts)).repeat(counts)
+        column = np.arange(total) - (counts.cumsum() - counts - first)[edge]
+        y = _heights(fine[:, 0], fine[:, 1], edge, column * FINE + FINE // 2)
+        turns = (edges.owners[edge] * width + column) * (height + 1) + ((y + FINE // 2) // FINE).clip(0, height)
     if not edges.polygons.any():
         return Runs.between(np.sort(turns), size)
     # A closed outline crosses each column an even number of times, so each polygon's turns are pairs of on and off.
-    turns = turns[np.lexsort((turns, edges.polygons[edge]))]
+    turns = turns[np.lexsort((turns, edges.polygons.repeat(counts)))]
     order = turns.argsort(kind="stable")
     is_on = np.cumsum(1 - order % 2 * 2) > 0
     return Runs.between(turns[order][np.diff(is_on, prepend=False)], size)
@@ -114,7 +121,7 @@ def traced(edges: Edges, size: Size) -> Runs:
 
 def crossings(xs: Array, width: int) -> tuple[Array, Array]:
     """For edges between these pairs of x on the fine grid: the first column whose middle each crosses, and how many."""
-    one, other = ((xs + FINE // 2) // FINE).clip(0, width).T
+    one, other = np.minimum(np.maximum((xs + FINE // 2) // FINE, 0), width).T
     return np.minimum(one, other), abs(one - other)
 
 
