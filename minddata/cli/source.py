@@ -10,6 +10,7 @@ import typer
 
 from minddata.cli.options import Command, with_group
 from minddata.core.errors import DataError
+from minddata.datasets.listing.tables.reach import DOWNLOAD_SECONDS, REQUESTS_PER_HOST
 from minddata.datasets.sources.base import check_class_indexing
 from minddata.datasets.sources.mask_labels import checked_colours, checked_label_map
 from minddata.transforms.annotations.boxes import BoxFormat
@@ -18,7 +19,8 @@ from minddata.transforms.annotations.together import checked_pairs
 SourceArgument = Annotated[
     str,
     typer.Argument(
-        metavar="SRC", help="A folder of images, an archive, shards, a table, a data.yaml, a COCO file, or a URL."
+        metavar="SRC",
+        help="A folder, a file, a pattern, a list of paths, an archive, shards, a table, a data.yaml, or a COCO file.",
     ),
 ]
 
@@ -31,6 +33,7 @@ _FLAGS = {
     "flip_pairs=[(1, 2), (3, 4)]": '--flip-pairs "[(1, 2), (3, 4)]"',
     "flip_pairs=[]": '--flip-pairs "[]"',
     'task="segment"': "--task segment",
+    "allow_private=True": "--allow-private",
     "as root": "with --images",
     "so mask_suffix": "so --mask-suffix",
     "colors={(0, 0, 0): 0, ...}": '--colors "{(0, 0, 0): 0, ...}"',
@@ -38,7 +41,7 @@ _FLAGS = {
     "Leave out colors": "Leave out --colors",
     **{
         f"{name}=": f"--{name.replace('_', '-')} "
-        for name in ("encoding", "label_separator", "box_format", "image_suffix", "mask_suffix")
+        for name in ("encoding", "label_separator", "box_format", "image_suffix", "mask_suffix", "download_timeout")
     },
 }
 _KEYWORDS = re.compile("|".join(map(re.escape, _FLAGS)))
@@ -89,13 +92,19 @@ _OPTIONS = {
         ),
     ],
     "class_indexing": _option(str, "The classes to take, and their labels.", "LIST", callback=_classes),
-    "images": _option(str, "The folder of a table's or a COCO file's images.", "FOLDER"),
-    "image_column": _option(str, "A table's column of images. Default: image.", "NAME"),
+    "images": _option(str, "The folder of a table's, a list's or a COCO file's images.", "FOLDER"),
+    "image_column": _option(str, "A table's column of images or URLs. Default: image.", "NAME"),
     "label_column": _option(list[str], "Its column of labels. May be repeated. Default: label.", "NAME"),
     "label_separator": _option(str, "What stands between the labels in one cell.", "TEXT"),
     "column": _option(list[str], "A further column to take. May be repeated.", "NAME"),
     "box_format": _option(BoxFormat, "How its column of objects holds boxes. Default: xywh.", None),
-    "encoding": _option(str, "Of a table, VOC's files or an archive's names. Default: UTF-8.", "NAME"),
+    "encoding": _option(str, "Of a table, a list, VOC's files or an archive's names. Default: UTF-8.", "NAME"),
+    "allow_private": Annotated[
+        bool,
+        typer.Option("--allow-private", help="Let its URLs reach this machine and network.", rich_help_panel="Source"),
+    ],
+    "download_timeout": _option(float, f"For each of its URLs. Default: {DOWNLOAD_SECONDS}.", "SECONDS"),
+    "requests_per_host": _option(int, f"The most at once. Default: {REQUESTS_PER_HOST}.", "N", min=1),
     "masks": _option(str, "A folder with a mask for each image.", "FOLDER"),
     "image_suffix": _option(str, "What an image's name has after the part it shares with its mask's.", "TEXT"),
     "mask_suffix": _option(str, "What a mask's name has after that part.", "TEXT"),

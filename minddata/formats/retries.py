@@ -3,7 +3,7 @@
 import contextlib
 import email.utils
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import aiohttp
@@ -17,6 +17,8 @@ FIRST_WAIT_SECONDS = 0.5
 TOTAL_WAIT_SECONDS = 600
 """Only Retry-After gets this far. It covers two of the five-minute periods in which the Hugging Face Hub counts."""
 SILENT_SECONDS = 60
+BRIEF_TRIES = 3
+"""For one URL among many, which a later run can try again."""
 
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 _BROKEN_CONNECTIONS = (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError, TimeoutError)
@@ -48,17 +50,32 @@ class Retries:
         try:
             result: Result = retrying(request)
         except aiohttp.ClientResponseError as error:
-            raise OSError(_status(error)) from None
+            raise OSError(status_text(error)) from None
         self._has_answered = True
         return result
 
     def _may_pass(self, error: BaseException) -> bool:
-        error = _client_error(error)
-        if isinstance(error, aiohttp.ClientResponseError):
-            return error.status in _PASSING_STATUSES
-        if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
-            return self._has_answered  # Before the first answer, this is most likely a mistyped address.
-        return isinstance(error, _BROKEN_CONNECTIONS)
+        return _may_pass(error, has_answered=self._has_answered)
+
+
+async def briefly(request: Callable[[], Awaitable[Result]], seconds: float) -> Result:
+    """Asks again only if the wait ends within `seconds`, and raises the last error as it is."""
+
+    async def attempt() -> Result:  # Tenacity awaits only what is declared so.
+        return await request()
+
+    stop = tenacity.stop_after_attempt(BRIEF_TRIES) | tenacity.stop_before_delay(seconds)
+    may_pass = tenacity.retry_if_exception(_may_pass)
+    return await tenacity.AsyncRetrying(retry=may_pass, wait=_seconds_to_wait, stop=stop, reraise=True)(attempt)
+
+
+def _may_pass(error: BaseException, *, has_answered: bool = False) -> bool:
+    error = _client_error(error)
+    if isinstance(error, aiohttp.ClientResponseError):
+        return error.status in _PASSING_STATUSES
+    if isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+        return has_answered  # Before the first answer, this is most likely a mistyped address or a dead host.
+    return isinstance(error, _BROKEN_CONNECTIONS)
 
 
 def _client_error(error: BaseException) -> BaseException:
@@ -88,7 +105,7 @@ def _retry_after(error: BaseException) -> float:
     return 0
 
 
-def _status(error: aiohttp.ClientResponseError) -> str:
+def status_text(error: aiohttp.ClientResponseError) -> str:
     source = "the proxy answers " if isinstance(error, aiohttp.ClientHttpProxyError) else ""
     return f"{source}{error.status} {error.message}"
 
@@ -96,7 +113,7 @@ def _status(error: aiohttp.ClientResponseError) -> str:
 def _give_up(state: tenacity.RetryCallState) -> None:
     error, when = _last_error(state), "later"
     if isinstance(error, aiohttp.ClientResponseError):
-        cause = _status(error)
+        cause = status_text(error)
     else:
         cause = "the server is silent" if isinstance(error, TimeoutError) else f"the connection failed: {error}"
     if (seconds := _retry_after(error)) > 0:

@@ -18,6 +18,7 @@ from minddata.jobs.planning.division import Backlog
 from minddata.jobs.planning.listing import read_listing, write_listing
 from minddata.jobs.planning.outlook import Outlook, check_room, outlook_of
 from minddata.jobs.planning.plan import Plan
+from minddata.jobs.planning.second_tries import with_second_tries
 from minddata.jobs.planning.settings import other_libraries
 from minddata.jobs.planning.update import revised
 from minddata.jobs.rows.skips import not_skipped
@@ -128,6 +129,8 @@ class Job:
         if other_libraries(found.old, self.plan.manifest):
             return backlog
         skipping = self._share(shard for shard, skipped in found.intact.items() if skipped)
+        if self.plan.inputs.is_downloaded:
+            return with_second_tries(self.plan, backlog, found, skipping, self.workers)
         wrong = [shard for shard in skipping if not all(in_flight(self.plan.is_bad, found.intact[shard], self.workers))]
         return backlog._replace(pending=[*backlog.pending, *wrong])
 
@@ -198,7 +201,7 @@ class Job:
 
     def _run_writer(self, backlog: Backlog, on_progress: OnProgress, *, is_trial: bool = False) -> None:
         plan, (manifest, division, pending) = self.plan, backlog
-        if not manifest.revision:
+        if not (manifest.revision or plan.inputs.is_downloaded):  # The first URL that works need not be the same.
             manifest = replace(manifest, image=plan.first_row.spec)
         writer = ShardWriter(
             plan.inputs, division, self.out, manifest, plan.work, plan.on_error, self.optimize, self.workers, is_trial

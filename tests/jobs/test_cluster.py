@@ -5,11 +5,13 @@ import signal
 import threading
 import time
 
+import numpy as np
 import pytest
 
 import minddata as md
 from minddata import transforms as T
 from minddata.recipes import Recipe
+from tests.formats.hosts import image_host
 from tests.jobs.folders import HTML, contents, images, pixels, start, wait_for, write, yolo_set
 
 pytestmark = pytest.mark.cluster
@@ -51,6 +53,28 @@ def test_a_dataset_and_its_update_have_the_bytes_of_local_ones(cluster, tmp_path
             summary = md.preprocess(data, out, [T.RandomCrop(4)], shard_size=3, update=True, ray=ray)
             assert (summary.count, summary.processed) == (count, 5 if count == 5 else 4)
         assert contents(tmp_path / "out") == contents(tmp_path / "clean")
+
+
+def test_urls_are_tried_again_and_updated_as_they_are_locally(cluster, tmp_path):
+    with image_host() as host:
+        for numbers, host.answers in (range(6), {1: 404}), (range(6), {}), (range(2, 8), {}):
+            (tmp_path / "urls.csv").write_text("\n".join(["image", *(f"{host.url}/get?n={n}" for n in numbers)]))
+            for out, ray in ("clean", None), ("out", cluster.address):
+                data = md.TableDataset(tmp_path / "urls.csv", allow_private=True)
+                summary = md.preprocess(data, tmp_path / out, [T.RandomCrop(4)], shard_size=3, update=True, ray=ray)
+                assert summary.count == 6 - len(host.answers)
+            assert contents(tmp_path / "out") == contents(tmp_path / "clean")
+        assert host.requests.count("/get?n=2") == 2
+
+
+def test_lists_patterns_and_arrays_have_the_bytes_of_local_jobs(cluster, src, tmp_path):
+    (src / "list.txt").write_text("\n".join(images(24)))
+    (src / "arrays").mkdir()
+    np.save(src / "arrays/0.npy", pixels(0))
+    for number, name in enumerate(["list.txt", "*/*[0-4].png", "arrays"]):
+        for out, ray in (f"clean{number}", None), (f"out{number}", cluster.address):
+            md.preprocess(src / name, tmp_path / out, [T.RandomCrop(4)], shard_size=8, ray=ray)
+        assert contents(tmp_path / f"out{number}") == contents(tmp_path / f"clean{number}")
 
 
 def test_a_folders_update_has_the_bytes_of_a_local_one(cluster, src, tmp_path):

@@ -161,7 +161,9 @@ def test_a_list_of_files(tmp_path, monkeypatch, format):
     assert list(summary.skipped) == ["c/bad.png", "here/missing.png"]
     found = rows(md.PreparedDataset("out"))
     assert [(row["path"].item(), row["label"].item()) for row in found] == [
-        (name, -1) for name in ("here/in/b.png", "up/a.png", "c/c.png")
+        ("here/in/b.png", 1),
+        ("up/a.png", 2),
+        ("c/c.png", 0),
     ]
     assert_array_equal([row["image"] for row in found], [pixels(1), pixels(0), pixels(2)])
     assert {name: data for name, data in contents(tmp_path).items() if not name.startswith("here/out/")} == before

@@ -116,8 +116,8 @@ def list_images(
     root = existing_folder(root, "the images")
     prefix = os.path.join(os.fsencode(root), b"")
     paths = _walk(prefix, None if exclude is None else _real_folder(exclude))
-    is_image = image_test(extensions, lambda path: _may_hold_image(prefix + path))
-    return FileList(root, paths, is_image, _holds_job(prefix))
+    is_image = image_test(extensions, lambda path: may_hold_image(prefix + path))
+    return FileList(root, paths, is_image, holds_job(prefix))
 
 
 def existing_folder(path: str | os.PathLike[str], content: str = "the dataset") -> str:
@@ -129,7 +129,7 @@ def existing_folder(path: str | os.PathLike[str], content: str = "the dataset") 
     raise FileNotFoundError(f"{without_secrets(path)}: no such folder.")
 
 
-def _holds_job(folder: bytes) -> bool:
+def holds_job(folder: bytes) -> bool:
     if not (os.path.isfile(path := os.path.join(folder, _MANIFEST)) and os.access(path, os.R_OK)):
         return False
     with open(path, "rb") as file:
@@ -156,7 +156,7 @@ def image_test(extensions: Iterable[str] | None, holds_image: Callable[[bytes], 
     return is_image
 
 
-def _may_hold_image(path: bytes) -> bool:
+def may_hold_image(path: bytes) -> bool:
     try:
         if not stat.S_ISREG(os.stat(path).st_mode):
             return False
@@ -191,7 +191,7 @@ def _walk(prefix: bytes, excluded: bytes | None) -> Iterator[bytes]:
                 followed.add(link)
             if real == excluded:
                 continue
-            if _holds_job(real):
+            if holds_job(real):
                 _warn_of_job(os.fsdecode(prefix + path))
             else:
                 stack.append((path + b"/", real, *_scan(prefix + path)))

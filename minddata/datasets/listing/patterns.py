@@ -27,7 +27,7 @@ def shard_paths(pattern: str) -> Iterator[str]:
     start = ""
     for piece in pattern.split("::"):
         if is_tar_name(path := start + piece):
-            yield from [path] if os.path.exists(path) else _expanded(path)
+            yield from [path] if os.path.exists(path) else expanded(path)
             start = ""
         else:
             start = f"{path}::"
@@ -38,7 +38,7 @@ def files_named(pattern: str) -> tuple[Folder, list[str]]:
     pattern = pattern.replace(os.sep, "/")
     if os.path.isdir(pattern):
         raise IsADirectoryError(f"{pattern}: this is a folder. Name a file, or several as in {pattern}/train-*.parquet")
-    paths = [pattern] if os.path.exists(pattern) else [path for one in _expanded(pattern) for path in matches(one)]
+    paths = [pattern] if os.path.exists(pattern) else [path for one in expanded(pattern) for path in matches(one)]
     return common_folder(paths)
 
 
@@ -56,11 +56,11 @@ def matches(pattern: str) -> list[str]:
     return [folder.address(match) if isinstance(folder, RemoteFolder) else parent + slash + match for match in names]
 
 
-def _expanded(pattern: str) -> list[str]:
+def expanded(pattern: str) -> list[str]:
     for start, parts, end in _outer_braces(pattern):
         if (choices := _choices(parts)) is None:
             continue
-        tails = _expanded(pattern[end:])
+        tails = expanded(pattern[end:])
         names = (pattern[:start] + choice + tail for choice in choices for tail in tails)
         found = list(itertools.islice(names, MAX_SHARDS + 1))
         if not 0 < len(found) <= MAX_SHARDS:
@@ -87,7 +87,7 @@ def _outer_braces(pattern: str) -> Iterator[tuple[int, list[str], int]]:
 def _choices(parts: list[str]) -> Iterator[str] | None:
     """None if the braces are just part of a name."""
     if len(parts) > 1:
-        return (choice for part in parts for choice in _expanded(part))
+        return (choice for part in parts for choice in expanded(part))
     if found := _NUMBERS.fullmatch(parts[0]):
         first, last, step = found.groups("1")
         return (str(number).zfill(len(first)) for number in range(int(first), int(last) + 1, int(step)))

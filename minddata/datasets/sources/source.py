@@ -49,6 +49,8 @@ class Source:
     """Whether `read` runs a user's code, and so needs each row's key."""
     workers = 1
     """How many reads it would have under way at once."""
+    is_downloaded = False
+    """Whether its rows come from hosts that may fail. Its `read` then works ahead by itself."""
 
     def __len__(self) -> int:
         raise NotImplementedError

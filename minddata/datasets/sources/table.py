@@ -10,11 +10,13 @@ from typing import Any, get_args
 from minddata.core.arguments import checked, one_of, optional, text
 from minddata.datasets.iteration.node import column_names
 from minddata.datasets.listing.classes import Classes, in_step, train_sibling
-from minddata.datasets.listing.tables.cells import WantedColumns
+from minddata.datasets.listing.tables.cells import WantedColumns, as_text
 from minddata.datasets.listing.tables.joined import JoinedTables, is_multi_hot
 from minddata.datasets.listing.tables.labels import Labels, labels_in_columns
 from minddata.datasets.listing.tables.locating import TABLE_ENDINGS, tables_in, tables_named
 from minddata.datasets.listing.tables.objects import Objects, usual_box_format
+from minddata.datasets.listing.tables.reach import DOWNLOAD_SECONDS, REQUESTS_PER_HOST, Reach
+from minddata.datasets.listing.tables.urls import without_query
 from minddata.datasets.listing.tables.values import as_texts, other_column
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.base import (
@@ -35,7 +37,7 @@ from minddata.datasets.sources.table_columns import (
 )
 from minddata.datasets.sources.table_rows import TableRows, TableSource
 from minddata.formats.locations import open_folder, split_query
-from minddata.formats.storage import Folder, Location
+from minddata.formats.storage import Location
 from minddata.transforms.annotations.boxes import BoxFormat
 
 _MASK_NAME = re.compile(r"(?i)(?<![a-z])(mask|label|annotation|seg|segmentation)(s|maps?)?(?![a-z])")
@@ -54,6 +56,10 @@ class TableDataset(IndexedDataset):
 
     A `label` of images gives `mask` instead, with `colors` and `label_map` as for `SegmentationDataset`. One of Hugging
     Face's objects gives `boxes` and `labels`; `box_format` says how the table holds them, by default as "xywh".
+
+    A cell may be a whole http(s) URL. It is downloaded within `download_timeout` seconds, with at most
+    `requests_per_host` under way to one host, and from a public address unless `allow_private`. With `root`, paths
+    must stay in that folder. Without it, a table of URLs reaches no local file.
     """
 
     def __init__(
@@ -70,6 +76,9 @@ class TableDataset(IndexedDataset):
         box_format: BoxFormat | None = None,
         colors: Mapping[Sequence[int], int] | Sequence[Sequence[int]] | None = None,
         label_map: Mapping[int, int] | None = None,
+        allow_private: bool = False,
+        download_timeout: float = DOWNLOAD_SECONDS,
+        requests_per_host: int = REQUESTS_PER_HOST,
         shuffle: bool | Shuffle | None = None,
         sampler: Any = None,
         num_samples: int | None = None,
@@ -80,8 +89,11 @@ class TableDataset(IndexedDataset):
         labels, others = (column_names("TableDataset", names) if names else () for names in (label, columns))
         wanted = WantedColumns(checked("image", image, text), [*labels, *others], optional=[] if labels else ["label"])
         folder, names = tables_named(os.fspath(table))
-        rows = JoinedTables(folder, names, wanted, checked("encoding", encoding, _encoding))
+        rows = JoinedTables(folder, names, wanted, checked("encoding", encoding, text_encoding))
         folder = folder if root is None else open_folder(root)
+        reach = Reach(
+            folder, root is not None, rows.has_urls(image), allow_private, download_timeout, requests_per_host
+        )
         separator, given = (
             checked("label_separator", label_separator, optional(text)),
             check_class_indexing(class_indexing),
@@ -98,7 +110,7 @@ class TableDataset(IndexedDataset):
                 raise ValueError("TableDataset: label_separator and class_indexing are for one column of labels")
             own = labels_in_columns(list(map(rows.column, labels)))
         elif rows.groups(column) or (not given and rows.holds_images(column)):
-            parts.append(masks("mask", ImageFiles(rows, column, folder, "mask")))
+            parts.append(masks("mask", ImageFiles(rows, column, reach, "mask")))
         else:
             own = rows.labels(column, separator, given)
         found = own
@@ -110,22 +122,25 @@ class TableDataset(IndexedDataset):
             raise ValueError('TableDataset: box_format is for a label that holds objects, as in label="objects"')
         elif found:
             parts.append(LabelPart(found))
-        parts += [_further_part(rows, name, image, folder, masks) for name in others]
+        parts += [_further_part(rows, name, image, reach, masks) for name in others]
         if (colours or label_map) and not any(isinstance(part, MaskPart) for part in parts):
             raise ValueError('TableDataset: colors and label_map are for a label of masks, as in label="annotation"')
-        source = TableSource(rows, ImageFiles(rows, image, folder), parts, found, own)
+        source = TableSource(rows, ImageFiles(rows, image, reach), parts, found, own)
         source.has_given_classes = bool(given)
         rows.forget_cells()
         node = TableRows(source, own, column, separator, given, [name for name in others if name != image])
         super().__init__(decoded(node, decode), num_samples, None, shuffle, sampler, num_shards, shard_id)
 
 
-def _further_part(rows: JoinedTables, name: str, image: str, folder: Folder, masks: Callable[..., Part]) -> Part:
+def _further_part(rows: JoinedTables, name: str, image: str, reach: Reach, masks: Callable[..., Part]) -> Part:
     if name == image:
-        return ValuesPart(name, as_texts(rows.column(name)))
+        column = rows.column(name)
+        if reach.has_urls:
+            column = column._replace(cells=[without_query(as_text(cell)) for cell in column.cells])
+        return ValuesPart(name, as_texts(column))
     if not rows.groups(name):
         return ValuesPart(name, other_column(rows.column(name)))
-    files = ImageFiles(rows, name, folder)
+    files = ImageFiles(rows, name, reach)
     return masks(name, files) if _MASK_NAME.search(name) else FilesPart(name, files)
 
 
@@ -146,7 +161,7 @@ def _in_step_with_train(
     return rows.labels(column, separator, classes)
 
 
-def _encoding(name: Any) -> str:
+def text_encoding(name: Any) -> str:
     try:
         return codecs.lookup(text(name)).name
     except LookupError:
@@ -174,10 +189,14 @@ def _from_flags(
     box_format: BoxFormat | None = None,
     colors: Any = None,
     label_map: Any = None,
+    allow_private: bool = False,
+    download_timeout: float = DOWNLOAD_SECONDS,
+    requests_per_host: int = REQUESTS_PER_HOST,
 ) -> TableDataset:
     label = label_column[0] if len(label_column) == 1 else label_column
     more: dict[str, Any] = {"label_separator": label_separator, "columns": column, "encoding": encoding}
-    more |= {"box_format": box_format, "colors": colors, "label_map": label_map}
+    more |= {"box_format": box_format, "colors": colors, "label_map": label_map, "allow_private": allow_private}
+    more |= {"download_timeout": download_timeout, "requests_per_host": requests_per_host}
     return TableDataset(
         path, images, image=image_column, label=label, class_indexing=class_indexing, shuffle=False, **more
     )

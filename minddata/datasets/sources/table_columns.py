@@ -15,7 +15,9 @@ from minddata.datasets.listing.tables.image_finder import ImageFinder
 from minddata.datasets.listing.tables.joined import JoinedTables
 from minddata.datasets.listing.tables.labels import Labels
 from minddata.datasets.listing.tables.objects import Objects
+from minddata.datasets.listing.tables.reach import Reach
 from minddata.datasets.listing.tables.stored import StoredFiles
+from minddata.datasets.listing.tables.urls import is_web_url, without_query
 from minddata.datasets.listing.tables.values import Values
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.sources.annotated import BOXES, LABELS, decoded_size
@@ -24,46 +26,63 @@ from minddata.datasets.sources.mask_labels import PALETTES_COMPARED, Colours, La
 from minddata.datasets.sources.source import read_file
 from minddata.engine.plan.values import File, to_array
 from minddata.engine.profile import timed
-from minddata.formats.storage import Folder
 from minddata.transforms.annotations.boxes import BoxFormat, to_corners
 from minddata.transforms.annotations.following import Role
 
 
 class ImageFiles:
-    """The file that each cell of a column holds, or names from `folder`. Errors call it a `kind`."""
+    """The file that each cell of a column holds or names. Errors call it a `kind`."""
 
-    def __init__(self, rows: JoinedTables, column: str, folder: Folder, kind: str = "image") -> None:
-        self.rows, self.folder, self.names = rows, folder, Texts()
+    def __init__(self, rows: JoinedTables, column: str, reach: Reach, kind: str = "image") -> None:
+        self.rows, self.reach, self.folder, self.names = rows, reach, reach.folder, Texts()
         self.stored = StoredFiles(groups) if (groups := rows.groups(column)) else None
         self.problems: dict[int, str] = {}
-        cells, finder, missing = list(map(as_text, rows.column(column).cells)), ImageFinder(folder), 0
+        cells, finder = list(map(as_text, rows.column(column).cells)), ImageFinder(self.folder)
+        self.has_urls = not self.stored and any(map(is_web_url, cells))
+        missing = refused = 0
         for index, cell in enumerate(cells):
-            found = [cell] if self.stored else finder.candidates(cell)
+            found = [cell]
+            if not self.stored and (refusal := reach.refusal(cell)):
+                refused += 1
+                self.problems[index] = refusal
+            elif not (self.stored or is_web_url(cell)):
+                found = finder.candidates(cell)
             self.names.append(found[0] if len(found) == 1 else cell)
             if not found:
                 missing += 1
-                self.problems[index] = f"there is no {kind} {cell!r:.300}"
+                self.problems[index] = f"there is no {kind} {without_query(cell)!r:.300}"
             elif len(found) > 1:
                 self.problems[index] = f"{cell!r} may be {' or '.join(found)}"
+        if refused == len(cells):
+            raise ValueError(f"{rows.where(0)}: {self.problems[0]}.")
         if missing == len(cells):
-            cause = f"{self.problems[0]} in {folder.location}, nor any other of the table's"
+            cause = f"{self.problems[0]} in {self.folder.location}, nor any other of the table's"
             other_way = ", or list them in class_indexing if they are classes" if kind == "mask" else ""
             raise ValueError(f"{rows.where(0)}: {cause}. Name their folder as root{other_way}.")
 
+    def url(self, index: int) -> str | None:
+        return name if self.has_urls and is_web_url(name := self.names[index]) else None
+
     def content(self, index: int) -> Array:
-        if self.stored and (len(data := self.stored[index]) or not self.names[index]):
+        name = self.names[index]
+        if self.stored and (len(data := self.stored[index]) or not name):
             return data
+        if refusal := self.reach.refusal(name):
+            raise BadFileError(refusal)
+        if is_web_url(name):
+            return np.frombuffer(self.reach.downloads.one(name), np.uint8)
         if self.folder.is_local:
-            return read_file(os.path.join(self.folder.location, self.names[index]))
+            return read_file(os.path.join(self.folder.location, name))
         try:
-            return np.frombuffer(self.folder.read(self.names[index]), np.uint8)
+            return np.frombuffer(self.folder.read(name), np.uint8)
         except (FileNotFoundError, ValueError):
             raise BadFileError(f"unreadable: {self.folder.location} has no such file") from None
 
     def paths(self, index: int) -> list[str]:
         """Of the files that the content comes from. A row without bytes stands for the file of its name."""
-        own = os.path.join(self.folder.location, self.names[index])
-        return [self.rows.file(index), *filter(os.path.isfile, [own])] if self.stored else [own]
+        name = self.names[index]
+        own = [] if is_web_url(name) or self.reach.refusal(name) else [os.path.join(self.folder.location, name)]
+        return [self.rows.file(index), *filter(os.path.isfile, own)] if self.stored else own
 
 
 class Part:

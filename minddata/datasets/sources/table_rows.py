@@ -3,11 +3,12 @@
 import functools
 import os
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 
 import numpy as np
 
-from minddata.core.errors import BadFileError
+from minddata.core.errors import BadFileError, DataError
 from minddata.core.spec import TensorSpec
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import column_names
@@ -17,6 +18,7 @@ from minddata.datasets.listing.tables.former import former_labels, were_numbers
 from minddata.datasets.listing.tables.joined import JoinedTables
 from minddata.datasets.listing.tables.labels import Labels
 from minddata.datasets.listing.tables.objects import Objects
+from minddata.datasets.listing.tables.urls import digest, url_name, without_query
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.base import Catalog
 from minddata.datasets.sources.base import (
@@ -32,8 +34,10 @@ from minddata.datasets.sources.table_columns import (
 )
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.plan.values import File, Value
+from minddata.engine.run.rows import Outcome, Row, named
+from minddata.engine.runtime import Runtime
 from minddata.formats.locations import store_of
-from minddata.formats.storage import REQUESTS_IN_FLIGHT
+from minddata.formats.storage import REQUESTS_IN_FLIGHT, in_flight
 
 _NUMBERS = TensorSpec("int64", ()), TensorSpec("float64", ())
 
@@ -60,7 +64,9 @@ class TableSource(FileSource):
         if roles := {name: role for part in parts for name, role in part.roles.items()}:
             self.roles = Roles({"image": "image", **roles})
         self.class_indexing, self.is_in_memory = labels.classes if labels else None, bool(images.stored)
-        self.workers = 1 if images.folder.is_local or images.stored else REQUESTS_IN_FLIGHT
+        self.is_downloaded = any(files.has_urls for files in self._files)
+        is_near = (images.folder.is_local or images.stored) and not self.is_downloaded
+        self.workers = 1 if is_near else REQUESTS_IN_FLIGHT
         has_classes = isinstance(labels, Labels) and self.columns["label"] == LABEL
         catalog = by_label(labels.values) if labels and has_classes else Catalog()
         neighbours = next((files.stored.neighbours for files in self._files if files.stored), None)
@@ -75,24 +81,59 @@ class TableSource(FileSource):
     def __len__(self) -> int:
         return len(self._images.names)
 
+    @property
+    def has_paths(self) -> bool:
+        """URLs have no folder in common, so each row has its whole name, whatever other rows come and go."""
+        return not self._images.has_urls
+
     def path(self, index: int) -> str:
-        name = self._images.names[index]
+        images, name = self._images, self._images.names[index]
+        if images.url(index):
+            return url_name(name)
+        if images.has_urls:
+            return f"invalid/{digest(name)}" if index in images.problems else name
         if not name:
             return self.rows.where(index)
-        return f"{self.rows.file(index)}/{name}" if self._images.stored else os.path.join(self.root, name)
+        return f"{self.rows.file(index)}/{name}" if images.stored else os.path.join(images.folder.location, name)
 
     def made_from(self, index: int) -> tuple[Sequence[str], object] | None:
+        """A URL is taken to hold the same image for good, since only a request could tell otherwise."""
         paths = [path for files in self._files for path in files.paths(index)]
-        if not self._images.folder.is_local or any(map(store_of, paths)):
+        if any(map(store_of, paths)):
             return None
         facts = [fact for part in self._parts for fact in part.facts(index)]
         if self.catalog.labels:  # The first is a class, which a job compares by its name.
             del facts[0]
+        facts += [(without_query(url), url_name(url)) for files in self._files if (url := files.url(index))]
         return paths, (facts, self._problems.get(index))
 
     def files(self, indices: Sequence[int]) -> list[str | None]:
-        are_near = self._images.folder.is_local and not self._images.stored
+        are_near = self._images.folder.is_local and not (self._images.stored or self._images.has_urls)
         return [self.path(index) if are_near and index not in self._problems else None for index in indices]
+
+    def read(self, indices: Sequence[int], runtime: Runtime, keys: Sequence[int] = ()) -> Iterator[Outcome]:
+        read = super().read
+        if not self.is_downloaded or len(indices) == 1:
+            return read(indices, runtime)
+        if len(self._files) > 1:  # Each row waits for further files, so it needs a thread.
+            return in_flight(lambda index: next(read([index], runtime)), indices)
+        return self._downloaded(indices, runtime)
+
+    def _downloaded(self, indices: Sequence[int], runtime: Runtime) -> Iterator[Outcome]:
+        def url(index: int) -> str | None:
+            return None if index in self._problems else self._images.url(index)
+
+        with closing(self._images.reach.downloads.each(filter(None, map(url, indices)))) as contents:
+            for index in indices:
+                yield self._row_of(index, next(contents)) if url(index) else next(self.read([index], runtime))
+
+    def _row_of(self, index: int, content: bytes | BadFileError) -> Outcome:
+        if isinstance(content, BadFileError):
+            return named(content, self.path(index))
+        try:
+            return Row(self.row_with(index, np.frombuffer(content, np.uint8)), self.path(index))
+        except DataError as error:
+            return named(error, self.path(index))
 
     def content(self, index: int) -> Array:
         if index in self._problems:

@@ -23,13 +23,14 @@ Found = tuple[str, str] | None
 """What the folder is, and how to read it as that."""
 
 
-def check_is_plain(files: FileList, tree: Tree) -> None:
+def check_is_plain(files: FileList, tree: Tree, *, has_other_files: bool = False) -> None:
+    """`has_other_files` says that `files` were picked, and so do not tell what lies beside them."""
     root = files.root.rstrip("/")
     paths = [files[place] for place in range(0, len(files), -(-len(files) // IMAGES_TRIED))]
     top = root
     if isinstance(tree, ArchiveTree):  # The labels may lie outside the lone folder that holds the images.
         top, tree, paths = tree.archive.path, tree.whole(), [tree.prefix + path for path in paths]
-    may_have_labels = files.left_out or top != root
+    may_have_labels = has_other_files or files.left_out or top != root
     by_labels = may_have_labels and (_yolo(top, tree, paths) or _voc(top, tree, paths) or _coco(top, tree, paths))
     if found := by_labels or _mask_folder(root, files) or _mask_suffix(root, files):
         kind, way = found

@@ -54,7 +54,7 @@ class DatasetInputs(Inputs):
         self._is_direct = all(each.only_selects for each in node.walk() if each.inputs) and not sources[0].is_users
         self._rows: Source = sources[0] if self._is_direct else steps
         self._row_indices = self._source_indices if self._is_direct else order
-        self.workers = self._rows.workers
+        self.workers, self.is_downloaded = self._rows.workers, self._rows.is_downloaded
 
         labels = _labels(node, sources)
         self.labels = np.full(len(order), -1, np.int32) if labels is None else labels[self._source_indices]
@@ -134,7 +134,7 @@ class DatasetInputs(Inputs):
         files, facts = made_from
         statuses = list(map(input_status, files))
         stamp = xxhash.xxh3_64_intdigest(pickle.dumps((list(map(tuple, statuses)), facts), 4)) >> 1
-        return Status(statuses[0].size, stamp if self._is_direct else NO_STAMP)
+        return Status(statuses[0].size if statuses else 0, stamp if self._is_direct else NO_STAMP)
 
     def _digest(self) -> xxhash.xxh3_64:
         digest = super()._digest()

@@ -77,6 +77,8 @@ def compare(plan: Plan, out: Folder, old: Manifest, *, for_update: bool) -> Comp
         is_whole = shard.is_good and len(indices) == len(checksums)
         if is_whole and (not differences or _would_be_the_same(plan, found.division, record, indices)):
             found.intact[shard.number] = [indices[entry.path] for entry in record.skipped]
+        elif inputs.is_downloaded:  # There is nothing to carry over, so they are downloaded along with the others.
+            found.holders[[indices[entry.path] for entry in record.skipped if entry.path in indices]] = NO_SHARD
     if found.pending and not differences:
         texts = [f"input files: {_some(changed, 'changed')}"] if changed else other_libraries(old, new)
         found.differences = [Difference(text, can_update=True) for text in texts]
@@ -117,8 +119,12 @@ def _some(paths: list[str], kind: str) -> str:
 
 
 def _read_differently(inputs: Inputs, indices: dict[str, int], was: dict[str, str | None], touched: Array) -> list[str]:
-    """The paths that no longer have their checksum. Only a touched input is read, or one that was unreadable."""
-    suspects = {path: index for path, index in indices.items() if touched[index] or not was[path]}
+    """The paths that no longer have their checksum. Only a touched input is read, or one that was unreadable.
+
+    URLs that failed may be many and slow, so those are left to `with_second_tries`.
+    """
+    retries = not inputs.is_downloaded
+    suspects = {path: index for path, index in indices.items() if (touched[index] if was[path] else retries)}
     checksums = in_flight(inputs.checksum_at, suspects.values(), WHOLE_READS_IN_FLIGHT) if suspects else ()
     return [path for path, now in zip(suspects, checksums, strict=True) if now != was[path]]
 

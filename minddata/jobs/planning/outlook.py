@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from minddata.core.spec import TensorSpec
 from minddata.formats.layouts import FORMATS
+from minddata.formats.manifest import Manifest, read_record
 from minddata.formats.storage import Folder
 from minddata.jobs.planning.division import Backlog
-from minddata.jobs.planning.plan import Plan
+from minddata.jobs.planning.plan import FirstRow, Plan
 
 RECORD_BYTES_A_ROW = 200
 
@@ -25,16 +26,27 @@ class Outlook(NamedTuple):
 
 def outlook_of(plan: Plan, out: Folder, backlog: Backlog, share: Sequence[int]) -> Outlook:
     """`share` are this run's shards, written or not."""
-    layout, first, (manifest, division, pending) = FORMATS[plan.format], plan.first_row, backlog
+    layout, (manifest, division, pending) = FORMATS[plan.format], backlog
+    written = _written_row(out, manifest) if plan.inputs.is_downloaded else None
+    first = written or plan.first_row
     files, row_bytes = division.count(share), first.stored_bytes + layout.bytes_around_row + RECORD_BYTES_A_ROW
+    is_exact = plan.has_one_shape and not layout.compresses and "instances" not in manifest.schema.roles.values()
     return Outlook(
         files=files,
         done=files - division.count_to_compute(pending),
         image=first.spec if plan.has_one_shape else plan.declared,
         bytes_to_write=division.count(pending) * row_bytes,
-        is_exact=plan.has_one_shape and not layout.compresses and "instances" not in manifest.schema.roles.values(),
+        is_exact=is_exact and not written,
         free_bytes=out.free_bytes(),
     )
+
+
+def _written_row(out: Folder, manifest: Manifest) -> FirstRow | None:
+    """An average one of the first shard, which spares a later run downloading the first row again."""
+    record = read_record(out, manifest, min([*manifest.numbers, *manifest.retired]))
+    if not (record and record.paths):
+        return None
+    return FirstRow(record.image, sum(file.size for file in record.files) // len(record.paths))
 
 
 def check_room(out: Folder, outlook: Outlook, freed: int = 0) -> None:

@@ -50,6 +50,13 @@ def results_of(
             yield from box.item()
 
 
+def _read_ahead(source: Source, indices: Array, runtime: Runtime) -> Generator[Outcome, None, None]:
+    if source.is_downloaded:
+        yield from source.read(indices.tolist(), runtime)
+    else:  # Remote reads mostly wait, so they have threads of their own.
+        yield from in_flight(lambda index: next(source.read([int(index)], runtime)), indices, source.workers)
+
+
 class _Run(list[Any]):
     @property
     def nbytes(self) -> int:
@@ -72,9 +79,7 @@ class _Results(Node):
         if source.workers == 1:
             yield self._span(start, len(self._indices), None, runtime)
             return
-        # Remote reads mostly wait, so they have threads of their own.
-        reads = in_flight(lambda index: next(source.read([int(index)], runtime)), self._indices[start:], source.workers)
-        with closing(reads):
+        with closing(_read_ahead(source, self._indices[start:], runtime)) as reads:
             while rows := list(itertools.islice(reads, min(source.workers, REMOTE_ROWS_AT_ONCE))):
                 yield self._span(start, start := start + len(rows), rows, runtime)
 

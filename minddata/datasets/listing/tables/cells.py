@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from minddata.core.names import without_secrets
 from minddata.formats.storage import Folder, Status
 
 IMAGE_FOLDER_COLUMNS = "file_name", "image_file_name"
@@ -23,6 +24,8 @@ class WantedColumns(NamedTuple):
     image: str
     others: Sequence[str]
     optional: Sequence[str]
+    is_list: bool = False
+    """Whether the file has no header, and each line is the image's cell."""
 
     @property
     def image_keys(self) -> list[str]:
@@ -44,7 +47,7 @@ class WantedColumns(NamedTuple):
             if alike:
                 places[name] = alike[0]
             elif name in needed:
-                names = ", ".join(map(reprlib.repr, header[:20]))
+                names = ", ".join(reprlib.repr(without_secrets(own)) for own in header[:20])
                 raise ValueError(f'it has no column "{name}", only {names}. Name yours with image= and label=')
         return places
 

@@ -5,12 +5,21 @@ import itertools
 
 from minddata.datasets.listing.classes import Classes
 from minddata.datasets.listing.files import IMAGE_EXTENSIONS
-from minddata.datasets.listing.tables.cells import Column, RowGroup, Table, WantedColumns, column_key, holds_dicts
+from minddata.datasets.listing.tables.cells import (
+    Column,
+    RowGroup,
+    Table,
+    WantedColumns,
+    as_text,
+    column_key,
+    holds_dicts,
+)
 from minddata.datasets.listing.tables.labels import Labels, labels_in_column
 from minddata.datasets.listing.tables.locating import PARQUET_ENDINGS, partition_of
 from minddata.datasets.listing.tables.objects import Objects, objects_in_column
 from minddata.datasets.listing.tables.parquet import parquet_table
 from minddata.datasets.listing.tables.text_formats import text_table
+from minddata.datasets.listing.tables.urls import is_web_url, without_query
 from minddata.formats.storage import Folder
 
 _IMAGE_ENDINGS = tuple(f".{extension}" for extension in IMAGE_EXTENSIONS)
@@ -57,7 +66,11 @@ class JoinedTables:
         if name not in self or self.groups(name):
             return name in self
         cells = [cell for table in self._tables for cell in table.cells[name] if cell]
-        return 2 * sum(isinstance(cell, str) and cell.lower().endswith(_IMAGE_ENDINGS) for cell in cells) > len(cells)
+        names = (without_query(cell) if is_web_url(cell) else cell for cell in cells if isinstance(cell, str))
+        return 2 * sum(own.lower().endswith(_IMAGE_ENDINGS) for own in names) > len(cells)
+
+    def has_urls(self, name: str) -> bool:
+        return any(is_web_url(as_text(cell)) for table in self._tables for cell in table.cells[name])
 
     def labels(self, name: str, separator: str | None, classes: Classes) -> Labels | Objects | None:
         if name not in self or self.groups(name):

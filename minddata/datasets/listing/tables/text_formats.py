@@ -21,6 +21,8 @@ JSON_ENDINGS = ".jsonl", ".ndjson", ".json"
 
 def text_table(path: str, content: bytes, wanted: WantedColumns, encoding: str) -> Table:
     text = decode_text(content, encoding)
+    if wanted.is_list:
+        return _list_table(path, text, wanted.image)
     if "\0" in text[:100]:
         raise ValueError('it is not text, or needs encoding="utf-16-le". Tables are CSV, TSV, JSON Lines or .parquet')
     is_json = path.lower().endswith(JSON_ENDINGS)
@@ -32,6 +34,15 @@ def text_table(path: str, content: bytes, wanted: WantedColumns, encoding: str) 
         for name, place in places.items():
             cells[name].append(row[place] if place < len(row) else "")
     return Table(path, cells, numbers, types=dict.fromkeys(cells) if is_json else {})
+
+
+def _list_table(path: str, text: str, column: str) -> Table:
+    """Windows puts quotes around a path that it copies, and so does a spreadsheet if the path has a comma."""
+    if "\0" in text:
+        raise ValueError('it is not text with a path on each line, or needs encoding="utf-16-le"')
+    lines = enumerate(map(str.strip, io.StringIO(text, newline=None)), 1)
+    cells = {number: line[1:-1] if line[0] == line[-1] == '"' else line for number, line in lines if line}
+    return Table(path, {column: list(cells.values())}, list(cells))
 
 
 def _json_rows(text: str, wanted: WantedColumns) -> tuple[list[str], Rows]:
