@@ -1,5 +1,6 @@
 """Image files to float32 or float16 tensors: exact pixels, fast, with MindSpore's dataset API."""
 
+import importlib as _importlib
 from typing import TYPE_CHECKING
 
 from minddata import config, transforms, vision
@@ -42,6 +43,7 @@ from minddata.recipes import Recipe
 
 if TYPE_CHECKING:
     from minddata.jobs import preprocess
+    from minddata.jobs.stats.api import stats
 
 __version__ = "0.2.0"
 
@@ -85,6 +87,7 @@ __all__ = [
     "YoloDataset",
     "config",
     "preprocess",
+    "stats",
     "transforms",
     "vision",
     "zip",
@@ -95,11 +98,11 @@ _absent.explain_imports()
 if not TYPE_CHECKING:
 
     def __getattr__(name):
-        if name != "preprocess":
+        # Training and serving need not wait for the folder job's modules.
+        modules = {"preprocess": "minddata.jobs", "stats": "minddata.jobs.stats.api"}
+        if name not in modules:
             _absent.no_attribute(__name__, name)
-        from minddata.jobs import preprocess  # Training and serving need not wait for the folder job's modules.
-
-        return preprocess
+        return getattr(_importlib.import_module(modules[name]), name)
 
     def __dir__():
         return sorted({*globals(), *__all__})

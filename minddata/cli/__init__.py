@@ -9,6 +9,7 @@ import typer
 
 from minddata import __version__
 from minddata.cli.check import check
+from minddata.cli.examples import CommandWithExamples, GroupWithExamples
 from minddata.cli.ops import ops
 from minddata.cli.preview import preview
 from minddata.cli.run import run
@@ -19,9 +20,9 @@ from minddata.cli.verify import verify
 from minddata.core.errors import DataError, is_out_of_memory
 from minddata.core.names import without_secrets
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = typer.Typer(cls=GroupWithExamples, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (run, verify, check, preview, stats, show, ops):
-    app.command()(command)
+    app.command(cls=CommandWithExamples)(command)
 
 
 def _show_version(wanted: bool) -> None:

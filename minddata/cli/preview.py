@@ -15,9 +15,9 @@ from minddata.codecs import quiet_codecs
 from minddata.jobs.api import MAX_SEED
 from minddata.jobs.inputs import list_inputs
 from minddata.jobs.preview.saving import check_destination, save_sheet
-from minddata.jobs.preview.steps import make_preview
+from minddata.jobs.preview.steps import MAX_DRAWS, MAX_ROWS, MAX_SIZE, MIN_SIZE, make_preview
 
-ROWS, MAX_ROWS = 4, 256
+ROWS = 4
 
 
 @with_source_options
@@ -31,9 +31,9 @@ def preview(
         str, typer.Option(metavar="N|FOLDER", help="As --rows, or the folder of a table's or a COCO file's images.")
     ] = ROWS,  # type: ignore[assignment]
     rows: Annotated[int | None, typer.Option(min=1, max=MAX_ROWS, help="Images, spread over the classes.")] = None,
-    draws: Annotated[int, typer.Option(min=1, max=64, help="Results for each image, if an op is random.")] = 4,
+    draws: Annotated[int, typer.Option(min=1, max=MAX_DRAWS, help="Results for each image, if an op is random.")] = 4,
     seed: Annotated[int, typer.Option(min=0, max=MAX_SEED, help="Picks the images, and draws as in `run`.")] = 0,
-    size: Annotated[int, typer.Option(min=64, max=2048, help="The side of a tile, in pixels.")] = 160,
+    size: Annotated[int, typer.Option(min=MIN_SIZE, max=MAX_SIZE, help="The side of a tile, in pixels.")] = 160,
     source: Given,
 ) -> None:
     """Draw what each step of a pipeline makes of a few images under SRC, as one PNG."""

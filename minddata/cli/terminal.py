@@ -7,16 +7,13 @@ from typing import TextIO
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
+from minddata.core.display import counted as counted
+from minddata.core.display import printable as printable
 from minddata.kernels.calls import CHECK
 
 EXIT_FAILED, EXIT_SKIPPED, EXIT_INTERRUPTED = 1, 3, 130
 A_MOMENT = 1.5
 """In seconds. Loading a kernel that is compiled already takes less."""
-
-
-def printable(text: str) -> str:
-    """The text with its control codes as escapes."""
-    return text if text.isprintable() else "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def say(line: str, stream: TextIO | None = None) -> None:
@@ -33,10 +30,6 @@ def load_scan_check() -> None:
         CHECK.load()
     finally:
         timer.cancel()
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
 
 
 def progress_bar() -> Progress:

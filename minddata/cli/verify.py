@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from minddata.cli.options import WorkersOption
-from minddata.cli.terminal import EXIT_FAILED, counted, progress_bar, say
+from minddata.cli.terminal import EXIT_FAILED, progress_bar, say
 from minddata.core import config
+from minddata.core.display import counted
 from minddata.jobs.verify import verify as verify_folder
 
 

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self, get_args
+from typing import TYPE_CHECKING, Any, NoReturn, Self, SupportsIndex, get_args
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from minddata.core.arguments import boolean, checked, integer, number, one_of, o
 from minddata.core.composite import as_ops
 from minddata.core.transform import Transform
 from minddata.core.types import Array
+from minddata.datasets.description import described
+from minddata.datasets.indexing import numbered, row_at
 from minddata.datasets.inspection import explained, first_specs, profiled
 from minddata.datasets.iteration.iterators import DatasetIterator, OnePass
 from minddata.datasets.iteration.node import Node
@@ -55,6 +57,7 @@ from minddata.transforms.geometry.tiles import Tiles
 
 if TYPE_CHECKING:
     from minddata.adapters.pytorch import TorchLoader
+    from minddata.jobs.preview.result import Preview
 
 ROWS_IN_AN_ESTIMATE = 10
 
@@ -66,11 +69,41 @@ class Dataset:
         self._node = node
         self._progress = Progress()
         self._counted: int | None = None
+        self._numbered: Node | None = None
 
     if not TYPE_CHECKING:  # A type checker would take every misspelt name for one that exists.
 
         def __getattr__(self, name):
             no_attribute("minddata.Dataset", name)
+
+        def __getattribute__(self, name):
+            # MindSpore and other loaders would index whatever has this attribute, and so lose the dataset's shuffle.
+            # `data[i]` does not come here, because Python looks that method up on the class.
+            if name == "__getitem__" and type(self).__getitem__ is Dataset.__getitem__:
+                raise AttributeError(name)
+            return object.__getattribute__(self, name)
+
+    def __repr__(self) -> str:
+        return described(type(self).__name__, self._node, self._counted).text()
+
+    def _repr_html_(self) -> str:
+        return described(type(self).__name__, self._node, self._counted).html()
+
+    def __getitem__(self, index: SupportsIndex) -> list[Any]:
+        """The row at this place before any shuffle. Random ops draw anew in each call, and no loop is affected."""
+        self._numbered = self._numbered or numbered(self._node)
+        return row_at(self._numbered, index, self._progress.epoch)
+
+    def __getitems__(self, indices: object) -> NoReturn:
+        """PyTorch's DataLoader asks for this in place of `data[i]`."""
+        raise TypeError(
+            "a DataLoader would take these rows one by one, and without their shuffle. Use data.batch(n).to_torch(), "
+            "and split or take in place of a Subset"
+        )
+
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        """Without this, NumPy would take a dataset for a list, and run an epoch to fill an array."""
+        raise TypeError("a dataset is not an array. Loop over it, or take its labels()")
 
     def __copy__(self) -> Self:
         duplicate = object.__new__(type(self))
@@ -81,6 +114,9 @@ class Dataset:
         dataset = Dataset(node)
         dataset._progress = self._progress.for_next_step()
         return dataset
+
+    def _become(self, node: Node) -> None:
+        self._node, self._counted, self._numbered = node, None, None
 
     def map(
         self,
@@ -386,11 +422,11 @@ class Dataset:
 
     def add_sampler(self, new_sampler: Any) -> None:
         """Sample from the rows that this dataset now gives."""
-        self._node, self._counted = with_sampler_added(self._node, as_sampler(new_sampler)), None
+        self._become(with_sampler_added(self._node, as_sampler(new_sampler)))
 
     def use_sampler(self, new_sampler: Any) -> None:
         """Sample with this one in place of the dataset's own."""
-        self._node, self._counted = with_sampler_replaced(self._node, as_sampler(new_sampler)), None
+        self._become(with_sampler_replaced(self._node, as_sampler(new_sampler)))
 
     def set_epoch(self, epoch: int) -> None:
         """Set the epoch of the next pass over this dataset. A pass that runs to its end advances it by itself."""
@@ -492,6 +528,15 @@ class Dataset:
         """Print, and return, each step with its result's dtype and shape, and whether the kernels take it."""
         print(explanation := explained(self._pass()))
         return explanation
+
+    def preview(self, rows: int = 4, *, draws: int = 4, seed: int = 0, size: int = 160) -> "Preview":
+        """Pictures of what each step makes of a few rows, which a notebook shows. No loop is affected.
+
+        `seed` picks the rows and their draws. A random pipeline shows `draws` results for each, in tiles of `size`.
+        """
+        from minddata.jobs.preview.datasets import preview_of
+
+        return preview_of(self._node, self._progress.epoch, rows=rows, draws=draws, seed=seed, size=size)
 
     def profile(self, num_samples: int = 1000) -> Profile:
         """Time each stage on about that many samples, then print and return the result. The epoch does not move.

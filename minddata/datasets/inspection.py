@@ -1,16 +1,25 @@
 """What a pipeline tells about itself: its rows' specs, its plan, and where its time goes."""
 
+import copy
 import itertools
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from minddata.core import config
 from minddata.core.spec import merged
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Specs
+from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.passes import Pass
+from minddata.datasets.iteration.position import Seed
+from minddata.datasets.iteration.spans import Span
+from minddata.datasets.samplers.base import UsersSampler
+from minddata.datasets.steps.indexed import Sampled
 from minddata.datasets.steps.order import Take
 from minddata.engine.profile import Profile, recording
+from minddata.engine.runtime import Runtime
+from minddata.engine.workers.pool import Pool
 
 
 def first_specs(epoch: Pass, count: int) -> Specs:
@@ -42,6 +51,33 @@ def profiled(epoch: Pass, samples: int) -> Profile:
     with recording(timed.workers()) as profile:
         profile.samples = sum(span.samples for _, span, _ in timed.rows())
     return profile
+
+
+def rebuilt(node: Node, change: Callable[[Node], Node]) -> Node:
+    """With `change` applied to each source, and to a copy of each step."""
+    return change(node.with_inputs(*(rebuilt(each, change) for each in node.inputs)) if node.inputs else node)
+
+
+def detached(node: Node) -> Node:
+    """The same rows, from steps that leave no trace in the dataset's loops."""
+    return rebuilt(node, _detached_step)
+
+
+def _detached_step(step: Node) -> Node:
+    if step.keeps_rows:  # A frozen cache would keep these draws for every epoch.
+        return step.input
+    if isinstance(step, Sampled) and isinstance(step.sampler, UsersSampler):  # It may count its own epochs.
+        step.sampler = copy.copy(step.sampler)
+        step.sampler._own = copy.copy(step.sampler._own)
+    return step
+
+
+@contextmanager
+def spans_to_look_at(node: Node, seed: int, epoch: int) -> Iterator[Iterator[Span]]:
+    """One round of the rows, to be loaded on this thread by the plain ops."""
+    runtime, on_error = Runtime(optimize="off", seeded=True), config.get_error_samples_mode()
+    with Pool(1) as pool:
+        yield node.spans(Context(runtime, pool, Seed(seed, True), epoch, on_error, True, one_round=node.endless), None)
 
 
 def _on_threads(epoch: Pass, optimize: config.Optimize) -> Pass:

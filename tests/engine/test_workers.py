@@ -19,7 +19,7 @@ from minddata.engine.workers.process import Worker
 from minddata.engine.workers.team import Team
 from minddata.jobs.check.examine import check_files
 from minddata.jobs.inputs import list_inputs
-from minddata.jobs.stats import measure
+from minddata.jobs.stats.measuring import measure
 from tests.engine.test_forks import in_child
 from tests.engine.test_plan import random_op, random_tail
 from tests.engine.test_processes import workers_alive

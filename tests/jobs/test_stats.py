@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import minddata as md
 from minddata import DataError, config
 from minddata import transforms as t
-from minddata.jobs import stats
 from minddata.jobs.inputs import list_inputs
-from minddata.jobs.stats import measure, moments_of
+from minddata.jobs.stats import measuring
+from minddata.jobs.stats.measuring import measure, moments_of
 from tests.codecs.image_files import tiff
+from tests.displays import MARKUP, OUR_TAGS, Shown
 
 DECODE, UNCHANGED = t.Decode(), t.Decode(mode="unchanged")
 
@@ -45,7 +47,7 @@ def test_every_pixel_counts_alike(tmp_path, photos):
 
 @pytest.mark.parametrize("ops", [[], [t.HWC2CHW()], [t.TypeCast("float16")], [t.ToPIL()]], ids=str)
 def test_storage_and_part_size_change_nothing(tmp_path, photos, ops, monkeypatch):
-    monkeypatch.setattr(stats, "VALUES_AT_ONCE", 100)
+    monkeypatch.setattr(measuring, "VALUES_AT_ONCE", 100)
     assert_moments(summary(tmp_path, DECODE, *ops)["0..255"], photos)
 
 
@@ -106,7 +108,7 @@ def test_bad_files_are_skipped_and_told(tmp_path, photos):
 
 
 def test_nan_and_infinity_are_left_out_and_their_images_are_not(tmp_path, monkeypatch):
-    monkeypatch.setattr(stats, "VALUES_AT_ONCE", 50)
+    monkeypatch.setattr(measuring, "VALUES_AT_ONCE", 50)
     tiles = np.random.default_rng(0).normal(-20, 5, (4, 6, 7, 5)).astype(np.float32)
     tiles[0], tiles[1, ..., 2], tiles[2, :3], tiles[3, 0, 0, 1] = np.nan, np.nan, np.nan, -np.inf
     for number, tile in enumerate(tiles):
@@ -136,3 +138,52 @@ def test_memory_does_not_grow_with_the_files(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 10 * 300 * 451 * 3
     finally:
         tracemalloc.stop()
+
+
+def assert_stats(found, images):
+    assert found.images == len(images)
+    assert_moments({"mean": found.mean, "std": found.std}, images, rtol=1e-6)
+
+
+def test_stats_takes_the_sources_and_recipes_of_a_job(tmp_path, photos):
+    assert_stats(md.stats(tmp_path), photos)
+    assert_stats(md.stats([tmp_path / "03.png", tmp_path / "07.png"]), [photos[3], photos[7]])
+    assert_stats(md.stats(tmp_path, [np.invert]), [255 - photo for photo in photos])
+
+
+def test_a_dataset_is_measured_after_its_steps(photos):
+    data = md.GeneratorDataset(list(enumerate(photos)), ["number", "image"])
+    corners = [photo[:3, :5] for photo in photos]
+    cropped = data.map(t.Crop((0, 0), (3, 5)), "image")
+    assert_stats(md.stats(data.padded_batch(5, pad_info={}).repeat()), photos)
+    assert_stats(md.stats(data.filter(lambda number: number > 8, "number")), photos[9:])
+    assert_stats(md.stats(cropped.batch(5).map(t.ToTensor(), "image")), [corner / 255 for corner in corners])
+    assert_stats(md.stats(cropped.repeat().map(np.invert, "image")), [255 - corner for corner in corners])
+    assert_stats(md.stats(md.GeneratorDataset(iter(photos), "pixels")), photos)
+
+
+@pytest.mark.parametrize("as_dataset", [False, True])
+def test_stats_names_bad_files_as_text(tmp_path, as_dataset):
+    (tmp_path / "a").mkdir()
+    Image.fromarray(np.array([[[0, 10, 20], [2, 30, 20]]], np.uint8)).save(tmp_path / "a/good.png")
+    (tmp_path / f"a/{MARKUP}.png").touch()
+    found = md.stats(md.ImageFolderDataset(tmp_path).batch(2) if as_dataset else tmp_path)
+    assert found.skipped == {f"a/{MARKUP}.png": "Decode: the file is empty"}
+    assert "Normalize(mean=[1, 20, 20], std=[1, 10, 1])" in repr(found)
+    page = Shown(found)
+    assert page.tags <= OUR_TAGS
+    assert page.texts[4:13] == ["0", "1", "1", "1", "20", "10", "2", "20", "0"]
+    assert page.texts[-1] == f"Skipped a/{MARKUP}.png: Decode: the file is empty"
+
+
+def test_a_bad_file_does_not_cost_its_batch_unnoticed(tmp_path, photos):
+    (tmp_path / "a").mkdir()
+    (tmp_path / "a/bad.png").touch()
+    (tmp_path / "00.png").rename(tmp_path / "a/good.png")
+    for path in tmp_path.glob("*.png"):
+        path.unlink()
+    data = md.ImageFolderDataset(tmp_path, decode=True).batch(2).map(t.ToTensor())
+    with pytest.raises(DataError, match=r"bad\.png"):
+        md.stats(data)
+    config.set_error_samples_mode(md.ErrorSamplesMode.SKIP)
+    assert list(md.stats(data).skipped) == ["a/bad.png"]

@@ -32,22 +32,22 @@ def class_indexing_of(node: Node) -> dict[str, Any]:
 
 def class_count(class_indexing: Mapping[str, Any]) -> int | None:
     """The largest label plus one, which is how many outputs a model needs."""
-    return max(_labels(class_indexing).values(), default=-1) + 1 or None
+    return max(labels_by_name(class_indexing).values(), default=-1) + 1 or None
 
 
 def with_merged_classes(nodes: Sequence[Node]) -> tuple[list[Node], dict[str, Any] | None]:
     """The inputs of a `concat` with one number for each class name, and those numbers."""
     nodes = [node.input if isinstance(node, Renumbered) else node for node in nodes]
     named = {node: classes for node in nodes if _has_names(classes := class_indexing_of(node))}
-    given = [_labels(classes) for node, classes in named.items() if _is_given(node)]
-    merged = _merged(given, [_labels(classes) for node, classes in named.items() if not _is_given(node)])
+    given = [labels_by_name(classes) for node, classes in named.items() if _is_given(node)]
+    merged = _merged(given, [labels_by_name(classes) for node, classes in named.items() if not _is_given(node)])
     # Two spellings are meant where the user has listed both, or where one input has both by itself.
     meant = [{name for classes in given for name in classes}, *map(set, named.values())]
     for twins in twins_among(merged):
         if not any(names.issuperset(twins) for names in meant):
             raise twins_error("concat", twins)
     results = [
-        Renumbered(node, own, merged) if (own := _labels(named.get(node, {}))).items() - merged.items() else node
+        Renumbered(node, own, merged) if (own := labels_by_name(named.get(node, {}))).items() - merged.items() else node
         for node in nodes
     ]
     as_stated = {name: value for classes in named.values() for name, value in classes.items()}
@@ -77,7 +77,7 @@ def _in_sorted_order(classes: Mapping[str, int]) -> dict[str, int]:
     return {name: label for label, name in enumerate(sorted(classes))}
 
 
-def _labels(class_indexing: Mapping[str, Any]) -> dict[str, int]:
+def labels_by_name(class_indexing: Mapping[str, Any]) -> dict[str, int]:
     """As in MindSpore, COCO's values are lists that start with the label."""
     labels = {name: value[0] if isinstance(value, list) else value for name, value in class_indexing.items()}
     return {name: label for name, label in labels.items() if isinstance(label, int)}

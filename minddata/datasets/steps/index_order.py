@@ -49,7 +49,7 @@ def unordered(step: str, node: Node) -> Unordered:
             "Put it before the filter or the repeat, or give GeneratorDataset a source with __getitem__ and __len__"
         )
     shares: set[Share | None] = set()
-    rows = _without(node, _only_orders, shares, None)
+    rows = _without(node, only_orders, shares, None)
     if len(shares) > 1 or any(isinstance(each, Sampled) and each.sampler._is_for_one_process() for each in rows.walk()):
         raise ValueError(
             f"{step} chooses among the rows of all shards, but this pipeline has only one shard's. Give the sources "
@@ -60,7 +60,7 @@ def unordered(step: str, node: Node) -> Unordered:
 
 def in_index_order(node: Node) -> Node:
     """The rows that a sampler of this pipeline's chooses from. A list of indices stays, since it picks fixed rows."""
-    return _without(node, lambda sampler: sampler._shuffles or _only_orders(sampler), set(), None)
+    return _without(node, lambda sampler: sampler._shuffles or only_orders(sampler), set(), None)
 
 
 def check_fixed(step: str, node: Node) -> None:
@@ -76,7 +76,7 @@ def varies(node: Node) -> bool:
     return not isinstance(node, Part) and (node.shuffles or any(map(varies, node.inputs)))
 
 
-def _only_orders(sampler: BuiltinSampler) -> bool:
+def only_orders(sampler: BuiltinSampler) -> bool:
     if isinstance(sampler, SequentialSampler):
         return not (sampler.start_index or sampler.num_samples)
     is_whole = isinstance(sampler, RandomSampler | DistributedSampler) and not sampler.num_samples

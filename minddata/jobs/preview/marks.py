@@ -2,6 +2,7 @@
 
 import colorsys
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from minddata.core.stages import Size, scale_and_shift
 from minddata.core.types import Array
 from minddata.jobs.inputs import Inputs
-from minddata.transforms.annotations.boxes import to_corners
+from minddata.transforms.annotations.boxes import BoxFormat, to_corners
 from minddata.transforms.annotations.instances import Instances
 
 OPACITY = 0.5
@@ -21,7 +22,12 @@ GOLDEN_TURN = 0.381966
 
 def marked(picture: Image.Image, size: Size, others: Sequence[Array], inputs: Inputs) -> Image.Image:
     """`picture` shows an image of `size`, and `others` are that row's other columns."""
-    by_role = inputs.schema.by_role(others)
+    return with_marks(picture, size, inputs.schema.by_role(others), inputs.schema.box_format, inputs.class_names)
+
+
+def with_marks(
+    picture: Image.Image, size: Size, by_role: Mapping[Any, Array], box_format: BoxFormat, names: Mapping[int, str]
+) -> Image.Image:
     count = len(by_role.get("boxes", ()))
     labels = by_role["labels"].reshape(-1)[:count].tolist() if "labels" in by_role else [0] * count
     pixels, scale = np.array(picture), np.divide(picture.size, size[::-1])
@@ -30,16 +36,17 @@ def marked(picture: Image.Image, size: Size, others: Sequence[Array], inputs: In
         for label in np.unique(mask[mask != 0]).tolist():
             _tint(pixels, mask == label, label)
     if len(by_role.get("instances", ())):
-        numbers = Instances.of(by_role["instances"]).moved(scale_and_shift(*scale), picture.size[::-1]).map()
+        own_scale = np.divide(picture.size, by_role["instances"].shape[:0:-1])  # They may be drawn at a stride.
+        numbers = Instances.of(by_role["instances"]).moved(scale_and_shift(*own_scale), picture.size[::-1]).map()
         for number in np.unique(numbers[numbers != 0]).tolist():
             _tint(pixels, numbers == number, labels[number - 1] if labels else number)
     picture = Image.fromarray(pixels)
     pen = ImageDraw.Draw(picture)
     if "corners" in by_role:
-        _draw_oriented(pen, by_role["corners"] * scale, labels, inputs.class_names)
+        _draw_oriented(pen, by_role["corners"] * scale, labels, names)
     elif count:
-        corners = to_corners(by_role["boxes"], inputs.schema.box_format, size) * np.tile(scale, 2)
-        _draw_boxes(pen, corners, labels, inputs.class_names)
+        corners = to_corners(by_role["boxes"], box_format, size) * np.tile(scale, 2)
+        _draw_boxes(pen, corners, labels, names)
     for points in by_role.get("keypoints", ()):
         for joint, (x, y, *visibility) in enumerate(np.atleast_2d(points).tolist()):
             if not visibility or visibility[0]:

@@ -25,9 +25,19 @@ class Tile(NamedTuple):
     caption: tuple[str, str]
 
 
+BLANK = Tile(None, ("", ""))
+"""For a step that a row does not pass through."""
+
+
 class Row(NamedTuple):
     name: str
     tiles: Sequence[Tile]
+    notes: Sequence[str] = ()
+    """The row's label and captions."""
+
+    @property
+    def heading(self) -> str:
+        return "   ".join([self.name, *self.notes])
 
 
 def draw_sheet(columns: Sequence[Column], rows: Sequence[Row], size: int) -> Image.Image:
@@ -50,14 +60,14 @@ def draw_sheet(columns: Sequence[Column], rows: Sequence[Row], size: int) -> Ima
 
     top = rule
     for row, height in zip(rows, heights, strict=True):
-        _write(pen, MARGIN, top + GAP, row.name, width - 2 * MARGIN, TEXT_POINTS + 1, INK)
+        _write(pen, MARGIN, top + GAP, row.heading, width - 2 * MARGIN, TEXT_POINTS + 1, INK)
         top += above
         for left, (picture, caption) in zip(lefts, row.tiles, strict=True):
             if picture:
                 x, y = left + (size - picture.width) // 2, top + (height - picture.height) // 2
                 pen.rectangle((x - 1, y - 1, x + picture.width, y + picture.height), RULE)  # White must show too.
                 sheet.paste(picture, (x, y))
-            else:
+            elif any(caption):
                 _write(pen, left, top + (height - LINE) // 2, "not an image", size, TEXT_POINTS, INK)
             for number, line in enumerate(caption):
                 _write(pen, left, top + height + GAP // 2 + number * LINE, line, size, TEXT_POINTS, FAINT)

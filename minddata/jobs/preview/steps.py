@@ -20,6 +20,7 @@ from minddata.jobs.rows.skips import Skips
 from minddata.jobs.rows.work import Work
 
 MAX_TILE_PIXELS = 50_000_000
+MAX_ROWS, MAX_DRAWS, MIN_SIZE, MAX_SIZE = 256, 64, 64, 2048
 
 
 def make_preview(
@@ -35,15 +36,11 @@ def make_preview(
     """A row for each image: every step as a job with `seed` runs it, then the results for the seeds that follow."""
     chain = Chain(ops)
     seeds = range(seed, seed + (draws if chain.draws else 1))
-    columns = [*map(_column, chain.ops), *(Column(f"Seed {other}", "the result", False) for other in seeds[1:])]
-    if min(images, len(inputs)) * len(columns) * size**2 > MAX_TILE_PIXELS:
-        raise ValueError(
-            f"{len(columns):,} columns of {size} pixels for each image are more than a preview holds "
-            f"({MAX_TILE_PIXELS:,} pixels). Ask for fewer images or draws, or for a smaller size."
-        )
+    columns = [*map(column_of, chain.ops), *(Column(f"Seed {other}", "the result", False) for other in seeds[1:])]
+    check_room(min(images, len(inputs)), len(columns), size)
     tiles_of = _marked_tiles if any(inputs.schema.others.values()) else _plain_tiles
     rows, skips = [], Skips(on_skip, "skip-all")
-    for index in _spread_over_classes(inputs.labels, seed).tolist():
+    for index in spread_over_classes(inputs.labels, seed).tolist():
         path = inputs.path(index)
         try:
             drawn = [tiles_of(chain.ops, inputs, index, each, size, every_step=each == seed) for each in seeds]
@@ -58,7 +55,15 @@ def make_preview(
     return draw_sheet(columns, [row for _, row in sorted(rows)], size)
 
 
-def _spread_over_classes(labels: Array, seed: int) -> Array:
+def check_room(rows: int, columns: int, size: int) -> None:
+    if rows * columns * size**2 > MAX_TILE_PIXELS:
+        raise ValueError(
+            f"{columns:,} columns of {size} pixels for each image are more than a preview holds "
+            f"({MAX_TILE_PIXELS:,} pixels). Ask for fewer images or draws, or for a smaller size."
+        )
+
+
+def spread_over_classes(labels: Array, seed: int) -> Array:
     """Every index, in a random order that has one of each class before a second of any."""
     shuffled = permutation(derive(seed, 0), len(labels))
     by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
@@ -69,7 +74,7 @@ def _spread_over_classes(labels: Array, seed: int) -> Array:
     return by_class[np.lexsort((places, turns))]
 
 
-class _Tap(Transform):
+class Tap(Transform):
     """Hands what passes to `look`. It draws nothing, so the ops around it draw as they do without it."""
 
     look: Callable[[Values], None]
@@ -103,12 +108,12 @@ def _plain_tiles(
         if every_step or number == len(steps) - 1:
             tiles.append(viewer.tile(size))
 
-    tapped = [part for number, op in enumerate(steps) for part in (op, _Tap(partial(look, number)))]
+    tapped = [part for number, op in enumerate(steps) for part in (op, Tap(partial(look, number)))]
     Work(tapped, seed, inputs.schema).run_one(inputs, index)
     return tiles
 
 
-def _column(op: Transform) -> Column:
+def column_of(op: Transform) -> Column:
     decode, _, shown = repr(op).rpartition(") with ")
     title, _, arguments = shown.partition("(")
     return Column(title, ("with a draft Decode: " if decode else "") + arguments.removesuffix(")"))

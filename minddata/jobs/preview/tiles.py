@@ -25,7 +25,7 @@ class Viewer:
         self._results: Values = ()
         self._scale: ValueRange | None = None
 
-    def follow(self, op: Transform, results: Values) -> None:
+    def follow(self, op: Transform | None, results: Values) -> None:
         before, self._results = self._results, results
         if not results or not _is_image(x := results[0]):
             self._scale = None
@@ -33,7 +33,7 @@ class Viewer:
         if isinstance(op, Decode) and op.mode == "index":
             self._scale = ValueRange((0,), (max(int(x.max()), 1),))
         elif not (isinstance(op, Dequantize) or spec_of(x).quantization):  # Those keep the scale of the real numbers.
-            self._scale = _followed(op, before[0], self._scale) if before else None
+            self._scale = _followed(op, before[0], self._scale) if op and before else None
         stated = spec_of(x).value_range
         if not self._scale and stated and stated.white:
             self._scale = stated

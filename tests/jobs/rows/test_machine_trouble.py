@@ -11,7 +11,7 @@ import minddata as md
 from minddata import transforms as T
 from minddata.jobs.check.examine import check_files
 from minddata.jobs.inputs import list_inputs
-from minddata.jobs.stats import measure
+from minddata.jobs.stats.measuring import measure
 from tests.jobs.folders import HTML, contents, images, pixels, write
 
 OPS = [T.Decode(), T.Resize([5, 5])]

@@ -46,20 +46,22 @@ class Moments(NamedTuple):
         return Moments(pixels, self.mean + shift * share, self.squares + other.squares + shift**2 * self.pixels * share)
 
 
-class _Measured(NamedTuple):
-    """Of one image."""
+class Measured(NamedTuple):
+    """Of one image, or of a batch."""
 
     spec: TensorSpec
     values: int
     moments: Moments
+    images: int = 1
 
 
 @dataclass(frozen=True)
-class Stats:
+class Totals:
     """`white` is the value of a white pixel, where black is known to be 0."""
 
     images: int
-    skipped: int
+    skipped: dict[str, str]
+    """The cause for each name."""
     values: int
     """In all channels, finite or not."""
     moments: Moments
@@ -77,7 +79,7 @@ class Stats:
         return {
             "version": REPORT_VERSION,
             "images": self.images,
-            "skipped": self.skipped,
+            "skipped": len(self.skipped),
             "pixels": int(counts.max()),
             "not_finite": self.values - int(counts.sum()),
             "dtype": str(self.spec.dtype),
@@ -98,38 +100,48 @@ def measure(
     seed: int = 0,
     on_skip: Callable[[str], object] = lambda message: None,
     on_progress: Callable[[int], object] = lambda done: None,
-) -> Stats:
+) -> Totals:
     """`ops` take a file's bytes. Images are merged in file order, so no bit of the result depends on `workers`."""
     work = Work(ops, seed, inputs.schema)
-    skips = Skips(on_skip, "skip")
     others = len(inputs.schema.others)
 
-    def examine(indices: Sequence[int], rows: Iterable[Outcome], runtime: Runtime) -> list[_Measured | DataError]:
-        return [_measured(next(work.run([row], runtime)), others) for row in rows]  # Each while it is in the cache.
+    def examine(indices: Sequence[int], rows: Iterable[Outcome], runtime: Runtime) -> list[Measured | DataError]:
+        return [measured(next(work.run([row], runtime)), others) for row in rows]  # Each while it is in the cache.
 
-    total, first, values = None, None, 0
     with closing(results_of(examine, inputs, range(len(inputs)), workers=workers, can_move=work.can_move)) as results:
-        for index, result in enumerate(results):
-            path = inputs.path(index)
-            if isinstance(result, DataError):
-                skips.failed(path, result)
-            else:
-                skips.worked()
-                first = first or (path, result.spec)
-                _check_alike(*first, path, result.spec)
-                total = total.merged(result.moments) if total else result.moments
-                values += result.values
-            on_progress(index + 1)
+        return totalled(((inputs.path(index), x) for index, x in enumerate(results)), ops, on_skip, on_progress)
+
+
+def totalled(
+    results: Iterable[tuple[str, Measured | DataError]],
+    ops: Sequence[Transform],
+    on_skip: Callable[[str], object] = lambda message: None,
+    on_progress: Callable[[int], object] = lambda done: None,
+) -> Totals:
+    """Of what was measured under each name, after these ops."""
+    skips, skipped = Skips(on_skip, "skip"), dict[str, str]()
+    total, first, images, values = None, None, 0, 0
+    for done, (name, result) in enumerate(results, 1):
+        if isinstance(result, DataError):
+            skips.failed(name, result)
+            skipped[name] = ": ".join(filter(None, (result.op, result.cause)))
+        else:
+            skips.worked()
+            first = first or (name, result.spec)
+            _check_alike(*first, name, result.spec)
+            total = total.merged(result.moments) if total else result.moments
+            images, values = images + result.images, values + result.values
+        on_progress(done)
     skips.end()
     if total is None or first is None:
-        raise AssertionError("a list of inputs is never empty")
+        raise ValueError("the dataset is empty")
     if not np.all(total.pixels):
         raise DataError(f"channel {np.argmin(total.pixels)} is NaN or infinite in every image, so it has no mean.")
     _, spec = first
-    return Stats(len(inputs) - skips.count, skips.count, values, total, spec, _white(flatten(ops), spec))
+    return Totals(images, skipped, values, total, spec, _white(flatten(ops), spec))
 
 
-def _measured(row: Values | DataError, other_columns: int) -> _Measured | DataError:
+def measured(row: Values | DataError, other_columns: int) -> Measured | DataError:
     if isinstance(row, DataError):
         return row
     if (count := len(row) - other_columns) > 1:
@@ -137,7 +149,7 @@ def _measured(row: Values | DataError, other_columns: int) -> _Measured | DataEr
     image = row[0]
     try:
         real = Dequantize()(image) if spec_of(image).quantization else image
-        return _Measured(spec_of(real), real.size, moments_of(real))
+        return Measured(spec_of(real), real.size, moments_of(real))
     except DataError as error:
         return error
 

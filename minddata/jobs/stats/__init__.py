@@ -1,0 +1,1 @@
+"""`minddata stats` and `minddata.stats`: the mean and std of each channel."""
