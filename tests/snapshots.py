@@ -12,6 +12,8 @@ from minddata.cli import app
 from minddata.cli.ops import _description, _signature
 from minddata.core.transform import literal, registry
 from minddata.jobs.finish import Summary
+from minddata.jobs.preview.result import Preview
+from minddata.jobs.stats.result import Stats
 
 ROOT = Path(__file__).parent.parent
 PUBLIC_API, OP_REFERENCE = ROOT / "tests" / "public_api.txt", ROOT / "docs" / "ops.md"
@@ -23,6 +25,8 @@ HANDED_OUT = {
     "rng": md.core.random.RandomStream,
     "profile": md.engine.profile.Profile,
     "summary": Summary,
+    "preview": Preview,
+    "stats": Stats,
 }
 """Classes whose objects users get, but do not build."""
 FAMILIES = {
