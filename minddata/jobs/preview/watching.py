@@ -166,5 +166,7 @@ def _marks(node: Node, values: Sequence[Any]) -> dict[str, Array]:
         marks["mask"] = np.squeeze(mask) if mask.ndim > 2 else mask
     if "labels" in marks and (marks["labels"].dtype.kind not in "iu" or marks["labels"].size != len(marks["boxes"])):
         del marks["labels"]
+    if "boxes" in marks and marks["boxes"].shape[-1:] < (4,):
+        del marks["boxes"]
     axes = {"mask": (2,), "boxes": (2,), "labels": (1, 2), "keypoints": (2, 3), "instances": (3,), "corners": (3,)}
     return {role: x for role, x in marks.items() if len(x.shape) in axes.get(role, ())}

@@ -44,6 +44,11 @@ def test_boxes_move_with_their_image():
     assert np.flatnonzero(after[40].any(axis=1)).tolist() == [40, 59]
 
 
+def test_boxes_that_a_map_has_made_something_else_are_not_drawn():
+    data = photos(at=[[[4, 8, 24, 50]]]).with_roles(at="boxes").map(lambda boxes: boxes[:, :2], "at")
+    np.testing.assert_array_equal(shown(data).pictures, [PHOTO])
+
+
 def test_joined_rows_show_their_own_steps():
     page = shown(photos().map(vision.HorizontalFlip()) + photos().map(vision.VerticalFlip()))
     expected = [PHOTO, PHOTO, PHOTO[::-1], PHOTO[:, ::-1]]
