@@ -36,5 +36,5 @@ class Buffers:
             while len(block := self._spare.pop()) < size:
                 pass
         except IndexError:
-            return np.empty(size, np.uint8)
+            return np.empty(size + size // 8, np.uint8)  # The next run may have a few more rows.
         return block

@@ -10,6 +10,7 @@ import itertools
 import pickle
 import sys
 from collections.abc import Hashable, Iterator
+from contextlib import nullcontext
 from typing import Any
 
 from minddata.core.config import ErrorSamplesMode
@@ -72,7 +73,10 @@ class Export:
     def _load(
         self, context: Context, numbers: bytes, span: Span, before: Cursor, indices: Indices, visits: Visits
     ) -> Iterator[Loading]:
-        done = self._handed_over(context, numbers, [(before, list(indices), list(visits))]) if indices else None
+        done = None
+        if indices and self._crew.uses_processes and not self._errand.is_refused:
+            with span.pace.timing(len(indices) * span.samples) if span.pace else nullcontext():
+                done = self._handed_over(context, numbers, [(before, list(indices), list(visits))])
         if done is not None:
             context.pool.whole_runs = max(context.pool.whole_runs, span.samples)
         yield from span.load(indices, visits) if done is None else done
@@ -91,8 +95,6 @@ class Export:
 
     def _handed_over(self, context: Context, numbers: bytes, requests: list[Request]) -> Iterator[Outcome] | None:
         """None if this thread is to load the rows itself."""
-        if not self._crew.uses_processes:
-            return None
         if not (self._errand.has_user_code or self._errand.is_refused):
             context.pool.runs_at_once = PLACES * context.pool.workers
         arguments = numbers, requests, *context.answers.parcels()

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Generator, Iterator
+from contextlib import nullcontext
 from typing import Any
 
 from minddata.datasets.iteration.node import Context
@@ -27,12 +28,19 @@ def loaded_runs(
     pace = Pace(context.pool)
 
     def compute(span: Span, indices: range, outcomes: list[Outcome]) -> Parts[None] | None:
-        with pace.timing(len(indices)):
+        with nullcontext() if span.pace else pace.timing(len(indices)):
             rows = span.load(indices, [0] * len(indices))
             if len(indices) == 1 and isinstance(only := next(rows), Parts):  # A batch, which the workers share.
                 return Parts(only.count, only.do, lambda: outcomes.extend(computed([only.finish()])))
             outcomes.extend(computed([only] if len(indices) == 1 else rows, keeps_outlines=keeps_outlines))
         return None
+
+    def run_length(span: Span, rows_left: int) -> int:
+        if span.is_one_run:
+            return rows_left
+        if span.pace and not context.has_user_code:
+            return span.pace.next_batches(span.samples, rows_left)
+        return 1 if span.samples > 1 or context.has_user_code else pace.next_run(rows_left)
 
     def tasks() -> Iterator[tuple[Callable[[], Any] | None, int, tuple[Span, range, list[Outcome]]]]:
         for span in spans:
@@ -45,8 +53,7 @@ def loaded_runs(
                 continue
             start = 0
             while start < span.length:
-                is_alone = span.samples > 1 or context.has_user_code
-                count = span.length if span.is_one_run else 1 if is_alone else pace.next_run(span.length - start)
+                count = run_length(span, span.length - start)
                 task: Any = span, range(start, start + count), []
                 yield functools.partial(compute, *task), count * span.samples, task
                 start += count

@@ -18,6 +18,7 @@ from minddata.core.types import Array
 from minddata.datasets.iteration.position import Cursor
 from minddata.engine.plan.values import Value
 from minddata.engine.run.rows import Block, Loading, Row, named
+from minddata.engine.workers.pace import Pace
 from minddata.engine.workers.pool import Parts
 
 Indices = Sequence[int]
@@ -45,6 +46,8 @@ class Span(NamedTuple):
     """Most of a run at once, where every step can plan it so. That takes a fraction of the time under the lock."""
     is_one_run: bool = False
     """Whether one worker should take all its rows, although they are batches."""
+    pace: Pace | None = None
+    """Only if its rows are batches that load sooner together: what says how many a worker takes."""
     is_loaded: bool = False
     """Whether its one row is ready, so that `load` needs no worker."""
     stacked: Any = None
@@ -141,14 +144,19 @@ def join(spans: Sequence[Span]) -> Span:
     )
 
 
-def regroup(spans: Iterable[Span], sizes: Iterator[int]) -> Iterator[tuple[Span, bool]]:
-    """The same rows in spans of these sizes, each with whether it is full. Only the last one may not be."""
+def regroup(spans: Iterable[Span], sizes: Iterator[int], *, in_bulk: bool = False) -> Iterator[tuple[Span, bool]]:
+    """The same rows in spans of these sizes, each with whether it is full. Only the last one may not be.
+
+    `in_bulk` is for sizes that are all equal: the groups that lie wholly in one span then come as one span.
+    """
     pieces: list[Span] = []
     missing = 0
     for span in spans:
         start = 0
         while start < span.length:
             missing = missing or next(sizes)
+            if in_bulk and not pieces:
+                missing *= max((span.length - start) // missing, 1)
             pieces.append(piece := span.cut(start, start + missing))
             start += piece.length
             missing -= piece.length

@@ -9,19 +9,20 @@ from typing import Self
 
 from minddata.core.arguments import checked, integer
 from minddata.core.config import ErrorSamplesMode
+from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec, with_leading_axis
 from minddata.datasets.iteration.bad_samples import error_mode, surviving, surviving_among
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.position import Cursor
-from minddata.datasets.iteration.spans import Span, regroup
+from minddata.datasets.iteration.spans import Indices, Span, Visits, regroup
 from minddata.datasets.roles import FOR_EACH_OBJECT
 from minddata.datasets.steps.columns import Columns
 from minddata.datasets.steps.order import ENDLESS_ROUNDS
 from minddata.datasets.steps.stacks import Stacks
 from minddata.engine.buffers import Buffers
 from minddata.engine.run.collate import Collator
-from minddata.engine.run.rows import BLOCK_TRIES, Row
-from minddata.engine.workers.pace import Pace
+from minddata.engine.run.rows import BLOCK_TRIES, Loading, Outcome, Row
+from minddata.engine.workers.pace import MOST_ROWS, Pace, equal_runs
 from minddata.engine.workers.pool import Parts
 
 Put = Callable[[range, list[int]], None]
@@ -66,10 +67,15 @@ class Batch(Node):
         # Ranks must take the same number of steps, so there a skipped row leaves its batch shorter.
         shortens = mode == ErrorSamplesMode.SKIP and any(step.deals for step in self.walk())
         spans = self._rows(context, ErrorSamplesMode.REPLACE if shortens else mode, inner)
-        for number, (rows, is_full) in enumerate(regroup(spans, sizes), first):
-            if is_full or not self.drop_remainder:
+        in_bulk, number = mode == ErrorSamplesMode.RETURN and self.batches_at_once > 1, first
+        for rows, is_full in regroup(spans, sizes, in_bulk=in_bulk):
+            if in_bulk and rows.length > self._size_of(BatchInfo(epoch, number)):
+                yield (span := self._long_span(rows, context, BatchInfo(epoch, number), pace))
+                number += span.length
+            elif is_full or not self.drop_remainder:
                 kept = without_stand_ins(rows, context) if shortens else rows
                 yield self._span(kept, context, BatchInfo(epoch, number), pace)
+                number += 1
 
     def _rows(self, context: Context, mode: ErrorSamplesMode, cursor: Cursor) -> Iterator[Span]:
         if mode == ErrorSamplesMode.RETURN:
@@ -86,6 +92,13 @@ class Batch(Node):
         )
         are_quick = self.indexed and not any(step.has_user_code or step.workers > 1 for step in self.walk())
         return Stacks(self) if is_plain and are_quick and not self.input.batches else None
+
+    @property
+    def batches_at_once(self) -> int:
+        """The most that are planned as one block and painted into one array, which takes rows of one shape."""
+        if callable(self.size) or not self._stacks or any(spec.nbytes is None for spec in self.input.specs):
+            return 1
+        return max(MOST_ROWS // int(self.size), 1)
 
     def feeders(self, on_error: ErrorSamplesMode) -> Sequence[Node]:
         return [self._stacks] if on_error != ErrorSamplesMode.RETURN and self._stacks else self.inputs
@@ -121,16 +134,50 @@ class Batch(Node):
             is_loaded=bool(stacked),
         )
 
+    def _long_span(self, rows: Span, context: Context, first: BatchInfo, pace: Pace) -> Span:
+        """Of many full batches. Planning a block takes about as long for a few rows as for a hundred."""
+        size, at_once = self._size_of(first), self.batches_at_once
+
+        def together(indices: Indices, visits: Visits) -> Iterator[Loading]:
+            if len(indices) == 1:
+                own = rows.cut(indices[0] * size, (indices[0] + 1) * size)
+                return self._span(own, context, first, pace).load([0], visits)
+            picks = [row for index in indices for row in range(index * size, (index + 1) * size)]
+            with pace.timing(len(picks)):
+                collator = self.collated(rows, picks, [visit for visit in visits for _ in range(size)], context)
+                return iter([_whole(collator, range(start, start + size)) for start in range(0, len(picks), size)])
+
+        def load(indices: Indices, visits: Visits) -> Iterator[Loading]:
+            for start in range(0, len(indices), at_once):
+                yield from together(indices[start : start + at_once], visits[start : start + at_once])
+
+        return Span(
+            length=rows.length // size,
+            load=load,
+            keys=lambda indices: rows.keys([index * size for index in indices]),
+            identity=lambda _: None,
+            after=lambda index: [first.get_batch_num() + index + 1, rows.after((index + 1) * size - 1)],
+            samples=size * rows.samples,
+            pace=pace,
+        )
+
     def _begin(self, rows: Span, context: Context, info: BatchInfo, visit: int) -> tuple[Put, Callable[[], Row]]:
         """How to put each run of rows into a new batch, and how to finish that."""
-        collator = self.collator(rows.length, context)
-        return functools.partial(self.fill, collator, rows, context), collator.finish
+        collator = self._collator(rows.length, context)
+        return functools.partial(self._fill, collator, rows, context), collator.finish
 
-    def collator(self, count: int, context: Context, *, skips: bool = False) -> Collator:
+    def collated(self, rows: Span, picks: list[int], visits: list[int], context: Context) -> Collator:
+        """With the rows at these indices put into it, and the errors of the bad ones kept."""
+        collator, picked = self._collator(len(picks), context, skips=True), rows.select(len(picks), picks.__getitem__)
+        for run in equal_runs(len(picks), MOST_ROWS):
+            self._fill(collator, picked, context, run, visits[run.start : run.stop])
+        return collator
+
+    def _collator(self, count: int, context: Context, *, skips: bool = False) -> Collator:
         buffers = {name: self._memory(name, context) for name in self.columns}
         return Collator(count, buffers, self._ragged, skips=skips)
 
-    def fill(self, collator: Collator, rows: Span, context: Context, indices: range, visits: list[int]) -> None:
+    def _fill(self, collator: Collator, rows: Span, context: Context, indices: range, visits: list[int]) -> None:
         backend, failures, left = context.runtime.backend, context.failed_blocks, list(indices)
         is_worth_a_block = backend and len(indices) >= backend.least_block and failures[self, backend] < BLOCK_TRIES
         if rows.load_block and is_worth_a_block:
@@ -138,7 +185,7 @@ class Batch(Node):
             left = collator.put_block(indices, block) if block else left
             failures[self, backend] = failures[self, backend] + 1 if len(left) == len(indices) else 0
         if left:
-            collator.put(left, rows.load(left, visits[: len(left)]))
+            collator.put(left, rows.load(left, [visits[index - indices.start] for index in left]))
 
     def _memory(self, column: str, context: Context) -> Buffers:
         return context.runtime.lender or self._buffers[column]
@@ -181,6 +228,16 @@ class Batch(Node):
         size = "a function" if callable(self.size) else self.size
         ragged = f", ragged={self._ragged}" if self._ragged else ""
         return f"batch({size}{', drop_remainder=True' * self.drop_remainder}{ragged})"
+
+
+def _whole(collator: Collator, places: range) -> Outcome:
+    """The batch of the rows at these places, or its first error."""
+    if errors := collator.errors_among(places):
+        return errors[min(errors)]
+    try:
+        return collator.finish_part(places).batch
+    except DataError as error:
+        return error
 
 
 def without_stand_ins(rows: Span, context: Context) -> Span:

@@ -6,7 +6,7 @@ those. Mostly they are, and the stack is the batch. After a new failure, the sta
 
 import functools
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.errors import DataError
@@ -18,6 +18,17 @@ from minddata.engine.run.collate import Stacked
 from minddata.engine.workers.pace import Pace
 
 MAX_SUSPECTS = 100_000
+
+
+class _Stretch(NamedTuple):
+    indices: range
+    suspects: frozenset[int] = frozenset()
+    """The indices among those of the rows that have failed before."""
+
+    @property
+    def likely(self) -> int:
+        """How many good rows it is likely to have."""
+        return len(self.indices) - len(self.suspects)
 
 
 class Stacks(Node):
@@ -35,13 +46,19 @@ class Stacks(Node):
 
     def _load(self, span: Span, context: Context, stretches: Sequence[Any], _: Visits) -> Iterator[Any]:
         """None in place of a `Stacked` whose rows do not go together."""
-        for stretch in stretches:
-            collator = self._batch.collator(count := len(stretch), context, skips=True)
-            self._batch.fill(collator, span.cut(stretch.start), context, range(count), [0] * count)
-            try:
-                yield collator.finish_without_failures()
-            except DataError:
-                yield None
+        at_once = self._batch.batches_at_once
+        for start in range(0, len(stretches), at_once):
+            together: Sequence[_Stretch] = stretches[start : start + at_once]
+            # The suspects come last, so that they leave no gaps to close.
+            picks = [index for indices, suspects in together for index in indices if index not in suspects]
+            picks += [index for stretch in together for index in stretch.suspects]
+            collator = self._batch.collated(span, picks, [0] * len(picks), context)
+            places = {index: place for place, index in enumerate(picks)}
+            for stretch in together:
+                try:
+                    yield collator.finish_part([places[index] for index in stretch.indices])
+                except DataError:
+                    yield None
 
     def found(self, context: Context, mode: ErrorSamplesMode, cursor: Cursor) -> Iterator[Found]:
         """The rows from the cursor on, in stacks that are as often as possible the batches."""
@@ -49,42 +66,39 @@ class Stacks(Node):
         pace = Pace(pool)
         rows = 0  # That the stacks so far give: for those under way, as many as is likely.
 
-        def load(span: Span, stretches: dict[range, int]) -> list[Any]:
-            with pace.timing(sum(map(len, stretches))):
+        def load(span: Span, stretches: list[_Stretch]) -> list[Any]:
+            with pace.timing(sum(len(stretch.indices) for stretch in stretches)):
                 return _stacks(span, *stretches)
 
-        def tasks() -> Iterator[tuple[Callable[[], Any], int, tuple[Span, dict[range, int]]]]:
+        def tasks() -> Iterator[tuple[Callable[[], Any], int, tuple[Span, list[_Stretch]]]]:
             nonlocal rows
             for span in context.spans_of(self, cursor):
                 start = 0
                 while start < span.length:
-                    stretches: dict[range, int] = {}
+                    stretches: list[_Stretch] = []
                     count = pace.batches_in_a_run(size, (span.length - start) // size)
                     while len(stretches) < count and start < span.length:
-                        stretch, likely = self._next_rows(span, start, size - rows % size)
-                        stretches[stretch], start, rows = likely, stretch.stop, rows + likely
+                        stretches.append(stretch := self._next_rows(span, start, size - rows % size))
+                        start, rows = stretch.indices.stop, rows + stretch.likely
                     yield functools.partial(load, span, stretches), count * size, (span, stretches)
 
         for future, (span, stretches) in pool.in_order(tasks()):
-            for (stretch, likely), whole in zip(stretches.items(), future.result(), strict=True):
-                rows -= likely
-                for own in [stretch] if whole else (range(index, index + 1) for index in stretch):
-                    stacked = whole or _stacks(span, own)[0]
+            for stretch, whole in zip(stretches, future.result(), strict=True):
+                rows -= stretch.likely
+                for own in [stretch.indices] if whole else (range(index, index + 1) for index in stretch.indices):
+                    stacked = whole or _stacks(span, _Stretch(own))[0]
                     rows += len(own) - len(stacked.errors) * skips
                     pool.sample_bytes = max(stacked.batch.nbytes() / len(own), 1)
                     if skips:
-                        self._update_suspects(span, own, stacked, had_suspects=likely < len(stretch))
+                        self._update_suspects(span, own, stacked, had_suspects=bool(stretch.suspects))
                     yield from _found(span, own, stacked, skips)
 
-    def _next_rows(self, span: Span, start: int, wanted: int) -> tuple[range, int]:
-        """The indices from `start` on that have so many rows which are likely to be good, and how many they have."""
-        stop, likely = start, 0
-        while likely < wanted and stop < span.length:
-            more = range(stop, stop := min(stop + wanted - likely, span.length))
-            likely += len(more) - (
-                sum(map(self._suspects.__contains__, map(span.identity, more))) if self._suspects else 0
-            )
-        return range(start, stop), likely
+    def _next_rows(self, span: Span, start: int, wanted: int) -> _Stretch:
+        """The indices from `start` on that have so many rows which are likely to be good, or else all that are left."""
+        stop, suspects = start, set[int]()
+        while more := range(stop, stop := min(start + wanted + len(suspects), span.length)):
+            suspects.update(index for index in more if self._suspects and span.identity(index) in self._suspects)
+        return _Stretch(range(start, stop), frozenset(suspects))
 
     def _update_suspects(self, span: Span, indices: Indices, stacked: Stacked, *, had_suspects: bool) -> None:
         if had_suspects:
@@ -105,5 +119,5 @@ def _found(span: Span, indices: Indices, stacked: Stacked, skips: bool) -> Itera
         return
     picked = span.select(len(good), good.__getitem__)._replace(load=lambda places, _: map(stacked.row, places))
     last = range(good[-1], good[-1] + 1)
-    yield Whole(picked._replace(stacked=stacked), lambda: _stacks(span, last)[0].row(0).read_only())
+    yield Whole(picked._replace(stacked=stacked), lambda: _stacks(span, _Stretch(last))[0].row(0).read_only())
     yield from ((error, span, indices[place]) for place, error in sorted(stacked.errors.items()))

@@ -54,7 +54,7 @@ class Collator:
         self, count: int, buffers: Mapping[str, Buffers], ragged: Collection[str] = (), *, skips: bool = False
     ) -> None:
         self._stacks = [
-            _List(count, memory) if name in ragged else Stack(name, [None] * count, memory)
+            _List(np.empty(count, object), memory) if name in ragged else Stack(name, [None] * count, memory)
             for name, memory in buffers.items()
         ]
         self._origins, self._skips = [""] * count, skips
@@ -97,12 +97,16 @@ class Collator:
     def finish(self) -> Row:
         return Row(tuple(stack.finish(self._origins) for stack in self._stacks), batch_origin(self._origins))
 
-    def finish_without_failures(self) -> Stacked:
-        good = [place for place in range(len(self._origins)) if place not in self._errors]
-        self._origins = [self._origins[place] for place in good]
-        for stack in self._stacks if self._errors else ():
-            stack.keep(good)
-        return Stacked(self.finish() if good else Row((), ""), self._origins, self._errors)
+    def errors_among(self, places: Sequence[int]) -> dict[int, DataError]:
+        """By their numbers among these places."""
+        return {number: self._errors[place] for number, place in enumerate(places) if place in self._errors}
+
+    def finish_part(self, places: Sequence[int]) -> Stacked:
+        """A batch of only the good rows at these places. No place may be in two parts."""
+        good = [place for place in places if place not in self._errors]
+        origins = [self._origins[place] for place in good]
+        values = tuple(stack.part(good).finish(origins) for stack in self._stacks if good)
+        return Stacked(Row(values, batch_origin(origins) if good else ""), origins, self.errors_among(places))
 
 
 def batch_origin(origins: Sequence[str]) -> str:
@@ -128,17 +132,15 @@ class Stack:
         else:
             self._rows[index] = value if type(value) is np.ndarray else to_array(value)
 
-    def keep(self, places: Sequence[int]) -> None:
-        """Only these rows, which move up."""
-        moves = [(new, old) for new, old in enumerate(places) if self._rows[old] is self._spec]
-        self._rows = [self._rows[place] for place in places]
-        if self._batch is None or not moves:
-            self._batch = self._spec = None
-            return
-        for new, old in moves:
-            if new != old:
-                self._batch[new] = self._batch[old]
-        self._batch = self._batch[: len(places)]
+    def part(self, places: list[int]) -> "Stack":
+        """Of only these rows. If they are neighbours, it shares their memory."""
+        part = Stack(self._name, [self._rows[place] for place in places], self._buffers)
+        if self._batch is not None and any(row is self._spec for row in part._rows):
+            if places == list(range(places[0], places[-1] + 1)):
+                part._spec, part._batch = self._spec, self._batch[places[0] : places[-1] + 1]
+            else:  # In its default mode, `take` would go through a buffer of its own.
+                self._batch.take(places, 0, part._allocate(self._spec), mode="clip")
+        return part
 
     def takes(self, block: Value) -> bool:
         if not isinstance(block, Canvas):
@@ -151,7 +153,7 @@ class Stack:
             block.dtype.kind in "US" or not self._fits(TensorSpec(block.dtype, block.shape[1:]))
         ):
             for place, index in enumerate(indices.tolist()):
-                self._rows[index] = block[place, ...]
+                self._rows[index] = _row_of(block, place)
             return []
         for index in indices.tolist():
             self._rows[index] = self._spec
@@ -212,16 +214,16 @@ class Stack:
 class _List(Stack):
     """A ragged column. Until the user gets it, it is an array of arrays."""
 
-    def __init__(self, count: int, buffers: Buffers) -> None:
-        self._arrays, self._buffers = np.empty(count, object), buffers
+    def __init__(self, arrays: Array, buffers: Buffers) -> None:
+        self._arrays, self._buffers = arrays, buffers
 
     def put(self, index: int, value: Value, painter: Painter) -> None:
         if isinstance(value, Instances):
             value.traced()
         self._arrays[index] = value if isinstance(value, Instances) else painter.array(index, value)
 
-    def keep(self, places: Sequence[int]) -> None:
-        self._arrays = self._arrays[list(places)]
+    def part(self, places: list[int]) -> Stack:
+        return _List(self._arrays[places], self._buffers)
 
     def takes(self, block: Value) -> bool:
         return False

@@ -27,19 +27,26 @@ class Pace:
         return length
 
     def runs_of_batch(self, rows: int) -> list[range]:
-        """Of about equal length. Workers share a large batch, and each takes a small or a quick one whole."""
+        """Workers share a large batch, and each takes a small or a quick one whole."""
         self._handed_out += rows
         share = max(-(-rows // self._pool.workers), USUAL_ROWS, self._affordable // 6)
-        count = -(-rows // self._limited(min(share, MOST_ROWS, rows)))
-        return [range(rows * number // count, rows * (number + 1) // count) for number in range(count)]
+        return equal_runs(rows, self._limited(min(share, MOST_ROWS, rows)))
+
+    def next_batches(self, size: int, batches_left: int) -> int:
+        """As `batches_in_a_run`, where threads may still share a batch that comes alone."""
+        count = self.batches_in_a_run(size, batches_left)
+        if count == 1 and not self._pool.has_processes:  # `runs_of_batch` will count its rows.
+            self._handed_out, self._pool.whole_runs = self._handed_out - size, 1
+        return count
 
     def batches_in_a_run(self, size: int, batches_left: int) -> int:
-        """For a worker that takes whole batches. Its runs may take twice as long, since each costs a message.
+        """For a worker that takes whole batches. A process's runs are twice a thread's, since each costs a message.
 
         The last runs are short, so that all workers end together.
         """
         pool = self._pool
-        most = min(2 * self._affordable // size, self._rows_that_fit() // size, MOST_BATCHES)
+        rows = min(2 * self._affordable, self._rows_that_fit()) // (1 if pool.has_processes else 2)
+        most = min(rows // size, MOST_BATCHES)
         count = max(min(most, self._handed_out // size // pool.workers, batches_left // pool.runs_at_once), 1)
         self._handed_out += count * size
         pool.whole_runs = count * size
@@ -61,3 +68,12 @@ class Pace:
         length = max(min(rows, self._affordable, self._handed_out // self._pool.workers // 2), 1)
         self._pool.run_length = length
         return length
+
+
+def equal_runs(rows: int, longest: int) -> list[range]:
+    """
+    >>> equal_runs(9, 8)
+    [range(0, 4), range(4, 9)]
+    """
+    count = -(-rows // longest)
+    return [range(rows * number // count, rows * (number + 1) // count) for number in range(count)]

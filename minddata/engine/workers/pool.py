@@ -62,7 +62,7 @@ class Pool:
         self.run_length = 1
         """The rows that a worker takes at once, lately."""
         self.whole_runs = 1
-        """The samples that a process takes at once, if any has. Processes do not share a batch."""
+        """The samples that a worker takes at once, if it takes whole batches, as a process always does."""
         self.sample_bytes: float = sample_bytes
         """Of the latest result."""
         self.on_run: Callable[[float, float, int], None] | None = None
@@ -99,6 +99,10 @@ class Pool:
     def stop(self) -> None:
         """Let the samples in hand finish, and fail all others with `CancelledError`."""
         self._stopped = True
+
+    @property
+    def has_processes(self) -> bool:
+        return self.runs_at_once > self.workers
 
     def samples_ahead(self) -> int:
         """Large samples get only what keeps every worker busy. So do all, until a result has shown their size."""
