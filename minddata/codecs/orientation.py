@@ -5,6 +5,7 @@ import struct
 import cv2
 import numpy as np
 
+from minddata.core.each import Each, pick
 from minddata.core.types import Array
 
 ORIENTATION_TAG = 0x0112
@@ -19,6 +20,7 @@ TURNS = {
     7: (True, True, True),
     8: (True, True, False),
 }
+_TURN_TABLE = np.array([TURNS[1], *TURNS.values()])
 _FLIP_CODES = {(True, False): 0, (False, True): 1, (True, True): -1}
 
 
@@ -38,8 +40,14 @@ def exif_orientation(exif: bytes | memoryview) -> int:
     return 1
 
 
-def upright_size(height: int, width: int, orientation: int) -> tuple[int, int]:
-    return (width, height) if TURNS[orientation][0] else (height, width)
+def turns_of(orientation: Each) -> tuple[Each, ...]:
+    """Its entry in `TURNS`, or an array for each of the three."""
+    return tuple(_TURN_TABLE[orientation].T) if type(orientation) is np.ndarray else TURNS[orientation]
+
+
+def upright_size(height: Each, width: Each, orientation: Each) -> tuple[int, int]:
+    swap = turns_of(orientation)[0]
+    return pick(swap, width, height), pick(swap, height, width)
 
 
 def inverse_orientation(orientation: int) -> int:
@@ -62,13 +70,10 @@ def make_upright(pixels: Array, orientation: int) -> Array:
 
 
 def stored_window(
-    window: tuple[int, int, int, int], size: tuple[int, int], orientation: int
+    window: tuple[int, int, int, int], size: tuple[int, int], orientation: Each
 ) -> tuple[int, int, int, int]:
     """Where a (top, left, height, width) window of the upright image, of that `size`, lies in the stored one."""
     top, left, height, width = window
-    swap, reverse_rows, reverse_columns = TURNS[orientation]
-    if reverse_rows:
-        top = size[0] - top - height
-    if reverse_columns:
-        left = size[1] - left - width
-    return (left, top, width, height) if swap else (top, left, height, width)
+    swap, reverse_rows, reverse_columns = turns_of(orientation)
+    top, left = pick(reverse_rows, size[0] - top - height, top), pick(reverse_columns, size[1] - left - width, left)
+    return pick(swap, left, top), pick(swap, top, left), *upright_size(height, width, orientation)

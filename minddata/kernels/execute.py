@@ -112,7 +112,7 @@ def _paint(operands: Array, image: Record) -> Record:
 def _next(step: int, operands: Array, image: Record) -> Record:
     floats = float64_at(start_of(operands), len(operands))
     if step == TRANSPOSE:
-        return transpose(image, operands[0], operands[1])
+        return transpose(image, operands[0], operands[1]) if operands[2] else image
     if step == CROP:
         return _crop(operands, image)
     if step == RESIZE:

@@ -18,7 +18,7 @@ from minddata.kernels.compiler.native import address
 PIXELS, TILED, UNFILTER, DECODE, TRANSPOSE, CROP, RESIZE, RECOLOUR, WARP, PILLOW_WARP, BLUR, PAINT = STEPS = range(12)
 """The steps up to DECODE each begin an image."""
 TILES, TILE_WORDS = 4, 6
-OPERANDS = 5, 4 + TILES * TILE_WORDS, 10, 7, 2, 4, 11, 2, 14, 12, 5, 13
+OPERANDS = 5, 4 + TILES * TILE_WORDS, 10, 7, 3, 4, 11, 2, 14, 12, 5, 13
 """How many follow each step's number."""
 
 LINEAR, PILLOW_BILINEAR, PILLOW_BICUBIC, PILLOW_LANCZOS, NEAREST, PILLOW_NEAREST = range(6)
@@ -104,9 +104,9 @@ class Program:
         colour = NO_BACKGROUND if background is None else int.from_bytes(background, "little")
         self._words += UNFILTER, address(rows), *layout, channels, colour, *window
 
-    def transpose(self, flip_rows: bool, flip_columns: bool) -> None:
-        """Swap the axes, and then flip."""
-        self._words += TRANSPOSE, flip_rows, flip_columns
+    def transpose(self, flip_rows: Each, flip_columns: Each, is_wanted: Each = True) -> None:
+        """Swap the axes, and then flip. An image for which it is not wanted stays as it is."""
+        self._words += TRANSPOSE, flip_rows, flip_columns, is_wanted
 
     def crop(self, window: Rectangle) -> None:
         self._words += CROP, *window

@@ -13,6 +13,7 @@ from minddata.core.spec import PIL_MODES
 from minddata.core.transform import registry
 from minddata.engine.backends.compiled import Compiled
 from minddata.engine.run.collate import Collator
+from minddata.engine.workers import pace
 from tests.engine.test_plan import outcome, random_op, random_tail
 from tests.pipelines import encoded, picture
 
@@ -65,11 +66,13 @@ def test_a_choice_for_a_run_is_that_for_each_row(op, pil):
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
-    """Among its JPEGs are files that no block takes: turned, of other formats, and irregular."""
+    """Among its JPEGs are files that no block takes: mirrored or upside down, of other formats, and irregular."""
     root, rng = tmp_path_factory.mktemp("photos"), np.random.default_rng(0)
     for number in range(48):
         kind, options = "PNG" if number == 20 else "JPEG", {"progressive": number % 5 == 0, "subsampling": number % 3}
-        file = encoded(picture(rng, *rng.integers(61, 90, 2)), kind, 6 if number % 11 == 0 else 1, **options).tobytes()
+        file = encoded(
+            picture(rng, *rng.integers(61, 90, 2)), kind, max(number - 24, 1) if number < 33 else 1, **options
+        ).tobytes()
         comment = b"\xff\xfe\0\2" * (number == 41)
         (root / "ab"[number % 2]).mkdir(exist_ok=True)
         (root / "ab"[number % 2] / f"{number}.jpg").write_bytes(file[:-2] + comment + file[-2:])
@@ -114,7 +117,34 @@ def test_only_the_odd_files_go_one_by_one(folder, in_blocks):
     md.config.set_seed(0)
     data = md.ImageFolderDataset(folder).map([T.RandomCropDecodeResize(8), T.RandomHorizontalFlip(), T.ToTensor()])
     assert outcome(data.project("image").batch(16), "always") == outcome(data.project("image").batch(16), "off")
-    assert sum(in_blocks) == 48 - 5 - 2
+    assert sum(in_blocks) == 48 - 3 - 2
+
+
+@pytest.mark.parametrize("mode", ["return", "skip"])
+def test_small_batches_share_a_block(folder, in_blocks, monkeypatch, mode):
+    monkeypatch.setattr(pace, "SECONDS_FOR_A_RUN", 1e6)
+    md.config.set_seed(0), md.config.set_num_parallel_workers(1), md.config.set_error_samples_mode(mode)
+    ops = [T.Decode(), T.RandomResizedCrop(8), T.RandomHorizontalFlip(), T.ToTensor()]
+    rows = md.ImageFolderDataset(folder).map(ops).with_path().repeat(2)
+    # A function for the size keeps each batch to itself.
+    assert outcome(rows.batch(5), "always") == outcome(rows.batch(lambda _: 5), "off")
+    assert max(in_blocks) > 10
+
+
+@pytest.mark.parametrize("bad", [12, 13, 15])
+def test_the_batches_before_a_bad_file_in_their_block_still_come(in_blocks, monkeypatch, tmp_path, bad):
+    monkeypatch.setattr(pace, "SECONDS_FOR_A_RUN", 1e6)
+    md.config.set_optimize("always"), md.config.set_num_parallel_workers(1)
+    for number in range(32):
+        file = encoded(np.full((16, 16, 3), 8 * number, np.uint8))
+        file[: -9 if number in (bad, 15) else None].tofile(tmp_path / f"{number:02}.jpg")
+    data = md.ImageFolderDataset(tmp_path, shuffle=False).map([T.Decode(), T.Resize((1, 1))]).batch(2)
+    levels = []
+    with pytest.raises(md.DataError, match=f"{bad}.jpg: Decode: truncated"):
+        for images, _ in data:
+            levels += images[:, 0, 0, 0].tolist()
+    assert levels == list(range(0, 8 * (bad - bad % 2), 8))
+    assert max(in_blocks) > 2
 
 
 def test_rows_of_another_size_are_named(in_blocks, tmp_path):

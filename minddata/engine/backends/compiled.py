@@ -10,13 +10,14 @@ import numpy as np
 from minddata.codecs.orientation import exif_orientation
 from minddata.codecs.png_windows import Png, is_png
 from minddata.core import config
+from minddata.core.each import any_of
 from minddata.core.stages import Decoding
 from minddata.core.types import Array
 from minddata.engine import profile
 from minddata.engine.backends.sharing import write_jobs
 from minddata.engine.backends.writer import METHODS, Writer
 from minddata.engine.buffers import Buffers
-from minddata.engine.plan.canvas import Backend, Canvas, Encoded, Job, Stretch
+from minddata.engine.plan.canvas import BLOCK_ORIENTATIONS, Backend, Canvas, Encoded, Job, Stretch
 from minddata.kernels import program as steps
 from minddata.kernels.calls import FETCH, PROBE
 from minddata.kernels.compiler.native import address
@@ -137,11 +138,13 @@ def _names(paths: list[Any]) -> Array | None:
 
 def _block(memory: Array, found: Array) -> tuple[Encoded, Array]:
     starts, sizes, heights, widths, _, exif_ends = found.T
-    is_taken = heights > 0
+    is_taken, orientations = heights > 0, np.ones(len(found), np.int64)
     for place in exif_ends.nonzero()[0].tolist():
-        is_taken[place] = _encoded(memory, 0, *found[place].tolist()).orientation == 1
+        orientations[place] = orientation = _encoded(memory, 0, *found[place].tolist()).orientation
+        is_taken[place] &= orientation in BLOCK_ORIENTATIONS
     starts, sizes, heights, widths = (column[is_taken] for column in (starts, sizes, heights, widths))
-    return Encoded(memory, address(memory) + starts, starts, sizes, heights, widths, 1), is_taken.nonzero()[0]
+    turned = orientations[is_taken] if any_of(orientations > 1) else 1
+    return Encoded(memory, address(memory) + starts, starts, sizes, heights, widths, turned), is_taken.nonzero()[0]
 
 
 def _encoded(

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from minddata.codecs.orientation import TURNS, stored_window
+from minddata.codecs.orientation import stored_window, turns_of
 from minddata.core.each import Each, any_of, listed
 from minddata.core.stages import Blurring, Projection, Recolouring, Resampling, Window
 from minddata.core.types import Array
@@ -129,13 +129,13 @@ class Writer:
             self._warp(source.canvas, source.stage, window)
 
     def _decode(self, source: Decoded, window: Rectangle) -> None:
-        if source.orientation == 1:
+        if not any_of(source.orientation != 1):
             self._as_stored(source, window)
             return
         self._as_stored(source, stored_window(window, source.size, source.orientation))
-        swaps_axes, *flips = TURNS[source.orientation]
-        if swaps_axes:
-            self.program.transpose(*flips)
+        swaps_axes, *flips = turns_of(source.orientation)
+        if any_of(swaps_axes):  # A block's other files are upright: see `BLOCK_ORIENTATIONS`.
+            self.program.transpose(flips[0], flips[1], swaps_axes)
         else:
             self.program.paint((flips[0], flips[1]), 0, 0, SCRATCH, (*window[2:], source.channels, 1, False))
 

@@ -30,6 +30,9 @@ from minddata.engine.plan.table import LookupTable, extended, filled, spec_at, s
 MAX_DEPTH = 32
 """Of canvases within canvases. The op after that runs plain, and a new one begins."""
 
+BLOCK_ORIENTATIONS = 1, 5, 6, 7, 8
+"""A block's files all take the same steps, and the one that swaps the axes can leave some images alone."""
+
 Axis = tuple[Each, Each, Each, Each]
 """The first source pixel, their number, where they begin on the canvas, and whether they are flipped."""
 
@@ -52,7 +55,7 @@ class Encoded:
     size: Each
     height: Each
     width: Each
-    orientation: int
+    orientation: Each
 
     def view(self) -> Array:
         """It keeps the whole block alive."""
@@ -63,7 +66,7 @@ class Encoded:
 class Decoded:
     file: Encoded
     reduction: int
-    orientation: int
+    orientation: Each
     size: tuple[int, int]
     op: Transform
     png: Png | None = None
@@ -263,7 +266,7 @@ class Backend:
         return (None for _ in files)
 
     def fetch_block(self, files: Sequence[str | Stretch | None]) -> tuple[Encoded, Array] | None:
-        """Those of the files that are upright JPEGs which it decodes, and their places."""
+        """Those of the files that are JPEGs which it decodes in a block, and their places."""
         return None
 
     def probe_block(self, files: Sequence[Array]) -> tuple[Encoded, Array] | None:

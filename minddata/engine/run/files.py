@@ -8,7 +8,7 @@ import numpy as np
 from minddata.core.tensor import mark
 from minddata.core.types import Array
 from minddata.engine.buffers import Buffers
-from minddata.engine.plan.canvas import Canvas, Encoded
+from minddata.engine.plan.canvas import BLOCK_ORIENTATIONS, Canvas, Encoded
 from minddata.engine.run.chain import Chain
 from minddata.engine.run.rows import BLOCK_TRIES
 from minddata.engine.runtime import Runtime
@@ -24,13 +24,12 @@ class FileBlocks:
 
     def results(self, files: Sequence[Any], keys: Sequence[int], runtime: Runtime) -> dict[int, Array]:
         """By their places. The files that have none must go row by row."""
-        places = [place for place, file in enumerate(files) if _is_upright_jpeg(file)]
+        places = [place for place, file in enumerate(files) if _fits_a_block(file)]
         if not (self._tries_left > 0 and runtime.backend and len(places) >= runtime.backend.least_block):
             return {}
         taken = [files[place] for place in places]
-        numbers = np.array([(file.address, file.start, file.size, file.height, file.width) for file in taken])
-        addresses, starts, sizes, heights, widths = numbers.T
-        block = Encoded(taken[0].memory, addresses, starts, sizes, heights, widths, 1)
+        numbers = np.array([(x.address, x.start, x.size, x.height, x.width, x.orientation) for x in taken])
+        block = Encoded(taken[0].memory, *numbers.T)
         canvas = self._chain.run_block(block, np.array(keys, np.uint64)[places], runtime)
         spec: Any = isinstance(canvas, Canvas) and canvas.common_spec()
         if not (isinstance(canvas, Canvas) and spec) or spec.nbytes * len(places) > MAX_BLOCK_BYTES:
@@ -42,5 +41,5 @@ class FileBlocks:
         return {place: mark(rows[row], spec) for row, place in enumerate(places) if row not in declined}
 
 
-def _is_upright_jpeg(file: Any) -> bool:
-    return type(file) is Encoded and file.height > 0 and file.orientation == 1
+def _fits_a_block(file: Any) -> bool:
+    return type(file) is Encoded and file.height > 0 and file.orientation in BLOCK_ORIENTATIONS
