@@ -134,6 +134,15 @@ def test_a_state_names_a_source_whose_classes_now_have_other_numbers(tmp_path):
         rows.load_state_dict(STATES[1]["sampler 0"]["state"])
 
 
+@pytest.mark.parametrize("maps", [1, 2])
+def test_a_state_names_a_resize_that_now_takes_a_draft(maps):
+    state = {"version": 1, "pipeline": "04a42601c39e7e9d", "seed": 7, "seeded": True, "epoch": 0, "cursor": None}
+    data, ops = md.NumpySlicesDataset(np.zeros((2, 4), np.uint8), ["image"], shuffle=False), [T.ResizeToFit(4)]
+    data = data.map([released.DRAFT, *ops]) if maps == 1 else data.map(released.DRAFT).map(ops)
+    with pytest.warns(UserWarning, match=r"ResizeToFit.* gave other rows"):
+        iter(data).load_state_dict(state | {"checksum": "856789d24232be44"})
+
+
 def test_a_state_does_not_depend_on_an_ops_repr(resumable, monkeypatch):
     monkeypatch.setattr(md.Transform, "__repr__", lambda op: "changed")
     for name in "every op", "draft in two maps", "a recipe":

@@ -1,5 +1,6 @@
 """Opening a recipe of version 1. Its old defaults are written out, so that a served model gets the same tensors."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,6 +15,7 @@ from minddata.core.ops import fields_of, parts, user_id
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Specs, Transform
 from minddata.transforms.control.compose import flatten
+from minddata.transforms.control.draft import had_no_draft, is_draft
 from minddata.transforms.control.rewrite import rewritten
 
 OLD_DEFAULTS: dict[type[Transform], dict[str, Any]] = {
@@ -50,7 +52,7 @@ def with_old_defaults(kind: type[Transform], keywords: dict[str, Any]) -> dict[s
 def as_they_ran(ops: Sequence[Transform], inputs: Specs, closed: type) -> Sequence[Transform]:
     """The steps of one recipe. Those in a `closed` op, which is a recipe too, have been migrated already."""
     ops = rewritten(tuple(ops), _with_old_decoding, closed)
-    ops = _moving_right(ops, closed)
+    ops = _without_idle_drafts(_moving_right(ops, closed))
     # `IgnoreRange` keeps an op out of the lookup table, so it is left out where it would change nothing.
     if not _is_blind_to_ranges(flatten(ops), inputs):
         ops = rewritten(ops, _ignoring_range, closed)
@@ -61,6 +63,20 @@ def _with_old_decoding(op: Transform) -> Transform:
     if type(op) is not T.RandomCropDecodeResize:
         return op
     return T.Compose([T.Decode(**OLD_DEFAULTS[T.Decode]), T.RandomResizedCrop(**fields_of(op))])
+
+
+def _without_idle_drafts(ops: Sequence[Transform]) -> Sequence[Transform]:
+    """A draft that did nothing before its resize must still do nothing."""
+    written: list[Transform] = []
+
+    def note(op: Transform) -> Transform:
+        written.extend([] if isinstance(op, T.Compose) else [op])
+        return op
+
+    rewritten(tuple(ops), note)
+    idle = {id(op) for op, following in itertools.pairwise(written) if is_draft(op) and had_no_draft(following)}
+    changed: Sequence[Transform] = rewritten(tuple(ops), lambda op: replace(op, draft=False) if id(op) in idle else op)
+    return changed
 
 
 def _ignoring_range(op: Transform) -> Transform:

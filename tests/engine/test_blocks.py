@@ -141,8 +141,7 @@ def test_the_batches_before_a_bad_file_in_their_block_still_come(in_blocks, monk
     data = md.ImageFolderDataset(tmp_path, shuffle=False).map([T.Decode(), T.Resize((1, 1))]).batch(2)
     levels = []
     with pytest.raises(md.DataError, match=f"{bad}.jpg: Decode: truncated"):
-        for images, _ in data:
-            levels += images[:, 0, 0, 0].tolist()
+        levels.extend(level for images, _ in data for level in images[:, 0, 0, 0].tolist())
     assert levels == list(range(0, 8 * (bad - bad % 2), 8))
     assert max(in_blocks) > 2
 

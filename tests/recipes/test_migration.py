@@ -41,6 +41,15 @@ def test_ops_compute_as_they_did(steps, expected):
     np.testing.assert_allclose(version_1("Decode", *steps).predict(file_of(RGB)), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("nest", [lambda step: step, lambda step: {"Recipe": {"steps": [step]}}])
+@pytest.mark.parametrize(("resize", "had_draft"), [({"ResizeToFit": 8}, False), ({"Resize": 8}, True)])
+def test_a_draft_works_only_where_it_did(nest, resize, had_draft):
+    file = file_of(np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8), "jpeg")
+    full = T.Resize(8)(T.Decode()(file))
+    result = version_1(nest({"Decode": {"draft": True}}), {"Compose": [resize]}).predict(file)
+    assert np.array_equal(result, full) != had_draft
+
+
 def test_a_sub_recipe_does_too():
     recipe = version_1("Decode", {"Call": "scale"}, recipes={"scale": [HALVES]})
     np.testing.assert_array_equal(recipe.predict(file_of(RGB)), RGB * np.float32(2) - 1)

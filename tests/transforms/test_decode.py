@@ -42,6 +42,44 @@ def test_draft_leaves_a_factor_of_two_to_the_resize(size, reduction):
     assert np.array_equal(next(iter(arrays([file]).map(ops[0]).map(ops[1])))[0], expected)
 
 
+@pytest.mark.parametrize(
+    "resize",
+    [
+        T.ResizeToFit(80, antialias=True),
+        T.ResizeCapped(60, 80, antialias=True),
+        T.ResizeLeast((50, 60), antialias=True),
+        T.ResizeBy(1 / 8, antialias=True),
+        T.RandomScale((1 / 8, 1 / 8), antialias=True),
+        T.TorchvisionResize(50),
+        T.ScaleJitter(80, (1, 1)),
+        T.RandomShortestSize(50),
+        T.ResizedCrop(0, 0, 400, 640, (50, 80), "antialias"),
+    ],
+    ids=repr,
+)
+def test_draft_works_before_every_resize(resize):
+    file = encoded(PHOTO, subsampling=0)
+    image = Image.open(io.BytesIO(file))
+    image.draft("RGB", (160, 100))
+    method = Image.Resampling.LANCZOS if isinstance(resize, T.ResizedCrop) else Image.Resampling.BILINEAR
+    expected, ops = image.resize((80, 50), method), [T.Decode(draft=True), resize]
+    assert np.array_equal(T.Compose(ops)(file), expected)
+    md.config.set_optimize("always")
+    assert np.array_equal(next(iter(arrays([file]).map(ops[0]).map(ops[1])))[0], expected)
+
+
+@pytest.mark.parametrize("to_pil", [False, True])
+@pytest.mark.parametrize("resize", [T.RandomResize(16), T.TorchvisionResize(16, as_tensor=True)], ids=repr)
+def test_draft_changes_the_other_resizes_a_little(resize, to_pil):
+    smooth = encoded(np.asarray(Image.fromarray(PHOTO[:4, :6]).resize((640, 400), Image.Resampling.BICUBIC)))
+
+    def resized(draft):
+        md.config.set_seed(1)
+        return next(iter(arrays([smooth] * 4).map([T.Decode(to_pil, draft=draft), resize]).batch(4)))[0].astype(int)
+
+    assert 0 < abs(resized(True) - resized(False)).mean() < 2
+
+
 def test_draft_keeps_a_random_crop_in_its_place():
     def crops(draft):
         md.config.set_seed(1)

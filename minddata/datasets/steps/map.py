@@ -10,7 +10,7 @@ from minddata.core.spec import UNKNOWN
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.position import Cursor
+from minddata.datasets.iteration.position import Cursor, Seed
 from minddata.datasets.iteration.spans import Span
 from minddata.datasets.steps.columns import Columns, Wiring
 from minddata.engine.backends.loading import as_they_will_be
@@ -19,7 +19,7 @@ from minddata.engine.plan.values import Value
 from minddata.engine.run.chain import Chain
 from minddata.engine.run.rows import Row
 from minddata.transforms.annotations.together import Together
-from minddata.transforms.control.draft import is_draft, link_drafts
+from minddata.transforms.control.draft import DraftResize, had_no_draft, is_draft, link_drafts
 
 
 class Map(Node):
@@ -70,6 +70,12 @@ class Map(Node):
 
     def can_move(self, on_error: ErrorSamplesMode) -> bool:
         return self.indexed and self.chain.can_move
+
+    def has_changed_since(self, version: int, seed: Seed) -> bool:
+        earlier = maker.chain.ops[-1:] if (maker := self._maker()) else ()
+        drafts = [op for op in parts(link_drafts([*earlier, *self.chain.ops])) if isinstance(op, DraftResize)]
+        has_new_draft = version < 2 and any(had_no_draft(op.resize) for op in drafts)
+        return has_new_draft or super().has_changed_since(version, seed)
 
     def fingerprint(self, earlier_ops: Sequence[Transform] = ()) -> str:
         return f"map({self.wiring}): {', '.join(map(fingerprint, link_drafts([*earlier_ops, *self.chain.ops])))}"

@@ -15,7 +15,8 @@ from minddata.core.spec import TensorSpec
 from minddata.core.stages import Decoding, Picture, Resampling, Stage, Window
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array
-from minddata.transforms.geometry.crop import Crop
+from minddata.transforms.geometry.crop import Crop, RandomResizedCrop
+from minddata.transforms.geometry.resize import Letterbox, Resize
 from minddata.transforms.values.decode import Decode
 
 LEFT_TO_RESIZE = 2
@@ -26,11 +27,21 @@ def is_draft(op: Transform) -> bool:
     return isinstance(op, Decode) and op.draft
 
 
+def takes_draft(op: Transform) -> bool:
+    """A user's subclass of a resize may do anything else as well."""
+    return op._is_ours and getattr(op, "_takes_draft", False)
+
+
+def had_no_draft(op: Transform) -> bool:
+    """Whether it takes a draft now, but got the full image in release 0.1.0."""
+    return takes_draft(op) and type(op) not in (Resize, RandomResizedCrop, Letterbox)
+
+
 def link_drafts(ops: Sequence[Transform]) -> tuple[Transform, ...]:
-    """The rewrite: a draft `Decode` becomes one op with the next, if that op's own class says `_takes_draft`."""
+    """The rewrite: a draft `Decode` becomes one op with the next, if that is a resize."""
     linked: list[Transform] = []
     for op in ops:
-        if linked and is_draft(linked[-1]) and vars(type(op)).get("_takes_draft"):
+        if linked and is_draft(linked[-1]) and takes_draft(op):
             op = DraftResize._of(decode=linked.pop(), resize=op)
         linked.append(op)
     return tuple(linked)
@@ -74,7 +85,8 @@ class DraftResize(Composite, register=False):
         return infer_all([self.decode, self.resize], specs)
 
     def _fingerprint(self) -> str:
-        return f"{fingerprint(self.decode)} with {fingerprint(self.resize)}"
+        """Saved states hold it, also those from when this resize took no draft."""
+        return (", " if had_no_draft(self.resize) else " with ").join(map(fingerprint, (self.decode, self.resize)))
 
 
 class _Trial(Sample):

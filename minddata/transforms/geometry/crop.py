@@ -210,6 +210,8 @@ class ResizedCrop(Composite):
     [[2, 2], [2, 2]]
     """
 
+    _takes_draft = True
+
     top: Annotated[int, integer(0)]
     left: Annotated[int, integer(0)]
     height: Count
@@ -317,7 +319,7 @@ class RandomCropDecodeResize(RandomResizedCrop):
     (4, 4, 3)
     """
 
-    _chooses_for_runs = True
+    _takes_draft, _chooses_for_runs = False, True
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         return [Decode._of(), RandomResizedCrop._of(**self.__getstate__())]

@@ -25,6 +25,8 @@ YOLOS_PATCH = 16
 class _ResizeTo(Composite, register=False):
     """`Resize` to a size that `_target` works out. Subclasses have the fields `interpolation` and `antialias`."""
 
+    _takes_draft = True
+
     def _target(self, height: int, width: int) -> tuple[int, int]:
         raise NotImplementedError
 
@@ -62,6 +64,8 @@ class RandomScale(RandomTransform):
     >>> RandomScale((2, 2))(np.zeros((4, 7), np.uint8)).shape
     (8, 14)
     """
+
+    _takes_draft = True
 
     scale: Annotated[Sequence[float], interval(number(0, MAX_SIDE, above=True))] = (0.9, 1.1)
     interpolation: Inter = Inter.BILINEAR

@@ -124,6 +124,8 @@ class RandomResize(RandomTransform):
     (2, 3)
     """
 
+    _takes_draft = True
+
     size: Size
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:

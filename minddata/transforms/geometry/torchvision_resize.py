@@ -33,6 +33,8 @@ class TorchvisionResize(Composite):
     (3, 12)
     """
 
+    _takes_draft = True
+
     size: Size | None
     interpolation: Inter = Inter.BILINEAR
     max_size: Annotated[int, integer(1, MAX_SIDE)] | None = None

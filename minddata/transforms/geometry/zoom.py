@@ -46,6 +46,8 @@ class RandomZoomOut(RandomTransform):
 class _RandomFactor(RandomTransform, register=False):
     """`Resize` by what `_factor` draws, rounded down. Subclasses have the fields `interpolation` and `antialias`."""
 
+    _takes_draft = True
+
     def _factor(self, height: int, width: int, rng: RandomStream) -> float | np.float32:
         """The sides are worked out in its type, as in torchvision, since that decides how they round."""
         raise NotImplementedError
