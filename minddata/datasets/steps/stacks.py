@@ -18,6 +18,8 @@ from minddata.engine.run.collate import Stacked
 from minddata.engine.workers.pace import Pace
 
 MAX_SUSPECTS = 100_000
+WARY_BATCHES = 16
+"""For so many batches after a wrong guess, a run is one stack. The next wrong guess then spoils fewer."""
 
 
 class _Stretch(NamedTuple):
@@ -66,6 +68,8 @@ class Stacks(Node):
         pace = Pace(pool)
         rows = 0  # That the stacks so far give: for those under way, as many as is likely.
 
+        calm_from = 0
+
         def load(span: Span, stretches: list[_Stretch]) -> list[Any]:
             with pace.timing(sum(len(stretch.indices) for stretch in stretches)):
                 return _stacks(span, *stretches)
@@ -76,7 +80,7 @@ class Stacks(Node):
                 start = 0
                 while start < span.length:
                     stretches: list[_Stretch] = []
-                    count = pace.batches_in_a_run(size, (span.length - start) // size)
+                    count = pace.batches_in_a_run(size, 1 if rows < calm_from else (span.length - start) // size)
                     while len(stretches) < count and start < span.length:
                         stretches.append(stretch := self._next_rows(span, start, size - rows % size))
                         start, rows = stretch.indices.stop, rows + stretch.likely
@@ -89,6 +93,8 @@ class Stacks(Node):
                     stacked = whole or _stacks(span, _Stretch(own))[0]
                     rows += len(own) - len(stacked.errors) * skips
                     pool.sample_bytes = max(stacked.batch.nbytes() / len(own), 1)
+                    if skips and len(stacked.errors) != len(stretch.suspects):
+                        calm_from = rows + WARY_BATCHES * size
                     if skips:
                         self._update_suspects(span, own, stacked, had_suspects=bool(stretch.suspects))
                     yield from _found(span, own, stacked, skips)
