@@ -9,6 +9,9 @@ import pytest
 
 import minddata as md
 from minddata import vision
+from minddata.formats.manifest import read_manifest
+from minddata.formats.storage import LocalFolder
+from minddata.jobs.finish import finish
 from tests import snapshots
 
 STORED = Path(__file__).parent / "stored"
@@ -88,13 +91,24 @@ def stored_columns(number):
     return stored_pixels(number), stored_pixels(number)[..., 0], boxes, np.array(f"é{number}"), np.array(number / 2)
 
 
-@pytest.mark.parametrize("kind", ["npy", "safetensors", "webdataset", "files", "png"])
-def test_an_output_folder_of_version_2_opens(kind):
-    data = md.PreparedDataset(STORED / f"output-2-{kind}")
+@pytest.mark.parametrize(
+    "name", ["2-npy", "2-safetensors", "2-webdataset", "2-files", "2-png", "3-webdataset", "3-parquet", "3-png"]
+)
+def test_an_output_folder_with_further_columns_opens(name):
+    data = md.PreparedDataset(STORED / f"output-{name}")
     assert (data.get_col_names(), len(data)) == (["image", "mask", "boxes", "Name", "label", "path"], 3)
     for number, row in enumerate(data.augment([vision.Pad(0)]).create_tuple_iterator(output_numpy=True)):
         for found, expected in zip(row, stored_columns(number), strict=False):
             np.testing.assert_array_equal(found, expected, strict=True)
+
+
+@pytest.mark.parametrize(("kind", "index"), [("png", "metadata.jsonl"), ("yolo", "train.txt"), ("coco", "train.json")])
+def test_the_records_of_version_3_give_their_indexes_again(kind, index, tmp_path):
+    out = shutil.copytree(STORED / f"output-3-{kind}", tmp_path / "out")
+    (out / index).unlink()
+    folder = LocalFolder(str(out))
+    assert finish(folder, read_manifest(folder)).complete
+    assert (out / index).read_bytes() == (STORED / f"output-3-{kind}" / index).read_bytes()
 
 
 @pytest.mark.filterwarnings("ignore:processing every file again")

@@ -95,7 +95,7 @@ def _outlook_lines(job: Job, outlook: Outlook) -> Iterator[str]:
         yield f"Going on: {outlook.done:,} of {outlook.files:,} are done already."
     size = f"{'' if outlook.is_exact else 'roughly '}{size_text(outlook.bytes_to_write)}"
     inputs, files = job.plan.inputs, counted(outlook.files - outlook.done, "image")
-    yield f"{files} to {outlook.image}: {size} of {job.plan.format} in {job.out.location}"
+    yield f"{files} to {outlook.image}: {size} of {job.plan.output.format} in {job.out.location}"
     if inputs.left_out:
         yield f"Leaving out {counted(inputs.left_out, 'other file')}."
     if others := job.plan.schema.others:

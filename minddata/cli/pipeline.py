@@ -80,12 +80,13 @@ def build_recipe(
     """The recipe that the options ask for. It takes a file's bytes."""
     sources = {"--preset": preset, "--op": ops or None, "--recipe": recipe, "--model": model}
     given = [option for option, value in sources.items() if value is not None]
-    if len(given) > 1:
+    if len(given) > 1 and given != ["--preset", "--op"]:
         raise typer.BadParameter(f"{' and '.join(given)} each say which ops to run. Give one of them.")
     import_modules(imports)
-    with blamed_on(given[0] if given else "--update" if default else "--preset"):
+    with blamed_on(" and ".join(given) or ("--update" if default else "--preset")):
         if ops:
-            built = as_recipe([_parsed(text) for text in ops])
+            first = () if preset is None else Recipe.preset(preset).ops
+            built = as_recipe([*first, *map(_parsed, ops)])
         elif recipe is not None:
             built = as_recipe(Path(recipe))
         elif model is not None:
@@ -109,7 +110,7 @@ def prepare_strict(recipe: Recipe) -> None:
 
 
 @contextmanager
-def blamed_on(option: str) -> Iterator[None]:
+def blamed_on(option: str | None) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -8,14 +8,15 @@ import typer
 
 from minddata.cli.job_display import JobDisplay
 from minddata.cli.options import Given
-from minddata.cli.pipeline import build_recipe, names_ops, prepare_strict, with_pipeline_options
+from minddata.cli.pipeline import blamed_on, build_recipe, prepare_strict, with_pipeline_options
 from minddata.cli.source import SourceArgument, with_source_options
 from minddata.cli.terminal import EXIT_SKIPPED
 from minddata.codecs import quiet_codecs
 from minddata.core.config import Optimize
 from minddata.formats.layouts import FORMATS, FormatName
-from minddata.formats.layouts.mirrored import JPEG_QUALITY
-from minddata.jobs.api import MAX_SEED, MAX_WORKERS, SHARD_SIZE, held_job, held_recipe, make_job
+from minddata.formats.layouts.encodings import DEFAULT_QUALITY
+from minddata.jobs.api import MAX_SEED, MAX_WORKERS, default_recipe, held_job, make_job
+from minddata.jobs.output import SHARD_SIZE, Output
 from minddata.jobs.rows.skips import OnError
 
 
@@ -36,9 +37,14 @@ def run(
     format: Annotated[
         FormatName | None, _option(f"One of {', '.join(FORMATS)}. Default: npy.", "Output", "--format", metavar="NAME")
     ] = None,
-    quality: Annotated[
-        int | None, _option(f"For --format jpg. Default: {JPEG_QUALITY}.", "Output", min=1, max=100, metavar="N")
+    encode: Annotated[
+        str | None, _option("jpg, png or webp, inside webdataset, parquet, yolo and coco.", "Output", metavar="NAME")
     ] = None,
+    quality: Annotated[
+        int | None, _option(f"For jpg and webp. Default: {DEFAULT_QUALITY}.", "Output", min=1, max=100, metavar="N")
+    ] = None,
+    tiles: Annotated[int | None, _option("A row for each tile of this side.", "Output", min=1, metavar="N")] = None,
+    overlap: Annotated[int | None, _option("The pixels that tiles share.", "Output", min=0, metavar="N")] = None,
     shard_size: Annotated[
         int | None, _option(f"Input files in a shard. Default: {SHARD_SIZE}.", "Output", min=1, metavar="N")
     ] = None,
@@ -61,25 +67,22 @@ def run(
     The same command goes on where an earlier one stopped. The exit status is 3 if files were skipped.
     """
     held = held_job(out) if update else None
-    if quality and (format or (held and held.format)) != "jpg":
-        raise typer.BadParameter("it is for --format jpg only", param_hint="--quality")
+    with blamed_on(None):
+        output = Output.checked(
+            held, format=format, encode=encode, quality=quality, shard_size=shard_size, tiles=tiles, overlap=overlap
+        )
     if update and overwrite:
         raise typer.BadParameter("it keeps what is still right, and --overwrite keeps nothing", param_hint="--update")
     if profile and ray:
         raise typer.BadParameter("it times this process, so it does not go with --ray", param_hint="--profile")
-    if format in ("png", "jpg") and not (names_ops(pipeline) or held):
-        cause = f'the default preset gives floats, which {format} cannot hold. Pass --op, as in --op "Resize(256)"'
-        raise typer.BadParameter(cause, param_hint="--format")
     share = _parsed_part(part)
-    recipe = build_recipe(functools.partial(held_recipe, held, out) if held else None, **pipeline)
+    recipe = build_recipe(functools.partial(default_recipe, output, held, out), **pipeline)
     with quiet_codecs(), JobDisplay(profile) as display:
         display.job = job = make_job(
             src,
             out,
             recipe,
-            format=format,
-            quality=quality,
-            shard_size=shard_size,
+            output,
             seed=seed,
             on_error=on_error,
             overwrite=overwrite,

@@ -33,8 +33,10 @@ def verify(
         say(f"{out} is damaged: {len(verdict.faults):,} of {shards}. Run its job again to repair it.")
     if verdict.miscount:
         say(f"{out} is damaged: {verdict.miscount}. Run its job with --update to repair it.")
+    for fault in verdict.index_faults:
+        say(f"{fault}. To have it written anew, move any such file away and run the job again.")
     if not verdict.complete:
         say(f"{out} is unfinished: {verdict.unwritten:,} of {shards} to go. Run its job again to finish it.")
-    if verdict.faults or verdict.miscount or not verdict.complete:
+    if verdict.faults or verdict.miscount or verdict.index_faults or not verdict.complete:
         raise typer.Exit(EXIT_FAILED)
     say(f"{out} is sound: {counted(verdict.rows, 'image')} in {shards}.")

@@ -1,7 +1,7 @@
 """Bytes to pixels and back."""
 
 from minddata.codecs.decoding import MAX_PIXELS, MODES, decode, probe
-from minddata.codecs.encoding import encode_jpeg, encode_png
+from minddata.codecs.encoding import encode_jpeg, encode_png, encode_webp
 from minddata.codecs.header import Header
 from minddata.codecs.quiet import quiet_codecs
 from minddata.codecs.reading import read_bytes
@@ -13,6 +13,7 @@ __all__ = [
     "decode",
     "encode_jpeg",
     "encode_png",
+    "encode_webp",
     "probe",
     "quiet_codecs",
     "read_bytes",

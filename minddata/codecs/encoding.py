@@ -1,4 +1,4 @@
-"""Pixels to JPEG and PNG files."""
+"""Pixels to JPEG, PNG and WebP files."""
 
 import cv2
 import numpy as np
@@ -8,6 +8,7 @@ from minddata.core.types import Array
 
 _JPEG_MAX_SIDE = 65_500
 _PNG_MAX_SIDE = 1_000_000
+_WEBP_MAX_SIDE = 16_383
 
 
 def encode_jpeg(image: Array, quality: int) -> Array:
@@ -20,6 +21,12 @@ def encode_png(image: Array, compression_level: int) -> Array:
     """A grey, RGB or RGBA image, uint8 or uint16, as the bytes of a PNG file."""
     _check(image, "PNG", ("uint8", "uint16"), (1, 3, 4), _PNG_MAX_SIDE)
     return _encode(image, ".png", [cv2.IMWRITE_PNG_COMPRESSION, compression_level])
+
+
+def encode_webp(image: Array, quality: int) -> Array:
+    """A grey, RGB or RGBA uint8 image as the bytes of a lossy WebP file."""
+    _check(image, "WebP", ("uint8",), (1, 3, 4), _WEBP_MAX_SIDE)
+    return _encode(image, ".webp", [cv2.IMWRITE_WEBP_QUALITY, quality])
 
 
 def _check(image: Array, name: str, dtypes: tuple[str, ...], channels: tuple[int, ...], max_side: int) -> None:

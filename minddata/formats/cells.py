@@ -10,7 +10,8 @@ from minddata.core.errors import DataError
 from minddata.core.spec import Quantization, TensorSpec
 from minddata.core.tensor import spec_of
 from minddata.core.types import Array
-from minddata.formats.layouts.base import Format, Pieces, Sample, Writer
+from minddata.formats.layouts.base import Format, Sample, Writer
+from minddata.formats.layouts.encodings import Pieces
 from minddata.formats.staging import GrowingFile, Stage
 
 HEADER_BYTES = 1024
@@ -24,7 +25,7 @@ def encoded_cells(layout: Format, values: Sequence[Array]) -> list[Cell]:
     if extra := len(values) - len(columns):
         difference = f"{abs(extra)} {'more' if extra > 0 else 'fewer'}"
         raise DataError(f"the ops give {difference} tensor(s) than for the first image")
-    pairs = zip(columns, values, strict=True)
+    pairs = zip(layout.cell_columns, values, strict=False)
     return [(value, () if value.dtype.kind == "U" else layout.encode_cell(column, value)) for column, value in pairs]
 
 
@@ -44,7 +45,7 @@ def _facts(value: Array) -> dict[str, Any]:
 class CellWriter:
     def __init__(self, layout: Format, writer: Writer, stage: Stage, shard: int) -> None:
         self._layout, self._writer, self._stage, self._shard = layout, writer, stage, shard
-        self._cells: dict[str, list[dict[str, Any]]] = {column: [] for column in layout.schema.others}
+        self._cells: dict[str, list[dict[str, Any]]] = {column: [] for column in layout.cell_columns}
         self._files: dict[str, GrowingFile] = {}
 
     def add(self, sample: Sample, cells: Sequence[Cell]) -> None:
@@ -53,8 +54,7 @@ class CellWriter:
             if value.dtype.kind == "U":
                 self._cells[column].append({"text": value.tolist()})
             else:
-                place = [*(beside_row or self._append(column, pieces)), sum(map(len, pieces))]
-                self._cells[column].append({**_facts(value), "place": place})
+                self._cells[column].append({**_facts(value), "place": beside_row or self._append(column, pieces)})
 
     def finish(self) -> dict[str, list[dict[str, Any]]]:
         """Returns the record's `cells`."""
@@ -67,13 +67,13 @@ class CellWriter:
             place[0] = numbers[place[0]]  # A file has its number in the record only once it is finished.
         return self._cells
 
-    def _append(self, column: str, pieces: Pieces) -> tuple[str, int]:
+    def _append(self, column: str, pieces: Pieces) -> list[Any]:
         if (file := self._files.get(column)) is None:
             file = self._files[column] = self._stage.start(self._layout.column_file(self._shard, column))
             file.append(bytes(HEADER_BYTES))
         offset = file.size
         file.append(*pieces)
-        return file.name, offset
+        return [file.name, offset, file.size - offset]
 
 
 def _as_one_array(cells: list[dict[str, Any]], is_ragged: bool) -> tuple[np.dtype[Any], tuple[int, ...]]:

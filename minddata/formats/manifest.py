@@ -11,9 +11,9 @@ from minddata.formats.schema import PLAIN, Schema
 from minddata.formats.staging import StoredFile, checksum
 from minddata.formats.storage import Folder
 
-VERSION = 2
-VERSIONS = 1, VERSION
-"""Those that open. Version 1 has no further columns and no updates."""
+VERSION = 3
+VERSIONS = 1, 2, VERSION
+"""Those that open. Version 1 has no further columns and no updates, and version 2 no encodings, tiles or indexes."""
 MANIFEST = "manifest.json"
 SKIPPED = "skipped.jsonl"
 WRITTEN_BY = "minddata"
@@ -31,7 +31,11 @@ class Manifest:
     image: TensorSpec
     """Of one row. Until the job is complete, of the first row."""
     format: str
+    encode: str | None = None
     quality: int | None
+    tiles: list[int] | None = None
+    split: str = "train"
+    """Of the rows, unless they have such a column."""
     shards: int
     shard_size: int
     seed: int
@@ -51,12 +55,15 @@ class Manifest:
     """Of the shards. An update gives new numbers to those that it writes."""
     retired: Sequence[int] = ()
     """The shards that an unfinished update replaces."""
+    indexes: Sequence[StoredFile] = ()
+    """The files that describe all shards together. While they are being replaced, both the old and the new."""
 
     def to_bytes(self) -> bytes:
         is_dense = list(self.classes.values()) == list(range(len(self.classes)))
         data = {"written_by": WRITTEN_BY, "version": VERSION, **vars(self), **self.schema.to_data()}
         del data["schema"]
         data |= {"image": _spec_data(self.image), "classes": list(self.classes) if is_dense else self.classes}
+        data["indexes"] = [file._asdict() for file in self.indexes]
         return _sealed(data | {"numbers": list(self.numbers), "retired": list(self.retired)}, indent=2)
 
 
@@ -81,6 +88,8 @@ def read_manifest(folder: Folder) -> Manifest | None:
         data["image"] = _spec_from(data["image"])
         if isinstance(data["classes"], list):
             data["classes"] = {name: label for label, name in enumerate(data["classes"])}
+        data["indexes"] = [StoredFile(**entry) for entry in data.get("indexes", ())]
+        data.setdefault("encode", "npy" if data["format"] == "webdataset" else None)
         if version == 1:
             return Manifest(**data, numbers=range(data["shards"]))
         return Manifest(schema=Schema.taken_from(data), **data)
@@ -122,6 +131,8 @@ class Record:
     """Each row's offset and size within the shard's file, where they cannot be worked out."""
     cells: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     """For each of the other columns and each row: its "text", or its "place" and what `cell_spec` reads."""
+    entries: list[str] = field(default_factory=list)
+    """For each row, what the format's indexes say of it, if the format has any."""
 
     def to_bytes(self) -> bytes:
         lists = {key: [entry._asdict() for entry in getattr(self, key)] for key in ("skipped", "files")}

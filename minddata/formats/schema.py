@@ -11,6 +11,9 @@ from minddata.transforms.annotations.objects import FlipPairs
 CLASS = "class"
 """The role of a label that is one int32, and known before the row is read."""
 
+SPLITS = "train", "val", "test"
+"""What the column "split" may hold in a format that has splits."""
+
 _RESERVED = "image", "label", "path"
 _SAFE_NAME = re.compile(r"(?!(image|shard)$)[a-z0-9_]{1,64}")
 
@@ -21,6 +24,8 @@ class Schema(NamedTuple):
     roles: dict[str, Any]
     box_format: BoxFormat = "xyxy"
     flip_pairs: FlipPairs = None
+    members: Mapping[str, str] = {}
+    """For the columns that were members of tar shards, their extensions."""
 
     @property
     def image(self) -> str:
@@ -41,6 +46,10 @@ class Schema(NamedTuple):
         places = {name: place for place, name in enumerate(self.roles)}
         return {name: name if _SAFE_NAME.fullmatch(name) else f"column-{places[name]}" for name in self.others}
 
+    def column_with(self, role: str) -> str | None:
+        """Of several, the first."""
+        return next((name for name, own in self.roles.items() if own == role), None)
+
     def by_role(self, others: Sequence[Array]) -> dict[str | None, Array]:
         """A row's values of the others. Of several columns with one role, the first counts."""
         pairs = zip(self.others.values(), others, strict=True)
@@ -57,12 +66,14 @@ class Schema(NamedTuple):
         return self._replace(roles=roles)
 
     def to_data(self) -> dict[str, Any]:
-        return {"columns": self.roles, "box_format": self.box_format, "flip_pairs": self.flip_pairs or ()}
+        pairs = self.flip_pairs or ()
+        return {"columns": self.roles, "box_format": self.box_format, "flip_pairs": pairs, "members": self.members}
 
     @classmethod
     def taken_from(cls, data: dict[str, Any]) -> "Schema":
         """An empty list of pairs is stored also where they were not known."""
-        return cls(data.pop("columns"), data.pop("box_format"), tuple(map(tuple, data.pop("flip_pairs"))) or None)
+        pairs = tuple(map(tuple, data.pop("flip_pairs"))) or None
+        return cls(data.pop("columns"), data.pop("box_format"), pairs, data.pop("members", {}))
 
 
 PLAIN = Schema({"image": "image", "label": CLASS})

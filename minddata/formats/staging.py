@@ -4,7 +4,7 @@ import contextlib
 import os
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO, NamedTuple
 
 import xxhash
@@ -47,8 +47,12 @@ class Stage:
         self._published: set[str] = set()
 
     def add(self, name: str, *pieces: Any) -> None:
+        self.add_all(name, pieces)
+
+    def add_all(self, name: str, pieces: Iterable[Any]) -> None:
         file = self.start(name)
-        file.append(*pieces)
+        for piece in pieces:
+            file.append(piece)
         file.finish()
         self._growing.pop()
 
@@ -97,6 +101,10 @@ class GrowingFile:
         self._hash = xxhash.xxh3_64()
         self._past_cache = past_cache
         self._direct: DirectWriter | None = None
+
+    @property
+    def is_closed(self) -> bool:
+        return self._file.closed
 
     def append(self, *pieces: Any) -> None:
         for piece in pieces:

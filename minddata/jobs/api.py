@@ -1,6 +1,6 @@
 """`minddata.preprocess`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, get_args
 
@@ -8,13 +8,16 @@ from minddata.core import config
 from minddata.core.arguments import boolean, checked, dtype_name, integer, one_of, optional, sequence, text
 from minddata.core.config import Optimize
 from minddata.formats.layouts import FORMATS, FormatName
-from minddata.formats.layouts.mirrored import JPEG_QUALITY, ImageFiles
+from minddata.formats.layouts.encodings import EncodingName
 from minddata.formats.locations import open_folder
 from minddata.formats.manifest import DamagedManifestError, Manifest, read_manifest
 from minddata.formats.storage import Location
 from minddata.jobs.finish import Summary
 from minddata.jobs.inputs.opening import AnySource
+from minddata.jobs.inputs.splits import split_of, with_all_splits
+from minddata.jobs.inputs.tiles import TileInputs
 from minddata.jobs.job import Job, Watcher
+from minddata.jobs.output import Output
 from minddata.jobs.planning.outlook import Outlook
 from minddata.jobs.planning.plan import Plan
 from minddata.jobs.rows.skips import OnError
@@ -23,10 +26,11 @@ from minddata.recipes import Recipe, as_recipe, from_data
 from minddata.recipes.names import place
 from minddata.transforms.control.decode_options import with_profiles_applied
 from minddata.transforms.geometry.fit import PadWithMask
+from minddata.transforms.geometry.tiles import Tiles
+from minddata.transforms.values.decode import Decode
 from minddata.transforms.values.layout import TypeCast
 
 DEFAULT_PRESET = "imagenet"
-SHARD_SIZE = 1024
 MAX_WORKERS = 1024
 MAX_SEED = 2**32 - 1
 
@@ -38,8 +42,11 @@ def preprocess(
     *,
     dtype: Any = None,
     format: FormatName | None = None,
+    encode: EncodingName | None = None,
     quality: int | None = None,
     shard_size: int | None = None,
+    tiles: int | Sequence[int] | None = None,
+    overlap: int | Sequence[int] | None = None,
     seed: int | None = None,
     on_error: OnError = "skip",
     overwrite: bool = False,
@@ -55,20 +62,19 @@ def preprocess(
     `src` may also be a list of files or an indexable dataset, all of whose columns are written.
     `recipe` is a preset's name, a recipe file's path, a `Recipe`, or a list of ops and callables; decoding is implied.
     Its outputs after the first become further columns.
-    By default it is "imagenet", written as "npy" in shards of 1,024 with the seed 0. With `update`, the defaults are
-    those of the job that `out` holds.
+    By default it is "imagenet", written as "npy" in shards of 1,024 with the seed 0. Pictures are by default only
+    decoded. With `update`, the defaults are those of the job that `out` holds.
     The same call goes on where an earlier one stopped. `on_progress(done, total)` counts files.
     """
     held = held_job(out) if update else None
-    if recipe is None:
-        recipe = held_recipe(held, out) if held else DEFAULT_PRESET
+    output = Output.checked(
+        held, format=format, encode=encode, quality=quality, shard_size=shard_size, tiles=tiles, overlap=overlap
+    )
     job = make_job(
         src,
         out,
-        with_cast(as_recipe(recipe), dtype),
-        format=format,
-        quality=quality,
-        shard_size=shard_size,
+        with_cast(default_recipe(output, held, out) if recipe is None else as_recipe(recipe), dtype),
+        output,
         seed=seed,
         on_error=on_error,
         overwrite=overwrite,
@@ -85,10 +91,8 @@ def make_job(
     src: AnySource,
     out: Location,
     recipe: Recipe,
+    output: Output,
     *,
-    format: str | None,
-    quality: int | None,
-    shard_size: int | None,
     seed: int | None,
     on_error: OnError,
     overwrite: bool,
@@ -100,13 +104,8 @@ def make_job(
     source_options: Mapping[str, Any] | None = None,
 ) -> Job:
     """Check the arguments, then list the inputs."""
-    if held := held_job(out) if update else None:
-        format = format or held.format
-        quality = quality or (held.quality if format == held.format else None)
-        shard_size, seed = held.shard_size if shard_size is None else shard_size, held.seed if seed is None else seed
-    format = checked("format", "npy" if format is None else format, one_of(FORMATS))
-    quality = checked("quality", quality, optional(integer(1, 100)))
-    shard_size = checked("shard_size", SHARD_SIZE if shard_size is None else shard_size, integer(1))
+    if seed is None and update and (held := held_job(out)):
+        seed = held.seed
     seed = checked("seed", 0 if seed is None else seed, integer(0, MAX_SEED))
     on_error = checked("on_error", on_error, one_of(get_args(OnError)))
     overwrite = checked("overwrite", overwrite, boolean)
@@ -115,11 +114,7 @@ def make_job(
     mode: Optimize = checked("optimize", optimize or config.get_optimize(), one_of(("auto", "always", "off")))
     part = checked("part", part, optional(sequence(integer(0), 2)))
     ray = checked("ray", ray, optional(text))
-    if format == "jpg":
-        quality = quality or JPEG_QUALITY
-    elif quality:
-        raise ValueError(f"quality is for the jpg format, not for {format}")
-    if issubclass(FORMATS[format], ImageFiles):
+    if output.encoding.is_picture:
         recipe = with_profiles_applied(recipe)
     if update and overwrite:
         raise ValueError("update keeps what is still right, and overwrite keeps nothing. Ask for one of them")
@@ -127,10 +122,17 @@ def make_job(
         raise ValueError(f"part must be (index, count) with the index counted from 0, but is {part}")
     workers = workers or (config.get_num_parallel_workers() if ray is None else 1)
 
-    folder = open_folder(out)
-    inputs = list_apart(src, source_options or {}, folder, seed, mirrors_source=FORMATS[format].mirrors_source)
+    folder, layout, options = open_folder(out), FORMATS[output.format], source_options or {}
+    if layout.is_annotated_set:
+        options = with_all_splits(src, options)
+    inputs = list_apart(src, options, folder, seed, mirrors_source=layout.mirrors_source)
     inputs.check_keeps_bands(recipe.ops)
-    plan = Plan(inputs, recipe, format, quality, shard_size, seed, on_error)
+    inputs.keeps_corners = layout.is_annotated_set
+    if output.tiles:
+        inputs = TileInputs(inputs, Tiles(output.tiles[:2], overlap=output.tiles[2:]), recipe.ops, seed)
+    inputs.split = split_of(src, options)
+    plan = Plan(inputs, recipe, output, seed, on_error)
+    plan.layout.check()
     check_apart(inputs, folder, plan.names(plan.division, plan.manifest.numbers))
     return Job(plan, folder, workers, mode, overwrite, update, part, ray)
 
@@ -143,7 +145,9 @@ def held_job(out: Location) -> Manifest | None:
         return None
 
 
-def held_recipe(held: Manifest, out: Location) -> Recipe:
+def default_recipe(output: Output, held: Manifest | None, out: Location) -> Recipe:
+    if held is None:
+        return as_recipe([Decode()] if output.encoding.is_picture else DEFAULT_PRESET)
     with place(f"the ops of the job in {open_folder(out).location}"):
         if held.recipe is None:
             raise ValueError("they hold a function, which no file can store. Pass them to preprocess again")

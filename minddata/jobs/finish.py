@@ -6,6 +6,7 @@ from minddata.core.spec import merged
 from minddata.formats.manifest import MANIFEST, SKIPPED, Manifest, Skipped, read_records
 from minddata.formats.shards import survey
 from minddata.formats.storage import Folder
+from minddata.jobs.writing.indexes import write_indexes
 from minddata.jobs.writing.ownership import (
     check_bookkeeping,
     files_of_shards,
@@ -54,6 +55,7 @@ def finish(out: Folder, manifest: Manifest) -> Summary:
 
 
 def _complete(out: Folder, manifest: Manifest, skipped: list[Skipped]) -> None:
+    indexes = write_indexes(out, manifest)
     if manifest.retired:
         _remove_retired(out, manifest)
     if skipped:
@@ -61,7 +63,7 @@ def _complete(out: Folder, manifest: Manifest, skipped: list[Skipped]) -> None:
         write_if_other(out, SKIPPED, b"".join(entry.line() for entry in skipped))
     elif is_bookkeeping(out, SKIPPED):
         out.remove([SKIPPED])
-    write_if_other(out, MANIFEST, replace(manifest, retired=()).to_bytes())
+    write_if_other(out, MANIFEST, replace(manifest, retired=(), indexes=indexes).to_bytes())
     out.sweep()
     out.remove(filter(out.snapshot(), map(intent_name, manifest.numbers)))
 

@@ -187,7 +187,7 @@ class Job:
         plan, shards = self.plan, list(self.plan.manifest.numbers)
         backlog = Backlog(replace(plan.manifest, image=plan.first_row.spec), plan.division, shards)
         check_not_inputs(plan.inputs, self.out, own, "--overwrite")
-        names = itertools.chain([MANIFEST, SKIPPED], plan.names(plan.division, shards))
+        names = itertools.chain([MANIFEST, SKIPPED, *plan.layout.indexes], plan.names(plan.division, shards))
         name = file_in_the_way(self.out, shards, names, own)
         if not name:
             statuses = (status for shard in (survey(self.out, old) if old else ()) for status in shard.statuses)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from minddata.formats.locations import open_folder
 from minddata.formats.manifest import DAMAGE_NOTE, damage_note_name, require_manifest
 from minddata.formats.shards import Shard, survey
-from minddata.formats.staging import file_checksum
+from minddata.formats.staging import StoredFile, file_checksum
 from minddata.formats.storage import Folder, Location, in_flight
 from minddata.jobs.writing.ownership import is_bookkeeping
 
@@ -22,6 +22,7 @@ class Verdict:
     """By shard."""
     miscount: str | None = None
     """What is wrong with a complete folder whose sound shards do not hold each input once."""
+    index_faults: list[str] = field(default_factory=list)
 
 
 def verify(location: Location, workers: int, on_progress: Callable[[int, int], None]) -> Verdict:
@@ -48,14 +49,20 @@ def verify(location: Location, workers: int, on_progress: Callable[[int, int], N
         on_progress(done, manifest.shards)
     if manifest.complete and not verdict.faults and inputs_held != manifest.inputs["count"]:
         verdict.miscount = f"its shards hold {inputs_held:,} of its {manifest.inputs['count']:,} inputs"
+    if manifest.complete:
+        verdict.index_faults = [fault for file in manifest.indexes if (fault := _file_fault(folder, file))]
     return verdict
 
 
 def _fault(folder: Folder, shard: Shard) -> str | None:
     if shard.fault or not shard.record:
         return shard.fault
-    for stored in shard.record.files:
+    return next(filter(None, (_file_fault(folder, stored) for stored in shard.record.files)), None)
+
+
+def _file_fault(folder: Folder, stored: StoredFile) -> str | None:
+    try:
         with folder.open(stored.name) as file:
-            if file_checksum(file) != stored.checksum:
-                return f"{stored.name} does not match its checksum"
-    return None
+            return None if file_checksum(file) == stored.checksum else f"{stored.name} does not match its checksum"
+    except FileNotFoundError:
+        return f"{stored.name} is missing"

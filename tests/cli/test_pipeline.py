@@ -53,7 +53,7 @@ def test_ops_of_ones_own_come_from_a_module_or_a_file(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"preset": "imagenet", "ops": ["Invert"]}, "--preset and --op each say"),
+        ({"model": "a/b", "ops": ["Invert"]}, "--op and --model each say"),
         ({"preset": "imagnet"}, "--preset: there is no preset 'imagnet'. Did you mean imagenet?"),
         ({"ops": ["Invert", "Pad(-1)"]}, "--op: 'Pad(-1)': Pad: padding must be at least 0"),
         ({"ops": ["ToTensor", "HWC2CHW"]}, "HWC2CHW: float32 (3, ?, ?) is channels-first already"),

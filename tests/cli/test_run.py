@@ -7,12 +7,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import minddata as md
 from minddata.cli.terminal import progress_bar, say
 from minddata.datasets.listing.files import FileList
 from minddata.kernels.calls import CHECK
-from tests.jobs.folders import HTML, contents, encoded, images, stacked, write, yolo_set
+from tests.jobs.folders import HTML, contents, encoded, images, pixels, stacked, write, yolo_set
 from tests.pipelines import SAMPLES, picture
 
 
@@ -168,10 +169,35 @@ def test_images_beside_class_folders_are_counted(minddata, tmp_path):
     assert "Giving the label -1 to 2 images beside the class folders." in minddata("run", "pets", "out").out
 
 
-def test_an_image_format_needs_ops(minddata):
-    status, _, err = minddata("run", "src", "out", "--format", "png")
+def test_pictures_are_only_decoded_unless_ops_are_named(minddata):
+    assert minddata("run", "src", "out", "--format", "png").status == 0
+    assert next(iter(md.PreparedDataset("out")))[0].tolist() == pixels(0).tolist()
+    assert "files format" in minddata("run", "src", "floats", "--format", "png", "--preset", "imagenet").err
+
+
+def test_ops_follow_a_preset_and_shrink_never_enlarges(minddata, tmp_path):
+    write(tmp_path / "large", {"a.png": pixels(0, 30, 2048), "b.png": pixels(1)})
+    assert minddata("run", "large", "out", "--preset", "shrink", "--op", "Pad(1)", "--format", "png").status == 0
+    small, same = (image[1:-1, 1:-1] for image, *_ in md.PreparedDataset("out"))
+    np.testing.assert_array_equal(small, Image.fromarray(pixels(0, 30, 2048)).resize((1024, 15), Image.BICUBIC))
+    np.testing.assert_array_equal(same, pixels(1))
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--encode jpg", "the npy format encodes as npy, not as jpg"),
+        ("--format parquet --encode npy", "encodes as jpg or png or webp"),
+        ("--format webdataset --encode gif", "encode must be one of"),
+        ("--format webdataset --quality 80", "quality is for jpg and webp, not for npy"),
+        ("--overlap 4", "Give their size too"),
+        ("--tiles 4 --overlap 4", "overlap"),
+    ],
+)
+def test_output_flags_that_do_not_go_together(minddata, flags, message):
+    status, _, err = minddata("run", "src", "out", *flags.split())
     assert status == 2
-    assert "Pass --op" in " ".join(err.replace("│", " ").split())
+    assert message in " ".join(err.replace("│", " ").split())
 
 
 @pytest.mark.parametrize(

@@ -112,6 +112,19 @@ def test_files_png_and_jpg_mirror_the_source(tmp_path):
         np.testing.assert_allclose(np.asarray(file, int), flat, atol=2)
 
 
+def test_any_spelling_of_a_jpegs_ending_stays(tmp_path):
+    out = run(tmp_path, dict.fromkeys(["a.JPEG", "a.jpg", "b.JPG"], pixels(0)), format="jpeg")
+    assert {"a.JPEG", "a.jpg", "b.JPG"} < set(contents(out))
+
+
+@pytest.mark.parametrize("mode", ["rgb", "gray"])
+def test_webp(tmp_path, mode):
+    out = run(tmp_path, {"a.png": np.full((8, 8, 3), 90, np.uint8)}, [T.Decode(mode=mode)], format="webp", quality=99)
+    with Image.open(out / "a.png.webp", formats=["WEBP"]) as file:
+        np.testing.assert_allclose(np.asarray(file, int), 90, atol=1)
+    assert next(iter(md.PreparedDataset(out)))[0].shape == (8, 8, 3 if mode == "rgb" else 1)
+
+
 def test_quality_reaches_the_encoder(tmp_path):
     with Image.open(run(tmp_path, {"1.jpg": pixels(0)}, format="jpg", quality=100) / "1.jpg") as file:
         assert set(file.quantization[0]) == {1}

@@ -32,7 +32,7 @@ def test_shards_hold_the_images_in_sorted_order(tmp_path):
     assert json.loads((out / "shard-00000.json").read_text())["paths"] == order[:3]
     manifest = json.loads((out / "manifest.json").read_text())
     assert manifest["ops"] == ["Decode()", "Rescale(0.5, 1.0)", "TypeCast('float16')"]
-    assert (manifest["version"], manifest["classes"], manifest["seed"]) == (2, ["a", "b"], 0)
+    assert (manifest["version"], manifest["classes"], manifest["seed"]) == (3, ["a", "b"], 0)
     assert (manifest["image"]["shape"], manifest["image"]["dtype"]) == ([6, 8, 3], "float16")
     assert manifest["libraries"]["numpy"] == np.__version__
     assert not our_threads()

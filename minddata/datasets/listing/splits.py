@@ -27,6 +27,16 @@ def _word_pattern(words: tuple[str, ...]) -> re.Pattern[str]:
 _TRAIN, _HELD_OUT, _ANY_SPLIT = map(_word_pattern, (TRAIN_WORDS, HELD_OUT_WORDS, TRAIN_WORDS + HELD_OUT_WORDS))
 
 
+def split_named_in(name: str) -> str | None:
+    """
+    >>> [split_named_in(name) for name in ("instances_val2017.json", "Testing", "trainval", "oval")]
+    ['val', 'test', None, None]
+    """
+    if not (found := _ANY_SPLIT.search(name)):
+        return None
+    return "train" if (word := found[0].lower()) in TRAIN_WORDS else "val" if word in VALIDATION_WORDS else "test"
+
+
 def train_paths(location: str) -> Iterator[str]:
     """The likeliest comes first, and all are on the same host or in the same bucket.
 

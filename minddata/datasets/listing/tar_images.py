@@ -49,7 +49,7 @@ def with_images(samples: list[TarSample], wanted: Wanted) -> list[TarSample]:
 
 
 def unused_images(sample: TarSample, wanted: Wanted) -> Iterator[Member]:
-    images = sample.images()
+    images = {} if wanted.reads_all_members and sample.image else sample.images()
     for extension, member in images.items():
         is_passed_over = wanted.image in images and not extension.endswith(f".{wanted.image}")
         if extension != sample.image and extension not in wanted.others and not is_passed_over:

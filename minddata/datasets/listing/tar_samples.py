@@ -33,6 +33,8 @@ class Wanted(NamedTuple):
     """Those of `others` whose columns are named as masks are."""
     checksums: bool = False
     """Whether to take a checksum of each member that a column may read."""
+    reads_all_members: bool = False
+    """Whether every member of a sample that has an image becomes a column."""
 
 
 class TarSample(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from minddata.core.text import decode_text
 from minddata.datasets.listing.any_case import AnyCase
 from minddata.datasets.listing.written import shortened, with_distinct_names
+from minddata.formats.schema import SPLITS
 from minddata.transforms.annotations.objects import FlipPairs
 
 MAX_BYTES = 1 << 20
@@ -36,7 +37,7 @@ def describe(path: str, split: str) -> Description:
         folder, named = os.path.dirname(path), slashed(_given(data, "path") or ".")
         # `path` is often of the machine that the set was made on, or of the folder above.
         roots = list(filter(None, map(any_case.find_folder, [os.path.join(folder, named), named, folder or "."])))
-        entries = next(filter(None, (_given(data, name) for name in (split, *OTHER_NAMES.get(split, ())))), None)
+        entries = _entries(data, split)
         if not entries:
             others = ", ".join(name for name in ("train", "val", "valid", "test") if _given(data, name))
             raise ValueError(f'it has no split "{split}"' + (f", only {others}" if others else ""))
@@ -50,6 +51,19 @@ def describe(path: str, split: str) -> Description:
         return Description(_classes(data), _keypoint_shape(data), _flip_pairs(data), sources, roots[0], channels)
     except ValueError as error:
         raise ValueError(f"{path}: {shortened(error)}") from None
+
+
+def splits_in(path: str) -> list[str]:
+    """Those of train, val and test that it has, or the one that it calls "all". Otherwise "train", which it lacks."""
+    try:
+        data = _loaded(path)
+    except ValueError as error:
+        raise ValueError(f"{path}: {shortened(error)}") from None
+    return ["all"] if _entries(data, "all") else [name for name in SPLITS if _entries(data, name)] or ["train"]
+
+
+def _entries(data: dict[str, Any], split: str) -> Any:
+    return next(filter(None, (_given(data, name) for name in (split, *OTHER_NAMES.get(split, ())))), None)
 
 
 def _loaded(path: str) -> dict[str, Any]:

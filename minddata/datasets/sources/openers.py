@@ -20,18 +20,23 @@ class Opener(NamedTuple):
     """Whether the flags ask for it, whatever the path's ending."""
     open: Callable[..., Dataset]
     """Takes the path, and each flag that goes with it as a keyword."""
+    for_all_splits: Flags
+    """The flags with which it gives the rows of all splits, and the column "split"."""
 
 
 _openers: list[Opener] = []
 
 
 def opens(
-    kind: str, *endings: str, is_asked_for: Callable[[str, Flags], bool] = lambda path, flags: False
+    kind: str,
+    *endings: str,
+    is_asked_for: Callable[[str, Flags], bool] = lambda path, flags: False,
+    for_all_splits: Flags | None = None,
 ) -> Callable[[Open], Open]:
     """Decorates a dataset's class, or a function that makes one, for the job, `check`, `stats` and `preview`."""
 
     def register(open: Open) -> Open:
-        _openers.append(Opener(kind, endings, is_asked_for, open))
+        _openers.append(Opener(kind, endings, is_asked_for, open, for_all_splits or {}))
         return open
 
     return register

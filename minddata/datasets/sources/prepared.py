@@ -73,6 +73,11 @@ class _Shards(Source):
         self.paths = Texts()
         self._folder, self._manifest = folder, manifest
         self._format = format_of(manifest)
+        if self._format.is_annotated_set:
+            raise ValueError(
+                f"{folder.location} holds a {manifest.format.upper()} set. Open one of its splits with YoloDataset or "
+                "CocoDataset."
+            )
         self._labels = array("i")
         self._places = array("q")
         """Three numbers a row: file, offset and size."""

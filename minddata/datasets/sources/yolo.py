@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,12 +13,12 @@ from minddata.core.errors import BadFileError
 from minddata.core.stages import Size
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import Node
-from minddata.datasets.listing.yolo_description import Description, describe
+from minddata.datasets.listing.yolo_description import Description, describe, splits_in
 from minddata.datasets.listing.yolo_layout import Pair, Split, split_of
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.annotated import BOXES, CORNERS, INSTANCES, LABELS, decoded_size, keypoints_spec
-from minddata.datasets.sources.base import FILE_BYTES, IndexedDataset, Path, names_checksum
+from minddata.datasets.sources.base import FILE_BYTES, TEXT, IndexedDataset, Path, names_checksum
 from minddata.datasets.sources.openers import Flags, opens
 from minddata.datasets.sources.polygons import on_fine_grid, outlined
 from minddata.datasets.sources.source import FileSource
@@ -28,6 +29,7 @@ from minddata.engine.plan.values import File, Value
 
 TASKS = "detect", "segment", "pose", "obb"
 VISIBLE = 2
+ALL = "all"
 YAML_ENDINGS = ".yaml", ".yml"
 
 
@@ -35,7 +37,8 @@ class YoloDataset(IndexedDataset):
     """Columns `image`, `boxes` (xyxy pixels) and `labels`. Task "segment" adds `instances`, and "pose" `keypoints`.
 
     Task "obb" adds `corners`, the (n, 4, 2) points of oriented boxes.
-    `data` is the set's data.yaml. An image without a label file has no objects.
+    `data` is the set's data.yaml. An image without a label file has no objects. `split="all"` gives the rows of
+    train, val and test, with that name in a last column, `split`.
     """
 
     def __init__(
@@ -53,16 +56,36 @@ class YoloDataset(IndexedDataset):
     ) -> None:
         path, task = os.fspath(data), checked("task", task, one_of(TASKS))
         file = os.path.join(path, "data.yaml") if os.path.isdir(path) else path
-        description = describe(file, checked("split", split, text))
+        splits = _labelled_splits(file, path, checked("split", split, text))
+        description, files = next(iter(splits.values()))
         if task == "pose" and not description.keypoint_shape:
             raise ValueError(f'{path}: task "pose" needs kpt_shape in it, such as [17, 3]')
-        files = split_of(description)
-        _check_labelled(files, f'{path}: "{split}"')
-        source = _Yolo(description, files.pairs, task)
-        rows: Node = _YoloRows(source, task, files)
+        if split in splits:
+            source = _Yolo(description, files.pairs, task)
+            rows: Node = _YoloRows(source, task, files)
+        else:
+            rows = Indexed(
+                source := _AllSplits(description, {name: own.pairs for name, (_, own) in splits.items()}, task)
+            )
         if checked("decode", decode, boolean):
             rows = Map(rows, [source.roles.decode], "image")
         super().__init__(rows, num_samples, None, shuffle, sampler, num_shards, shard_id)
+
+
+def _labelled_splits(file: str, path: str, split: str) -> dict[str, tuple[Description, Split]]:
+    def labelled(name: str) -> tuple[Description, Split]:
+        files = split_of(description := describe(file, name))
+        _check_labelled(files, f'{path}: "{name}"')
+        return description, files
+
+    names = splits_in(file) if split == ALL else [split]
+    splits = {name: labelled(name) for name in names if name != "test" or len(names) == 1}
+    if "test" in names and "test" not in splits:
+        try:
+            splits["test"] = labelled("test")
+        except ValueError as error:  # Many sets name a test split that they keep back, or whose labels they do.
+            warnings.warn(f'leaving out the split "test": {error}', stacklevel=3)
+    return splits
 
 
 def _check_labelled(files: Split, where: str) -> None:
@@ -85,7 +108,7 @@ def _is_its_folder(path: str, flags: Flags) -> bool:
     return ("split" in flags or "task" in flags) and os.path.isfile(os.path.join(path, "data.yaml"))
 
 
-@opens("a YOLO set", *YAML_ENDINGS, is_asked_for=_is_its_folder)
+@opens("a YOLO set", *YAML_ENDINGS, is_asked_for=_is_its_folder, for_all_splits={"split": ALL})
 def _from_flags(path: str, split: str = "train", task: str = "detect") -> YoloDataset:
     return YoloDataset(path, split, task=task, shuffle=False)
 
@@ -163,6 +186,20 @@ class _Yolo(FileSource):
             corners = np.reshape([each.polygon for each in objects], (-1, 4, 2)) * (width, height)
             return boxes, labels, corners.astype(np.float32)
         return boxes, labels
+
+
+class _AllSplits(_Yolo):
+    def __init__(self, description: Description, splits: dict[str, list[Pair]], task: str) -> None:
+        super().__init__(description, [pair for pairs in splits.values() for pair in pairs], task)
+        self._splits = [name for name, pairs in splits.items() for _ in pairs]
+        self.columns = {**self.columns, "split": TEXT}
+
+    def made_from(self, index: int) -> tuple[Sequence[str], object]:
+        files, settings = super().made_from(index)
+        return files, (settings, self._splits[index])
+
+    def row_with(self, index: int, content: File) -> tuple[Value, ...]:
+        return *super().row_with(index, content), np.array(self._splits[index])
 
 
 def _frame(polygon: list[float]) -> tuple[float, float, float, float]:

@@ -108,6 +108,11 @@ class Tiled(Node):
 
         yield Span(self.length(), load, keys, identity, lambda index: index + 1).cut(cursor or 0)
 
+    def origin_of(self, index: int) -> tuple[int, int, int]:
+        """The number of a tile's image, and the tile's top and left there."""
+        image, tile = self._place(index)
+        return image, *self._corners[self._sizes[image]][tile]
+
     def _place(self, index: int) -> tuple[int, int]:
         """The number of the image, and that of the tile in it."""
         image = self._images.item(index)

@@ -1,19 +1,17 @@
 """What each format provides."""
 
-from collections.abc import Iterable, Sequence
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from minddata.core.spec import TensorSpec
 from minddata.core.types import Array
-from minddata.formats.layouts.npy import from_npy, padded_npy_header, raw
-from minddata.formats.manifest import Record
-from minddata.formats.schema import PLAIN, Schema
+from minddata.formats.layouts.encodings import ENCODINGS, Encoding, Pieces
+from minddata.formats.layouts.npy import padded_npy_header, raw
+from minddata.formats.manifest import Manifest, Record
 from minddata.formats.staging import Stage
-
-Pieces = Sequence[Any]
-"""Buffers that are written one after another."""
 
 
 class Sample(NamedTuple):
@@ -36,11 +34,14 @@ class Place(NamedTuple):
 class Writer:
     """Takes the rows of one shard, in order."""
 
-    def add(self, sample: Sample, pieces: Pieces) -> None:
+    def add(self, sample: Sample, pieces: Pieces, entry: str | None) -> None:
         raise NotImplementedError
 
-    def add_cell(self, sample: Sample, column: str, value: Array, pieces: Pieces) -> tuple[str, int] | None:
-        """The file and offset of the pieces, if it keeps them with the row. Otherwise they go to the column's file."""
+    def add_cell(self, sample: Sample, column: str, value: Array, pieces: Pieces) -> list[Any] | None:
+        """The file, offset and size of the pieces, if it keeps them with the row. Otherwise they go to a column's file.
+
+        The offset may be filled in as late as in `finish`.
+        """
         return None
 
     def finish(self) -> list[tuple[int, int]]:
@@ -49,18 +50,34 @@ class Writer:
 
 
 class Format:
-    """`image` is the manifest's."""
-
     one_shape: ClassVar[bool] = False
     """Whether all rows must have the same shape and dtype."""
     mirrors_source: ClassVar[bool] = False
-    compresses: ClassVar[bool] = False
+    encodings: ClassVar[tuple[str, ...]] = ("npy",)
+    """Those that its images may have. The first is the default."""
+    numbers_classes: ClassVar[bool] = False
+    """Whether its shards depend on the list of all classes, so that another list means writing them all again."""
+    is_annotated_set: ClassVar[bool] = False
+    """Whether it has splits, and holds a row's other columns only as its `entry`, with instances as outlines."""
     bytes_around_row: ClassVar[int] = 0
 
-    def __init__(self, image: TensorSpec, quality: int | None = None, schema: Schema = PLAIN) -> None:
-        self.image = image
-        self.quality = quality
-        self.schema = schema
+    def __init__(self, job: Manifest) -> None:
+        self.image, self.schema, self.classes, self.quality = job.image, job.schema, job.classes, job.quality
+        self.encoding = ENCODINGS[job.encode or self.encodings[0]]
+
+    def check(self) -> None:
+        """Raise a ValueError if the format cannot hold the job's columns."""
+
+    @functools.cached_property
+    def cell_columns(self) -> list[str]:
+        """Those of the schema's other columns that have `cells` in a record."""
+        return [] if self.is_annotated_set else list(self.schema.others)
+
+    @functools.cached_property
+    def masks(self) -> dict[str, Encoding]:
+        """The columns whose cells are whole files, each with its encoding."""
+        columns = (column for column, role in self.schema.others.items() if role == "mask")
+        return dict.fromkeys(columns, ENCODINGS["png"]) if self.encoding.is_picture else {}
 
     def clashes(self, paths: Iterable[str]) -> frozenset[int]:
         """Which of all the job's inputs are to be `renamed`."""
@@ -68,7 +85,7 @@ class Format:
 
     def names(self, shard: int, samples: Iterable[Sample]) -> Iterable[str]:
         """The files that this shard may come to have."""
-        return [self.column_file(shard, column) for column in self.schema.others]
+        return [self.column_file(shard, column) for column in self.cell_columns]
 
     def column_file(self, shard: int, column: str) -> str:
         return f"{self.schema.file_names[column]}-{shard:05d}.npy"
@@ -79,28 +96,54 @@ class Format:
 
     def encode(self, sample: Sample, row: Array) -> Pieces:
         """The stored form of a contiguous row. This runs on a worker."""
-        raise NotImplementedError
+        return self.framed(sample, self.encoding.encode(row, self.quality))
 
     def encode_again(self, sample: Sample, row: Array, stored: Array) -> Pieces:
         """For a row that was decoded from `stored`, and moves to another shard."""
-        return self.encode(sample, row)
+        return self.framed(sample, (stored,))
+
+    def framed(self, sample: Sample, encoded: Pieces) -> Pieces:
+        """With what the format puts around an encoded image."""
+        return encoded
 
     def encode_cell(self, column: str, value: Array) -> Pieces:
         """For numbers in one of the other columns."""
-        return (raw(value),)
+        return self.masks[column].encode(value) if column in self.masks else (raw(value),)
+
+    def entry(self, row: Sequence[Any]) -> str | None:
+        """What the record keeps of a whole row for the `indexes`, whatever the row's name. This runs on a worker."""
+        return None
 
     def writer(self, stage: Stage, shard: int, samples: Sequence[Sample]) -> Writer:
         """Some of the samples may never be added."""
         raise NotImplementedError
 
+    @property
+    def indexes(self) -> Sequence[str]:
+        """The files that may describe all shards together."""
+        return ()
+
+    def write_indexes(self, stage: Stage, records: Callable[[], Iterator[Record]]) -> None:
+        """Each call of `records` goes through all of them."""
+
     def places(self, record: Record) -> Iterable[Place]:
-        raise NotImplementedError
+        """By default all rows lie in the record's first file."""
+        return (Place(0, offset, size) for offset, size in record.spans)
 
     def decode(self, data: Array) -> Array:
         """The row whose place holds these bytes."""
-        return from_npy(data)
+        row, shape = self.encoding.decode(data), self.image.shape or ()
+        if self.encoding.is_picture and len(shape) == 2:
+            return np.ascontiguousarray(row[..., 0])
+        # WebP stores grey as three equal channels.
+        return np.ascontiguousarray(row[..., :1]) if self.encoding.is_picture and shape[2:] == (1,) else row
 
     def decode_cell(self, column: str, spec: TensorSpec, data: Array) -> Array:
         known: Any = spec  # A cell's spec leaves nothing open.
-        value: Array = data.view(known.dtype).reshape(known.shape)
+        values = raw(self.masks[column].decode(data)) if column in self.masks else data
+        value: Array = values.view(known.dtype).reshape(known.shape)
         return value
+
+
+def size_of(pieces: Pieces) -> int:
+    return sum(map(len, pieces))

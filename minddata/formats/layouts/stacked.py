@@ -9,7 +9,8 @@ import numpy as np
 
 from minddata.core.errors import DataError
 from minddata.core.types import Array
-from minddata.formats.layouts.base import Format, Pieces, Place, Sample, Writer
+from minddata.formats.layouts.base import Format, Place, Sample, Writer
+from minddata.formats.layouts.encodings import Pieces
 from minddata.formats.layouts.npy import npy_header, raw, to_npy
 from minddata.formats.manifest import Record
 from minddata.formats.staging import GrowingFile, Stage
@@ -56,7 +57,7 @@ class StackWriter(Writer):
         self._labels: list[int] = []
         file.append(start([sample.label for sample in samples]))
 
-    def add(self, sample: Sample, pieces: Pieces) -> None:
+    def add(self, sample: Sample, pieces: Pieces, entry: str | None) -> None:
         self._file.append(*pieces)
         self._labels.append(sample.label)
 

@@ -1,67 +1,91 @@
 """WebDataset shards: tar files in which a sample is the members that share a name up to its first dot."""
 
+import functools
 import json
 import tarfile
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from minddata.core.types import Array
-from minddata.formats.layouts.base import Format, Pieces, Place, Sample, Writer
-from minddata.formats.layouts.npy import npy_header, to_npy
-from minddata.formats.manifest import Record
-from minddata.formats.schema import Schema
+from minddata.formats.layouts.base import Format, Sample, Writer, size_of
+from minddata.formats.layouts.encodings import ENCODINGS, PICTURES, Encoding, Pieces
+from minddata.formats.layouts.npy import npy_header
 from minddata.formats.staging import GrowingFile, Stage
 
 BLOCK = tarfile.BLOCKSIZE
+CAPTION_COLUMNS = "caption", "text", "txt"
+"""The first of these that a job has, in any letter case, is written as `.txt`."""
 
 
 class WebDataset(Format):
     """Keys are numbers, since a dot in a source file's name would split its key. The `.json` member has the path."""
 
+    encodings = "npy", *PICTURES
     bytes_around_row = 6 * BLOCK
+
+    @functools.cached_property
+    def masks(self) -> dict[str, Encoding]:
+        """A mask that was a member of the source's shards stays a PNG."""
+        columns = (column for column, role in self.schema.others.items() if role == "mask")
+        return {name: ENCODINGS["png"] for name in columns if self.encoding.is_picture or name in self.schema.members}
+
+    @functools.cached_property
+    def extensions(self) -> dict[str, str]:
+        """For the columns whose cells are members as they are: masks, captions, and what the source's shards held."""
+        names, members = self.schema.file_names, self.schema.members
+        captions = [column for word in CAPTION_COLUMNS for column in self.schema.others if column.lower() == word]
+        found = dict.fromkeys(captions[:1], "txt") | dict(members)
+        found |= {column: f"{members.get(column, '').rpartition('.')[0] or names[column]}.png" for column in self.masks}
+        own = self.encoding.endings[0][1:]
+        return {column: f"{names[column]}.{each}" if each == own else each for column, each in found.items()}
 
     def names(self, shard: int, samples: Iterable[Sample]) -> tuple[str]:
         return (f"shard-{shard:05d}.tar",)
 
-    def encode(self, sample: Sample, row: Array) -> Pieces:
-        key = _key(sample)
-        header, data = to_npy(row)
-        size = len(header) + len(data)
-        label = _member(f"{key}.cls", str(sample.label).encode()) if self.schema.has_labels else b""
-        facts = _member(f"{key}.json", json.dumps({"path": sample.path}).encode())
-        return _member_header(f"{key}.npy", size), header, data, bytes(-size % BLOCK) + label + facts
+    def framed(self, sample: Sample, encoded: Pieces) -> Pieces:
+        key, size = _key(sample), size_of(encoded)
+        after = bytes(-size % BLOCK)
+        if self.schema.has_labels:
+            after += _member(f"{key}.cls", str(sample.label).encode())
+        if "json" not in self.extensions.values():
+            after += _member(f"{key}.json", json.dumps({"path": sample.path}).encode())
+        return _member_header(key + self.encoding.endings[0], size), *encoded, after
 
     def writer(self, stage: Stage, shard: int, samples: Sequence[Sample]) -> Writer:
-        return TarWriter(stage.start(*self.names(shard, samples)), self.schema)
-
-    def places(self, record: Record) -> Iterable[Place]:
-        return (Place(0, offset, size) for offset, size in record.spans)
+        return TarWriter(stage.start(*self.names(shard, samples)), self)
 
 
 class TarWriter(Writer):
-    def __init__(self, file: GrowingFile, schema: Schema) -> None:
-        self._file, self._names = file, schema.file_names
+    def __init__(self, file: GrowingFile, layout: WebDataset) -> None:
+        self._file, self._layout, self._names = file, layout, layout.schema.file_names
         self._spans: list[tuple[int, int]] = []
 
-    def add(self, sample: Sample, pieces: Pieces) -> None:
-        member_header, header, data, _ = pieces
-        self._spans.append((self._file.size + len(member_header), len(header) + len(data)))
+    def add(self, sample: Sample, pieces: Pieces, entry: str | None) -> None:
+        self._spans.append((self._file.size + len(pieces[0]), size_of(pieces[1:-1])))
         self._file.append(*pieces)
 
-    def add_cell(self, sample: Sample, column: str, value: Array, pieces: Pieces) -> tuple[str, int] | None:
-        name = f"{_key(sample)}.{self._names[column]}"
+    def add_cell(self, sample: Sample, column: str, value: Array, pieces: Pieces) -> list[Any] | None:
+        key, extension = _key(sample), self._layout.extensions.get(column)
         if value.dtype.kind == "U":
-            self._file.append(_member(f"{name}.json", json.dumps(value.tolist()).encode()))
+            if not (extension and value.ndim == 0):
+                self._file.append(_member(f"{key}.{self._names[column]}.json", json.dumps(value.tolist()).encode()))
+            elif value.item() or extension == "txt":  # Readers expect a caption in every sample, if only an empty one.
+                self._file.append(_member(f"{key}.{extension}", value.item().encode(errors="replace")))
             return None
-        header = npy_header(value.dtype, value.shape)
-        self._file.append(_member_header(f"{name}.npy", size := len(header) + value.nbytes), header)
-        offset = self._file.size
-        self._file.append(*pieces, bytes(-size % BLOCK))
-        return self._file.name, offset
+        if column not in self._layout.masks and column not in self._layout.schema.members:
+            return self._append(f"{key}.{self._names[column]}.npy", npy_header(value.dtype, value.shape), pieces)
+        return self._append(f"{key}.{extension}", b"", pieces) if value.size else [self._file.name, 0, 0]
 
     def finish(self) -> list[tuple[int, int]]:
         self._file.append(bytes(2 * BLOCK))
         self._file.finish()
         return self._spans
+
+    def _append(self, name: str, header: bytes, pieces: Pieces) -> list[Any]:
+        self._file.append(_member_header(name, size := len(header) + size_of(pieces)), header)
+        offset = self._file.size
+        self._file.append(*pieces, bytes(-size % BLOCK))
+        return [self._file.name, offset, size_of(pieces)]
 
 
 def _key(sample: Sample) -> str:

@@ -56,6 +56,10 @@ class Inputs(Source):
     schema: Schema = PLAIN
     channels = 3
     """How many the source says that its images have."""
+    keeps_corners = False
+    """What it sets in the `Instances` of its rows."""
+    split = "train"
+    """What a format with splits calls the rows, unless they have such a column."""
     left_out = 0
     """How many files were passed over, as they are no images."""
 

@@ -5,31 +5,31 @@ import json
 import os
 import pickle
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import xxhash
 
-from minddata.core.config import ErrorSamplesMode
 from minddata.core.errors import DataError
 from minddata.core.names import distinct
 from minddata.core.types import Array
-from minddata.datasets.iteration.node import Context, Node
-from minddata.datasets.iteration.position import Seed
-from minddata.datasets.iteration.spans import Span, join
+from minddata.datasets.iteration.node import Node
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.names import Root
 from minddata.datasets.sources.base import LABEL
 from minddata.datasets.sources.source import Source
 from minddata.datasets.steps.classes import class_indexing_of
 from minddata.datasets.steps.indexed import Indexed
-from minddata.engine.run.rows import Outcome, Row, computed
+from minddata.engine.plan.values import Value
+from minddata.engine.run.rows import Outcome, Row
 from minddata.engine.runtime import Runtime
-from minddata.engine.workers.pool import Pool
 from minddata.formats.locations import real_path
 from minddata.formats.schema import CLASS, PLAIN, Schema
 from minddata.formats.storage import NO_STAMP, Status, input_status
 from minddata.jobs.inputs.base import Inputs, Statuses, changed_meanwhile
+from minddata.jobs.inputs.steps import Steps
+from minddata.transforms.annotations.instances import Instances
 
 
 class DatasetInputs(Inputs):
@@ -42,7 +42,7 @@ class DatasetInputs(Inputs):
                 "batch, filter or endless repeat"
             )
         leaves = list(dict.fromkeys(each for each in node.walk() if isinstance(each, Indexed)))
-        sources, steps = [leaf.source for leaf in leaves], _Steps(node, seed)
+        sources, steps = [leaf.source for leaf in leaves], Steps(node, seed)
         if not len(steps):
             raise ValueError("the dataset is empty")
         source_numbers, source_indices = steps.origins(leaves)
@@ -107,12 +107,15 @@ class DatasetInputs(Inputs):
         rows = self._rows.read(self._row_indices[list(indices)].tolist(), runtime)
         for index, row in zip(indices, rows, strict=True):
             if isinstance(row, Row):
-                yield Row(tuple(row.values[number] for number in self._column_numbers), self.paths[index])
+                yield Row(tuple(self._marked(row.values[n]) for n in self._column_numbers), self.paths[index])
                 continue
             has_statuses = "statuses" in vars(self)  # Only a job takes them.
             if has_statuses and self._status(index).size != self.statuses.sizes[index]:
                 raise changed_meanwhile(self.full_path(index))
             yield self._reworded(row, index)
+
+    def _marked(self, value: Value) -> Value:
+        return replace(value, keeps_corners=self.keeps_corners) if type(value) is Instances else value
 
     def _origin(self, index: int) -> tuple[Source, int]:
         return self._sources[self._source_numbers.item(index)], self._source_indices.item(index)
@@ -140,38 +143,6 @@ class DatasetInputs(Inputs):
         digest = super()._digest()
         digest.update(json.dumps(self.classes).encode())
         return digest
-
-
-class _Steps(Source):
-    """The rows that a dataset's steps give in one fixed pass, on the plain path."""
-
-    def __init__(self, node: Node, seed: int) -> None:
-        self._node, self._seed = node, seed
-        self.columns = dict(zip(node.columns, node.specs, strict=True))
-        self.workers = max(each.workers for each in node.walk())
-        runtime = Runtime(workers=self.workers, optimize="off", seeded=True)
-        context = Context(runtime, Pool(1), Seed(seed, True), 0, ErrorSamplesMode.RETURN, False)
-        self._span: Span = join(list(node.spans(context, None)))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Steps, (self._node, self._seed)
-
-    def __len__(self) -> int:
-        return self._span.length
-
-    @property
-    def can_move(self) -> bool:
-        return False  # A user's sampler among the steps could give each process another order.
-
-    def origins(self, leaves: Sequence[Node]) -> tuple[Array, Array]:
-        """For each row, which of the leaves it comes from, and its index there."""
-        numbers = {leaf: number for number, leaf in enumerate(leaves)}
-        origins = (self._node.origin(self._span.identity(row)) for row in range(len(self)))
-        pairs = np.fromiter(((numbers[leaf], index) for leaf, index in origins), np.dtype((np.intp, 2)))
-        return pairs[:, 0], pairs[:, 1]
-
-    def read(self, indices: Sequence[int], runtime: Runtime, keys: Sequence[int] = ()) -> Iterator[Outcome]:
-        return computed(self._span.load(indices, [0] * len(indices)))
 
 
 def _labels(node: Node, sources: Sequence[Source]) -> Array | None:

@@ -1,5 +1,7 @@
 """Inputs that are files: in a folder, behind a URL, or inside tar shards."""
 
+import contextlib
+import functools
 from array import array
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,10 +23,12 @@ from minddata.datasets.sources.source import FileSource
 from minddata.engine.plan.canvas import Stretch
 from minddata.engine.plan.values import File, Value, bytes_of
 from minddata.formats.locations import is_within, real_location
+from minddata.formats.manifest import read_manifest
 from minddata.formats.remote import RemoteFolder
 from minddata.formats.storage import Folder, LocalFolder, Status, folders_of, input_status
 from minddata.formats.unpacking import UnpackedFolder, is_compressed
 from minddata.jobs.inputs.base import Inputs, Statuses, changed_meanwhile
+from minddata.jobs.inputs.members import Members
 
 REMOTE_READS, REMOTE_READ_BYTES = 64, 256 << 20
 """The most that is in flight at once."""
@@ -43,9 +47,11 @@ class FileInputs(Inputs, FileSource):
     tar_numbers: Sequence[int] = ()
     offsets: Sequence[int] = ()
     has_given_classes: bool = False
+    members: Members = field(default_factory=Members)
 
     def __post_init__(self) -> None:
-        self.columns, self.location = {"image": FILE_BYTES}, self.folder.location
+        self.schema, self.location = self.members.schema, self.folder.location
+        self.columns = {"image": FILE_BYTES, **dict(zip(self.schema.others, self.members.specs, strict=True))}
         if not self.folder.is_local:
             within_bytes = REMOTE_READ_BYTES * len(self) // max(sum(self.statuses.sizes), 1)
             self.workers = max(min(REMOTE_READS, within_bytes), 2)
@@ -68,6 +74,7 @@ class FileInputs(Inputs, FileSource):
             statuses=Statuses.of(map(self.statuses.at, indices)),
             tar_numbers=[self.tar_numbers[index] for index in indices] if self.tars else (),
             offsets=[self.offsets[index] for index in indices] if self.tars else (),
+            members=self.members.part(indices),
         )
 
     def files(self, indices: Sequence[int]) -> list[Stretch | None]:
@@ -77,8 +84,7 @@ class FileInputs(Inputs, FileSource):
 
     def content(self, index: int) -> Array:
         folder, (name, offset), size = self.folder, self._start(index), self.statuses.sizes[index]
-        if size > MAX_FILE_BYTES:
-            raise BadFileError(f"too large: the file has {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}")
+        _check_not_too_large(size)
         if self.tars or not isinstance(folder, LocalFolder):
             data = np.frombuffer(folder.read(name, offset, size), np.uint8)
         else:
@@ -93,7 +99,14 @@ class FileInputs(Inputs, FileSource):
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
         self._check_size(index, bytes_of(content))
-        return (content,)
+        return content, *self.members.values(index, functools.partial(self._member, index))
+
+    def _member(self, index: int, offset: int, size: int) -> Array:
+        _check_not_too_large(size)
+        tar, _ = self._start(index)
+        if len(data := self.folder.read(tar, offset, size)) != size:
+            raise changed_meanwhile(self.folder.path(tar))
+        return np.frombuffer(data, np.uint8)
 
     def _start(self, index: int) -> tuple[str, int]:
         """The file that holds this input, and its offset there."""
@@ -103,6 +116,11 @@ class FileInputs(Inputs, FileSource):
         if len(data) != self.statuses.sizes[index]:
             name, _ = self._start(index)
             raise changed_meanwhile(self.folder.path(name))
+
+
+def _check_not_too_large(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise BadFileError(f"too large: the file has {size:,} bytes, and the limit is {MAX_FILE_BYTES:,}")
 
 
 def in_folder(folder: Folder, out: Folder | None, *, as_pictures: bool = False) -> FileInputs:
@@ -153,24 +171,29 @@ def _in_remote_folder(folder: RemoteFolder, out: Folder | None) -> FileInputs:
 
 
 def in_tars(folder: Folder, tars: list[str], *, as_pictures: bool = False) -> FileInputs:
-    """The image of each sample of these WebDataset shards or, `as_pictures`, all of its images."""
+    """The samples of these WebDataset shards or, `as_pictures`, all of their images and nothing else."""
+    members, no_columns = Members(), {"cls", *_bookkeeping(folder)}
     local_stamps = [input_status(folder.file(tar)).stamp for tar in tars] if isinstance(folder, LocalFolder) else None
     folder = UnpackedFolder(folder) if any(map(is_compressed, tars)) else folder
     names, labels, tar_numbers = Texts(), array("i"), array("i")
     sizes, stamps, offsets = array("q"), array("q"), array("q")
     left_out = 0
-    for number, index in enumerate(read_shards([(folder, tar) for tar in tars], Wanted(), takes_all=as_pictures)):
+    shards = read_shards([(folder, tar) for tar in tars], Wanted(reads_all_members=True), takes_all=as_pictures)
+    for number, index in enumerate(shards):
         images = [
-            (image, sample.label)
+            (image, sample)
             for sample in index.samples
             for image in (sample.images().values() if as_pictures else [sample.chosen()])
             if image
         ]
         stamp = local_stamps[number] if local_stamps else index.status.stamp
-        left_out += sum(len(sample.members) - ("cls" in sample.members) for sample in index.samples) - len(images)
-        for image, label in images:
+        left_out += sum(len(sample.members.keys() - no_columns) for sample in index.samples)
+        for image, sample in images:
+            others = {key: each for key, each in sample.members.items() if key not in no_columns and each != image}
+            members.add({} if as_pictures else others)
+            left_out -= 1 if as_pictures else 1 + len(others)
             names.append(f"{tars[number]}/{image.name}")
-            labels.append(label)
+            labels.append(sample.label)
             sizes.append(image.size)
             stamps.append(stamp)
             tar_numbers.append(number)
@@ -180,4 +203,13 @@ def in_tars(folder: Folder, tars: list[str], *, as_pictures: bool = False) -> Fi
     paths, statuses = Texts(), Statuses(sizes, stamps)
     for name in distinct(names):  # A tar may use a key again, and a pattern may name a shard twice.
         paths.append(name)
-    return FileInputs(folder, paths, np.array(labels, np.int32), statuses, {}, left_out, tars, tar_numbers, offsets)
+    places = tars, tar_numbers, offsets
+    return FileInputs(folder, paths, np.array(labels, np.int32), statuses, {}, left_out, *places, members=members)
+
+
+def _bookkeeping(folder: Folder) -> list[str]:
+    """The extensions of members that a job put into these shards for itself."""
+    with contextlib.suppress(ValueError, OSError):  # The shards open without their manifest too.
+        if (job := read_manifest(folder)) and "json" not in job.schema.members.values():
+            return ["json"]
+    return []

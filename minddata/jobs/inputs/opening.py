@@ -156,4 +156,5 @@ def _packed(path: str, is_tar: bool, encoding: str | None) -> ArchivedFolder | N
         packed = archived_folder(path, None, encoding)
     except NoImagesError:
         return None  # It may hold arrays.
-    return None if any(name.lower().endswith(".cls") for name in packed.tree.contents.members) else packed
+    signs = (".cls",) if len(packed.files.classes) > 1 else (".cls", ".seg.png", ".mask.png")
+    return None if any(name.lower().endswith(signs) for name in packed.tree.contents.members) else packed

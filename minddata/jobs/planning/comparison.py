@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.formats.layouts import format_of
 from minddata.formats.manifest import Manifest, Record
 from minddata.formats.shards import survey
 from minddata.formats.storage import NO_STAMP, WHOLE_READS_IN_FLIGHT, Folder, in_flight
@@ -134,4 +133,4 @@ def _would_be_the_same(plan: Plan, division: Division, record: Record, indices: 
     if division.labels[[indices[path] for path in record.paths]].tolist() != record.labels:
         return False
     samples = division.samples_of(record.shard, sorted(indices.values()), plan.inputs)
-    return set(format_of(plan.manifest).names(record.shard, samples)).issuperset(file.name for file in record.files)
+    return set(plan.layout.names(record.shard, samples)).issuperset(file.name for file in record.files)

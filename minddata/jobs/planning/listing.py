@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.formats.manifest import VERSION, Manifest
+from minddata.formats.manifest import Manifest
 from minddata.formats.storage import NO_STAMP, PRIVATE, Folder
 from minddata.jobs.inputs import Inputs
 from minddata.jobs.planning.division import NO_SHARD, Division
 
+VERSION = 2
 LISTING = f"{PRIVATE}/inputs.jsonl"
 UNLISTED = -2
 """The size that `as_listed` gives to an input which the listing lacks."""

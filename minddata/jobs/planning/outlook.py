@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from minddata.core.spec import TensorSpec
-from minddata.formats.layouts import FORMATS
 from minddata.formats.manifest import Manifest, read_record
 from minddata.formats.storage import Folder
 from minddata.jobs.planning.division import Backlog
@@ -26,17 +25,17 @@ class Outlook(NamedTuple):
 
 def outlook_of(plan: Plan, out: Folder, backlog: Backlog, share: Sequence[int]) -> Outlook:
     """`share` are this run's shards, written or not."""
-    layout, (manifest, division, pending) = FORMATS[plan.format], backlog
+    layout, (manifest, division, pending) = plan.layout, backlog
     written = _written_row(out, manifest) if plan.inputs.is_downloaded else None
     first = written or plan.first_row
     files, row_bytes = division.count(share), first.stored_bytes + layout.bytes_around_row + RECORD_BYTES_A_ROW
-    is_exact = plan.has_one_shape and not layout.compresses and "instances" not in manifest.schema.roles.values()
+    sizes_vary = layout.encoding.is_picture or layout.schema.column_with("instances") or layout.schema.members
     return Outlook(
         files=files,
         done=files - division.count_to_compute(pending),
         image=first.spec if plan.has_one_shape else plan.declared,
         bytes_to_write=division.count(pending) * row_bytes,
-        is_exact=is_exact and not written,
+        is_exact=plan.has_one_shape and not (sizes_vary or written),
         free_bytes=out.free_bytes(),
     )
 

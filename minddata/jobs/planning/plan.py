@@ -20,12 +20,13 @@ from minddata.core.types import Values
 from minddata.engine.run.failures import Failures
 from minddata.formats.cells import encoded_cells
 from minddata.formats.layouts import FORMATS, format_of
-from minddata.formats.layouts.base import Sample
+from minddata.formats.layouts.base import Format, Sample, size_of
 from minddata.formats.manifest import Manifest
 from minddata.formats.schema import Schema
 from minddata.formats.staging import checksum
 from minddata.jobs.code import code_checksum
 from minddata.jobs.inputs import Inputs
+from minddata.jobs.output import Output
 from minddata.jobs.planning.division import NO_SHARD, Division
 from minddata.jobs.rows.skips import OnError, is_skipped, not_skipped
 from minddata.jobs.rows.work import Work
@@ -41,15 +42,14 @@ class FirstRow(NamedTuple):
 class Plan:
     inputs: Inputs
     recipe: Recipe
-    format: str
-    quality: int | None
-    shard_size: int
+    output: Output
     seed: int
     on_error: OnError
 
     @functools.cached_property
     def work(self) -> Work:
-        return Work(self.recipe.transforms, self.seed, self.inputs.schema)
+        keeps_outlines = FORMATS[self.output.format].is_annotated_set
+        return Work(self.recipe.transforms, self.seed, self.inputs.schema, keeps_outlines)
 
     @functools.cached_property
     def schema(self) -> Schema:
@@ -65,15 +65,13 @@ class Plan:
         """Without `image`, which takes running the ops: see `first_row`."""
         code = code_checksum([self.recipe])
         decisive: dict[str, Any] = {
-            "format": self.format,
-            "quality": self.quality,
-            "shard_size": self.shard_size,
+            **self.output._asdict(),
             "seed": self.seed,
             "recipe": _recipe_data(self.recipe, may_fail=code is not None),
             "code": code,
             "inputs": {"count": len(self.inputs), "checksum": self.inputs.fingerprint},
         }
-        schema, shards = self.schema, (len(self.inputs) + self.shard_size - 1) // self.shard_size
+        schema, shards = self.schema, -(-len(self.inputs) // self.output.shard_size)
         return Manifest(
             **decisive,
             job=checksum(json.dumps(decisive | schema.to_data()).encode()),
@@ -84,7 +82,12 @@ class Plan:
             ops=[without_addresses(repr(op)) for op in self.recipe.ops],
             libraries=library_versions(),
             classes=self.inputs.classes,
+            split=self.inputs.split,
         )
+
+    @functools.cached_property
+    def layout(self) -> Format:
+        return format_of(self.manifest)
 
     @functools.cached_property
     def first_row(self) -> FirstRow:
@@ -120,10 +123,10 @@ class Plan:
         return "skip" if self.on_error == "fail" else self.on_error
 
     def _stored_bytes(self, index: int, row: Values) -> int:
-        layout = FORMATS[self.format](UNKNOWN, self.quality, self.schema)
+        layout = self.layout
         image = layout.encode(Sample(index, self.inputs.path(index), self.inputs.labels.item(index), False), row[0])
         cells = (piece for _, pieces in encoded_cells(layout, row[1:]) for piece in pieces)
-        return sum(map(len, [*image, *cells]))
+        return size_of([*image, *cells, layout.entry(row) or ""])
 
     @property
     def declared(self) -> TensorSpec:
@@ -133,22 +136,22 @@ class Plan:
     @property
     def has_one_shape(self) -> bool:
         """Whether all rows are sure to be as large as the first."""
-        return FORMATS[self.format].one_shape or self.declared.nbytes is not None
+        return self.layout.one_shape or self.declared.nbytes is not None
 
     def names(self, division: Division, shards: Iterable[int]) -> Iterator[str]:
         """The files that these shards may come to have."""
-        layout = format_of(self.manifest)
+        layout = self.layout
         for shard in shards:
             yield from layout.names(shard, division.samples(shard, self.inputs) if layout.mirrors_source else ())
 
     @functools.cached_property
     def division(self) -> Division:
         """Of a folder that has never been updated."""
-        count = len(self.inputs)
+        count, size = len(self.inputs), self.output.shard_size
         renamed = np.zeros(count, bool)
-        renamed[list(FORMATS[self.format](UNKNOWN).clashes(self.inputs.paths))] = True
-        shards = (np.arange(count) // min(self.shard_size, count)).astype(np.int32)  # The size may overflow NumPy.
-        return Division(self.shard_size, shards, np.full(count, NO_SHARD, np.int32), self.inputs.labels, renamed)
+        renamed[list(self.layout.clashes(self.inputs.paths))] = True
+        shards = (np.arange(count) // min(size, count)).astype(np.int32)  # The size may overflow NumPy.
+        return Division(size, shards, np.full(count, NO_SHARD, np.int32), self.inputs.labels, renamed)
 
 
 @functools.cache

@@ -28,15 +28,24 @@ def other_libraries(old: Manifest, new: Manifest) -> list[str]:
 
 
 def setting_differences(old: Manifest, new: Manifest) -> Iterator[Difference]:
-    for name in ("format", "quality", "shard_size", "seed"):
+    for name in ("format", "encode", "quality", "shard_size", "seed"):
         if (was := getattr(old, name)) != (now := getattr(new, name)) and None not in (was, now):
             yield Difference(f"{name.replace('_', ' ')}: {was} then, {now} now")
+    if old.tiles != new.tiles:
+        yield Difference(f"tiles: {_tiles_text(old.tiles)} then, {_tiles_text(new.tiles)} now")
     if (was := list(old.schema.roles)) != (now := list(new.schema.roles)):
-        yield Difference(f"columns: {', '.join(was)} then, {', '.join(now)} now")
+        gains_members = not is_same_release(old, new) and was == [
+            name for name in now if name not in new.schema.members
+        ]
+        yield Difference(f"columns: {', '.join(was)} then, {', '.join(now)} now", can_update=gains_members)
     elif old.schema.to_data() != new.schema.to_data():
         yield Difference("what its columns hold")
     if difference := _recipe_difference(old, new):
         yield difference
+
+
+def _tiles_text(tiles: list[int] | None) -> str:
+    return "{} x {} with an overlap of {} x {}".format(*tiles) if tiles else "none"
 
 
 def _recipe_difference(old: Manifest, new: Manifest) -> Difference | None:

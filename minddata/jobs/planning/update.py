@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from minddata.formats.layouts import format_of
 from minddata.jobs.planning.classes import classes_after_update, was_shifted
 from minddata.jobs.planning.comparison import Comparison
 from minddata.jobs.planning.division import NO_SHARD, Backlog
@@ -24,16 +25,19 @@ def revised(plan: Plan, found: Comparison) -> Backlog:
     if differences := other_libraries(old, plan.manifest):
         warnings.warn(f"processing every file again, as results may differ ({'; '.join(differences)}).", stacklevel=1)
         holders, kept = np.full_like(holders, NO_SHARD), []
+    if format_of(old).numbers_classes and classes != old.classes:
+        kept = []
     is_kept = np.isin(holders, kept)
     first, rest = max([*old.numbers, *old.retired]) + 1, np.flatnonzero(~is_kept)
     shards = holders.copy()
-    shards[rest] = first + np.arange(len(rest)) // min(plan.shard_size, len(shards))
+    shards[rest] = first + np.arange(len(rest)) // min(plan.output.shard_size, len(shards))
     pending = np.unique(shards[rest]).tolist()
     manifest = replace(
         plan.manifest,
         job=old.job,
         image=old.image if (holders != NO_SHARD).any() else plan.first_row.spec,
         classes=classes,
+        indexes=old.indexes,
         revision=old.revision + 1,
         shards=len(kept) + len(pending),
         numbers=[*kept, *pending],

@@ -42,9 +42,11 @@ class Work:
     ops: Sequence[Transform]
     seed: int
     schema: Schema = PLAIN
+    keeps_outlines: bool = False
+    """Whether instances are left as they are, and not drawn."""
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Work, (self.ops, self.seed, self.schema)
+        return Work, (self.ops, self.seed, self.schema, self.keeps_outlines)
 
     @property
     def can_move(self) -> bool:
@@ -53,7 +55,8 @@ class Work:
     def run(self, rows: Iterable[Outcome], runtime: Runtime) -> Iterator[Values | DataError]:
         """For each row of `Inputs`, contiguous arrays: one for each of its values, and then any further outputs."""
         planned = (self._planned(row, runtime) if isinstance(row, Row) else row for row in rows)
-        return (self._storable(row) if isinstance(row, Row) else row for row in computed(planned))
+        results = computed(planned, keeps_outlines=self.keeps_outlines)
+        return (self._storable(row) if isinstance(row, Row) else row for row in results)
 
     def run_as_block(self, rows: Sequence[Outcome], runtime: Runtime) -> Iterator[Values | DataError]:
         """The same, but the JPEGs are planned at once where the ops allow that."""
@@ -103,14 +106,15 @@ class Work:
         return Row((*values, *results[len(moving) :]), path)
 
     def _storable(self, row: Row) -> Values | DataError:
-        image, *others = arrays = row.arrays()
+        arrays: Any = row.painted(_contiguous).values
+        image, *others = arrays
         if image.dtype.kind not in "biufc":
             return DataError(f"the ops give {image.dtype.name} values, but a job writes numbers", file=row.origin)
         names = itertools.chain(self.schema.others, (f"output_{number}" for number in itertools.count(1)))
         for name, other in zip(names, others, strict=False):
-            if other.dtype.kind != "U" and (other.dtype.kind not in "biuf" or other.itemsize > 8):
+            if other.dtype.kind != "U" and (other.dtype.kind not in "biuf" or other.dtype.itemsize > 8):
                 return DataError(f'"{name}" is {other.dtype.name}, but a job writes numbers and text', file=row.origin)
-        return tuple(map(_contiguous, arrays))
+        return tuple(arrays)
 
     @functools.cached_property
     def _gives_one_tensor(self) -> bool:

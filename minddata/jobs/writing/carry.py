@@ -21,6 +21,7 @@ class Carried(NamedTuple):
     row: Values
     stored: Array
     """The bytes that its image was decoded from."""
+    entry: str | None
 
 
 class _DamagedError(Exception):
@@ -51,7 +52,8 @@ class RetiredShard:
             others = [self._cell(column, row) for column in self._record.cells]
         except (FileNotFoundError, _DamagedError):
             return None
-        return Carried(self._record.sources[row], (image, *others), stored)
+        entry = self._record.entries[row] if self._record.entries else None
+        return Carried(self._record.sources[row], (image, *others), stored, entry)
 
     def _cell(self, column: str, row: int) -> Array:
         cell = self._record.cells[column][row]

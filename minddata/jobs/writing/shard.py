@@ -15,7 +15,7 @@ from minddata.core.config import Optimize
 from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec, merged
 from minddata.core.tensor import spec_of
-from minddata.core.types import Array, Values
+from minddata.core.types import Values
 from minddata.engine.profile import timed
 from minddata.engine.run.failures import Failures
 from minddata.engine.run.rows import Outcome, named
@@ -23,7 +23,8 @@ from minddata.engine.runtime import Runtime
 from minddata.engine.workers.pool import THREAD_NAME
 from minddata.formats.cells import Cell, CellWriter, encoded_cells
 from minddata.formats.layouts import format_of
-from minddata.formats.layouts.base import Format, Pieces, Sample
+from minddata.formats.layouts.base import Format, Sample
+from minddata.formats.layouts.encodings import Pieces
 from minddata.formats.manifest import Manifest, Record, Skipped, damage_note_name, read_manifest, record_name
 from minddata.formats.staging import Stage
 from minddata.formats.storage import Folder
@@ -33,7 +34,7 @@ from minddata.jobs.planning.settings import other_libraries
 from minddata.jobs.rows.runs import results_of
 from minddata.jobs.rows.skips import OnError, is_skipped, not_skipped
 from minddata.jobs.rows.work import Work
-from minddata.jobs.writing.carry import RetiredShard
+from minddata.jobs.writing.carry import Carried, RetiredShard
 from minddata.jobs.writing.ownership import Replaceable, claim_names, intent_name, written_by
 
 OnProgress = Callable[[int, int], None]
@@ -44,6 +45,7 @@ class EncodedRow(NamedTuple):
     spec: TensorSpec
     image: Pieces
     cells: list[Cell]
+    entry: str | None
 
 
 class Result(NamedTuple):
@@ -103,10 +105,6 @@ class ShardWriter:
         return format_of(self.manifest)
 
     @functools.cached_property
-    def _has_other_columns(self) -> bool:
-        return bool(self.manifest.schema.others)
-
-    @functools.cached_property
     def _retired(self) -> Replaceable:
         """Read once: in a mirrored format, every new shard takes over files of the retired ones."""
         return written_by(self.out, self.manifest, self.manifest.retired)
@@ -120,18 +118,17 @@ class ShardWriter:
         results = map(self._encoded, map(self._sample, indices), self.work.run_as_block(rows, runtime))
         return list(map(Result, checksums, results))
 
-    def _encoded(self, sample: Sample, row: Values | DataError, stored: Array | None = None) -> EncodedRow | DataError:
+    def _encoded(self, sample: Sample, row: Values | DataError, old: Carried | None = None) -> EncodedRow | DataError:
         if isinstance(row, DataError):
             return row
         layout, image = self._format, row[0]
         try:
-            if stored is None:
-                pieces = timed("encode", layout.encode, sample, image)
-            else:
-                pieces = layout.encode_again(sample, image, stored)
-            has_cells = len(row) > 1 or self._has_other_columns
+            has_cells = len(row) > 1 or layout.cell_columns
             cells = timed("encode", encoded_cells, layout, row[1:]) if has_cells else []
-            return EncodedRow(spec_of(image), pieces, cells)
+            if old:
+                return EncodedRow(spec_of(image), layout.encode_again(sample, image, old.stored), cells, old.entry)
+            pieces = timed("encode", layout.encode, sample, image)
+            return EncodedRow(spec_of(image), pieces, cells, timed("encode", layout.entry, row))
         except DataError as error:
             return named(error, sample.path)
 
@@ -142,7 +139,7 @@ class ShardWriter:
             if (number := self.division.carried_from.item(index)) == NO_SHARD:
                 yield next(computed)
             elif (old := retired(number)) and (carried := old.result_for(self.inputs.path(index))):
-                yield Result(carried.checksum, self._encoded(self._sample(index), carried.row, carried.stored))
+                yield Result(carried.checksum, self._encoded(self._sample(index), carried.row, carried))
             else:  # That shard is damaged.
                 runtime = Runtime(optimize=self.optimize, seeded=True)
                 yield from self._computed([index], self.inputs.read([index], runtime), runtime)
@@ -165,7 +162,7 @@ class ShardWriter:
         cells = CellWriter(self._format, writer, stage, shard)
         image = last = self.manifest.image
         paths: list[str] = []
-        labels, sources, skipped = [], [], []
+        labels, sources, skipped, entries = [], [], [], []
         for sample, (checksum, row) in zip(samples, results, strict=True):
             if isinstance(row, DataError):
                 skipped.append(Skipped(sample.path, ": ".join(filter(None, (row.op, row.cause))), checksum))
@@ -174,11 +171,13 @@ class ShardWriter:
                 last = row.spec
                 spec = replace(last, layout=image.layout)
                 image = merged(image, spec) if paths else spec
-            timed("write", writer.add, sample, row.image)
+            timed("write", writer.add, sample, row.image, row.entry)
             cells.add(sample, row.cells)
             paths.append(sample.path)
             labels.append(sample.label)
             sources.append(checksum or "")
+            if row.entry is not None:
+                entries.append(row.entry)
         spans, written = timed("write", writer.finish), cells.finish()
         return Record(
             job=self.manifest.job,
@@ -191,6 +190,7 @@ class ShardWriter:
             files=list(stage.files),
             spans=spans,
             cells=written,
+            entries=entries,
         )
 
     def _check_fit(self, index: int, spec: TensorSpec) -> None:

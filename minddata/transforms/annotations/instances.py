@@ -28,6 +28,8 @@ class Instances:
     size: Size
     by_kernels: bool = False
     """Whether compiled code traces and draws it, which changes no pixel."""
+    keeps_corners: bool = False
+    """Whether it is to be written as polygons again. A crop then cuts those, and not the drawn pixels."""
 
     ndim, dtype = 3, np.dtype(np.uint8)
 
@@ -55,7 +57,7 @@ class Instances:
     def __getitem__(self, index: Any) -> "Instances":
         """By a slice, or an array of booleans or of numbers."""
         numbers = np.arange(self.count)[index]
-        return Instances(self.edges.of_objects(numbers), len(numbers), self.size, self.by_kernels)
+        return self._with(self.edges.of_objects(numbers), len(numbers), self.size)
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -69,11 +71,11 @@ class Instances:
         return TensorSpec(self.dtype, self.shape)
 
     def for_kernels(self) -> "Instances":
-        return self if self.by_kernels else Instances(self.edges, self.count, self.size, True)
+        return self if self.by_kernels else Instances(self.edges, self.count, self.size, True, self.keeps_corners)
 
     def moved(self, matrix: Array, size: Size) -> "Instances":
         """Into an image of that size. What an earlier move has cut off does not come back."""
-        return Instances(self.edges.within(self.size).moved(matrix, size), self.count, size, self.by_kernels)
+        return self._with(self.edges.within(self.size).moved(matrix, size), self.count, size)
 
     def bent(self, move: Callable[[Array], Array]) -> "Instances":
         return replace(self, edges=self.edges.within(self.size).bent(move))
@@ -98,6 +100,14 @@ class Instances:
         """How many pixels each object has."""
         runs = self._runs
         return np.bincount(runs.owners, runs.bottoms - runs.tops, self.count).astype(np.int64)
+
+    def run_lengths(self) -> Array:
+        """Of a lone object, as COCO counts them: zeros and ones in turn, down one column after another."""
+        (height, width), runs = self.size, self._runs
+        turns = (runs.columns * height + np.stack([runs.tops, runs.bottoms])).T.ravel()
+        places, counts = np.unique(turns, return_counts=True)  # A run may go on in the next column.
+        lengths: Array = np.diff(places[(counts == 1) & (places < height * width)], prepend=0, append=height * width)
+        return lengths
 
     def at_stride(self, stride: int) -> "Instances":
         """With a pixel for each square of that side, which is on if the square's middle is."""
@@ -136,7 +146,10 @@ class Instances:
         return numbers
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Instances, (self.edges, self.count, self.size)
+        return Instances, (self.edges, self.count, self.size, False, self.keeps_corners)
+
+    def _with(self, edges: Edges, count: int, size: Size) -> "Instances":
+        return Instances(edges, count, size, self.by_kernels, self.keeps_corners)
 
     @functools.cached_property
     def _runs(self) -> Runs:

@@ -26,7 +26,7 @@ class Moves:
         self._ops.append((op, x))
 
     def of_outlines(self, instances: Instances) -> Instances:
-        if self._steps and all(_keeps_pixels(move) for move, _ in self._steps):
+        if self._steps and not instances.keeps_corners and all(_keeps_pixels(move) for move, _ in self._steps):
             instances = instances.as_drawn()
         for move, size in self._steps:
             instances = instances.bent(move.move) if isinstance(move, Distortion) else instances.moved(move, size)

@@ -86,7 +86,7 @@ class ResizeToFit(_ResizeTo):
     """Keep the aspect, and just fit into `size` (height, width) or, with `cover`, just cover it.
 
     The other side is rounded to the nearest pixel, with halves to even as timm does or up as SAM does, or it is
-    rounded down as transformers does.
+    rounded down as transformers does. Without `enlarge`, an image that would grow stays as it is.
 
     >>> image = np.zeros((30, 40), np.uint8)
     >>> ResizeToFit(12)(image).shape, ResizeToFit(12, cover=True)(image).shape
@@ -99,6 +99,7 @@ class ResizeToFit(_ResizeTo):
     antialias: bool = False
     cover: bool = False
     rounding: Literal["timm", "transformers", "sam"] = "timm"
+    enlarge: bool = True
 
     def _target(self, height: int, width: int) -> tuple[int, int]:
         rows, columns = pair(self.size)
@@ -109,6 +110,8 @@ class ResizeToFit(_ResizeTo):
             scale = (max if self.cover else min)(rows / height, columns / width)
             half = 0.5 if self.rounding == "sam" else 0
             size = int(height * scale + half), int(width * scale + half)
+        if not self.enlarge and (size[0] > height or size[1] > width):
+            return height, width
         return not_too_thin((height, width), size) if self.cover else size
 
 

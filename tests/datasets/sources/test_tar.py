@@ -197,9 +197,11 @@ def test_which_members_are_a_sample(tmp_path, names, columns, rows, warning):
         data = md.TarDataset(path, columns=columns, decode=True, shuffle=False)
     assert [(image.tolist(), label) for image, label, *_ in data] == expected
     if not columns:
+        # A job makes columns of the further images of a sample, so it warns only of hidden ones.
+        warning = warning if "/d.jpg" in names else None
         with pytest.warns(UserWarning, match=warning) if warning else warnings.catch_warnings():
             md.preprocess(path, tmp_path / "out", [T.Decode()])
-        assert [(image.tolist(), label) for image, label, _ in md.PreparedDataset(tmp_path / "out")] == expected
+        assert [(image.tolist(), label) for image, label, *_ in md.PreparedDataset(tmp_path / "out")] == expected
 
 
 @pytest.mark.parametrize(

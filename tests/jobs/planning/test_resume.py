@@ -332,7 +332,7 @@ def test_a_damaged_manifest_is_refused_and_restored(run, clean, out, damage):
 
 def test_a_later_version_of_the_format_is_left_alone(run, out):
     run()
-    (out / "manifest.json").write_text((out / "manifest.json").read_text().replace('"version": 2', '"version": 3', 1))
-    with pytest.raises(ValueError, match="version is 3"):
+    (out / "manifest.json").write_text((out / "manifest.json").read_text().replace('"version": 3', '"version": 4', 1))
+    with pytest.raises(ValueError, match="version is 4"):
         run(overwrite=True)
     assert np.load(out / "label-00000.npy").tolist() == [0, 0]
