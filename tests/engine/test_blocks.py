@@ -113,6 +113,13 @@ def test_random_chains_give_the_same_bytes_and_the_same_errors(folder, in_blocks
     assert with_blocks > 15
 
 
+def test_a_block_of_several_sizes_is_blurred(folder, in_blocks):
+    ops = [T.Decode(to_pil=True), T.GaussianBlur(3), T.Resize((20, 32)), T.GaussianBlur((5, 7)), T.CenterCrop(9)]
+    data = md.ImageFolderDataset(folder, shuffle=False).map(ops).batch(12)
+    assert outcome(data, "always") == outcome(data, "off")
+    assert any(in_blocks)
+
+
 def test_only_the_odd_files_go_one_by_one(folder, in_blocks):
     md.config.set_seed(0)
     data = md.ImageFolderDataset(folder).map([T.RandomCropDecodeResize(8), T.RandomHorizontalFlip(), T.ToTensor()])

@@ -59,6 +59,23 @@ def test_another_pillow(monkeypatch, ours, name):
     assert methods_off() == {f"Pillow {name}"}
 
 
+def test_another_pillow_warp(monkeypatch):
+    def other(image, size, method, matrix, *rest, real=Image.Image.transform, **options):
+        return real(image, size, method, [float(np.float32(number)) for number in matrix], *rest, **options)
+
+    monkeypatch.setattr(Image.Image, "transform", other)
+    assert not any(loading.kernels().computes(f"Pillow {name} warp") for name in ("NEAREST", "BILINEAR", "BICUBIC"))
+
+
+def test_a_blur_with_finer_weights(monkeypatch):
+    def other(image, size, real=cv2.GaussianBlur, **sigmas):
+        return np.rint(real(np.float32(image), size, **sigmas)).astype(np.uint8)
+
+    monkeypatch.setattr(cv2, "GaussianBlur", other)
+    assert_optimize_changes_nothing(T.Decode(), T.GaussianBlur(5))
+    assert [loading.kernels().computes(method) for method in ("OpenCV blur", "OpenCV float blur")] == [False, True]
+
+
 def test_another_reduced_jpeg(monkeypatch):
     def other(data, flags, real=cv2.imdecode):
         return real(data, flags) | bool(flags & cv2.IMREAD_REDUCED_GRAYSCALE_4)
@@ -101,7 +118,8 @@ def test_a_blend_that_rounds_twice(monkeypatch):
 
 def test_kernels_that_would_lose_without_avx2_stay_off():
     backend = loading._Tried(frozenset())
-    assert [backend.computes(method) for method in ("OpenCV BILINEAR", "Pillow BICUBIC")] == [False, True]
+    methods = "OpenCV BILINEAR", "Pillow NEAREST warp", "Pillow BICUBIC"
+    assert [backend.computes(method) for method in methods] == [False, False, True]
 
 
 def test_every_kernel_agrees_with_the_installed_libraries():

@@ -23,7 +23,7 @@ class _Tried(Compiled):
         self._decoder_agrees = functools.cache(trials.decoder_agrees)
 
     def computes(self, method: str | None) -> bool:
-        wins = self._is_quick or (str(method).startswith("Pillow") and method != "Pillow NEAREST")
+        wins = self._is_quick or (str(method).startswith("Pillow") and "NEAREST" not in str(method))
         return wins and super().computes(method) and self._method_agrees(method)
 
     def decodes(self, reduction: int) -> bool:
