@@ -115,6 +115,37 @@ def update(options: argparse.Namespace, scratch: Path) -> None:
         print(f"{name:<8} {options.files:,} files: {first:.2f} s. With 20 more: {statistics.median(laps):.2f} s")
 
 
+def shrink(options: argparse.Namespace, scratch: Path) -> None:
+    """CPU time from camera photos to JPEG files of quality 85, in sRGB. libvips is cheapest on one thread."""
+    os.environ["VIPS_CONCURRENCY"] = "1"
+    import pyvips
+
+    pyvips.cache_set_max(0)
+    source, out = scratch / "source", scratch / "out"
+    photos.copy(photos.make("camera", photos.find(options.folder), scratch), options.images, source)
+    md.config.set_worker_kind("threads")  # The CPU time of worker processes would not be counted.
+
+    def ours() -> None:
+        preprocess(source, out, "shrink", format="jpg", quality=85, workers=options.workers, optimize="always")
+
+    def theirs() -> None:
+        out.mkdir()
+        for file in source.rglob("*.jpg"):
+            small = pyvips.Image.thumbnail(str(file), 1024, size="down")
+            small.jpegsave(str(out / file.name), Q=85, keep="none")
+
+    times = {ours: [], theirs: []}
+    for _ in range(1 + options.rounds):
+        for run, laps in times.items():
+            start = time.process_time()
+            run()
+            laps.append((time.process_time() - start) / options.images * 1000)
+            shutil.rmtree(out)
+    own, peer = (laps[1:] for laps in times.values())
+    ratio = statistics.median(one / other for one, other in zip(own, peer, strict=True))
+    print(f"ms of CPU a photo: {statistics.median(own):.1f}, pyvips {statistics.median(peer):.1f}; ratio {ratio:.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.folder_job", description=__doc__)
     parser.add_argument("--workers", type=int, default=2, help="default: 2")
@@ -133,6 +164,11 @@ def main() -> None:
     command = commands.add_parser("update", help="adding 20 files, beside listing all with their sizes and times")
     command.set_defaults(run=update)
     command.add_argument("--files", type=int, default=20_000)
+    command = commands.add_parser("shrink", help="the preset shrink, beside pyvips' thumbnail")
+    command.set_defaults(run=shrink)
+    command.add_argument("folder", type=Path, help="searched for JPEGs to any depth")
+    command.add_argument("--images", type=int, default=48)
+    command.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=options.scratch) as scratch:
         options.run(options, Path(scratch))

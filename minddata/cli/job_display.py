@@ -98,7 +98,7 @@ def _outlook_lines(job: Job, outlook: Outlook) -> Iterator[str]:
     yield f"{files} to {outlook.image}: {size} of {job.plan.output.format} in {job.out.location}"
     if inputs.left_out:
         yield f"Leaving out {counted(inputs.left_out, 'other file')}."
-    if others := job.plan.schema.others:
+    if others := job.plan.layout.cell_columns:
         yield f"With the {'columns' if len(others) > 1 else 'column'} {', '.join(others)}."
     if isinstance(inputs, FileInputs) and inputs.classes and (unlabelled := int((inputs.labels < 0).sum())):
         yield f"Giving the label -1 to {counted(unlabelled, 'image')} beside the class folders."

@@ -133,6 +133,14 @@ def test_the_command(cluster, src, tmp_path):
     assert contents(tmp_path / "out") == contents(tmp_path / "clean")
 
 
+@pytest.mark.parametrize("format", ["yolo", "coco", "parquet"])
+def test_tiles_of_an_annotated_set_have_the_bytes_of_a_local_run(cluster, tmp_path, format):
+    source = yolo_set(tmp_path / "set")
+    for out, ray in ("clean", None), ("out", cluster.address):
+        md.preprocess(source, tmp_path / out, format=format, tiles=8, shard_size=3, ray=ray)
+    assert contents(tmp_path / "out") == contents(tmp_path / "clean")
+
+
 def test_retries_are_finite(cluster, src, tmp_path):
     driver, attempts = os.getpid(), str(tmp_path / "attempts")
 
