@@ -16,6 +16,7 @@ from minddata.codecs.header import Header, corrupt, truncated
 from minddata.codecs.jpeg_damage import cut_or_zeroed, scan_damage
 from minddata.codecs.libraries import DecoderError, read_palette_indices, read_with_opencv, read_with_pillow, refuse
 from minddata.codecs.orientation import inverse_orientation, make_upright, upright_size
+from minddata.codecs.png_repacking import repacked
 from minddata.codecs.signatures import SIGNATURE_SIZE, image_format, why_no_image
 from minddata.core.errors import BadFileError, DataError
 from minddata.core.types import Array
@@ -107,7 +108,12 @@ def decode(
                 return _read_pages(data, header, apply_orientation, max_pixels)
             if all_pages is None:
                 _check_one_page(data)
-        pixels = _read(data, header, mode, reduction)
+        try:
+            pixels = _read(data, header, mode, reduction)
+        except DecoderError:
+            if header.format != "png":
+                raise
+            pixels = _read(repacked(data, header), header, mode, reduction)
         if header.format == "jpeg" and strict is not False:
             _check_scans(data, pixels, is_strict=bool(strict))
         if mode not in ("unchanged", "index") and not force_8_bits:

@@ -4,6 +4,7 @@ import zlib
 import cv2
 import numpy as np
 import pytest
+from isal import isal_zlib
 from PIL import Image
 
 import minddata as md
@@ -114,6 +115,23 @@ def test_a_fault_in_an_optional_chunk_costs_no_mask(optimize):
     expected = Image.open(io.BytesIO(files.joined([header, *rest]).tobytes()))
     data = arrays([files.joined([header, (b"pHYs", b"short"), *rest])])
     np.testing.assert_array_equal(next(iter(data.map(T.Decode(mode="index", apply_orientation=False))))[0], expected)
+
+
+@pytest.mark.parametrize("optimize", ["off", "always"])
+def test_huffman_codes_with_unused_words_are_taken_on_both_paths(optimize):
+    packed = bytes.fromhex(
+        "780105c1810d00000cc2209bf9ffc97502b9d9ac881c569b15919a865b2e3621926120b866a78d875d30c730a7659886620d"
+        "e4e0664d6759098c79e41c8e0c000e6e76296361bb50058b17bb95006c989b9d25b01be7d00bdd2e767661237b05b95479"
+    )
+    with pytest.raises(zlib.error, match="invalid distances set"):
+        zlib.decompress(packed)
+    header = b"IHDR", bytes.fromhex("0000000e0000004f0100000000")
+    odd, usual = (
+        files.joined([header, (b"IDAT", stream), (b"IEND", b"")])
+        for stream in (packed, zlib.compress(isal_zlib.decompress(packed)))
+    )
+    md.config.set_optimize(optimize)
+    np.testing.assert_array_equal(next(iter(arrays([odd]).map(T.Decode())))[0], cv2.imdecode(usual, cv2.IMREAD_COLOR))
 
 
 def test_altered_files_give_the_plain_pixels_or_are_handed_over():

@@ -11,13 +11,13 @@ from minddata.codecs.orientation import exif_orientation
 from minddata.core.types import Array
 
 _GREY, _PALETTE, _GREY_ALPHA, _RGBA = 0, 3, 4, 6
-_SIGNATURE_BYTES = 8
+SIGNATURE_BYTES = 8
 _CHUNK_START = struct.Struct(">I4s")
 
 
-def _walk(view: memoryview) -> Iterator[tuple[bytes, memoryview]]:
+def walk(view: memoryview) -> Iterator[tuple[bytes, memoryview]]:
     """Each chunk's name, and all of the chunk, for as long as they are whole."""
-    position, name = _SIGNATURE_BYTES, b""
+    position, name = SIGNATURE_BYTES, b""
     while position + 12 <= len(view) and name != b"IEND":
         length, name = _CHUNK_START.unpack_from(view, position)
         if not name.isalpha() or position + 12 + length > len(view):
@@ -28,7 +28,7 @@ def _walk(view: memoryview) -> Iterator[tuple[bytes, memoryview]]:
 def _chunks(view: memoryview) -> dict[bytes, memoryview]:
     """The content of the first chunk of each type. EXIF may follow the pixels, so the walk goes to the end."""
     chunks: dict[bytes, memoryview] = {}
-    for name, chunk in _walk(view):
+    for name, chunk in walk(view):
         if name not in chunks:
             chunks[name] = chunk[8:-4]
     return chunks
@@ -55,8 +55,8 @@ def probe(data: Array) -> Header:
 
 def read_indices(data: Array, header: Header) -> Array:
     """Pillow refuses a file for a fault in an optional chunk, which OpenCV passes over. So it gets none of those."""
-    needed = bytearray(data.data[:_SIGNATURE_BYTES])
-    for name, chunk in _walk(data.data):
+    needed = bytearray(data.data[:SIGNATURE_BYTES])
+    for name, chunk in walk(data.data):
         if name.isupper():
             needed += chunk
     return read_palette_indices(np.frombuffer(needed, np.uint8), header)
