@@ -29,12 +29,12 @@ def repacked(data: Array, header: Header) -> Array:
     limit, inflater = header.height * (1 + MOST_PIXEL_BYTES * header.width) + 1, isal_zlib.decompressobj()
     try:
         rows = inflater.decompress(packed, limit) if _has_unused_words(packed, limit) else b""
-    except isal_zlib.error:
+    except isal_zlib.error:  # type: ignore[misc]  # Its stubs do not call it a class.
         raise DecoderError from None
     if not inflater.eof:
         raise DecoderError
-    chunk = b"IDAT" + zlib.compress(rows, 0)
-    framed = (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
+    named = b"IDAT" + zlib.compress(rows, 0)
+    framed = (len(named) - 4).to_bytes(4) + named + zlib.crc32(named).to_bytes(4)
     return np.frombuffer(before + framed + after, np.uint8)
 
 
