@@ -43,6 +43,7 @@ from minddata.recipes import Recipe
 
 if TYPE_CHECKING:
     from minddata.jobs import preprocess
+    from minddata.jobs.check.api import check
     from minddata.jobs.stats.api import stats
 
 __version__ = "0.2.0"
@@ -85,6 +86,7 @@ __all__ = [
     "VOCDataset",
     "WeightedRandomSampler",
     "YoloDataset",
+    "check",
     "config",
     "preprocess",
     "stats",
@@ -99,7 +101,11 @@ if not TYPE_CHECKING:
 
     def __getattr__(name):
         # Training and serving need not wait for the folder job's modules.
-        modules = {"preprocess": "minddata.jobs", "stats": "minddata.jobs.stats.api"}
+        modules = {
+            "preprocess": "minddata.jobs",
+            "stats": "minddata.jobs.stats.api",
+            "check": "minddata.jobs.check.api",
+        }
         if name not in modules:
             _absent.no_attribute(__name__, name)
         return getattr(_importlib.import_module(modules[name]), name)

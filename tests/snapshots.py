@@ -11,6 +11,7 @@ import minddata as md
 from minddata.cli import app
 from minddata.cli.ops import _description, _signature
 from minddata.core.transform import literal, registry
+from minddata.jobs.check.api import CheckResult
 from minddata.jobs.finish import Summary
 from minddata.jobs.preview.result import Preview
 from minddata.jobs.stats.result import Stats
@@ -27,6 +28,7 @@ HANDED_OUT = {
     "summary": Summary,
     "preview": Preview,
     "stats": Stats,
+    "check": CheckResult,
 }
 """Classes whose objects users get, but do not build."""
 FAMILIES = {

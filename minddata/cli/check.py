@@ -1,10 +1,11 @@
 """`minddata check`."""
 
 import json
-import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from itertools import islice
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -14,12 +15,13 @@ from minddata.cli.source import SourceArgument, with_flags, with_source_options
 from minddata.cli.terminal import EXIT_SKIPPED, counted, load_scan_check, progress_bar, say
 from minddata.codecs import MAX_PIXELS, quiet_codecs
 from minddata.codecs.header import FORMAT_NAMES
-from minddata.core import config
 from minddata.datasets.listing.written import shortened
-from minddata.datasets.sources.openers import opener_for
-from minddata.datasets.sources.yolo import YAML_ENDINGS
-from minddata.jobs.check.examine import check_files
+from minddata.jobs.check.api import lists_of, other_set, surveyed
+from minddata.jobs.check.keep_table import check_can_keep, save_keep_table
+from minddata.jobs.check.page import page_of
 from minddata.jobs.check.report import TRAITS, Report
+from minddata.jobs.check.saving import check_page_path, check_table_path, save_page
+from minddata.jobs.check.survey import Survey
 from minddata.jobs.inputs import Inputs, list_inputs
 from minddata.jobs.rows.work import TO_KEEP_ALL
 
@@ -49,64 +51,73 @@ def check(
     workers: WorkersOption = None,
     max_pixels: Annotated[int, typer.Option(min=1, help="An image with more pixels is bad.")] = MAX_PIXELS,
     near_duplicates: Annotated[
-        bool, typer.Option("--near-duplicates", help="Find resized and recompressed copies.")
+        bool, typer.Option("--near-duplicates", help="Find resized, mirrored, cropped and grey copies.")
     ] = False,
     against: Annotated[
         str | None, typer.Option(metavar="SRC", help="Also find such copies in this source, or split of a data.yaml.")
     ] = None,
+    min_side: Annotated[
+        int | None,
+        typer.Option(
+            min=0, help="An image with a shorter side is tiny. Default: 32, or less in a set of small images."
+        ),
+    ] = None,
+    keep: Annotated[
+        Path | None, typer.Option(metavar="FILE.csv", help="Write a table of the files worth keeping, for `run`.")
+    ] = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page with thumbnails.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --keep and --html replace any file.")] = False,
     source: Given,
 ) -> None:
     """Read every image of SRC and report formats, sizes, classes, duplicates, bad files and faults in the labels.
 
-    The exit status is 3 if any file is bad, or any label has a fault.
+    The exit status is 3 for a bad file in either set, a fault in a label, or a leak across the sets.
     """
     inputs = list_inputs(src, source)
-    other_inputs = _other_set(src, source, against) if against else None
-    with_looks, workers = near_duplicates or bool(against), workers or config.get_num_parallel_workers()
-    report = _checked(inputs, workers, max_pixels, with_looks)
-    other_report = None if other_inputs is None else _checked(other_inputs, workers, max_pixels, with_looks)
-    summary, lists = report.summary(), report.audit.lists() if report.audit else {}
-    if with_looks:
-        lists["near_duplicates"] = list(report.near_duplicates(other_report))
+    other_inputs = other_set(src, source, against) if against else None
+    if keep:
+        check_table_path(keep, overwrite=overwrite)
+        check_can_keep(inputs)
+    if html:
+        check_page_path(html, overwrite=overwrite)
+    survey = surveyed(
+        inputs,
+        other_inputs,
+        near_duplicates=near_duplicates,
+        min_side=min_side,
+        max_pixels=max_pixels,
+        workers=workers,
+        watch=_progress_of,
+    )
     if as_json:
-        sys.stdout.writelines(_json_pieces(report, summary, lists))
+        sys.stdout.writelines(_json_pieces(survey))
     else:
-        for line in _lines(report, summary, lists):
+        for line in _lines(survey):
             say(line)
-    if summary["counts"]["bad"] or lists.get("label_faults"):
+    notes = sys.stderr if as_json else sys.stdout
+    if html:
+        with quiet_codecs():
+            save_page(page_of(survey), html, overwrite=overwrite)
+        say(f"{html} shows the report.", notes)
+    if keep:
+        say(f"{keep} keeps {save_keep_table(survey, keep, overwrite=overwrite)}.", notes)
+    if not survey.is_sound:
         raise typer.Exit(EXIT_SKIPPED)
 
 
-def _other_set(src: str, source: Given, against: str) -> Inputs:
-    """A file of SRC's kind is read as SRC is. Of a folder only the pictures matter."""
-    kind = os.path.splitext(src)[1].lower() if os.path.isfile(src) else None
-    if kind in YAML_ENDINGS and against.isidentifier():
-        return list_inputs(src, {**source, "split": against})
-    if not opener_for(against, flags := source if os.path.splitext(against)[1].lower() == kind else {}):
-        flags = {"as_pictures": True}
-    return list_inputs(against, flags)
-
-
-def _checked(files: Inputs, workers: int, max_pixels: int, with_looks: bool) -> Report:
+@contextmanager
+def _progress_of(files: Inputs) -> Iterator[Callable[[int], object]]:
     with quiet_codecs(), progress_bar() as progress:
         task = progress.add_task("Checking", total=len(files), note="")
         if any(path.lower().endswith((".jpg", ".jpeg")) for path in files.paths):
             load_scan_check()
-        return check_files(
-            files,
-            workers=workers,
-            max_pixels=max_pixels,
-            with_looks=with_looks,
-            on_progress=lambda done: progress.update(task, completed=done, note=f"{done:,}/{len(files):,}"),
-        )
+        yield lambda done: progress.update(task, completed=done, note=f"{done:,}/{len(files):,}")
 
 
-def _json_pieces(report: Report, summary: dict[str, Any], more: Lists) -> Iterator[str]:
+def _json_pieces(survey: Survey) -> Iterator[str]:
     """One JSON object, an entry at a time: each of its lists may name a million files."""
-    lists: dict[str, Iterable[object]] = {trait: report.paths(trait) for trait in TRAITS}
-    lists |= {"duplicates": report.duplicates(), "bad": report.bad(), **more}
-    yield json.dumps(summary, indent=2).removesuffix("\n}")
-    for key, entries in lists.items():
+    yield json.dumps(survey.summary, indent=2).removesuffix("\n}")
+    for key, entries in lists_of(survey).items():
         yield f',\n  "{key}": ['
         separator = ""
         for entry in entries:
@@ -116,20 +127,18 @@ def _json_pieces(report: Report, summary: dict[str, Any], more: Lists) -> Iterat
     yield "\n}\n"
 
 
-def _lines(report: Report, summary: dict[str, Any], more: Lists) -> Iterator[str]:
-    counts, alike, faults = summary["counts"], more.get("near_duplicates", []), more.get("label_faults", [])
+def _lines(survey: Survey) -> Iterator[str]:
+    report, summary, more = survey.report, survey.summary, survey.further_lists
+    alike = more.get("near_duplicates", [])
     yield from (f"{name:<13}{text}" for name, text in _table(report, summary, more))
     yield from _group_lines("Duplicates across classes", report.duplicates(), "across_classes", True)
     yield from _group_lines("Other duplicates", report.duplicates(), "across_classes", False)
     yield from _group_lines("Near duplicates across the sets", alike, "across_sets", True, " ~ ")
     yield from _group_lines("Near duplicates", alike, "across_sets", False, " ~ ")
-    verdict = "{good:,} good, {bad:,} bad".format(**counts)
-    if faults:
-        yield from _cause_lines("Faults in labels", faults)
-        verdict += f", {counted(len(faults), 'fault')} in labels"
-    if counts["bad"]:
-        yield from _cause_lines("Bad files", report.bad())
-    yield from ("", f"{counted(counts['files'], 'image')} checked: {verdict}.")
+    yield from _cause_lines("Faults in labels", more.get("label_faults", []))
+    yield from _cause_lines("Bad files", list(report.bad()))
+    yield from _cause_lines("Bad files in the other set", more.get("bad_in_against", []))
+    yield from ("", survey.verdict())
 
 
 def _table(report: Report, summary: dict[str, Any], more: Lists) -> Iterator[tuple[str, str]]:
@@ -151,7 +160,8 @@ def _table(report: Report, summary: dict[str, Any], more: Lists) -> Iterator[tup
     for trait in TRAITS:
         count = report.count(trait)
         if count or trait not in _ADVICE:
-            yield trait.capitalize(), _count_with_examples(count, report.paths(trait)) + _ADVICE.get(trait, "")
+            note = f" (a side under {report.min_side:,})" if count and trait == "tiny" else _ADVICE.get(trait, "")
+            yield trait.capitalize(), _count_with_examples(count, report.paths(trait)) + note
     groups, across = counts["duplicate_groups"], counts["duplicate_groups_across_classes"]
     yield "Duplicates", f"{counts['extra_copies']:,} extra in {counted(groups, 'group')}, {across:,} across classes"
     if "near_duplicates" in more:
@@ -159,8 +169,9 @@ def _table(report: Report, summary: dict[str, Any], more: Lists) -> Iterator[tup
     yield "Left out", counted(counts["left_out"], "other file")
 
 
-def _cause_lines(title: str, entries: Iterable[dict[str, str]]) -> Iterator[str]:
-    yield from ("", title)
+def _cause_lines(title: str, entries: list[dict[str, str]]) -> Iterator[str]:
+    if entries:
+        yield from ("", title)
     yield from (f"  {entry['path']}: {with_flags(entry['cause'])}" for entry in entries)
 
 

@@ -24,6 +24,7 @@ EXAMPLES = {
     "check": {
         "Formats, sizes, classes, duplicates and bad files": "check photos",
         "Images that have leaked from one set into another": "check train --against val",
+        "A table of the files worth keeping, and a page to look at": "check photos --keep keep.csv --html report.html",
         "Faults in a YOLO set's labels, for a script": "check data.yaml --json",
     },
     "preview": {

@@ -161,4 +161,5 @@ def test_an_empty_out_inside_the_source_is_no_class(minddata, pets):
 
 
 def test_any_folder_will_do_to_check_against(minddata, pets):
-    assert minddata("check", "src", "--against", "pets").status == 0
+    status, out, _ = minddata("check", "src", "--against", "pets")
+    assert (status, out.splitlines()[-1]) == (3, "4 images checked: 4 good, 0 bad, 1 also in the other set.")

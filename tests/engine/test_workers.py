@@ -264,7 +264,7 @@ def test_the_job_check_and_stats_give_the_same(some_bad, tmp_path, calls):
             contents(out),
             report.summary(),
             list(report.bad()),
-            list(report.near_duplicates()),
+            report.looks.tobytes(),
             repr(measure(inputs, LARGE, workers=2)),
         )
         return found, len(calls) > 3

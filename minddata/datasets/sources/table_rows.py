@@ -14,6 +14,7 @@ from minddata.core.types import Array
 from minddata.datasets.iteration.node import column_names
 from minddata.datasets.iteration.position import Seed
 from minddata.datasets.listing.classes import Classes
+from minddata.datasets.listing.tables.class_numbers import CLASS_NUMBER
 from minddata.datasets.listing.tables.former import former_labels, were_numbers
 from minddata.datasets.listing.tables.joined import JoinedTables
 from minddata.datasets.listing.tables.labels import Labels
@@ -56,6 +57,8 @@ class TableSource(FileSource):
         self.rows, self._images, self._parts = rows, images, parts
         self._files = [images, *(part.files for part in parts if part.files)]
         self.root = rows.location if images.stored else images.folder.location
+        if CLASS_NUMBER in rows and not images.stored:
+            self.root = ""  # The rows of `check --keep` have the same names wherever its table is saved.
         self._problems = {index: cause for part in parts[::-1] for index, cause in part.problems.items()}
         self._problems |= images.problems
         specs = [("image", FILE_BYTES), *(column for part in parts for column in part.columns)]

@@ -25,6 +25,8 @@ class Findings(NamedTuple):
     labels: list[Any]
     """Of each object, or those in the mask or the cell."""
     faults: list[str]
+    faulty_boxes: Sequence[Array] = ()
+    """The corners of each box that has a fault."""
 
 
 class Audit:
@@ -33,7 +35,7 @@ class Audit:
         self._names = inputs.class_names
         self.counts_objects = "boxes" in inputs.schema.others.values()
         self._counts = Counter[int]()
-        self._faults: list[tuple[int, str]] = []
+        self.faults: list[tuple[int, str]] = []
         self._empty: list[int] = []
 
     def findings(self, others: Sequence[Any], size: Size) -> Findings:
@@ -49,7 +51,8 @@ class Audit:
                 [(own[:, 2:3] > 0).all(1).any() for own in points] if points.ndim == 3 else [False] * len(corners)
             )
             faults = [*_box_faults(corners, has_points, size), *_corner_faults(by_role.get("corners", ()))]
-            return Findings(labels, [*(f"class {label} has no name" for label in unknown), *faults])
+            causes = [*(f"class {label} has no name" for label in unknown), *(cause for _, cause in faults)]
+            return Findings(labels, causes, [corners[place] for place, _ in faults])
         if "mask" in by_role:
             return Findings(np.unique(by_role["mask"]).tolist(), [])
         label = dict(zip(schema.others, others, strict=True)).get("label")
@@ -59,7 +62,7 @@ class Audit:
 
     def add(self, index: int, findings: Findings) -> None:
         self._counts.update(findings.labels)
-        self._faults += [(index, fault) for fault in findings.faults]
+        self.faults += [(index, fault) for fault in findings.faults]
         if self.counts_objects and not findings.labels:
             self._empty.append(index)
 
@@ -74,7 +77,7 @@ class Audit:
         has_label_files = bool(self._empty) and any(len(inputs.files_of(index)) > 1 for index in range(len(inputs)))
         without_file = [index for index in self._empty if has_label_files and len(inputs.files_of(index)) == 1]
         return {
-            "label_faults": [{"path": inputs.path(index), "cause": cause} for index, cause in self._faults],
+            "label_faults": [{"path": inputs.path(index), "cause": cause} for index, cause in self.faults],
             "without_objects": list(map(inputs.path, self._empty)),
             "without_label_file": list(map(inputs.path, without_file)),
             "unlisted": list(self._unlisted()),
@@ -100,24 +103,24 @@ class Audit:
                     yield inputs.name_for(path)
 
 
-def _box_faults(corners: Array, has_points: Sequence[Any], size: Size) -> Iterator[str]:
+def _box_faults(corners: Array, has_points: Sequence[Any], size: Size) -> Iterator[tuple[int, str]]:
     """An object with marked keypoints needs no area."""
     height, width = size
-    for (left, top, right, bottom), may_be_flat in zip(corners.tolist(), has_points, strict=True):
+    for place, (left, top, right, bottom) in enumerate(corners.tolist()):
         box = f"the box ({left:g}, {top:g}) to ({right:g}, {bottom:g})"
-        if (right <= left or bottom <= top) and not may_be_flat:
-            yield f"{box} has no area"
+        if (right <= left or bottom <= top) and not has_points[place]:
+            yield place, f"{box} has no area"
         elif max(-left, -top, right - width, bottom - height) > PIXELS_OUTSIDE:
             is_gone = min(right, bottom, width - left, height - top) <= 0
-            yield f"{box} {'lies' if is_gone else 'reaches'} outside the image of {width} x {height}"
+            yield place, f"{box} {'lies' if is_gone else 'reaches'} outside the image of {width} x {height}"
 
 
-def _corner_faults(oriented: Iterable[Array]) -> Iterator[str]:
-    for corners in oriented:
+def _corner_faults(oriented: Iterable[Array]) -> Iterator[tuple[int, str]]:
+    for place, corners in enumerate(oriented):
         sides = np.roll(corners, -1, 0).astype(float) - corners
         turns = cross(sides, np.roll(sides, -1, 0))
         box = f"the oriented box {', '.join(f'({x:g}, {y:g})' for x, y in corners.tolist())}"
         if (turns > 0).sum() == (turns < 0).sum() == 2:
-            yield f"{box} crosses itself, so its corners are not in order around it"
+            yield place, f"{box} crosses itself, so its corners are not in order around it"
         elif abs(turns).max() < LEAST_AREA and np.ptp(corners, axis=0).all():  # Otherwise its frame is reported.
-            yield f"{box} has no area"
+            yield place, f"{box} has no area"

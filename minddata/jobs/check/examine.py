@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 from minddata.codecs import MAX_PIXELS, Header, decode, probe
@@ -17,12 +18,17 @@ from minddata.core.types import Array
 from minddata.engine.run.rows import Outcome, unwrapped
 from minddata.engine.runtime import Runtime
 from minddata.jobs.check.audit import Audit, Findings
-from minddata.jobs.check.near_duplicates import LOOKS, SIDE, looks_of
+from minddata.jobs.check.likeness import LOOKS, looks_of
+from minddata.jobs.check.quality import JUDGED_SIDE, MIN_SHARPNESS, is_blank, is_grey, sharpness, shrunk
 from minddata.jobs.check.report import FACTS, FILE_FORMATS, Report
 from minddata.jobs.inputs import Inputs
+from minddata.jobs.inputs.base import is_file
 from minddata.jobs.inputs.datasets import DatasetInputs
 from minddata.jobs.rows.runs import results_of
 from minddata.jobs.rows.skips import raise_if_machine_trouble
+
+MAX_UNSCALED_LEVEL = 63
+"""A deep image that is no brighter than this at 8 bits uses only its low bits, as a 12-bit sensor does."""
 
 
 def check_files(
@@ -31,6 +37,7 @@ def check_files(
     workers: int,
     max_pixels: int = MAX_PIXELS,
     with_looks: bool = False,
+    min_side: int | None = None,
     on_progress: Callable[[int], object] = lambda done: None,
 ) -> Report:
     """Decode every file. `on_progress` is called on this thread with the number done."""
@@ -55,7 +62,7 @@ def check_files(
                 if audit and result.findings:
                     audit.add(index, result.findings)
             on_progress(index + 1)
-    return Report(inputs, facts, causes, looks, audit)
+    return Report(inputs, facts, causes, looks, audit, min_side)
 
 
 class _Examined(NamedTuple):
@@ -71,9 +78,12 @@ def _examined(path: str, row: Outcome, audit: Audit | None, max_pixels: int, *, 
         data, *others = values
         if path.endswith(".npy"):
             raise ValueError(f"{path} is an array, not an image file. For a job's output, use verify.")
+        if not is_file(data):
+            raise ValueError(f"{path} holds pixels, but check reads image files. Pass the source, before any decoding.")
         header = probe(data)
-        pixels = _decoded_fully(data, header, max_pixels, least_side=2 * SIDE if with_looks else 1)
-        facts, looks = _facts(data, header, pixels), looks_of(_as_seen(pixels, header)) if with_looks else None
+        pixels = _decoded_fully(data, header, max_pixels)
+        picture = shrunk(as_seen(data, pixels, header))
+        facts, looks = _facts(data, header, pixels, picture), looks_of(picture) if with_looks else None
     except DataError as error:
         raise_if_machine_trouble(path, error)
         return str(error.cause)
@@ -81,32 +91,51 @@ def _examined(path: str, row: Outcome, audit: Audit | None, max_pixels: int, *, 
     return _Examined(facts, looks, audit.findings(others, size) if audit else None)
 
 
-def _facts(data: Array, header: Header, pixels: Array) -> tuple[object, ...]:
+def _facts(data: Array, header: Header, pixels: Array, picture: Array) -> tuple[object, ...]:
     """One row of `FACTS`."""
     is_transparent = header.colors and pixels.shape[2] == 4 and pixels[..., 3].min() < 255
     height, width = upright_size(header.height, header.width, header.orientation)
     digest = hashlib.sha256(data.data).digest()[:16]
-    is_deep = header.bits > 8 or (header.white or 0) > 255
-    traits = header.orientation != 1, is_transparent, is_deep, not header.colors
-    return FILE_FORMATS.index(header.format), width, height, digest, *traits
+    traits = header.orientation != 1, is_transparent, _is_deep(header), not header.colors
+    blank = is_blank(picture)
+    flaws = False, blank, not blank and sharpness(picture) < MIN_SHARPNESS  # What is tiny depends on the whole set.
+    return FILE_FORMATS.index(header.format), width, height, len(data), digest, is_grey(picture), *traits, *flaws
 
 
-def _decoded_fully(data: Array, header: Header, max_pixels: int, least_side: int) -> Array:
+def _is_deep(header: Header) -> bool:
+    return header.bits > 8 or (header.white or 0) > 255
+
+
+def _decoded_fully(data: Array, header: Header, max_pixels: int) -> Array:
     """Raises `BadFileError` for damage anywhere in the image. A reduced JPEG reads every byte that a whole one does."""
-    if not header.colors:
-        return decode(data, mode="unchanged", max_pixels=max_pixels)
-    if header.format != "jpeg":  # Measurements that `Decode` would refuse to cut down to 8 bits are still sound files.
-        return decode(data, mode="rgba" if header.has_alpha else "rgb", max_pixels=max_pixels, force_8_bits=True)
-    reduction = next((each for each in (8, 4, 2) if min(header.height, header.width) >= each * least_side), 1)
-    pixels = decode(data, max_pixels=max_pixels, reduction=reduction, strict=False)
-    if damage := cut_or_zeroed(data, pixels, is_strict=True) or scan_damage(data):
-        decode(data, max_pixels=max_pixels, reduction=reduction)  # This raises what is bad by default too.
+    pixels = decoded(data, header, max_pixels, JUDGED_SIDE)
+    if header.format == "jpeg" and (damage := cut_or_zeroed(data, pixels, is_strict=True) or scan_damage(data)):
+        decode(
+            data, max_pixels=max_pixels, reduction=_reduction(header, JUDGED_SIDE)
+        )  # This raises what is always bad.
         raise BadFileError(f"{damage} (it still decodes, so `run` skips it only with --strict)")
     return pixels
 
 
-def _as_seen(pixels: Array, header: Header) -> Array:
-    """What `_decoded_fully` gave, as RGB."""
+def decoded(data: Array, header: Header, max_pixels: int, least_side: int) -> Array:
+    """As leniently as can be. A JPEG is reduced as far as `least_side` allows."""
+    if not header.colors:
+        return decode(data, mode="unchanged", max_pixels=max_pixels)
+    if header.format != "jpeg":  # Measurements that `Decode` would refuse to cut down to 8 bits are still sound files.
+        return decode(data, mode="rgba" if header.has_alpha else "rgb", max_pixels=max_pixels, force_8_bits=True)
+    return decode(data, max_pixels=max_pixels, reduction=_reduction(header, least_side), strict=False)
+
+
+def _reduction(header: Header, least_side: int) -> int:
+    return next((each for each in (8, 4, 2) if min(header.height, header.width) >= each * least_side), 1)
+
+
+def as_seen(data: Array, pixels: Array, header: Header) -> Array:
+    """What `decoded` gave, as RGB. Measurements are stretched from their least value to their greatest."""
     if header.colors:
-        return to_picture(pixels, header._replace(colors=3, white=None), "rgb", WHITE)
-    return to_picture(pixels.mean(2, np.float32, keepdims=True), header._replace(colors=1), "rgb", None)
+        picture = to_picture(pixels, header._replace(colors=3, white=None), "rgb", WHITE)
+        if not _is_deep(header) or picture.max() > MAX_UNSCALED_LEVEL:
+            return picture
+        pixels = decode(data, mode="unchanged", max_pixels=header.height * header.width)[..., : header.colors]
+    grey = to_picture(pixels.mean(2, np.float32, keepdims=True), header._replace(colors=1), "rgb", None)
+    return cv2.normalize(grey, grey, 0, 255, cv2.NORM_MINMAX)

@@ -1,45 +1,117 @@
-"""Finding resized and recompressed copies by a perceptual hash, without comparing every pair.
+"""Finding the copies among many images, without comparing every pair.
 
-The hashes are sorted many times, each with their bits in another order, and each is compared with the few that follow
-it. Two that differ in a few bits agree in the leading ones of some of those orders, and so come to lie side by side.
+In each of a few rounds, a random tree sorts the images into leaves of roughly similar ones. Within its leaf, each image
+picks the one whose outline is nearest to its own, apart from those already in its group. `likeness` judges that pair.
 """
 
-import cv2
+from collections.abc import Iterator
+
 import numpy as np
+import xxhash
 
-from minddata.core.random import permutation
 from minddata.core.types import Array
+from minddata.jobs.check.likeness import are_alike, part_of, standardised, tints_agree
 
-LOOKS = np.dtype([("bits", "u8", 4), ("colour", "i2", 3)])
-"""For each of an image's 256 lowest frequencies, lowest first, whether it is above their median. And its mean."""
-SIDE, FREQUENCIES = 64, 16
-ORDERS, NEIGHBOURS = 32, 4
-MAX_BITS_APART, MAX_LEVELS_APART = 40, 8
-
-_LOWEST_FIRST = np.hypot(*np.indices((FREQUENCIES, FREQUENCIES))).argsort(None, kind="stable")
-
-
-def looks_of(rgb: Array) -> tuple[Array, Array]:
-    small = np.asarray(cv2.resize(rgb, (SIDE, SIDE), interpolation=cv2.INTER_AREA), np.float32)
-    waves = np.asarray(cv2.dct(small.mean(2)))[:FREQUENCIES, :FREQUENCIES].ravel()[_LOWEST_FIRST].round(1)
-    return np.packbits(waves > np.median(waves)).view(np.uint64), small.mean((0, 1)).round()
-
-
-def groups_of(looks: Array) -> list[Array]:
-    """The indices of each set of two or more images that look alike, in the order of their first."""
-    as_bytes = np.ascontiguousarray(looks).view(f"V{LOOKS.itemsize}")
-    _, firsts, kinds = np.unique(as_bytes, return_index=True, return_inverse=True)
-    leaders = _leaders(looks[firsts])[kinds]
-    shared = np.flatnonzero(np.bincount(leaders)[leaders] > 1)
-    shared = shared[leaders[shared].argsort(kind="stable")]
-    groups = np.split(shared, np.flatnonzero(np.diff(leaders[shared])) + 1)
-    return sorted(filter(len, groups), key=min)
+ROUNDS, LEAF_SIZE = 24, 256
+GRID = 8
+"""The side of an outline, which is a thumbnail so coarse that a slight crop changes it little."""
+VIEWS = np.array(
+    [
+        (0, 0, 0, 0),
+        (0.08, 0.08, 0.08, 0.08),
+        (0.15, 0, 0.15, 0),
+        (0.15, 0, 0, 0.15),
+        (0, 0.15, 0.15, 0),
+        (0, 0.15, 0, 0.15),
+    ],
+    np.float32,
+)
+"""The crops of an image that are compared with the whole of others, as cuts from its top, bottom, left and right."""
+MIN_CORRELATION = 0.8
+AT_ONCE = 256
+"""Images or pairs, so that the arrays stay in the CPU cache."""
 
 
-def _leaders(looks: Array) -> Array:
-    """For each, one index that stands for all that it is linked to (union-find)."""
-    bits, colours, leaders = looks["bits"].copy(), looks["colour"], list(range(len(looks)))
-    lowest = np.unpackbits(bits.view(np.uint8)[:, :8], axis=1)  # The 64 lowest frequencies decide the orders.
+def groups_of(looks: Array, among: Array) -> list[Array]:
+    """Each set of two or more of the indices `among` whose images look alike, in the order of their first."""
+    if not len(among):
+        return []
+    digests = np.fromiter((xxhash.xxh3_64_intdigest(looks[index].tobytes()) for index in among), np.uint64)
+    _, firsts, kinds = np.unique(digests, return_index=True, return_inverse=True)
+    return [among[group] for group in groups_by(_leaders(looks, among[firsts])[kinds])]
+
+
+def groups_by(keys: Array) -> list[Array]:
+    """The indices of each set of two or more equal keys, in the order of their first."""
+    _, kinds, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    shared = np.flatnonzero(counts[kinds] > 1)
+    shared = shared[kinds[shared].argsort(kind="stable")]
+    groups = np.split(shared, np.flatnonzero(np.diff(kinds[shared])) + 1)
+    return sorted(filter(len, groups), key=lambda group: int(group[0]))
+
+
+def _leaders(looks: Array, chosen: Array) -> Array:
+    """For each of the chosen images, a number that all in its group share."""
+    grey, tints, count = looks["grey"], looks["tints"], len(chosen)
+    described = [(_outlines(grey[some]), _landmarks(grey[some])) for some in _pieces(chosen)]
+    outlines, landmarks = map(np.concatenate, zip(*described, strict=True))
+    del described
+    leaders, tried, rng = np.arange(count), np.empty(0, np.int64), np.random.default_rng(0)
+    for _ in range(ROUNDS):
+        leaves = _leaves(landmarks, np.arange(count), rng)
+        pairs = np.concatenate([leaf[_nearest(outlines[leaf], leaders[leaf])] for leaf in leaves])
+        pairs = np.sort(pairs[tints_agree(*tints[chosen[pairs.T]])])
+        fresh = np.setdiff1d(pairs @ (count, 1), tried)
+        tried = np.concatenate([tried, fresh])
+        for some in _pieces(np.stack(np.divmod(fresh, count), 1)):
+            one, other = grey[chosen[some.T]]
+            _join(leaders, some[are_alike(one, other) | are_alike(one, other[..., ::-1])])
+        while not np.array_equal(leaders, above := leaders[leaders]):
+            leaders = above
+    return leaders
+
+
+def _pieces(items: Array) -> Iterator[Array]:
+    return (items[start : start + AT_ONCE] for start in range(0, len(items), AT_ONCE))
+
+
+def _outlines(grey: Array) -> Array:
+    """One for each view. Taking out most of the shading lets shapes count, since many photos are bright at the top."""
+    views = np.stack([part_of(grey.astype(np.float32), cuts[None], GRID) for cuts in VIEWS], 1).reshape(-1, GRID, GRID)
+    views -= 0.5 * views.mean(2, keepdims=True)
+    return standardised(views).reshape(len(grey), len(VIEWS), GRID, GRID).astype(np.float16)
+
+
+def _landmarks(grey: Array) -> Array:
+    """What the trees sort by: a few numbers that a mirror leaves alone, and a crop nearly so."""
+    coarse = part_of(grey.astype(np.float32), np.zeros((1, 4), np.float32), 4)
+    levels = np.sort(grey[:, ::2, ::2].reshape(len(grey), -1))[:, 16::32]
+    return np.concatenate([(coarse + coarse[..., ::-1])[..., :2].reshape(len(grey), -1) / 2, levels], 1)
+
+
+def _leaves(landmarks: Array, members: Array, rng: np.random.Generator) -> Iterator[Array]:
+    """The members are cut in two along the line through two of them, again and again."""
+    if len(members) <= LEAF_SIZE:
+        yield members
+        return
+    one, other = landmarks[rng.choice(members, 2, replace=False)]
+    cut = int(len(members) * rng.uniform(0.35, 0.65))
+    for half in np.split(members[(landmarks[members] @ (one - other)).argpartition(cut)], [cut]):
+        yield from _leaves(landmarks, half, rng)
+
+
+def _nearest(outlines: Array, leaders: Array) -> Array:
+    """Pairs of places in a leaf: each image, and the most similar one of another group."""
+    count, outlines = len(outlines), outlines.astype(np.float32)
+    wholes = np.concatenate([outlines[:, 0], outlines[:, 0, :, ::-1]]).reshape(2 * count, -1)
+    scores = (outlines.reshape(-1, GRID * GRID) @ wholes.T).reshape(count, -1, count).max(1)
+    scores = np.where(leaders[:, None] == leaders, 0, np.maximum(scores, scores.T))
+    places = np.flatnonzero(scores.max(1) >= MIN_CORRELATION)
+    return np.stack([places, scores[places].argmax(1)], 1)
+
+
+def _join(leaders: Array, pairs: Array) -> None:
+    """Union-find."""
 
     def leader(index: int) -> int:
         while leaders[index] != index:
@@ -47,15 +119,5 @@ def _leaders(looks: Array) -> Array:
             index = leaders[index]
         return index
 
-    for number in range(ORDERS):
-        keys = np.packbits(lowest.take(permutation(number, 64), axis=1), axis=1).view(">u8").ravel()
-        order = keys.argsort(kind="stable")
-        in_order = bits.take(order, axis=0)
-        for distance in range(1, NEIGHBOURS + 1):
-            bits_apart = np.bitwise_count(in_order[distance:] ^ in_order[:-distance]).sum(axis=1)
-            near = np.flatnonzero(bits_apart <= MAX_BITS_APART)
-            pairs = np.stack([order[near], order[near + distance]], axis=1)
-            levels_apart = np.ptp(colours[pairs], axis=1).max(axis=1)
-            for one, other in pairs[levels_apart <= MAX_LEVELS_APART].tolist():
-                leaders[leader(one)] = leader(other)
-    return np.fromiter(map(leader, range(len(looks))), np.intp)
+    for one, other in pairs.tolist():
+        leaders[leader(one)] = leader(other)

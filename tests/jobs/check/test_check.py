@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 import pytest
 
 from minddata.jobs.check import examine
@@ -53,6 +55,9 @@ def test_report(tmp_path, workers):
             "unlabelled": 1,
             "rotated": 1,
             "transparent": 1,
+            "tiny": 3,
+            "blank": 0,
+            "blurry": ANY,
             "extra_copies": 3,
             "duplicate_groups": 2,
             "duplicate_groups_across_classes": 1,
@@ -69,6 +74,7 @@ def test_report(tmp_path, workers):
                 {"width": 40, "height": 56, "count": 1},
             ],
         },
+        "min_side": 20,
     }
     assert list(report.paths("rotated")) == ["b/turned.webp"]
     assert list(report.paths("transparent")) == ["a/clear.png"]

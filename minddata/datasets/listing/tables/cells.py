@@ -73,8 +73,10 @@ class Table(NamedTuple):
     types: Mapping[str, np.dtype[Any] | None] = {}
     """The columns whose cells have types, each with the dtype of its numbers if the file states one."""
     class_names: Mapping[str, list[str]] = {}
-    """Those that Hugging Face keeps for a column of numbers."""
+    """For a column whose cells are places among these names, as Hugging Face stores classes."""
     groups: Mapping[str, Sequence[RowGroup]] = {}
+    class_numbers: Sequence[int] = ()
+    """The label of each of the `class_names`, where that is not its place."""
 
 
 class Column(NamedTuple):

@@ -14,6 +14,7 @@ from minddata.datasets.listing.tables.cells import (
     column_key,
     holds_dicts,
 )
+from minddata.datasets.listing.tables.class_numbers import CLASS_NUMBER, with_class_numbers
 from minddata.datasets.listing.tables.labels import Labels, labels_in_column
 from minddata.datasets.listing.tables.locating import PARQUET_ENDINGS, partition_of
 from minddata.datasets.listing.tables.objects import Objects, objects_in_column
@@ -77,13 +78,13 @@ class JoinedTables:
             return None
         column, by_cell = self.column(name), classes
         if names := self.class_names.get(name):
+            classes = classes or dict(zip(names, self._tables[0].class_numbers or range(len(names)), strict=True))
             # The cells are places among the names, or -1 where Hugging Face keeps a row's label secret.
-            by_cell = {str(place): classes.get(own, -1) if classes else place for place, own in enumerate(names)}
-            by_cell = {cell: label for cell, label in by_cell.items() if label >= 0} | {"-1": -1}
+            by_cell = {str(place): classes[own] for place, own in enumerate(names) if own in classes} | {"-1": -1}
         found = (
             objects_in_column(column, by_cell) if holds_dicts(column) else labels_in_column(column, separator, by_cell)
         )
-        return found._replace(classes=classes or {own: place for place, own in enumerate(names)}) if names else found
+        return found._replace(classes=classes) if names else found
 
     def states_numbers(self, name: str, labels: Labels | Objects) -> bool:
         """Whether the file itself settles each class's number, so that no other file need be read for them.
@@ -112,12 +113,13 @@ def _read(folder: Folder, name: str, wanted: WantedColumns, encoding: str) -> Ta
     partition = {column_key(key): cell for key, cell in partition_of(name).items()}
     outside = [own for own in (*wanted.others, *wanted.optional) if column_key(own) in partition]
     needed = [own for own in wanted.others if own not in outside]
-    inside = wanted._replace(others=needed, optional=[*wanted.optional, *outside])
+    inside = wanted._replace(others=needed, optional=[*wanted.optional, *outside, CLASS_NUMBER])
     try:
         if name.lower().endswith(PARQUET_ENDINGS):
             table = parquet_table(folder, name, inside)
         else:
             table = text_table(folder.path(name), folder.read(name), inside, encoding)
+        table = with_class_numbers(table, wanted.image)
     except ValueError as error:
         raise ValueError(f"{folder.path(name)}: {error}.") from None
     for own in outside:
@@ -126,4 +128,4 @@ def _read(folder: Folder, name: str, wanted: WantedColumns, encoding: str) -> Ta
 
 
 def _layout(table: Table) -> object:
-    return set(table.groups), set(table.cells), table.class_names
+    return set(table.groups), set(table.cells), table.class_names, table.class_numbers
