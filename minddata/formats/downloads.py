@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import errno
+import http.client
 import os
 import queue
 import string
@@ -18,10 +19,11 @@ from urllib.parse import quote, urljoin, urlsplit
 from weakref import WeakValueDictionary
 
 import aiohttp
+from aiohttp.http import HttpProcessingError
 from yarl import URL
 
 from minddata.core.errors import BadFileError
-from minddata.formats.retries import briefly, status_text
+from minddata.formats.retries import briefly
 from minddata.formats.web_client import CONNECTIONS, WebClient, web_client
 
 MAX_BYTES = 256 << 20
@@ -146,7 +148,7 @@ class _Downloader:
                 if isinstance(result, _Body):
                     return result
                 url = urljoin(url, result)
-            except (_RefusedError, aiohttp.ClientError, TimeoutError, ValueError) as error:
+            except (_RefusedError, aiohttp.ClientError, HttpProcessingError, TimeoutError, ValueError) as error:
                 if isinstance(error, OSError) and error.errno in _OUT_OF_RESOURCES:
                     raise OSError(error.errno, error.strerror) from None
                 return f"after a redirect, {self._cause(error)}" if redirects else self._cause(error)
@@ -195,7 +197,7 @@ class _Downloader:
         return proxy if "://" in proxy else f"http://{proxy}"
 
     def _cause(self, error: Exception) -> str:
-        """In our own words, since the client's quote the URL."""
+        """In our own words, since those of the client and the server may quote the URL."""
         if isinstance(error, _RefusedError):
             return str(error)
         if isinstance(error, TimeoutError):
@@ -206,14 +208,15 @@ class _Downloader:
             reason = "refused" if error.errno == errno.ECONNREFUSED else error.strerror or "it failed"
             return f"no connection to {error.host}: {reason}"
         if isinstance(error, aiohttp.ClientResponseError):
-            return status_text(error) if error.headers is not None else "the answer is not HTTP"
+            status = f"{error.status} {http.client.responses.get(error.status, '')}".rstrip()
+            return "the answer is not HTTP" if error.headers is None else status
         return "this is no valid URL" if isinstance(error, ValueError) else "the connection broke"
 
 
 def _parsed(url: str) -> URL:
     """The path and the query are sent as they are written, because a signature may cover them."""
     parts = urlsplit(url)
-    if parts.scheme not in ("http", "https") or not parts.hostname:
+    if parts.scheme not in ("http", "https") or not (parts.hostname and parts.hostname.isprintable()):
         raise _RefusedError("this is no http:// or https:// URL")
     target = quote(parts.path + "?" * bool(parts.query) + parts.query, string.punctuation, errors="surrogateescape")
     return URL(f"{URL(f'{parts.scheme}://{parts.netloc}')}{target}", encoded=True)

@@ -50,7 +50,7 @@ class Retries:
         try:
             result: Result = retrying(request)
         except aiohttp.ClientResponseError as error:
-            raise OSError(status_text(error)) from None
+            raise OSError(_status(error)) from None
         self._has_answered = True
         return result
 
@@ -105,7 +105,7 @@ def _retry_after(error: BaseException) -> float:
     return 0
 
 
-def status_text(error: aiohttp.ClientResponseError) -> str:
+def _status(error: aiohttp.ClientResponseError) -> str:
     source = "the proxy answers " if isinstance(error, aiohttp.ClientHttpProxyError) else ""
     return f"{source}{error.status} {error.message}"
 
@@ -113,7 +113,7 @@ def status_text(error: aiohttp.ClientResponseError) -> str:
 def _give_up(state: tenacity.RetryCallState) -> None:
     error, when = _last_error(state), "later"
     if isinstance(error, aiohttp.ClientResponseError):
-        cause = status_text(error)
+        cause = _status(error)
     else:
         cause = "the server is silent" if isinstance(error, TimeoutError) else f"the connection failed: {error}"
     if (seconds := _retry_after(error)) > 0:

@@ -37,7 +37,7 @@ class ImageHost(Handler):
             self.reply(200, answer, {})
 
     def reply(self, status, body, headers):
-        self.send_response(status)
+        self.send_response(status, self.path)  # A server may say anything, and so repeat the query.
         for name, value in {**headers, "Content-Length": len(body)}.items():
             self.send_header(name, value)
         self.end_headers()

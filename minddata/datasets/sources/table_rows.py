@@ -9,6 +9,7 @@ from contextlib import closing
 import numpy as np
 
 from minddata.core.errors import BadFileError, DataError
+from minddata.core.names import without_secrets
 from minddata.core.spec import TensorSpec
 from minddata.core.types import Array
 from minddata.datasets.iteration.node import column_names
@@ -97,7 +98,9 @@ class TableSource(FileSource):
             return f"invalid/{digest(name)}" if index in images.problems else name
         if not name:
             return self.rows.where(index)
-        return f"{self.rows.file(index)}/{name}" if images.stored else os.path.join(images.folder.location, name)
+        if images.stored:
+            return f"{self.rows.file(index)}/{without_secrets(name)}"
+        return os.path.join(images.folder.location, name)
 
     def made_from(self, index: int) -> tuple[Sequence[str], object] | None:
         """A URL is taken to hold the same image for good, since only a request could tell otherwise."""
