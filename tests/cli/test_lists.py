@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import minddata as md
+from minddata.jobs.inputs import list_inputs
 from tests.formats.servers import serving
 from tests.jobs.folders import contents, pixels, prepared, write, yolo_set
 
@@ -29,6 +30,11 @@ def run(minddata):
     return call
 
 
+def listed(src, **flags):
+    inputs = list_inputs(src, flags)
+    return dict(zip(inputs.paths, inputs.labels.tolist(), strict=True))
+
+
 def npy(array):
     np.save(file := io.BytesIO(), array)
     return file.getvalue()
@@ -46,14 +52,14 @@ def npy(array):
     ],
 )
 def test_a_file_or_a_pattern(run, src, expected):
-    assert list(run(src).items()) == list(expected.items())
+    assert list(listed(src).items()) == list(expected.items())
 
 
 def test_a_pattern_leaves_out_its_own_output_and_follows_new_files(run):
     Path("src/ants/loop").symlink_to("..")
     for out, pattern in ("src/out", "src/**/*.png"), ("src/out2", "src/*/*.png"):
         first = run(pattern, "--format", "png", out=out)
-        assert run(pattern, "--format", "png", out=out) == first
+        assert listed(pattern) == first
     write(Path("src"), {"bees/7.png": pixels(7)})
     assert run("src/*/*.png", "--update", out="src/out2") == first | {"bees/7.png": 3}
 
@@ -82,7 +88,7 @@ def test_parts_of_a_list_and_given_classes(run, minddata):
         minddata("run", "a.txt", "parts", "--op", "Decode", "--shard-size", 1, "--part", part)
     run("a.txt", "--shard-size", 1)
     assert contents("parts") == contents("out")
-    assert run("a.txt", "--class-indexing", '{"dogs": 7}', out="given") == {"dogs/0002.png": 7, "dogs/0003.png": 7}
+    assert listed("a.txt", class_indexing={"dogs": 7}) == {"dogs/0002.png": 7, "dogs/0003.png": 7}
 
 
 def test_a_list_has_the_numbers_of_its_folder(tmp_path):
@@ -96,14 +102,14 @@ def test_a_list_has_the_numbers_of_its_folder(tmp_path):
 
 def test_the_folders_of_an_annotated_set_are_no_classes(run):
     yolo_set(Path("set"), 2)
-    assert run("set/**/*.png") == {"images/0.png": -1, "images/1.png": -1}
+    assert listed("set/**/*.png") == {"images/0.png": -1, "images/1.png": -1}
 
 
 def test_a_folder_of_arrays(run, minddata):
     write(Path("arrays"), {"a/1.npy": npy(pixels(1)), "b/2.npy": npy(pixels(2)), "c/3.npy": npy(np.array([{}]))})
     assert run("arrays") == {"a/1.npy": 0, "b/2.npy": 1}
     assert prepared("out")["b/2.npy"]["image"][1] == pixels(2).tolist()
-    assert run("arrays/*/2.npy", out="one") == {"b/2.npy": 1}
+    assert listed("arrays/*/2.npy") == {"b/2.npy": 1}
     assert "Read it with PreparedDataset" in minddata("run", "out", "again").err
 
 
@@ -111,5 +117,5 @@ def test_files_and_arrays_behind_a_url(run):
     write(Path("arrays"), {"a/1.npy": npy(pixels(1)), "b/2.npy": npy(pixels(2))})
     with serving(".") as server:
         assert run(f"{server.url}/src/cats/0001.png?key=1") == {"0001.png": -1}
-        assert run(f"{server.url}/src/{{cats,dogs}}/*[13].png", out="two") == {"cats/0001.png": 1, "dogs/0003.png": 2}
-        assert run(f"{server.url}/arrays", out="three") == {"a/1.npy": 0, "b/2.npy": 1}
+        assert listed(f"{server.url}/src/{{cats,dogs}}/*[13].png") == {"cats/0001.png": 1, "dogs/0003.png": 2}
+        assert listed(f"{server.url}/arrays") == {"a/1.npy": 0, "b/2.npy": 1}

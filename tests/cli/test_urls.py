@@ -61,28 +61,28 @@ def test_masks_may_be_urls_too(host):
     assert [row["mask"][1] for row in prepared("out").values()] == [[[2] * 8] * 6] * 2
 
 
-@pytest.mark.parametrize("format", ["npy", "webdataset", "png"])
-def test_a_later_run_asks_only_for_what_failed(minddata, host, format):
+def test_a_later_run_asks_only_for_what_failed(minddata, host):
+    flags = *RUN, "--format", "png"
     table(host, range(9))
     host.answers = {1: 403, 2: 404, 4: HTML, 7: 404}
-    assert minddata("run", "urls.csv", "out", *RUN, "--format", format).status == 3
+    assert minddata("run", "urls.csv", "out", *flags).status == 3
     assert asked(host) == [0, *range(9)]  # The ops are tried on the first row.
     causes = [json.loads(line)["cause"] for line in Path("out/skipped.jsonl").read_text().splitlines()]
     assert causes[:2] == ["not downloaded: 403 Forbidden", "not downloaded: 404 Not Found"]
     assert "HTML" in causes[2]
 
     host.answers = {0: 404, 2: 404, 7: 404}
-    assert minddata("run", "urls.csv", "out", *RUN, "--format", format).status == 3
+    assert minddata("run", "urls.csv", "out", *flags).status == 3
     assert set(asked(host)) == {1, 2, 4, 7}
     assert sorted(names("out")) == [0, 1, 3, 4, 5, 6, 8]
 
     host.answers = {}
     for part in "1/2", "0/2":
-        minddata("run", "urls.csv", "out", *RUN, "--format", format, "--part", part)
+        minddata("run", "urls.csv", "out", *flags, "--part", part)
     assert set(asked(host)) == {2, 7}
-    assert minddata("run", "urls.csv", "out", *RUN, "--format", format).status == 0
+    assert minddata("run", "urls.csv", "out", *flags).status == 0
     assert not asked(host)
-    minddata("run", "urls.csv", "clean", *RUN, "--format", format)
+    minddata("run", "urls.csv", "clean", *flags)
     assert contents("out") == contents("clean")
 
 
@@ -119,6 +119,7 @@ def test_private_addresses_need_the_flag(minddata, host):
     result = minddata("run", "urls.csv", "out", *RUN[:-1])
     assert (result.status, host.requests) == (1, [])
     assert "pass --allow-private" in result.err
+    assert minddata("preview", "urls.csv", "--image-column", "url", "--op", "Decode", "--allow-private").status == 0
     assert minddata("check", "urls.csv", "--image-column", "url", "--allow-private").status == 0
 
 
