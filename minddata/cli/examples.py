@@ -9,13 +9,15 @@ from minddata.cli.terminal import say
 EXAMPLES = {
     "minddata": {
         "Find bad files and duplicates": "check photos",
-        "See what a pipeline does to a few images": "preview photos --op RandomHorizontalFlip",
+        "Shrink photos for storing or sharing": "run photos shrunk --preset shrink --format jpg",
         "Turn a folder into tensors": "run photos out --preset imagenet",
     },
     "run": {
         "Tensors for an ImageNet model": "run photos out --preset imagenet --dtype float16",
         "Later, do only the files that were added or changed": "run photos out --update",
         "Your own ops, written as pictures": 'run photos small --op "Resize(256)" --op "CenterCrop(224)" --format png',
+        "Photos of at most 1,024 pixels a side": "run photos shrunk --preset shrink --format webp",
+        "An annotated set, cut into tiles": "run data.yaml tiles --tiles 640 --overlap 128 --format yolo",
         "Images that a table lists": "run train.csv table --images photos --image-column file --label-column kind",
     },
     "verify": {

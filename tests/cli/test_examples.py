@@ -17,7 +17,9 @@ def files(tmp_path):
     rng = np.random.default_rng(0)
     for name in "photos/cat/a", "photos/dog/b", "train/cat/c", "val/cat/d", "images/e":
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(rng.integers(0, 256, (72, 80, 3), np.uint8)).save(tmp_path / f"{name}.png")
+        Image.fromarray(rng.integers(0, 256, (4, 5, 3), np.uint8).repeat(16, 0).repeat(16, 1)).save(
+            tmp_path / f"{name}.png"
+        )
     (tmp_path / "labels").mkdir()
     (tmp_path / "labels/e.txt").write_text("0 0.5 0.5 0.4 0.4\n")
     (tmp_path / "data.yaml").write_text("train: images\nnames: [cat]\n")
