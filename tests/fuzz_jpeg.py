@@ -137,7 +137,8 @@ def main():
         if number % INPUTS_PER_ORIGINAL == 0:
             indexed_bytes += index.nbytes
             source, index = original(rng, rng.random() < arguments.progressive), SeekIndex()
-            comment = files.segment(0xFE, bytes(2048)) * (rng.random() < 0.7)  # A short file is not indexed.
+            # A short file is not indexed, and only a long one gets joined lookups.
+            comment = files.segment(0xFE, bytes(int(rng.choice([0, 2048, 8192]))))
         data = alter(random, source) if number % INPUTS_PER_ORIGINAL else source
         data = data[:2] + comment + data[2:]
         try:

@@ -9,6 +9,7 @@ from PIL import Image
 
 from minddata import codecs
 from minddata.codecs.jpeg_damage import scan_damage
+from minddata.kernels.jpeg.lookups import JOINED_FILE_BYTES
 from minddata.kernels.seek_index import SeekIndex
 from tests.codecs.jpeg_files import (
     FACTORS,
@@ -83,7 +84,9 @@ def test_a_large_image_that_is_half_flat(rng, sampling, restart):
 @pytest.mark.parametrize("sampling", FACTORS)
 def test_unusual_huffman_tables(rng, sampling):
     for restart in (0, 0, 0, 2):
-        assert_windows_equal(rng, synthesize(rng, 90, 100, FACTORS[sampling], restart=restart))
+        data = synthesize(rng, 90, 100, FACTORS[sampling], restart=restart)
+        assert_windows_equal(rng, data)
+        assert_windows_equal(rng, data + bytes(JOINED_FILE_BYTES), count=0)
 
 
 @pytest.mark.parametrize("reduction", REDUCTIONS)

@@ -13,8 +13,9 @@ from minddata.core.types import Array
 from minddata.kernels.compiler.arrays import Record, uint32_at
 from minddata.kernels.compiler.parts import inlined, part
 from minddata.kernels.jpeg.bits import peek, rarely, shifted_out, trailing_zeros, unsigned
-from minddata.kernels.jpeg.huffman import END_OF_BLOCK, SYMBOLS_PER_REFILL, Step, read_symbol, step_over
+from minddata.kernels.jpeg.huffman import END_OF_BLOCK, Step, read_symbol, signed, step_over
 from minddata.kernels.jpeg.layout import BLOCK_CELLS, CHUNK_MCUS, LANE_CELLS, LAST, LOOKUP_BITS, STALLED
+from minddata.kernels.jpeg.lookups import LOOKUPS_PER_REFILL, store_head
 from minddata.kernels.jpeg.unstuff import PADDING
 
 MAX_DEQUANTIZED = 0x7FFF
@@ -36,8 +37,7 @@ def slow_coefficient(code: Record, bits: Any, is_ac: bool) -> tuple[int, Step]:
     length, symbol = read_symbol(code, bits)
     size = symbol & 15
     magnitude = bits << unsigned(length) >> 1 >> 63 - size | 0
-    is_negative = magnitude < 1 << size >> 1
-    return magnitude - ((1 << size) - 1 if is_negative else 0), step_over(length, symbol, is_ac)
+    return signed(magnitude, size), step_over(length, symbol, is_ac)
 
 
 @inlined
@@ -85,6 +85,7 @@ def refill(stream: Array, lane: Record, reader: Reader) -> Reader:
 def read(work: Record, number: int, reader: Reader) -> Reader:
     bits, cell = reader
     entry = np.uint32(work.lookup_at[cell] + (bits >> 64 - LOOKUP_BITS))  # A 32-bit sum is one instruction.
+    store_head(work.cells, cell + unsigned(number * LANE_CELLS + 1), work.head, entry)
     cell = (cell | work.skip[entry]) + work.advance[entry]
     scale = unsigned(work.scale[entry])
     work.cells[unsigned(number * LANE_CELLS) + cell] = shifted_out(bits, scale) + work.bias[entry]
@@ -116,7 +117,7 @@ def read_chunks(stream: Array, work: Record) -> int:
         while True:
             a, b = refill(stream, first, a), refill(stream, second, b)
             c, d = refill(stream, third, c), refill(stream, fourth, d)
-            for _ in range(SYMBOLS_PER_REFILL):
+            for _ in range(LOOKUPS_PER_REFILL):
                 a, b, c, d = read(work, 0, a), read(work, 1, b), read(work, 2, c), read(work, 3, d)
             if rarely(is_stalled(first, a) | is_stalled(second, b) | is_stalled(third, c) | is_stalled(fourth, d) > 0):
                 break

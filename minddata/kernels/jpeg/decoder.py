@@ -9,9 +9,10 @@ from minddata.kernels.jpeg.chunks import decode_next, reset_lanes
 from minddata.kernels.jpeg.colour import convert_row, repeat_row, upsample_row
 from minddata.kernels.jpeg.entries import find_entries
 from minddata.kernels.jpeg.headers import EOI, has_room, is_regular, read_headers
-from minddata.kernels.jpeg.huffman import build_codes, build_lookups
+from minddata.kernels.jpeg.huffman import build_codes
 from minddata.kernels.jpeg.layout import HEADER_BYTES, HEADER_PLACE, WORK_BYTES, blank_header, work_at
 from minddata.kernels.jpeg.locate import has_zeroed_block, is_followed_by_stray_bytes, locate_blocks
+from minddata.kernels.jpeg.lookups import build_lookups
 from minddata.kernels.jpeg.progressive.decoder import decode_progressive
 from minddata.kernels.jpeg.statuses import ENDS_EARLY, LEFT_OVER, SOUND, UNSUPPORTED, ZEROED
 from minddata.kernels.jpeg.steps import build_walk
@@ -71,7 +72,7 @@ def open_jpeg(data: Array, reduction: int, window: Window, index: int, scratch: 
     # OpenCV refuses a file for what follows its scan, so anything but the end marker is left to it.
     if status != SOUND or data[marker + 1] != EOI:
         return 0
-    build_lookups(header, work)
+    build_lookups(header, work, len(data))
     work.planes = take(scratch, work.planes_size)
     reset_lanes(work)
     return decoder if find_entries(data, work, index, scratch) else 0

@@ -94,7 +94,12 @@ CHUNK_BLOCKS = CHUNK_MCUS * 6
 # lane that is stalled at one of those.
 BLOCK_CELLS, STALLED, LAST = 128, 64, 63
 LANE_CELLS = (CHUNK_BLOCKS + 1) * BLOCK_CELLS + 64  # With the odd 64, neighbouring lanes use other sets of the cache.
-STALLS = SLOTS * TABLE_SIZE  # After the lookups for the Huffman tables comes one that only stalls.
+
+# The lanes' lookups, as offsets. The first ones read a single symbol, and go by slot.
+STALLS = SLOTS * TABLE_SIZE  # This one only stalls.
+JOINED_LOOKUPS = STALLS + TABLE_SIZE  # By AC table.
+SHORT_LOOKUPS = JOINED_LOOKUPS + 4 * TABLE_SIZE  # Those of fewer bits, from which the joined ones are built.
+LOOKUPS_SIZE = SHORT_LOOKUPS + LOOKUP_SIZE + LOOKUP_BITS * SPILL
 
 # An entry is what a lane needs to start at an MCU: its bit position, and each component's DC before it.
 ENTRY_WORDS = 4
@@ -119,11 +124,12 @@ WORK = np.dtype(
         ("half_done", "i2", 64 * TILE_BLOCKS),
         ("cells", "i2", LANES * LANE_CELLS + CHUNK_BLOCKS * BLOCK_CELLS),  # A short chunk's tiles read past its end.
         ("lookup_at", "u4", LANE_CELLS),  # By cell: which of the lookups reads the next symbol.
-        # The lookups, indexed by the next LOOKUP_BITS bits: how to read one coefficient.
-        ("skip", "u1", STALLS + TABLE_SIZE),  # Bits to set in the cell: LAST at the end of a block, or STALLED.
-        ("advance", "u1", STALLS + TABLE_SIZE),
-        ("scale", "u4", STALLS + TABLE_SIZE),  # 2 ** length, of code and magnitude together.
-        ("bias", "i2", STALLS + TABLE_SIZE),  # Added to those bits, it gives the coefficient in 16 bits.
+        # The lookups, indexed by the next LOOKUP_BITS bits: how to read one symbol, and any before it.
+        ("skip", "u1", LOOKUPS_SIZE),  # Bits to set in the cell: LAST at the end of a block, or STALLED.
+        ("advance", "u1", LOOKUPS_SIZE),
+        ("scale", "u4", LOOKUPS_SIZE),  # 2 ** length, of code and magnitude together.
+        ("bias", "i2", LOOKUPS_SIZE),  # Added to those bits, it gives the coefficient in 16 bits.
+        ("head", "u4", LOOKUPS_SIZE),  # The coefficients of the symbols before it, a byte for each of the next cells.
         ("lanes", LANE, LANES),
         ("header", HEADER),
         # The window in pixels, and in MCUs.

@@ -8,7 +8,8 @@ from minddata.core.types import Array
 from minddata.kernels.compiler.arrays import Record, uint8_at
 from minddata.kernels.compiler.parts import part
 from minddata.kernels.jpeg.bits import rarely, rotated, unsigned
-from minddata.kernels.jpeg.progressive.symbols import END_OF_BAND, look_up, low_bits, signed, word_at
+from minddata.kernels.jpeg.huffman import signed
+from minddata.kernels.jpeg.progressive.symbols import END_OF_BAND, look_up, low_bits, word_at
 
 
 @part

@@ -34,13 +34,6 @@ def low_bits(word: int, count: int) -> int:
 
 
 @inlined
-def signed(magnitude: int, size: int) -> int:
-    """A magnitude whose first bit is 0 stands for a negative number."""
-    largest = ~(-1 << size)
-    return magnitude - (largest & 2 * magnitude - largest >> 63)
-
-
-@inlined
 def symbol_of(table: Record, code_length: int, byte: int) -> Symbol:
     zeros, size = byte >> 4, byte & 15
     if table.is_ac and size == 0 and byte != SIXTEEN_ZEROS:
