@@ -102,6 +102,8 @@ class LoaderProcess:
         if pid and not os.WIFSTOPPED(status):
             last_lines = (self._folder / "log").read_text(errors="replace").splitlines()[-10:]
             raise LoaderError("\n".join([f"exit status {os.waitstatus_to_exitcode(status)}", *last_lines]))
+        if pid:  # Its children stop last, since a process cannot stop while it waits for one of them to start.
+            os.killpg(pid, signal.SIGSTOP)
         return bool(pid)
 
     def _note_memory(self) -> None:

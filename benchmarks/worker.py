@@ -1,4 +1,4 @@
-"""Runs one loader: `python -m benchmarks.worker TASK_FILE`. After each pass it stops, with all its processes.
+"""Runs one loader: `python -m benchmarks.worker TASK_FILE`. After each pass it stops itself.
 
 The file `pass` then says how long the next one is to be, and `batches` lists how many each took.
 """
@@ -55,7 +55,7 @@ def main(task_file: Path) -> None:
         check(images_of(first, view), size, task)
     del first
     while True:
-        os.killpg(0, signal.SIGSTOP)
+        os.kill(os.getpid(), signal.SIGSTOP)
         taken = take_a_pass(batches, task, *pickle.loads(task_file.with_name("pass").read_bytes()))
         with task_file.with_name("batches").open("a") as counts:  # Replacing a file's content would wait for the disk.
             print(taken, file=counts)
