@@ -10,6 +10,7 @@ import os
 import re
 import sys
 import tempfile
+import warnings
 from collections import Counter
 from pathlib import Path
 from random import Random
@@ -116,9 +117,12 @@ def compare(rng, data, jpeg):
 
 def checked_decoder():
     os.environ["NUMBA_BOUNDSCHECK"] = "1"
-    gc.set_threshold(50_000)  # Numba makes millions of objects that stay.
+    gc.disable()  # Numba makes millions of objects that stay.
     from tests.kernels import decoder_alone
 
+    decoder_alone.DECODE.load()
+    gc.freeze()
+    gc.enable()
     return decoder_alone
 
 
@@ -133,6 +137,7 @@ def main():
     index, indexed_bytes = SeekIndex(), 0
     sys.stderr = os.fdopen(os.dup(2), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # libjpeg warns about most inputs.
+    warnings.simplefilter("ignore", UserWarning)  # So does Pillow.
     for number in range(arguments.inputs):
         if number % INPUTS_PER_ORIGINAL == 0:
             indexed_bytes += index.nbytes

@@ -8,8 +8,10 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_altered_files_under_bounds_checking():
-    command = [sys.executable, "-m", "tests.fuzz_jpeg", "10000"]
-    environment = os.environ | {"NUMBA_OPT": "0"}  # Compiling takes far longer than these inputs do.
+    command = [sys.executable, "-m", "tests.fuzz_jpeg", "14000", "--progressive", "0.3"]
+    environment = os.environ | {
+        "NUMBA_OPT": "1"
+    }  # Unoptimized code compiles sooner, but loses more than that in running.
     result = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     outcomes = json.loads(result.stdout)
