@@ -40,6 +40,7 @@ EXAMPLES = {
     "show": {
         "A preset's steps, shapes and dtypes": "show imagenet-train",
         "Save your own ops as a recipe": 'show --op "Resize(256)" --op ToTensor --save mine.yaml',
+        "Export a preset for a server without Python": "show imagenet --save preprocess.onnx",
     },
     "ops": {
         "Every op": "ops",

@@ -22,7 +22,7 @@ def show(
     model: ModelOption = None,
     imports: ImportOption = None,
     save: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write the recipe to a new YAML or .json file.")
+        Path | None, typer.Option(metavar="FILE", help="Also write the recipe to a new .yaml, .json or .onnx file.")
     ] = None,
 ) -> None:
     """Print a recipe's inputs, each step's shape and dtype, what gets fused, and its outputs."""
@@ -38,7 +38,7 @@ def show(
         with blamed_on("--save"):
             if save.exists():
                 raise ValueError(f"{save} exists. Choose another name, or delete it first")
-            shown.save(save)
+            (shown.to_onnx if save.suffix.lower() == ".onnx" else shown.save)(save)
     for line in _lines(shown):
         say(line)
 

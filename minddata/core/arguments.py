@@ -14,6 +14,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 
+from minddata.core.each import Symbol
+
 Check = Callable[[Any], Any]
 
 MAX_SIDE = 1 << 24
@@ -40,6 +42,8 @@ def _bounds(low: float, high: float, above: bool = False) -> str:
 def integer(low: float = -math.inf, high: float = math.inf) -> Check:
     def check(value: Any) -> int:
         if type(value) is not int and (isinstance(value, bool) or not isinstance(value, numbers.Integral)):
+            if isinstance(value, Symbol):
+                return value  # type: ignore[return-value]
             raise TypeError("must be an integer")
         if not low <= int(value) <= high:
             raise ValueError(f"must be {_bounds(low, high)}")

@@ -1,4 +1,4 @@
-"""Arithmetic that is the same for one row's number and for an array that holds one for each row of a run."""
+"""Arithmetic that is the same for one row's number, for an array with one for each row of a run, and for a `Symbol`."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,20 @@ from typing import Any
 import numpy as np
 
 Each = Any
-"""A number or a bool, or an array of them."""
+"""A number or a bool, an array of them, or a `Symbol`."""
+
+
+class Symbol:
+    """A number that is not known yet, such as an image's height in an exported graph. It has Python's operators."""
+
+    def pick(self, chosen: Each, otherwise: Each) -> Each:
+        raise NotImplementedError
+
+    def truncated(self) -> Each:
+        raise NotImplementedError
+
+    def in_float32(self) -> Each:
+        raise NotImplementedError
 
 
 def any_of(condition: Each) -> bool:
@@ -17,6 +30,8 @@ def any_of(condition: Each) -> bool:
 def pick(condition: Each, chosen: Each, otherwise: Each) -> Each:
     if type(condition) is np.ndarray:
         return np.where(condition, chosen, otherwise)
+    if type(condition) is not bool and isinstance(condition, Symbol):
+        return condition.pick(chosen, otherwise)
     return chosen if condition else otherwise
 
 
@@ -29,7 +44,13 @@ def at_most(high: Each, value: Each) -> Each:
 
 
 def truncated(value: Each) -> Each:
-    return value.astype(np.int64) if isinstance(value, np.ndarray) else int(value)
+    if isinstance(value, np.ndarray):
+        return value.astype(np.int64)
+    return value.truncated() if isinstance(value, Symbol) else int(value)
+
+
+def in_float32(value: Each) -> Each:
+    return value.in_float32() if isinstance(value, Symbol) else np.float32(value)
 
 
 def square_root(value: Each) -> Each:

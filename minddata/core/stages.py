@@ -79,9 +79,17 @@ class Margins(Stage):
     bottom: int
     fill: Any
     """If they have one colour: the op that adds a pixel of it on the right. Otherwise None."""
+    border: str | None = None
+    """If they repeat the image's pixels: the mode of `numpy.pad` that does so."""
 
     def matrix(self, size: Size) -> Array:
         return scale_and_shift(1, 1, self.left, self.top)
+
+
+class MarginsWithMask(Margins):
+    """The op also gives a mask, which is 1 on the image and 0 in the margins."""
+
+    __slots__ = ()
 
 
 @dataclass(slots=True)
@@ -118,6 +126,18 @@ class Distortion(Stage):
 
     move: Callable[[Array], Array]
     """From places in the input, (..., 2), to those in the result."""
+
+
+class Marking(Stage):
+    """It leaves the pixels of an 8-bit RGB image as they are, and changes only its spec."""
+
+    __slots__ = ()
+
+
+@dataclass(slots=True)
+class ChannelOrder(Stage):
+    order: Sequence[int]
+    """For each channel of the result, the one that it is a copy of."""
 
 
 @dataclass(slots=True)

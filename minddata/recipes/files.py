@@ -22,12 +22,19 @@ def read(path: str | os.PathLike[str]) -> Any:
 
 
 def write(path: str | os.PathLike[str], data: Any) -> None:
-    """Replace the file in one step, so that a server never reads half of it."""
     from minddata.recipes import text
 
+    if (ending := Path(path).suffix.lower()) not in (".yaml", ".yml", ".json"):
+        way_out = "For ONNX, use to_onnx" if ending == ".onnx" else "Name it so"
+        raise ValueError(f"{os.fspath(path)}: a recipe's file ends in .yaml, .yml or .json. {way_out}")
     content = (text.format_json if _is_json(path) else text.format_yaml)(data).encode()
     if len(content) > MAX_BYTES:
         raise ValueError(TOO_LARGE)
+    replace_with(path, content)
+
+
+def replace_with(path: str | os.PathLike[str], content: bytes) -> None:
+    """Replace the file in one step, so that a server never reads half of it."""
     target = Path(path).resolve()
     partial = target.with_name(f".{secrets.token_hex(8)}.tmp")
     try:

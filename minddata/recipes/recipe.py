@@ -134,8 +134,24 @@ class Recipe(Compose):
         return cls(ops, None if decode else [TensorSpec("uint8", name="image")])
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a YAML file, or a JSON one if its name ends in .json."""
+        """Write a file whose name ends in .yaml, .yml or .json."""
         files.write(path, to_data(self))
+
+    def to_onnx(self, path: str | os.PathLike[str], model: Any = None) -> None:
+        """Write an ONNX model that takes one upright uint8 image of (height, width, 3), and gives a batch of one.
+
+        With `model`, an ONNX file's path or a `ModelProto`, the recipe stands in front of that, in one file.
+        A ValueError names an op that cannot be exported.
+        """
+        try:
+            from minddata.recipes import export
+        except ImportError:
+            raise ImportError("exporting to ONNX needs the onnx package: pip install 'minddata[onnx]'") from None
+
+        if isinstance(model, str | os.PathLike) and os.path.exists(path) and os.path.samefile(path, model):
+            raise ValueError(f"{os.fspath(path)} is the model itself, which would be lost. Name another file")
+        own = export.lowered(flatten([self]), self.inputs, self.outputs)
+        files.replace_with(path, export.serialized(own if model is None else export.in_front_of(own, model)))
 
     def predict(self, *inputs: Any) -> Any:
         """Check the inputs and run, on the fast path and from any thread. Several outputs come as a tuple.

@@ -1,3 +1,4 @@
+import onnx
 from typer.testing import CliRunner
 
 from minddata.cli import app
@@ -16,6 +17,13 @@ def test_show_prints_each_step_and_what_is_fused(lines_of):
         "Outputs",
         "output: float32 (3, 4, 6), CHW, 288 bytes",
     ]
+
+
+def test_show_exports_to_onnx_what_it_can(minddata, tmp_path):
+    assert minddata("show", "imagenet", "--save", "r.onnx").status == 0
+    assert [each.name for each in onnx.load(tmp_path / "r.onnx").graph.input] == ["image"]
+    for preset, name in ("imagenet-train", "t.onnx"), ("imagenet", "r.pb"):
+        assert (minddata("show", preset, "--save", name).status, (tmp_path / name).exists()) == (2, False)
 
 
 def test_show_saves_a_preset_but_never_over_a_file(lines_of, tmp_path):

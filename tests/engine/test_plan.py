@@ -13,6 +13,7 @@ from minddata.engine.backends.loading import kernels
 from minddata.engine.backends.writer import METHODS
 from minddata.engine.plan.planner import Planner
 from minddata.kernels.program import Program
+from minddata.transforms.control.compose import flatten
 from tests.codecs import png_files
 from tests.pipelines import SAMPLES, arrays, as_bytes, encoded, picture
 from tests.released import PHOTOS
@@ -257,7 +258,7 @@ def test_explain_says_what_really_runs(monkeypatch):
         rng = np.random.default_rng(seed)
         images = picture(rng, 40, 50, rng.choice([1, 3, 3, 4, 6]))[None].repeat(4, 0)
         ops = [T.ToPIL()] * (rng.random() < 0.3) + [random_op(rng) for _ in range(rng.integers(3))] + random_tail(rng)
-        counts = []
+        ops, counts = flatten(ops), []  # `explain` has a line for each op in a `Compose`.
         with suppress(ValueError, md.DataError):
             for end in range(len(ops) + 1):
                 ran.clear()

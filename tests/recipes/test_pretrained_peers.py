@@ -207,6 +207,24 @@ def test_resnet_18_predicts_the_same_through_to_torch():
             assert torch.equal(model(ours), model(expected))
 
 
+def test_resnet_18_predicts_the_same_with_its_recipe_in_one_onnx_file(tmp_path):
+    import onnxruntime
+    import timm
+    import torch
+
+    name = "timm/resnet18.a1_in1k"
+    model, recipe = timm.create_model(f"hf-hub:{name}", pretrained=True).eval(), Recipe.from_pretrained(name)
+    torch.onnx.export(model, (torch.zeros(1, 3, 224, 224),), tmp_path / "alone.onnx")
+    recipe.to_onnx(tmp_path / "whole.onnx", model=tmp_path / "alone.onnx")
+    whole = onnxruntime.InferenceSession((tmp_path / "whole.onnx").read_bytes())
+    for path in PHOTOS:
+        (scores,) = whole.run(None, {"image": np.asarray(upright(path).convert("RGB"))})
+        with torch.no_grad():
+            expected = model(torch.from_numpy(np.asarray(recipe.predict([path])))).numpy()
+        np.testing.assert_allclose(scores, expected, atol=1e-3)
+        assert scores.argmax() == expected.argmax()
+
+
 @pytest.mark.filterwarnings("error::UserWarning:minddata")
 @pytest.mark.parametrize("name", WITH_PILLOW)
 def test_a_saved_processor_gets_the_same_bits(name, tmp_path):

@@ -192,6 +192,7 @@ def test_in_a_dataset_it_fuses_and_draws_as_its_ops_do(paintings):
 
 def test_the_presets_give_their_tensors():
     assert {name: str(Recipe.preset(name).outputs[0]) for name in preset_names()} == {
+        "shrink": "uint8 (?, ?, 3)",
         "imagenet": "float32 (3, 224, 224)",
         "imagenet-train": "float32 (3, 224, 224)",
         "letterbox-640": "float32 (3, 640, 640)",

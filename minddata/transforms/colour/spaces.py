@@ -10,7 +10,7 @@ import numpy as np
 from minddata.core.arguments import integer, one_of
 from minddata.core.image_op import ImageTransform
 from minddata.core.spec import PIL_MODES, TensorSpec
-from minddata.core.stages import in_place
+from minddata.core.stages import ChannelOrder, Picture, Stage, in_place
 from minddata.core.tensor import spec_of, to_pil
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array, Values
@@ -77,7 +77,8 @@ class ConvertColor(_ChannelOp):
 
     convert_mode: ConvertMode
 
-    _stage = in_place
+    def _stage(self, x: Picture) -> Stage:
+        return ChannelOrder((2, 1, 0)) if self.convert_mode == ConvertMode.COLOR_BGR2RGB else Stage()
 
     def compute(self, x: Array) -> Array:
         result = cv2.cvtColor(for_opencv(x), self.convert_mode).astype(x.dtype, copy=False)

@@ -8,9 +8,10 @@ import numpy as np
 
 from minddata.core.arguments import MAX_SIDE, Size, integer, interval, number, pair
 from minddata.core.composite import Composite, RandomTransform
+from minddata.core.each import truncated
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec, merged
-from minddata.core.stages import Margins, Picture
+from minddata.core.stages import MarginsWithMask, Picture
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array, Values
@@ -55,7 +56,7 @@ class ResizeBy(_ResizeTo):
     antialias: bool = False
 
     def _target(self, height: int, width: int) -> tuple[int, int]:
-        return int(height * self.factor + 0.5), int(width * self.factor + 0.5)
+        return truncated(height * self.factor + 0.5), truncated(width * self.factor + 0.5)
 
 
 class RandomScale(RandomTransform):
@@ -109,7 +110,7 @@ class ResizeToFit(_ResizeTo):
         else:
             scale = (max if self.cover else min)(rows / height, columns / width)
             half = 0.5 if self.rounding == "sam" else 0
-            size = int(height * scale + half), int(width * scale + half)
+            size = truncated(height * scale + half), truncated(width * scale + half)
         if not self.enlarge and (size[0] > height or size[1] > width):
             return height, width
         return not_too_thin((height, width), size) if self.cover else size
@@ -136,7 +137,7 @@ class ResizeCapped(_ResizeTo):
         wanted = self.max_size * short / long if long / short * self.size > self.max_size else self.size
         # An image whose short side is right already keeps its size, but YOLOS leaves portraits out of that rule.
         if round(wanted) != short or (is_yolos and width < height):
-            short, long = round(wanted), int(wanted * long / short)
+            short, long = round(wanted), truncated(wanted * long / short)
         if is_yolos:
             short, long = (max(side - side % YOLOS_PATCH, YOLOS_PATCH) for side in (short, long))
         return (short, long) if height <= width else (long, short)
@@ -196,6 +197,6 @@ class PadWithMask(Transform):
     def one_to_one(self) -> bool:
         return False
 
-    def _stage(self, x: Picture) -> Margins:
+    def _stage(self, x: Picture) -> MarginsWithMask:
         rows, columns = pair(self.size or x.size)
-        return Margins(0, 0, columns - x.size[1], rows - x.size[0], None)
+        return MarginsWithMask(0, 0, columns - x.size[1], rows - x.size[0], Pad._of(padding=(0, 0, 1, 0)))

@@ -20,6 +20,7 @@ from minddata.core.arguments import (
     sequence,
 )
 from minddata.core.composite import Composite
+from minddata.core.each import Symbol
 from minddata.core.errors import DataError
 from minddata.core.image_op import ImageTransform
 from minddata.core.random import RandomStream
@@ -34,6 +35,7 @@ from minddata.transforms.values.fill import Scalar, stored_colour, stored_value
 MAX_DIMENSIONS = 8
 CONSTANT = Border.CONSTANT
 
+_NUMBERS = int, Symbol
 _amount = integer(0, 2**31 - 1)
 _sides = one_or(_amount, 2, 4)
 Sides = Annotated[int | Sequence[int], _sides]
@@ -95,13 +97,14 @@ class Pad(ImageTransform):
     def _sides(self) -> tuple[int, ...] | None:
         """(left, top, right, bottom), or None if `padding` has a pair for each axis."""
         padding: Any = self.padding
-        return sides_of(padding) if type(padding) is int or (padding and type(padding[0]) is int) else None
+        return sides_of(padding) if type(padding) is int or (padding and isinstance(padding[0], _NUMBERS)) else None
 
     def _stage(self, x: Picture) -> Margins:
         sides = self._sides()
         fill = _one_pixel(repr(self.fill_value), self.fill_value) if sides and self.padding_mode is CONSTANT else None
         left, top, right, bottom = sides or self._image_sides(x)
-        return Margins(left, top, right, bottom, fill)
+        border = self.padding_mode.value if sides and self.padding_mode is not CONSTANT else None
+        return Margins(left, top, right, bottom, fill, border)
 
     def _for_mask(self, x: TensorSpec, fill: float) -> Transform:
         return Pad._of(padding=self._image_sides(x), fill_value=fill, padding_mode=self.padding_mode)

@@ -9,7 +9,7 @@ from PIL import Image
 
 from minddata.core.arguments import Fill, Size, pair
 from minddata.core.composite import Composite, RandomTransform
-from minddata.core.each import any_of, at_least, at_most, pick, truncated
+from minddata.core.each import any_of, at_least, at_most, in_float32, pick, truncated
 from minddata.core.image_op import ImageTransform
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
@@ -98,7 +98,7 @@ class Resize(ImageTransform):
         if self.antialias or x.pil or self.interpolation == Inter.ANTIALIAS:
             long = self.size * long // short
         else:  # MindSpore works this out in float32, which now and then falls one short.
-            long = truncated(np.float32(long / short) * np.float32(self.size))
+            long = truncated(in_float32(in_float32(long / short) * np.float32(self.size)))
         is_wide = height <= width
         return not_too_thin((height, width), (pick(is_wide, self.size, long), pick(is_wide, long, self.size)))
 

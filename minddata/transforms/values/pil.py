@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from minddata.core.spec import PIL_MODES, UNKNOWN, PilMode, TensorSpec
-from minddata.core.stages import in_place
+from minddata.core.stages import Marking, Picture
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array
@@ -31,7 +31,8 @@ class ToPIL(Transform):
     'RGB'
     """
 
-    _stage = in_place
+    def _stage(self, x: Picture) -> Marking:
+        return Marking()
 
     def compute(self, x: Array) -> Array:
         return np.asarray(x[..., 0] if x.shape[2:] == (1,) else x, self.output_spec(spec_of(x)).dtype)
