@@ -172,7 +172,7 @@ def _in_remote_folder(folder: RemoteFolder, out: Folder | None) -> FileInputs:
 
 def in_tars(folder: Folder, tars: list[str], *, as_pictures: bool = False) -> FileInputs:
     """The samples of these WebDataset shards or, `as_pictures`, all of their images and nothing else."""
-    members, no_columns = Members(), {"cls", *_bookkeeping(folder)}
+    members, no_columns = Members(), {"cls", *_bookkeeping(folder, tars)}
     local_stamps = [input_status(folder.file(tar)).stamp for tar in tars] if isinstance(folder, LocalFolder) else None
     folder = UnpackedFolder(folder) if any(map(is_compressed, tars)) else folder
     names, labels, tar_numbers = Texts(), array("i"), array("i")
@@ -207,9 +207,9 @@ def in_tars(folder: Folder, tars: list[str], *, as_pictures: bool = False) -> Fi
     return FileInputs(folder, paths, np.array(labels, np.int32), statuses, {}, left_out, *places, members=members)
 
 
-def _bookkeeping(folder: Folder) -> list[str]:
+def _bookkeeping(folder: Folder, tars: list[str]) -> list[str]:
     """The extensions of members that a job put into these shards for itself."""
     with contextlib.suppress(ValueError, OSError):  # The shards open without their manifest too.
-        if (job := read_manifest(folder)) and "json" not in job.schema.members.values():
+        if tars[0].startswith("shard-") and (job := read_manifest(folder)) and "json" not in job.schema.members.values():
             return ["json"]
     return []
