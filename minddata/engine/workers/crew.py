@@ -22,6 +22,7 @@ from minddata.engine.runtime import Runtime
 from minddata.engine.workers.budget import affordable
 from minddata.engine.workers.process import Worker
 from minddata.engine.workers.team import Team, size_for_user_code
+from minddata.engine.workers.waiting import Waiting
 from minddata.engine.workers.wire import CannotSendError, Parcel
 from minddata.kernels.calls import KERNELS
 from minddata.kernels.seek_index import SeekIndex
@@ -31,10 +32,6 @@ Result = TypeVar("Result")
 SECONDS_TO_PAY = 5.0
 """Processes pay for their start if the work so far and the work to come add up to this."""
 SECONDS_TO_JUDGE = 0.5
-MOST_WAITING = 0.15
-"""Threads that wait for more than this share of their runs' time are held back by the interpreter lock."""
-LEAST_SECONDS_A_ROW = 100e-6
-"""For quicker rows, such as CIFAR's, handing a run over costs more than it gains."""
 MAX_BYTES_FOR_EACH = 128 << 20
 """`auto` copies no pipeline to the processes that is larger than this."""
 
@@ -86,7 +83,7 @@ class Crew:
         self._may_choose = may_choose and not profile.is_recording()
         if self._is_forced:
             history.team = Team.shared()
-        self._laps: list[tuple[float, float, int]] = []
+        self._waiting = Waiting()
         self._judged, self._was_held_back = time.monotonic(), False
         self._next_look_at_index = 0.0
 
@@ -110,16 +107,15 @@ class Crew:
     def note(self, seconds: float, cpu_seconds: float, rows: int) -> None:
         """Told of each run that a thread has done."""
         if self._may_choose and not self._history.team:
-            self._laps.append((seconds, cpu_seconds, rows))
+            self._waiting.note(seconds, cpu_seconds, rows)
 
     def reconsider(self, rows_left: int) -> None:
         """Under `auto`, turn to processes if the threads have been held back twice in a row, and it pays."""
-        if not self._laps or time.monotonic() - self._judged < SECONDS_TO_JUDGE:
+        if not (laps := self._waiting.laps) or time.monotonic() - self._judged < SECONDS_TO_JUDGE:
             return
-        laps, self._laps, self._judged = self._laps, [], time.monotonic()
-        seconds, cpu_seconds, rows = map(sum, zip(*laps, strict=True))
+        is_held_back, self._judged = self._waiting.is_held_back(), time.monotonic()
+        seconds, rows = sum(lap.seconds for lap in laps), sum(lap.rows for lap in laps)
         self._history.seconds += seconds / self._runtime.workers
-        is_held_back = cpu_seconds < (1 - MOST_WAITING) * seconds and cpu_seconds > LEAST_SECONDS_A_ROW * rows
         work = self._history.seconds + rows_left * seconds / rows / self._runtime.workers
         # The kernels change all of these figures, so the choice waits for them.
         if is_held_back and self._was_held_back and work > SECONDS_TO_PAY and not self._runtime.on_plain:

@@ -210,6 +210,10 @@ def in_tars(folder: Folder, tars: list[str], *, as_pictures: bool = False) -> Fi
 def _bookkeeping(folder: Folder, tars: list[str]) -> list[str]:
     """The extensions of members that a job put into these shards for itself."""
     with contextlib.suppress(ValueError, OSError):  # The shards open without their manifest too.
-        if tars[0].startswith("shard-") and (job := read_manifest(folder)) and "json" not in job.schema.members.values():
+        if (
+            tars[0].startswith("shard-")
+            and (job := read_manifest(folder))
+            and "json" not in job.schema.members.values()
+        ):
             return ["json"]
     return []
