@@ -28,7 +28,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # They import their framework, and hold no examples.
 collect_ignore = [
-    f"minddata/adapters/{name}.py" for name in ("devices", "mindspore", "on_demand", "pytorch", "ranks", "torch_epochs")
+    f"minddata/datasets/adapters/{name}.py"
+    for name in ("devices", "mindspore", "on_demand", "pytorch", "ranks", "torch_epochs")
 ]
 
 gc.set_threshold(50_000)  # Collecting the tests and compiling the kernels make millions of objects that stay.

@@ -10,6 +10,7 @@ from minddata.core.errors import DataError
 from minddata.core.spec import Quantization, TensorSpec
 from minddata.core.tensor import Tensor
 from minddata.core.transform import Transform
+from minddata.core.version import __version__ as __version__
 from minddata.datasets.dataset import Dataset
 from minddata.datasets.dataset import zip_datasets as zip
 from minddata.datasets.options import DatasetCache
@@ -45,8 +46,6 @@ if TYPE_CHECKING:
     from minddata.jobs import preprocess
     from minddata.jobs.check.api import check
     from minddata.jobs.stats.api import stats
-
-__version__ = "0.2.0"
 
 __all__ = [
     "BatchInfo",

@@ -11,9 +11,9 @@ import minddata as md
 from minddata.cli import app
 from minddata.cli.ops import _description, _signature
 from minddata.core.transform import literal, registry
+from minddata.datasets.preview.result import Preview
 from minddata.jobs.check.api import CheckResult
 from minddata.jobs.finish import Summary
-from minddata.jobs.preview.result import Preview
 from minddata.jobs.stats.result import Stats
 
 ROOT = Path(__file__).parent.parent

@@ -13,7 +13,7 @@ import pytest
 import minddata as md
 from minddata import transforms as T
 from tests import released, released_2, released_3
-from tests.adapters.loaders import Loader
+from tests.datasets.adapters.loaders import Loader
 from tests.pipelines import as_bytes
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")

@@ -12,10 +12,11 @@ from minddata.cli.pipeline import build_recipe, prepare_strict, with_pipeline_op
 from minddata.cli.source import SourceArgument, with_source_options
 from minddata.cli.terminal import say
 from minddata.codecs import quiet_codecs
-from minddata.jobs.api import MAX_SEED
+from minddata.core.random import MAX_SEED
+from minddata.datasets.preview.choice import MAX_DRAWS, MAX_ROWS, MAX_SIZE, MIN_SIZE
+from minddata.datasets.preview.saving import check_destination, save_sheet
 from minddata.jobs.inputs import list_inputs
-from minddata.jobs.preview.saving import check_destination, save_sheet
-from minddata.jobs.preview.steps import MAX_DRAWS, MAX_ROWS, MAX_SIZE, MIN_SIZE, make_preview
+from minddata.jobs.preview import make_preview
 
 ROWS = 4
 

@@ -13,11 +13,12 @@ from minddata.cli.source import SourceArgument, with_source_options
 from minddata.cli.terminal import EXIT_SKIPPED
 from minddata.codecs import quiet_codecs
 from minddata.core.config import Optimize
+from minddata.core.random import MAX_SEED
+from minddata.engine.run.skips import OnError
 from minddata.formats.layouts import FORMATS, FormatName
 from minddata.formats.layouts.encodings import DEFAULT_QUALITY
-from minddata.jobs.api import MAX_SEED, MAX_WORKERS, default_recipe, held_job, make_job
+from minddata.jobs.api import MAX_WORKERS, default_recipe, held_job, make_job
 from minddata.jobs.output import SHARD_SIZE, Output
-from minddata.jobs.rows.skips import OnError
 
 
 def _option(help: str, panel: str, *names: str, **settings: Any) -> Any:

@@ -12,7 +12,7 @@ from minddata.cli.source import SourceArgument, with_source_options
 from minddata.cli.terminal import EXIT_SKIPPED, progress_bar, say
 from minddata.codecs import quiet_codecs
 from minddata.core import config
-from minddata.jobs.api import MAX_SEED
+from minddata.core.random import MAX_SEED
 from minddata.jobs.inputs import list_inputs
 from minddata.jobs.stats.measuring import measure
 from minddata.jobs.stats.result import summary_lines

@@ -9,7 +9,7 @@ import numpy as np
 
 from minddata.core.arguments import boolean, checked, integer, member, one_of, optional
 from minddata.core.frameworks import mindspore_seed
-from minddata.core.random import reseed
+from minddata.core.random import MAX_SEED, reseed
 
 __all__ = [
     "ErrorSamplesMode",
@@ -64,7 +64,7 @@ _settings = _Settings()
 
 def set_seed(seed: int | None) -> None:
     """Fix every shuffle and random op, and seed `random` and `numpy.random` as MindSpore does. None undoes it."""
-    _settings.seed = seed = checked("seed", seed, optional(integer(0, 2**32 - 1)))
+    _settings.seed = seed = checked("seed", seed, optional(integer(0, MAX_SEED)))
     _settings.times_seeded += 1
     reseed(seed)
     random.seed(seed)

@@ -15,6 +15,8 @@ from minddata.core.frameworks import mindspore_seed, torch_worker_seed
 
 Item = TypeVar("Item")
 
+MAX_SEED = 2**32 - 1
+"""The largest seed that a user may give, as in NumPy and MindSpore."""
 MASK = (1 << 64) - 1
 # The constants of SplitMix64.
 STEP, FIRST_MULTIPLIER, SECOND_MULTIPLIER = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB

@@ -182,6 +182,11 @@ def looks_channels_first(shape: Shape) -> bool:
 UNKNOWN = TensorSpec()
 
 
+def is_encoded(image: TensorSpec) -> bool:
+    """Whether an image's column holds a file's bytes, which have one axis, and not yet pixels."""
+    return len(image.shape or ()) == 1
+
+
 def merged(*specs: TensorSpec) -> TensorSpec:
     """What holds for a tensor that has one of these specs."""
 

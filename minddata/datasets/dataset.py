@@ -56,8 +56,8 @@ from minddata.engine.profile import Profile
 from minddata.transforms.geometry.tiles import Tiles
 
 if TYPE_CHECKING:
-    from minddata.adapters.pytorch import TorchLoader
-    from minddata.jobs.preview.result import Preview
+    from minddata.datasets.adapters.pytorch import TorchLoader
+    from minddata.datasets.preview.result import Preview
 
 ROWS_IN_AN_ESTIMATE = 10
 
@@ -462,8 +462,8 @@ class Dataset:
         Under `torch.distributed` each rank gets an equal share, unless the source has shards or `shard` is False. With
         `exact`, no row is repeated to make the shares equal. With `device`, batches arrive there.
         """
-        from minddata.adapters.pytorch import Samples, TorchLoader
-        from minddata.adapters.torch_epochs import TorchEpochs
+        from minddata.datasets.adapters.pytorch import Samples, TorchLoader
+        from minddata.datasets.adapters.torch_epochs import TorchEpochs
 
         flags = {"as_dict": as_dict, "exact": exact, "shard": shard}
         flags = {name: checked(name, value, boolean) for name, value in flags.items()}
@@ -471,7 +471,7 @@ class Dataset:
 
     def to_mindspore(self) -> Any:
         """This as one of MindSpore's own datasets, for `Model.train` and `Model.eval`. Each loop is a new epoch."""
-        from minddata.adapters.mindspore import to_mindspore
+        from minddata.datasets.adapters.mindspore import to_mindspore
 
         return to_mindspore(self)
 
@@ -534,7 +534,7 @@ class Dataset:
 
         `seed` picks the rows and their draws. A random pipeline shows `draws` results for each, in tiles of `size`.
         """
-        from minddata.jobs.preview.datasets import preview_of
+        from minddata.datasets.preview.rows import preview_of
 
         return preview_of(self._node, self._progress.epoch, rows=rows, draws=draws, seed=seed, size=size)
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from minddata.core.spec import TensorSpec
 from minddata.transforms.annotations.boxes import BoxFormat
-from minddata.transforms.annotations.following import Role
 from minddata.transforms.annotations.objects import FlipPairs
+from minddata.transforms.annotations.rules import Role
 from minddata.transforms.values.decode import Decode
 
 FOR_EACH_OBJECT = "boxes", "labels", "keypoints", "instances", "corners"

@@ -7,6 +7,8 @@ from typing import Any, get_args
 from minddata.core import config
 from minddata.core.arguments import boolean, checked, dtype_name, integer, one_of, optional, sequence, text
 from minddata.core.config import Optimize
+from minddata.core.random import MAX_SEED
+from minddata.engine.run.skips import OnError
 from minddata.formats.layouts import FORMATS, FormatName
 from minddata.formats.layouts.encodings import EncodingName
 from minddata.formats.locations import open_folder
@@ -20,7 +22,6 @@ from minddata.jobs.job import Job, Watcher
 from minddata.jobs.output import Output
 from minddata.jobs.planning.outlook import Outlook
 from minddata.jobs.planning.plan import Plan
-from minddata.jobs.rows.skips import OnError
 from minddata.jobs.writing.overlap import check_apart, list_apart
 from minddata.recipes import Recipe, as_recipe, from_data
 from minddata.recipes.names import place
@@ -32,7 +33,6 @@ from minddata.transforms.values.layout import TypeCast
 
 DEFAULT_PRESET = "imagenet"
 MAX_WORKERS = 1024
-MAX_SEED = 2**32 - 1
 
 
 def preprocess(

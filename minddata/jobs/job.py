@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from minddata.core.config import Optimize
 from minddata.core.errors import BadFileError, DataError
+from minddata.engine.run.skips import not_skipped
 from minddata.formats.manifest import MANIFEST, SKIPPED, DamagedManifestError, Manifest, read_manifest, read_record
 from minddata.formats.shards import survey
 from minddata.formats.storage import Folder, in_flight
@@ -21,7 +22,6 @@ from minddata.jobs.planning.plan import Plan
 from minddata.jobs.planning.second_tries import with_second_tries
 from minddata.jobs.planning.settings import other_libraries
 from minddata.jobs.planning.update import revised
-from minddata.jobs.rows.skips import not_skipped
 from minddata.jobs.writing import cluster
 from minddata.jobs.writing.overlap import check_not_inputs
 from minddata.jobs.writing.ownership import file_in_the_way, files_of_shards, in_the_way, own_files, remove_job

@@ -14,7 +14,7 @@ from minddata import codecs
 from minddata.core.errors import DataError
 from minddata.core.exits import ends_before_exit
 from minddata.core.random import current_stream
-from minddata.core.spec import UNKNOWN, TensorSpec, fits
+from minddata.core.spec import UNKNOWN, TensorSpec, fits, is_encoded
 from minddata.core.tensor import from_user, mark, spec_of, without_pil_mark
 from minddata.core.transform import Transform, as_call_result
 from minddata.core.types import Array, Values
@@ -116,7 +116,7 @@ def _as_declared(value: Any, spec: TensorSpec) -> Array:
         value = pictures.content_of(value)
     if isinstance(value, Image.Image | bytes | bytearray | memoryview):
         file = pictures.file_of(value) if isinstance(value, Image.Image) else from_user(value)
-        return file if len(spec.shape or ()) == 1 else pictures.pixels_of(file, spec)
+        return file if is_encoded(spec) else pictures.pixels_of(file, spec)
     array = without_pil_mark(from_user(value))
     if is_file(spec) and is_picture(array):
         return codecs.encode_png(array, 0)

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from PIL import Image
 
 import minddata as md
-from minddata.jobs.preview.marks import colour_of
+from minddata.datasets.preview.marks import colour_of
 from tests.datasets.test_oriented_boxes import CORNERS, LINES, write_set
 
 

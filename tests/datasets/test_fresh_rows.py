@@ -7,7 +7,7 @@ import pytest
 
 import minddata as md
 from minddata import transforms as T
-from tests.adapters.loaders import Loader
+from tests.datasets.adapters.loaders import Loader
 from tests.pipelines import as_bytes, numbers, values
 
 

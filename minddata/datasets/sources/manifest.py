@@ -13,6 +13,7 @@ import numpy as np
 
 from minddata.core.arguments import checked, one_of, text
 from minddata.core.spec import TensorSpec
+from minddata.datasets.column_specs import FILE_BYTES, LABEL
 from minddata.datasets.listing.classes import (
     Classes,
     Sibling,
@@ -26,8 +27,6 @@ from minddata.datasets.listing.splits import TRAIN_WORDS, VALIDATION_WORDS
 from minddata.datasets.options import DatasetCache
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.base import (
-    FILE_BYTES,
-    LABEL,
     IndexedDataset,
     Path,
     by_label,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from minddata.core.arguments import checked, integer, one_of
-from minddata.core.spec import TensorSpec
+from minddata.core.spec import TensorSpec, is_encoded
 from minddata.core.transform import Transform
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.position import Cursor
@@ -31,7 +31,7 @@ def together(step: str, node: Node, ops: Sequence[Transform], **options: Any) ->
         )
     check_not_drawn(step, node)
     image = next(spec for name, spec in zip(node.columns, node.specs, strict=True) if roles.get(name) == "image")
-    is_file = len(image.shape or ()) == 1 and not decodes(ops)
+    is_file = is_encoded(image) and not decodes(ops)
     if options.get("flip_pairs") is None:
         options["flip_pairs"] = node.roles.flip_pairs
     ops = [node.roles.decode] * is_file + list(ops)

@@ -7,6 +7,7 @@ import numpy as np
 
 from minddata.core.arguments import checked, one_of
 from minddata.core.errors import DataError
+from minddata.core.spec import is_encoded
 from minddata.core.tensor import spec_of
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.position import Cursor
@@ -36,7 +37,7 @@ class BoxesAs(Node):
             )
         self._image, self._boxes = roles.index("image"), roles.index("boxes")
         self._formats = node.roles.box_format, box_format
-        if "yolo" in self._formats and len(node.specs[self._image].shape or ()) == 1:
+        if "yolo" in self._formats and is_encoded(node.specs[self._image]):
             raise ValueError('box_format: "yolo" needs the size of the image, which is still a file. Decode it first')
         self.roles = node.roles._replace(box_format=box_format)
         self.specs = tuple(x.with_dtype("float32") if at == self._boxes else x for at, x in enumerate(node.specs))

@@ -14,7 +14,7 @@ import numpy as np
 from minddata.core.arguments import MAX_SIDE, integer, is_sequence, sequence
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.random import derive, permutation
-from minddata.core.spec import TensorSpec, merged
+from minddata.core.spec import TensorSpec, is_encoded, merged
 from minddata.core.stages import Size
 from minddata.core.transform import Transform
 from minddata.core.types import Array
@@ -31,7 +31,7 @@ from minddata.datasets.steps.origins import Rows
 from minddata.datasets.steps.sizes import image_sizes
 from minddata.engine.workers.pace import Pace
 from minddata.transforms import CenterCrop, Decode, Letterbox, RandomCrop, ResizeToFit
-from minddata.transforms.annotations.following import Role
+from minddata.transforms.annotations.rules import Role
 
 STEP = "batch_by_aspect"
 Fit = Literal["crop", "random_crop", "pad"]
@@ -58,7 +58,7 @@ class Fitting(NamedTuple):
         if len(roles) > 1:
             return self.augment(node, [*ops, *self.ops])
         (image,) = roles
-        is_file = len(node.specs[node.columns.index(image)].shape or ()) == 1
+        is_file = is_encoded(node.specs[node.columns.index(image)])
         return Map(node, [*[node.roles.decode if node.roles else Decode()] * is_file, *ops, *self.ops], image)
 
 

@@ -14,7 +14,7 @@ from minddata.datasets.roles import Roles
 from minddata.datasets.steps.columns import Columns
 from minddata.datasets.steps.map import Map
 from minddata.transforms.annotations.boxes import BoxFormat
-from minddata.transforms.annotations.following import Role
+from minddata.transforms.annotations.rules import Role
 from minddata.transforms.annotations.together import checked_pairs
 from minddata.transforms.control.movement import blends_pixels, for_labels, moves_pixels
 

@@ -8,7 +8,7 @@ import numpy as np
 from minddata.core.dicts import boxed
 from minddata.core.errors import DataError
 from minddata.core.ops import apply_all
-from minddata.core.spec import TensorSpec, with_leading_axis
+from minddata.core.spec import TensorSpec, is_encoded, with_leading_axis
 from minddata.core.stages import Size
 from minddata.core.tensor import spec_of
 from minddata.core.types import Array
@@ -51,7 +51,7 @@ class PaddedImages(PaddedBatch):
         self._followers = {node.columns.index(x): role for x, role in roles.items() if role in ("mask", "instances")}
         self._has_pixel_mask, self._targets = pixel_mask, targets
         self._gathered = {name: node.columns.index(name) for name in lists if targets}
-        if pixel_mask and (self._image is None or len(node.specs[self._image].shape or ()) == 1):
+        if pixel_mask and (self._image is None or is_encoded(node.specs[self._image])):
             raise ValueError(
                 "padded_batch: pixel_mask needs decoded images in a column that is not ragged. Decode first, and if "
                 'the column is not called "image", say with_roles(pixels="image")'

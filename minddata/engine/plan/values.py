@@ -130,3 +130,8 @@ def _paint_declined(jobs: Sequence[Job]) -> None:
     canvases[0].backend.paint(jobs)
     for canvas in canvases:
         canvas.source = source  # The run holds its canvases, but need not hold these pixels.
+
+
+def is_file(image: Value) -> bool:
+    """Whether the value is a file that has yet to be decoded, and not pixels."""
+    return isinstance(image, Encoded) or (isinstance(image, np.ndarray) and image.ndim == 1 and image.dtype == np.uint8)

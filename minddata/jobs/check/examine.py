@@ -15,17 +15,17 @@ from minddata.codecs.jpeg_damage import cut_or_zeroed, scan_damage
 from minddata.codecs.orientation import upright_size
 from minddata.core.errors import BadFileError, DataError
 from minddata.core.types import Array
+from minddata.engine.plan.values import is_file
 from minddata.engine.run.rows import Outcome, unwrapped
+from minddata.engine.run.skips import raise_if_machine_trouble
 from minddata.engine.runtime import Runtime
 from minddata.jobs.check.audit import Audit, Findings
 from minddata.jobs.check.likeness import LOOKS, looks_of
 from minddata.jobs.check.quality import JUDGED_SIDE, MIN_SHARPNESS, is_blank, is_grey, sharpness, shrunk
 from minddata.jobs.check.report import FACTS, FILE_FORMATS, Report
 from minddata.jobs.inputs import Inputs
-from minddata.jobs.inputs.base import is_file
 from minddata.jobs.inputs.datasets import DatasetInputs
 from minddata.jobs.rows.runs import results_of
-from minddata.jobs.rows.skips import raise_if_machine_trouble
 
 MAX_UNSCALED_LEVEL = 63
 """A deep image that is no brighter than this at 8 bits uses only its low bits, as a 12-bit sensor does."""

@@ -20,7 +20,7 @@ from minddata.jobs.check.examine import as_seen, decoded
 from minddata.jobs.check.report import Report
 from minddata.jobs.inputs import Inputs
 from minddata.jobs.inputs.datasets import DatasetInputs
-from minddata.jobs.preview.marks import marked
+from minddata.jobs.preview import marked
 from minddata.jobs.rows.runs import results_of
 
 QUALITY = 70

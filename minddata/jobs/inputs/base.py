@@ -15,8 +15,7 @@ from minddata.core.types import Array
 from minddata.datasets.listing.files import FileList
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.sources.source import Source
-from minddata.engine.plan.canvas import Encoded
-from minddata.engine.plan.values import Value, bytes_of, to_array
+from minddata.engine.plan.values import bytes_of, is_file, to_array
 from minddata.engine.run.rows import Outcome, Row
 from minddata.engine.runtime import Runtime
 from minddata.formats.schema import PLAIN, Schema
@@ -112,11 +111,6 @@ class Inputs(Source):
 def changed_meanwhile(path: str) -> OSError:
     """Not a `DataError`: skipping such files would turn a lost mount into a finished job."""
     return OSError(f"{path}: changed or vanished while the job was running.")
-
-
-def is_file(image: Value) -> bool:
-    """Rather than pixels that need no decoding."""
-    return isinstance(image, Encoded) or (isinstance(image, np.ndarray) and image.ndim == 1 and image.dtype == np.uint8)
 
 
 def row_checksum(row: Outcome) -> str | None:

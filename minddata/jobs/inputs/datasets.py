@@ -13,11 +13,12 @@ import xxhash
 
 from minddata.core.errors import DataError
 from minddata.core.names import distinct
+from minddata.core.spec import is_encoded
 from minddata.core.types import Array
+from minddata.datasets.column_specs import LABEL
 from minddata.datasets.iteration.node import Node
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.names import Root
-from minddata.datasets.sources.base import LABEL
 from minddata.datasets.sources.source import Source
 from minddata.datasets.steps.classes import class_indexing_of
 from minddata.datasets.steps.indexed import Indexed
@@ -61,7 +62,7 @@ class DatasetInputs(Inputs):
         self.classes = class_indexing_of(node)
         self.has_given_classes = any(source.has_given_classes for source in sources)
         self.schema = _schema(node, has_labels=labels is not None)
-        is_file = len(node.specs[node.columns.index(self.schema.image)].shape or ()) == 1
+        is_file = is_encoded(node.specs[node.columns.index(self.schema.image)])
         self.channels = node.roles.channels if node.roles and is_file else 3
         self.columns = {name: self._rows.columns[name] for name in (self.schema.image, *self.schema.others)}
         self._column_numbers = [list(self._rows.columns).index(name) for name in self.columns]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from minddata.core.spec import is_encoded
 from minddata.core.transform import Transform
 from minddata.datasets.iteration.node import Node
 from minddata.datasets.listing.texts import Texts
@@ -29,7 +30,7 @@ class TileInputs(Inputs):
         schema, first = images.schema, next(iter(flatten(ops)), None)
         roles = {name: role for name, role in schema.others.items() if role} | {schema.image: "image"}
         node: Node = WithRoles(Indexed(images), roles, schema.box_format, schema.flip_pairs)
-        if len(images.columns[schema.image].shape or ()) == 1:
+        if is_encoded(images.columns[schema.image]):
             node = Map(node, [first if isinstance(first, Decode) else Decode()], schema.image)
         step = Tiled(node, tiles, Steps(node, seed).span)
         self._images, self._rows = images, Steps(step, seed)

@@ -11,13 +11,14 @@ import cv2
 import numpy as np
 import PIL
 
-import minddata
 from minddata.core.errors import DataError
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.tensor import spec_of
 from minddata.core.transform import without_addresses
 from minddata.core.types import Values
+from minddata.core.version import __version__
 from minddata.engine.run.failures import Failures
+from minddata.engine.run.skips import OnError, is_skipped, not_skipped
 from minddata.formats.cells import encoded_cells
 from minddata.formats.layouts import FORMATS, format_of
 from minddata.formats.layouts.base import Format, Sample, size_of
@@ -28,7 +29,6 @@ from minddata.jobs.code import code_checksum
 from minddata.jobs.inputs import Inputs
 from minddata.jobs.output import Output
 from minddata.jobs.planning.division import NO_SHARD, Division
-from minddata.jobs.rows.skips import OnError, is_skipped, not_skipped
 from minddata.jobs.rows.work import Work
 from minddata.recipes import Recipe, to_data
 
@@ -159,7 +159,7 @@ def library_versions() -> dict[str, str]:
     """Of those that decide the pixels, and the architecture: OpenCV rounds differently on each."""
     machine = platform.machine().lower()
     return {
-        "minddata": minddata.__version__,
+        "minddata": __version__,
         "opencv": cv2.__version__,
         "pillow": PIL.__version__,
         "numpy": np.__version__,

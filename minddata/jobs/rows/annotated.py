@@ -7,7 +7,7 @@ from minddata.core.random import RandomStream
 from minddata.core.transform import Transform
 from minddata.core.types import Values
 from minddata.formats.schema import Schema
-from minddata.transforms.annotations.following import Role
+from minddata.transforms.annotations.rules import Role
 from minddata.transforms.annotations.together import Together
 from minddata.transforms.control.compose import flatten
 from minddata.transforms.geometry.fit import PadWithMask

@@ -16,16 +16,15 @@ from minddata.core.tensor import mark, spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array, Values
 from minddata.datasets.sources.source import Source
-from minddata.engine.plan.values import bytes_of
+from minddata.engine.plan.values import bytes_of, is_file
 from minddata.engine.run.chain import Chain
 from minddata.engine.run.files import FileBlocks
 from minddata.engine.run.rows import Outcome, Row, computed, unwrapped
 from minddata.engine.runtime import Runtime
 from minddata.formats.layouts.npy import from_npy
 from minddata.formats.schema import PLAIN, Schema
-from minddata.jobs.inputs.base import is_file
 from minddata.jobs.rows.annotated import beside_annotations
-from minddata.transforms.annotations.following import Role
+from minddata.transforms.annotations.rules import Role
 from minddata.transforms.control.compose import flatten
 from minddata.transforms.values.decode import Unpacked
 

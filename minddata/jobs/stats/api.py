@@ -4,8 +4,9 @@ from typing import Any
 
 from minddata.core import config
 from minddata.core.arguments import checked, integer, optional
+from minddata.core.random import MAX_SEED
 from minddata.datasets.dataset import Dataset
-from minddata.jobs.api import MAX_SEED, MAX_WORKERS
+from minddata.jobs.api import MAX_WORKERS
 from minddata.jobs.inputs import list_inputs
 from minddata.jobs.inputs.opening import AnySource
 from minddata.jobs.stats.datasets import measure_dataset

@@ -23,9 +23,8 @@ from minddata.datasets.steps.image_column import decoder_of, image_column
 from minddata.datasets.steps.indexed import Indexed
 from minddata.datasets.steps.map import Map
 from minddata.datasets.steps.order import Repeated
-from minddata.engine.plan.values import to_array
+from minddata.engine.plan.values import is_file, to_array
 from minddata.engine.run.rows import Loading, Row, finished, named
-from minddata.jobs.inputs.base import is_file
 from minddata.jobs.stats.measuring import Measured, Totals, measured, totalled
 
 

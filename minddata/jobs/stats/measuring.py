@@ -15,10 +15,10 @@ from minddata.core.tensor import spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array, Values
 from minddata.engine.run.rows import Outcome
+from minddata.engine.run.skips import Skips
 from minddata.engine.runtime import Runtime
 from minddata.jobs.inputs import Inputs
 from minddata.jobs.rows.runs import results_of
-from minddata.jobs.rows.skips import Skips
 from minddata.jobs.rows.work import Work
 from minddata.transforms.control.compose import flatten
 from minddata.transforms.values.decode import Decode

@@ -19,6 +19,7 @@ from minddata.core.types import Values
 from minddata.engine.profile import timed
 from minddata.engine.run.failures import Failures
 from minddata.engine.run.rows import Outcome, named
+from minddata.engine.run.skips import OnError, is_skipped, not_skipped
 from minddata.engine.runtime import Runtime
 from minddata.engine.workers.pool import THREAD_NAME
 from minddata.formats.cells import Cell, CellWriter, encoded_cells
@@ -32,7 +33,6 @@ from minddata.jobs.inputs.base import Inputs, row_checksum
 from minddata.jobs.planning.division import NO_SHARD, Division
 from minddata.jobs.planning.settings import other_libraries
 from minddata.jobs.rows.runs import results_of
-from minddata.jobs.rows.skips import OnError, is_skipped, not_skipped
 from minddata.jobs.rows.work import Work
 from minddata.jobs.writing.carry import Carried, RetiredShard
 from minddata.jobs.writing.ownership import Replaceable, claim_names, intent_name, written_by

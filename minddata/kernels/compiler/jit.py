@@ -14,7 +14,7 @@ from numba.core.registry import cpu_target
 
 from minddata.core.forks import hold_during_forks
 from minddata.kernels.compiler.arrays import array_at
-from minddata.kernels.compiler.native import Code, Parameter
+from minddata.kernels.compiler.code import Code, Parameter
 from minddata.kernels.compiler.parts import translate
 from minddata.kernels.compiler.vectors import target_features
 

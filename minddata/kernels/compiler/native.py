@@ -9,31 +9,18 @@ import pickle
 import struct
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from minddata.core.forks import Lock, hold_during_forks
 from minddata.core.types import Array
 from minddata.kernels.compiler import cache
+from minddata.kernels.compiler.code import Code, Parameter
 
 NUMBA_SETTINGS = "CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "BOUNDSCHECK", "OPT"
 """Those that change the code."""
 
 _linking = Lock()
 hold_during_forks(lambda: _linking)  # LLVM has locks of its own.
-
-
-class Parameter(NamedTuple):
-    dtype: str
-    dimensions: int
-    is_written: bool
-
-
-class Code(NamedTuple):
-    machine_code: bytes
-    parameters: list[Parameter | None]
-    """None stands for an integer."""
-    features: frozenset[str]
-    """Of the processor that it was compiled for, such as "avx2"."""
 
 
 class Kernel:

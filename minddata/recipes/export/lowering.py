@@ -12,12 +12,12 @@ import numpy as np
 import onnx
 from onnx import helper
 
-import minddata
 from minddata.core.each import Each, at_least, at_most, pick
 from minddata.core.ops import draws
 from minddata.core.spec import UNKNOWN, TensorSpec, fits
 from minddata.core.stages import ChannelOrder, Decoding, Flip, Margins, MarginsWithMask, Resampling, Window
 from minddata.core.transform import Specs, Transform
+from minddata.core.version import __version__
 from minddata.engine.plan.table import LEVELS, identity
 from minddata.recipes.export.graph import Graph, declared
 from minddata.recipes.export.numbers import Number, Untraceable, as_tensor, counting, vector
@@ -46,7 +46,7 @@ def lowered(ops: Sequence[Transform], inputs: Sequence[TensorSpec] | None, outpu
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
         producer_name="minddata",
-        producer_version=minddata.__version__,
+        producer_version=__version__,
     )
 
 

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from minddata.core.arguments import pair
 from minddata.core.composite import RandomTransform
 from minddata.core.ops import Sample
 from minddata.core.random import RandomStream
-from minddata.core.spec import TensorSpec
+from minddata.core.spec import TensorSpec, is_encoded
 from minddata.core.stages import Distortion, Size, Stage
 from minddata.core.tensor import mark, without_pil_mark
 from minddata.core.transform import Transform
@@ -19,32 +19,28 @@ from minddata.transforms.annotations.boxes import checked_corners, fitted, from_
 from minddata.transforms.annotations.instances import Instances, frames_of
 from minddata.transforms.annotations.moves import Moves
 from minddata.transforms.annotations.objects import IDENTITY, Objects, check_can_mirror, swapped, unflattened
-from minddata.transforms.annotations.targets import Target, is_file
+from minddata.transforms.annotations.rules import AnnotationRules, Role
+from minddata.transforms.annotations.targets import Target
 from minddata.transforms.geometry.iou_crop import CropByCentres, has_centres_in
 from minddata.transforms.values.decode import Decode
 from minddata.transforms.values.labels import ReduceLabels
 from minddata.transforms.values.normalize import Rescale
 
-if TYPE_CHECKING:
-    from minddata.transforms.annotations.together import Together
-
-Role = Literal["image", "mask", "boxes", "labels", "keypoints", "instances", "corners", "target"]
-
 
 class Followed(Sample):
     """`tracks` has a sample of one value for each input. Choices are made for the first image."""
 
-    def __init__(self, owner: "Together", tracks: list[Sample]) -> None:
+    def __init__(self, rules: AnnotationRules, tracks: list[Sample]) -> None:
         super().__init__((None,))
-        self._owner, self._tracks, self._indices = owner, tracks, _indices_by_role(tuple(owner.roles))
+        self._rules, self._tracks, self._indices = rules, tracks, _indices_by_role(rules.roles)
         self._images = [tracks[index] for index in self._indices["image"]]
         self._masks = [tracks[index] for index in self._indices["mask"]]
         self._specs = {
-            index: owner._result_spec(role, x, (None, None))
-            for index, (role, x) in enumerate(owner._with_roles([track.spec() for track in tracks]))
+            index: rules.result_spec(role, x, (None, None))
+            for index, (role, x) in enumerate(rules.with_roles([track.spec() for track in tracks]))
             if role not in ("image", "target")
         }
-        self._rows = {index: _rows_of(tracks[index]) for index in self._specs if owner.roles[index] != "mask"}
+        self._rows = {index: _rows_of(tracks[index]) for index in self._specs if rules.roles[index] != "mask"}
         """The inputs that have a row for each object, by their index."""
         self._moves = Moves()
         self._objects: Objects | None = None
@@ -59,7 +55,7 @@ class Followed(Sample):
         """A draft would shift the pixels against the mask."""
 
     def annotation(self, role: Literal["boxes", "mask"]) -> Array | None:
-        if role not in self._owner.roles:
+        if role not in self._rules.roles:
             return None
         objects = self._objects = self._objects or self._start()
         return objects.seen_boxes() if role == "boxes" else self._masks[0].array()
@@ -76,10 +72,10 @@ class Followed(Sample):
         x = self.spec()
         if isinstance(op, Decode):
             for mask in self._masks:
-                if len(mask.spec().shape or ()) == 1:
+                if is_encoded(mask.spec()):
                     mask.take(_for_mask_files(op), rng)
             for index in self._indices["target"]:
-                if is_file(self._tracks[index].spec()):
+                if is_encoded(self._tracks[index].spec()):
                     self._tracks[index].take(op, rng)
         elif self._objects is None:
             self._objects = self._start()
@@ -104,14 +100,14 @@ class Followed(Sample):
         else:
             return
         for mask in self._masks:
-            mask.take(op._for_mask(x, self._owner.mask_fill), rng)
+            mask.take(op._for_mask(x, self._rules.mask_fill), rng)
         for target in self._targets:
             target.move(op, x)
 
     def _start(self) -> Objects:
         """Check that the inputs belong together, now that the image is decoded."""
-        size, rows, owner = self.spec().size, self._rows, self._owner
-        for index, (role, track) in enumerate(zip(owner.roles, self._tracks, strict=True)):
+        size, rows, rules = self.spec().size, self._rows, self._rules
+        for index, (role, track) in enumerate(zip(rules.roles, self._tracks, strict=True)):
             if self._size_of(index) not in (None, size):
                 raise ValueError(f"the image is {size[0]} x {size[1]}, but input {index + 1} is {track.spec()}")
             if role == "mask" and track.spec().pil:
@@ -123,35 +119,36 @@ class Followed(Sample):
                 rows[index] = unflattened(values) if role == "keypoints" else values
             elif role == "corners":
                 rows[index] = checked_corners(rows[index])
-        self._targets = [Target(self._tracks[index], self.spec(), owner.mask_fill) for index in self._indices["target"]]
-        boxes = [to_corners(rows[index], owner.box_format or "xyxy", size) for index in self._indices["boxes"]]
+        self._targets = [Target(self._tracks[index], self.spec(), rules.mask_fill) for index in self._indices["target"]]
+        boxes = [to_corners(rows[index], rules.box_format, size) for index in self._indices["boxes"]]
         corners = boxes[0] if boxes else np.empty((0, 4))
         for index in self._per_box():
             if len(rows[index]) != len(corners):
-                raise ValueError(f"there are {len(corners)} boxes, but {len(rows[index])} rows of {owner.roles[index]}")
+                raise ValueError(f"there are {len(corners)} boxes, but {len(rows[index])} rows of {rules.roles[index]}")
         keypoints = [rows[index] for index in self._indices["keypoints"]]
-        frame_once = owner.frame_once is not False
         oriented = [rows[index] for index in self._indices["corners"]]
-        objects = Objects(corners, keypoints, oriented, frame_once=frame_once, min_visibility=owner.min_visibility)
+        objects = Objects(
+            corners, keypoints, oriented, frame_once=rules.frame_once, min_visibility=rules.min_visibility
+        )
         objects.move(IDENTITY, size)
         return objects
 
     def _size_of(self, index: int) -> tuple[int, ...] | None:
         """The height and width of an input, if it has pixels."""
-        role = self._owner.roles[index]
+        role = self._rules.roles[index]
         if role in ("image", "mask"):
             return self._tracks[index].spec().size
         return self._rows[index].shape[1:] if role == "instances" and len(self._rows[index]) else None
 
     def _per_box(self) -> list[int]:
         """The inputs that have a row for each box."""
-        owner = self._owner
-        return [index for index, rows in self._rows.items() if owner._is_per_box(owner.roles[index], rows.ndim)]
+        rules = self._rules
+        return [index for index, rows in self._rows.items() if rules.is_per_box(rules.roles[index], rows.ndim)]
 
     def finished(self, rng: RandomStream) -> tuple[Any, ...]:
         objects = self._objects or self._start()
-        size, rows, owner = self.spec().size, self._rows, self._owner
-        corners, is_kept = objects.finished(owner.min_size)
+        size, rows, rules = self.spec().size, self._rows, self._rules
+        corners, is_kept = objects.finished(rules.min_size)
         per_box = self._per_box()
         for index in self._indices["instances"]:
             given = rows[index]
@@ -159,11 +156,11 @@ class Followed(Sample):
             if index in per_box and self._moves:
                 self._fit_boxes(corners, is_kept, given, rows[index])
         for index in self._indices["boxes"]:
-            rows[index][:, :4] = from_corners(corners, owner.box_format or "xyxy", size)
+            rows[index][:, :4] = from_corners(corners, rules.box_format, size)
         for index in self._indices["keypoints"]:
-            if rows[index].size and (objects.is_mirrored or owner._may_flip):
-                check_can_mirror(rows[index].shape[-2], owner.flip_pairs)
-            points = swapped(rows[index], owner.flip_pairs or (), is_mirrored=objects.is_mirrored)
+            if rows[index].size and (objects.is_mirrored or rules.may_flip):
+                check_can_mirror(rows[index].shape[-2], rules.flip_pairs)
+            points = swapped(rows[index], rules.flip_pairs or (), is_mirrored=objects.is_mirrored)
             rows[index] = points.reshape(len(points), *(self._specs[index].shape or ())[1:])
         for index, x in self._specs.items():
             track = self._tracks[index]
@@ -188,9 +185,9 @@ class Followed(Sample):
         has_pixels = frames.any(1)
         if len(empty := np.flatnonzero(is_kept & ~has_pixels)):
             is_kept[empty] = ~frames_of(given[empty]).any(1)
-        if self._owner.frame_once is not False:
+        if self._rules.frame_once:
             corners[has_pixels] = fitted(corners[has_pixels], frames[has_pixels])
-            is_kept &= is_large(corners, self._owner.min_size)
+            is_kept &= is_large(corners, self._rules.min_size)
 
 
 @functools.lru_cache(256)

@@ -10,7 +10,7 @@ import numpy as np
 
 from minddata.core.composite import infer_all
 from minddata.core.ops import NO_DRAWS, Sample, parts
-from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.spec import UNKNOWN, TensorSpec, is_encoded
 from minddata.core.stages import Size
 from minddata.core.transform import Transform
 from minddata.core.value_range import IGNORED
@@ -33,7 +33,7 @@ class Target:
 
     def __init__(self, track: Sample, image: TensorSpec, fill: float) -> None:
         self._track, self._fill = track, fill
-        if is_file(track.spec()):
+        if is_encoded(track.spec()):
             track.take(Decode(), NO_DRAWS)
         x = track.spec()
         self._is_picture, self._factor = _is_picture(x, image), factor_between(image.size, x.size)
@@ -63,11 +63,11 @@ def target_spec(x: TensorSpec, image: TensorSpec, ops: Sequence[Transform], fill
     """What becomes of the target of an image that is given to `ops`."""
     steps = flatten(ops)
     if steps and isinstance(steps[0], Decode):
-        x, image = (steps[0].output_spec(each) if is_file(each) else each for each in (x, image))
+        x, image = (steps[0].output_spec(each) if is_encoded(each) else each for each in (x, image))
         steps = steps[1:]
-    x = Decode().output_spec(x) if is_file(x) else x
+    x = Decode().output_spec(x) if is_encoded(x) else x
     inner = [part for op in steps for part in list(parts([op]))[1:]]
-    if is_file(image) or x.shape is None or any(isinstance(op, CONVERSIONS) for op in inner):
+    if is_encoded(image) or x.shape is None or any(isinstance(op, CONVERSIONS) for op in inner):
         return UNKNOWN
     if x.value_range != IGNORED and None in (x.dtype, x.channels, image.dtype, image.channels):
         return UNKNOWN
@@ -87,10 +87,6 @@ def factor_between(image: Size, target: Size) -> int:
     """How many times as large the target is along both axes, or 0 if that is no whole number."""
     factor = target[0] // max(image[0], 1)
     return factor if target == (image[0] * factor, image[1] * factor) else 0
-
-
-def is_file(x: TensorSpec) -> bool:
-    return len(x.shape or ()) == 1
 
 
 def _is_picture(x: TensorSpec, image: TensorSpec) -> bool:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, replace
+from dataclasses import KW_ONLY
 from typing import Annotated, Any, get_args
 
 import numpy as np
@@ -12,17 +12,15 @@ from minddata.core.composite import Composite, Ops, infer_all
 from minddata.core.errors import DataError, as_data_error
 from minddata.core.ops import Sample
 from minddata.core.random import RandomStream
-from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.spec import UNKNOWN
 from minddata.core.transform import Specs
 from minddata.core.types import Values
 from minddata.transforms.annotations.boxes import BoxFormat
-from minddata.transforms.annotations.following import Followed, Role, check_declared
-from minddata.transforms.annotations.objects import check_can_mirror, may_be_flat
+from minddata.transforms.annotations.following import Followed, check_declared
+from minddata.transforms.annotations.rules import AnnotationRules, Role
 from minddata.transforms.annotations.targets import target_spec
 from minddata.transforms.control.outcomes import Nesting
 from minddata.transforms.geometry.flip import HorizontalFlip, RandomHorizontalFlip, RandomVerticalFlip, VerticalFlip
-from minddata.transforms.values.decode import Decode
-from minddata.transforms.values.fill import stored_value
 
 FLIPS = HorizontalFlip, VerticalFlip, RandomHorizontalFlip, RandomVerticalFlip
 
@@ -96,15 +94,23 @@ class Together(Nesting):
         return repr(self._of(**self._fields() | hidden))
 
     @functools.cached_property
-    def _may_flip(self) -> bool:
-        """A flip without pairs is refused whatever is drawn, or skipping bad samples would drop the flipped rows."""
-        return any(isinstance(op, FLIPS) and getattr(op, "prob", 1) for op in self._walk())
+    def _rules(self) -> AnnotationRules:
+        return AnnotationRules(
+            roles=tuple(self.roles),
+            box_format=self.box_format or "xyxy",
+            mask_fill=self.mask_fill,
+            min_visibility=self.min_visibility,
+            min_size=self.min_size,
+            flip_pairs=self.flip_pairs,
+            frame_once=self.frame_once is not False,
+            may_flip=any(isinstance(op, FLIPS) and getattr(op, "prob", 1) for op in self._walk()),
+        )
 
     def one_to_one(self) -> bool:
         return len(self.roles) == 1
 
     def _infer(self, specs: Specs) -> Specs:
-        columns = self._with_roles(specs)
+        columns = self._rules.with_roles(specs)
         images = {
             index: (infer_all(self.transforms, (x,)) or (UNKNOWN,))[0]
             for index, (role, x) in enumerate(columns)
@@ -117,61 +123,16 @@ class Together(Nesting):
             for index, (role, x) in enumerate(columns)
             if role == "target"
         }
-        return tuple(images.get(index) or self._result_spec(role, x, size) for index, (role, x) in enumerate(columns))
-
-    def _with_roles(self, inputs: Sequence[TensorSpec]) -> list[tuple[Role, TensorSpec]]:
-        if len(inputs) != len(self.roles):
-            raise ValueError(f"roles names {len(self.roles)} inputs, but there are {len(inputs)}")
-        for role, x in zip(self.roles, inputs, strict=True):
-            if role in ("image", "mask", "target") and len(x.shape or ()) > 3:
-                raise ValueError(f"the {role} has the shape {x.shape} of a batch. Map this op before batch")
-        return list(zip(self.roles, inputs, strict=True))
-
-    def _result_spec(self, role: Role, x: TensorSpec, size: tuple[int | None, int | None]) -> TensorSpec:
-        """What becomes of an input other than an image, when the image ends at `size`."""
-        if x.dtype is None or x.shape is None:
-            return x.with_size(*size) if role == "mask" and len(x.shape or ()) > 1 else UNKNOWN
-        if role == "mask":
-            mask = Decode(mode="index").output_spec(x) if len(x.shape) == 1 else x
-            stored_value(self.mask_fill, mask)
-            return mask.with_size(*size)
-        shape = x.shape
-        if role == "instances":
-            if len(shape) != 3 and shape != (0,):
-                way_out = '. Ask for instances="map" in the last step that moves them' * (len(shape) == 2)
-                raise ValueError(f"instances must be (n, height, width), but are {x}{way_out}")
-            return TensorSpec(x.dtype, (None if "boxes" in self.roles else shape[0], *size), name=x.name)
-        precise = np.float64 if x.dtype == np.float64 else np.float32
-        if role == "corners":
-            if (shape[1:] not in ((4, 2), (None, None)) and shape != (0,)) or x.dtype.kind not in "iuf":
-                raise ValueError(f"corners must be (n, 4, 2) numbers, but are {x}")
-            return TensorSpec(precise, (None if "boxes" in self.roles else shape[0], 4, 2), name=x.name)
-        if role == "labels":
-            if not shape:
-                raise ValueError(f"labels need a row for each box, but are {x}")
-            return replace(x, shape=(None, *shape[1:]))
-        least, ranks = (4, (2,)) if role == "boxes" else (2, (2, 3))
-        shape = (0, least) if shape == (0,) else shape  # What an empty list comes to.
-        if len(shape) not in ranks or (shape[-1] is not None and shape[-1] < least) or x.dtype.kind not in "iuf":
-            raise ValueError(f"{role} must be numbers in rows of {least} or more, but are {x}")
-        if role == "keypoints" and self._may_flip and len(shape) == 3:
-            check_can_mirror(shape[1] or 0, self.flip_pairs)
-        rank = 3 if role == "keypoints" and may_be_flat(shape) else len(shape)
-        shape = (None, *shape[1:]) if self._is_per_box(role, rank) else shape
-        return TensorSpec(precise, shape, name=x.name)
-
-    def _is_per_box(self, role: Role, rank: int) -> bool:
-        """Whether such an input has a row for each box, which goes when its box does."""
-        if role in ("keypoints", "instances", "corners"):
-            return rank == 3 and "boxes" in self.roles
-        return role in ("boxes", "labels")
+        return tuple(
+            images.get(index) or self._rules.result_spec(role, x, size) for index, (role, x) in enumerate(columns)
+        )
 
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         return self._led(Sample(values), rng)
 
     def _led(self, sample: Sample, rng: RandomStream) -> Values:
         try:
-            followed = Followed(self, list(map(sample.beside, sample.values)))
+            followed = Followed(self._rules, list(map(sample.beside, sample.values)))
             followed.run(self.transforms, rng)
             return followed.finished(rng)
         except DataError:

@@ -6,11 +6,11 @@ from typing import Any
 
 import torch
 
-from minddata.adapters.devices import as_tensors, on_device
-from minddata.adapters.lookup import without_tables
-from minddata.adapters.ranks import Share, share_by_default
 from minddata.core.arguments import checked, integer
 from minddata.core.random import derive
+from minddata.datasets.adapters.devices import as_tensors, on_device
+from minddata.datasets.adapters.lookup import without_tables
+from minddata.datasets.adapters.ranks import Share, share_by_default
 from minddata.datasets.iteration.loader import Loader, Rows
 from minddata.datasets.iteration.node import Node
 from minddata.datasets.iteration.passes import Pass

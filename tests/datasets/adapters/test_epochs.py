@@ -4,7 +4,7 @@ import json
 import pytest
 
 import minddata as md
-from tests.adapters.loaders import Loader
+from tests.datasets.adapters.loaders import Loader
 from tests.pipelines import numbers, our_threads, values
 
 

@@ -93,7 +93,7 @@ def seeds_and_bad_samples(folder):
 def with_lightning(folder):
     import lightning
 
-    from tests.adapters.test_lightning import Recorder, trainer
+    from tests.datasets.adapters.test_lightning import Recorder, trainer
 
     class OneReplica(lightning.pytorch.strategies.DDPStrategy):
         """As under tensor parallelism."""

@@ -4,13 +4,13 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 import minddata as md
-import minddata.jobs.preview.steps
+import minddata.jobs.preview
 from minddata import DataError
 from minddata import transforms as t
+from minddata.datasets.preview.saving import save_sheet
+from minddata.datasets.preview.sheet import Column, Row, Tile, draw_sheet
 from minddata.jobs.inputs import list_inputs
-from minddata.jobs.preview.saving import save_sheet
-from minddata.jobs.preview.sheet import Column, Row, Tile, draw_sheet
-from minddata.jobs.preview.steps import make_preview
+from minddata.jobs.preview import make_preview
 from tests.jobs.folders import write
 
 SIZE = 64
@@ -22,7 +22,7 @@ DECODE = t.Decode()
 @pytest.fixture
 def look(tmp_path, monkeypatch):
     """What would be drawn: the columns and the rows."""
-    monkeypatch.setattr(minddata.jobs.preview.steps, "draw_sheet", lambda columns, rows, size: (columns, rows))
+    monkeypatch.setattr(minddata.jobs.preview, "draw_sheet", lambda columns, rows, size: (columns, rows))
 
     def look(*ops, files=("a.png",), pixels=PHOTO, **options):
         for name in files:

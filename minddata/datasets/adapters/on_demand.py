@@ -8,8 +8,8 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 from typing import Any
 
-from minddata.adapters.ranks import share_by_default
-from minddata.adapters.torch_epochs import TorchEpochs
+from minddata.datasets.adapters.ranks import share_by_default
+from minddata.datasets.adapters.torch_epochs import TorchEpochs
 from minddata.datasets.iteration.node import Node, Picks
 from minddata.datasets.iteration.passes import Pass
 from minddata.datasets.steps.picked import picked, stretches_of

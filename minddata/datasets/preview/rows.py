@@ -10,26 +10,25 @@ import numpy as np
 from minddata.core.arguments import checked, integer
 from minddata.core.display import fit_to_show
 from minddata.core.errors import DataError
-from minddata.core.random import derive, permutation
+from minddata.core.random import MAX_SEED, derive, permutation
 from minddata.core.types import Array
+from minddata.datasets.column_specs import LABEL
 from minddata.datasets.description import step_title
 from minddata.datasets.inspection import detached, spans_to_look_at
 from minddata.datasets.iteration.node import Node
 from minddata.datasets.iteration.spans import Span, join
 from minddata.datasets.names import Root
-from minddata.datasets.sources.base import LABEL
+from minddata.datasets.preview.choice import MAX_DRAWS, MAX_ROWS, MAX_SIZE, MIN_SIZE, check_room, spread_over_classes
+from minddata.datasets.preview.result import Preview
+from minddata.datasets.preview.sheet import BLANK, Column, Row, Tile
+from minddata.datasets.preview.tiles import Viewer
+from minddata.datasets.preview.watching import Trail, Watcher
 from minddata.datasets.steps.classes import CLASS_COLUMNS, class_indexing_of, labels_by_name
 from minddata.datasets.steps.image_column import decoder_of, image_column
 from minddata.datasets.steps.indexed import Indexed
+from minddata.engine.plan.values import is_file
 from minddata.engine.run import rows as loaded
-from minddata.jobs.api import MAX_SEED
-from minddata.jobs.inputs.base import is_file
-from minddata.jobs.preview.result import Preview
-from minddata.jobs.preview.sheet import BLANK, Column, Row, Tile
-from minddata.jobs.preview.steps import MAX_DRAWS, MAX_ROWS, MAX_SIZE, MIN_SIZE, check_room, spread_over_classes
-from minddata.jobs.preview.tiles import Viewer
-from minddata.jobs.preview.watching import Trail, Watcher
-from minddata.jobs.rows.skips import Skips
+from minddata.engine.run.skips import Skips
 
 SPANS_TO_PICK_FROM = 64
 """A `concat` has a span for each part, but a `repeat` may have millions."""

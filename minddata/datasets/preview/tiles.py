@@ -9,7 +9,7 @@ from minddata.core.tensor import spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array, Values
 from minddata.core.value_range import PIXELS, ValueRange
-from minddata.jobs.preview.sheet import Tile
+from minddata.datasets.preview.sheet import Tile
 from minddata.transforms.values.decode import Decode
 from minddata.transforms.values.quantize import Dequantize
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from minddata.core.display import FAINT, counted, element, notebook_html, table
-from minddata.jobs.preview.saving import save_sheet
-from minddata.jobs.preview.sheet import Column, Row, Tile, draw_sheet
+from minddata.datasets.preview.saving import save_sheet
+from minddata.datasets.preview.sheet import Column, Row, Tile, draw_sheet
 
 _SMALL = f"{FAINT};font-size:90%;font-weight:normal;overflow-wrap:anywhere"
 

@@ -21,19 +21,18 @@ from minddata.datasets.inspection import rebuilt
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.position import Cursor
 from minddata.datasets.iteration.spans import Span
+from minddata.datasets.preview.marks import with_marks
+from minddata.datasets.preview.sheet import Column, Tile
+from minddata.datasets.preview.taps import Tap, column_of
+from minddata.datasets.preview.tiles import Viewer
 from minddata.datasets.steps.image_column import decoder_of, image_column
 from minddata.datasets.steps.map import Map
 from minddata.datasets.steps.meaning import WithRoles
 from minddata.datasets.steps.mixing import Mixing
-from minddata.engine.plan.values import to_array
+from minddata.engine.plan.values import is_file, to_array
 from minddata.engine.run.chain import Chain
 from minddata.engine.run.rows import Row
 from minddata.engine.runtime import Runtime
-from minddata.jobs.inputs.base import is_file
-from minddata.jobs.preview.marks import with_marks
-from minddata.jobs.preview.sheet import Column, Tile
-from minddata.jobs.preview.steps import Tap, column_of
-from minddata.jobs.preview.tiles import Viewer
 from minddata.transforms import Decode, Together
 
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import minddata as md
-from minddata.adapters.lookup import without_tables
-from tests.adapters.lookups import PIPELINES
+from minddata.datasets.adapters.lookup import without_tables
+from tests.datasets.adapters.lookups import PIPELINES
 
 
 @pytest.mark.parametrize("name", PIPELINES)

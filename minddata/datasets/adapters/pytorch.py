@@ -10,10 +10,10 @@ from typing import Any, NoReturn
 
 from torch.utils.data import DataLoader, DistributedSampler, SequentialSampler
 
-from minddata.adapters.on_demand import OnDemand
-from minddata.adapters.ranks import Share, share_by_default, waits_for_accelerate
-from minddata.adapters.torch_epochs import TorchEpochs
 from minddata.core.errors import DataError
+from minddata.datasets.adapters.on_demand import OnDemand
+from minddata.datasets.adapters.ranks import Share, share_by_default, waits_for_accelerate
+from minddata.datasets.adapters.torch_epochs import TorchEpochs
 from minddata.datasets.iteration.passes import ROWS_IN_A_PEEK
 from minddata.datasets.steps.batch import batch_size_of
 from minddata.datasets.steps.picked import only_batch

@@ -10,7 +10,6 @@ from PIL import Image, ImageDraw, ImageFont
 
 from minddata.core.stages import Size, scale_and_shift
 from minddata.core.types import Array
-from minddata.jobs.inputs import Inputs
 from minddata.transforms.annotations.boxes import BoxFormat, to_corners
 from minddata.transforms.annotations.instances import Instances
 
@@ -18,11 +17,6 @@ OPACITY = 0.5
 POINT_RADIUS, NAME_POINTS = 2, 10
 GOLDEN_TURN = 0.381966
 """Between the hues of one label and the next, which keeps any few of them far apart."""
-
-
-def marked(picture: Image.Image, size: Size, others: Sequence[Array], inputs: Inputs) -> Image.Image:
-    """`picture` shows an image of `size`, and `others` are that row's other columns."""
-    return with_marks(picture, size, inputs.schema.by_role(others), inputs.schema.box_format, inputs.class_names)
 
 
 def with_marks(

@@ -1,26 +1,24 @@
-"""Running a pipeline on a few images, and keeping what every step makes of them."""
+"""`minddata preview`: run a job's ops on a few of its inputs, and draw what each op makes of them."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import numpy as np
 from PIL import Image
 
 from minddata.core.errors import DataError
-from minddata.core.random import RandomStream, derive, permutation
+from minddata.core.stages import Size
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Transform
 from minddata.core.types import Array, Values
+from minddata.datasets.preview.choice import check_room, spread_over_classes
+from minddata.datasets.preview.marks import with_marks
+from minddata.datasets.preview.sheet import Column, Row, Tile, draw_sheet
+from minddata.datasets.preview.taps import Tap, column_of
+from minddata.datasets.preview.tiles import Viewer
 from minddata.engine.run.chain import Chain
+from minddata.engine.run.skips import Skips
 from minddata.jobs.inputs import Inputs
-from minddata.jobs.preview.marks import marked
-from minddata.jobs.preview.sheet import Column, Row, Tile, draw_sheet
-from minddata.jobs.preview.tiles import Viewer
-from minddata.jobs.rows.skips import Skips
 from minddata.jobs.rows.work import Work
-
-MAX_TILE_PIXELS = 50_000_000
-MAX_ROWS, MAX_DRAWS, MIN_SIZE, MAX_SIZE = 256, 64, 64, 2048
 
 
 def make_preview(
@@ -55,35 +53,6 @@ def make_preview(
     return draw_sheet(columns, [row for _, row in sorted(rows)], size)
 
 
-def check_room(rows: int, columns: int, size: int) -> None:
-    if rows * columns * size**2 > MAX_TILE_PIXELS:
-        raise ValueError(
-            f"{columns:,} columns of {size} pixels for each image are more than a preview holds "
-            f"({MAX_TILE_PIXELS:,} pixels). Ask for fewer images or draws, or for a smaller size."
-        )
-
-
-def spread_over_classes(labels: Array, seed: int) -> Array:
-    """Every index, in a random order that has one of each class before a second of any."""
-    shuffled = permutation(derive(seed, 0), len(labels))
-    by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
-    classes = labels[by_class]
-    turns = np.arange(len(labels)) - np.searchsorted(classes, classes)
-    distinct, which = np.unique(classes, return_inverse=True)
-    places = permutation(derive(seed, 1), len(distinct))[which]
-    return by_class[np.lexsort((places, turns))]
-
-
-class Tap(Transform):
-    """Hands what passes to `look`. It draws nothing, so the ops around it draw as they do without it."""
-
-    look: Callable[[Values], None]
-
-    def _apply(self, values: Values, rng: RandomStream) -> Values:
-        self.look(values)
-        return values
-
-
 def _marked_tiles(
     steps: Sequence[Transform], inputs: Inputs, index: int, seed: int, size: int, every_step: bool
 ) -> list[Tile]:
@@ -113,7 +82,6 @@ def _plain_tiles(
     return tiles
 
 
-def column_of(op: Transform) -> Column:
-    decode, _, shown = repr(op).rpartition(") with ")
-    title, _, arguments = shown.partition("(")
-    return Column(title, ("with a draft Decode: " if decode else "") + arguments.removesuffix(")"))
+def marked(picture: Image.Image, size: Size, others: Sequence[Array], inputs: Inputs) -> Image.Image:
+    """`picture` shows an image of `size`, and `others` are that row's other columns."""
+    return with_marks(picture, size, inputs.schema.by_role(others), inputs.schema.box_format, inputs.class_names)

@@ -1,14 +1,15 @@
 """A dataset as one of MindSpore's own, which is all that its `Model` takes."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Protocol
 
 import mindspore.dataset
 
 from minddata.core import config
-from minddata.datasets.dataset import Dataset
 from minddata.datasets.iteration.iterators import handed_over
 from minddata.datasets.iteration.loader import Loader, Rows
+from minddata.datasets.iteration.node import Node
+from minddata.datasets.iteration.progress import Progress
 
 ANSWERED_BY_US = (
     "get_batch_size",
@@ -21,8 +22,19 @@ ANSWERED_BY_US = (
 """MindSpore cannot know the first four. For the last two it would start an epoch."""
 
 
-def to_mindspore(data: Dataset) -> Any:
-    specs = zip(data.get_col_names(), data._node.specs, strict=True)
+class Adaptable(Protocol):
+    """What this adapter uses of a `minddata.Dataset`, beside the methods in `ANSWERED_BY_US`."""
+
+    _node: Node
+    _progress: Progress
+
+    def __len__(self) -> int: ...
+
+    def set_epoch(self, epoch: int) -> None: ...
+
+
+def to_mindspore(data: Adaptable) -> Any:
+    specs = zip(data._node.columns, data._node.specs, strict=True)
     if ragged := [name for name, spec in specs if spec.dtype == object]:
         raise ValueError(f"to_mindspore: MindSpore has no ragged columns, such as {ragged}. Use padded_batch")
     if config.get_error_samples_mode() == config.ErrorSamplesMode.SKIP:
@@ -33,7 +45,7 @@ def to_mindspore(data: Dataset) -> Any:
 
 
 class _Rows:
-    def __init__(self, data: Dataset) -> None:
+    def __init__(self, data: Adaptable) -> None:
         self.data, self._loader = data, Loader(data._node, data._progress)
 
     def __iter__(self) -> Iterator[Any]:
@@ -48,8 +60,8 @@ def _as_tuples(rows: Rows) -> Iterator[tuple[Any, Any]]:
 
 
 class _HandedOver(mindspore.dataset.GeneratorDataset):  # type: ignore[misc]
-    def __init__(self, data: Dataset) -> None:
-        super().__init__(_Rows(data), data.get_col_names(), shuffle=False)
+    def __init__(self, data: Adaptable) -> None:
+        super().__init__(_Rows(data), list(data._node.columns), shuffle=False)
 
     def set_init_step(self, init_step: int) -> None:
         """MindSpore skips the steps within an epoch, but does not tell a generator which epoch that is."""

@@ -7,7 +7,7 @@ import pytest
 
 import minddata as md
 from minddata import vision
-from tests.adapters.lookups import PIPELINES
+from tests.datasets.adapters.lookups import PIPELINES
 from tests.jobs.folders import wait_for
 from tests.pipelines import SAMPLES, numbers, our_threads, values
 
@@ -163,7 +163,7 @@ def test_an_unseeded_run_resumes_from_what_torch_saved(device, tmp_path):
 
 @pytest.mark.parametrize("name", PIPELINES)
 def test_the_lookup_on_a_device_gives_the_same_bytes(name, monkeypatch):
-    monkeypatch.setattr("minddata.adapters.torch_epochs.DEVICES_WITHOUT_TRANSFER", ())
+    monkeypatch.setattr("minddata.datasets.adapters.torch_epochs.DEVICES_WITHOUT_TRANSFER", ())
     md.config.set_seed(0)
     build, columns = PIPELINES[name]
     with mock.patch.object(torch, "index_select", wraps=torch.index_select) as look_up:

@@ -1,0 +1,24 @@
+"""Looking at a row between two ops, and naming the op that made it."""
+
+from collections.abc import Callable
+
+from minddata.core.random import RandomStream
+from minddata.core.transform import Transform
+from minddata.core.types import Values
+from minddata.datasets.preview.sheet import Column
+
+
+class Tap(Transform):
+    """Hands what passes to `look`. It draws nothing, so the ops around it draw as they do without it."""
+
+    look: Callable[[Values], None]
+
+    def _apply(self, values: Values, rng: RandomStream) -> Values:
+        self.look(values)
+        return values
+
+
+def column_of(op: Transform) -> Column:
+    decode, _, shown = repr(op).rpartition(") with ")
+    title, _, arguments = shown.partition("(")
+    return Column(title, ("with a draft Decode: " if decode else "") + arguments.removesuffix(")"))

@@ -1,1 +1,0 @@
-"""`minddata preview`: one picture of what each step makes of a few images."""
