@@ -39,7 +39,7 @@ _ADVICE = {
 }
 """These traits have a line only if some file has them."""
 
-Lists = dict[str, list[Any]]
+OptionalLists = dict[str, list[Any]]
 """The parts of the report that only some sources or options have."""
 
 
@@ -141,7 +141,7 @@ def _lines(survey: Survey) -> Iterator[str]:
     yield from ("", survey.verdict())
 
 
-def _table(report: Report, summary: dict[str, Any], more: Lists) -> Iterator[tuple[str, str]]:
+def _table(report: Report, summary: dict[str, Any], more: OptionalLists) -> Iterator[tuple[str, str]]:
     counts, sizes, classes = summary["counts"], summary["sizes"], summary["classes"]
     yield "Formats", _tally({FORMAT_NAMES[name]: count for name, count in summary["formats"].items()})
     if sizes:

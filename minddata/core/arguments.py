@@ -199,12 +199,12 @@ def _fill_number(value: Any) -> Any:
 
 
 def pair(size: int | Sequence[int]) -> tuple[int, int]:
-    """(height, width) of a `Size`."""
+    """(height, width) of a `SideOrSize`."""
     return (size, size) if isinstance(size, int) else (size[0], size[1])
 
 
 Probability = Annotated[float, number(0, 1)]
 Count = Annotated[int, integer(1)]
-Size = Annotated[int | Sequence[int], _size]
-Fill = Annotated[float | Sequence[float], one_or(_fill_number)]
+SideOrSize = Annotated[int | Sequence[int], _size]
+FillValue = Annotated[float | Sequence[float], one_or(_fill_number)]
 DType = Annotated[Any, dtype_name]

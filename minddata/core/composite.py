@@ -10,7 +10,7 @@ from minddata.core.errors import DataError
 from minddata.core.frameworks import op_that_skips_arrays
 from minddata.core.image_op import infer_each
 from minddata.core.misuse import op_failure
-from minddata.core.ops import Sample, apply_all
+from minddata.core.ops import Runner, apply_all
 from minddata.core.random import RandomStream, sample_stream
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.tensor import as_column, keep_layout, spec_of, to_callable, without_range
@@ -32,9 +32,9 @@ class Composite(Transform, register=False):
         """The ops to run, in order. Every length in `x` is known."""
         raise NotImplementedError(f"{type(self).__name__} must define choose()")
 
-    def _chosen(self, sample: Sample, rng: RandomStream) -> Sequence[Transform]:
+    def _chosen(self, runner: Runner, rng: RandomStream) -> Sequence[Transform]:
         try:
-            return self.choose(sample.spec(), rng)
+            return self.choose(runner.spec(), rng)
         except DataError:
             raise
         except Exception as error:
@@ -42,10 +42,10 @@ class Composite(Transform, register=False):
 
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         start = rng.count
-        chosen = self._chosen(Sample(values), rng)
+        chosen = self._chosen(Runner(values), rng)
         for other in values[1:] if self.one_to_one() else ():
             same_size = other.shape[:2] == values[0].shape[:2]
-            if not same_size and list(self._chosen(Sample((other,)), RandomStream(rng.key, start))) != list(chosen):
+            if not same_size and list(self._chosen(Runner((other,)), RandomStream(rng.key, start))) != list(chosen):
                 cause = f"its inputs differ in size: {spec_of(values[0])} and {spec_of(other)}"
                 raise DataError(cause, op=type(self).__name__)
         return apply_all(chosen, values, rng)

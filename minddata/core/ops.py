@@ -22,7 +22,7 @@ Way = Sequence[tuple[Transform, RandomStream]]
 """Ops, each with its draws."""
 
 
-class Sample:
+class Runner:
     """Tensors on their way through ops. This one runs each plain op as it comes, and subclasses do more with it."""
 
     __slots__ = ("values",)
@@ -55,14 +55,14 @@ class Sample:
         """For a choice that looks at them: the corners of the image's boxes, or its mask, as they now are."""
         return None
 
-    def beside(self, value: Any) -> "Sample":
+    def beside(self, value: Any) -> "Runner":
         """One of the same kind for this value alone, such as an image's mask."""
-        return Sample((value,))
+        return Runner((value,))
 
     def fanned_out(self, ways: Sequence[Way]) -> tuple[Any, ...]:
         """What these values come to on each of the ways. Users' code gets copies of what is read-only."""
         values = tuple(map(read_only, self.values))
-        return in_step([Sample(values) for _ in ways], ways)
+        return in_step([Runner(values) for _ in ways], ways)
 
     def file(self) -> Array | None:
         """The bytes that a draft may look at, or None to do without one."""
@@ -70,13 +70,13 @@ class Sample:
         return data
 
 
-def in_step(samples: Sequence[Sample], ways: Sequence[Way]) -> tuple[Any, ...]:
+def in_step(runners: Sequence[Runner], ways: Sequence[Way]) -> tuple[Any, ...]:
     """Take each sample its way, all by one op at a time: when one needs pixels, the others' crops are known too."""
     for steps in itertools.zip_longest(*ways):
-        for sample, step in zip(samples, steps, strict=True):
+        for runner, step in zip(runners, steps, strict=True):
             if step:
-                sample.run(step[:1], step[1])
-    return tuple([value for sample in samples for value in sample.values])
+                runner.run(step[:1], step[1])
+    return tuple([value for runner in runners for value in runner.values])
 
 
 def apply_all(ops: Sequence[Transform], values: Values, rng: RandomStream = NO_DRAWS) -> Values:

@@ -13,7 +13,7 @@ from minddata.core.forks import Lock
 from minddata.engine.backends import background, loading
 from minddata.engine.backends.arrays import ARRAYS
 from minddata.engine.buffers import Buffers
-from minddata.engine.plan.canvas import Backend, Encoded, Stretch
+from minddata.engine.plan.canvas import Backend, Encoded, FileRange
 from minddata.engine.recent import Recent
 from minddata.kernels.seek_index import SeekIndex
 
@@ -64,7 +64,7 @@ class Runtime:
             cls._shared[mode] = cls(optimize=mode)
         return cls._shared[mode]
 
-    def fetch(self, files: Sequence[str | Stretch | None]) -> Iterator[Encoded | None]:
+    def fetch(self, files: Sequence[str | FileRange | None]) -> Iterator[Encoded | None]:
         return (self.backend or ARRAYS).fetch(files)
 
     def abort(self) -> None:

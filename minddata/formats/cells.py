@@ -10,14 +10,14 @@ from minddata.core.errors import DataError
 from minddata.core.spec import Quantization, TensorSpec
 from minddata.core.tensor import spec_of
 from minddata.core.types import Array
-from minddata.formats.layouts.base import Format, Sample, Writer
-from minddata.formats.layouts.encodings import Pieces
-from minddata.formats.staging import GrowingFile, Stage
+from minddata.formats.layouts.base import Format, SampleInfo, Writer
+from minddata.formats.layouts.encodings import Buffers
+from minddata.formats.staging import GrowingFile, Staging
 
 HEADER_BYTES = 1024
 """A column's shape is known only at its end, so the header has room for any."""
 
-Cell = tuple[Array, Pieces]
+Cell = tuple[Array, Buffers]
 
 
 def encoded_cells(layout: Format, values: Sequence[Array]) -> list[Cell]:
@@ -43,12 +43,12 @@ def _facts(value: Array) -> dict[str, Any]:
 
 
 class CellWriter:
-    def __init__(self, layout: Format, writer: Writer, stage: Stage, shard: int) -> None:
-        self._layout, self._writer, self._stage, self._shard = layout, writer, stage, shard
+    def __init__(self, layout: Format, writer: Writer, staging: Staging, shard: int) -> None:
+        self._layout, self._writer, self._staging, self._shard = layout, writer, staging, shard
         self._cells: dict[str, list[dict[str, Any]]] = {column: [] for column in layout.cell_columns}
         self._files: dict[str, GrowingFile] = {}
 
-    def add(self, sample: Sample, cells: Sequence[Cell]) -> None:
+    def add(self, sample: SampleInfo, cells: Sequence[Cell]) -> None:
         for column, (value, pieces) in zip(self._cells, cells, strict=True):
             beside_row = self._writer.add_cell(sample, column, value, pieces)
             if value.dtype.kind == "U":
@@ -62,14 +62,14 @@ class CellWriter:
             cells = [cell for cell in self._cells[column] if "place" in cell]
             is_ragged = self._layout.schema.roles[column] not in (None, "mask")
             file.finish(self._layout.column_header(column, *_as_one_array(cells, is_ragged), HEADER_BYTES))
-        numbers = {file.name: number for number, file in enumerate(self._stage.files)}
+        numbers = {file.name: number for number, file in enumerate(self._staging.files)}
         for place in (cell["place"] for cells in self._cells.values() for cell in cells if "place" in cell):
             place[0] = numbers[place[0]]  # A file has its number in the record only once it is finished.
         return self._cells
 
-    def _append(self, column: str, pieces: Pieces) -> list[Any]:
+    def _append(self, column: str, pieces: Buffers) -> list[Any]:
         if (file := self._files.get(column)) is None:
-            file = self._files[column] = self._stage.start(self._layout.column_file(self._shard, column))
+            file = self._files[column] = self._staging.start(self._layout.column_file(self._shard, column))
             file.append(bytes(HEADER_BYTES))
         offset = file.size
         file.append(*pieces)

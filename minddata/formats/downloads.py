@@ -44,7 +44,7 @@ _BEHIND_PROXY = (
 
 
 @dataclass(frozen=True)
-class Rules:
+class DownloadRules:
     allow_private: bool
     seconds: float
     requests_per_host: int
@@ -53,7 +53,7 @@ class Rules:
 class Downloads:
     """A failure is a `BadFileError` without causes: those would show the query, and pass for the machine's trouble."""
 
-    def __init__(self, rules: Rules) -> None:
+    def __init__(self, rules: DownloadRules) -> None:
         self._rules = rules
         self._by_process: dict[int, _Downloader] = {}
 
@@ -130,7 +130,7 @@ class _Host:
 class _Downloader:
     """Apart from `start`, it runs on the client's thread."""
 
-    def __init__(self, client: WebClient, rules: Rules) -> None:
+    def __init__(self, client: WebClient, rules: DownloadRules) -> None:
         self._client, self._rules = client, rules
         self._proxies = urllib.request.getproxies()
         self._hosts = WeakValueDictionary[str | None, _Host]()

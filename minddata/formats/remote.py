@@ -21,7 +21,7 @@ from minddata.core.names import without_secrets
 from minddata.formats.read_ahead import ReadAheadFile
 from minddata.formats.storage import NO_STAMP, Folder, Result, Status, in_flight, is_visible, safe_name
 
-Facts = dict[str, Any]
+FileInfo = dict[str, Any]
 """What fsspec says of a file."""
 
 MAX_DEPTH = 32
@@ -90,7 +90,7 @@ class RemoteFolder(Folder):
     def snapshot(self) -> Callable[[str], Status | None]:
         return self.listing().get
 
-    def stage(self, purpose: str) -> str:
+    def staging_folder(self, purpose: str) -> str:
         return tempfile.mkdtemp(prefix=f"minddata-{purpose}-")
 
     def publish(self, files: Iterable[tuple[str, str]]) -> None:
@@ -106,7 +106,7 @@ class RemoteFolder(Folder):
             self._fs_by_process.setdefault(process, _connect(self._url)[0])
         return self._fs_by_process[process]
 
-    def _walk(self) -> dict[str, Facts]:
+    def _walk(self) -> dict[str, FileInfo]:
         """fsspec's `find` follows no links, and shows a folder that it cannot list as empty. Both are asked again."""
         found = self._resolved(self._ask_if_present("", self._find) or {})
         filled = _parents(found)
@@ -124,7 +124,7 @@ class RemoteFolder(Folder):
             pending += _visible_folders(children)
         return found
 
-    def _resolved(self, found: dict[str, Facts]) -> dict[str, Facts]:
+    def _resolved(self, found: dict[str, FileInfo]) -> dict[str, FileInfo]:
         """With the facts of whatever each link leads to."""
         links = [
             name
@@ -133,33 +133,33 @@ class RemoteFolder(Folder):
         ]
         return found | dict(zip(links, in_flight(self._followed, links), strict=True))
 
-    def _followed(self, name: str) -> Facts:
+    def _followed(self, name: str) -> FileInfo:
         """A broken link counts as an empty file. So does a link back up, since the files there are listed anyway."""
         facts = self._ask_if_present(name, lambda: self._look_up(name))
         if facts is None or _leads_back(self._key(name), facts):
             return {"type": "file", "size": 0}
         return facts | {"is_followed": _is_folder(facts)}
 
-    def _find(self) -> dict[str, Facts]:
+    def _find(self) -> dict[str, FileInfo]:
         self._fs.invalidate_cache()
         found = self._fs.find(self.root, withdirs=True, detail=True)
         self._fs.invalidate_cache()
         return self._below("", found.items())
 
-    def _listed(self, folder: str) -> dict[str, Facts]:
+    def _listed(self, folder: str) -> dict[str, FileInfo]:
         return self._ask_if_present(folder, lambda: self._children(folder)) or {}
 
-    def _children(self, folder: str) -> dict[str, Facts]:
+    def _children(self, folder: str) -> dict[str, FileInfo]:
         """`folder` is "" or ends in a slash."""
         self._fs.invalidate_cache(key := self._key(folder).rstrip("/"))
         return self._below(folder, ((facts["name"], facts) for facts in self._fs.ls(key, detail=True)))
 
-    def _below(self, folder: str, entries: Iterable[tuple[str, Facts]]) -> dict[str, Facts]:
+    def _below(self, folder: str, entries: Iterable[tuple[str, FileInfo]]) -> dict[str, FileInfo]:
         root = f"{self.root}/"
         inside = ((name, facts) for key, facts in entries if (name := key.rstrip("/")).startswith(root + folder))
         return {name.removeprefix(root): facts for name, facts in inside}
 
-    def _look_up(self, name: str) -> Facts:
+    def _look_up(self, name: str) -> FileInfo:
         self._fs.invalidate_cache(self._key(name))
         return dict(self._fs.info(self._key(name)))
 
@@ -238,11 +238,11 @@ def _disown_loops() -> None:
 at_fork(after_in_child=_disown_loops)
 
 
-def _is_folder(facts: Facts) -> bool:
+def _is_folder(facts: FileInfo) -> bool:
     return facts.get("type") == "directory"
 
 
-def _leads_back(key: str, facts: Facts) -> bool:
+def _leads_back(key: str, facts: FileInfo) -> bool:
     """Whether this is a link to a folder above it, as far as the store tells."""
     if not (destination := facts.get("destination")):
         return False
@@ -254,12 +254,12 @@ def _parents(names: Iterable[str]) -> set[str]:
     return {name[: name.rfind("/") + 1] for name in names}
 
 
-def _visible_folders(found: dict[str, Facts]) -> list[str]:
+def _visible_folders(found: dict[str, FileInfo]) -> list[str]:
     folders = (name for name, facts in found.items() if _is_folder(facts))
     return [f"{name}/" for name in folders if all(map(is_visible, os.fsencode(name).split(b"/")))]
 
 
-def _status(facts: Facts) -> Status:
+def _status(facts: FileInfo) -> Status:
     stamp = next(filter(None, map(facts.get, _STAMPS)), None)
     if isinstance(stamp, datetime):  # A store may give a date in a look-up, and a number in a listing.
         stamp = stamp.timestamp()

@@ -34,13 +34,13 @@ def file_checksum(file: BinaryIO, limit: int = sys.maxsize) -> str:
     return digest.hexdigest()
 
 
-class Stage:
+class Staging:
     """The files of one shard. Nothing is visible in the folder until `publish`."""
 
     def __init__(self, folder: Folder, purpose: str) -> None:
         self.files: list[StoredFile] = []
         self._folder = folder
-        self._path = folder.stage(purpose)
+        self._path = folder.staging_folder(purpose)
         self._paths: list[str] = []
         """Where each of `files` lies."""
         self._growing: list[GrowingFile] = []

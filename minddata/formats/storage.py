@@ -13,7 +13,7 @@ from typing import Any, BinaryIO, NamedTuple, TypeVar
 
 import xxhash
 
-from minddata.engine.plan.canvas import Stretch
+from minddata.engine.plan.canvas import FileRange
 from minddata.engine.workers.pool import Pool
 
 Item = TypeVar("Item")
@@ -59,7 +59,7 @@ class Folder:
     def open(self, name: str) -> BinaryIO:
         raise NotImplementedError
 
-    def stretch(self, name: str, start: int, size: int) -> Stretch | None:
+    def file_range(self, name: str, start: int, size: int) -> FileRange | None:
         """Where these bytes lie on this machine, if they do."""
         return None
 
@@ -71,7 +71,7 @@ class Folder:
         """A quick way to ask for many files' status, no older than this call."""
         return self.status
 
-    def stage(self, purpose: str) -> str:
+    def staging_folder(self, purpose: str) -> str:
         """A new, empty local folder in which to build files for `publish`. The caller removes it."""
         raise NotImplementedError
 
@@ -105,13 +105,13 @@ class Folder:
             return None
 
     def write(self, name: str, pieces: Iterable[bytes]) -> None:
-        stage = self.stage("file")
+        staging = self.staging_folder("file")
         try:
-            with open(path := os.path.join(stage, "file"), "wb") as file:
+            with open(path := os.path.join(staging, "file"), "wb") as file:
                 file.writelines(pieces)
             self.publish([(path, name)])
         finally:
-            shutil.rmtree(stage, ignore_errors=True)
+            shutil.rmtree(staging, ignore_errors=True)
 
 
 class LocalFolder(Folder):
@@ -132,8 +132,8 @@ class LocalFolder(Folder):
     def open(self, name: str) -> BinaryIO:
         return open(self.file(name), "rb")
 
-    def stretch(self, name: str, start: int, size: int) -> Stretch:
-        return Stretch(self.file(name), start, size)
+    def file_range(self, name: str, start: int, size: int) -> FileRange:
+        return FileRange(self.file(name), start, size)
 
     def status(self, name: str) -> Status | None:
         try:
@@ -142,7 +142,7 @@ class LocalFolder(Folder):
             return GONE if os.path.lexists(path) else None
         return Status(status.st_size, status.st_mtime_ns)
 
-    def stage(self, purpose: str) -> str:
+    def staging_folder(self, purpose: str) -> str:
         os.makedirs(path := self.file(f"{PRIVATE}/{purpose}.{secrets.token_hex(8)}.stage"))
         return path
 

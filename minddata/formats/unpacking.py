@@ -16,7 +16,7 @@ from typing import IO, Any, BinaryIO
 from minddata.codecs.reading import MAX_FILE_BYTES
 from minddata.core.forks import Lock
 from minddata.core.shared_memory import SharedMemory
-from minddata.engine.plan.canvas import Stretch
+from minddata.engine.plan.canvas import FileRange
 from minddata.engine.workers.wire import CannotSendError
 from minddata.formats.storage import Folder, RangeFile, Status
 from minddata.formats.tar_headers import tar_entries
@@ -89,11 +89,11 @@ class UnpackedFolder(Folder):
         with mapped:
             return mapped[span.start - first :]
 
-    def stretch(self, name: str, start: int, size: int) -> Stretch | None:
+    def file_range(self, name: str, start: int, size: int) -> FileRange | None:
         if not is_compressed(name):
-            return self._folder.stretch(name, start, size)
+            return self._folder.file_range(name, start, size)
         path = f"{DESCRIPTORS}/{self._file.fileno()}"
-        return Stretch(path, self._span(name).start + start, size) if self._has_path else None
+        return FileRange(path, self._span(name).start + start, size) if self._has_path else None
 
     def _span(self, name: str) -> range:
         with self._lock:

@@ -19,7 +19,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from minddata.codecs.reading import MAX_FILE_BYTES
 from minddata.formats.index_page import MAX_PAGE_BYTES, links_of
-from minddata.formats.remote import Facts, RemoteFolder
+from minddata.formats.remote import FileInfo, RemoteFolder
 from minddata.formats.storage import Result, Status, is_visible, safe_name
 
 PARTIAL_CONTENT, NOT_FOUND, RANGE_NOT_SATISFIABLE, TOO_MANY_REQUESTS = 206, 404, 416, 429
@@ -57,17 +57,17 @@ class WebFolder(RemoteFolder):
     def snapshot(self) -> Callable[[str], Status | None]:
         return self.status  # Most servers have no index pages.
 
-    def _look_up(self, name: str) -> Facts:
+    def _look_up(self, name: str) -> FileInfo:
         facts = self._run(self._head, name)
         if _is_fresh(facts):
             time.sleep(1)
             facts = self._run(self._head, name)
         return {"size": facts["size"]} if _is_fresh(facts) else facts
 
-    def _find(self) -> dict[str, Facts]:
+    def _find(self) -> dict[str, FileInfo]:
         return {}
 
-    def _children(self, folder: str) -> dict[str, Facts]:
+    def _children(self, folder: str) -> dict[str, FileInfo]:
         address, page = self._run(self._index_page, folder)
         here = _parts(address)
         children = {}
@@ -114,7 +114,7 @@ class WebFolder(RemoteFolder):
             async for block in reply.content.iter_any():
                 file.write(block)
 
-    async def _head(self, name: str) -> Facts:
+    async def _head(self, name: str) -> FileInfo:
         async with self._request("HEAD", name) as reply:
             size = reply.content_length if reply.ok else None
         if size is None:  # A signed URL, for one, is good for GET alone.
@@ -175,7 +175,7 @@ async def _whole(reply: Any, limit: int, what: str) -> bytes:
     return data
 
 
-def _is_fresh(facts: Facts) -> bool:
+def _is_fresh(facts: FileInfo) -> bool:
     """Times, and the ETags made from them, count whole seconds: until this one is over, a change would not show."""
     return bool(facts["Date"]) and facts["Date"] == facts["Last-Modified"]
 

@@ -3,7 +3,7 @@
 from minddata.core.types import Array
 from minddata.kernels.colour.blur import blur
 from minddata.kernels.colour.recolour import recolour
-from minddata.kernels.compiler.arrays import Record, float64_at, int64_at, to_fixed_tuple, uint8_at
+from minddata.kernels.compiler.arrays import Struct, float64_at, int64_at, to_fixed_tuple, uint8_at
 from minddata.kernels.compiler.jit import integers, kernel, writes
 from minddata.kernels.compiler.parts import compact, raising
 from minddata.kernels.compiler.system import CLOCK, nanoseconds, start_of
@@ -38,7 +38,7 @@ from minddata.kernels.warp import warp
 
 
 @compact
-def _begin(step: int, operands: Array, memory: Array, seek_index: int, declined: int) -> Record:
+def _begin(step: int, operands: Array, memory: Array, seek_index: int, declined: int) -> Struct:
     side, other_side = emptied(memory[0]), emptied(memory[1])
     int64_at(declined, 1)[0] = False
     if step == PIXELS:
@@ -69,7 +69,7 @@ def _check_window(top: int, left: int, height: int, width: int, whole_height: in
 
 
 @compact
-def _crop(operands: Array, source: Record) -> Record:
+def _crop(operands: Array, source: Struct) -> Struct:
     top, left, height, width = to_fixed_tuple(operands, 4)
     _check_window(top, left, height, width, source.height, source.width)
     image = stored(source)
@@ -78,7 +78,7 @@ def _crop(operands: Array, source: Record) -> Record:
 
 
 @compact
-def _resize(operands: Array, image: Record) -> Record:
+def _resize(operands: Array, image: Struct) -> Struct:
     method, geometry = operands[0], to_fixed_tuple(operands[1:], 10)
     _, _, old_height, old_width, new_height, new_width, top, left, height, width = geometry
     _check_window(0, 0, 1, 1, old_height, old_width)
@@ -89,7 +89,7 @@ def _resize(operands: Array, image: Record) -> Record:
 
 
 @raising
-def _paint(operands: Array, image: Record) -> Record:
+def _paint(operands: Array, image: Struct) -> Struct:
     flip_rows, flip_columns, table, fill, out = to_fixed_tuple(operands, 5)
     height, width, channels, itemsize, channels_first, top, left, streams = to_fixed_tuple(operands[5:], 8)
     _check_window(top, left, image.height, image.width, height, width)
@@ -109,7 +109,7 @@ def _paint(operands: Array, image: Record) -> Record:
 
 
 @compact
-def _next(step: int, operands: Array, image: Record) -> Record:
+def _next(step: int, operands: Array, image: Struct) -> Struct:
     floats = float64_at(start_of(operands), len(operands))
     if step == TRANSPOSE:
         return transpose(image, operands[0], operands[1]) if operands[2] else image

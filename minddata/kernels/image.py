@@ -8,7 +8,7 @@ Scratch memory has two sides. A step that stores its result takes the other side
 
 import numpy as np
 
-from minddata.kernels.compiler.arrays import Record, int64_at, records_of, uint8_at
+from minddata.kernels.compiler.arrays import Struct, int64_at, records_of, uint8_at
 from minddata.kernels.compiler.parts import compact, inlined, part
 from minddata.kernels.jpeg.decoder import read_row
 from minddata.kernels.lines import RUN, split_channels
@@ -39,7 +39,7 @@ image_at = records_of(IMAGE)
 
 
 @compact
-def new_image(side: int, other_side: int, kind: int, height: int, width: int, channels: int) -> Record:
+def new_image(side: int, other_side: int, kind: int, height: int, width: int, channels: int) -> Struct:
     address = take(scratch_at(side), IMAGE_BYTES)
     image = image_at(address)
     image.address, image.side, image.other_side, image.kind, image.changes = address, side, other_side, kind, 0
@@ -48,18 +48,18 @@ def new_image(side: int, other_side: int, kind: int, height: int, width: int, ch
 
 
 @inlined
-def memory_beside(image: Record, size: int) -> int:
+def memory_beside(image: Struct, size: int) -> int:
     """It lasts as long as the image."""
     return take(scratch_at(image.side), size)
 
 
 @inlined
-def spare_rows(image: Record, count: int) -> int:
+def spare_rows(image: Struct, count: int) -> int:
     return memory_beside(image, count * image.channels * image.step)
 
 
 @compact
-def blank_after(source: Record, height: int, width: int, channels: int) -> Record:
+def blank_after(source: Struct, height: int, width: int, channels: int) -> Struct:
     """A stored image, for what a step makes of `source`."""
     empty(scratch_at(source.other_side))
     image = new_image(source.other_side, source.side, STORED, height, width, channels)
@@ -68,12 +68,12 @@ def blank_after(source: Record, height: int, width: int, channels: int) -> Recor
 
 
 @inlined
-def stored_row(image: Record, y: int) -> int:
+def stored_row(image: Struct, y: int) -> int:
     return int(image.start + y * image.stride)
 
 
 @part
-def source_row(image: Record, y: int, spare: int) -> int:
+def source_row(image: Struct, y: int, spare: int) -> int:
     """The address of a row of an image of a kind before RESIZED, without its changes: in `spare`, unless it is stored.
 
     Rows are asked for from the top down. Those of an irregular JPEG hold anything.

@@ -1,6 +1,6 @@
 """Writes an image into its place: flip, lookup table and layout in one pass. See `Program.paint`."""
 
-from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.parts import compact, inlined, part
 from minddata.kernels.compiler.system import copy_bytes, finish_stores, set_bytes
 from minddata.kernels.image import memory_beside, spare_rows
@@ -8,19 +8,21 @@ from minddata.kernels.lines import merge_channels, reverse, write_line
 from minddata.kernels.lookup import LEVELS, PREPARED_BYTES, look_up, prepare
 from minddata.kernels.rows import row_of
 
-Target = tuple[int, int, int, int, int, int, int, int]
+Destination = tuple[int, int, int, int, int, int, int, int]
 """An address, height, width and channels, the bytes of one value, the bytes from row to row and from channel to channel
 (0 where the channels lie side by side), and whether it is too large for the caches."""
 
 
 @inlined
-def _pixel_bytes(target: Target) -> int:
+def _pixel_bytes(target: Destination) -> int:
     _, _, _, channels, itemsize, _, channel_step, _ = target
     return itemsize if channel_step else channels * itemsize
 
 
 @part
-def paint(image: Record, flip_rows: int, flip_columns: int, table: int, target: Target, top: int, left: int) -> None:
+def paint(
+    image: Struct, flip_rows: int, flip_columns: int, table: int, target: Destination, top: int, left: int
+) -> None:
     start, _, _, channels, itemsize, stride, channel_step, streams = target
     width, size = image.width, image.width * _pixel_bytes(target)
     step = image.step * itemsize if table else image.step
@@ -51,7 +53,7 @@ def paint(image: Record, flip_rows: int, flip_columns: int, table: int, target: 
 
 
 @compact
-def fill_around(image: Record, fill: int, target: Target, top: int, left: int) -> None:
+def fill_around(image: Struct, fill: int, target: Destination, top: int, left: int) -> None:
     """Give every pixel of the target that the image does not cover the values at `fill`."""
     start, height, width, channels, _, stride, channel_step, streams = target
     pixel = _pixel_bytes(target)

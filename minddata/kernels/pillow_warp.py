@@ -10,7 +10,7 @@ neighbours in a row. A pixel that lies outside reads a patch of the fill, which 
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, float64_at, uint32_at
+from minddata.kernels.compiler.arrays import Struct, float64_at, uint32_at
 from minddata.kernels.compiler.instructions import transposed
 from minddata.kernels.compiler.parts import compact, inlined, part
 from minddata.kernels.compiler.system import copy_bytes
@@ -34,7 +34,7 @@ def _floats(address: Vector) -> Memory:
 
 
 @compact
-def _bordered(image: Record, fill: int) -> tuple[int, int, int]:
+def _bordered(image: Struct, fill: int) -> tuple[int, int, int]:
     """The address of the first pixel, the bytes from row to row, and the address of the patch of fill."""
     height, width = image.height, image.width
     length, rows = width + 2 * BORDER, height + 2 * BORDER + MOST_TAPS
@@ -60,7 +60,7 @@ def _in_fixed_point(value: float) -> float:
 
 
 @compact
-def _terms(image: Record, matrix: Array, axis: int, method: int, window: Rectangle) -> int:
+def _terms(image: Struct, matrix: Array, axis: int, method: int, window: Rectangle) -> int:
     """What adds up to places along the source's x (0) or y (1): an offset, and a term for each column and row."""
     top, left, height, width = window
     across, down, offset = matrix[3 * axis], matrix[3 * axis + 1], matrix[3 * axis + 2]
@@ -162,7 +162,7 @@ def _down(table: Vector, count: Vector, taps: Vector, channels: Vector, out: Vec
 
 
 @part
-def pillow_warp(image: Record, matrix: Array, method: int, fill: int, window: Rectangle) -> Record:
+def pillow_warp(image: Struct, matrix: Array, method: int, fill: int, window: Rectangle) -> Struct:
     """See `Program.pillow_warp`."""
     top, left, height, width = window
     start, stride, outside = _bordered(image, fill)

@@ -38,7 +38,7 @@ SCRATCH = 0
 
 Rectangle = tuple[int, int, int, int]
 """Top, left, height and width."""
-Layout = tuple[int, int, int, int, bool]
+ArrayLayout = tuple[int, int, int, int, bool]
 """An array's height, width and channels, the bytes of one value, and whether the channels come first."""
 
 
@@ -148,7 +148,7 @@ class Program:
         table: int,
         fill: int,
         out: int,
-        layout: Layout,
+        layout: ArrayLayout,
         corner: tuple[int, int] = (0, 0),
         streams: bool = False,
     ) -> None:

@@ -1,7 +1,7 @@
 """Reading any image, from the top down. A row is decoded, resized and recoloured while it is in the nearest cache."""
 
 from minddata.kernels.colour.changes import changed_row
-from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.parts import compact, part
 from minddata.kernels.compiler.system import copy_bytes
 from minddata.kernels.image import RESIZED, STORED, WARPED, blank_after, source_row, spare_rows, stored_row
@@ -10,7 +10,7 @@ from minddata.kernels.upright_warp import warped_row
 
 
 @part
-def row_of(image: Record, y: int, spare: int) -> int:
+def row_of(image: Struct, y: int, spare: int) -> int:
     """Its address, which may be `spare`."""
     if image.kind == RESIZED:
         row = resized_row(image, y, spare)
@@ -22,7 +22,7 @@ def row_of(image: Record, y: int, spare: int) -> int:
 
 
 @compact
-def stored(image: Record) -> Record:
+def stored(image: Struct) -> Struct:
     """The same image, with all its rows in memory."""
     if image.kind == STORED and not image.changes:
         return image
@@ -37,6 +37,6 @@ def stored(image: Record) -> Record:
 
 
 @compact
-def as_source(image: Record) -> Record:
+def as_source(image: Struct) -> Struct:
     """The same image, such that `source_row` reads it."""
     return stored(image) if image.kind >= RESIZED or image.changes else image

@@ -3,7 +3,7 @@
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, records_of
+from minddata.kernels.compiler.arrays import Struct, records_of
 from minddata.kernels.compiler.parts import compact, inlined, raising
 from minddata.kernels.compiler.system import start_of
 
@@ -17,12 +17,12 @@ scratch_at = records_of(SCRATCH)
 
 
 @inlined
-def empty(scratch: Record) -> None:
+def empty(scratch: Struct) -> None:
     scratch.used = (-scratch.start & CACHE_LINE - 1) + SLACK
 
 
 @compact
-def emptied(block: Array) -> Record:
+def emptied(block: Array) -> Struct:
     scratch = scratch_at(start_of(block))
     scratch.start, scratch.size = start_of(block), len(block)
     empty(scratch)
@@ -30,7 +30,7 @@ def emptied(block: Array) -> Record:
 
 
 @raising
-def take(scratch: Record, size: int) -> int:
+def take(scratch: Struct, size: int) -> int:
     """The address of so many bytes, at the start of a cache line."""
     start: int = scratch.start + scratch.used
     scratch.used += size + SLACK + CACHE_LINE - 1 & -CACHE_LINE

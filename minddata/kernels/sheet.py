@@ -1,6 +1,6 @@
 """A sheet: tiles of pixels amid a fill. It is never stored, as each row is put together when it is asked for."""
 
-from minddata.kernels.compiler.arrays import Record, int64_at, to_fixed_tuple
+from minddata.kernels.compiler.arrays import Struct, int64_at, to_fixed_tuple
 from minddata.kernels.compiler.parts import part
 from minddata.kernels.compiler.system import set_bytes
 from minddata.kernels.compiler.vectors import Vector, loop, vector_code
@@ -25,7 +25,7 @@ def fill_row(row: int, channels: int, step: int, fill: int) -> None:
 
 
 @part
-def sheet_row(sheet: Record, y: int, out: int) -> None:
+def sheet_row(sheet: Struct, y: int, out: int) -> None:
     """The sheet's `start` is the address of its fill and its tiles, as `Program.sheet` writes them."""
     words = int64_at(sheet.start, 1 + TILES * TILE_WORDS)
     fill_row(out, sheet.channels, sheet.step, words[0])

@@ -1,6 +1,6 @@
 """Rows into columns, a strip at a time."""
 
-from minddata.kernels.compiler.arrays import Record, int64_at
+from minddata.kernels.compiler.arrays import Struct, int64_at
 from minddata.kernels.compiler.parts import compact
 from minddata.kernels.image import blank_after, memory_beside, spare_rows, stored_row
 from minddata.kernels.rows import row_of
@@ -8,7 +8,7 @@ from minddata.kernels.strips import BLOCK, STRIP, rows_to_columns
 
 
 @compact
-def transpose(image: Record, flip_rows: int, flip_columns: int) -> Record:
+def transpose(image: Struct, flip_rows: int, flip_columns: int) -> Struct:
     """Swap the axes, and then flip."""
     result = blank_after(image, image.width + BLOCK, image.height, image.channels)
     result.height = image.width

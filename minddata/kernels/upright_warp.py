@@ -8,7 +8,7 @@ and so does this.
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, int64_at, records_of
+from minddata.kernels.compiler.arrays import Struct, int64_at, records_of
 from minddata.kernels.compiler.instructions import multiply_high, pack, runs
 from minddata.kernels.compiler.parts import compact, part
 from minddata.kernels.compiler.system import copy_bytes
@@ -47,8 +47,8 @@ def _rounded(place: int, is_linear: int, corner: int, side: int) -> int:
 
 @compact
 def upright_warp(
-    source: Record, matrix: Array, is_linear: int, fill: int, corner: tuple[int, int], window: Rectangle
-) -> Record:
+    source: Struct, matrix: Array, is_linear: int, fill: int, corner: tuple[int, int], window: Rectangle
+) -> Struct:
     """For a matrix that neither turns nor mirrors, and a source that `source_row` reads."""
     top, left, height, width = window
     image = new_image(source.side, source.other_side, WARPED, height, width, source.channels)
@@ -74,7 +74,7 @@ def upright_warp(
 
 
 @part
-def _blended_row(image: Record, y: int) -> int:
+def _blended_row(image: Struct, y: int) -> int:
     """Row 0 is the border above the source."""
     warper = warper_at(image.start)
     source, out = image_at(warper.source), warper.blended[y & 1]
@@ -103,7 +103,7 @@ def _blend_down(upper: Vector, lower: Vector, share: Vector, out: Vector, count:
 
 
 @part
-def warped_row(image: Record, y: int, out: int) -> int:
+def warped_row(image: Struct, y: int, out: int) -> int:
     first, share = divmod(int64_at(warper_at(image.start).rows, image.height)[y], WHOLE)
     upper = _blended_row(image, first)
     lower = _blended_row(image, first + 1) if share else upper

@@ -7,7 +7,7 @@ outside is then simply moved onto that border.
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, int64_at, uint32_at
+from minddata.kernels.compiler.arrays import Struct, int64_at, uint32_at
 from minddata.kernels.compiler.instructions import multiply_high, multiply_pairs, pack
 from minddata.kernels.compiler.parts import compact, inlined, part
 from minddata.kernels.compiler.vectors import Memory, Vector, cases, loop, shuffle, vector_code
@@ -25,12 +25,12 @@ LANES, GROUP = 8, 4  # Pixels that are located at once, and those whose pairs of
 X_STEPS, Y_STEPS, ADDRESSES, ACROSS_WEIGHTS, DOWN_WEIGHTS = TABLE_LINES = range(5)
 TABLE_SIZE = len(TABLE_LINES)
 
-Source = tuple[int, int, int, int, int]
+WarpInput = tuple[int, int, int, int, int]
 """The address of its first pixel, the bytes from row to row, its height, its width and its fill."""
 
 
 @compact
-def _bordered(image: Record, fill: int) -> Source:
+def _bordered(image: Struct, fill: int) -> WarpInput:
     """With one pixel of border before each axis, and two after it."""
     height, width = image.height, image.width
     spare, length = spare_rows(image, PIXEL_BYTES), width + 3
@@ -134,7 +134,7 @@ def _are_outside(steps: Array, index: int, origin: int, side: int) -> bool:
 
 
 @part
-def _warp_row(source: Source, table: Array, x: int, y: int, ahead: int, is_linear: int, pixels: int) -> None:
+def _warp_row(source: WarpInput, table: Array, x: int, y: int, ahead: int, is_linear: int, pixels: int) -> None:
     (start, stride, height, width, fill), count = source, len(table) // TABLE_SIZE
     first, stop, x_steps, y_steps = 0, count, table[X_STEPS * count :], table[Y_STEPS * count :]
     while first < stop and (_are_outside(x_steps, first, x, width) or _are_outside(y_steps, first, y, height)):
@@ -150,7 +150,7 @@ def _warp_row(source: Source, table: Array, x: int, y: int, ahead: int, is_linea
 
 
 @compact
-def warp(image: Record, matrix: Array, is_linear: int, fill: int, corner: tuple[int, int], window: Rectangle) -> Record:
+def warp(image: Struct, matrix: Array, is_linear: int, fill: int, corner: tuple[int, int], window: Rectangle) -> Struct:
     """See `Program.warp`."""
     if matrix[1] == matrix[3] == 0 and matrix[0] > 0 and matrix[4] > 0:
         return upright_warp(as_source(image), matrix, is_linear, fill, corner, window)

@@ -10,7 +10,7 @@ from PIL import Image
 
 from minddata import codecs
 from minddata.codecs.orientation import upright_size
-from minddata.core.ops import NO_DRAWS, Sample, draws, stage_of
+from minddata.core.ops import NO_DRAWS, Runner, draws, stage_of
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.stages import Decoding, scale_and_shift
@@ -26,7 +26,7 @@ STRIP_ROWS = 256
 """A mask is moved in strips, since the places take far more memory than the mask."""
 
 
-class WayBack(Sample):
+class WayBack(Runner):
     """Follows the ops on the image's spec alone, so no pixel is decoded."""
 
     def __init__(self, ops: Sequence[Transform], image: Any) -> None:

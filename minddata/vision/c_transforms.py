@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from minddata import transforms as today
 from minddata.core.absent import no_attribute
-from minddata.core.arguments import Fill, Size, boolean, checked, is_sequence
+from minddata.core.arguments import FillValue, SideOrSize, boolean, checked, is_sequence
 from minddata.core.slips import refusing_two_sides
 from minddata.core.transform import Transform
 from minddata.transforms import (
@@ -134,7 +134,7 @@ def RgbToBgr() -> Transform:
     return ConvertColor(ConvertMode.COLOR_RGB2BGR)
 
 
-def Resize(size: Size, interpolation: Inter = Inter.LINEAR) -> Transform:
+def Resize(size: SideOrSize, interpolation: Inter = Inter.LINEAR) -> Transform:
     """With one number for the short side, the long one is rounded to the nearest pixel, not down.
 
     >>> Resize(2)([[0.0] * 7] * 4).shape
@@ -143,7 +143,7 @@ def Resize(size: Size, interpolation: Inter = Inter.LINEAR) -> Transform:
     return _on_arrays(_rounded(today.Resize(size, interpolation)))
 
 
-def RandomResize(size: Size) -> Transform:
+def RandomResize(size: SideOrSize) -> Transform:
     """`Resize` with NEAREST, BILINEAR, BICUBIC or AREA."""
     op = today.RandomResize(size)
     if not isinstance(op.size, int):
@@ -151,31 +151,31 @@ def RandomResize(size: Size) -> Transform:
     return _on_arrays(today.RandomChoice([_rounded(today.Resize(size, each)) for each in RANDOM_INTERPOLATIONS]))
 
 
-def ResizeWithBBox(size: Size, interpolation: Inter = Inter.LINEAR) -> Transform:
+def ResizeWithBBox(size: SideOrSize, interpolation: Inter = Inter.LINEAR) -> Transform:
     """`Resize` of an image and its boxes."""
     op = today.ResizeWithBBox(size, interpolation)
     return _with_boxes(Resize(size, interpolation)) if isinstance(op.size, int) else op
 
 
-def RandomResizeWithBBox(size: Size) -> Transform:
+def RandomResizeWithBBox(size: SideOrSize) -> Transform:
     """`RandomResize` of an image and its boxes."""
     op = today.RandomResizeWithBBox(size)
     return _with_boxes(RandomResize(size)) if isinstance(op.size, int) else op
 
 
-def SoftDvppDecodeResizeJpeg(size: Size) -> Transform:
+def SoftDvppDecodeResizeJpeg(size: SideOrSize) -> Transform:
     """`Decode` and `Resize`, which MindSpore 1.8 put in its place. The pixels are not those of Ascend's decoder."""
     return today.Compose([Decode(), _rounded(today.Resize(size))])
 
 
 def SoftDvppDecodeRandomCropResizeJpeg(
-    size: Size, scale: Scale = (0.08, 1.0), ratio: Ratio = (3 / 4, 4 / 3), max_attempts: int = 10
+    size: SideOrSize, scale: Scale = (0.08, 1.0), ratio: Ratio = (3 / 4, 4 / 3), max_attempts: int = 10
 ) -> Transform:
     """`RandomCropDecodeResize`, which MindSpore 1.8 put in its place. The pixels are not those of Ascend's decoder."""
     return RandomCropDecodeResize(size, scale, ratio, max_attempts=max_attempts)
 
 
-def Pad(padding: Sides, fill_value: Fill = 0, padding_mode: Border = Border.CONSTANT) -> Transform:
+def Pad(padding: Sides, fill_value: FillValue = 0, padding_mode: Border = Border.CONSTANT) -> Transform:
     """Two numbers are (left and top, right and bottom).
 
     >>> Pad((1, 0))([[7]]).tolist()
@@ -186,10 +186,10 @@ def Pad(padding: Sides, fill_value: Fill = 0, padding_mode: Border = Border.CONS
 
 @refusing_two_sides
 def RandomCrop(
-    size: Size,
+    size: SideOrSize,
     padding: Sides | None = None,
     pad_if_needed: bool = False,
-    fill_value: Fill = 0,
+    fill_value: FillValue = 0,
     padding_mode: Border = Border.CONSTANT,
 ) -> Transform:
     """`padding` is as for `Pad`."""
@@ -198,23 +198,23 @@ def RandomCrop(
 
 @refusing_two_sides
 def RandomCropWithBBox(
-    size: Size,
+    size: SideOrSize,
     padding: Sides | None = None,
     pad_if_needed: bool = False,
-    fill_value: Fill = 0,
+    fill_value: FillValue = 0,
     padding_mode: Border = Border.CONSTANT,
 ) -> Transform:
     """`padding` is as for `Pad`."""
     return today.RandomCropWithBBox(size, **_padded(padding, pad_if_needed, fill_value, padding_mode))
 
 
-def CenterCrop(size: Size) -> Transform:
+def CenterCrop(size: SideOrSize) -> Transform:
     """Today's op, on an array."""
     return _on_arrays(today.CenterCrop(size))
 
 
 def RandomResizedCrop(
-    size: Size,
+    size: SideOrSize,
     scale: Scale = (0.08, 1.0),
     ratio: Ratio = (3 / 4, 4 / 3),
     interpolation: Inter = Inter.BILINEAR,
@@ -230,7 +230,7 @@ def RandomAffine(
     scale: Sequence[float] | None = None,
     shear: Any = None,
     resample: Inter = Inter.NEAREST,
-    fill_value: Fill = 0,
+    fill_value: FillValue = 0,
 ) -> Transform:
     """Today's op, on an array."""
     return _on_arrays(today.RandomAffine(degrees, translate, scale, shear, resample, fill_value))
@@ -241,7 +241,7 @@ def RandomRotation(
     resample: Inter = Inter.NEAREST,
     expand: bool = False,
     center: Sequence[float] | None = None,
-    fill_value: Fill = 0,
+    fill_value: FillValue = 0,
 ) -> Transform:
     """Today's op, on an array."""
     return _on_arrays(today.RandomRotation(degrees, resample, expand, center, fill_value))
@@ -283,7 +283,7 @@ def _with_boxes(op: Transform) -> Transform:
     return today.Together([op], ["image", "boxes"], box_format="xywh")
 
 
-def _padded(padding: Any, pad_if_needed: bool, fill_value: Fill, mode: Border) -> dict[str, Any]:
+def _padded(padding: Any, pad_if_needed: bool, fill_value: FillValue, mode: Border) -> dict[str, Any]:
     """By keyword, since this `padding` has been checked for the slip of a second side."""
     return {"padding": _sides(padding), "pad_if_needed": pad_if_needed, "fill_value": fill_value, "padding_mode": mode}
 

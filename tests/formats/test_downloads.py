@@ -9,7 +9,7 @@ import pytest
 from minddata.core.errors import BadFileError, is_machine_trouble
 from minddata.formats import downloads, retries, web_client
 from minddata.formats.addresses import is_public
-from minddata.formats.downloads import Downloads, Rules
+from minddata.formats.downloads import DownloadRules, Downloads
 from tests.formats.hosts import dead_host, image_host
 from tests.formats.servers import in_child
 from tests.jobs.folders import encoded, pixels
@@ -30,7 +30,7 @@ def host():
 
 
 def client(allow_private=True, seconds=60, requests_per_host=32):
-    return Downloads(Rules(allow_private, seconds, requests_per_host))
+    return Downloads(DownloadRules(allow_private, seconds, requests_per_host))
 
 
 def cause(url, **rules):

@@ -8,7 +8,7 @@ import minddata.jobs.preview
 from minddata import DataError
 from minddata import transforms as t
 from minddata.datasets.preview.saving import save_sheet
-from minddata.datasets.preview.sheet import Column, Row, Tile, draw_sheet
+from minddata.datasets.preview.sheet import Heading, SheetRow, Tile, draw_sheet
 from minddata.jobs.inputs import list_inputs
 from minddata.jobs.preview import make_preview
 from tests.jobs.folders import write
@@ -128,7 +128,7 @@ def test_too_large_a_sheet_is_refused(look):
 
 def test_the_sheet_holds_the_tiles_and_long_text_stays_in_its_column():
     tile = Tile(Image.fromarray(PHOTO), ("x" * 500, "猫\n\udcff"))
-    sheet = np.asarray(draw_sheet([Column("W" * 500, "word " * 500)] * 2, [Row("a\0" * 500, [tile, tile])], SIZE))
+    sheet = np.asarray(draw_sheet([Heading("W" * 500, "word " * 500)] * 2, [SheetRow("a\0" * 500, [tile, tile])], SIZE))
     assert (cv2.matchTemplate(sheet, PHOTO, cv2.TM_SQDIFF_NORMED) < 1e-4).sum() == 2
     assert (sheet[:, -14:] == 255).all()
 

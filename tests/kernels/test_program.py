@@ -6,7 +6,7 @@ import pytest
 from minddata.codecs.orientation import TURNS, make_upright
 from minddata.engine.backends import compiled
 from minddata.engine.backends.compiled import Compiled
-from minddata.engine.plan.canvas import Stretch
+from minddata.engine.plan.canvas import FileRange
 from minddata.kernels import program as steps
 from minddata.kernels.compiler.native import address
 from minddata.kernels.program import Program
@@ -44,7 +44,7 @@ def test_fetch_reads_files_and_stretches_and_leaves_the_rest_to_python(tmp_path)
         (tmp_path / name).write_bytes(content)
     os.mkfifo(tmp_path / "pipe")
     a, *others = (str(tmp_path / name) for name in ("a", "\udcff", "empty", "missing", "pipe", ""))
-    files = [a, Stretch(a, 2, 3), Stretch(a, 4, 3), None, "/dev/zero", *others, a]
+    files = [a, FileRange(a, 2, 3), FileRange(a, 4, 3), None, "/dev/zero", *others, a]
     descriptors = os.listdir("/dev/fd")
     assert contents(files) == [b"abcdef", b"cde", None, None, None, b"not UTF-8", None, None, None, None, b"abcdef"]
     assert os.listdir("/dev/fd") == descriptors

@@ -14,10 +14,10 @@ from minddata.engine.plan.table import LEVELS, LookupTable
 
 LABEL_COLUMNS = "label", "labels"
 
-Batches = Iterator[tuple[dict[str, Any], Cursor]]
+TensorBatches = Iterator[tuple[dict[str, Any], Cursor]]
 
 
-def as_tensors(rows: Rows, names: Sequence[str]) -> Batches:
+def as_tensors(rows: Rows, names: Sequence[str]) -> TensorBatches:
     for arrays, cursor in rows:
         columns = zip(names, arrays, strict=True)
         yield {name: _to_torch(name, handed_over(array, True)) for name, array in columns}, cursor
@@ -40,7 +40,7 @@ def _to_torch(name: Any, value: Any) -> Any:
     return torch.from_numpy(np.require(value, np.int64 if is_widened else value.dtype, ["C", "W"]))
 
 
-def on_device(batches: Batches, device: Any, tables: Mapping[str, LookupTable]) -> Batches:
+def on_device(batches: TensorBatches, device: Any, tables: Mapping[str, LookupTable]) -> TensorBatches:
     """Each batch's copy is begun before the one ahead of it is handed out. `tables` then finish their columns."""
     sender = _Sender(device)
     look_ups = {name: _LookUp(table, device) for name, table in tables.items()}

@@ -29,7 +29,7 @@ SPANS_KEPT = 256
 """A process is asked for its spans in about their order. Further than this ahead, it starts anew at the cursor."""
 PASSES_KEPT = 4
 
-Request = tuple[Cursor, Indices, Visits]
+WantedRows = tuple[Cursor, Indices, Visits]
 """Some rows of the span that comes after that cursor."""
 
 
@@ -86,14 +86,16 @@ class Export:
         places = [(before, [index]) for span, before in group for index in range(span.length)]
 
         def load(indices: Indices, visits: Visits) -> Iterator[Loading]:
-            requests: list[Request] = [(*places[index], [visit]) for index, visit in zip(indices, visits, strict=True)]
+            requests: list[WantedRows] = [
+                (*places[index], [visit]) for index, visit in zip(indices, visits, strict=True)
+            ]
             with pace.timing(len(indices) * whole.samples):
                 done = self._handed_over(context, numbers, requests)
             yield from whole.load(indices, visits) if done is None else done
 
         return whole._replace(load=load, load_block=None, is_one_run=True)
 
-    def _handed_over(self, context: Context, numbers: bytes, requests: list[Request]) -> Iterator[Outcome] | None:
+    def _handed_over(self, context: Context, numbers: bytes, requests: list[WantedRows]) -> Iterator[Outcome] | None:
         """None if this thread is to load the rows itself."""
         if not (self._errand.has_user_code or self._errand.is_refused):
             context.pool.runs_at_once = PLACES * context.pool.workers
@@ -130,7 +132,7 @@ class _Pipeline(Sent):
         self._passes: dict[Hashable, _Spans] = {}
 
     def load(
-        self, runtime: Runtime, numbers: bytes, requests: list[Request], *answers: Any
+        self, runtime: Runtime, numbers: bytes, requests: list[WantedRows], *answers: Any
     ) -> tuple[list[Outcome], Exception | None]:
         """The rows, and the failure that came after them, if any. `numbers` are the fields of a `Context`, pickled."""
         spans = self._passes.pop(key := (runtime, numbers), None)

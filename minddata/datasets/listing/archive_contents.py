@@ -10,7 +10,7 @@ import xxhash
 
 from minddata.core.errors import BadFileError
 from minddata.core.types import Array
-from minddata.datasets.listing.archives import Archive, Listed, Member
+from minddata.datasets.listing.archives import Archive, ArchiveEntry, Member
 from minddata.datasets.listing.files import FileList
 from minddata.formats.storage import is_visible
 
@@ -68,7 +68,7 @@ class Contents:
         names = ((self._with_slashes(_text(each.name)), each) for each in self.archive.listed() if not each.is_folder)
         return self._images({_cleaned(name): each.member for name, each in names if not name.endswith("/")})[0]
 
-    def _add(self, listed: Listed) -> None:
+    def _add(self, listed: ArchiveEntry) -> None:
         name = _decoded(listed.utf8_name, "utf-8") or _decoded(listed.name, self.encoding or "utf-8")
         # A tar's names are bytes, as those of a Unix folder are. A zip's are text in its maker's code page.
         is_garbled = not name and (self.archive.is_zip or bool(self.encoding))

@@ -14,7 +14,7 @@ from minddata.datasets.listing.changes import changed
 from minddata.datasets.listing.patterns import is_tar_name
 from minddata.datasets.listing.tar_index import checked_entries
 from minddata.datasets.listing.zip_index import zip_entries
-from minddata.engine.plan.canvas import Stretch
+from minddata.engine.plan.canvas import FileRange
 from minddata.formats.storage import GONE, Folder, LocalFolder
 from minddata.formats.unpacking import MAX_RATIO, UnpackedFolder, is_compressed
 
@@ -36,7 +36,7 @@ class Member(NamedTuple):
     checksum: int = 0
 
 
-class Listed(NamedTuple):
+class ArchiveEntry(NamedTuple):
     name: bytes
     utf8_name: bytes | None
     """The name in UTF-8, if the archive gives that."""
@@ -58,15 +58,15 @@ class Archive:
         self._folder: Folder = UnpackedFolder(folder) if is_compressed(path) else folder
         self._status = folder.status(self._name) or GONE
 
-    def listed(self) -> Iterator[Listed]:
+    def listed(self) -> Iterator[ArchiveEntry]:
         try:
             with self._folder.open(self._name) as file:
                 if self.is_zip:
                     for name, utf8_name, *numbers in zip_entries(file):
-                        yield Listed(name, utf8_name, Member(UNKNOWN, *numbers))
+                        yield ArchiveEntry(name, utf8_name, Member(UNKNOWN, *numbers))
                 else:
                     for name, kind, offset, size, is_utf8 in checked_entries(file):
-                        yield Listed(name, name if is_utf8 else None, Member(offset, size), kind == "folder")
+                        yield ArchiveEntry(name, name if is_utf8 else None, Member(offset, size), kind == "folder")
         except (zipfile.BadZipFile, tarfile.TarError, NotImplementedError) as error:
             raise ValueError(f"{self.path}: this is not a whole archive ({error!s:.200}). Fetch it again.") from None
         except ValueError as error:
@@ -85,11 +85,11 @@ class Archive:
         start = member.header + ZIP_HEADER.size + sum(lengths)
         return member._replace(start=start) if signature == b"PK\3\4" else member
 
-    def stretch(self, member: Member) -> Stretch | None:
+    def file_range(self, member: Member) -> FileRange | None:
         """None for a located member that only `content` can read."""
         if member.deflated_size or self._fault(member):
             return None
-        return self._folder.stretch(self._name, member.start, member.size)
+        return self._folder.file_range(self._name, member.start, member.size)
 
     def content(self, member: Member) -> bytes:
         if fault := self._fault(member := self.located(member)):

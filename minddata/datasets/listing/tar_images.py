@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from minddata.datasets.listing.tar_samples import ROLE, Member, TarSample, Wanted
+from minddata.datasets.listing.tar_samples import ROLE, SampleMember, TarSample, Wanted
 
 _MASK_WORD = re.compile(
     r"(?<![a-z])(masks?|seg|segm|segmap|semseg|segmentations?|labels?|labelids|annotations?|gt|gtfine|trimaps?|depth)"
@@ -48,7 +48,7 @@ def with_images(samples: list[TarSample], wanted: Wanted) -> list[TarSample]:
     ]
 
 
-def unused_images(sample: TarSample, wanted: Wanted) -> Iterator[Member]:
+def unused_images(sample: TarSample, wanted: Wanted) -> Iterator[SampleMember]:
     images = {} if wanted.reads_all_members and sample.image else sample.images()
     for extension, member in images.items():
         is_passed_over = wanted.image in images and not extension.endswith(f".{wanted.image}")

@@ -18,7 +18,7 @@ from minddata.core.text import decode_text
 from minddata.datasets.listing.files import FileList, image_test, list_images
 from minddata.datasets.listing.patterns import is_tar_name, matches, shard_paths
 from minddata.datasets.listing.tar_images import unused_images, with_images
-from minddata.datasets.listing.tar_samples import Member, TarSample, Wanted, grouped
+from minddata.datasets.listing.tar_samples import SampleMember, TarSample, Wanted, grouped
 from minddata.formats.locations import common_folder, open_folder, store_of
 from minddata.formats.remote import RemoteFolder
 from minddata.formats.storage import NO_STAMP, Folder, Location, Status, in_flight
@@ -37,7 +37,7 @@ class ShardIndex(NamedTuple):
     status: Status
     """From before the shard was read."""
     samples: list[TarSample]
-    hidden_images: list[Member]
+    hidden_images: list[SampleMember]
 
 
 def names_shards(location: Location) -> bool:
@@ -112,7 +112,7 @@ def _index(folder: Folder, shard: str, wanted: Wanted, takes_all: bool) -> Shard
         raise ValueError(f"{folder.path(shard)}: {error}") from None
 
 
-def _contents(file: BinaryIO, wanted: Wanted) -> tuple[list[TarSample], list[Member]]:
+def _contents(file: BinaryIO, wanted: Wanted) -> tuple[list[TarSample], list[SampleMember]]:
     """The samples and the hidden images. A member is read as it is passed, because going back may take a request."""
 
     def start(size: int) -> bytes:
@@ -136,7 +136,7 @@ def _contents(file: BinaryIO, wanted: Wanted) -> tuple[list[TarSample], list[Mem
         if entry.kind != "file":
             continue
         name = _name_of(entry)
-        member = Member(_WAY_OUT.sub("", name), entry.offset, entry.size, leads_out=name.startswith("../"))
+        member = SampleMember(_WAY_OUT.sub("", name), entry.offset, entry.size, leads_out=name.startswith("../"))
         member = member._replace(is_image=is_image(os.fsencode(member.name)))
         if _is_hidden(member.name):
             if member.is_image and holds_image():

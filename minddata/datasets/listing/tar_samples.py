@@ -13,7 +13,7 @@ ROLE = re.compile(r"[a-z][a-z_.-]*[0-9]{0,2}")
 """Between key and type, "seg" and "view2" say what a member is for. "17" and "rf.9f3a" say which sample it is."""
 
 
-class Member(NamedTuple):
+class SampleMember(NamedTuple):
     name: str
     offset: int
     size: int
@@ -39,7 +39,7 @@ class Wanted(NamedTuple):
 
 class TarSample(NamedTuple):
     key: str
-    members: dict[str, Member]
+    members: dict[str, SampleMember]
     """By extension, in lower case: all that follows the key and its dot."""
     label: int = -1
     is_guess: bool = False
@@ -47,12 +47,12 @@ class TarSample(NamedTuple):
     image: str | None = None
     """The extension of the member that is its image, once `with_images` has chosen it."""
 
-    def images(self) -> dict[str, Member]:
+    def images(self) -> dict[str, SampleMember]:
         """The image files, or else the `.npy` arrays."""
         files = {extension: member for extension, member in self.members.items() if member.is_image}
         return files or {key: member for key, member in self.members.items() if key.rpartition(".")[2] == "npy"}
 
-    def chosen(self) -> Member | None:
+    def chosen(self) -> SampleMember | None:
         return None if self.image is None else self.members.get(self.image)
 
 
@@ -62,7 +62,7 @@ def first_key(name: str) -> str:
     return parent + slash + name.partition(".")[0]
 
 
-def grouped(members: Iterable[Member], wanted: Wanted) -> list[TarSample]:
+def grouped(members: Iterable[SampleMember], wanted: Wanted) -> list[TarSample]:
     """The samples, in the order of their first members, and without labels."""
     families: list[list[TarSample]] = []
     latest: dict[str, list[TarSample]] = {}
@@ -92,7 +92,7 @@ def _divided(sample: TarSample, wanted: Wanted) -> Iterator[TarSample]:
     if not _key_goes_on(sample, wanted):
         yield sample
         return
-    parts: dict[str, list[Member]] = {}
+    parts: dict[str, list[SampleMember]] = {}
     for member in sample.members.values():
         word, dot, _ = member.name[len(sample.key) + 1 :].partition(".")
         parts.setdefault(f"{sample.key}.{word}" if dot else sample.key, []).append(member)
@@ -123,7 +123,7 @@ def _is_named(sample: TarSample, wanted: Wanted) -> bool:
     )
 
 
-def _sample(key: str, members: Sequence[Member]) -> TarSample:
+def _sample(key: str, members: Sequence[SampleMember]) -> TarSample:
     by_extension = {member.name[len(key) + 1 :].lower(): member for member in members}
     if len(by_extension) < len(members):
         raise ValueError(f'the sample "{key}" has two members with the same extension. Pack them under other names.')

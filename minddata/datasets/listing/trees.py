@@ -13,7 +13,7 @@ from minddata.formats.storage import PRIVATE, Folder, in_flight, is_visible
 
 Entry = tuple[str, bool]
 """A name, and whether it is a folder's."""
-Contents = Literal["images", "nothing", "other files"]
+FolderKind = Literal["images", "nothing", "other files"]
 START_BYTES = 4096
 
 
@@ -87,7 +87,7 @@ def class_folders(tree: Tree, extensions: Iterable[str] | None = None, known: Co
 
     by_default, by_name = image_test(None, holds_image), image_test([*IMAGE_EXTENSIONS, *(extensions or ())], bool)
 
-    def contents(name: str) -> Contents:
+    def contents(name: str) -> FolderKind:
         return _contents(tree, f"{name}/", lambda path: by_name(path) or by_default(path))
 
     folders = {name for name, is_folder in tree.entries("") if is_folder and is_visible(os.fsencode(name))}
@@ -98,7 +98,7 @@ def class_folders(tree: Tree, extensions: Iterable[str] | None = None, known: Co
     return [*known, *(name for name in rest if found[name] != "other files")]
 
 
-def _contents(tree: Tree, top: str, is_image: Callable[[bytes], bool]) -> Contents:
+def _contents(tree: Tree, top: str, is_image: Callable[[bytes], bool]) -> FolderKind:
     """It stops at the first image, so a large folder costs little."""
     pending, seen, has_files = [top], set(), False
     while pending:

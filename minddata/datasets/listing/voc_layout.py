@@ -16,7 +16,7 @@ MAX_LINE = 4096
 LISTS_NAMED = 8
 
 
-class Layout(NamedTuple):
+class VocLayout(NamedTuple):
     """Of one task. Without a folder of their own, photos lie in `root`, and XML files beside the photos."""
 
     root: str
@@ -86,7 +86,7 @@ class Layout(NamedTuple):
         return names
 
 
-def layout_of(root: str, usage: str, *, has_masks: bool) -> Layout:
+def layout_of(root: str, usage: str, *, has_masks: bool) -> VocLayout:
     """Roboflow writes a folder for each usage, and no lists."""
     layout = _layout_in(root, has_masks)
     if layout.lists is None and os.path.isdir(own := os.path.join(root, usage)) and not layout.annotated():
@@ -94,7 +94,7 @@ def layout_of(root: str, usage: str, *, has_masks: bool) -> Layout:
     return layout
 
 
-def _layout_in(root: str, has_masks: bool) -> Layout:
+def _layout_in(root: str, has_masks: bool) -> VocLayout:
     any_case = AnyCase()
 
     def first(*names: str) -> str | None:
@@ -107,7 +107,7 @@ def _layout_in(root: str, has_masks: bool) -> Layout:
     else:
         lists = None
     if has_masks:
-        return Layout(
+        return VocLayout(
             root, photos, first("SegmentationClass") or os.path.join(root, "SegmentationClass"), ".png", lists
         )
-    return Layout(root, photos, first("Annotations") or photos, ".xml", lists)
+    return VocLayout(root, photos, first("Annotations") or photos, ".xml", lists)

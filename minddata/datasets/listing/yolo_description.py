@@ -21,7 +21,7 @@ NOTHING = "", "~", "null", "Null", "NULL", "None"
 TOO_LARGE = f"it is over {MAX_BYTES >> 20} MiB, too large for a data set's description"
 
 
-class Description(NamedTuple):
+class YoloDescription(NamedTuple):
     classes: dict[str, int]
     keypoint_shape: tuple[int, int] | None
     flip_pairs: FlipPairs
@@ -31,7 +31,7 @@ class Description(NamedTuple):
     channels: int
 
 
-def describe(path: str, split: str) -> Description:
+def describe(path: str, split: str) -> YoloDescription:
     try:
         data, any_case = _loaded(path), AnyCase()
         folder, named = os.path.dirname(path), slashed(_given(data, "path") or ".")
@@ -48,7 +48,7 @@ def describe(path: str, split: str) -> Description:
             raise ValueError(f'"{split}" names {commonest} {count:,} times, and the limit is {MAX_REPEATS}')
         if not (channels := _count(_given(data, "channels") or "3", "channels")):
             raise ValueError("channels must be at least 1")
-        return Description(_classes(data), _keypoint_shape(data), _flip_pairs(data), sources, roots[0], channels)
+        return YoloDescription(_classes(data), _keypoint_shape(data), _flip_pairs(data), sources, roots[0], channels)
     except ValueError as error:
         raise ValueError(f"{path}: {shortened(error)}") from None
 

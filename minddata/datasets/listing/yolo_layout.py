@@ -11,7 +11,7 @@ from minddata.datasets.listing.any_case import AnyCase, folded
 from minddata.datasets.listing.files import image_test, list_images
 from minddata.datasets.listing.splits import HELD_OUT_WORDS, TRAIN_WORDS
 from minddata.datasets.listing.written import shortened
-from minddata.datasets.listing.yolo_description import Description, slashed
+from minddata.datasets.listing.yolo_description import YoloDescription, slashed
 
 NO_LABELS = "classes", "labels", "readme", "notes"
 """Text files that tools leave among the labels."""
@@ -21,20 +21,20 @@ CVAT_PREFIX = "data/"
 _has_image_ending = image_test(None, lambda _: False)
 
 
-class Pair(NamedTuple):
+class ImageAndLabels(NamedTuple):
     image: str
     labels: str | None
 
 
 class Split(NamedTuple):
-    pairs: list[Pair]
+    pairs: list[ImageAndLabels]
     orphans: list[str]
     """The label files without an image, in the folders of which the split has all images."""
     former_rows: list[str]
     """The label files that version 1 of saved states counts as rows, after the images."""
 
 
-def split_of(description: Description) -> Split:
+def split_of(description: YoloDescription) -> Split:
     any_case = AnyCase()
     images, whole_folders = [], set[str]()
     for source in description.sources:
@@ -60,7 +60,9 @@ def split_of(description: Description) -> Split:
             orphans += _unused(files, matches[folder])
             if labels_folder == _beside_images(os.path.abspath(folder), "images"):
                 former_rows += [(labels_folder, stem) for stem in files.keys() - stems if stem.lower() not in NO_LABELS]
-    pairs = [Pair(image, matches[folder].get(stem)) for image, (folder, stem) in zip(images, places, strict=True)]
+    pairs = [
+        ImageAndLabels(image, matches[folder].get(stem)) for image, (folder, stem) in zip(images, places, strict=True)
+    ]
     return Split(pairs, sorted(orphans), [labels_in(folder)[stem] for folder, stem in sorted(former_rows)])
 
 

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element
 
 from minddata.core.display import FAINT, counted, element, notebook_html, table
 from minddata.datasets.preview.saving import save_sheet
-from minddata.datasets.preview.sheet import Column, Row, Tile, draw_sheet
+from minddata.datasets.preview.sheet import Heading, SheetRow, Tile, draw_sheet
 
 _SMALL = f"{FAINT};font-size:90%;font-weight:normal;overflow-wrap:anywhere"
 
@@ -17,7 +17,7 @@ _SMALL = f"{FAINT};font-size:90%;font-weight:normal;overflow-wrap:anywhere"
 class Preview:
     """Pictures of a few rows after each step. A notebook shows them, and `save` writes them to a file."""
 
-    def __init__(self, columns: Sequence[Column], rows: Sequence[Row], remarks: Sequence[str], size: int) -> None:
+    def __init__(self, columns: Sequence[Heading], rows: Sequence[SheetRow], remarks: Sequence[str], size: int) -> None:
         self._columns, self._rows, self._remarks, self._size = columns, rows, remarks, size
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -43,7 +43,7 @@ class Preview:
         cards = (element("div", self._figure(row.tiles[0]), _name(row, "column"), style=style) for row in self._rows)
         return element("div", *cards, style="display:flex;flex-wrap:wrap;gap:1em;margin:0.5em 0")
 
-    def _heading(self, column: Column) -> Element:
+    def _heading(self, column: Heading) -> Element:
         return element("div", column.title, element("div", column.details, style=f"{_SMALL};max-width:{self._size}px"))
 
     def _figure(self, tile: Tile) -> Element:
@@ -56,6 +56,6 @@ class Preview:
         return element("div", picture, *caption, style=f"min-width:{self._size * 2 // 3}px;max-width:{self._size}px")
 
 
-def _name(row: Row, direction: str = "row") -> Element:
+def _name(row: SheetRow, direction: str = "row") -> Element:
     style = f"display:flex;flex-flow:{direction} wrap;gap:0 1.5em;overflow-wrap:anywhere"
     return element("div", element("strong", row.name), *(element("span", note) for note in row.notes), style=style)

@@ -20,9 +20,9 @@ from minddata.datasets.iteration.spans import Span, join
 from minddata.datasets.names import Root
 from minddata.datasets.preview.choice import MAX_DRAWS, MAX_ROWS, MAX_SIZE, MIN_SIZE, check_room, spread_over_classes
 from minddata.datasets.preview.result import Preview
-from minddata.datasets.preview.sheet import BLANK, Column, Row, Tile
+from minddata.datasets.preview.sheet import BLANK, Heading, SheetRow, Tile
 from minddata.datasets.preview.tiles import Viewer
-from minddata.datasets.preview.watching import Trail, Watcher
+from minddata.datasets.preview.watching import TileRecorder, Trail
 from minddata.datasets.steps.classes import CLASS_COLUMNS, class_indexing_of, labels_by_name
 from minddata.datasets.steps.image_column import decoder_of, image_column
 from minddata.datasets.steps.indexed import Indexed
@@ -37,12 +37,12 @@ MOST_NOTES, MOST_REMARKS = 8, 5
 STEPS, OTHER_PICTURES, FURTHER_DRAWS = range(3)
 
 
-class _Place(NamedTuple):
+class _Slot(NamedTuple):
     """Of a tile in the sheet. The parts of a `concat` share the columns in which their steps agree."""
 
     section: int
     number: int
-    column: Column
+    column: Heading
 
 
 def preview_of(node: Node, epoch: int, *, rows: int, draws: int, seed: int, size: int) -> Preview:
@@ -54,7 +54,7 @@ def preview_of(node: Node, epoch: int, *, rows: int, draws: int, seed: int, size
     names, passed_over = _class_names(node), list[str]()
     root = Root([leaf.source for leaf in dict.fromkeys(node.walk()) if isinstance(leaf, Indexed)]).location
     found, skips = [], Skips(passed_over.append, "skip-all")
-    with spans_to_look_at(Watcher(size, names).watched(detached(node)), seed, epoch) as spans:
+    with spans_to_look_at(TileRecorder(size, names).watched(detached(node)), seed, epoch) as spans:
         for span, place in _picks(node, spans, seed):
             visits = (derive(seed, visit) if visit else 0 for visit in range(draws))
             try:
@@ -75,7 +75,7 @@ def preview_of(node: Node, epoch: int, *, rows: int, draws: int, seed: int, size
     places = sorted({place for _, tiles, _ in found for place in tiles})
     if all(_last_step(tiles) == tile for _, tiles, _ in found for at, tile in tiles.items() if at[0] == FURTHER_DRAWS):
         places = [place for place in places if place.section != FURTHER_DRAWS]
-    sheet = [Row(name, [tiles.get(place, BLANK) for place in places], notes) for name, tiles, notes in found]
+    sheet = [SheetRow(name, [tiles.get(place, BLANK) for place in places], notes) for name, tiles, notes in found]
     return Preview([place.column for place in places], sheet, _remarks(later_steps, passed_over), size)
 
 
@@ -107,20 +107,20 @@ def _row(span: Span, place: int, visit: int) -> loaded.Row:
     return loaded.unwrapped(row)
 
 
-def _tiles(node: Node, first: loaded.Row, further: Sequence[loaded.Row], size: int) -> dict[_Place, Tile]:
-    tiles = {_Place(STEPS, number, column): tile for number, (column, tile) in enumerate(Trail.of(first).tiles)}
+def _tiles(node: Node, first: loaded.Row, further: Sequence[loaded.Row], size: int) -> dict[_Slot, Tile]:
+    tiles = {_Slot(STEPS, number, column): tile for number, (column, tile) in enumerate(Trail.of(first).tiles)}
     roles = node.roles.columns if node.roles else {}
     for number, (name, x) in enumerate(zip(node.columns, first.arrays(), strict=True)):
         is_picture = roles.get(name) == "target" or (name not in roles and x.ndim == 3)
         if is_picture and name != image_column(node):
             (viewer := Viewer()).follow(None, (decoder_of(node)(x) if is_file(x) else x,))
-            tiles[_Place(OTHER_PICTURES, number, Column(fit_to_show(name, 40), "a column", False))] = viewer.tile(size)
+            tiles[_Slot(OTHER_PICTURES, number, Heading(fit_to_show(name, 40), "a column", False))] = viewer.tile(size)
     for number, row in enumerate(further, 2):
-        tiles[_Place(FURTHER_DRAWS, number, Column(f"Draw {number}", "the result", False))] = Trail.of(row).tiles[-1][1]
+        tiles[_Slot(FURTHER_DRAWS, number, Heading(f"Draw {number}", "the result", False))] = Trail.of(row).tiles[-1][1]
     return tiles
 
 
-def _last_step(tiles: Mapping[_Place, Tile]) -> Tile:
+def _last_step(tiles: Mapping[_Slot, Tile]) -> Tile:
     return tiles[max(place for place in tiles if place.section == STEPS)]
 
 

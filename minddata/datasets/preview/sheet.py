@@ -14,7 +14,7 @@ OVERSAMPLING = 4
 """Text is drawn larger and then reduced: at its own size, hinting spaces the letters unevenly."""
 
 
-class Column(NamedTuple):
+class Heading(NamedTuple):
     title: str
     details: str
     is_step: bool = True
@@ -29,7 +29,7 @@ BLANK = Tile(None, ("", ""))
 """For a step that a row does not pass through."""
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     name: str
     tiles: Sequence[Tile]
     notes: Sequence[str] = ()
@@ -40,7 +40,7 @@ class Row(NamedTuple):
         return "   ".join([self.name, *self.notes])
 
 
-def draw_sheet(columns: Sequence[Column], rows: Sequence[Row], size: int) -> Image.Image:
+def draw_sheet(columns: Sequence[Heading], rows: Sequence[SheetRow], size: int) -> Image.Image:
     """No picture is wider or higher than `size`."""
     details = [_wrapped(column.details, size) for column in columns]
     rule = MARGIN + TITLE_POINTS + GAP + LINE * max(map(len, details))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from minddata.core.random import RandomStream
 from minddata.core.transform import Transform
 from minddata.core.types import Values
-from minddata.datasets.preview.sheet import Column
+from minddata.datasets.preview.sheet import Heading
 
 
 class Tap(Transform):
@@ -18,7 +18,7 @@ class Tap(Transform):
         return values
 
 
-def column_of(op: Transform) -> Column:
+def column_of(op: Transform) -> Heading:
     decode, _, shown = repr(op).rpartition(") with ")
     title, _, arguments = shown.partition("(")
-    return Column(title, ("with a draft Decode: " if decode else "") + arguments.removesuffix(")"))
+    return Heading(title, ("with a draft Decode: " if decode else "") + arguments.removesuffix(")"))

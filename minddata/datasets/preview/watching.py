@@ -22,7 +22,7 @@ from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.position import Cursor
 from minddata.datasets.iteration.spans import Span
 from minddata.datasets.preview.marks import with_marks
-from minddata.datasets.preview.sheet import Column, Tile
+from minddata.datasets.preview.sheet import Heading, Tile
 from minddata.datasets.preview.taps import Tap, column_of
 from minddata.datasets.preview.tiles import Viewer
 from minddata.datasets.steps.image_column import decoder_of, image_column
@@ -39,7 +39,7 @@ from minddata.transforms import Decode, Together
 class Trail(str):
     """A row's origin, with a tile for each step so far."""
 
-    tiles: tuple[tuple[Column, Tile], ...] = ()
+    tiles: tuple[tuple[Heading, Tile], ...] = ()
     viewer = Viewer()
     image: Array | None = None
     """What the last tile shows."""
@@ -49,7 +49,7 @@ class Trail(str):
         return row.origin if isinstance(row.origin, cls) else cls(row.origin)
 
 
-class Watcher:
+class TileRecorder:
     """Draws tiles of `size`, with the class `names` on their boxes."""
 
     def __init__(self, size: int, names: Mapping[int, str]) -> None:
@@ -66,16 +66,16 @@ class Watcher:
             return step
         title, _, details = step_title(step).partition("(")
         return _Watched(
-            step, self, Column(title.partition(" in ")[0].partition(",")[0].strip(), details.rpartition(")")[0])
+            step, self, Heading(title.partition(" in ")[0].partition(",")[0].strip(), details.rpartition(")")[0])
         )
 
-    def extended(self, trail: Trail, column: Column, op: Transform | None, node: Node, values: Sequence[Any]) -> Trail:
+    def extended(self, trail: Trail, column: Heading, op: Transform | None, node: Node, values: Sequence[Any]) -> Trail:
         """With a tile of these values of the node's columns. `op` has made their image from the one before."""
         longer = Trail(trail)
         longer.image = to_array(values[node.columns.index(image_column(node))])
         longer.viewer = copy.copy(trail.viewer) if op else Viewer()
         longer.viewer.follow(op, (longer.image,))
-        shown = Column(fit_to_show(column.title, 40), fit_to_show(column.details, 120))
+        shown = Heading(fit_to_show(column.title, 40), fit_to_show(column.details, 120))
         longer.tiles = (*trail.tiles, (shown, self._tile(longer, node, values)))
         return longer
 
@@ -96,7 +96,7 @@ class Watcher:
 class _Watched(Node):
     """Draws what a step gives, in a new tile if the image has changed. Without a `column`, it ends the pipeline."""
 
-    def __init__(self, step: Node, watcher: Watcher, column: Column | None) -> None:
+    def __init__(self, step: Node, watcher: TileRecorder, column: Heading | None) -> None:
         super().__init__(step)
         self._watcher, self._column = watcher, column
 
@@ -105,7 +105,7 @@ class _Watched(Node):
 
     def _drawn(self, row: Row, _: int) -> Row:
         trail, place, values = Trail.of(row), self.columns.index(image_column(self)), list(row.values)
-        column, image = self._column or Column("Result", ""), to_array(values[place])
+        column, image = self._column or Heading("Result", ""), to_array(values[place])
         if is_file(image):
             if self._column:
                 return row
@@ -118,7 +118,7 @@ class _Watched(Node):
 class _WatchedMap(Node):
     """Stands in for a `Map` on the image, and draws the result of each of its ops."""
 
-    def __init__(self, step: Map, watcher: Watcher) -> None:
+    def __init__(self, step: Map, watcher: TileRecorder) -> None:
         super().__init__(step)
         self._step, self._watcher = step, watcher
 

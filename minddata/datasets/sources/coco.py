@@ -39,7 +39,7 @@ from minddata.datasets.sources.annotated import (
     keypoints_spec,
 )
 from minddata.datasets.sources.base import IndexedDataset, Path, decoded, names_checksum, read_text
-from minddata.datasets.sources.coco_instances import Instances
+from minddata.datasets.sources.coco_instances import CocoInstances
 from minddata.datasets.sources.coco_values import (
     Annotations,
     Lines,
@@ -79,7 +79,7 @@ class _Image(NamedTuple):
 
     name: str
     size: Size | None
-    values: tuple[Array | Lines, ...] | Instances | str
+    values: tuple[Array | Lines, ...] | CocoInstances | str
     """For "Instances", text says what is wrong with them."""
     identifier: Any
 
@@ -200,13 +200,13 @@ class _CocoInstances(_Coco):
 
     def _values(self, index: int) -> Any:
         values = self._document.images[index].values
-        return values.with_joints(self._document.joints) if isinstance(values, Instances) else values
+        return values.with_joints(self._document.joints) if isinstance(values, CocoInstances) else values
 
     def _annotated(self, index: int, content: File) -> tuple[Value, ...]:
         values, written = self._values(index), self._document.images[index].identifier
         identifier = np.array(written, np.int64) if self._has_numbered_images else np.array(str(written))
         try:
-            if not isinstance(values, Instances):
+            if not isinstance(values, CocoInstances):
                 raise ValueError(values)
             photo = self.photo(index, content, has_annotations=len(values.boxes) > 0)
             return photo, *values.columns(decoded_size(photo), identifier)
@@ -288,7 +288,7 @@ def _is_crowd(annotation: dict[str, Any]) -> bool:
 
 def _image(entry: dict[str, Any], annotations: Annotations, task: str, joints: int | None) -> _Image:
     size = (int(entry["height"]), int(entry["width"])) if entry.get("height") and entry.get("width") else None
-    values: tuple[Array | Lines, ...] | Instances | str = ()
+    values: tuple[Array | Lines, ...] | CocoInstances | str = ()
     if task == "Instances":
         values = coco_instances.instances_of(annotations, joints)
     elif annotations:

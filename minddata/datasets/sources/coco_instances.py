@@ -32,7 +32,7 @@ class _Runs(NamedTuple):
     lengths: Array
 
 
-class Instances(NamedTuple):
+class CocoInstances(NamedTuple):
     boxes: Array
     labels: Array
     outlines: list[list[Array] | _Runs]
@@ -40,7 +40,7 @@ class Instances(NamedTuple):
     keypoints: Any
     """`Lines` or nothing, in a tuple. `with_joints` makes an array of them."""
 
-    def with_joints(self, joints: int | None) -> "Instances":
+    def with_joints(self, joints: int | None) -> "CocoInstances":
         if joints is None:
             return self
         return self._replace(keypoints=(self.keypoints[0].padded(0, 3 * joints).reshape(len(self.boxes), joints, 3),))
@@ -59,7 +59,7 @@ def compacted(entry: dict[str, Any]) -> dict[str, Any]:
     return entry
 
 
-def instances_of(annotations: Annotations, joints: int | None) -> Instances | str:
+def instances_of(annotations: Annotations, joints: int | None) -> CocoInstances | str:
     """Or else what is wrong with them, which is an error only when their row is read."""
     objects = []
     for annotation in annotations:
@@ -75,7 +75,7 @@ def instances_of(annotations: Annotations, joints: int | None) -> Instances | st
     boxes, labels, outlines, crowds, points = zip(*objects, strict=True) if objects else [()] * 5
     keypoints = () if joints is None else (Lines.of(points),)
     corners = np.array(boxes, np.float32).reshape(-1, 4)
-    return Instances(corners, np.array(labels, np.int32), list(outlines), np.array(crowds, np.int32), keypoints)
+    return CocoInstances(corners, np.array(labels, np.int32), list(outlines), np.array(crowds, np.int32), keypoints)
 
 
 def joint_count(annotations: Annotations, categories: Annotations) -> int:

@@ -26,7 +26,7 @@ from minddata.datasets.sources.captions import ArchivedCaptions, Captions, check
 from minddata.datasets.sources.former import Relisted
 from minddata.datasets.sources.source import Decrypt, FileSource
 from minddata.datasets.steps.indexed import Indexed
-from minddata.engine.plan.canvas import Stretch
+from minddata.engine.plan.canvas import FileRange
 from minddata.engine.plan.values import File, Value
 from minddata.formats.storage import LocalFolder
 
@@ -136,7 +136,7 @@ class _Classes(FileSource):
     def path(self, index: int) -> str:
         return self._prefix + self._paths[self._places.item(index)]
 
-    def files(self, indices: Sequence[int]) -> Sequence[str | Stretch | None]:
+    def files(self, indices: Sequence[int]) -> Sequence[str | FileRange | None]:
         return super().files(indices) if self.decrypt else self._paths.at(self._places[list(indices)], self._prefix)
 
     def made_from(self, index: int) -> tuple[Sequence[str], object] | None:
@@ -163,9 +163,9 @@ class ArchivedClasses(_Classes):
         super().__init__(folder.files, classes, None, captions or {}, is_given=is_given)
         self._archive, self._members = folder.tree.archive, folder.members[self._places]
 
-    def files(self, indices: Sequence[int]) -> Sequence[Stretch | None]:
+    def files(self, indices: Sequence[int]) -> Sequence[FileRange | None]:
         self._archive.check_unchanged()
-        return [self._archive.stretch(self._member(index)) for index in indices]
+        return [self._archive.file_range(self._member(index)) for index in indices]
 
     def made_from(self, index: int) -> tuple[Sequence[str], object]:
         return [self._archive.path], None

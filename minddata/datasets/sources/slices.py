@@ -18,7 +18,7 @@ from minddata.datasets.sources.source import Source
 from minddata.datasets.sources.users_rows import own_array
 from minddata.datasets.steps.indexed import Indexed
 
-Column = Array | Sequence[Any]
+ColumnValues = Array | Sequence[Any]
 """One array, or values that make no single one: they differ in shape, or are text."""
 
 
@@ -91,13 +91,13 @@ class _Slices(Source):
             raise DataError(str(error)) from error
 
 
-def _labels(columns: Mapping[str, Column], name: str) -> Array:
+def _labels(columns: Mapping[str, ColumnValues], name: str) -> Array:
     if name not in columns or (values := np.asarray(columns[name])).ndim != 1:
         raise ValueError(f'PKSampler: class_column must name a column of single values, but is "{name}"')
     return values
 
 
-def _column(values: Any) -> Column:
+def _column(values: Any) -> ColumnValues:
     if not isinstance(values, Sized) or isinstance(values, str | bytes | set) or getattr(values, "ndim", 1) == 0:
         raise TypeError(f"data must hold arrays or lists, with one item for each row, not {values!r:.60}")
     if isinstance(values, list | tuple) and not all(isinstance(value, int | float) for value in values):

@@ -14,7 +14,7 @@ from minddata.core.types import Array
 from minddata.core.users_ops import is_ours
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.base import Catalog
-from minddata.engine.plan.canvas import Backend, Stretch
+from minddata.engine.plan.canvas import Backend, FileRange
 from minddata.engine.plan.values import File, Value
 from minddata.engine.profile import timed
 from minddata.engine.run.rows import Block, Outcome, Row, named
@@ -123,7 +123,7 @@ class FileSource(Source):
     def can_move(self) -> bool:
         return super().can_move and not self.decrypt
 
-    def files(self, indices: Sequence[int]) -> Sequence[str | Stretch | None]:
+    def files(self, indices: Sequence[int]) -> Sequence[str | FileRange | None]:
         """Where each row's file lies on this machine, or None if only `content` can read it."""
         return [None] * len(indices) if self.decrypt else list(map(self.path, indices))
 

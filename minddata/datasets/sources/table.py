@@ -14,7 +14,7 @@ from minddata.datasets.listing.tables.cells import WantedColumns, as_text
 from minddata.datasets.listing.tables.joined import JoinedTables, is_multi_hot
 from minddata.datasets.listing.tables.labels import Labels, labels_in_columns
 from minddata.datasets.listing.tables.locating import TABLE_ENDINGS, tables_in, tables_named
-from minddata.datasets.listing.tables.objects import Objects, usual_box_format
+from minddata.datasets.listing.tables.objects import TableObjects, usual_box_format
 from minddata.datasets.listing.tables.reach import DOWNLOAD_SECONDS, REQUESTS_PER_HOST, Reach
 from minddata.datasets.listing.tables.urls import without_query
 from minddata.datasets.listing.tables.values import as_texts, other_column
@@ -28,11 +28,11 @@ from minddata.datasets.sources.mask_labels import checked_colours, checked_label
 from minddata.datasets.sources.openers import Flags, opens
 from minddata.datasets.sources.table_columns import (
     BoxesPart,
+    ColumnGroup,
     FilesPart,
     ImageFiles,
     LabelPart,
     MaskPart,
-    Part,
     ValuesPart,
 )
 from minddata.datasets.sources.table_rows import TableRows, TableSource
@@ -103,8 +103,8 @@ class TableDataset(IndexedDataset):
         label_map = checked("label_map", label_map, optional(checked_label_map))
         masks = functools.partial(MaskPart, colours=colours, label_map=label_map)
         column = (label if isinstance(label, str) else None) if label else "label"
-        parts: list[Part] = []
-        own: Labels | Objects | None = None
+        parts: list[ColumnGroup] = []
+        own: Labels | TableObjects | None = None
         if column is None:
             if separator or given:
                 raise ValueError("TableDataset: label_separator and class_indexing are for one column of labels")
@@ -116,7 +116,7 @@ class TableDataset(IndexedDataset):
         found = own
         if column and own and not given and not rows.states_numbers(column, own):
             found = _in_step_with_train(os.fspath(table), rows, own, image, column, separator, encoding)
-        if isinstance(found, Objects):
+        if isinstance(found, TableObjects):
             parts.append(BoxesPart(found, box_format or usual_box_format(found.boxes, rows.file(0))))
         elif box_format:
             raise ValueError('TableDataset: box_format is for a label that holds objects, as in label="objects"')
@@ -132,7 +132,9 @@ class TableDataset(IndexedDataset):
         super().__init__(decoded(node, decode), num_samples, None, shuffle, sampler, num_shards, shard_id)
 
 
-def _further_part(rows: JoinedTables, name: str, image: str, reach: Reach, masks: Callable[..., Part]) -> Part:
+def _further_part(
+    rows: JoinedTables, name: str, image: str, reach: Reach, masks: Callable[..., ColumnGroup]
+) -> ColumnGroup:
     if name == image:
         column = rows.column(name)
         if reach.has_urls:
@@ -145,8 +147,14 @@ def _further_part(rows: JoinedTables, name: str, image: str, reach: Reach, masks
 
 
 def _in_step_with_train(
-    table: str, rows: JoinedTables, own: Labels | Objects, image: str, column: str, separator: str | None, encoding: str
-) -> Labels | Objects | None:
+    table: str,
+    rows: JoinedTables,
+    own: Labels | TableObjects,
+    image: str,
+    column: str,
+    separator: str | None,
+    encoding: str,
+) -> Labels | TableObjects | None:
     def classes_at(path: str) -> Classes | None:
         path, query = split_query(path)
         folder, names = tables_named(_PART_NUMBER.sub("*", path) + "/" * split_query(table)[0].endswith("/") + query)

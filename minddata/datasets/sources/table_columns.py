@@ -15,11 +15,11 @@ from minddata.datasets.listing.tables.cells import as_text
 from minddata.datasets.listing.tables.image_finder import ImageFinder
 from minddata.datasets.listing.tables.joined import JoinedTables
 from minddata.datasets.listing.tables.labels import Labels
-from minddata.datasets.listing.tables.objects import Objects
+from minddata.datasets.listing.tables.objects import TableObjects
 from minddata.datasets.listing.tables.reach import Reach
 from minddata.datasets.listing.tables.stored import StoredFiles
 from minddata.datasets.listing.tables.urls import is_web_url, without_query
-from minddata.datasets.listing.tables.values import Values
+from minddata.datasets.listing.tables.values import ParsedValues
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.sources.annotated import BOXES, LABELS, decoded_size
 from minddata.datasets.sources.mask_labels import PALETTES_COMPARED, Colours, LabelMap, MaskReader
@@ -85,7 +85,7 @@ class ImageFiles:
         return [self.rows.file(index), *filter(os.path.isfile, own)] if self.stored else own
 
 
-class Part:
+class ColumnGroup:
     columns: Sequence[tuple[str, TensorSpec]]
     roles: Mapping[str, Role] = {}
     problems: Mapping[int, str]
@@ -104,7 +104,7 @@ class Part:
         return None
 
 
-class LabelPart(Part):
+class LabelPart(ColumnGroup):
     def __init__(self, labels: Labels) -> None:
         self._labels, self.problems = labels, labels.problems
         self.columns = [("label", TensorSpec(labels.at(0).dtype, labels.at(0).shape))]
@@ -116,8 +116,8 @@ class LabelPart(Part):
         return self._labels.at(indices)
 
 
-class ValuesPart(Part):
-    def __init__(self, name: str, values: Values) -> None:
+class ValuesPart(ColumnGroup):
+    def __init__(self, name: str, values: ParsedValues) -> None:
         self._values, self.problems, self.columns = values, values.problems, [(name, values.spec)]
 
     def facts(self, index: int) -> list[Any]:
@@ -129,11 +129,11 @@ class ValuesPart(Part):
         return np.array([values[index] for index in indices.tolist()]) if is_scalar else None
 
 
-class BoxesPart(Part):
+class BoxesPart(ColumnGroup):
     columns = ("boxes", BOXES), ("labels", LABELS)
     roles: Mapping[str, Role] = {"boxes": "boxes", "labels": "labels"}
 
-    def __init__(self, objects: Objects, box_format: BoxFormat) -> None:
+    def __init__(self, objects: TableObjects, box_format: BoxFormat) -> None:
         self._objects, self._format, self.problems = objects, box_format, objects.problems
 
     def facts(self, index: int) -> list[Any]:
@@ -149,7 +149,7 @@ class BoxesPart(Part):
         return corners.astype(np.float32), read_only(labels)
 
 
-class FilesPart(Part):
+class FilesPart(ColumnGroup):
     """Further images, which stay files' bytes."""
 
     files: ImageFiles

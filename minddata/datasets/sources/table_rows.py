@@ -20,15 +20,15 @@ from minddata.datasets.listing.tables.class_numbers import CLASS_NUMBER
 from minddata.datasets.listing.tables.former import former_labels, were_numbers
 from minddata.datasets.listing.tables.joined import JoinedTables
 from minddata.datasets.listing.tables.labels import Labels
-from minddata.datasets.listing.tables.objects import Objects
+from minddata.datasets.listing.tables.objects import TableObjects
 from minddata.datasets.listing.tables.urls import digest, url_name, without_query
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.base import Catalog
 from minddata.datasets.sources.base import by_label
 from minddata.datasets.sources.source import FileSource
 from minddata.datasets.sources.table_columns import (
+    ColumnGroup,
     ImageFiles,
-    Part,
 )
 from minddata.datasets.steps.indexed import Indexed
 from minddata.engine.plan.values import File, Value
@@ -47,9 +47,9 @@ class TableSource(FileSource):
         self,
         rows: JoinedTables,
         images: ImageFiles,
-        parts: Sequence[Part],
-        labels: Labels | Objects | None,
-        own_labels: Labels | Objects | None,
+        parts: Sequence[ColumnGroup],
+        labels: Labels | TableObjects | None,
+        own_labels: Labels | TableObjects | None,
     ) -> None:
         self.rows, self._images, self._parts = rows, images, parts
         self._files = [images, *(part.files for part in parts if part.files)]
@@ -160,7 +160,7 @@ class TableRows(Indexed):
     def __init__(
         self,
         source: TableSource,
-        own: Labels | Objects | None,
+        own: Labels | TableObjects | None,
         label: str | None,
         separator: str | None,
         given: Classes,

@@ -31,7 +31,7 @@ from minddata.datasets.sources.captions import checked_extensions
 from minddata.datasets.sources.former import Relisted
 from minddata.datasets.sources.source import FileSource
 from minddata.datasets.steps.map import Map
-from minddata.engine.plan.canvas import Stretch
+from minddata.engine.plan.canvas import FileRange
 from minddata.engine.plan.values import File, Value
 from minddata.engine.run.rows import Block, Outcome
 from minddata.engine.runtime import Runtime
@@ -126,17 +126,17 @@ class _Samples(FileSource):
         folder, shard = self.shards[self._shard_of[index]]
         return f"{folder.path(shard)}/{self.keys[index]}"
 
-    def files(self, indices: Sequence[int]) -> list[Stretch | None]:
+    def files(self, indices: Sequence[int]) -> list[FileRange | None]:
         return list(map(self._file, indices))
 
     def other_columns(self, indices: Array) -> tuple[Array, ...] | None:
         return (np.frombuffer(self._labels, np.int32)[indices],) if self._extensions[1:] == ["cls"] else None
 
-    def _file(self, index: int) -> Stretch | None:
+    def _file(self, index: int) -> FileRange | None:
         folder, shard = self.shards[self._shard_of[index]]
         offset, size = self._places[0][2 * index : 2 * index + 2]
         is_fetched = self.specs[0].shape == FILE_BYTES.shape and size and not self._is_remote
-        return folder.stretch(shard, offset, size) if is_fetched else None
+        return folder.file_range(shard, offset, size) if is_fetched else None
 
     def content(self, index: int) -> Array:
         return self._values(index, range(1))[0]

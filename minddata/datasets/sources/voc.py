@@ -15,7 +15,7 @@ from minddata.datasets.column_specs import FILE_BYTES
 from minddata.datasets.dataset import Dataset
 from minddata.datasets.listing.classes import Classes, check_spellings, in_step, numbered, train_sibling
 from minddata.datasets.listing.files import existing_folder
-from minddata.datasets.listing.voc_layout import Layout, layout_of
+from minddata.datasets.listing.voc_layout import VocLayout, layout_of
 from minddata.datasets.options import DatasetCache
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
@@ -140,7 +140,7 @@ class _Voc(AnnotatedPhotos):
 
     def __init__(
         self,
-        layout: Layout,
+        layout: VocLayout,
         names: list[str],
         annotations: list[Annotation] | None,
         classes: dict[str, int],
@@ -181,7 +181,7 @@ def _is_row(annotation: Annotation, classes: Classes) -> bool:
     return bool(annotation.fault) or not annotation.classes.isdisjoint(classes)
 
 
-def _classes_of_all_splits(layout: Layout, own: Classes, known: Collection[str], encoding: str | None) -> Classes:
+def _classes_of_all_splits(layout: VocLayout, own: Classes, known: Collection[str], encoding: str | None) -> Classes:
     """A set without lists may be one split, beside a folder for training."""
     if layout.lists:
         return numbered([*own, *_classes_elsewhere(layout, known, encoding)])
@@ -193,7 +193,7 @@ def _classes_of_all_splits(layout: Layout, own: Classes, known: Collection[str],
     return in_step(layout.root, own, train_sibling(layout.root, classes_at))
 
 
-def _classes_elsewhere(layout: Layout, known: Collection[str], encoding: str | None) -> set[str]:
+def _classes_elsewhere(layout: VocLayout, known: Collection[str], encoding: str | None) -> set[str]:
     """Those of the images in the other lists. A damaged file is an error only for the usage that lists it."""
     names: set[str] = set()
     classes: set[str] = set()

@@ -15,14 +15,14 @@ FLAGS = {"": 0, "0": 0, "false": 0, "unspecified": 0, "1": 1, "true": 1}
 DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)""")
 MAX_NUMBER = 2**31 - 1
 
-Object = tuple[str, tuple[float, ...], int, int]
+VocObject = tuple[str, tuple[float, ...], int, int]
 """Its class, its box as (x, y, width, height), and whether it is difficult and truncated."""
 
 
 class Annotation(NamedTuple):
     classes: frozenset[str]
     size: Size | None = None
-    objects: tuple[Object, ...] = ()
+    objects: tuple[VocObject, ...] = ()
     fault: str | None = None
     """What is wrong with its values, which is an error only when its row is read."""
 
@@ -69,7 +69,7 @@ def _number(element: ElementTree.Element, tag: str, default: str = "") -> float:
     raise ValueError(f"<{tag}> must be a number of at most {MAX_NUMBER:,}, but is {written!r}")
 
 
-def _object(element: ElementTree.Element) -> Object:
+def _object(element: ElementTree.Element) -> VocObject:
     corners = (_number(element, f"bndbox/{side}") for side in ("xmin", "ymin", "xmax", "ymax"))
     left, top, right, bottom = map(np.float32, corners)
     if not (name := _text(element, "name")):

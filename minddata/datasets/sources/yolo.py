@@ -14,8 +14,8 @@ from minddata.core.stages import Size
 from minddata.core.types import Array
 from minddata.datasets.column_specs import FILE_BYTES, TEXT
 from minddata.datasets.iteration.node import Node
-from minddata.datasets.listing.yolo_description import Description, describe, splits_in
-from minddata.datasets.listing.yolo_layout import Pair, Split, split_of
+from minddata.datasets.listing.yolo_description import YoloDescription, describe, splits_in
+from minddata.datasets.listing.yolo_layout import ImageAndLabels, Split, split_of
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.annotated import BOXES, CORNERS, INSTANCES, LABELS, decoded_size, keypoints_spec
@@ -23,7 +23,7 @@ from minddata.datasets.sources.base import IndexedDataset, Path, names_checksum
 from minddata.datasets.sources.openers import Flags, opens
 from minddata.datasets.sources.polygons import on_fine_grid, outlined
 from minddata.datasets.sources.source import FileSource
-from minddata.datasets.sources.yolo_labels import LabelFormat, Object
+from minddata.datasets.sources.yolo_labels import LabelFormat, YoloObject
 from minddata.datasets.steps.indexed import Indexed
 from minddata.datasets.steps.map import Map
 from minddata.engine.plan.values import File, Value
@@ -73,8 +73,8 @@ class YoloDataset(IndexedDataset):
         super().__init__(rows, num_samples, None, shuffle, sampler, num_shards, shard_id)
 
 
-def _labelled_splits(file: str, path: str, split: str) -> dict[str, tuple[Description, Split]]:
-    def labelled(name: str) -> tuple[Description, Split]:
+def _labelled_splits(file: str, path: str, split: str) -> dict[str, tuple[YoloDescription, Split]]:
+    def labelled(name: str) -> tuple[YoloDescription, Split]:
         files = split_of(description := describe(file, name))
         _check_labelled(files, f'{path}: "{name}"')
         return description, files
@@ -135,7 +135,7 @@ class _YoloRows(Indexed):
 class _Yolo(FileSource):
     roles: Roles
 
-    def __init__(self, description: Description, pairs: list[Pair], task: str) -> None:
+    def __init__(self, description: YoloDescription, pairs: list[ImageAndLabels], task: str) -> None:
         self._pairs, self._task, self.class_indexing = pairs, task, description.classes
         labels, self._keypoint_shape = frozenset(description.classes.values()), description.keypoint_shape or (0, 0)
         self._format = LabelFormat(task, labels, self._keypoint_shape)
@@ -170,7 +170,7 @@ class _Yolo(FileSource):
         except ValueError as error:
             raise BadFileError(str(error), file=labels) from None
 
-    def _columns(self, objects: Sequence[Object], size: Size) -> tuple[Value, ...]:
+    def _columns(self, objects: Sequence[YoloObject], size: Size) -> tuple[Value, ...]:
         height, width = size
         frames = np.array([_frame(each.polygon) for each in objects]).reshape(-1, 4)
         boxes = (frames * (width, height, width, height)).astype(np.float32)
@@ -190,7 +190,7 @@ class _Yolo(FileSource):
 
 
 class _AllSplits(_Yolo):
-    def __init__(self, description: Description, splits: dict[str, list[Pair]], task: str) -> None:
+    def __init__(self, description: YoloDescription, splits: dict[str, list[ImageAndLabels]], task: str) -> None:
         super().__init__(description, [pair for pairs in splits.values() for pair in pairs], task)
         self._splits = [name for name, pairs in splits.items() for _ in pairs]
         self.columns = {**self.columns, "split": TEXT}

@@ -23,7 +23,7 @@ ADD_SHAPE = "For keypoints, give their number in data.yaml, as in kpt_shape: [17
 REMOVE_SCORES = "Remove any score or track id from the end of the line"
 
 
-class Object(NamedTuple):
+class YoloObject(NamedTuple):
     """In shares of the image. A box is a polygon of its four corners."""
 
     label: int
@@ -37,7 +37,7 @@ class LabelFormat(NamedTuple):
     keypoint_shape: tuple[int, int]
     """(0, 0) for a set without keypoints."""
 
-    def read(self, path: str) -> list[Object]:
+    def read(self, path: str) -> list[YoloObject]:
         objects, doubts = [], []
         for number, line in enumerate(_lines(path), 1):
             if not (words := line.split()):
@@ -64,7 +64,7 @@ class LabelFormat(NamedTuple):
             raise ValueError(f"class {words[0]} is not one of the {len(self.labels)} in names, which count from 0")
         return int(label), values
 
-    def _object(self, label: int, values: list[float]) -> Object:
+    def _object(self, label: int, values: list[float]) -> YoloObject:
         joints, dimensions = self.keypoint_shape
         is_pose = joints and len(values) == 4 + joints * dimensions and self.task != "obb"
         if self.task == "obb":
@@ -77,12 +77,12 @@ class LabelFormat(NamedTuple):
             if not LOWEST <= value <= HIGHEST:
                 raise ValueError(f"{value:g} is no share of the image. Divide pixels by its width and height")
         if len(shape) > 4:
-            return Object(label, shape, points)
+            return YoloObject(label, shape, points)
         x, y, width, height = shape
         if min(width, height) < 0:
             raise ValueError("the box has a negative width or height")
         left, top, right, bottom = x - width / 2, y - height / 2, x + width / 2, y + height / 2
-        return Object(label, [left, top, right, top, right, bottom, left, bottom], points)
+        return YoloObject(label, [left, top, right, top, right, bottom, left, bottom], points)
 
     def _check_box_or_polygon(self, values: list[float]) -> None:
         (joints, dimensions), count = self.keypoint_shape, len(values)

@@ -25,9 +25,9 @@ from minddata.datasets.iteration.spans import Span, join, regroup
 from minddata.datasets.samplers.base import checksum
 from minddata.datasets.steps.batch import Batch, BatchInfo, batch_size_of, without_stand_ins
 from minddata.datasets.steps.box_format import with_box_format
-from minddata.datasets.steps.index_order import Share, check_fixed, unordered
+from minddata.datasets.steps.index_order import ShardChoice, check_fixed, unordered
 from minddata.datasets.steps.map import Map
-from minddata.datasets.steps.origins import Rows
+from minddata.datasets.steps.origins import SpansOf
 from minddata.datasets.steps.sizes import image_sizes
 from minddata.engine.workers.pace import Pace
 from minddata.transforms import CenterCrop, Decode, Letterbox, RandomCrop, ResizeToFit
@@ -69,7 +69,7 @@ def batched_by_aspect(
     drop_remainder: bool,
     fitting: Fitting,
     box_format: str | None,
-    rows: Rows,
+    rows: SpansOf,
 ) -> Node:
     before = unordered(STEP, node)
     check_fixed(STEP, before.rows)
@@ -142,12 +142,12 @@ class _InBuckets(Node):
         size: int,
         drop_remainder: bool,
         shuffles: bool,
-        share: Share | None,
+        share: ShardChoice | None,
     ) -> None:
         super().__init__(node)
         self._rows, self._fitted, self._buckets, self._size, self.shuffles = node, fitted, buckets, size, shuffles
         self._least = size if drop_remainder else 1
-        self.share, self.is_exact, self.has_own_shards = share or Share(), False, share is not None
+        self.share, self.is_exact, self.has_own_shards = share or ShardChoice(), False, share is not None
         first, earlier = fitted[0], set(node.walk())
         self._fitting = [step for step in first.walk() if step not in earlier]
         self.columns, self.roles, self.streams = first.columns, first.roles, first.streams
@@ -226,7 +226,7 @@ class ByAspect(Batch):
     def dealt(self, rank: int, ranks: int, exact: bool) -> Self:
         """With whole batches dealt to the ranks."""
         buckets = self._buckets.with_inputs(*self._buckets.inputs)
-        buckets.share, buckets.is_exact = Share(rank, ranks), exact
+        buckets.share, buckets.is_exact = ShardChoice(rank, ranks), exact
         return self.with_inputs(buckets)
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:

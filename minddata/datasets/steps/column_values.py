@@ -19,7 +19,7 @@ from minddata.datasets.steps.classes import Renumbered
 from minddata.datasets.steps.columns import Rename
 from minddata.datasets.steps.indexed import Indexed
 from minddata.datasets.steps.map import Map
-from minddata.datasets.steps.origins import Origins, Rows
+from minddata.datasets.steps.origins import Origins, SpansOf
 from minddata.datasets.steps.paths import WithPath
 from minddata.engine.plan.values import to_array
 from minddata.engine.run.rows import Row, finished
@@ -35,7 +35,7 @@ class Coded(NamedTuple):
 _BySource = dict[Indexed, Coded]
 
 
-def column_values(node: Node, column: str, rows: Rows, origins: Origins) -> Coded:
+def column_values(node: Node, column: str, rows: SpansOf, origins: Origins) -> Coded:
     """A row that has to be read, and is bad, has its error for a value."""
 
     @functools.cache
@@ -103,7 +103,7 @@ def _changed(by_source: _BySource, change: Callable[[Array], Array]) -> _BySourc
     return {leaf: own._replace(values=list(map(changed, own.values))) for leaf, own in by_source.items()}
 
 
-def _read(node: Node, column: str, rows: Rows) -> Iterator[Array | DataError]:
+def _read(node: Node, column: str, rows: SpansOf) -> Iterator[Array | DataError]:
     place = node.columns.index(column)
     for span in rows(node):
         for row in map(finished, span.load(range(span.length), [0] * span.length)):

@@ -26,7 +26,7 @@ from minddata.datasets.steps.split import Part
 _ROW_BY_ROW = Map, Cache, Project, Rename, WithRoles, WithPath, Renumbered, Concat
 
 
-class Share(NamedTuple):
+class ShardChoice(NamedTuple):
     shard: int = 0
     shards: int = 1
 
@@ -35,7 +35,7 @@ class Unordered(NamedTuple):
     rows: Node
     """The same rows without the samplers and shuffles that only order them, and of all shards."""
     was_shuffled: bool
-    share: Share | None
+    share: ShardChoice | None
     """The shard that those samplers gave, if they were for one process."""
 
 
@@ -48,7 +48,7 @@ def unordered(step: str, node: Node) -> Unordered:
             f"{step} needs rows that can be read in any order, which a stream, a filter or an endless repeat lacks. "
             "Put it before the filter or the repeat, or give GeneratorDataset a source with __getitem__ and __len__"
         )
-    shares: set[Share | None] = set()
+    shares: set[ShardChoice | None] = set()
     rows = _without(node, only_orders, shares, None)
     if len(shares) > 1 or any(isinstance(each, Sampled) and each.sampler._is_for_one_process() for each in rows.walk()):
         raise ValueError(
@@ -84,7 +84,7 @@ def only_orders(sampler: BuiltinSampler) -> bool:
 
 
 def _without(
-    node: Node, goes: Callable[[BuiltinSampler], bool], shares: set[Share | None], share: Share | None
+    node: Node, goes: Callable[[BuiltinSampler], bool], shares: set[ShardChoice | None], share: ShardChoice | None
 ) -> Node:
     """It notes in `shares` the shard of each branch, which is `share` so far."""
     if isinstance(node, Sampled):
@@ -92,7 +92,7 @@ def _without(
         if isinstance(sampler, SubsetRandomSampler) and not sampler.num_samples:
             node = Sampled(node.input, SubsetSampler(sampler.indices))
         elif goes(sampler) and not (share and sampler._shards > 1):
-            own = Share(sampler._shard, sampler._shards) if sampler._is_for_one_process() else None
+            own = ShardChoice(sampler._shard, sampler._shards) if sampler._is_for_one_process() else None
             return _without(node.input, goes, shares, share or own)
     elif isinstance(node, Shuffled):
         return _without(node.input, goes, shares, share)

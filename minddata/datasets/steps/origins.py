@@ -10,7 +10,7 @@ from minddata.datasets.iteration.node import Node
 from minddata.datasets.iteration.spans import Span
 from minddata.datasets.steps.indexed import Indexed
 
-Rows = Callable[[Node], Iterator[Span]]
+SpansOf = Callable[[Node], Iterator[Span]]
 """Runs a pass over a node."""
 
 
@@ -34,5 +34,5 @@ class Origins:
         return places, own[places]
 
 
-def identities_of(node: Node, rows: Rows) -> Iterator[Hashable]:
+def identities_of(node: Node, rows: SpansOf) -> Iterator[Hashable]:
     return (span.identity(index) for span in rows(node) for index in range(span.length))

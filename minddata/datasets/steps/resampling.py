@@ -13,18 +13,18 @@ from minddata.datasets.steps.combine import Concat
 from minddata.datasets.steps.index_order import Unordered, check_fixed, in_index_order, unordered, varies
 from minddata.datasets.steps.indexed import Sampled
 from minddata.datasets.steps.map import Map
-from minddata.datasets.steps.origins import Origins, Rows, identities_of
+from minddata.datasets.steps.origins import Origins, SpansOf, identities_of
 from minddata.datasets.steps.split import Part
 
 
-def labels_of(node: Node, column: str, rows: Rows) -> Array:
+def labels_of(node: Node, column: str, rows: SpansOf) -> Array:
     if node.batches or node.endless:
         raise ValueError("labels: call it before batch and before an endless repeat")
     values, codes = _labels("labels", in_index_order(node), column, rows)
     return np.asarray(values[codes])
 
 
-def balanced(node: Node, column: str, rows: Rows) -> Node:
+def balanced(node: Node, column: str, rows: SpansOf) -> Node:
     before = unordered("balanced", node)
     values, codes = _labels("balanced", before.rows, column, rows)
     distinct, numbers = np.unique(values, axis=0, return_inverse=True)
@@ -82,7 +82,7 @@ def _resampled(before: Unordered, sampler: Resampler) -> Node:
     return Sampled(node, DistributedSampler(before.share.shards, before.share.shard, shuffle=False))
 
 
-def _labels(step: str, node: Node, column: str, rows: Rows) -> tuple[Array, Array]:
+def _labels(step: str, node: Node, column: str, rows: SpansOf) -> tuple[Array, Array]:
     """Some stacked values, and which of them each row has."""
     node.places(step, column)
     check_fixed(step, node)

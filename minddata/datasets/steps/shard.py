@@ -41,10 +41,10 @@ def sharded(node: Node, rank: int, ranks: int, exact: bool) -> Node:
     is_after_batch = node.inputs and all(each.batches for each in node.inputs)
     if (is_after_batch or isinstance(node, Batch)) and not (node.picks_rows or isinstance(node, Sampled)):
         return node.with_inputs(*(sharded(each, rank, ranks, exact) for each in node.inputs))
-    return Shard(node, rank, ranks, exact)
+    return RankShard(node, rank, ranks, exact)
 
 
-class Shard(Node):
+class RankShard(Node):
     """Rows are dealt in rounds. In a short last round some are dealt twice, unless `exact`.
 
     All ranks need the same seed. Their cursors are those of the input after a whole round, so they are the same too.

@@ -17,7 +17,7 @@ from minddata.datasets.iteration.spans import Span
 from minddata.datasets.sources.source import FileSource
 from minddata.datasets.steps.indexed import Indexed
 from minddata.datasets.steps.map import Map
-from minddata.engine.plan.canvas import Stretch
+from minddata.engine.plan.canvas import FileRange
 from minddata.engine.plan.values import to_array
 from minddata.engine.run.rows import finished, unwrapped
 from minddata.transforms.control.movement import moves_pixels
@@ -54,9 +54,9 @@ def stored_header(source: FileSource, index: int) -> codecs.Header:
     return header if header.orientation == 1 else codecs.probe(to_array(source.row(index)[0]))
 
 
-def mapped_file(file: str | Stretch) -> Array | None:
+def mapped_file(file: str | FileRange) -> Array | None:
     """Its bytes, of which only those that are looked at are read. None if they must be read in the usual way."""
-    path, offset, size = Stretch(file, 0, -1) if isinstance(file, str) else file
+    path, offset, size = FileRange(file, 0, -1) if isinstance(file, str) else file
     try:
         whole = np.asarray(np.memmap(path, np.uint8, "r")) if os.path.isfile(path) else None
     except (OSError, ValueError):

@@ -25,11 +25,17 @@ from minddata.datasets.steps.column_values import column_values
 from minddata.datasets.steps.dealing import deal
 from minddata.datasets.steps.indexed import Indexed, Sampled
 from minddata.datasets.steps.mixing import Mixing
-from minddata.datasets.steps.origins import Origins, Rows, identities_of
+from minddata.datasets.steps.origins import Origins, SpansOf, identities_of
 
 
 def split(
-    node: Node, sizes: Sequence[float], randomize: bool, seed: int, rows: Rows, stratify: str | None, group: str | None
+    node: Node,
+    sizes: Sequence[float],
+    randomize: bool,
+    seed: int,
+    rows: SpansOf,
+    stratify: str | None,
+    group: str | None,
 ) -> list[Node]:
     deck = _Deck("split", node, randomize, seed, rows, stratify, group)
     counts = _counts(sizes, len(deck.files))
@@ -40,7 +46,7 @@ def split(
 
 
 def folds(
-    node: Node, count: int, seed: int, rows: Rows, stratify: str | None, group: str | None
+    node: Node, count: int, seed: int, rows: SpansOf, stratify: str | None, group: str | None
 ) -> list[tuple[Node, Node]]:
     """The validation parts are those of a split into equal sizes."""
     deck = _Deck("folds", node, True, seed, rows, stratify, group)
@@ -57,7 +63,7 @@ class _Deck:
     """The rows that are to be dealt, with a hash of each one's name, stratum and group."""
 
     def __init__(
-        self, step: str, node: Node, randomize: bool, seed: int, rows: Rows, stratify: str | None, group: str | None
+        self, step: str, node: Node, randomize: bool, seed: int, rows: SpansOf, stratify: str | None, group: str | None
     ) -> None:
         _check_can_split(step, node, randomize)
         self._step, self._randomize, self._fixed = step, randomize, _InOneOrder(node, seed)
@@ -85,7 +91,7 @@ class _Deck:
             part.catalog = Catalog(neighbours=Neighbours(part.source_indices, images_mixed))
         return Sampled(part, RandomSampler()) if part.indexed and self._randomize else part
 
-    def _value_hashes(self, column: str, rows: Rows, seed: int) -> Array:
+    def _value_hashes(self, column: str, rows: SpansOf, seed: int) -> Array:
         self._fixed.places(self._step, column)
         values, codes = column_values(self._fixed, column, rows, self._origins)
         texts = (repr(None if isinstance(value, DataError) else value.tolist()) for value in values)

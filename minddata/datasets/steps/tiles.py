@@ -33,7 +33,7 @@ from minddata.datasets.steps.columns import Wiring
 from minddata.datasets.steps.index_order import check_fixed, unordered
 from minddata.datasets.steps.indexed import Sampled
 from minddata.datasets.steps.meaning import WithRoles
-from minddata.datasets.steps.origins import Rows
+from minddata.datasets.steps.origins import SpansOf
 from minddata.datasets.steps.sizes import image_sizes
 from minddata.engine.plan.canvas import Canvas, Decoded, Encoded
 from minddata.engine.plan.planner import Planner
@@ -49,7 +49,7 @@ MIXED_PIXELS = 1 << 27
 PICTURES = "image", "mask", "target"
 
 
-def tiled(node: Node, tiles: Tiles, rows: Rows, **options: Any) -> Node:
+def tiled(node: Node, tiles: Tiles, rows: SpansOf, **options: Any) -> Node:
     """The tiles are shuffled and sharded as the images would have been."""
     images, was_shuffled, share = unordered("tiles", node)
     check_fixed("tiles", images)

@@ -10,7 +10,7 @@ from minddata.core.each import Each, any_of, stacked
 from minddata.core.forks import Lock
 from minddata.core.ops import unchecked
 from minddata.core.types import Array
-from minddata.engine.plan.canvas import Axis, Backend, Canvas, Derived, Job
+from minddata.engine.plan.canvas import Axis, Backend, Canvas, Derived, Painting
 from minddata.engine.profile import PAINTING, timed
 
 MAX_PIXELS, MAX_SIDE = 64 * 64, 128
@@ -31,9 +31,9 @@ class Arrays(Backend):
     def takes(self, height: Each, width: Each) -> bool:
         return type(height * width) is int and height * width <= MAX_PIXELS and max(height, width) <= MAX_SIDE
 
-    def paint(self, jobs: Sequence[Job]) -> list[int]:
-        for job in jobs:
-            timed(PAINTING, _paint, *job)
+    def paint(self, paintings: Sequence[Painting]) -> list[int]:
+        for painting in paintings:
+            timed(PAINTING, _paint, *painting)
         return []
 
 

@@ -15,9 +15,9 @@ from minddata.core.stages import Decoding
 from minddata.core.types import Array
 from minddata.engine import profile
 from minddata.engine.backends.sharing import write_jobs
-from minddata.engine.backends.writer import METHODS, Writer
+from minddata.engine.backends.writer import METHODS, ProgramWriter
 from minddata.engine.buffers import Buffers
-from minddata.engine.plan.canvas import BLOCK_ORIENTATIONS, Backend, Canvas, Encoded, Job, Stretch
+from minddata.engine.plan.canvas import BLOCK_ORIENTATIONS, Backend, Canvas, Encoded, FileRange, Painting
 from minddata.kernels import program as steps
 from minddata.kernels.calls import FETCH, PROBE
 from minddata.kernels.compiler.native import address
@@ -58,7 +58,7 @@ class Compiled(Backend):
     def decodes(self, reduction: int) -> bool:
         return reduction in (1, 2, 4, 8)
 
-    def fetch(self, files: Sequence[str | Stretch | None]) -> Iterator[Encoded | None]:
+    def fetch(self, files: Sequence[str | FileRange | None]) -> Iterator[Encoded | None]:
         done = 0
         while done < len(files):
             memory, found = self._fetched(files[done:])
@@ -69,7 +69,7 @@ class Compiled(Backend):
                 yield None
             done += len(found) or 1
 
-    def fetch_block(self, files: Sequence[str | Stretch | None]) -> tuple[Encoded, Array]:
+    def fetch_block(self, files: Sequence[str | FileRange | None]) -> tuple[Encoded, Array]:
         return _block(*self._fetched(files))
 
     def probe_block(self, files: Sequence[Array]) -> tuple[Encoded, Array]:
@@ -80,7 +80,7 @@ class Compiled(Backend):
         memory = self._buffers.empty((max(sum(sizes), FETCH_BYTES),), np.dtype(np.uint8))
         return _block(np.concatenate(files, out=memory[: sum(sizes)]), found)
 
-    def _fetched(self, files: Sequence[str | Stretch | None]) -> tuple[Array, Array]:
+    def _fetched(self, files: Sequence[str | FileRange | None]) -> tuple[Array, Array]:
         """As many of the files as one block of memory holds, and what `kernels.fetch` has found of each."""
         paths, stretches = list(files), np.empty((len(files), 2), np.int64)
         stretches[:] = 0, -1
@@ -105,17 +105,21 @@ class Compiled(Backend):
     def empty(self, canvas: Canvas) -> Array:
         return np.empty(canvas.height * canvas.width * canvas.table.channels, canvas.table.levels.dtype)
 
-    def paint(self, jobs: Sequence[Job]) -> list[int]:
-        places, limit = jobs[0][2], config.get_seek_index_size()
+    def paint(self, paintings: Sequence[Painting]) -> list[int]:
+        places, limit = paintings[0][2], config.get_seek_index_size()
         block_rows = len(places) if isinstance(places, np.ndarray) else None
-        writer = Writer(block_rows)
-        needed_by = write_jobs(writer, jobs, self._seek_index is not None and self._seek_index.has_room(limit))
+        writer = ProgramWriter(block_rows)
+        needed_by = write_jobs(writer, paintings, self._seek_index is not None and self._seek_index.has_room(limit))
         declined = _run(writer.program, self._index_memory() if writer.decodes else None)
-        for canvas, out, place in jobs:
+        for canvas, out, place in paintings:
             for cover in canvas.covers:
                 shape: Any = canvas.spec().shape
                 profile.timed("erasing", cover, out.reshape(shape) if place is None else out[place])
-        return sorted({job for image in declined for job in needed_by[image]}) if block_rows is None else declined
+        return (
+            sorted({painting for image in declined for painting in needed_by[image]})
+            if block_rows is None
+            else declined
+        )
 
 
 def _run(program: steps.Program, index: Array | None) -> list[int]:

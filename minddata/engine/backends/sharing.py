@@ -2,37 +2,37 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 
-from minddata.engine.backends.writer import Writer
-from minddata.engine.plan.canvas import Canvas, Decoded, Derived, Job, Source
+from minddata.engine.backends.writer import ProgramWriter
+from minddata.engine.plan.canvas import Canvas, CanvasInput, Decoded, Derived, Painting
 from minddata.kernels.program import Rectangle
 
 APART_COST = 1.5
 """Of a pixel in a window that is decoded on its own, beside one in a window that is decoded for several to read."""
 
 
-def write_jobs(writer: Writer, jobs: Sequence[Job], has_index: bool) -> list[list[int]]:
+def write_jobs(writer: ProgramWriter, paintings: Sequence[Painting], has_index: bool) -> list[list[int]]:
     """Returns, for each image of the program, the numbers of the jobs that need it.
 
     `has_index` says whether a seek index will remember each file that is decoded.
     """
     needed_by: list[list[int]] = []
-    for numbers in _groups(jobs):
-        if len(numbers) > 1 and (sources := _last_common_source([jobs[number][0] for number in numbers])):
-            if _write_shared(writer, [jobs[number] for number in numbers], sources, has_index):
+    for numbers in _groups(paintings):
+        if len(numbers) > 1 and (sources := _last_common_source([paintings[number][0] for number in numbers])):
+            if _write_shared(writer, [paintings[number] for number in numbers], sources, has_index):
                 needed_by.append(numbers)
         else:
             for number in numbers:
-                writer.job(*jobs[number])
+                writer.job(*paintings[number])
         needed_by += [[number] for number in numbers]
     return needed_by
 
 
-def _groups(jobs: Sequence[Job]) -> Iterable[list[int]]:
+def _groups(paintings: Sequence[Painting]) -> Iterable[list[int]]:
     """The numbers of the jobs that begin with the same file or pixels."""
-    if len(jobs) == 1:  # As a block's canvas comes.
+    if len(paintings) == 1:  # As a block's canvas comes.
         return [[0]]
     by_beginning: dict[Hashable, list[int]] = {}
-    for number, (canvas, _, _) in enumerate(jobs):
+    for number, (canvas, _, _) in enumerate(paintings):
         by_beginning.setdefault(_identity(canvas.innermost().source), []).append(number)
     return by_beginning.values()
 
@@ -47,11 +47,13 @@ def _last_common_source(canvases: Sequence[Canvas]) -> list[Decoded | Derived]:
     return common
 
 
-def _write_shared(writer: Writer, jobs: Sequence[Job], sources: Sequence[Decoded | Derived], has_index: bool) -> bool:
+def _write_shared(
+    writer: ProgramWriter, paintings: Sequence[Painting], sources: Sequence[Decoded | Derived], has_index: bool
+) -> bool:
     """Returns whether the source has become an image of its own, before those of the jobs."""
-    rests = [Writer(start=source) for source in sources]
-    for rest, job in zip(rests, jobs, strict=True):
-        rest.job(*job)
+    rests = [ProgramWriter(start=source) for source in sources]
+    for rest, painting in zip(rests, paintings, strict=True):
+        rest.job(*painting)
     source, windows = sources[-1], [rest.wanted for rest in rests]
     whole = _around(windows)
     if has_index and isinstance(source, Decoded) and not source.png and _are_cheaper_apart(windows, whole):
@@ -77,13 +79,13 @@ def _are_cheaper_apart(windows: Sequence[Rectangle], whole: Rectangle) -> bool:
     return APART_COST * sum(height * width for _, _, height, width in windows) < whole[2] * whole[3]
 
 
-def _sources(canvas: Canvas) -> list[Source]:
+def _sources(canvas: Canvas) -> list[CanvasInput]:
     """From the innermost on."""
     source = canvas.source
     return [*_sources(source.canvas), source] if isinstance(source, Derived) else [source]
 
 
-def _identity(source: Source) -> Hashable:
+def _identity(source: CanvasInput) -> Hashable:
     if isinstance(source, Decoded):
         return source.file.address, source.file.size, source.reduction, source.orientation, source.png
     return id(source)

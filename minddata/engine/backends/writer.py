@@ -10,7 +10,7 @@ from minddata.codecs.orientation import stored_window, turns_of
 from minddata.core.each import Each, any_of, listed
 from minddata.core.stages import Blurring, Projection, Recolouring, Resampling, Window
 from minddata.core.types import Array
-from minddata.engine.plan.canvas import Canvas, Decoded, Derived, Sheet, Source
+from minddata.engine.plan.canvas import Canvas, CanvasInput, Decoded, Derived, Sheet
 from minddata.engine.plan.table import LookupTable, stored_fill
 from minddata.engine.profile import timed
 from minddata.kernels import program as steps
@@ -52,7 +52,7 @@ CACHED_BYTES = 4 << 20
 _NO_MEMORY = np.empty(0, np.uint8)
 
 
-class Writer:
+class ProgramWriter:
     """With `start`, it leaves out that source's steps, and only notes in `wanted` the window that it needs of it."""
 
     def __init__(self, rows: int | None = None, start: Decoded | Derived | None = None) -> None:
@@ -104,7 +104,7 @@ class Writer:
             self._paint(canvas, SCRATCH)
             self.program.crop(window)
 
-    def source(self, source: Source, window: Rectangle) -> None:
+    def source(self, source: CanvasInput, window: Rectangle) -> None:
         """Leave this window of the source for the next step."""
         if source is self._start:
             self.wanted = window

@@ -37,7 +37,7 @@ Axis = tuple[Each, Each, Each, Each]
 """The first source pixel, their number, where they begin on the canvas, and whether they are flipped."""
 
 
-class Stretch(NamedTuple):
+class FileRange(NamedTuple):
     """A part of a file, such as a member of an archive. With a size of -1, all of it."""
 
     path: str
@@ -95,7 +95,7 @@ class Derived:
     depth: int
 
 
-Source = Array | Sheet | Decoded | Derived
+CanvasInput = Array | Sheet | Decoded | Derived
 
 
 class Canvas:
@@ -108,7 +108,7 @@ class Canvas:
 
     def __init__(
         self,
-        source: Source,
+        source: CanvasInput,
         height: int,
         width: int,
         table: LookupTable,
@@ -237,7 +237,7 @@ class Canvas:
         return self.source.canvas.innermost() if isinstance(self.source, Derived) else self
 
 
-Job = tuple[Canvas, Array, Each | None]
+Painting = tuple[Canvas, Array, Each | None]
 """Paint the canvas into those rows of the batch or, for None, into the whole array, which `Backend.empty` made."""
 
 
@@ -261,11 +261,11 @@ class Backend:
     def takes(self, height: Each, width: Each) -> bool:
         return True
 
-    def fetch(self, files: Sequence[str | Stretch | None]) -> Iterator[Encoded | None]:
+    def fetch(self, files: Sequence[str | FileRange | None]) -> Iterator[Encoded | None]:
         """Each file, or None for one that the caller is to read, which will also word any error."""
         return (None for _ in files)
 
-    def fetch_block(self, files: Sequence[str | Stretch | None]) -> tuple[Encoded, Array] | None:
+    def fetch_block(self, files: Sequence[str | FileRange | None]) -> tuple[Encoded, Array] | None:
         """Those of the files that are JPEGs which it decodes in a block, and their places."""
         return None
 
@@ -283,7 +283,7 @@ class Backend:
     def empty(self, canvas: Canvas) -> Array:
         raise NotImplementedError
 
-    def paint(self, jobs: Sequence[Job]) -> list[int]:
+    def paint(self, paintings: Sequence[Painting]) -> list[int]:
         """Returns the numbers of the images whose files it has declined. A block's canvas comes alone."""
         raise NotImplementedError
 

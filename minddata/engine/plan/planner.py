@@ -11,7 +11,7 @@ import numpy as np
 
 from minddata.codecs.orientation import upright_size
 from minddata.core.each import any_of
-from minddata.core.ops import Sample, Way, apply_all, in_step, stage_of
+from minddata.core.ops import Runner, Way, apply_all, in_step, stage_of
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec, looks_channels_first
 from minddata.core.stages import (
@@ -47,7 +47,7 @@ FOLDS: dict[type, Callable[[Canvas, Any, Transform], Canvas | None]] = {
 }
 
 
-class Planner(Sample):
+class Planner(Runner):
     """Without a back end every op runs. `on_plain` is told the seconds of those that the kernels might have taken."""
 
     __slots__ = ("backend", "on_plain")

@@ -14,7 +14,7 @@ from minddata.core.ops import apply_all
 from minddata.core.tensor import mark, read_only, without_pil_mark
 from minddata.core.transform import Transform
 from minddata.core.types import Array
-from minddata.engine.plan.canvas import Canvas, Decoded, Encoded, Job
+from minddata.engine.plan.canvas import Canvas, Decoded, Encoded, Painting
 from minddata.engine.profile import timed
 from minddata.transforms.annotations.instances import Instances
 
@@ -40,7 +40,7 @@ class Painter:
     def __init__(self, max_held_bytes: float = MAX_HELD_BYTES) -> None:
         self._max_held_bytes = max_held_bytes
         self._errors: dict[int, DataError] = {}
-        self._jobs: list[Job] = []
+        self._jobs: list[Painting] = []
         self._rows: list[int] = []
         self._held_bytes = 0
 
@@ -72,15 +72,15 @@ class Painter:
         return errors
 
     def _paint(self) -> None:
-        jobs, rows = self._jobs, self._rows
+        paintings, rows = self._jobs, self._rows
         self._jobs, self._rows, self._held_bytes = [], [], 0
-        if not jobs:
+        if not paintings:
             return
-        declined = jobs[0][0].backend.paint(jobs)
-        for _, group in itertools.groupby(declined, lambda place: id(jobs[place][0].innermost().source)):
+        declined = paintings[0][0].backend.paint(paintings)
+        for _, group in itertools.groupby(declined, lambda place: id(paintings[place][0].innermost().source)):
             places = list(group)
             try:
-                _paint_declined([jobs[place] for place in places])
+                _paint_declined([paintings[place] for place in places])
             except DataError as error:
                 for place in places:
                     self._errors.setdefault(rows[place], error)
@@ -119,15 +119,15 @@ def _from_file(value: Encoded | Undecoded) -> Array:
     return without_pil_mark(timed("Decode", apply_all, [value.decode], (bytes_of(value.file),))[0])
 
 
-def _paint_declined(jobs: Sequence[Job]) -> None:
+def _paint_declined(paintings: Sequence[Painting]) -> None:
     """For those of one JPEG that the kernels have declined, on which the decoder of record has the last word."""
-    canvases = [job[0].innermost() for job in jobs]
+    canvases = [painting[0].innermost() for painting in paintings]
     source = canvases[0].source
     assert isinstance(source, Decoded)
     pixels = np.asarray(timed("Decode", apply_all, [source.op], (source.file.view(),))[0])
     for canvas in canvases:
         canvas.source = pixels
-    canvases[0].backend.paint(jobs)
+    canvases[0].backend.paint(paintings)
     for canvas in canvases:
         canvas.source = source  # The run holds its canvases, but need not hold these pixels.
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 from minddata.core.types import Array
 from minddata.engine.workers.connection import Connection
 from minddata.engine.workers.lending import Borrower, Return
-from minddata.engine.workers.wire import CannotSendError, Parcel, Stretch
+from minddata.engine.workers.wire import ByteRange, CannotSendError, Parcel
 
 Result = TypeVar("Result")
 
@@ -36,7 +36,7 @@ class Request(NamedTuple):
     arguments: list[Any]
     parcels: dict[int, int]
     """For each argument that is a parcel, by its place: that parcel's number."""
-    new_parcels: list[tuple[int, list[Stretch], list[int]]]
+    new_parcels: list[tuple[int, list[ByteRange], list[int]]]
     """The number of each, its stretches, and the sizes of its memories, whose descriptors come with the message."""
     dead_parcels: list[int]
     returns: list[Return]

@@ -27,7 +27,7 @@ class CannotSendError(Exception):
     """A value cannot be pickled here, or unpickled there."""
 
 
-class Stretch(NamedTuple):
+class ByteRange(NamedTuple):
     start: int
     stop: int
 
@@ -61,7 +61,7 @@ class Parcel:
         self.alive[self.number] = self
 
 
-def opened(stretches: Sequence[Stretch], sizes: Sequence[int], descriptors: Iterator[int]) -> Any:
+def opened(stretches: Sequence[ByteRange], sizes: Sequence[int], descriptors: Iterator[int]) -> Any:
     """In a worker: the value of a parcel, whose memories have these sizes."""
     own = SharedMemory(sizes[0], next(descriptors), is_private=True)
     memories = [SharedMemory(size, next(descriptors)) for size in sizes[1:]]
@@ -72,13 +72,13 @@ def opened(stretches: Sequence[Stretch], sizes: Sequence[int], descriptors: Iter
         raise CannotSendError(f"{type(error).__name__}: {error}") from None
 
 
-def laid_out(buffers: Sequence[memoryview]) -> list[Stretch]:
+def laid_out(buffers: Sequence[memoryview]) -> list[ByteRange]:
     """Where these buffers lie when they are put one after another."""
     starts = itertools.accumulate((-(-buffer.nbytes // ALIGNMENT) * ALIGNMENT for buffer in buffers), initial=0)
-    return [Stretch(start, start + buffer.nbytes) for start, buffer in zip(starts, buffers, strict=False)]
+    return [ByteRange(start, start + buffer.nbytes) for start, buffer in zip(starts, buffers, strict=False)]
 
 
-def copy_into(memory: Array, stretches: Sequence[Stretch], buffers: Sequence[memoryview]) -> None:
+def copy_into(memory: Array, stretches: Sequence[ByteRange], buffers: Sequence[memoryview]) -> None:
     for (start, stop), buffer in zip(stretches, buffers, strict=True):
         memory[start:stop] = np.frombuffer(buffer, np.uint8)
 

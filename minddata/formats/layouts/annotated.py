@@ -9,7 +9,7 @@ from minddata.core.errors import DataError
 from minddata.core.misuse import MisuseError
 from minddata.core.stages import Size
 from minddata.core.types import Array
-from minddata.formats.layouts.base import Sample
+from minddata.formats.layouts.base import SampleInfo
 from minddata.formats.layouts.encodings import PICTURES
 from minddata.formats.layouts.mirrored import Mirrored
 from minddata.formats.manifest import Manifest, Record
@@ -20,7 +20,7 @@ from minddata.transforms.annotations.instances import Instances
 _UNFIT_FOR_A_LIST = re.compile("[\\\\\x00-\x1f\x85\u2028\u2029\ud800-\udfff]")
 
 
-class Objects(NamedTuple):
+class RowObjects(NamedTuple):
     size: Size
     boxes: Array
     """Their corners, in pixels and inside the image."""
@@ -56,7 +56,7 @@ class AnnotatedSet(Mirrored):
         *folders, name = _UNFIT_FOR_A_LIST.sub("_", super().below_folder(path)).split("/")
         return "/".join([*(folder for folder in folders if folder != "images"), name])
 
-    def files_of(self, sample: Sample) -> list[str]:
+    def files_of(self, sample: SampleInfo) -> list[str]:
         return [f"images/{self.own_name(sample)}"]
 
     def entry(self, row: Sequence[Any]) -> str:
@@ -67,7 +67,7 @@ class AnnotatedSet(Mirrored):
             raise DataError(cause) from MisuseError(cause)
         return json.dumps({"split": split, **self.described(self._objects(values, row[0].shape[:2]), values)})
 
-    def described(self, objects: Objects, further: Mapping[str, Array]) -> dict[str, Any]:
+    def described(self, objects: RowObjects, further: Mapping[str, Array]) -> dict[str, Any]:
         """A row's entry. `further` are its columns that are not among the objects' fields."""
         raise NotImplementedError
 
@@ -76,7 +76,7 @@ class AnnotatedSet(Mirrored):
         for place, entry in zip(self.places(record), record.entries, strict=True):
             yield record.files[place.file].name, json.loads(entry)
 
-    def _objects(self, values: dict[str, Any], size: Size) -> Objects:
+    def _objects(self, values: dict[str, Any], size: Size) -> RowObjects:
         """It takes their columns out of `values`."""
 
         def take(role: str) -> Any:
@@ -89,4 +89,4 @@ class AnnotatedSet(Mirrored):
         crowds = (values.pop("iscrowd").reshape(-1) > 0).tolist() if "iscrowd" in values else [False] * len(labels)
         masks = take("instances")
         instances = None if masks is None else Instances.of(masks)
-        return Objects(size, boxes, labels, crowds, instances, take("keypoints"), take("corners"))
+        return RowObjects(size, boxes, labels, crowds, instances, take("keypoints"), take("corners"))

@@ -8,13 +8,13 @@ import numpy as np
 
 from minddata.core.spec import TensorSpec
 from minddata.core.types import Array
-from minddata.formats.layouts.encodings import ENCODINGS, Encoding, Pieces
+from minddata.formats.layouts.encodings import ENCODINGS, Buffers, Encoding
 from minddata.formats.layouts.npy import padded_npy_header, raw
 from minddata.formats.manifest import Manifest, Record
-from minddata.formats.staging import Stage
+from minddata.formats.staging import Staging
 
 
-class Sample(NamedTuple):
+class SampleInfo(NamedTuple):
     number: int
     """No other row of the folder has it. Until an update, it is the row's index among the job's inputs."""
     path: str
@@ -23,7 +23,7 @@ class Sample(NamedTuple):
     """Whether the path cannot serve as an output file's name."""
 
 
-class Place(NamedTuple):
+class Extent(NamedTuple):
     """Where a row is stored. `file` counts the record's files."""
 
     file: int
@@ -34,10 +34,10 @@ class Place(NamedTuple):
 class Writer:
     """Takes the rows of one shard, in order."""
 
-    def add(self, sample: Sample, pieces: Pieces, entry: str | None) -> None:
+    def add(self, sample: SampleInfo, pieces: Buffers, entry: str | None) -> None:
         raise NotImplementedError
 
-    def add_cell(self, sample: Sample, column: str, value: Array, pieces: Pieces) -> list[Any] | None:
+    def add_cell(self, sample: SampleInfo, column: str, value: Array, pieces: Buffers) -> list[Any] | None:
         """The file, offset and size of the pieces, if it keeps them with the row. Otherwise they go to a column's file.
 
         The offset may be filled in as late as in `finish`.
@@ -83,7 +83,7 @@ class Format:
         """Which of all the job's inputs are to be `renamed`."""
         return frozenset()
 
-    def names(self, shard: int, samples: Iterable[Sample]) -> Iterable[str]:
+    def names(self, shard: int, samples: Iterable[SampleInfo]) -> Iterable[str]:
         """The files that this shard may come to have."""
         return [self.column_file(shard, column) for column in self.cell_columns]
 
@@ -94,19 +94,19 @@ class Format:
         """The `size` bytes that precede the array in a column's file."""
         return padded_npy_header(dtype, shape, size)
 
-    def encode(self, sample: Sample, row: Array) -> Pieces:
+    def encode(self, sample: SampleInfo, row: Array) -> Buffers:
         """The stored form of a contiguous row. This runs on a worker."""
         return self.framed(sample, self.encoding.encode(row, self.quality))
 
-    def encode_again(self, sample: Sample, row: Array, stored: Array) -> Pieces:
+    def encode_again(self, sample: SampleInfo, row: Array, stored: Array) -> Buffers:
         """For a row that was decoded from `stored`, and moves to another shard."""
         return self.framed(sample, (stored,))
 
-    def framed(self, sample: Sample, encoded: Pieces) -> Pieces:
+    def framed(self, sample: SampleInfo, encoded: Buffers) -> Buffers:
         """With what the format puts around an encoded image."""
         return encoded
 
-    def encode_cell(self, column: str, value: Array) -> Pieces:
+    def encode_cell(self, column: str, value: Array) -> Buffers:
         """For numbers in one of the other columns."""
         return self.masks[column].encode(value) if column in self.masks else (raw(value),)
 
@@ -114,7 +114,7 @@ class Format:
         """What the record keeps of a whole row for the `indexes`, whatever the row's name. This runs on a worker."""
         return None
 
-    def writer(self, stage: Stage, shard: int, samples: Sequence[Sample]) -> Writer:
+    def writer(self, staging: Staging, shard: int, samples: Sequence[SampleInfo]) -> Writer:
         """Some of the samples may never be added."""
         raise NotImplementedError
 
@@ -123,12 +123,12 @@ class Format:
         """The files that may describe all shards together."""
         return ()
 
-    def write_indexes(self, stage: Stage, records: Callable[[], Iterator[Record]]) -> None:
+    def write_indexes(self, staging: Staging, records: Callable[[], Iterator[Record]]) -> None:
         """Each call of `records` goes through all of them."""
 
-    def places(self, record: Record) -> Iterable[Place]:
+    def places(self, record: Record) -> Iterable[Extent]:
         """By default all rows lie in the record's first file."""
-        return (Place(0, offset, size) for offset, size in record.spans)
+        return (Extent(0, offset, size) for offset, size in record.spans)
 
     def decode(self, data: Array) -> Array:
         """The row whose place holds these bytes."""
@@ -145,5 +145,5 @@ class Format:
         return value
 
 
-def size_of(pieces: Pieces) -> int:
+def size_of(pieces: Buffers) -> int:
     return sum(map(len, pieces))

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.formats.layouts.annotated import AnnotatedSet, Objects
+from minddata.formats.layouts.annotated import AnnotatedSet, RowObjects
 from minddata.formats.layouts.pictures import as_json
 from minddata.formats.manifest import Record
 from minddata.formats.schema import SPLITS
-from minddata.formats.staging import GrowingFile, Stage
+from minddata.formats.staging import GrowingFile, Staging
 from minddata.transforms.annotations.boxes import areas, from_corners
 from minddata.transforms.annotations.instances import Instances
 from minddata.transforms.annotations.loops import polygons_of
@@ -22,7 +22,7 @@ DIGITS = 3
 class Coco(AnnotatedSet):
     name = "coco"
 
-    def described(self, objects: Objects, further: Mapping[str, Array]) -> dict[str, Any]:
+    def described(self, objects: RowObjects, further: Mapping[str, Array]) -> dict[str, Any]:
         """A further column becomes a field of each annotation if it follows the objects, and else of the image."""
         boxes = from_corners(objects.boxes, "xywh", objects.size)
         fields: dict[str, Any] = {
@@ -55,7 +55,7 @@ class Coco(AnnotatedSet):
     def indexes(self) -> Sequence[str]:
         return [f"{split}.json" for split in SPLITS]
 
-    def write_indexes(self, stage: Stage, records: Callable[[], Iterator[Record]]) -> None:
+    def write_indexes(self, staging: Staging, records: Callable[[], Iterator[Record]]) -> None:
         """Images keep their ids, by which results are evaluated, unless some have none or share one, as tiles do."""
         images: dict[str, list[dict[str, Any]]] = {}
         joints = 0
@@ -65,7 +65,7 @@ class Coco(AnnotatedSet):
         files = {}
         for split, own in images.items():
             _give_ids(own)
-            files[split] = _Annotations(stage.start(f"{split}.json"), own, self._categories(joints))
+            files[split] = _Annotations(staging.start(f"{split}.json"), own, self._categories(joints))
         for _, entry in (each for record in records() for each in self.entries(record)):
             files[entry["split"]].add(entry["annotations"])
         for file in files.values():

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.formats.layouts.base import Format, Place, Sample, Writer, size_of
-from minddata.formats.layouts.encodings import Encoding, Pieces
+from minddata.formats.layouts.base import Extent, Format, SampleInfo, Writer, size_of
+from minddata.formats.layouts.encodings import Buffers, Encoding
 from minddata.formats.manifest import Record
-from minddata.formats.staging import Stage, checksum
+from minddata.formats.staging import Staging, checksum
 
 MAX_NAME_BYTES = 255
 SHORTENED_NAME_CHARACTERS = 56  # Of up to four bytes each.
@@ -52,17 +52,17 @@ class Mirrored(Format):
         clashing |= np.isin(keys, np.array(list(folders), np.int64))
         return frozenset([*too_long, *np.flatnonzero(clashing).tolist()])
 
-    def names(self, shard: int, samples: Iterable[Sample]) -> Iterable[str]:
+    def names(self, shard: int, samples: Iterable[SampleInfo]) -> Iterable[str]:
         yield from (name for sample in samples for name in self.files_of(sample))
         yield from super().names(shard, ())
 
-    def files_of(self, sample: Sample) -> list[str]:
+    def files_of(self, sample: SampleInfo) -> list[str]:
         """The image's comes first."""
         name, folders = self.own_name(sample), self.schema.file_names
         masks = [f"{folders[column]}/{stem_of(name)}{each.endings[0]}" for column, each in self.masks.items()]
         return [f"image/{name}", *masks] if masks else [name]
 
-    def own_name(self, sample: Sample) -> str:
+    def own_name(self, sample: SampleInfo) -> str:
         if not sample.renamed:
             return self._plain_name(sample.path)
         folder, slash, own = self.below_folder(sample.path).rpartition("/")
@@ -72,13 +72,13 @@ class Mirrored(Format):
     def below_folder(self, path: str) -> str:
         return _below_folder(path)
 
-    def writer(self, stage: Stage, shard: int, samples: Sequence[Sample]) -> Writer:
-        return FileWriter(self, stage)
+    def writer(self, staging: Staging, shard: int, samples: Sequence[SampleInfo]) -> Writer:
+        return FileWriter(self, staging)
 
-    def places(self, record: Record) -> Iterable[Place]:
+    def places(self, record: Record) -> Iterable[Extent]:
         """A record lists each row's files in turn. The other columns' files come last."""
         files = range(len(record.files))[:: self.files_a_row][: len(record.paths)]
-        return (Place(file, 0, record.files[file].size) for file in files)
+        return (Extent(file, 0, record.files[file].size) for file in files)
 
     def _plain_name(self, path: str) -> str:
         name, endings = _TILE.sub(r"_\2_\3\1", path) if "#" in path else path, self.encoding.endings
@@ -101,21 +101,21 @@ def _below_folder(path: str) -> str:
 
 
 class FileWriter(Writer):
-    def __init__(self, layout: Mirrored, stage: Stage) -> None:
+    def __init__(self, layout: Mirrored, staging: Staging) -> None:
         self._layout = layout
-        self._stage = stage
+        self._staging = staging
         self._mask_files: dict[str, str] = {}
         """Of the latest row, by column."""
 
-    def add(self, sample: Sample, pieces: Pieces, entry: str | None) -> None:
+    def add(self, sample: SampleInfo, pieces: Buffers, entry: str | None) -> None:
         image, *masks = self._layout.files_of(sample)
-        self._stage.add(image, *pieces)
+        self._staging.add(image, *pieces)
         self._mask_files = dict(zip(self._layout.masks, masks, strict=True))
 
-    def add_cell(self, sample: Sample, column: str, value: Array, pieces: Pieces) -> list[Any] | None:
+    def add_cell(self, sample: SampleInfo, column: str, value: Array, pieces: Buffers) -> list[Any] | None:
         if not (name := self._mask_files.get(column)):
             return None
-        self._stage.add(name, *pieces)
+        self._staging.add(name, *pieces)
         return [name, 0, size_of(pieces)]
 
 

@@ -14,10 +14,10 @@ import numpy as np
 
 from minddata import codecs
 from minddata.core.types import Array
-from minddata.formats.layouts.base import Format, Sample, Writer
-from minddata.formats.layouts.encodings import PICTURES, Pieces
+from minddata.formats.layouts.base import Format, SampleInfo, Writer
+from minddata.formats.layouts.encodings import PICTURES, Buffers
 from minddata.formats.layouts.hugging_face import Cells, unused, with_objects
-from minddata.formats.staging import GrowingFile, Stage
+from minddata.formats.staging import GrowingFile, Staging
 
 GROUP_ROWS, GROUP_BYTES = 100, 64 << 20
 """A row group ends at either. Readers load whole groups."""
@@ -35,12 +35,12 @@ class Parquet(Format):
         if self.schema.column_with("instances"):
             raise ValueError("the parquet format holds no instance masks. Use the coco or yolo format.")
 
-    def names(self, shard: int, samples: Iterable[Sample]) -> list[str]:
+    def names(self, shard: int, samples: Iterable[SampleInfo]) -> list[str]:
         """`datasets` finds files by the word "train", which is also its name for a set's only split."""
         return [f"train-{shard:05d}.parquet", *super().names(shard, samples)]
 
-    def writer(self, stage: Stage, shard: int, samples: Sequence[Sample]) -> Writer:
-        return ParquetWriter(self, stage, self.names(shard, ())[0])
+    def writer(self, staging: Staging, shard: int, samples: Sequence[SampleInfo]) -> Writer:
+        return ParquetWriter(self, staging, self.names(shard, ())[0])
 
     def class_feature(self, dtype: str) -> dict[str, Any]:
         """A label is a place in the list of names, so gaps between labels get names too."""
@@ -53,22 +53,22 @@ class Parquet(Format):
 class ParquetWriter(Writer):
     """A shard without rows has no file, since only rows tell the types of the columns."""
 
-    def __init__(self, layout: Parquet, stage: Stage, name: str) -> None:
-        self._layout, self._stage, self._name = layout, stage, name
-        self._rows: list[tuple[Sample, bytes, Cells]] = []
+    def __init__(self, layout: Parquet, staging: Staging, name: str) -> None:
+        self._layout, self._staging, self._name = layout, staging, name
+        self._rows: list[tuple[SampleInfo, bytes, Cells]] = []
         """Those of the row group that is being filled."""
         self._size = 0
         self._places: list[list[Any]] = []
         self._sink = _Sink()
         self._parquet: Any = None
 
-    def add(self, sample: Sample, pieces: Pieces, entry: str | None) -> None:
+    def add(self, sample: SampleInfo, pieces: Buffers, entry: str | None) -> None:
         if len(self._rows) >= GROUP_ROWS or self._size >= GROUP_BYTES:
             self._write_group()
         self._rows.append((sample, picture := b"".join(pieces), {}))
         self._places.append(self._watch(self._layout.schema.image, picture))
 
-    def add_cell(self, sample: Sample, column: str, value: Array, pieces: Pieces) -> list[Any] | None:
+    def add_cell(self, sample: SampleInfo, column: str, value: Array, pieces: Buffers) -> list[Any] | None:
         cells = self._rows[-1][2]
         cells[column] = b"".join(pieces) if column in self._layout.masks else value
         return self._watch(column, cells[column]) if column in self._layout.masks else None
@@ -91,7 +91,7 @@ class ParquetWriter(Writer):
 
         rows = [self._cells(*row) for row in self._rows]
         if self._parquet is None:
-            self._sink.file = self._stage.start(self._name)
+            self._sink.file = self._staging.start(self._name)
             features = {name: self._feature(name, cell) for name, cell in rows[0].items()}
             metadata = {"huggingface": json.dumps({"info": {"features": features}})}
             schema = pa.schema([(name, _arrow_type(feature)) for name, feature in features.items()], metadata)
@@ -100,7 +100,7 @@ class ParquetWriter(Writer):
         self._parquet.write_table(pa.Table.from_pylist(list(map(self._plain, rows)), self._parquet.schema))
         self._rows, self._size = [], 0
 
-    def _cells(self, sample: Sample, picture: bytes, cells: Cells) -> Cells:
+    def _cells(self, sample: SampleInfo, picture: bytes, cells: Cells) -> Cells:
         schema, path = self._layout.schema, sample.path.encode(errors="replace").decode()
         row: Cells = {"image": _Picture(bytes=picture, path=path)}
         if schema.has_labels:

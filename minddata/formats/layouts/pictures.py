@@ -10,7 +10,7 @@ from minddata.core.types import Array
 from minddata.formats.layouts.hugging_face import unused, with_objects
 from minddata.formats.layouts.mirrored import Mirrored
 from minddata.formats.manifest import Record
-from minddata.formats.staging import Stage
+from minddata.formats.staging import Staging
 
 METADATA = "metadata.jsonl"
 
@@ -27,10 +27,10 @@ class Pictures(Mirrored):
         values = {name: value for (name, role), value in columns if _is_listed(role, value)}
         return json.dumps(with_objects(self.schema, values, row[0].shape[:2]), default=as_json)
 
-    def write_indexes(self, stage: Stage, records: Callable[[], Iterator[Record]]) -> None:
+    def write_indexes(self, staging: Staging, records: Callable[[], Iterator[Record]]) -> None:
         # Shards of version 2 have no entries.
         if self.indexes and all(len(record.entries) == len(record.paths) for record in records()):
-            stage.add_all(METADATA, (line for record in records() for line in self._lines(record)))
+            staging.add_all(METADATA, (line for record in records() for line in self._lines(record)))
 
     def _lines(self, record: Record) -> Iterator[bytes]:
         names = {label: name for name, label in self.classes.items() if isinstance(label, int)}

@@ -9,11 +9,11 @@ import numpy as np
 
 from minddata.core.errors import DataError
 from minddata.core.types import Array
-from minddata.formats.layouts.base import Format, Place, Sample, Writer
-from minddata.formats.layouts.encodings import Pieces
+from minddata.formats.layouts.base import Extent, Format, SampleInfo, Writer
+from minddata.formats.layouts.encodings import Buffers
 from minddata.formats.layouts.npy import npy_header, raw, to_npy
 from minddata.formats.manifest import Record
-from minddata.formats.staging import GrowingFile, Stage
+from minddata.formats.staging import GrowingFile, Staging
 
 ALIGNMENT = 64
 _LENGTH_BYTES = 8
@@ -21,17 +21,17 @@ _LENGTH_BYTES = 8
 _SAFETENSORS_KINDS = {"f": "F", "i": "I", "u": "U"}
 
 
-class Stacked(Format):
+class StackedFormat(Format):
     """The record's first file ends with the rows, one after another."""
 
     one_shape = True
 
-    def encode(self, sample: Sample, row: Array) -> Pieces:
+    def encode(self, sample: SampleInfo, row: Array) -> Buffers:
         return (raw(row),)
 
-    def places(self, record: Record) -> Iterable[Place]:
+    def places(self, record: Record) -> Iterable[Extent]:
         size, rows = self.image.nbytes or 0, len(record.paths)
-        return (Place(0, record.files[0].size - (rows - row) * size, size) for row in range(rows))
+        return (Extent(0, record.files[0].size - (rows - row) * size, size) for row in range(rows))
 
     def decode(self, data: Array) -> Array:
         dtype, shape = self._row()
@@ -48,7 +48,7 @@ class StackWriter(Writer):
     def __init__(
         self,
         file: GrowingFile,
-        samples: Sequence[Sample],
+        samples: Sequence[SampleInfo],
         start: Callable[[Sequence[int]], bytes],
         on_finish: Callable[[Sequence[int]], None] = lambda labels: None,
     ) -> None:
@@ -57,7 +57,7 @@ class StackWriter(Writer):
         self._labels: list[int] = []
         file.append(start([sample.label for sample in samples]))
 
-    def add(self, sample: Sample, pieces: Pieces, entry: str | None) -> None:
+    def add(self, sample: SampleInfo, pieces: Buffers, entry: str | None) -> None:
         self._file.append(*pieces)
         self._labels.append(sample.label)
 
@@ -67,28 +67,28 @@ class StackWriter(Writer):
         return []
 
 
-class Npy(Stacked):
-    def names(self, shard: int, samples: Iterable[Sample]) -> list[str]:
+class Npy(StackedFormat):
+    def names(self, shard: int, samples: Iterable[SampleInfo]) -> list[str]:
         labels = [f"label-{shard:05d}.npy"] if self.schema.has_labels else []
         return [f"image-{shard:05d}.npy", *labels, *super().names(shard, samples)]
 
-    def writer(self, stage: Stage, shard: int, samples: Sequence[Sample]) -> Writer:
+    def writer(self, staging: Staging, shard: int, samples: Sequence[SampleInfo]) -> Writer:
         dtype, shape = self._row()
         names = self.names(shard, samples)
 
         def write_labels(labels: Sequence[int]) -> None:
             if self.schema.has_labels:
-                stage.add(names[1], *to_npy(np.array(labels, "<i4")))
+                staging.add(names[1], *to_npy(np.array(labels, "<i4")))
 
         return StackWriter(
-            stage.start(names[0]), samples, lambda labels: npy_header(dtype, (len(labels), *shape)), write_labels
+            staging.start(names[0]), samples, lambda labels: npy_header(dtype, (len(labels), *shape)), write_labels
         )
 
 
-class Safetensors(Stacked):
+class Safetensors(StackedFormat):
     """The labels come before the images, which keeps both aligned whatever the size of a row."""
 
-    def names(self, shard: int, samples: Iterable[Sample]) -> list[str]:
+    def names(self, shard: int, samples: Iterable[SampleInfo]) -> list[str]:
         return [f"shard-{shard:05d}.safetensors", *super().names(shard, samples)]
 
     def column_file(self, shard: int, column: str) -> str:
@@ -97,12 +97,12 @@ class Safetensors(Stacked):
     def column_header(self, column: str, dtype: np.dtype[Any], shape: tuple[int, ...], size: int) -> bytes:
         return _with_length(_tensors({self.schema.file_names[column]: (dtype, shape)}), size)
 
-    def encode(self, sample: Sample, row: Array) -> Pieces:
+    def encode(self, sample: SampleInfo, row: Array) -> Buffers:
         if row.dtype.kind not in "biuf" or row.dtype.itemsize > 8:
             raise DataError(f"safetensors has no type {row.dtype}. Cast the result, or use the npy format.")
         return super().encode(sample, row)
 
-    def writer(self, stage: Stage, shard: int, samples: Sequence[Sample]) -> Writer:
+    def writer(self, staging: Staging, shard: int, samples: Sequence[SampleInfo]) -> Writer:
         longest = _LENGTH_BYTES + len(self._header(len(samples))) + 4 * len(samples)
         rows_at = longest + -longest % ALIGNMENT
 
@@ -110,7 +110,7 @@ class Safetensors(Stacked):
             data = np.array(labels, "<i4").tobytes() if self.schema.has_labels else b""
             return _with_length(self._header(len(labels)), rows_at - len(data)) + data
 
-        return StackWriter(stage.start(self.names(shard, samples)[0]), samples, start)
+        return StackWriter(staging.start(self.names(shard, samples)[0]), samples, start)
 
     def _header(self, rows: int) -> bytes:
         dtype, shape = self._row()

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from minddata.core.types import Array
-from minddata.formats.layouts.base import Format, Sample, Writer, size_of
-from minddata.formats.layouts.encodings import ENCODINGS, PICTURES, Encoding, Pieces
+from minddata.formats.layouts.base import Format, SampleInfo, Writer, size_of
+from minddata.formats.layouts.encodings import ENCODINGS, PICTURES, Buffers, Encoding
 from minddata.formats.layouts.npy import npy_header
-from minddata.formats.staging import GrowingFile, Stage
+from minddata.formats.staging import GrowingFile, Staging
 
 BLOCK = tarfile.BLOCKSIZE
 CAPTION_COLUMNS = "caption", "text", "txt"
@@ -39,10 +39,10 @@ class WebDataset(Format):
         own = self.encoding.endings[0][1:]
         return {column: f"{names[column]}.{each}" if each == own else each for column, each in found.items()}
 
-    def names(self, shard: int, samples: Iterable[Sample]) -> tuple[str]:
+    def names(self, shard: int, samples: Iterable[SampleInfo]) -> tuple[str]:
         return (f"shard-{shard:05d}.tar",)
 
-    def framed(self, sample: Sample, encoded: Pieces) -> Pieces:
+    def framed(self, sample: SampleInfo, encoded: Buffers) -> Buffers:
         key, size = _key(sample), size_of(encoded)
         after = bytes(-size % BLOCK)
         if self.schema.has_labels:
@@ -51,8 +51,8 @@ class WebDataset(Format):
             after += _member(f"{key}.json", json.dumps({"path": sample.path}).encode())
         return _member_header(key + self.encoding.endings[0], size), *encoded, after
 
-    def writer(self, stage: Stage, shard: int, samples: Sequence[Sample]) -> Writer:
-        return TarWriter(stage.start(*self.names(shard, samples)), self)
+    def writer(self, staging: Staging, shard: int, samples: Sequence[SampleInfo]) -> Writer:
+        return TarWriter(staging.start(*self.names(shard, samples)), self)
 
 
 class TarWriter(Writer):
@@ -60,11 +60,11 @@ class TarWriter(Writer):
         self._file, self._layout, self._names = file, layout, layout.schema.file_names
         self._spans: list[tuple[int, int]] = []
 
-    def add(self, sample: Sample, pieces: Pieces, entry: str | None) -> None:
+    def add(self, sample: SampleInfo, pieces: Buffers, entry: str | None) -> None:
         self._spans.append((self._file.size + len(pieces[0]), size_of(pieces[1:-1])))
         self._file.append(*pieces)
 
-    def add_cell(self, sample: Sample, column: str, value: Array, pieces: Pieces) -> list[Any] | None:
+    def add_cell(self, sample: SampleInfo, column: str, value: Array, pieces: Buffers) -> list[Any] | None:
         key, extension = _key(sample), self._layout.extensions.get(column)
         if value.dtype.kind == "U":
             if not (extension and value.ndim == 0):
@@ -81,14 +81,14 @@ class TarWriter(Writer):
         self._file.finish()
         return self._spans
 
-    def _append(self, name: str, header: bytes, pieces: Pieces) -> list[Any]:
+    def _append(self, name: str, header: bytes, pieces: Buffers) -> list[Any]:
         self._file.append(_member_header(name, size := len(header) + size_of(pieces)), header)
         offset = self._file.size
         self._file.append(*pieces, bytes(-size % BLOCK))
         return [self._file.name, offset, size_of(pieces)]
 
 
-def _key(sample: Sample) -> str:
+def _key(sample: SampleInfo) -> str:
     return f"{sample.number:09d}"
 
 

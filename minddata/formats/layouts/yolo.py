@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.formats.layouts.annotated import AnnotatedSet, Objects
-from minddata.formats.layouts.base import Sample, Writer
-from minddata.formats.layouts.encodings import Pieces
+from minddata.formats.layouts.annotated import AnnotatedSet, RowObjects
+from minddata.formats.layouts.base import SampleInfo, Writer
+from minddata.formats.layouts.encodings import Buffers
 from minddata.formats.layouts.mirrored import stem_of
 from minddata.formats.manifest import Record
 from minddata.formats.schema import SPLITS
-from minddata.formats.staging import GrowingFile, Stage
+from minddata.formats.staging import GrowingFile, Staging
 from minddata.transforms.annotations.boxes import from_corners, least_sides, outlines_of
 from minddata.transforms.annotations.loops import one_loop, polygons_of
 
@@ -33,34 +33,34 @@ class Yolo(AnnotatedSet):
         """For each label. YOLO's classes count from 0, without gaps."""
         return {label: number for number, label in enumerate(self.class_names)}
 
-    def files_of(self, sample: Sample) -> list[str]:
+    def files_of(self, sample: SampleInfo) -> list[str]:
         return [*super().files_of(sample), f"labels/{stem_of(self.own_name(sample))}.txt"]
 
-    def described(self, objects: Objects, further: Mapping[str, Array]) -> dict[str, Any]:
+    def described(self, objects: RowObjects, further: Mapping[str, Array]) -> dict[str, Any]:
         """A crowd is left out, since YOLO would learn it as one object."""
         has_area = (least_sides(objects.boxes) > 0).tolist()
         each = zip(objects.labels, _shares(objects), objects.crowds, has_area, strict=True)
         lines = [[label, _written(shares)] for label, shares, is_crowd, shows in each if shows and not is_crowd]
         return {"lines": lines, "joints": 0 if objects.keypoints is None else objects.keypoints.shape[1]}
 
-    def writer(self, stage: Stage, shard: int, samples: Sequence[Sample]) -> Writer:
-        return YoloWriter(self, stage)
+    def writer(self, staging: Staging, shard: int, samples: Sequence[SampleInfo]) -> Writer:
+        return YoloWriter(self, staging)
 
     @property
     def indexes(self) -> Sequence[str]:
         return [DESCRIPTION, *(f"{split}.txt" for split in SPLITS)]
 
-    def write_indexes(self, stage: Stage, records: Callable[[], Iterator[Record]]) -> None:
+    def write_indexes(self, staging: Staging, records: Callable[[], Iterator[Record]]) -> None:
         lists: dict[str, GrowingFile] = {}
         joints = 0
         for name, entry in (each for record in records() for each in self.entries(record)):
             if (split := entry["split"]) not in lists:
-                lists[split] = stage.start(f"{split}.txt")
+                lists[split] = staging.start(f"{split}.txt")
             lists[split].append(f"./{name}\n".encode())
             joints = max(joints, entry["joints"])
         for file in lists.values():
             file.finish()
-        stage.add(DESCRIPTION, self._description({split: file.name for split, file in lists.items()}, joints))
+        staging.add(DESCRIPTION, self._description({split: file.name for split, file in lists.items()}, joints))
 
     def _description(self, lists: dict[str, str], joints: int) -> bytes:
         import yaml  # It is slow to import.
@@ -83,17 +83,17 @@ class Yolo(AnnotatedSet):
 
 
 class YoloWriter(Writer):
-    def __init__(self, layout: Yolo, stage: Stage) -> None:
-        self._layout, self._stage = layout, stage
+    def __init__(self, layout: Yolo, staging: Staging) -> None:
+        self._layout, self._staging = layout, staging
 
-    def add(self, sample: Sample, pieces: Pieces, entry: str | None) -> None:
+    def add(self, sample: SampleInfo, pieces: Buffers, entry: str | None) -> None:
         image, labels = self._layout.files_of(sample)
         lines = (f"{self._layout.numbers[label]} {shares}\n" for label, shares in json.loads(entry or "")["lines"])
-        self._stage.add(image, *pieces)
-        self._stage.add(labels, "".join(lines).encode())
+        self._staging.add(image, *pieces)
+        self._staging.add(labels, "".join(lines).encode())
 
 
-def _shares(objects: Objects) -> list[Array]:
+def _shares(objects: RowObjects) -> list[Array]:
     """For each object, the numbers of its line. A line has room for one kind of annotation."""
     boxes, scale = from_corners(objects.boxes, "yolo", objects.size), objects.size[::-1]
     if objects.keypoints is not None:

@@ -19,7 +19,7 @@ _MASK_WORD = re.compile(r"(?<![a-z])(masks?|labels?|annotations|gt|gtfine|segmen
 _YOLO_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+(\.0)?([ \t]+-?[01](\.\d*)?(e-\d+)?){4}")
 _YOLO_NAMES = re.compile(rb"^(names|nc)\s*:", re.MULTILINE)
 
-Found = tuple[str, str] | None
+Recognized = tuple[str, str] | None
 """What the folder is, and how to read it as that."""
 
 
@@ -52,7 +52,7 @@ def _label_paths(image: str, folders: list[str], extension: str) -> list[str]:
     return ["/".join([*own, name]) for own in (parents, *apart)]
 
 
-def _yolo(root: str, tree: Tree, paths: list[str]) -> Found:
+def _yolo(root: str, tree: Tree, paths: list[str]) -> Recognized:
     names = sorted(name for name, _ in tree.entries(""))
     files = [name for name in names if name.lower().endswith((".yaml", ".yml"))]
     files += [f"{folder}/data.yaml" for folder in sorted(folders_of(paths)) if folder and folder.count("/") < 2]
@@ -67,7 +67,7 @@ def _yolo(root: str, tree: Tree, paths: list[str]) -> Found:
     return "a YOLO set", f'write {root}/data.yaml with the lines "train: ." and "names: [cat, dog]", and name that'
 
 
-def _voc(root: str, tree: Tree, paths: list[str]) -> Found:
+def _voc(root: str, tree: Tree, paths: list[str]) -> Recognized:
     for image in paths:
         before, is_standard, _ = f"/{image}".partition("/JPEGImages/")
         xml_files = _label_paths(image, ["Annotations", "annotations"], ".xml")
@@ -84,7 +84,7 @@ def _voc(root: str, tree: Tree, paths: list[str]) -> Found:
     return None
 
 
-def _coco(root: str, tree: Tree, paths: list[str]) -> Found:
+def _coco(root: str, tree: Tree, paths: list[str]) -> Recognized:
     for folder in dict.fromkeys(map(posixpath.dirname, paths)):
         if tree.start(path := posixpath.join(folder, "_annotations.coco.json"), 1):  # Roboflow's name.
             return "a COCO set", f"name {root}/{path} as the source"
@@ -94,7 +94,7 @@ def _coco(root: str, tree: Tree, paths: list[str]) -> Found:
     return None
 
 
-def _mask_folder(root: str, files: FileList) -> Found:
+def _mask_folder(root: str, files: FileList) -> Recognized:
     """Two folders whose names differ only in a word for images and one for masks, or as train and train_masks do."""
 
     def key(folder: str, word: re.Pattern[str]) -> tuple[str, str] | None:
@@ -113,7 +113,7 @@ def _mask_folder(root: str, files: FileList) -> Found:
     return None
 
 
-def _mask_suffix(root: str, files: FileList) -> Found:
+def _mask_suffix(root: str, files: FileList) -> Recognized:
     for suffix in MASK_SUFFIXES:
         if 3 * files.paths.data.count(f"{suffix}.".encode()) < len(files):
             continue

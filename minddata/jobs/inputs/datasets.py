@@ -29,7 +29,7 @@ from minddata.formats.locations import real_path
 from minddata.formats.schema import CLASS, PLAIN, Schema
 from minddata.formats.storage import NO_STAMP, Status, input_status
 from minddata.jobs.inputs.base import Inputs, Statuses, changed_meanwhile
-from minddata.jobs.inputs.steps import Steps
+from minddata.jobs.inputs.steps import DatasetRows
 from minddata.transforms.annotations.instances import Instances
 
 
@@ -43,7 +43,7 @@ class DatasetInputs(Inputs):
                 "batch, filter or endless repeat"
             )
         leaves = list(dict.fromkeys(each for each in node.walk() if isinstance(each, Indexed)))
-        sources, steps = [leaf.source for leaf in leaves], Steps(node, seed)
+        sources, steps = [leaf.source for leaf in leaves], DatasetRows(node, seed)
         if not len(steps):
             raise ValueError("the dataset is empty")
         source_numbers, source_indices = steps.origins(leaves)

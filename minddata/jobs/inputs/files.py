@@ -20,7 +20,7 @@ from minddata.datasets.listing.tar_index import read_shards, shards_in
 from minddata.datasets.listing.tar_samples import Wanted
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.sources.source import FileSource
-from minddata.engine.plan.canvas import Stretch
+from minddata.engine.plan.canvas import FileRange
 from minddata.engine.plan.values import File, Value, bytes_of
 from minddata.formats.locations import is_within, real_location
 from minddata.formats.manifest import read_manifest
@@ -77,10 +77,10 @@ class FileInputs(Inputs, FileSource):
             members=self.members.part(indices),
         )
 
-    def files(self, indices: Sequence[int]) -> list[Stretch | None]:
+    def files(self, indices: Sequence[int]) -> list[FileRange | None]:
         if self.tars:
-            return [self.folder.stretch(*self._start(index), self.statuses.sizes[index]) for index in indices]
-        return [self.folder.stretch(self.paths[index], 0, -1) for index in indices]
+            return [self.folder.file_range(*self._start(index), self.statuses.sizes[index]) for index in indices]
+        return [self.folder.file_range(self.paths[index], 0, -1) for index in indices]
 
     def content(self, index: int) -> Array:
         folder, (name, offset), size = self.folder, self._start(index), self.statuses.sizes[index]

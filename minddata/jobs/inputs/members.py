@@ -14,7 +14,7 @@ from minddata.core.text import decode_text
 from minddata.core.types import Array
 from minddata.datasets.column_specs import FILE_BYTES, TEXT
 from minddata.datasets.listing.tar_images import names_mask
-from minddata.datasets.listing.tar_samples import Member
+from minddata.datasets.listing.tar_samples import SampleMember
 from minddata.formats.schema import PLAIN, Schema
 
 MAX_EXTENSIONS = 64
@@ -29,7 +29,7 @@ class Members:
     masks: set[str] = field(default_factory=set)
     count: int = 0
 
-    def add(self, members: dict[str, Member]) -> None:
+    def add(self, members: dict[str, SampleMember]) -> None:
         """Those of the next row, by extension."""
         for extension, member in members.items():
             if extension not in self.places:
@@ -82,7 +82,7 @@ class Members:
         pixels = codecs.decode(data, mode="unchanged")
         return pixels[..., 0] if pixels.shape[2] == 1 else pixels
 
-    def _begin(self, extension: str, member: Member) -> None:
+    def _begin(self, extension: str, member: SampleMember) -> None:
         way_out = "To take only the pictures, add --as-pictures"
         if len(self.places) == MAX_EXTENSIONS:
             raise ValueError(

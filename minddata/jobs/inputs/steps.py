@@ -16,7 +16,7 @@ from minddata.engine.runtime import Runtime
 from minddata.engine.workers.pool import Pool
 
 
-class Steps(Source):
+class DatasetRows(Source):
     """The rows that a dataset's steps give in one fixed pass, on the plain path."""
 
     def __init__(self, node: Node, seed: int) -> None:
@@ -28,7 +28,7 @@ class Steps(Source):
         self.span: Span = join(list(node.spans(context, None)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Steps, (self._node, self._seed)
+        return DatasetRows, (self._node, self._seed)
 
     def __len__(self) -> int:
         return self.span.length

@@ -15,7 +15,7 @@ from minddata.datasets.steps.tiles import Tiled
 from minddata.engine.run.rows import Outcome, Row
 from minddata.engine.runtime import Runtime
 from minddata.jobs.inputs.base import Inputs, Statuses
-from minddata.jobs.inputs.steps import Steps
+from minddata.jobs.inputs.steps import DatasetRows
 from minddata.transforms.control.compose import flatten
 from minddata.transforms.geometry.tiles import Tiles
 from minddata.transforms.values.decode import Decode
@@ -32,8 +32,8 @@ class TileInputs(Inputs):
         node: Node = WithRoles(Indexed(images), roles, schema.box_format, schema.flip_pairs)
         if is_encoded(images.columns[schema.image]):
             node = Map(node, [first if isinstance(first, Decode) else Decode()], schema.image)
-        step = Tiled(node, tiles, Steps(node, seed).span)
-        self._images, self._rows = images, Steps(step, seed)
+        step = Tiled(node, tiles, DatasetRows(node, seed).span)
+        self._images, self._rows = images, DatasetRows(step, seed)
         self.paths, numbers = Texts(), []
         for image, top, left in map(step.origin_of, range(step.length())):
             self.paths.append(f"{images.path(image)}#top={top},left={left}")

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.formats.layouts.base import Sample
+from minddata.formats.layouts.base import SampleInfo
 from minddata.formats.manifest import Manifest
 from minddata.jobs.inputs import Inputs
 
@@ -39,17 +39,17 @@ class Division:
         """Those of them that are not carried over."""
         return [index for index in self.indices(shard) if self.carried_from.item(index) == NO_SHARD]
 
-    def sample(self, index: int, inputs: Inputs) -> Sample:
+    def sample(self, index: int, inputs: Inputs) -> SampleInfo:
         number = self.shards.item(index) * self.shard_size + self._ranks.item(index)
-        return Sample(number, inputs.path(index), self.labels.item(index), self.renamed.item(index))
+        return SampleInfo(number, inputs.path(index), self.labels.item(index), self.renamed.item(index))
 
-    def samples(self, shard: int, inputs: Inputs) -> list[Sample]:
+    def samples(self, shard: int, inputs: Inputs) -> list[SampleInfo]:
         return list(self.samples_of(shard, self.indices(shard), inputs))
 
-    def samples_of(self, shard: int, indices: list[int], inputs: Inputs) -> Iterator[Sample]:
+    def samples_of(self, shard: int, indices: list[int], inputs: Inputs) -> Iterator[SampleInfo]:
         """The samples that the shard has if it holds just these inputs."""
         for number, index in enumerate(indices, shard * self.shard_size):
-            yield Sample(number, inputs.path(index), self.labels.item(index), self.renamed.item(index))
+            yield SampleInfo(number, inputs.path(index), self.labels.item(index), self.renamed.item(index))
 
     def count(self, shards: Sequence[int]) -> int:
         return int(np.isin(self.shards, shards).sum())

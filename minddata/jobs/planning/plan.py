@@ -21,7 +21,7 @@ from minddata.engine.run.failures import Failures
 from minddata.engine.run.skips import OnError, is_skipped, not_skipped
 from minddata.formats.cells import encoded_cells
 from minddata.formats.layouts import FORMATS, format_of
-from minddata.formats.layouts.base import Format, Sample, size_of
+from minddata.formats.layouts.base import Format, SampleInfo, size_of
 from minddata.formats.manifest import Manifest
 from minddata.formats.schema import Schema
 from minddata.formats.staging import checksum
@@ -124,7 +124,7 @@ class Plan:
 
     def _stored_bytes(self, index: int, row: Values) -> int:
         layout = self.layout
-        image = layout.encode(Sample(index, self.inputs.path(index), self.inputs.labels.item(index), False), row[0])
+        image = layout.encode(SampleInfo(index, self.inputs.path(index), self.inputs.labels.item(index), False), row[0])
         cells = (piece for _, pieces in encoded_cells(layout, row[1:]) for piece in pieces)
         return size_of([*image, *cells, layout.entry(row) or ""])
 

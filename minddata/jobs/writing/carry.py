@@ -9,7 +9,7 @@ from minddata.core.tensor import mark
 from minddata.core.types import Array, Values
 from minddata.formats.cells import cell_spec
 from minddata.formats.layouts import format_of
-from minddata.formats.layouts.base import Place
+from minddata.formats.layouts.base import Extent
 from minddata.formats.manifest import Manifest, Record, read_record
 from minddata.formats.staging import checksum, file_checksum
 from minddata.formats.storage import Folder
@@ -60,9 +60,9 @@ class RetiredShard:
         if "text" in cell:
             return np.array(cell["text"], str)
         spec = cell_spec(cell)
-        return mark(self._format.decode_cell(column, spec, self._read(Place(*cell["place"]))), spec)
+        return mark(self._format.decode_cell(column, spec, self._read(Extent(*cell["place"]))), spec)
 
-    def _read(self, place: Place) -> Array:
+    def _read(self, place: Extent) -> Array:
         stored = self._record.files[place.file]
         data = self._out.read(stored.name, place.offset, place.size)
         if place.size == stored.size:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from minddata.formats.layouts import format_of
 from minddata.formats.manifest import MANIFEST, Manifest, read_records
-from minddata.formats.staging import Stage, StoredFile
+from minddata.formats.staging import Staging, StoredFile
 from minddata.formats.storage import Folder
 from minddata.jobs.writing.ownership import as_they_are, in_the_way, own_indexes
 
@@ -18,21 +18,21 @@ def write_indexes(out: Folder, manifest: Manifest) -> list[StoredFile]:
     layout = format_of(manifest)
     if not layout.indexes:
         return []
-    stage = Stage(out, "indexes")
+    staging = Staging(out, "indexes")
     try:
-        layout.write_indexes(stage, lambda: filter(None, read_records(out, manifest, manifest.numbers)))
-        staged = {file.name: file for file in stage.files}
+        layout.write_indexes(staging, lambda: filter(None, read_records(out, manifest, manifest.numbers)))
+        staged = {file.name: file for file in staging.files}
         for present in as_they_are(out, filter(out.status, staged)):
             new, is_own = staged[present.name], present in manifest.indexes
             if present == new or (new in manifest.indexes and not is_own):
-                stage.leave_in_place(present.name)
+                staging.leave_in_place(present.name)
             elif not is_own:
                 raise in_the_way(out, present.name)
-        if set(stage.files) != set(manifest.indexes):
-            both = list(dict.fromkeys([*manifest.indexes, *stage.files]))
+        if set(staging.files) != set(manifest.indexes):
+            both = list(dict.fromkeys([*manifest.indexes, *staging.files]))
             out.write(MANIFEST, [replace(manifest, complete=False, indexes=both).to_bytes()])
             out.remove(name for name in own_indexes(out, manifest) if name not in staged)
-        stage.publish()
-        return stage.files
+        staging.publish()
+        return staging.files
     finally:
-        stage.discard()
+        staging.discard()

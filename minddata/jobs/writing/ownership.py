@@ -24,7 +24,7 @@ from minddata.formats.manifest import (
     read_records,
     record_name,
 )
-from minddata.formats.staging import Stage, StoredFile, file_checksum
+from minddata.formats.staging import Staging, StoredFile, file_checksum
 from minddata.formats.storage import PRIVATE, WHOLE_READS_IN_FLIGHT, Folder, LocalFolder, in_flight
 from minddata.jobs.planning.listing import LISTING
 
@@ -103,30 +103,30 @@ def written_by(out: Folder, job: Manifest, shards: Sequence[int]) -> Replaceable
     return found
 
 
-def claim_names(out: Folder, job: Manifest, shard: int, stage: Stage, retired: Callable[[], Replaceable]) -> None:
-    """Raise if committing the stage would replace another's file. Otherwise write the shard's intent."""
+def claim_names(out: Folder, job: Manifest, shard: int, staging: Staging, retired: Callable[[], Replaceable]) -> None:
+    """Raise if committing the staging would replace another's file. Otherwise write the shard's intent."""
     for name in record_name(shard), damage_note_name(shard):
         check_bookkeeping(out, name)
-    staged = [file.name for file in stage.files]
+    staged = [file.name for file in staging.files]
     if taken := list(itertools.compress(staged, out.each(out.status, staged))):  # Without listing a whole store.
-        _check_replaceable(out, job, shard, stage, taken, retired())
-    out.write(intent_name(shard), [json.dumps(stage.files).encode()])
+        _check_replaceable(out, job, shard, staging, taken, retired())
+    out.write(intent_name(shard), [json.dumps(staging.files).encode()])
 
 
 def _check_replaceable(
-    out: Folder, job: Manifest, shard: int, stage: Stage, taken: Iterable[str], retired: Replaceable
+    out: Folder, job: Manifest, shard: int, staging: Staging, taken: Iterable[str], retired: Replaceable
 ) -> None:
     """Each file must be what this shard or a retired one wrote, or else the staged file itself, perhaps cut short."""
     record = read_record(out, job, shard)
     recorded = record.files if record else []
     own, damaged = {*recorded, *_read_intent(out, shard)}, _damaged(out, record)
-    staged, recorded_names = set(stage.files), {file.name for file in recorded}
+    staged, recorded_names = set(staging.files), {file.name for file in recorded}
     for file in as_they_are(out, [name for name in taken if name not in damaged and name not in retired.damaged]):
         if file in staged:  # This mends a shard that has lost only its record.
-            stage.leave_in_place(file.name)
+            staging.leave_in_place(file.name)
         elif file in own or file in retired.files:
             continue
-        elif not (file.name in recorded_names and stage.begins_with(file)):
+        elif not (file.name in recorded_names and staging.begins_with(file)):
             raise in_the_way(out, file.name)
 
 

@@ -24,10 +24,10 @@ from minddata.engine.runtime import Runtime
 from minddata.engine.workers.pool import THREAD_NAME
 from minddata.formats.cells import Cell, CellWriter, encoded_cells
 from minddata.formats.layouts import format_of
-from minddata.formats.layouts.base import Format, Sample
-from minddata.formats.layouts.encodings import Pieces
+from minddata.formats.layouts.base import Format, SampleInfo
+from minddata.formats.layouts.encodings import Buffers
 from minddata.formats.manifest import Manifest, Record, Skipped, damage_note_name, read_manifest, record_name
-from minddata.formats.staging import Stage
+from minddata.formats.staging import Staging
 from minddata.formats.storage import Folder
 from minddata.jobs.inputs.base import Inputs, row_checksum
 from minddata.jobs.planning.division import NO_SHARD, Division
@@ -43,7 +43,7 @@ OnProgress = Callable[[int, int], None]
 
 class EncodedRow(NamedTuple):
     spec: TensorSpec
-    image: Pieces
+    image: Buffers
     cells: list[Cell]
     entry: str | None
 
@@ -88,15 +88,15 @@ class ShardWriter:
                 if self.is_trial:
                     deque(results, 0)
                     continue
-                stage = Stage(self.out, str(shard))
+                staging = Staging(self.out, str(shard))
                 try:
-                    record = self._build(shard, stage, results)
+                    record = self._build(shard, staging, results)
                     if committing:  # One shard goes to its disk or store while the next is built.
                         timed("wait for the disk", committing.result)
                 except BaseException:
-                    stage.discard()
+                    staging.discard()
                     raise
-                committing = committer.submit(self._commit, stage, record)
+                committing = committer.submit(self._commit, staging, record)
             if committing:
                 timed("wait for the disk", committing.result)
 
@@ -109,7 +109,7 @@ class ShardWriter:
         """Read once: in a mirrored format, every new shard takes over files of the retired ones."""
         return written_by(self.out, self.manifest, self.manifest.retired)
 
-    def _sample(self, index: int) -> Sample:
+    def _sample(self, index: int) -> SampleInfo:
         return self.division.sample(index, self.inputs)
 
     def _computed(self, indices: Sequence[int], rows: Iterable[Outcome], runtime: Runtime) -> list[Result]:
@@ -118,7 +118,9 @@ class ShardWriter:
         results = map(self._encoded, map(self._sample, indices), self.work.run_as_block(rows, runtime))
         return list(map(Result, checksums, results))
 
-    def _encoded(self, sample: Sample, row: Values | DataError, old: Carried | None = None) -> EncodedRow | DataError:
+    def _encoded(
+        self, sample: SampleInfo, row: Values | DataError, old: Carried | None = None
+    ) -> EncodedRow | DataError:
         if isinstance(row, DataError):
             return row
         layout, image = self._format, row[0]
@@ -156,10 +158,10 @@ class ShardWriter:
                 raise not_skipped(row) from row.__cause__
             yield result
 
-    def _build(self, shard: int, stage: Stage, results: Iterable[Result]) -> Record:
+    def _build(self, shard: int, staging: Staging, results: Iterable[Result]) -> Record:
         samples = self.division.samples(shard, self.inputs)
-        writer = self._format.writer(stage, shard, samples)
-        cells = CellWriter(self._format, writer, stage, shard)
+        writer = self._format.writer(staging, shard, samples)
+        cells = CellWriter(self._format, writer, staging, shard)
         image = last = self.manifest.image
         paths: list[str] = []
         labels, sources, skipped, entries = [], [], [], []
@@ -187,7 +189,7 @@ class ShardWriter:
             labels=labels,
             sources=sources,
             skipped=skipped,
-            files=list(stage.files),
+            files=list(staging.files),
             spans=spans,
             cells=written,
             entries=entries,
@@ -206,22 +208,22 @@ class ShardWriter:
                 file=self.inputs.path(index),
             )
 
-    def _commit(self, stage: Stage, record: Record) -> None:
+    def _commit(self, staging: Staging, record: Record) -> None:
         name = record_name(record.shard)
         try:
             self._check_owner()
-            claim_names(self.out, self.manifest, record.shard, stage, lambda: self._retired)
-            stage.publish()
+            claim_names(self.out, self.manifest, record.shard, staging, lambda: self._retired)
+            staging.publish()
             try:
                 self._check_owner()
             except OSError:
                 self.out.remove([name])  # Our files may have replaced the other job's, which its record must not hide.
                 raise
-            stage.add(name, record.to_bytes())
-            stage.publish()
+            staging.add(name, record.to_bytes())
+            staging.publish()
             self.out.remove([damage_note_name(record.shard), intent_name(record.shard)])
         finally:
-            stage.discard()
+            staging.discard()
 
     def _check_owner(self) -> None:
         """Where storage has no locks, this is what keeps two jobs apart."""

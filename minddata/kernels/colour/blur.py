@@ -6,7 +6,7 @@ with those no sum is rounded. Between the passes only the rows still needed are 
 
 import numpy as np
 
-from minddata.kernels.compiler.arrays import Record, int64_at, uint32_at
+from minddata.kernels.compiler.arrays import Struct, int64_at, uint32_at
 from minddata.kernels.compiler.instructions import multiply_add, rounded
 from minddata.kernels.compiler.parts import inlined, part
 from minddata.kernels.compiler.system import set_bytes
@@ -54,7 +54,7 @@ def _mirrored(place: int, side: int) -> int:
 
 
 @part
-def blur(image: Record, across: int, reach_across: int, down: int, reach_down: int, rounds_half_up: int) -> Record:
+def blur(image: Struct, across: int, reach_across: int, down: int, reach_down: int, rounds_half_up: int) -> Struct:
     """See `Program.blur`."""
     height, width, channels = image.height, image.width, image.channels
     result = blank_after(image, height, width, channels)

@@ -4,7 +4,7 @@ import numpy as np
 
 from minddata.kernels.colour.blend import blend_row
 from minddata.kernels.colour.hue import turn_row
-from minddata.kernels.compiler.arrays import Record, records_of
+from minddata.kernels.compiler.arrays import Struct, records_of
 from minddata.kernels.compiler.parts import compact, part
 from minddata.kernels.image import memory_beside
 from minddata.kernels.lookup import PREPARED_BYTES, look_up
@@ -24,7 +24,7 @@ change_at = records_of(CHANGE)
 
 
 @compact
-def add_change(image: Record, kind: int, value: int, factor_bits: int, by_pillow: int) -> Record:
+def add_change(image: Struct, kind: int, value: int, factor_bits: int, by_pillow: int) -> Struct:
     address = memory_beside(image, CHANGE_BYTES)
     change = change_at(address)
     change.next, change.kind, change.value = 0, kind, value
@@ -40,7 +40,7 @@ def add_change(image: Record, kind: int, value: int, factor_bits: int, by_pillow
 
 
 @part
-def changed_row(image: Record, row: int, out: int) -> int:
+def changed_row(image: Struct, row: int, out: int) -> int:
     address, step = image.changes, image.step
     while address:
         change = change_at(address)

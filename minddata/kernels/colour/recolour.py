@@ -6,7 +6,7 @@ from minddata.kernels.colour.blend import OWN_GREY, sum_grey
 from minddata.kernels.colour.changes import BLEND, LOOK_UP, TURN, add_change
 from minddata.kernels.colour.sharpen import sharpen
 from minddata.kernels.colour.tone import equalize, stretch
-from minddata.kernels.compiler.arrays import Record, uint8_at
+from minddata.kernels.compiler.arrays import Struct, uint8_at
 from minddata.kernels.compiler.parts import compact, part, raising
 from minddata.kernels.compiler.system import start_of
 from minddata.kernels.image import memory_beside, stored_row
@@ -18,7 +18,7 @@ MAX_FACTOR = float(2**30 // 255)  # So that a blend fits int32. Above 255, all t
 
 
 @part
-def _mean_grey(image: Record, by_pillow: int) -> int:
+def _mean_grey(image: Struct, by_pillow: int) -> int:
     total, count = 0, image.height * image.width
     for y in range(image.height):
         total += sum_grey(stored_row(image, y), image.step, image.width, by_pillow)
@@ -26,7 +26,7 @@ def _mean_grey(image: Record, by_pillow: int) -> int:
 
 
 @compact
-def _with_tables(image: Record, change: int, by_pillow: int) -> Record:
+def _with_tables(image: Struct, change: int, by_pillow: int) -> Struct:
     table, prepared = uint8_at(memory_beside(image, LEVELS), LEVELS), memory_beside(image, 3 * PREPARED_BYTES)
     for channel in range(3):
         if change == EQUALIZE:
@@ -38,7 +38,7 @@ def _with_tables(image: Record, change: int, by_pillow: int) -> Record:
 
 
 @raising
-def recolour(image: Record, method: int, amount: float) -> Record:
+def recolour(image: Struct, method: int, amount: float) -> Struct:
     if image.channels != 3:
         raise ValueError("recolour: the image must be RGB.")
     by_pillow, change = divmod(method, BY_PILLOW)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from minddata.kernels.colour.blend import LANES, pillow_blend, weighted, weights_of
-from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.instructions import multiply_high
 from minddata.kernels.compiler.parts import part
 from minddata.kernels.compiler.vectors import Vector, cases, loop, vector_code
@@ -32,7 +32,7 @@ def _sharpen_line(
 
 
 @part
-def sharpen(image: Record, factor_bits: int, by_pillow: int) -> Record:
+def sharpen(image: Struct, factor_bits: int, by_pillow: int) -> Struct:
     result = blank_after(image, image.height, image.width, image.channels)
     for y in range(image.height):
         stride, end = (image.stride, max(image.width - 1, 1)) if 0 < y < image.height - 1 else (0, 1)

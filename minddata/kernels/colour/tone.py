@@ -3,7 +3,7 @@
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, int64_at
+from minddata.kernels.compiler.arrays import Struct, int64_at
 from minddata.kernels.compiler.parts import compact
 from minddata.kernels.compiler.system import set_bytes
 from minddata.kernels.compiler.vectors import Memory, Variable, Vector, loop, vector_code
@@ -28,7 +28,7 @@ def _extremes(start: Vector, stride: Vector, height: Vector, width: Vector) -> V
 
 
 @compact
-def stretch(image: Record, channel: int, by_pillow: int, table: Array) -> None:
+def stretch(image: Struct, channel: int, by_pillow: int, table: Array) -> None:
     high, low = divmod(_extremes(image.start + channel * image.step, image.stride, image.height, image.width), LEVELS)
     scale = 255 / max(high - low, 1)
     for level in range(LEVELS):
@@ -50,7 +50,7 @@ def _tally(line: Vector, width: Vector, counts: Memory) -> None:
 
 
 @compact
-def _histogram(image: Record, channel: int) -> int:
+def _histogram(image: Struct, channel: int) -> int:
     """The address of each level's count."""
     address = memory_beside(image, 8 * TALLIES * LEVELS)
     set_bytes(address, 0, 8 * TALLIES * LEVELS)
@@ -63,7 +63,7 @@ def _histogram(image: Record, channel: int) -> int:
 
 
 @compact
-def equalize(image: Record, channel: int, by_pillow: int, table: Array) -> None:
+def equalize(image: Struct, channel: int, by_pillow: int, table: Array) -> None:
     """OpenCV spreads the pixels that are not the darkest, and Pillow those that are not the brightest."""
     counts, darkest, brightest = int64_at(_histogram(image, channel), LEVELS), 0, 0
     for count in counts:

@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 from numba.np.unsafe import ndarray
 from numpy.typing import DTypeLike
 
-Record = Any
+Struct = Any
 
 to_fixed_tuple = ndarray.to_fixed_tuple
 

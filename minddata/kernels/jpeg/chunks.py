@@ -1,7 +1,7 @@
 """Hand rows of MCUs to the lanes, a chunk at a time, and turn each chunk that is done into samples."""
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, int64_at, uint8_at
+from minddata.kernels.compiler.arrays import Struct, int64_at, uint8_at
 from minddata.kernels.compiler.parts import compact, inlined, part
 from minddata.kernels.compiler.vectors import Memory, Variable, Vector, cases, loop, vector_code
 from minddata.kernels.jpeg.coefficients import MAX_DEQUANTIZED, cell_before, read_chunks
@@ -22,7 +22,7 @@ from minddata.kernels.jpeg.window import KEPT_MCU_ROWS, row_start
 
 
 @compact
-def reset_lanes(work: Record) -> None:
+def reset_lanes(work: Struct) -> None:
     work.next_row = work.ready_rows = work.first_row
     for number in range(LANES):
         lane = work.lanes[number]
@@ -30,7 +30,7 @@ def reset_lanes(work: Record) -> None:
 
 
 @inlined
-def first_cell(work: Record, number: int) -> int:
+def first_cell(work: Struct, number: int) -> int:
     """The place in `cells` of the first DC of a lane's chunk."""
     return number * LANE_CELLS + cell_before(work.header, work.lanes[number].count) - LAST + BLOCK_CELLS
 
@@ -42,7 +42,7 @@ def clear_blocks(cells: Memory, first: Vector, count: Vector) -> None:
 
 
 @compact
-def start_chunk(work: Record, number: int, column: int) -> None:
+def start_chunk(work: Struct, number: int, column: int) -> None:
     """What lies left of the window makes chunks of its own, of which only the DCs count."""
     lane = work.lanes[number]
     end = work.first_column if column < work.first_column else work.last_column + 1
@@ -53,7 +53,7 @@ def start_chunk(work: Record, number: int, column: int) -> None:
 
 
 @compact
-def start_row(work: Record, number: int) -> None:
+def start_row(work: Struct, number: int) -> None:
     lane, entries = work.lanes[number], int64_at(work.entries, (work.last_row + 1 - work.first_row) * ENTRY_WORDS)
     entry = (work.next_row - work.first_row) * ENTRY_WORDS
     lane.row, lane.position = work.next_row, entries[entry]
@@ -81,7 +81,7 @@ def _sum_component(
 
 
 @part
-def sum_dc(work: Record, number: int) -> bool:
+def sum_dc(work: Struct, number: int) -> bool:
     """Turn the chunk's differences into DCs. False if one may not fit 16 bits once it is dequantized."""
     header, lane, start = work.header, work.lanes[number], first_cell(work, number)
     interval, mcu_cells, done = header.restart_interval, header.mcu_blocks * BLOCK_CELLS, 0
@@ -100,7 +100,7 @@ def sum_dc(work: Record, number: int) -> bool:
 
 
 @compact
-def store_tile(work: Record, planes: Array, component: int, row: int, column: int, count: int) -> bool:
+def store_tile(work: Struct, planes: Array, component: int, row: int, column: int, count: int) -> bool:
     """Transform the tile, whose first block is at this row and column of its component's blocks.
 
     False if libjpeg's samples might differ for any of the first `count`.
@@ -112,7 +112,7 @@ def store_tile(work: Record, planes: Array, component: int, row: int, column: in
 
 
 @compact
-def transform_chunk(work: Record, number: int, planes: Array) -> bool:
+def transform_chunk(work: Struct, number: int, planes: Array) -> bool:
     """False if libjpeg's samples might differ."""
     header, lane, start = work.header, work.lanes[number], first_cell(work, number)
     for component in range(header.components):
@@ -131,7 +131,7 @@ def transform_chunk(work: Record, number: int, planes: Array) -> bool:
 
 
 @compact
-def repeat_edges(work: Record, mcu_row: int, planes: Array) -> None:
+def repeat_edges(work: Struct, mcu_row: int, planes: Array) -> None:
     """Beyond the image, upsampling sees the edge sample again."""
     header = work.header
     size = 1 << header.block_shift[1]
@@ -143,7 +143,7 @@ def repeat_edges(work: Record, mcu_row: int, planes: Array) -> None:
 
 
 @compact
-def decode_next(work: Record, planes: Array) -> bool:
+def decode_next(work: Struct, planes: Array) -> bool:
     """Have the samples of at least one more row of MCUs, and keep those above it. False at anything irregular."""
     mcu_row = work.ready_rows
     stream, last_allowed = uint8_at(work.stream, work.stream_size), min(work.last_row, mcu_row + KEPT_MCU_ROWS - 2)

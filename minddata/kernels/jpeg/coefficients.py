@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, uint32_at
+from minddata.kernels.compiler.arrays import Struct, uint32_at
 from minddata.kernels.compiler.parts import inlined, part
 from minddata.kernels.jpeg.bits import peek, rarely, shifted_out, trailing_zeros, unsigned
 from minddata.kernels.jpeg.huffman import END_OF_BLOCK, Step, read_symbol, signed, step_over
@@ -26,13 +26,13 @@ Reader = tuple[Any, Any]
 
 
 @inlined
-def cell_before(header: Record, mcus_left: int) -> int:
+def cell_before(header: Struct, mcus_left: int) -> int:
     """A lane's cell when its chunk has so many MCUs to go."""
     return int((CHUNK_MCUS - mcus_left) * header.mcu_blocks * BLOCK_CELLS + LAST)
 
 
 @inlined
-def slow_coefficient(code: Record, bits: Any, is_ac: bool) -> tuple[int, Step]:
+def slow_coefficient(code: Struct, bits: Any, is_ac: bool) -> tuple[int, Step]:
     """The value of a coefficient that the lookup does not settle, and the step over it: of length 0 for no code."""
     length, symbol = read_symbol(code, bits)
     size = symbol & 15
@@ -41,7 +41,7 @@ def slow_coefficient(code: Record, bits: Any, is_ac: bool) -> tuple[int, Step]:
 
 
 @inlined
-def restart(work: Record, lane: Record, cell: int) -> bool:
+def restart(work: Struct, lane: Struct, cell: int) -> bool:
     """Move a lane that has met a marker on to the interval that its next MCU begins. False if there is none."""
     header = work.header
     block = (lane.row * header.mcu_columns + lane.column) * header.mcu_blocks
@@ -53,7 +53,7 @@ def restart(work: Record, lane: Record, cell: int) -> bool:
 
 
 @part
-def read_stalled(stream: Array, work: Record, number: int, stalled_cell: int) -> int:
+def read_stalled(stream: Array, work: Struct, number: int, stalled_cell: int) -> int:
     """Take a lane over what the lookup does not settle. It stays stalled at its chunk's end, and at anything wrong."""
     header, lane, cell = work.header, work.lanes[number], stalled_cell - STALLED
     if cell == cell_before(header, 0) or lane.position >> 3 > len(stream) - PADDING:
@@ -76,13 +76,13 @@ def read_stalled(stream: Array, work: Record, number: int, stalled_cell: int) ->
 
 
 @inlined
-def refill(stream: Array, lane: Record, reader: Reader) -> Reader:
+def refill(stream: Array, lane: Struct, reader: Reader) -> Reader:
     lane.position += trailing_zeros(reader[0])
     return peek(stream, lane.position) | unsigned(1), reader[1]
 
 
 @inlined
-def read(work: Record, number: int, reader: Reader) -> Reader:
+def read(work: Struct, number: int, reader: Reader) -> Reader:
     bits, cell = reader
     entry = np.uint32(work.lookup_at[cell] + (bits >> 64 - LOOKUP_BITS))  # A 32-bit sum is one instruction.
     store_head(work.cells, cell + unsigned(number * LANE_CELLS + 1), work.head, entry)
@@ -93,23 +93,23 @@ def read(work: Record, number: int, reader: Reader) -> Reader:
 
 
 @inlined
-def take_up(lane: Record) -> Reader:
+def take_up(lane: Struct) -> Reader:
     return unsigned(1), unsigned(lane.cell)
 
 
 @inlined
-def put_down(lane: Record, reader: Reader) -> None:
+def put_down(lane: Struct, reader: Reader) -> None:
     lane.position += trailing_zeros(reader[0])
     lane.cell = reader[1]
 
 
 @inlined
-def is_stalled(lane: Record, reader: Reader) -> Any:
+def is_stalled(lane: Struct, reader: Reader) -> Any:
     return reader[1] & unsigned(lane.is_busy)
 
 
 @part
-def read_chunks(stream: Array, work: Record) -> int:
+def read_chunks(stream: Array, work: Struct) -> int:
     """Let all lanes decode, until one that is busy stays stalled. Returns its number."""
     first, second, third, fourth = work.lanes[0], work.lanes[1], work.lanes[2], work.lanes[3]
     while True:

@@ -1,7 +1,7 @@
 """What others call. Each reads the headers for itself, and so trusts nothing but array lengths."""
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, uint8_at, uint32_at
+from minddata.kernels.compiler.arrays import Struct, uint8_at, uint32_at
 from minddata.kernels.compiler.jit import integers, kernel, reads, writes
 from minddata.kernels.compiler.parts import compact, inlined, part
 from minddata.kernels.compiler.system import set_bytes
@@ -17,7 +17,7 @@ from minddata.kernels.jpeg.progressive.decoder import decode_progressive
 from minddata.kernels.jpeg.statuses import ENDS_EARLY, LEFT_OVER, SOUND, UNSUPPORTED, ZEROED
 from minddata.kernels.jpeg.steps import build_walk
 from minddata.kernels.jpeg.unstuff import MARKER_BITS, PADDING, unstuff
-from minddata.kernels.jpeg.window import Window, row_start, set_reduction, set_window
+from minddata.kernels.jpeg.window import PixelWindow, row_start, set_reduction, set_window
 from minddata.kernels.scratch import emptied, take
 
 
@@ -37,14 +37,14 @@ def probe(data: Array, found: Array) -> int:
 
 
 @compact
-def new_work(scratch: Record) -> int:
+def new_work(scratch: Struct) -> int:
     address = take(scratch, WORK_BYTES)
     set_bytes(address + HEADER_PLACE, 0, HEADER_BYTES)
     return address
 
 
 @compact
-def copy_scan(data: Array, work: Record, scratch: Record) -> tuple[int, int]:
+def copy_scan(data: Array, work: Struct, scratch: Struct) -> tuple[int, int]:
     """Returns a status and the position of the marker that ends the scan."""
     header = work.header
     work.stream_size = len(data) - header.scan_start + PADDING
@@ -54,7 +54,7 @@ def copy_scan(data: Array, work: Record, scratch: Record) -> tuple[int, int]:
 
 
 @compact
-def open_jpeg(data: Array, reduction: int, window: Window, index: int, scratch: Record) -> int:
+def open_jpeg(data: Array, reduction: int, window: PixelWindow, index: int, scratch: Struct) -> int:
     """The address of a decoder for `read_row`, or 0 at anything irregular. `index` is that of a seek index, or 0.
 
     The window is one of the image reduced by 1, 2, 4 or 8, whose sides round up.
@@ -79,7 +79,7 @@ def open_jpeg(data: Array, reduction: int, window: Window, index: int, scratch: 
 
 
 @inlined
-def chroma_row(work: Record, planes: Array, component: int, y: int) -> int:
+def chroma_row(work: Struct, planes: Array, component: int, y: int) -> int:
     """Where in `planes` the window's chroma for row `y` is, after upsampling it if need be."""
     header, left = work.header, work.left
     if not header.halved_across:
@@ -117,7 +117,7 @@ def read_row(decoder: int, row: int, out: Array, step: int) -> bool:
 
 
 @compact
-def check_scan(data: Array, work: Record, scratch: Record) -> tuple[int, int]:
+def check_scan(data: Array, work: Struct, scratch: Struct) -> tuple[int, int]:
     """Returns a status and the position of the marker that ends the scan."""
     header = work.header
     status, marker = copy_scan(data, work, scratch)

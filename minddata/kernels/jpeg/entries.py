@@ -7,7 +7,7 @@ word: the three DCs, and above them the bit position.
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, int32_at, int64_at, uint8_at, uint32_at
+from minddata.kernels.compiler.arrays import Struct, int32_at, int64_at, uint8_at, uint32_at
 from minddata.kernels.compiler.parts import compact, inlined, part
 from minddata.kernels.jpeg import index as seek
 from minddata.kernels.jpeg.bits import peek, rarely, shifted_out, unsigned
@@ -28,7 +28,7 @@ Blocks = tuple[Array, Array]  # The bit at which each starts, and its DC.
 
 
 @part
-def read_dc(stream: Array, work: Record, blocks: Blocks, first: int, last: int) -> None:
+def read_dc(stream: Array, work: Struct, blocks: Blocks, first: int, last: int) -> None:
     """Sum the DC differences of the located blocks."""
     header, (starts, dc) = work.header, blocks
     mcu_blocks, phase = header.mcu_blocks, 0
@@ -51,7 +51,7 @@ def read_dc(stream: Array, work: Record, blocks: Blocks, first: int, last: int) 
 
 
 @inlined
-def entry_at(header: Record, blocks: Blocks, row: int, column: int) -> tuple[int, int, int, int]:
+def entry_at(header: Struct, blocks: Blocks, row: int, column: int) -> tuple[int, int, int, int]:
     starts, dc = blocks
     block = (row * header.mcu_columns + column) * header.mcu_blocks
     if block % header.interval_blocks == 0:
@@ -62,7 +62,7 @@ def entry_at(header: Record, blocks: Blocks, row: int, column: int) -> tuple[int
 
 
 @compact
-def remember(header: Record, blocks: Blocks, kept: Array, spacing: int) -> bool:
+def remember(header: Struct, blocks: Blocks, kept: Array, spacing: int) -> bool:
     """False if a DC does not fit."""
     count = len(kept) // header.mcu_rows
     for row in range(header.mcu_rows):
@@ -77,7 +77,7 @@ def remember(header: Record, blocks: Blocks, kept: Array, spacing: int) -> bool:
 
 
 @compact
-def recall(work: Record, kept: Array, spacing: int, entries: Array) -> None:
+def recall(work: Struct, kept: Array, spacing: int, entries: Array) -> None:
     count = len(kept) // work.header.mcu_rows
     place = min(work.first_column // spacing, count - 1)
     work.entry_column = place * spacing
@@ -90,7 +90,7 @@ def recall(work: Record, kept: Array, spacing: int, entries: Array) -> None:
 
 
 @compact
-def walk(work: Record, blocks: Blocks, first_row: int, last_row: int) -> bool:
+def walk(work: Struct, blocks: Blocks, first_row: int, last_row: int) -> bool:
     """Locate these rows. False at anything irregular in them, or if the file may be cut or have a hole anywhere."""
     header = work.header
     stream, bounds = uint8_at(work.stream, work.stream_size), uint32_at(work.bounds, header.intervals + 1)
@@ -112,7 +112,7 @@ def walk(work: Record, blocks: Blocks, first_row: int, last_row: int) -> bool:
 
 
 @compact
-def find_entries(data: Array, work: Record, index: int, scratch: Record) -> bool:
+def find_entries(data: Array, work: Struct, index: int, scratch: Struct) -> bool:
     """Fill `work.entries` for the window's rows. `index` is the address of a seek index, or 0. False if irregular."""
     header, rows = work.header, work.last_row + 1 - work.first_row
     work.entries = take(scratch, 8 * ENTRY_WORDS * rows)

@@ -1,7 +1,7 @@
 """Read the marker segments up to a scan. Whatever libjpeg would refuse is refused here too."""
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.parts import compact, inlined
 from minddata.kernels.jpeg.layout import AC_SLOTS, MAX_COMPONENTS, MAX_MCU_BLOCKS
 
@@ -23,7 +23,7 @@ def number(data: Array, start: int, end: int) -> int:
 
 
 @compact
-def read_frame(data: Array, header: Record, start: int, end: int) -> bool:
+def read_frame(data: Array, header: Struct, start: int, end: int) -> bool:
     if header.components or end - start < 6:
         return False
     count = data[start + 5]
@@ -46,7 +46,7 @@ def read_frame(data: Array, header: Record, start: int, end: int) -> bool:
 
 
 @compact
-def read_quantizers(data: Array, header: Record, start: int, end: int) -> bool:
+def read_quantizers(data: Array, header: Struct, start: int, end: int) -> bool:
     while start < end:
         size, slot = 1 + (data[start] >> 4), data[start] & 15
         if size > 2 or slot >= 4 or start + 1 + 64 * size > end:
@@ -62,7 +62,7 @@ def read_quantizers(data: Array, header: Record, start: int, end: int) -> bool:
 
 
 @compact
-def read_codes(data: Array, header: Record, start: int, end: int) -> bool:
+def read_codes(data: Array, header: Struct, start: int, end: int) -> bool:
     while start < end:
         name = data[start]
         if name & ~0x13 or start + 17 > end:
@@ -89,7 +89,7 @@ def read_codes(data: Array, header: Record, start: int, end: int) -> bool:
 
 
 @compact
-def read_scan(data: Array, header: Record, start: int, end: int) -> bool:
+def read_scan(data: Array, header: Struct, start: int, end: int) -> bool:
     count = data[start] | 0 if start < end else 0
     if not 1 <= count <= header.components or end - start != 4 + 2 * count:
         return False
@@ -125,7 +125,7 @@ def read_scan(data: Array, header: Record, start: int, end: int) -> bool:
 
 
 @compact
-def count_blocks(header: Record) -> None:
+def count_blocks(header: Struct) -> None:
     most_across = most_down = 1
     for component in range(header.components):
         most_across = max(most_across, header.across[component])
@@ -144,7 +144,7 @@ def count_blocks(header: Record) -> None:
 
 
 @compact
-def read_application(data: Array, header: Record, marker: int, start: int, end: int) -> None:
+def read_application(data: Array, header: Struct, marker: int, start: int, end: int) -> None:
     if marker == APP0 and end - start >= 14 and number(data, start, start + 5) == JFIF:
         header.has_jfif = True
     elif marker == APP1 and end - start >= 6 and number(data, start, start + 6) == EXIF and not header.exif_end:
@@ -155,7 +155,7 @@ def read_application(data: Array, header: Record, marker: int, start: int, end: 
 
 
 @compact
-def read_headers(data: Array, header: Record, position: int) -> bool:
+def read_headers(data: Array, header: Struct, position: int) -> bool:
     """Read from `position`, 0 or the end of a scan, to the next scan. False unless that has Huffman codes."""
     if position == 0:
         if not 4 <= len(data) <= MAX_FILE_BYTES or data[0] != 0xFF or data[1] != SOI or data[2] != 0xFF:
@@ -197,13 +197,13 @@ def read_headers(data: Array, header: Record, position: int) -> bool:
 
 
 @compact
-def has_room(data: Array, header: Record) -> bool:
+def has_room(data: Array, header: Struct) -> bool:
     """Whether the file has the two bits that each block needs, which keeps memory in proportion to its size."""
     return bool(header.blocks <= 4 * (len(data) - header.scan_start))
 
 
 @compact
-def is_regular(data: Array, header: Record) -> bool:
+def is_regular(data: Array, header: Struct) -> bool:
     """Whether this is grey or YCbCr 4:4:4, 4:2:2 or 4:2:0, and either progressive or all in one scan."""
     if header.is_odd or not (header.is_progressive or header.scan_components == header.components):
         return False

@@ -5,7 +5,7 @@ A symbol is a run of zeros and the size of the magnitude bits that follow its co
 
 from typing import Any
 
-from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.parts import compact, inlined
 from minddata.kernels.compiler.vectors import Memory, Vector, vector_code
 from minddata.kernels.jpeg.layout import SLOTS, SPILL
@@ -23,7 +23,7 @@ def first_above(limits: Memory, pattern: Vector) -> Vector:
 
 
 @inlined
-def read_symbol(code: Record, bits: Any) -> tuple[int, int]:
+def read_symbol(code: Struct, bits: Any) -> tuple[int, int]:
     """The length of the code that `bits` start with, and its symbol. The length is 0 if there is no such code."""
     index = first_above(code.limit, bits >> 48)
     if index == 16:
@@ -51,7 +51,7 @@ def fill(table: Memory, start: Vector, value: Vector) -> None:
 
 
 @compact
-def build_code(header: Record, slot: int, code: Record) -> None:
+def build_code(header: Struct, slot: int, code: Struct) -> None:
     """Fill a CODE record. `read_codes` has made sure that the patterns fit their space."""
     pattern = index = 0
     for length in range(1, 17):
@@ -65,7 +65,7 @@ def build_code(header: Record, slot: int, code: Record) -> None:
 
 
 @compact
-def slots_in_use(header: Record) -> int:
+def slots_in_use(header: Struct) -> int:
     used = 0
     for phase in range(header.mcu_blocks):
         used |= 1 << header.dc_slot[phase] | 1 << header.ac_slot[phase]
@@ -73,7 +73,7 @@ def slots_in_use(header: Record) -> int:
 
 
 @compact
-def build_codes(header: Record, work: Record) -> None:
+def build_codes(header: Struct, work: Struct) -> None:
     for slot in range(SLOTS):
         if slots_in_use(header) >> slot & 1:
             build_code(header, slot, work.codes[slot])

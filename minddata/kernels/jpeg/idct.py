@@ -10,7 +10,7 @@ from operator import add, sub
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.instructions import has_wide_vectors, interleave, multiply_pairs, pack, transposed
 from minddata.kernels.compiler.parts import part
 from minddata.kernels.compiler.vectors import Memory, Variable, Vector, cases, join, loop, shuffle, vector_code
@@ -127,6 +127,6 @@ def transform_blocks(tile: Memory, half_done: Memory, planes: Memory, start: Vec
 
 
 @part
-def transform_tile(work: Record, planes: Array, start: int, stride: int) -> int:
+def transform_tile(work: Struct, planes: Array, start: int, stride: int) -> int:
     """Turn the tile into 8 rows of samples. Returns the first block for which libjpeg's result might differ."""
     return transform_blocks(work.tile, work.half_done, planes, start, stride)

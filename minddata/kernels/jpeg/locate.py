@@ -6,7 +6,7 @@ MCU at which it meets it. A trail that is never met costs time, not correctness.
 """
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.parts import compact, inlined
 from minddata.kernels.jpeg.bits import peek, unsigned
 from minddata.kernels.jpeg.layout import LANES, TRAIL_SIZE
@@ -21,7 +21,7 @@ MAX_ROUTE_BLOCKS = TRAIL_CAPACITY // 2  # An estimate, hence the margin.
 
 @compact
 def follow(
-    stream: Array, header: Record, work: Record, starts: Array, lane: int, block: int, stop: int, end: int
+    stream: Array, header: Struct, work: Struct, starts: Array, lane: int, block: int, stop: int, end: int
 ) -> int:
     """Walk from `block` until it meets the lane's trail, and copy that. Returns the block reached, first of an MCU."""
     index = lane * TRAIL_SIZE
@@ -65,7 +65,7 @@ def has_zeroed_block(stream: Array, starts: Array, blocks: int) -> bool:
 
 
 @compact
-def may_have_hole(stream: Array, header: Record, last_bit: int, end: int) -> bool:
+def may_have_hole(stream: Array, header: Struct, last_bit: int, end: int) -> bool:
     """True for every scan in which `codecs.jpeg_damage` would find a zeroed stretch. Its blocks end at `last_bit`."""
     zeros_are_flat = True
     for phase in range(header.mcu_blocks):
@@ -80,7 +80,7 @@ def may_have_hole(stream: Array, header: Record, last_bit: int, end: int) -> boo
 
 
 @compact
-def is_followed_by_stray_bytes(stream: Array, header: Record, work: Record, starts: Array, end: int) -> bool:
+def is_followed_by_stray_bytes(stream: Array, header: Struct, work: Struct, starts: Array, end: int) -> bool:
     """Whether the scan is whole, and the data left after it is no part of the picture. It overwrites `starts`.
 
     Damage that puts a scan out of step leaves the picture's own last MCUs, which end where the data ends.
@@ -103,7 +103,7 @@ def is_padded(stream: Array, position: int) -> bool:
 
 @compact
 def locate_blocks(
-    stream: Array, bounds: Array, header: Record, work: Record, starts: Array, first: int, last: int
+    stream: Array, bounds: Array, header: Struct, work: Struct, starts: Array, first: int, last: int
 ) -> int:
     """Fill `starts` from the restart before block `first` up to block `last`, each the first of an MCU."""
     work.has_odd_padding = False

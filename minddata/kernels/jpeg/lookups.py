@@ -6,7 +6,7 @@ whole symbols that come before its last one. Their coefficients are its *head*: 
 
 import numpy as np
 
-from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.parts import compact, inlined
 from minddata.kernels.compiler.vectors import Memory, Vector, loop, vector_code
 from minddata.kernels.jpeg.huffman import END_OF_BLOCK, fill, signed, slots_in_use, step_over
@@ -35,7 +35,7 @@ VECTOR = 1 << FEWEST_BITS
 
 
 @compact
-def fill_lookup(work: Record, start: int, end: int, skip: int, advance: int, length: int, bias: int) -> None:
+def fill_lookup(work: Struct, start: int, end: int, skip: int, advance: int, length: int, bias: int) -> None:
     for entry in range(start, end, SPILL):
         fill(work.skip, entry, skip)
         fill(work.advance, entry, advance)
@@ -93,7 +93,7 @@ def short_lookup(bits: int) -> int:
 
 
 @compact
-def fill_joined(work: Record, entry: int, pattern: int, size: int, advance: int, length: int, bits_left: int) -> None:
+def fill_joined(work: Struct, entry: int, pattern: int, size: int, advance: int, length: int, bits_left: int) -> None:
     """For each magnitude of a symbol of this `length`, join the lookup for the bits that are left."""
     source, count = short_lookup(bits_left), 1 << bits_left
     for magnitude in range(1 << size):
@@ -114,7 +114,7 @@ def fill_joined(work: Record, entry: int, pattern: int, size: int, advance: int,
 
 
 @compact
-def build_lookup(header: Record, slot: int, work: Record, start: int, bits: int, largest_size: int) -> None:
+def build_lookup(header: Struct, slot: int, work: Struct, start: int, bits: int, largest_size: int) -> None:
     """Fill a lookup for one Huffman table. It stalls at a long symbol, and at a magnitude of over `largest_size`."""
     entry, joins = start, start >= JOINED_LOOKUPS
     pattern = index = 0
@@ -142,7 +142,7 @@ def build_lookup(header: Record, slot: int, work: Record, start: int, bits: int,
 
 
 @compact
-def assign_lookups(header: Record, work: Record, joins: bool) -> None:
+def assign_lookups(header: Struct, work: Struct, joins: bool) -> None:
     """Say for each cell of a chunk which lookup reads the next symbol."""
     blocks = CHUNK_MCUS * header.mcu_blocks
     for block in range(-1, blocks):
@@ -158,7 +158,7 @@ def assign_lookups(header: Record, work: Record, joins: bool) -> None:
 
 
 @compact
-def build_lookups(header: Record, work: Record, file_size: int) -> None:
+def build_lookups(header: Struct, work: Struct, file_size: int) -> None:
     """Build what the lanes read coefficients with. Whatever a lookup gives can be dequantized in 16 bits."""
     largest_size, joins = 15, file_size >= JOINED_FILE_BYTES
     for component in range(header.components):

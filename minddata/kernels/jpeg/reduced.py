@@ -6,7 +6,7 @@ Large coefficients can cancel out here, so the samples would not show an overflo
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.instructions import interleave, multiply_pairs, pack
 from minddata.kernels.compiler.parts import part
 from minddata.kernels.compiler.vectors import Memory, Variable, Vector, cases, loop, shuffle, vector_code
@@ -86,6 +86,6 @@ def reduce_blocks(
 
 
 @part
-def reduce_tile(work: Record, size: int, planes: Array, start: int, stride: int) -> int:
+def reduce_tile(work: Struct, size: int, planes: Array, start: int, stride: int) -> int:
     """Turn the tile into `size` rows of samples. Returns the first block for which libjpeg's result might differ."""
     return reduce_blocks(work.tile, work.half_done, size, planes, start, stride)

@@ -1,6 +1,6 @@
 """The walk's tables, whose steps skip as many symbols as one lookup can tell."""
 
-from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.parts import compact, inlined
 from minddata.kernels.compiler.vectors import Memory, Vector, vector_code
 from minddata.kernels.jpeg.bits import unsigned
@@ -40,7 +40,7 @@ def prepend_step(
 
 
 @inlined
-def clear_steps(work: Record, start: int, end: int) -> None:
+def clear_steps(work: Struct, start: int, end: int) -> None:
     for entry in range(start, end, SPILL):
         fill(work.step_length, entry, 0)
         fill(work.step_advance, entry, 0)
@@ -52,7 +52,7 @@ def short_steps(bits: int) -> int:
 
 
 @compact
-def build_steps(header: Record, slot: int, work: Record, table: int, bits: int, joins: bool) -> None:
+def build_steps(header: Struct, slot: int, work: Struct, table: int, bits: int, joins: bool) -> None:
     """Fill a table of steps for a lookup of `bits` bits, with 0 where those do not settle a symbol.
 
     If it `joins`, each symbol is followed by the step for the bits that remain, from the shorter tables.
@@ -79,7 +79,7 @@ def build_steps(header: Record, slot: int, work: Record, table: int, bits: int, 
 
 
 @compact
-def build_states(header: Record, work: Record, phase: int, opening: int) -> None:
+def build_states(header: Struct, work: Struct, phase: int, opening: int) -> None:
     """The walk's state is `phase * PHASE_STATES` plus the advances of the steps taken in this block."""
     base = phase * PHASE_STATES
     ac_table = (header.ac_slot[phase] - AC_SLOTS) * TABLE_SIZE
@@ -103,7 +103,7 @@ def build_states(header: Record, work: Record, phase: int, opening: int) -> None
 
 
 @compact
-def build_walk(header: Record, work: Record) -> None:
+def build_walk(header: Struct, work: Struct) -> None:
     """Build every table of steps that the current scan uses."""
     clear_steps(work, NO_STEPS, NO_STEPS + LOOKUP_SIZE)
     # Neighbouring phases mostly share their tables.

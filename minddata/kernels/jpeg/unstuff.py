@@ -4,7 +4,7 @@ In place of each marker come 16 ones, which are no code. So a lane stalls at a r
 """
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.parts import part
 from minddata.kernels.compiler.vectors import Memory, Vector, vector_code
 from minddata.kernels.jpeg.bits import unsigned
@@ -28,7 +28,7 @@ def copy_chunk(data: Memory, position: Vector, stream: Memory, size: Vector) -> 
 
 
 @part
-def unstuff(data: Array, header: Record, stream: Array, bounds: Array) -> tuple[int, int]:
+def unstuff(data: Array, header: Struct, stream: Array, bounds: Array) -> tuple[int, int]:
     """Returns a status and the position of the marker that ends the scan.
 
     `stream` holds the rest of the file plus PADDING. Restart interval i gets the bits from `bounds[i]` on.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.parts import inlined, part
 from minddata.kernels.jpeg.bits import peek, rarely, unsigned
 from minddata.kernels.jpeg.huffman import END_OF_BLOCK, Step, read_symbol, step_over
@@ -21,13 +21,13 @@ Lane = tuple[int, int, int, Any, int]
 
 
 @inlined
-def look_up(work: Record, state: int, bits: Any) -> Step:
+def look_up(work: Struct, state: int, bits: Any) -> Step:
     entry = np.uint32(work.table_of[unsigned(state)] + (bits >> 64 - LOOKUP_BITS))  # A 32-bit sum is one instruction.
     return work.step_length[entry] | 0, work.step_advance[entry] | 0
 
 
 @inlined
-def slow_step(header: Record, work: Record, state: int, bits: Any) -> Step:
+def slow_step(header: Struct, work: Struct, state: int, bits: Any) -> Step:
     """The step over one symbol that the lookup does not settle. Its length is 0 if the symbol is invalid."""
     phase, done = state // PHASE_STATES, state % PHASE_STATES
     length, symbol = read_symbol(work.codes[header.ac_slot[phase] if done else header.dc_slot[phase]], bits)
@@ -35,7 +35,7 @@ def slow_step(header: Record, work: Record, state: int, bits: Any) -> Step:
 
 
 @part
-def walk_mcu(stream: Array, header: Record, work: Record, starts: Array, block: int, end: int) -> int:
+def walk_mcu(stream: Array, header: Struct, work: Struct, starts: Array, block: int, end: int) -> int:
     """From `starts[block]`, note where each block of an MCU ends. Returns the last, or BROKEN, or a bit past `end`."""
     position: int = starts[block] | 0
     for phase in range(header.mcu_blocks):
@@ -56,7 +56,7 @@ def walk_mcu(stream: Array, header: Record, work: Record, starts: Array, block: 
 
 
 @inlined
-def take(work: Record, lane: Lane, step: Step) -> Lane:
+def take(work: Struct, lane: Lane, step: Step) -> Lane:
     """Without a branch: the position is noted after every step, and kept if the block has ended."""
     position, state, index, bits, _ = lane
     length, advance = step
@@ -67,12 +67,12 @@ def take(work: Record, lane: Lane, step: Step) -> Lane:
 
 
 @inlined
-def hop(work: Record, lane: Lane) -> Lane:
+def hop(work: Struct, lane: Lane) -> Lane:
     return take(work, lane, look_up(work, lane[1], lane[3]))
 
 
 @inlined
-def refill(stream: Array, header: Record, work: Record, lane: Lane) -> Lane:
+def refill(stream: Array, header: Struct, work: Struct, lane: Lane) -> Lane:
     """A step of length 0 changes nothing and so repeats, which leaves it to be dealt with here."""
     if rarely(lane[4] == 0):
         step = slow_step(header, work, lane[1], peek(stream, lane[0]))
@@ -83,7 +83,7 @@ def refill(stream: Array, header: Record, work: Record, lane: Lane) -> Lane:
 
 
 @inlined
-def set_out(work: Record, number: int) -> Lane:
+def set_out(work: Struct, number: int) -> Lane:
     work.trails[number * TRAIL_SIZE] = work.route_start[number]
     return work.route_start[number], 0, number * TRAIL_SIZE + 1, unsigned(0), 1
 
@@ -95,7 +95,7 @@ def rein_in(lane: Lane, number: int, end: int) -> Lane:
 
 
 @part
-def scout(stream: Array, header: Record, work: Record, end: int) -> None:
+def scout(stream: Array, header: Struct, work: Struct, end: int) -> None:
     """Walk four routes, each as if an MCU began at its start, and leave a trail of block starts for each.
 
     One walk spends its time waiting for table lookups that depend on each other. Four overlap.

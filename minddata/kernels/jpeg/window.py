@@ -4,18 +4,18 @@
 sequential file, and all the window's of a progressive one.
 """
 
-from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.parts import compact, inlined
 from minddata.kernels.jpeg.bits import trailing_zeros
 from minddata.kernels.jpeg.colour import RUN
 from minddata.kernels.jpeg.layout import TILE_BLOCKS
 
-Window = tuple[int, int, int, int]  # top, left, height, width
+PixelWindow = tuple[int, int, int, int]  # top, left, height, width
 KEPT_MCU_ROWS = 8  # Those that the lanes are in, and some for one that gets ahead.
 
 
 @compact
-def set_reduction(header: Record, reduction: int) -> bool:
+def set_reduction(header: Struct, reduction: int) -> bool:
     """Make the header describe the reduced image, as libjpeg would decode it. False unless by 1, 2, 4 or 8."""
     if not 1 <= reduction <= 8 or reduction & reduction - 1:
         return False
@@ -39,7 +39,7 @@ def block_span(start: int, count: int, size: int, is_halved: bool, shift: int) -
 
 
 @compact
-def set_window(work: Record, window: Window) -> bool:
+def set_window(work: Struct, window: PixelWindow) -> bool:
     """False if it is empty or reaches outside the image."""
     header = work.header
     work.top, work.left, work.height, work.width = top, left, height, width = window
@@ -55,7 +55,7 @@ def set_window(work: Record, window: Window) -> bool:
 
 
 @inlined
-def lay_out_planes(work: Record) -> None:
+def lay_out_planes(work: Struct) -> None:
     header, rows = work.header, 3
     mcu_rows = work.last_row + 1 - work.first_row if header.is_progressive else KEPT_MCU_ROWS
     for component in range(header.components):
@@ -69,6 +69,6 @@ def lay_out_planes(work: Record) -> None:
 
 
 @inlined
-def row_start(work: Record, component: int, row: int) -> int:
+def row_start(work: Struct, component: int, row: int) -> int:
     """Where sample 0 of a component's row would be in `planes`, which keeps only the MCUs that the window needs."""
     return int(work.plane_start[component] + (row & work.row_mask[component]) * work.plane_stride)

@@ -6,7 +6,7 @@ NONE or SUB needs none before it.
 
 import numpy as np
 
-from minddata.kernels.compiler.arrays import Record, int64_at, records_of, uint8_at
+from minddata.kernels.compiler.arrays import Struct, int64_at, records_of, uint8_at
 from minddata.kernels.compiler.parts import compact, inlined, part
 from minddata.kernels.compiler.system import copy_bytes, set_bytes
 from minddata.kernels.compiler.vectors import Vector, loop, vector_code
@@ -47,7 +47,7 @@ reader_at = records_of(READER)
 
 
 @compact
-def open_png(rows: int, layout: tuple[int, int, int], background: int, window: Rectangle, scratch: Record) -> int:
+def open_png(rows: int, layout: tuple[int, int, int], background: int, window: Rectangle, scratch: Struct) -> int:
     """The address of a reader for `read_png_row`. See `Program.unfilter`."""
     address = take(scratch, READER_BYTES)
     reader = reader_at(address)
@@ -70,17 +70,17 @@ def open_png(rows: int, layout: tuple[int, int, int], background: int, window: R
 
 
 @inlined
-def _filter_of(reader: Record, y: int) -> int:
+def _filter_of(reader: Struct, y: int) -> int:
     return int(uint8_at(reader.rows + y * reader.row_bytes, 1)[0]) | 0
 
 
 @inlined
-def _line_of(reader: Record, y: int) -> int:
+def _line_of(reader: Struct, y: int) -> int:
     return int(reader.strip + (y + 1 - reader.first) * (reader.stride + reader.samples))
 
 
 @compact
-def _next_strip(reader: Record, first: int) -> None:
+def _next_strip(reader: Struct, first: int) -> None:
     """`first` follows the strip's last row, or needs no row above it."""
     if reader.end:
         copy_bytes(reader.strip, _line_of(reader, reader.end - 1), reader.needed)
@@ -93,7 +93,7 @@ def _next_strip(reader: Record, first: int) -> None:
 
 
 @compact
-def _unfiltered(reader: Record, y: int) -> int:
+def _unfiltered(reader: Struct, y: int) -> int:
     """The address of the image's row."""
     if _filter_of(reader, y) == NONE:
         return int(reader.rows + y * reader.row_bytes + 1)
@@ -106,7 +106,7 @@ def _unfiltered(reader: Record, y: int) -> int:
 
 
 @compact
-def _unpack(reader: Record, row: int, line: int) -> None:
+def _unpack(reader: Struct, row: int, line: int) -> None:
     """A byte for each sample of 1, 2 or 4 bits."""
     packed, out, bits = uint8_at(row, reader.needed), uint8_at(line, reader.width), reader.bits
     for x in range(reader.width):

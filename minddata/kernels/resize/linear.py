@@ -8,7 +8,7 @@ pixel is such a blend too, with all the weight on one side.
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, int64_at, records_of, to_fixed_tuple, uint8_at
+from minddata.kernels.compiler.arrays import Struct, int64_at, records_of, to_fixed_tuple, uint8_at
 from minddata.kernels.compiler.instructions import multiply_high, multiply_pairs, pack, pick_bytes, runs
 from minddata.kernels.compiler.parts import compact, part, raising
 from minddata.kernels.compiler.system import set_bytes
@@ -42,7 +42,7 @@ resizer_at = records_of(RESIZER)
 
 @compact
 def _taps(
-    image: Record, method: int, size: int, resized_size: int, start: int, count: int, length: int
+    image: Struct, method: int, size: int, resized_size: int, start: int, count: int, length: int
 ) -> tuple[Array]:
     """For `length` results on one axis, the last of `count` repeated: the first source pixel, and two weights."""
     taps = int64_at(memory_beside(image, 24 * length), 3 * length)
@@ -64,7 +64,7 @@ def _taps(
 
 
 @raising
-def _columns(source: Record, geometry: Geometry, method: int, length: int) -> tuple[Array]:
+def _columns(source: Struct, geometry: Geometry, method: int, length: int) -> tuple[Array]:
     _, source_left, _, width, _, resized_width, _, left, _, out_width = geometry
     (columns,) = _taps(source, method, width, resized_width, left, out_width, length)
     for at in range(0, len(columns), 3):
@@ -77,7 +77,7 @@ def _columns(source: Record, geometry: Geometry, method: int, length: int) -> tu
 
 
 @raising
-def _rows(source: Record, geometry: Geometry, method: int) -> int:
+def _rows(source: Struct, geometry: Geometry, method: int) -> int:
     """The address of four words for each result: two rows of the source, and their weights."""
     source_top, _, height, _, resized_height, _, top, _, out_height, _ = geometry
     (taps,) = _taps(source, method, height, resized_height, top, out_height, out_height)
@@ -103,7 +103,7 @@ def _count_pieces(columns: Array) -> int:
 
 
 @compact
-def laid_out(image: Record, columns: Array) -> tuple[int, int]:
+def laid_out(image: Struct, columns: Array) -> tuple[int, int]:
     """The taps' address, and their pieces. Each weight is split as 16 * coarse + fine, since bytes multiply fastest."""
     pieces = _count_pieces(columns)
     size = image.step // GROUP * (PIECES + pieces * PIECE_BYTES)
@@ -124,7 +124,7 @@ def laid_out(image: Record, columns: Array) -> tuple[int, int]:
 
 
 @compact
-def resize_linear(source: Record, geometry: Geometry, method: int) -> Record:
+def resize_linear(source: Struct, geometry: Geometry, method: int) -> Struct:
     """See `Program.resize`. The source is one that `source_row` reads."""
     _, _, height, width, resized_height, resized_width, _, _, out_height, out_width = geometry
     image = new_image(source.side, source.other_side, RESIZED, out_height, out_width, source.channels)
@@ -183,7 +183,7 @@ def _blend_down(
 
 
 @part
-def _blended_row(image: Record, y: int) -> int:
+def _blended_row(image: Struct, y: int) -> int:
     resizer = resizer_at(image.start)
     source, out = image_at(resizer.source), resizer.blended[y & 1]
     if resizer.held[y & 1] != y:
@@ -194,7 +194,7 @@ def _blended_row(image: Record, y: int) -> int:
 
 
 @part
-def resized_row(image: Record, y: int, out: int) -> int:
+def resized_row(image: Struct, y: int, out: int) -> int:
     resizer = resizer_at(image.start)
     upper, lower, upper_weight, lower_weight = to_fixed_tuple(int64_at(resizer.rows + 32 * y, 4), 4)
     upper, lower = _blended_row(image, upper), _blended_row(image, lower)

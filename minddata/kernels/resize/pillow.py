@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, float64_at, int32_at, int64_at
+from minddata.kernels.compiler.arrays import Struct, float64_at, int32_at, int64_at
 from minddata.kernels.compiler.instructions import pack, runs
 from minddata.kernels.compiler.parts import compact, inlined, part, raising
 from minddata.kernels.compiler.vectors import Memory, Variable, Vector, loop, shuffle, vector_code
@@ -40,7 +40,7 @@ def _filter(method: int, x: float) -> float:
 
 
 @compact
-def _taps(image: Record, method: int, size: int, resized_size: int, start: int, count: int) -> Taps:
+def _taps(image: Struct, method: int, size: int, resized_size: int, start: int, count: int) -> Taps:
     scale = np.float64(np.float32(size)) / resized_size
     stretch = max(scale, 1.0)
     reach = 0.5 if size == resized_size else method * stretch
@@ -105,7 +105,7 @@ def _columns_to_rows(columns: Vector, stride: Vector, rows: Memory, offset: Vect
 
 
 @compact
-def _ring(image: Record, count: int, size: int, places: int) -> tuple[Array]:
+def _ring(image: Struct, count: int, size: int, places: int) -> tuple[Array]:
     """The addresses of `count` lines that take turns in so many places, and of a strip more that share another."""
     lines = int64_at(memory_beside(image, 8 * (count + STRIP)), count + STRIP)
     start = memory_beside(image, (min(places, count) + 1) * size)
@@ -115,7 +115,7 @@ def _ring(image: Record, count: int, size: int, places: int) -> tuple[Array]:
 
 
 @compact
-def _read(image: Record, top: int, rows: Array, start: int, stop: int) -> int:
+def _read(image: Struct, top: int, rows: Array, start: int, stop: int) -> int:
     """Have these rows, counted from `top`, at their addresses. Returns how many have now been read."""
     for y in range(start, stop):
         rows[y] = row_of(image, top + y, rows[y])
@@ -124,7 +124,7 @@ def _read(image: Record, top: int, rows: Array, start: int, stop: int) -> int:
 
 @part
 def _across(
-    rows: Array, image: Record, left: int, taps: Taps, columns: tuple[Array, Array], out_rows: Array, result: Record
+    rows: Array, image: Struct, left: int, taps: Taps, columns: tuple[Array, Array], out_rows: Array, result: Struct
 ) -> None:
     """Resize a strip of rows. A column holds a vector for each channel."""
     (before, after), size = columns, STRIP * image.channels
@@ -143,7 +143,7 @@ def _end(taps: Taps, index: int) -> int:
 
 
 @raising
-def resize_pillow(image: Record, geometry: Geometry, method: int) -> Record:
+def resize_pillow(image: Struct, geometry: Geometry, method: int) -> Struct:
     """See `Program.resize`."""
     source_top, source_left, height, width, resized_height, resized_width, top, left, out_height, out_width = geometry
     down = _taps(image, method, height, resized_height, top, out_height)

@@ -20,9 +20,9 @@ from minddata.core.transform import Specs, Transform
 from minddata.core.version import __version__
 from minddata.engine.plan.table import LEVELS, identity
 from minddata.recipes.export.graph import Graph, declared
-from minddata.recipes.export.numbers import Number, Untraceable, as_tensor, counting, vector
+from minddata.recipes.export.numbers import GraphNumber, Untraceable, as_tensor, counting, vector
 from minddata.recipes.export.resampling import COLUMNS, ROWS, picked, resampled
-from minddata.recipes.export.tracing import Image, Step, Traced, size_after, table_after
+from minddata.recipes.export.tracing import Image, Traced, TracedOp, size_after, table_after
 from minddata.recipes.specs import is_file
 
 OPSET, IR_VERSION = 13, 7
@@ -54,7 +54,7 @@ class _Lowering:
     def __init__(self) -> None:
         self._graph = graph = Graph()
         sides = graph.cast(graph.add("Shape", INPUT), float)
-        height, width = (Number(graph, graph.add("Gather", sides, graph.constant(n, np.int64))) for n in (0, 1))
+        height, width = (GraphNumber(graph, graph.add("Gather", sides, graph.constant(n, np.int64))) for n in (0, 1))
         self._image = Image(height, width, identity((3,), None, None))
         self._levels = graph.add("Unsqueeze", graph.add("Transpose", INPUT, perm=[2, 0, 1]), graph.integers(0))
         """(1, channels, height, width). They are uint8, or int32 once the table has entries for margins."""
@@ -88,7 +88,7 @@ class _Lowering:
             results.append((self._mask, declared(second.name or "mask", np.int64, [1, height, width])))
         return graph.finished(declared(INPUT, np.uint8, ["height", "width", 3]), results)
 
-    def _move(self, step: Step, numbers: Sequence[Each], op: Transform) -> None:
+    def _move(self, step: TracedOp, numbers: Sequence[Each], op: Transform) -> None:
         graph, (height, width) = self._graph, self._image.size
         match stage := step.stage:
             case Decoding(mode="bgr"):
@@ -150,7 +150,7 @@ class _Lowering:
         return graph.add("Gather", graph.constant(entries.ravel()), places)
 
     def _refuse(self, condition: Each, message: str) -> None:
-        if isinstance(condition, Number):
+        if isinstance(condition, GraphNumber):
             self._refusals.append((condition, message))
         elif condition:
             raise Untraceable(message.rpartition("): ")[2])

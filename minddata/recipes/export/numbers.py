@@ -20,7 +20,7 @@ decisions: ContextVar[dict[str, bool]] = ContextVar("decisions")
 class Undecided(BaseException):
     """An op's code has asked for a condition that has no decision yet. No handler of an op may catch this."""
 
-    def __init__(self, condition: "Number") -> None:
+    def __init__(self, condition: "GraphNumber") -> None:
         self.condition = condition
 
 
@@ -28,16 +28,16 @@ class Untraceable(BaseException):
     """An op does something that the graph cannot. The argument says what."""
 
 
-def _operator(name: str, *, swapped: bool = False) -> Callable[["Number", Each], "Number"]:
-    def method(self: "Number", other: Each) -> Any:
-        if not isinstance(other, Number | int | float | np.number | np.bool_):
+def _operator(name: str, *, swapped: bool = False) -> Callable[["GraphNumber", Each], "GraphNumber"]:
+    def method(self: "GraphNumber", other: Each) -> Any:
+        if not isinstance(other, GraphNumber | int | float | np.number | np.bool_):
             return NotImplemented
         return self.then(name, other, self) if swapped else self.then(name, self, other)
 
     return method
 
 
-class Number(Symbol):
+class GraphNumber(Symbol):
     """A scalar, a vector or a matrix of float64, or of bool if it is a condition."""
 
     __array_ufunc__ = None  # So that NumPy's scalars leave their operators to this class.
@@ -45,16 +45,16 @@ class Number(Symbol):
     def __init__(self, graph: Graph, name: str, *, is_condition: bool = False) -> None:
         self.graph, self.name, self._is_condition = graph, name, is_condition
 
-    def then(self, operator: str, *operands: Each) -> "Number":
+    def then(self, operator: str, *operands: Each) -> "GraphNumber":
         """The result of an ONNX operator, on this number or else on the operands."""
         is_logic = operator in ("And", "Or", "Not")
         names = [as_tensor(self.graph, each, bool if is_logic else float) for each in operands or [self]]
         is_condition = is_logic or operator.startswith(("Less", "Greater", "Equal"))
-        return Number(self.graph, self.graph.add(operator, *names), is_condition=is_condition)
+        return GraphNumber(self.graph, self.graph.add(operator, *names), is_condition=is_condition)
 
-    def along(self, operator: str, *tensors: str, **attributes: Any) -> "Number":
+    def along(self, operator: str, *tensors: str, **attributes: Any) -> "GraphNumber":
         """The result of an ONNX operator that takes this number and then axes."""
-        return Number(self.graph, self.graph.add(operator, self.name, *tensors, **attributes))
+        return GraphNumber(self.graph, self.graph.add(operator, self.name, *tensors, **attributes))
 
     __add__, __radd__ = _operator("Add"), _operator("Add", swapped=True)
     __sub__, __rsub__ = _operator("Sub"), _operator("Sub", swapped=True)
@@ -70,35 +70,35 @@ class Number(Symbol):
     def __ne__(self, other: object) -> Any:
         return NotImplemented if (is_equal := self.__eq__(other)) is NotImplemented else is_equal.then("Not")
 
-    def __rtruediv__(self, other: Each) -> "Number":
+    def __rtruediv__(self, other: Each) -> "GraphNumber":
         """Both are doubled, or ONNX Runtime would turn a product with 1 / x into a quotient, which rounds otherwise."""
         return self.then("Div", other * 2, self * 2)
 
-    def __neg__(self) -> "Number":
+    def __neg__(self) -> "GraphNumber":
         return self.then("Neg")
 
-    def __abs__(self) -> "Number":
+    def __abs__(self) -> "GraphNumber":
         return self.then("Abs")
 
-    def __floor__(self) -> "Number":
+    def __floor__(self) -> "GraphNumber":
         return self.then("Floor")
 
-    def __ceil__(self) -> "Number":
+    def __ceil__(self) -> "GraphNumber":
         return -(-self).then("Floor")
 
-    def __round__(self) -> "Number":
+    def __round__(self) -> "GraphNumber":
         return self.then("Round")
 
-    def __floordiv__(self, other: Each) -> "Number":
+    def __floordiv__(self, other: Each) -> "GraphNumber":
         return self.then("Div", self, other).then("Floor")
 
-    def __rfloordiv__(self, other: Each) -> "Number":
+    def __rfloordiv__(self, other: Each) -> "GraphNumber":
         return self.then("Div", other, self).then("Floor")
 
-    def __mod__(self, other: Each) -> "Number":
+    def __mod__(self, other: Each) -> "GraphNumber":
         return self.then("Sub", self, self // other * other)
 
-    def __rmod__(self, other: Each) -> "Number":
+    def __rmod__(self, other: Each) -> "GraphNumber":
         return self.then("Sub", other, self.__rfloordiv__(other) * self)
 
     def __bool__(self) -> bool:
@@ -118,38 +118,38 @@ class Number(Symbol):
     def __repr__(self) -> str:
         return "?"
 
-    def pick(self, chosen: Each, otherwise: Each) -> "Number":
+    def pick(self, chosen: Each, otherwise: Each) -> "GraphNumber":
         names = as_tensor(self.graph, self, bool), as_tensor(self.graph, chosen), as_tensor(self.graph, otherwise)
-        return Number(self.graph, self.graph.add("Where", *names))
+        return GraphNumber(self.graph, self.graph.add("Where", *names))
 
-    def truncated(self) -> "Number":
+    def truncated(self) -> "GraphNumber":
         return self._through(np.int64)
 
-    def in_float32(self) -> "Number":
+    def in_float32(self) -> "GraphNumber":
         return self._through(np.float32)
 
-    def _through(self, dtype: Any) -> "Number":
-        return Number(self.graph, self.graph.cast(self.graph.cast(self.name, dtype), float))
+    def _through(self, dtype: Any) -> "GraphNumber":
+        return GraphNumber(self.graph, self.graph.cast(self.graph.cast(self.name, dtype), float))
 
 
 def as_tensor(graph: Graph, value: Each, dtype: Any = float) -> str:
-    if not isinstance(value, Number):
+    if not isinstance(value, GraphNumber):
         return graph.constant(value, dtype)
     return value.name if dtype is (bool if value._is_condition else float) else graph.cast(value.name, dtype)
 
 
-def as_number(graph: Graph, value: Each) -> Number:
-    return Number(graph, as_tensor(graph, value))
+def as_number(graph: Graph, value: Each) -> GraphNumber:
+    return GraphNumber(graph, as_tensor(graph, value))
 
 
-def counting(graph: Graph, count: Each) -> Number:
+def counting(graph: Graph, count: Each) -> GraphNumber:
     """The vector 0, 1, 2 and so on."""
-    return Number(graph, graph.add("Range", *(as_tensor(graph, each) for each in (0, count, 1))))
+    return GraphNumber(graph, graph.add("Range", *(as_tensor(graph, each) for each in (0, count, 1))))
 
 
 def vector(graph: Graph, *values: Each) -> str:
     """Of int64."""
-    if not any(isinstance(value, Number) for value in values):
+    if not any(isinstance(value, GraphNumber) for value in values):
         return graph.integers(*values)
     items = (graph.add("Unsqueeze", as_tensor(graph, value, np.int64), graph.integers(0)) for value in values)
     return graph.add("Concat", *items, axis=0)

@@ -15,20 +15,20 @@ from minddata.core.each import Each, at_least, at_most, pick
 from minddata.recipes.export.graph import Graph
 from minddata.recipes.export.numbers import Untraceable, as_number, as_tensor, counting
 
-Size = tuple[Each, Each]
+GraphSize = tuple[Each, Each]
 ROWS, COLUMNS = 2, 3
 PILLOW_ONE, OPENCV_ONE = 1 << 22, 1 << 11
 """A weight of 1."""
 
 
-class Taps(NamedTuple):
+class GraphTaps(NamedTuple):
     """Both are (new rows, taps)."""
 
     rows: Each
     weights: Each
 
 
-def resampled(graph: Graph, image: str, method: str | None, old: Size, new: Size) -> str:
+def resampled(graph: Graph, image: str, method: str | None, old: GraphSize, new: GraphSize) -> str:
     """From uint8 to uint8."""
     old = as_number(graph, old[0]), as_number(graph, old[1])
     if method in ("OpenCV NEAREST", "Pillow NEAREST"):
@@ -56,7 +56,9 @@ def _nearest(old: Each, new: Each, *, by_pillow: bool) -> Each:
     return at_most(old - 1, math.floor(places))
 
 
-def _by_pillow(graph: Graph, image: str, weigh: Callable[[Each], Each], reach: float, old: Size, new: Size) -> str:
+def _by_pillow(
+    graph: Graph, image: str, weigh: Callable[[Each], Each], reach: float, old: GraphSize, new: GraphSize
+) -> str:
     """Pillow rounds after each axis. It starts with the height only if that shrinks by much more than the width."""
     rows_first = old[0] - new[0] > at_least(0, 2 * (old[1] - new[1]))
     height = pick(rows_first, new[0], old[0])
@@ -66,7 +68,7 @@ def _by_pillow(graph: Graph, image: str, weigh: Callable[[Each], Each], reach: f
     return image
 
 
-def _pillow_taps(old: Each, new: Each, weigh: Callable[[Each], Each], reach: float) -> Taps:
+def _pillow_taps(old: Each, new: Each, weigh: Callable[[Each], Each], reach: float) -> GraphTaps:
     graph, scale = old.graph, old / new
     stretch, middles = at_least(1, scale), (_column(graph, new) + 0.5) * scale
     support = pick(old == new, 0.5, reach * stretch)  # An axis that stays as it is needs only one tap.
@@ -74,10 +76,10 @@ def _pillow_taps(old: Each, new: Each, weigh: Callable[[Each], Each], reach: flo
     rows = first + counting(graph, (end - first).along("ReduceMax", keepdims=0))
     weights = pick(rows < end, weigh((rows - middles + 0.5) * (1 / stretch)), 0)
     weights = weights / weights.along("ReduceSum", graph.integers(1))
-    return Taps(at_most(old - 1, rows), (weights * PILLOW_ONE + pick(weights < 0, -0.5, 0.5)).truncated())
+    return GraphTaps(at_most(old - 1, rows), (weights * PILLOW_ONE + pick(weights < 0, -0.5, 0.5)).truncated())
 
 
-def _by_opencv(graph: Graph, image: str, old: Size, new: Size, *, is_cubic: bool) -> str:
+def _by_opencv(graph: Graph, image: str, old: GraphSize, new: GraphSize, *, is_cubic: bool) -> str:
     """It starts with the width, and rounds only at the end."""
     across = _opencv_taps(old[1], new[1], is_cubic=is_cubic, stays_inside=not is_cubic)
     down = _opencv_taps(old[0], new[0], is_cubic=is_cubic, stays_inside=False)
@@ -92,14 +94,14 @@ def _by_opencv(graph: Graph, image: str, old: Size, new: Size, *, is_cubic: bool
     return _as_levels(graph, graph.add("Add", upper, lower), 1 << 2)
 
 
-def _opencv_taps(old: Each, new: Each, *, is_cubic: bool, stays_inside: bool) -> Taps:
+def _opencv_taps(old: Each, new: Each, *, is_cubic: bool, stays_inside: bool) -> GraphTaps:
     graph = old.graph
     places = ((_column(graph, new) + 0.5) * (1 / (new / old)) - 0.5).in_float32()
     places = at_least(0, at_most(old - 1, places)) if stays_inside else places
     offsets = counting(graph, 4) - 1 if is_cubic else counting(graph, 2)
     distances = offsets - (places - math.floor(places)).in_float32()
     weights = (_cubic(distances, -0.75) if is_cubic else _triangle(distances)).in_float32()
-    return Taps(at_least(0, at_most(old - 1, math.floor(places) + offsets)), round(weights * OPENCV_ONE))
+    return GraphTaps(at_least(0, at_most(old - 1, math.floor(places) + offsets)), round(weights * OPENCV_ONE))
 
 
 def _column(graph: Graph, count: Each) -> Each:
@@ -110,7 +112,7 @@ def _transposed(graph: Graph, image: str) -> str:
     return graph.add("Transpose", image, perm=[0, 1, 3, 2])
 
 
-def _summed(graph: Graph, image: str, taps: Taps) -> str:
+def _summed(graph: Graph, image: str, taps: GraphTaps) -> str:
     """int32, with a row for each row of the taps."""
     weights = graph.add("Unsqueeze", as_tensor(graph, taps.weights, np.int32), graph.integers(1))
     rows = graph.cast(picked(graph, image, ROWS, taps.rows), np.int32)

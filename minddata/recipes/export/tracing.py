@@ -1,7 +1,7 @@
 """What an op does to an image of any size.
 
-The op's own code runs on sizes that are `Number`s. Wherever it branches on one, it is run again for each answer. That
-gives a tree whose leaves are stages, and the graph picks each of their numbers by the same conditions.
+The op's own code runs on sizes that are `GraphNumber`s. Wherever it branches on one, it is run again for each
+answer. That gives a tree whose leaves are stages, and the graph picks each of their numbers by the same conditions.
 """
 
 import functools
@@ -11,12 +11,12 @@ from typing import Any, NamedTuple, NoReturn
 
 from minddata.core.each import Each
 from minddata.core.errors import DataError
-from minddata.core.ops import NO_DRAWS, Sample, user_id
+from minddata.core.ops import NO_DRAWS, Runner, user_id
 from minddata.core.random import RandomStream
 from minddata.core.stages import ChannelOrder, Decoding, Flip, Margins, Marking, Resampling, Stage, Window
 from minddata.core.transform import Transform
 from minddata.engine.plan.table import LookupTable, extended, identity
-from minddata.recipes.export.numbers import Number, Undecided, Untraceable, decisions, is_same
+from minddata.recipes.export.numbers import GraphNumber, Undecided, Untraceable, decisions, is_same
 
 MAX_DECISIONS = 12
 EXPORTED = Decoding, Window, Flip, Margins, Resampling, ChannelOrder, Marking
@@ -40,7 +40,7 @@ class Image:
         return getattr(self.table.spec, name)
 
 
-class Step(NamedTuple):
+class TracedOp(NamedTuple):
     op: Transform
     stage: Stage | None
     """None for a pointwise op."""
@@ -75,12 +75,12 @@ class Step(NamedTuple):
 
 
 class _Fork(NamedTuple):
-    condition: Number
-    if_true: "Tree"
-    if_false: "Tree"
+    condition: GraphNumber
+    if_true: "Branches"
+    if_false: "Branches"
 
 
-Tree = _Fork | list[Step] | Exception
+Branches = _Fork | list[TracedOp] | Exception
 """An exception stands where the op refuses the image."""
 
 
@@ -103,7 +103,7 @@ class Traced:
     def numbers(self, place: int, image: Image) -> list[Each]:
         """Those of one of the `steps`, which meets this image."""
 
-        def number(index: int, way: list[Step] | Exception) -> Each:
+        def number(index: int, way: list[TracedOp] | Exception) -> Each:
             if isinstance(way, Exception):
                 return None
             own = self._aligned(way).get(place)
@@ -112,7 +112,7 @@ class Traced:
         count = len(self.steps[place].numbers)
         return [_merged(self._tree, functools.partial(number, index)) for index in range(count)]
 
-    def _aligned(self, way: list[Step]) -> dict[int, Step]:
+    def _aligned(self, way: list[TracedOp]) -> dict[int, TracedOp]:
         """Its steps, by their places among `steps`."""
         places = iter(range(len(self.steps)))
         aligned = {next((place for place in places if self.steps[place].kind == step.kind), -1): step for step in way}
@@ -122,7 +122,7 @@ class Traced:
         return aligned
 
 
-def _explored(op: Transform, image: Image, decided: dict[str, bool]) -> Tree:
+def _explored(op: Transform, image: Image, decided: dict[str, bool]) -> Branches:
     token = decisions.set(decided)
     try:
         (trial := _Trial(image)).run([op], NO_DRAWS)
@@ -140,7 +140,7 @@ def _explored(op: Transform, image: Image, decided: dict[str, bool]) -> Tree:
         decisions.reset(token)
 
 
-def _leaves(tree: Tree) -> Iterator[list[Step] | Exception]:
+def _leaves(tree: Branches) -> Iterator[list[TracedOp] | Exception]:
     if isinstance(tree, _Fork):
         yield from _leaves(tree.if_true)
         yield from _leaves(tree.if_false)
@@ -148,7 +148,7 @@ def _leaves(tree: Tree) -> Iterator[list[Step] | Exception]:
         yield tree
 
 
-def _merged(tree: Tree, value_of: Callable[[list[Step] | Exception], Each]) -> Each:
+def _merged(tree: Branches, value_of: Callable[[list[TracedOp] | Exception], Each]) -> Each:
     """One number that is each leaf's value where its conditions hold. A value of None does not matter."""
     if not isinstance(tree, _Fork):
         return value_of(tree)
@@ -158,12 +158,12 @@ def _merged(tree: Tree, value_of: Callable[[list[Step] | Exception], Each]) -> E
     return tree.condition.pick(one, other)
 
 
-class _Trial(Sample):
+class _Trial(Runner):
     """Notes each plain op with its stage, and follows the image's size and spec."""
 
     def __init__(self, image: Image) -> None:
         super().__init__((image,))
-        self.steps: list[Step] = []
+        self.steps: list[TracedOp] = []
 
     def spec(self) -> Any:
         return self.values[0]
@@ -179,7 +179,7 @@ class _Trial(Sample):
 
     def take(self, op: Transform, rng: RandomStream) -> None:
         image: Any = self.values[0]
-        step = Step(op, None if op.pointwise else op._stage(image))
+        step = TracedOp(op, None if op.pointwise else op._stage(image))
         if not (op.pointwise or isinstance(step.stage, EXPORTED)):
             raise Untraceable("the graph has only crops, flips, pads, resizes and ops that change each value by itself")
         self.steps.append(step)
@@ -193,7 +193,7 @@ def size_after(stage: Stage | None, numbers: Any, image: Image) -> tuple[Each, E
     return (numbers[-2], numbers[-1]) if numbers else image.size
 
 
-def table_after(step: Step, table: LookupTable) -> LookupTable:
+def table_after(step: TracedOp, table: LookupTable) -> LookupTable:
     """A margin of one colour is one more entry in the table."""
     if isinstance(stage := step.stage, Decoding):
         if stage.mode not in ("rgb", "bgr"):

@@ -8,7 +8,7 @@ from minddata.core.arguments import checked, integer, one_or, optional, pair
 from minddata.core.transform import Transform
 from minddata.recipes.names import check_keys
 from minddata.recipes.pretrained import huggingface, timm
-from minddata.recipes.pretrained.source import Source
+from minddata.recipes.pretrained.source import ModelFiles
 from minddata.recipes.pretrained.training import OPTIONS, WHOLE_IMAGE_PROCESSORS, training_ops
 
 
@@ -37,7 +37,7 @@ def _evaluation_ops(
 ) -> tuple[str, list[Transform]]:
     """They come with the name of the model's processor: a key of `PROCESSORS`, or "timm"."""
     pad_size = checked("pad_size", pad_size, optional(one_or(integer(1), 2)))
-    source = Source(model, revision)
+    source = ModelFiles(model, revision)
     # In the order in which transformers looks.
     fields = source.read("processor_config.json").get("image_processor") or source.read("preprocessor_config.json")
     if not fields:

@@ -11,7 +11,7 @@ from minddata.recipes import files
 from minddata.recipes.names import place
 
 
-class Source:
+class ModelFiles:
     def __init__(self, model: str | os.PathLike[str], revision: str | None) -> None:
         self.model, self.revision = os.fspath(model), revision
         path = Path(model).expanduser()

@@ -19,7 +19,7 @@ from minddata.recipes.torchvision.conversion import Conversion, Form, Rule, is_v
 from minddata.recipes.torchvision.lambdas import Lambda
 from minddata.transforms.augment.policy_tables import POLICIES
 
-Ops = list[Transform]
+Converted = list[Transform]
 
 PIL, BYTES, FLOATS = (Form.PIL,), (Form.BYTES,), (Form.FLOATS,)
 TENSORS = BYTES + FLOATS
@@ -48,7 +48,7 @@ def _iou_crop(op: Any, at: Conversion) -> Transform:
     return T.RandomIoUCrop(*limits, op.options, op.trials)
 
 
-def _sanitize(op: Any, at: Conversion) -> Ops:
+def _sanitize(op: Any, at: Conversion) -> Converted:
     """`Together` drops the boxes that have nothing left."""
     if op.min_size > 1 or op.min_area > 1:
         raise ValueError("only its default limits are converted. Leave it out, and pass min_size to augment")
@@ -99,7 +99,7 @@ def _photometric(op: Any, at: Conversion) -> Transform:
     return T.RandomPhotometricDistort(op.brightness, op.contrast, op.saturation, op.hue, op.p)
 
 
-def _noise(op: Any, at: Conversion) -> Ops:
+def _noise(op: Any, at: Conversion) -> Converted:
     """Its sigma is in the values as they stand, whatever their range."""
     if op.mean:
         raise ValueError("only a mean of 0 is converted")
@@ -110,7 +110,7 @@ def _invert(op: Any, at: Conversion) -> Transform:
     return T.RandomApply([T.Rescale(-1, 1)], op.p) if at.form is Form.FLOATS else T.RandomInvert(op.p)
 
 
-def _solarize(op: Any, at: Conversion) -> Ops:
+def _solarize(op: Any, at: Conversion) -> Converted:
     return [T.RandomApply([T.Solarize(max(op.threshold, 0))], op.p)] if op.threshold <= 255 else []
 
 
@@ -143,7 +143,7 @@ def _trivial_augment(op: Any, at: Conversion) -> Transform:
     return T.TrivialAugmentWide(op.num_magnitude_bins, **_policy_style(op, at))
 
 
-def _to_tensor(op: Any, at: Conversion) -> Ops:
+def _to_tensor(op: Any, at: Conversion) -> Converted:
     """v2 lets a tensor pass, and v1 fails on one."""
     if at.form is not Form.PIL:
         return []
@@ -151,26 +151,26 @@ def _to_tensor(op: Any, at: Conversion) -> Ops:
     return [T.PILToTensor(), T.RescaleExactly(1 / 255)]
 
 
-def _to_bytes(op: Any, at: Conversion) -> Ops:
+def _to_bytes(op: Any, at: Conversion) -> Converted:
     if at.form is Form.PIL:
         at.form = Form.BYTES
     at.is_tv_image |= type(op).__name__ == "ToImage"
     return []
 
 
-def _to_pure_tensor(op: Any, at: Conversion) -> Ops:
+def _to_pure_tensor(op: Any, at: Conversion) -> Converted:
     at.is_tv_image = False
     return []
 
 
-def _to_pil(op: Any, at: Conversion) -> Ops:
+def _to_pil(op: Any, at: Conversion) -> Converted:
     if op.mode not in (None, "RGB", "L"):
         raise ValueError(f"the mode {op.mode} is not converted")
     at.form, at.is_tv_image = Form.PIL, False
     return []
 
 
-def _to_dtype(op: Any, at: Conversion) -> Ops:
+def _to_dtype(op: Any, at: Conversion) -> Converted:
     dtype = for_image(op.dtype, at) if isinstance(op.dtype, dict) else op.dtype
     before, name = at.form, str(dtype).removeprefix("torch.")
     if dtype is None or name == ("uint8" if before is Form.BYTES else "float32"):
@@ -199,9 +199,9 @@ def _linear(op: Any, at: Conversion) -> Transform:
     return T.LinearTransformation(*(x.float().numpy(force=True) for x in (op.transformation_matrix, op.mean_vector)))
 
 
-def _preset(op: Any, at: Conversion) -> Ops:
+def _preset(op: Any, at: Conversion) -> Converted:
     """For classification it resizes and crops, and for segmentation it may resize."""
-    ops: Ops = [T.Resize(op.resize_size, resize_filter(op, at), antialias=True)] if op.resize_size else []
+    ops: Converted = [T.Resize(op.resize_size, resize_filter(op, at), antialias=True)] if op.resize_size else []
     if hasattr(op, "crop_size"):
         ops.append(T.CenterCrop(op.crop_size, rounding="torchvision"))
     return [*ops, *_to_tensor(op, at), _normalize(op, at)]
@@ -214,11 +214,11 @@ def _lambda(op: Any, at: Conversion) -> Transform:
     return Function(function)
 
 
-def _one_each(branches: list[Ops]) -> Ops:
+def _one_each(branches: list[Converted]) -> Converted:
     return [ops[0] if len(ops) == 1 else T.Compose(ops) for ops in branches]
 
 
-def _random_apply(op: Any, at: Conversion) -> Ops:
+def _random_apply(op: Any, at: Conversion) -> Converted:
     ops = [step for steps in at.branches(op.transforms) for step in steps]
     return [T.RandomApply(ops, op.p)] if ops else []
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from minddata.core.arguments import pair
 from minddata.core.composite import RandomTransform
-from minddata.core.ops import Sample
+from minddata.core.ops import Runner
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec, is_encoded
 from minddata.core.stages import Distortion, Size, Stage
@@ -27,10 +27,10 @@ from minddata.transforms.values.labels import ReduceLabels
 from minddata.transforms.values.normalize import Rescale
 
 
-class Followed(Sample):
+class Followed(Runner):
     """`tracks` has a sample of one value for each input. Choices are made for the first image."""
 
-    def __init__(self, rules: AnnotationRules, tracks: list[Sample]) -> None:
+    def __init__(self, rules: AnnotationRules, tracks: list[Runner]) -> None:
         super().__init__((None,))
         self._rules, self._tracks, self._indices = rules, tracks, _indices_by_role(rules.roles)
         self._images = [tracks[index] for index in self._indices["image"]]
@@ -195,7 +195,7 @@ def _indices_by_role(roles: tuple[Role, ...]) -> dict[Role, list[int]]:
     return {role: [index for index, other in enumerate(roles) if other == role] for role in get_args(Role)}
 
 
-def _rows_of(track: Sample) -> Any:
+def _rows_of(track: Runner) -> Any:
     return track.values[0] if isinstance(track.values[0], Instances) else track.array()
 
 

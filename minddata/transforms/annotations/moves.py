@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minddata.core.ops import Sample
+from minddata.core.ops import Runner
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.stages import Distortion, Size
@@ -32,7 +32,7 @@ class Moves:
             instances = instances.bent(move.move) if isinstance(move, Distortion) else instances.moved(move, size)
         return instances
 
-    def of_masks(self, masks: Array, is_wanted: Array, size: Size, image: Sample, rng: RandomStream) -> Array:
+    def of_masks(self, masks: Array, is_wanted: Array, size: Size, image: Runner, rng: RandomStream) -> Array:
         """Each mask goes through the ops on a track like the image's. Those that are not wanted are left empty."""
         ops = [_without_border(op._for_mask(x, 0)) for op, x in self._ops]
         moved = np.zeros((len(masks), *size), masks.dtype)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from minddata.core.composite import infer_all
-from minddata.core.ops import NO_DRAWS, Sample, parts
+from minddata.core.ops import NO_DRAWS, Runner, parts
 from minddata.core.spec import UNKNOWN, TensorSpec, is_encoded
 from minddata.core.stages import Size
 from minddata.core.transform import Transform
@@ -31,7 +31,7 @@ CONVERSIONS = *SCALINGS, HWC2CHW, PILToTensor, Relabelling, ToPIL, TypeCast
 class Target:
     """One input of the role "target", beside an image that has been decoded."""
 
-    def __init__(self, track: Sample, image: TensorSpec, fill: float) -> None:
+    def __init__(self, track: Runner, image: TensorSpec, fill: float) -> None:
         self._track, self._fill = track, fill
         if is_encoded(track.spec()):
             track.take(Decode(), NO_DRAWS)

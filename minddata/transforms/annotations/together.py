@@ -10,7 +10,7 @@ import numpy as np
 from minddata.core.arguments import Probability, boolean, integer, number, one_of, optional, sequence
 from minddata.core.composite import Composite, Ops, infer_all
 from minddata.core.errors import DataError, as_data_error
-from minddata.core.ops import Sample
+from minddata.core.ops import Runner
 from minddata.core.random import RandomStream
 from minddata.core.spec import UNKNOWN
 from minddata.core.transform import Specs
@@ -128,11 +128,11 @@ class Together(Nesting):
         )
 
     def _apply(self, values: Values, rng: RandomStream) -> Values:
-        return self._led(Sample(values), rng)
+        return self._led(Runner(values), rng)
 
-    def _led(self, sample: Sample, rng: RandomStream) -> Values:
+    def _led(self, runner: Runner, rng: RandomStream) -> Values:
         try:
-            followed = Followed(self._rules, list(map(sample.beside, sample.values)))
+            followed = Followed(self._rules, list(map(runner.beside, runner.values)))
             followed.run(self.transforms, rng)
             return followed.finished(rng)
         except DataError:

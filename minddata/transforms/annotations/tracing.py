@@ -19,7 +19,7 @@ CROSSINGS_AT_ONCE = 1 << 18
 MAX_CROSSINGS = 1 << 24
 """Of one object. Enlarging an image lengthens outlines beyond what their source has checked."""
 
-Place = tuple[slice, slice]
+Region = tuple[slice, slice]
 
 
 class Runs(NamedTuple):
@@ -62,7 +62,7 @@ class Runs(NamedTuple):
             frames.T[:, seen] = self.columns[starts], tops, self.columns[bounds[seen + 1] - 1] + 1, bottoms
         return frames
 
-    def patches(self, order: Array) -> Iterator[tuple[int, Place, Array]]:
+    def patches(self, order: Array) -> Iterator[tuple[int, Region, Array]]:
         """For each object that has pixels: its number, its frame, and the 0 and 1 in it. `order` names all objects."""
         frames = self.frames(len(order))
         lefts, tops, _, bottoms = frames[self.owners].T

@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
-from minddata.core.arguments import Count, Fill, Probability, Size
+from minddata.core.arguments import Count, FillValue, Probability, SideOrSize
 from minddata.core.composite import Composite, Op
-from minddata.core.ops import Sample, draws
+from minddata.core.ops import Runner, draws
 from minddata.core.random import RandomStream, current_stream
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import spec_of
@@ -56,8 +56,8 @@ class _WithBBox(Transform):
     def _apply(self, values: Values, rng: RandomStream) -> Values:
         return self._together._apply(values, rng)
 
-    def _led(self, sample: Sample, rng: RandomStream) -> Values:
-        return self._together._led(sample, rng)
+    def _led(self, runner: Runner, rng: RandomStream) -> Values:
+        return self._together._led(runner, rng)
 
     def _infer(self, specs: Specs) -> Specs:
         return self._together._infer(specs)
@@ -75,10 +75,10 @@ class RandomCropWithBBox(_WithBBox):
 
     _op = RandomCrop
 
-    size: Size
+    size: SideOrSize
     padding: Sides | None = None
     pad_if_needed: bool = False
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
     padding_mode: Border = Border.CONSTANT
 
 
@@ -115,7 +115,7 @@ class ResizeWithBBox(_WithBBox):
 
     _op = Resize
 
-    size: Size
+    size: SideOrSize
     interpolation: Inter = Inter.BILINEAR
 
 
@@ -128,7 +128,7 @@ class RandomResizeWithBBox(_WithBBox):
 
     _op = RandomResize
 
-    size: Size
+    size: SideOrSize
 
 
 class RandomResizedCropWithBBox(_WithBBox):
@@ -140,7 +140,7 @@ class RandomResizedCropWithBBox(_WithBBox):
 
     _op = RandomResizedCrop
 
-    size: Size
+    size: SideOrSize
     scale: Scale = (0.08, 1.0)
     ratio: Ratio = (3 / 4, 4 / 3)
     interpolation: Inter = Inter.BILINEAR

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from minddata.core.arguments import Count, Fill, Probability, check_for, integer, one_of
+from minddata.core.arguments import Count, FillValue, Probability, check_for, integer, one_of
 from minddata.core.composite import Composite, RandomTransform
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
@@ -22,7 +22,7 @@ from minddata.transforms.values.fill import stored_colour
 
 
 def _fill_or_random(value: Any) -> Any:
-    return (one_of(("random", "random_colour")) if isinstance(value, str) else check_for(Fill))(value)
+    return (one_of(("random", "random_colour")) if isinstance(value, str) else check_for(FillValue))(value)
 
 
 class Cover(Transform, register=False):
@@ -69,7 +69,7 @@ class Erase(Composite):
     left: Annotated[int, integer(0)]
     height: Count
     width: Count
-    value: Fill = 0.0
+    value: FillValue = 0.0
     inplace: bool = False
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:

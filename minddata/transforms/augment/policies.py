@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from minddata.core.arguments import Fill, integer
+from minddata.core.arguments import FillValue, integer
 from minddata.core.composite import RandomTransform
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
@@ -35,7 +35,7 @@ Bins = Annotated[int, integer(2)]
 PolicyRules = Literal["mindspore", "torchvision", "torchvision.v2"]
 
 
-class Reach(NamedTuple):
+class FullStrength(NamedTuple):
     """How far each change goes at full strength."""
 
     shear_radians: float = 0.3
@@ -47,7 +47,7 @@ class Reach(NamedTuple):
 
 
 class _Policy(RandomTransform, register=False):
-    _reach: ClassVar[Reach] = Reach()
+    _reach: ClassVar[FullStrength] = FullStrength()
 
     if TYPE_CHECKING:  # Each policy declares these as fields, in its own order.
         num_magnitude_bins: Any = field(init=False)
@@ -153,12 +153,12 @@ class AutoAugment(_Policy):
     (32, 32, 3)
     """
 
-    _reach = Reach(solarized_levels=256)
+    _reach = FullStrength(solarized_levels=256)
     num_magnitude_bins = 10
 
     policy: AutoAugmentPolicy = AutoAugmentPolicy.IMAGENET
     interpolation: Inter = Inter.NEAREST
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
     _: KW_ONLY
     rules: PolicyRules = "mindspore"
 
@@ -179,7 +179,7 @@ class RandAugment(_Policy):
     magnitude: Annotated[int, integer(0)] = 9
     num_magnitude_bins: Bins = 31
     interpolation: Inter = Inter.NEAREST
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
     _: KW_ONLY
     rules: PolicyRules = "mindspore"
 
@@ -200,11 +200,11 @@ class TrivialAugmentWide(_Policy):
     (32, 32, 3)
     """
 
-    _reach = Reach(shear_radians=0.99, shift_pixels=32, degrees=135, factor=0.99, dropped_bits=6)
+    _reach = FullStrength(shear_radians=0.99, shift_pixels=32, degrees=135, factor=0.99, dropped_bits=6)
 
     num_magnitude_bins: Bins = 31
     interpolation: Inter = Inter.NEAREST
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
     _: KW_ONLY
     rules: PolicyRules = "mindspore"
 

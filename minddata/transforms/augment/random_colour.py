@@ -11,7 +11,7 @@ import numpy as np
 from minddata.core.arguments import Probability, integer, interval, is_sequence, number
 from minddata.core.composite import RandomTransform
 from minddata.core.errors import DataError
-from minddata.core.ops import Sample
+from minddata.core.ops import Runner
 from minddata.core.random import RandomStream, RandomStreams
 from minddata.core.spec import TensorSpec
 from minddata.core.stages import Picture, Recolouring, Stage
@@ -68,13 +68,13 @@ class RandomColourOp(RandomTransform, register=False):
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return self._plain.output_spec(x)
 
-    def _chosen(self, sample: Sample, rng: RandomStream) -> Sequence[Transform]:
+    def _chosen(self, runner: Runner, rng: RandomStream) -> Sequence[Transform]:
         try:  # An image that does not fit fails on every draw, and under the name that the user wrote.
             if type(rng) is not RandomStreams:  # A run that does not fit goes on row by row.
-                check_input(self, sample.spec())
+                check_input(self, runner.spec())
         except ValueError as error:
             raise DataError(str(error), op=type(self).__name__) from error
-        return super()._chosen(sample, rng)
+        return super()._chosen(runner, rng)
 
 
 class _BrightenOnce(AdjustBrightness):

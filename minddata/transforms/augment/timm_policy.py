@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
-from minddata.core.arguments import Fill, text
+from minddata.core.arguments import FillValue, text
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Transform
@@ -65,7 +65,7 @@ class TimmRandAugment(RandomColourOp):
 
     config: Annotated[str, checked_config]
     interpolation: Inter | None = None
-    fill_value: Fill = 128
+    fill_value: FillValue = 128
 
     def _check(self) -> None:
         if self.interpolation in (Inter.ANTIALIAS, Inter.AREA):

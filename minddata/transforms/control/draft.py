@@ -9,7 +9,7 @@ from minddata import codecs
 from minddata.codecs.orientation import upright_size
 from minddata.core.composite import Composite, infer_all
 from minddata.core.errors import DataError
-from minddata.core.ops import Sample, fingerprint
+from minddata.core.ops import Runner, fingerprint
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
 from minddata.core.stages import Decoding, Picture, Resampling, Stage, Window
@@ -53,8 +53,8 @@ class DraftResize(Composite, register=False):
     decode: Decode
     resize: Transform
 
-    def _chosen(self, sample: Sample, rng: RandomStream) -> Sequence[Transform]:
-        image = self._full_size(sample.file())
+    def _chosen(self, runner: Runner, rng: RandomStream) -> Sequence[Transform]:
+        image = self._full_size(runner.file())
         if image is None:
             return [self.decode, self.resize]
         trial = _Trial(image)
@@ -89,7 +89,7 @@ class DraftResize(Composite, register=False):
         return (", " if had_no_draft(self.resize) else " with ").join(map(fingerprint, (self.decode, self.resize)))
 
 
-class _Trial(Sample):
+class _Trial(Runner):
     """Has only a spec, and notes each plain op with the size of its input and its stage."""
 
     def __init__(self, x: TensorSpec) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from minddata.core.composite import Composite, infer_all
 from minddata.core.errors import DataError
-from minddata.core.ops import Sample, fields_of, parts, stage_of
+from minddata.core.ops import Runner, fields_of, parts, stage_of
 from minddata.core.random import RandomStream
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.stages import Distortion, Projection, Resampling, Stage
@@ -43,10 +43,10 @@ def for_labels(ops: Sequence[Transform]) -> Sequence[Transform]:
 class _OnLabels(Composite):
     op: Transform
 
-    def _chosen(self, sample: Sample, rng: RandomStream) -> Sequence[Transform]:
+    def _chosen(self, runner: Runner, rng: RandomStream) -> Sequence[Transform]:
         if isinstance(self.op, Composite):
-            return list(map(_OnLabels, self.op._chosen(sample, rng)))
-        x = sample.spec()
+            return list(map(_OnLabels, self.op._chosen(runner, rng)))
+        x = runner.spec()
         is_blending = isinstance(stage_of(self.op, x), BLENDING_STAGES)
         return [self.op._for_mask(x, fields_of(self.op).get("fill_value", 0)) if is_blending else self.op]
 
@@ -75,7 +75,7 @@ def _trials(op: Transform) -> Iterator[tuple[Stage | None, bool]]:
             yield from trial.steps
 
 
-class _Trial(Sample):
+class _Trial(Runner):
     """An image without pixels, which takes each op's word for its result."""
 
     def __init__(self, x: TensorSpec) -> None:

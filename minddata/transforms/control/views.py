@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from minddata.core.arguments import is_sequence
 from minddata.core.composite import as_ops, infer_all
-from minddata.core.ops import NO_DRAWS, Sample, draws
+from minddata.core.ops import NO_DRAWS, Runner, draws
 from minddata.core.random import RandomStream
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Values
@@ -52,15 +52,15 @@ class Views(Nesting):
         return None if None in results else tuple(spec for result in results for spec in result or ())
 
     def _apply(self, values: Values, rng: RandomStream) -> Values:
-        return self._led(Sample(values), rng)
+        return self._led(Runner(values), rng)
 
-    def _led(self, sample: Sample, rng: RandomStream) -> Values:
-        sample.run(self._common, NO_DRAWS)
+    def _led(self, runner: Runner, rng: RandomStream) -> Values:
+        runner.run(self._common, NO_DRAWS)
         ways = []
         for steps in self._own:
             keys = RandomStream(rng.bits())  # So that a change to one view leaves the others' draws alone.
             ways.append([(op, RandomStream(keys.bits()) if is_random else NO_DRAWS) for op, is_random in steps])
-        return sample.fanned_out(ways)
+        return runner.fanned_out(ways)
 
     @functools.cached_property
     def _common(self) -> OpList:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy import float32 as single
 
-from minddata.core.arguments import Fill, interval, is_sequence, number, one_or, sequence
+from minddata.core.arguments import FillValue, interval, is_sequence, number, one_or, sequence
 from minddata.core.composite import Composite, RandomTransform
 from minddata.core.misuse import MisuseError
 from minddata.core.random import RandomStream
@@ -54,7 +54,7 @@ class Affine(Composite):
     scale: Annotated[float, number(0, 1e6, above=True)]
     shear: Annotated[float | Sequence[float], one_or(number(-180, 180), 2)]
     resample: Inter = Inter.NEAREST
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
     _: KW_ONLY
     padding_mode: Border = Border.CONSTANT
 
@@ -83,7 +83,7 @@ class RandomAffine(RandomTransform):
     scale: Annotated[Sequence[float], interval(number(0, 1e6))] | None = None
     shear: Annotated[float | Sequence[float], _shear_ranges] | None = None
     resample: Inter = Inter.NEAREST
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
     _: KW_ONLY
     padding_mode: Border = Border.CONSTANT
     rules: Rules = "mindspore"

@@ -8,12 +8,12 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from minddata.core.arguments import Count, Fill, Size, integer, number, pair, sequence
+from minddata.core.arguments import Count, FillValue, SideOrSize, integer, number, pair, sequence
 from minddata.core.composite import Composite, RandomTransform
 from minddata.core.each import Each, any_of, at_least, pick, power, square_root, truncated
 from minddata.core.image_op import ImageTransform
 from minddata.core.misuse import MisuseError, op_failure
-from minddata.core.ops import Sample
+from minddata.core.ops import Runner
 from minddata.core.random import LOCKED_VALUES, RandomStream, RandomStreams
 from minddata.core.spec import TensorSpec
 from minddata.core.stages import Picture, Window
@@ -39,7 +39,7 @@ class Crop(ImageTransform):
     """
 
     coordinates: Annotated[Sequence[int], sequence(integer(0), 2)]
-    size: Size
+    size: SideOrSize
 
     def compute(self, x: Array) -> Array:
         (top, left), (height, width) = self.coordinates, pair(self.size)
@@ -72,7 +72,7 @@ class CenterCrop(Composite):
 
     _chooses_for_runs = True
 
-    size: Size
+    size: SideOrSize
     _: KW_ONLY
     rounding: Literal["mindspore", "torchvision"] = "mindspore"
 
@@ -102,8 +102,8 @@ class CenterCropOrPad(Composite):
     [[2], [9]]
     """
 
-    size: Size
-    fill_value: Fill = 0
+    size: SideOrSize
+    fill_value: FillValue = 0
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         steps = CenterCrop._of(size=self.size, rounding="torchvision").choose(x, rng)
@@ -128,10 +128,10 @@ class RandomCrop(RandomTransform):
 
     _chooses_for_runs = True
 
-    size: Size
+    size: SideOrSize
     padding: Sides | None = None
     pad_if_needed: bool = False
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
     padding_mode: Border = Border.CONSTANT
     _: KW_ONLY
     cat_max_ratio: Annotated[float, number(0, 1, above=True)] = 1.0
@@ -175,9 +175,9 @@ class _MixedCrop(RandomTransform):
     ratio: float
     ignored: int | None
 
-    def _chosen(self, sample: Sample, rng: RandomStream) -> Sequence[Transform]:
-        mask = annotation_for("RandomCrop with cat_max_ratio", sample, "mask")
-        (height, width), (rows, columns) = sample.spec().size, self.size
+    def _chosen(self, runner: Runner, rng: RandomStream) -> Sequence[Transform]:
+        mask = annotation_for("RandomCrop with cat_max_ratio", runner, "mask")
+        (height, width), (rows, columns) = runner.spec().size, self.size
         for _ in range(1 + MIXED_CROP_RETRIES):
             top, left = rng.integer(height - rows + 1), rng.integer(width - columns + 1)
             if self._is_mixed(mask[top : top + rows, left : left + columns]):
@@ -193,9 +193,9 @@ class _MixedCrop(RandomTransform):
         return bool(counts.max(initial=0) < self.ratio * counts.sum())
 
 
-def annotation_for(op: str, sample: Sample, role: Literal["boxes", "mask"]) -> Array:
+def annotation_for(op: str, runner: Runner, role: Literal["boxes", "mask"]) -> Array:
     """For an op that cannot choose without it."""
-    if (annotation := sample.annotation(role)) is None:
+    if (annotation := runner.annotation(role)) is None:
         misuse = MisuseError(
             f'it looks at the {role}, so it needs augment or Together, and a column of the role "{role}"'
         )
@@ -216,7 +216,7 @@ class ResizedCrop(Composite):
     left: Annotated[int, integer(0)]
     height: Count
     width: Count
-    size: Size
+    size: SideOrSize
     interpolation: Inter = Inter.BILINEAR
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
@@ -242,7 +242,7 @@ class RandomResizedCrop(RandomTransform):
 
     _takes_draft = _chooses_for_runs = True
 
-    size: Size
+    size: SideOrSize
     scale: Scale = (0.08, 1.0)
     ratio: Ratio = (3 / 4, 4 / 3)
     interpolation: Inter = Inter.BILINEAR

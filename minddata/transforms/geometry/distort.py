@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import cv2
 import numpy as np
 
-from minddata.core.arguments import Fill, integer, number
+from minddata.core.arguments import FillValue, integer, number
 from minddata.core.composite import RandomTransform
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
@@ -77,7 +77,7 @@ class ElasticTransform(_Distorting):
     alpha: Annotated[float, number(0, 1e6)] = 50.0
     sigma: Annotated[float, number(0, MAX_WARP_SIDE, above=True)] = 5.0
     interpolation: Inter = Inter.BILINEAR
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
     _: KW_ONLY
     padding_mode: Border = Border.CONSTANT
 
@@ -113,7 +113,7 @@ class GridDistortion(_Distorting):
     num_steps: Annotated[int, integer(1, 1024)] = 5
     distort_limit: Annotated[float, number(0, 0.99)] = 0.3
     interpolation: Inter = Inter.BILINEAR
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
     _: KW_ONLY
     padding_mode: Border = Border.EDGE
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from minddata.core.arguments import MAX_SIDE, Size, integer, interval, number, pair
+from minddata.core.arguments import MAX_SIDE, SideOrSize, integer, interval, number, pair
 from minddata.core.composite import Composite, RandomTransform
 from minddata.core.each import truncated
 from minddata.core.random import RandomStream
@@ -94,7 +94,7 @@ class ResizeToFit(_ResizeTo):
     ((9, 12), (12, 16))
     """
 
-    size: Size
+    size: SideOrSize
     interpolation: Inter = Inter.BILINEAR
     _: KW_ONLY
     antialias: bool = False
@@ -153,7 +153,7 @@ class ResizeLeast(_ResizeTo):
     ((12, 16), (45, 60), (42, 56))
     """
 
-    size: Size
+    size: SideOrSize
     multiple: Side = 1
     interpolation: Inter = Inter.BILINEAR
     _: KW_ONLY
@@ -175,7 +175,7 @@ class PadWithMask(Transform):
     [[[7, 8, 0]], [[1, 1, 0]]]
     """
 
-    size: Size | None = None
+    size: SideOrSize | None = None
 
     def compute(self, x: Array) -> Values:
         height, width = spec_of(x).size

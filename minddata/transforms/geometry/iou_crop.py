@@ -7,7 +7,7 @@ import numpy as np
 
 from minddata.core.arguments import integer, number, sequence
 from minddata.core.composite import RandomTransform
-from minddata.core.ops import Sample
+from minddata.core.ops import Runner
 from minddata.core.random import RandomStream, RandomStreams
 from minddata.core.spec import TensorSpec
 from minddata.core.stages import Size
@@ -20,7 +20,7 @@ MAX_ROUNDS = 100
 """Without an option of 1, some images never get a crop. They are left whole after this many options."""
 DRAWS_PER_TRIAL = 4
 
-Share = Annotated[float, number(0, 1)]
+Proportion = Annotated[float, number(0, 1)]
 Aspect = Annotated[float, number(0, above=True)]
 
 
@@ -41,8 +41,8 @@ class RandomIoUCrop(RandomTransform):
     (4, 4)
     """
 
-    min_scale: Share = 0.3
-    max_scale: Share = 1.0
+    min_scale: Proportion = 0.3
+    max_scale: Proportion = 1.0
     min_aspect_ratio: Aspect = 0.5
     max_aspect_ratio: Aspect = 2.0
     sampler_options: Annotated[Sequence[float], sequence(number(0))] | None = None
@@ -55,12 +55,12 @@ class RandomIoUCrop(RandomTransform):
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return x.with_size(None, None)
 
-    def _chosen(self, sample: Sample, rng: RandomStream) -> Sequence[Transform]:
-        boxes = annotation_for("RandomIoUCrop", sample, "boxes")
+    def _chosen(self, runner: Runner, rng: RandomStream) -> Sequence[Transform]:
+        boxes = annotation_for("RandomIoUCrop", runner, "boxes")
         for _ in range(MAX_ROUNDS if len(boxes) else 0):
             if (least := rng.choice(self.sampler_options or SSD_OVERLAPS)) >= 1:
                 break
-            crops = self._candidates(sample.spec().size, rng)
+            crops = self._candidates(runner.spec().size, rng)
             is_enough = has_centres_in(boxes, crops) & (_overlaps(boxes, crops) >= least)
             for left, top, right, bottom in crops[is_enough.any(1)][:1].tolist():
                 return [CropByCentres._of(coordinates=(top, left), size=(bottom - top, right - left))]

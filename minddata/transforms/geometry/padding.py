@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 
 from minddata.core.arguments import (
-    Fill,
-    Size,
+    FillValue,
+    SideOrSize,
     checked,
     integer,
     is_sequence,
@@ -68,7 +68,7 @@ class Pad(ImageTransform):
     """
 
     padding: Annotated[int | Sequence[int] | Pairs, lambda value: (_pairs if _is_pairs(value) else _sides)(value)]
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
     padding_mode: Border = Border.CONSTANT
 
     def _check(self) -> None:
@@ -205,9 +205,9 @@ class PadToSize(_PadBySize):
     array([[0, 7, 0, 0]])
     """
 
-    size: Size
+    size: SideOrSize
     offset: Annotated[int | Sequence[int], one_or(_amount, 0, 2)] | None = None
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
     padding_mode: Border = Border.CONSTANT
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
@@ -232,8 +232,8 @@ class PadIfNeeded(_PadBySize):
     (3, 4)
     """
 
-    size: Size
-    fill_value: Fill = 0
+    size: SideOrSize
+    fill_value: FillValue = 0
     padding_mode: Border = Border.CONSTANT
 
     def _pad(self, height: int, width: int) -> Pad:
@@ -249,8 +249,8 @@ class PadToMultiple(_PadBySize):
     (64, 64, 3)
     """
 
-    multiple: Size
-    fill_value: Fill = 0
+    multiple: SideOrSize
+    fill_value: FillValue = 0
     padding_mode: Border = Border.CONSTANT
     _: KW_ONLY
     centered: bool = False
@@ -268,10 +268,10 @@ class PadToWindow(_PadBySize):
     (5, 7)
     """
 
-    window: Size
-    stride: Size = 1
+    window: SideOrSize
+    stride: SideOrSize = 1
     mode: Literal["same", "valid"] = "same"
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
     padding_mode: Border = Border.CONSTANT
 
     def _pad(self, height: int, width: int) -> Pad:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from minddata.core.arguments import Count, Fill, Size, pair
+from minddata.core.arguments import Count, FillValue, SideOrSize, pair
 from minddata.core.random import current_stream
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import spec_of
@@ -24,7 +24,7 @@ class FiveCrop(Transform):
     [0, 2, 6, 8, 4]
     """
 
-    size: Size
+    size: SideOrSize
 
     def compute(self, x: Array) -> Values:
         size = pair(self.size)
@@ -66,7 +66,7 @@ class SlicePatches(Transform):
     num_height: Count = 1
     num_width: Count = 1
     slice_mode: SliceMode = SliceMode.PAD
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
 
     def _check(self) -> None:
         if self.num_height * self.num_width > MAX_PATCHES:

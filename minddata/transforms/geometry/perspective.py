@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy import float32 as single
 
-from minddata.core.arguments import Fill, Probability, sequence
+from minddata.core.arguments import FillValue, Probability, sequence
 from minddata.core.composite import Composite, RandomTransform
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
@@ -78,7 +78,7 @@ class RandomPerspective(RandomTransform):
     _: KW_ONLY
     padding_mode: Border = Border.CONSTANT
     rules: Rules = "mindspore"
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
 
     def _check(self) -> None:
         if self.rules == "mindspore" and self.fill_value:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from minddata.core.arguments import Fill, Size, pair
+from minddata.core.arguments import FillValue, SideOrSize, pair
 from minddata.core.composite import Composite, RandomTransform
 from minddata.core.each import any_of, at_least, at_most, in_float32, pick, truncated
 from minddata.core.image_op import ImageTransform
@@ -54,7 +54,7 @@ class Resize(ImageTransform):
 
     _takes_draft = True
 
-    size: Size
+    size: SideOrSize
     interpolation: Inter = Inter.BILINEAR
     _: KW_ONLY
     antialias: bool = False
@@ -126,7 +126,7 @@ class RandomResize(RandomTransform):
 
     _takes_draft = True
 
-    size: Size
+    size: SideOrSize
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         return by_array_rules([Resize._of(size=self.size, interpolation=rng.choice(RANDOM_INTERPOLATIONS))], x)
@@ -144,8 +144,8 @@ class Letterbox(Composite):
 
     _takes_draft = True
 
-    size: Size
-    fill_value: Fill = 0
+    size: SideOrSize
+    fill_value: FillValue = 0
     interpolation: Inter = Inter.BILINEAR
     _: KW_ONLY
     antialias: bool = False

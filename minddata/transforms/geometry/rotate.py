@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy import float32 as single
 
-from minddata.core.arguments import Fill
+from minddata.core.arguments import FillValue
 from minddata.core.composite import Composite, RandomTransform
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
@@ -31,7 +31,7 @@ class Rotate(Composite):
     resample: Inter = Inter.NEAREST
     expand: bool = False
     center: Point | None = None
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
     _: KW_ONLY
     padding_mode: Border = Border.CONSTANT
 
@@ -73,7 +73,7 @@ class RandomRotation(RandomTransform):
     resample: Inter = Inter.NEAREST
     expand: bool = False
     center: Point | None = None
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
     _: KW_ONLY
     padding_mode: Border = Border.CONSTANT
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from minddata.core.arguments import MAX_SIDE, Size, integer, pair
+from minddata.core.arguments import MAX_SIDE, SideOrSize, integer, pair
 from minddata.core.composite import Composite
 from minddata.core.image_op import ImageTransform
 from minddata.core.random import RandomStream
@@ -35,7 +35,7 @@ class TorchvisionResize(Composite):
 
     _takes_draft = True
 
-    size: Size | None
+    size: SideOrSize | None
     interpolation: Inter = Inter.BILINEAR
     max_size: Annotated[int, integer(1, MAX_SIDE)] | None = None
     _: KW_ONLY

@@ -5,7 +5,17 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from minddata.core.arguments import MAX_SIDE, Fill, Probability, Size, integer, interval, number, one_or, pair
+from minddata.core.arguments import (
+    MAX_SIDE,
+    FillValue,
+    Probability,
+    SideOrSize,
+    integer,
+    interval,
+    number,
+    one_or,
+    pair,
+)
 from minddata.core.composite import RandomTransform
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec
@@ -26,7 +36,7 @@ class RandomZoomOut(RandomTransform):
     (4, 6)
     """
 
-    fill_value: Fill = 0
+    fill_value: FillValue = 0
     side_range: Annotated[Sequence[float], interval(number(1, MAX_SIDE))] = (1.0, 4.0)
     prob: Probability = 0.5
 
@@ -74,7 +84,7 @@ class ScaleJitter(_RandomFactor):
     (1, 4)
     """
 
-    target_size: Size
+    target_size: SideOrSize
     scale_range: Annotated[Sequence[float], interval(number(0, MAX_SIDE, above=True))] = (0.1, 2.0)
     interpolation: Inter = Inter.BILINEAR
     antialias: bool = True

@@ -17,7 +17,7 @@ from minddata.datasets.listing.tables.cells import (
 from minddata.datasets.listing.tables.class_numbers import CLASS_NUMBER, with_class_numbers
 from minddata.datasets.listing.tables.labels import Labels, labels_in_column
 from minddata.datasets.listing.tables.locating import PARQUET_ENDINGS, partition_of
-from minddata.datasets.listing.tables.objects import Objects, objects_in_column
+from minddata.datasets.listing.tables.objects import TableObjects, objects_in_column
 from minddata.datasets.listing.tables.parquet import parquet_table
 from minddata.datasets.listing.tables.text_formats import text_table
 from minddata.datasets.listing.tables.urls import is_web_url, without_query
@@ -73,7 +73,7 @@ class JoinedTables:
     def has_urls(self, name: str) -> bool:
         return any(is_web_url(as_text(cell)) for table in self._tables for cell in table.cells[name])
 
-    def labels(self, name: str, separator: str | None, classes: Classes) -> Labels | Objects | None:
+    def labels(self, name: str, separator: str | None, classes: Classes) -> Labels | TableObjects | None:
         if name not in self or self.groups(name):
             return None
         column, by_cell = self.column(name), classes
@@ -86,7 +86,7 @@ class JoinedTables:
         )
         return found._replace(classes=classes) if names else found
 
-    def states_numbers(self, name: str, labels: Labels | Objects) -> bool:
+    def states_numbers(self, name: str, labels: Labels | TableObjects) -> bool:
         """Whether the file itself settles each class's number, so that no other file need be read for them.
 
         Whole numbers in local text do not: they may be a few of many names, such as the digits among characters.
@@ -104,7 +104,7 @@ class JoinedTables:
         return JoinedTables(*self._reading)
 
 
-def is_multi_hot(labels: Labels | Objects) -> bool:
+def is_multi_hot(labels: Labels | TableObjects) -> bool:
     return isinstance(labels, Labels) and bool(labels.width)
 
 

@@ -16,7 +16,7 @@ TELLING_COUNT = 10
 """So many boxes do not all look like corners by chance."""
 
 
-class Objects(NamedTuple):
+class TableObjects(NamedTuple):
     """Those of all rows, one after another. Row k has those from `starts[k]` to `starts[k + 1]`."""
 
     values: Array
@@ -27,7 +27,7 @@ class Objects(NamedTuple):
     starts: list[int]
 
 
-def objects_in_column(column: Column, classes: Classes) -> Objects:
+def objects_in_column(column: Column, classes: Classes) -> TableObjects:
     cells = list(map(by_field, column.cells))
     keys = list(dict.fromkeys(key for cell in cells if isinstance(cell, dict) for key in cell))
     key = next((key for key in CATEGORY_KEYS if key in keys), None)
@@ -53,7 +53,7 @@ def objects_in_column(column: Column, classes: Classes) -> Objects:
     if labels.classes is None:
         raise ValueError(f'{column.where(0)}: each "{key}" in "{column.name}" must be a name or a small whole number.')
     problems |= {row_of(place): problem for place, problem in labels.problems.items()}
-    return Objects(labels.values, labels.classes, problems, np.concatenate(boxes), starts)
+    return TableObjects(labels.values, labels.classes, problems, np.concatenate(boxes), starts)
 
 
 def usual_box_format(boxes: Array, where: str) -> BoxFormat:

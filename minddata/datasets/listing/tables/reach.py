@@ -47,10 +47,10 @@ class Reach:
     @functools.cached_property
     def downloads(self) -> "Downloads":
         try:
-            from minddata.formats.downloads import Downloads, Rules
+            from minddata.formats.downloads import DownloadRules, Downloads
         except ImportError:
             raise ImportError("a table of URLs needs aiohttp: pip install 'minddata[remote]'") from None
-        return Downloads(Rules(self.allow_private, self.download_timeout, self.requests_per_host))
+        return Downloads(DownloadRules(self.allow_private, self.download_timeout, self.requests_per_host))
 
 
 def _leads_out(path: str, root: str) -> bool:

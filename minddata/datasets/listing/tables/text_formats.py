@@ -10,7 +10,7 @@ from typing import Any
 from minddata.core.text import decode_text
 from minddata.datasets.listing.tables.cells import Table, WantedColumns, column_key
 
-Rows = Iterator[tuple[int, list[Any]]]
+NumberedLines = Iterator[tuple[int, list[Any]]]
 """Each with the number of the line that it starts on."""
 
 SEPARATORS = ",\t;|"
@@ -45,7 +45,7 @@ def _list_table(path: str, text: str, column: str) -> Table:
     return Table(path, {column: list(cells.values())}, list(cells))
 
 
-def _json_rows(text: str, wanted: WantedColumns) -> tuple[list[str], Rows]:
+def _json_rows(text: str, wanted: WantedColumns) -> tuple[list[str], NumberedLines]:
     objects: list[tuple[int, dict[str, Any]]] = []
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         if not line.strip():
@@ -65,7 +65,7 @@ def _json_rows(text: str, wanted: WantedColumns) -> tuple[list[str], Rows]:
     return header, ((number, list(map(row.get, header))) for number, row in objects)
 
 
-def _csv_rows(text: str, wanted: WantedColumns) -> tuple[list[str], Rows]:
+def _csv_rows(text: str, wanted: WantedColumns) -> tuple[list[str], NumberedLines]:
     """The header names the image's column. Of such rows it names most of the other columns, or else is the widest."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
 
@@ -90,7 +90,7 @@ def _csv_rows(text: str, wanted: WantedColumns) -> tuple[list[str], Rows]:
     return header, _below(header, rows)
 
 
-def _records(text: str, separator: str, *, strict: bool) -> Rows:
+def _records(text: str, separator: str, *, strict: bool) -> NumberedLines:
     """Those that are not empty."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
     number = 1
@@ -108,7 +108,7 @@ def _width(row: list[str]) -> int:
     return max(place for place, cell in enumerate(row, 1) if cell)
 
 
-def _below(header: list[str], rows: Rows) -> Rows:
+def _below(header: list[str], rows: NumberedLines) -> NumberedLines:
     width = _width(header)
     for number, row in rows:
         if any(row[width:]):

@@ -15,7 +15,7 @@ from minddata.datasets.listing.tables.cells import Column, as_text, by_field, ho
 from minddata.datasets.listing.tables.numbers import Number, gaps_among, numbers_among, stray_words, whole_dtype
 
 
-class Values(NamedTuple):
+class ParsedValues(NamedTuple):
     values: Array | list[Any]
     spec: TensorSpec
     problems: Mapping[int, str] = {}
@@ -26,7 +26,7 @@ class Values(NamedTuple):
         return read_only(boxed(value)) if isinstance(value, dict) else np.array(value)
 
 
-def other_column(column: Column) -> Values:
+def other_column(column: Column) -> ParsedValues:
     """The cells keep their types. Text from a file without types is numbers if all of it is."""
     kinds = column.kinds
     if column.is_text or not kinds:
@@ -36,17 +36,21 @@ def other_column(column: Column) -> Values:
     if list in kinds:
         return _arrays(column)
     if kinds == {bytes}:
-        return Values([np.frombuffer(cell or b"", np.uint8) for cell in column.cells], TensorSpec("uint8", (None,)))
+        return ParsedValues(
+            [np.frombuffer(cell or b"", np.uint8) for cell in column.cells], TensorSpec("uint8", (None,))
+        )
     if kinds == {bool}:
         return _without_gaps(column, column.cells, np.dtype(bool))
     return _numbers(column, column.cells) if kinds <= {int, float} else _guessed(column)
 
 
-def as_texts(column: Column) -> Values:
-    return Values([cell if isinstance(cell, str) else as_text(cell) for cell in column.cells], TensorSpec("str", ()))
+def as_texts(column: Column) -> ParsedValues:
+    return ParsedValues(
+        [cell if isinstance(cell, str) else as_text(cell) for cell in column.cells], TensorSpec("str", ())
+    )
 
 
-def _guessed(column: Column) -> Values:
+def _guessed(column: Column) -> ParsedValues:
     texts = list(map(as_text, column.cells))
     numbers = numbers_among(column, distinct := set(texts))
     if numbers:
@@ -61,30 +65,30 @@ def _guessed(column: Column) -> Values:
     return as_texts(column)
 
 
-def _numbers(column: Column, numbers: Sequence[Number | None]) -> Values:
+def _numbers(column: Column, numbers: Sequence[Number | None]) -> ParsedValues:
     """A missing one is NaN, unless the others are whole numbers that float64 would round."""
     whole = [number for number in numbers if isinstance(number, int)]
     dtype, gaps = whole_dtype(column, whole), numbers.count(None)
     if len(whole) + gaps == len(numbers) and (not gaps or max(map(abs, whole)) > 2**53):
         return _without_gaps(column, numbers, dtype)
-    return Values(np.array(numbers, float), TensorSpec("float64", ()))
+    return ParsedValues(np.array(numbers, float), TensorSpec("float64", ()))
 
 
-def _without_gaps(column: Column, cells: Sequence[Any], dtype: np.dtype[Any]) -> Values:
+def _without_gaps(column: Column, cells: Sequence[Any], dtype: np.dtype[Any]) -> ParsedValues:
     problems = {index: f'it has no "{column.name}"' for index, cell in enumerate(cells) if cell is None}
-    return Values(np.array([cell or 0 for cell in cells], dtype), TensorSpec(dtype, ()), problems)
+    return ParsedValues(np.array([cell or 0 for cell in cells], dtype), TensorSpec(dtype, ()), problems)
 
 
-def _dicts(column: Column) -> Values:
+def _dicts(column: Column) -> ParsedValues:
     cells: list[Any] = [{} if cell is None else by_field(cell) for cell in column.cells]
     fields = dict.fromkeys(key for cell in cells if isinstance(cell, dict) for key in cell)
     cells = [{key: [] for key in fields} if own == [] else cell for own, cell in zip(column.cells, cells, strict=True)]
     cause = f'its "{column.name}" is no dict, as those of other rows are'
     problems = {index: cause for index, cell in enumerate(cells) if not isinstance(cell, dict)}
-    return Values(cells, TensorSpec(np.dtype(object), ()), problems)
+    return ParsedValues(cells, TensorSpec(np.dtype(object), ()), problems)
 
 
-def _arrays(column: Column) -> Values:
+def _arrays(column: Column) -> ParsedValues:
     """The first row that holds anything says whether they are text, and how many axes they have."""
     arrays = [_array(cell, column.dtype) for cell in column.cells]
     first = next((array for array in arrays if array is not None and array.size), np.zeros(0, column.dtype))
@@ -102,7 +106,7 @@ def _arrays(column: Column) -> Values:
     shape = tuple(sizes[0] if len(set(sizes)) == 1 else None for sizes in zip(*shapes, strict=True))
     values = [fitting.get(index, empty).astype(dtype, copy=False) for index in range(len(arrays))]
     problems = {index: cause for index in range(len(arrays)) if index not in fitting}
-    return Values(values, TensorSpec("str" if is_text else dtype, shape or (None,)), problems)
+    return ParsedValues(values, TensorSpec("str" if is_text else dtype, shape or (None,)), problems)
 
 
 def _array(cell: Any, dtype: np.dtype[Any] | None) -> Array | None:

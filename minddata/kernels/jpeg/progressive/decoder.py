@@ -5,7 +5,7 @@ file that the seek index knows is read only in the window's rows, from the neare
 """
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, int64_at
+from minddata.kernels.compiler.arrays import Struct, int64_at
 from minddata.kernels.compiler.parts import compact
 from minddata.kernels.jpeg import index as seek
 from minddata.kernels.jpeg.entries import INDEXED_BYTES
@@ -14,12 +14,14 @@ from minddata.kernels.jpeg.progressive.layout import FRAME_BYTES, LINES, frame_a
 from minddata.kernels.jpeg.progressive.rows import read_mcu_row
 from minddata.kernels.jpeg.progressive.samples import transform_mcu_row
 from minddata.kernels.jpeg.progressive.scans import may_have_hole, read_scans
-from minddata.kernels.jpeg.window import Window, set_reduction, set_window
+from minddata.kernels.jpeg.window import PixelWindow, set_reduction, set_window
 from minddata.kernels.scratch import take
 
 
 @compact
-def decode_progressive(data: Array, work: Record, reduction: int, window: Window, index: int, scratch: Record) -> bool:
+def decode_progressive(
+    data: Array, work: Struct, reduction: int, window: PixelWindow, index: int, scratch: Struct
+) -> bool:
     """Fill `work.planes`. The arguments are `open_jpeg`'s. False at anything irregular."""
     header, frame = work.header, frame_at(take(scratch, FRAME_BYTES))
     if not (read_scans(data, header, frame, scratch) and lay_out_entries(frame, len(data))):

@@ -6,7 +6,7 @@ lowest bit up, it has the position, and then either the blocks that have ended o
 """
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, uint8_at
+from minddata.kernels.compiler.arrays import Struct, uint8_at
 from minddata.kernels.compiler.parts import compact, inlined
 from minddata.kernels.jpeg.bits import bit_length, load_word, store_word
 from minddata.kernels.jpeg.entries import DC_BITS, DC_OFFSET
@@ -18,12 +18,12 @@ FILE_BYTES_PER_ENTRY_BYTE = 24  # Each row has at least one entry, however many 
 
 
 @inlined
-def has_dc(scan: Record) -> bool:
+def has_dc(scan: Struct) -> bool:
     return bool(scan.first == 0 and not scan.is_refinement)
 
 
 @compact
-def lay_out_entries(frame: Record, file_size: int) -> bool:
+def lay_out_entries(frame: Struct, file_size: int) -> bool:
     """False if an entry does not fit a word."""
     size = 0
     for number in range(frame.scan_count):
@@ -41,13 +41,13 @@ def lay_out_entries(frame: Record, file_size: int) -> bool:
 
 
 @inlined
-def find_entry(frame: Record, scan: Record, mcu_row: int, line: int, place: int) -> tuple[Array, int]:
+def find_entry(frame: Struct, scan: Struct, mcu_row: int, line: int, place: int) -> tuple[Array, int]:
     within = scan.entry_start * frame.places + (line * frame.places + place) * scan.entry_size
     return uint8_at(frame.entries, 8 * frame.entry_words), mcu_row * frame.row_entry_bytes + within
 
 
 @compact
-def remember(frame: Record, scan: Record, mcu_row: int, line: int, place: int) -> bool:
+def remember(frame: Struct, scan: Struct, mcu_row: int, line: int, place: int) -> bool:
     """Note where the scan's reader is. This overwrites the entries that follow. False if a DC does not fit."""
     rest = min(scan.ended_blocks, scan.columns)  # The next row has entries of its own.
     for component in range(3 * has_dc(scan)):
@@ -60,7 +60,7 @@ def remember(frame: Record, scan: Record, mcu_row: int, line: int, place: int) -
 
 
 @compact
-def recall(frame: Record, scan: Record, mcu_row: int, line: int, place: int) -> None:
+def recall(frame: Struct, scan: Struct, mcu_row: int, line: int, place: int) -> None:
     entries, start = find_entry(frame, scan, mcu_row, line, place)
     word, position_bits = load_word(entries, start), bit_length(scan.end)
     scan.position = min(low_bits(word, position_bits), scan.end)  # Safe even in another file's index.

@@ -5,7 +5,7 @@ at that line, and is zero where no scan has written.
 """
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, uint8_at
+from minddata.kernels.compiler.arrays import Struct, uint8_at
 from minddata.kernels.compiler.parts import part
 from minddata.kernels.jpeg.bits import rarely, rotated, unsigned
 from minddata.kernels.jpeg.huffman import signed
@@ -13,7 +13,7 @@ from minddata.kernels.jpeg.progressive.symbols import END_OF_BAND, look_up, low_
 
 
 @part
-def read_dc(scan: Record, cells: Array, start: int, stop: int) -> bool:
+def read_dc(scan: Struct, cells: Array, start: int, stop: int) -> bool:
     stream, position = uint8_at(scan.stream, scan.stream_size), scan.position
     ahead = word_at(stream, position)
     for unit in range(start, stop):
@@ -30,7 +30,7 @@ def read_dc(scan: Record, cells: Array, start: int, stop: int) -> bool:
 
 
 @part
-def read_band(scan: Record, cells: Array, start: int, stop: int) -> bool:
+def read_band(scan: Struct, cells: Array, start: int, stop: int) -> bool:
     """The end of a block cannot be predicted, so masks of all ones or all zeros take the place of branches."""
     stream, position, table = uint8_at(scan.stream, scan.stream_size), scan.position, scan.tables[scan.component[0]]
     first, last, low_bit = scan.first, scan.last, scan.low_bit

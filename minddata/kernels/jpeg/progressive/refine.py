@@ -10,7 +10,7 @@ import numpy as np
 from llvmlite import ir
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, uint8_at
+from minddata.kernels.compiler.arrays import Struct, uint8_at
 from minddata.kernels.compiler.parts import inlined, part
 from minddata.kernels.compiler.vectors import Memory, Vector, vector_code
 from minddata.kernels.jpeg.bits import count_ones, deposit, mirrored, rarely, rotated, trailing_zeros, unsigned
@@ -21,7 +21,7 @@ MAX_STEP = 57 - LOOKUP_BITS  # After so many bits, a word still holds the next l
 
 
 @part
-def refine_dc(scan: Record, cells: Array, start: int, stop: int) -> bool:
+def refine_dc(scan: Struct, cells: Array, start: int, stop: int) -> bool:
     stream, phases, low_bit = uint8_at(scan.stream, scan.stream_size), scan.phases, scan.low_bit
     if scan.position + (stop - start) * phases > scan.end:
         return False
@@ -55,7 +55,7 @@ def long_bits(stream: Array, position: int, count: int) -> int:
 
 
 @part
-def read_refinements(scan: Record, cells: Array, masks: Array, corrections: Array, start: int, stop: int) -> bool:
+def read_refinements(scan: Struct, cells: Array, masks: Array, corrections: Array, start: int, stop: int) -> bool:
     """Write the new coefficients, and leave each block's corrections in a word, with the last one lowest."""
     stream, position, table = uint8_at(scan.stream, scan.stream_size), scan.position, scan.tables[scan.component[0]]
     first, low_bit, ended_blocks = scan.first, scan.low_bit, scan.ended_blocks
@@ -103,14 +103,14 @@ def read_refinements(scan: Record, cells: Array, masks: Array, corrections: Arra
 
 
 @part
-def find_nonzero(scan: Record, cells: Array, masks: Array, start: int, stop: int) -> None:
+def find_nonzero(scan: Struct, cells: Array, masks: Array, start: int, stop: int) -> None:
     band = (2 << scan.last) - (1 << scan.first)
     for block in range(start, stop):
         masks[unsigned(block)] = nonzero_mask(cells, block) & band
 
 
 @part
-def correct(scan: Record, cells: Array, masks: Array, corrections: Array, start: int, stop: int) -> None:
+def correct(scan: Struct, cells: Array, masks: Array, corrections: Array, start: int, stop: int) -> None:
     amount = 1 << scan.low_bit
     for block in range(start, stop):
         mask = masks[unsigned(block)]

@@ -1,6 +1,6 @@
 """Read the coefficients of a row of MCUs from every scan in turn."""
 
-from minddata.kernels.compiler.arrays import Record, int16_at, int64_at, uint32_at
+from minddata.kernels.compiler.arrays import Struct, int16_at, int64_at, uint32_at
 from minddata.kernels.compiler.parts import compact, inlined
 from minddata.kernels.compiler.system import set_bytes
 from minddata.kernels.jpeg.progressive.entries import recall, remember
@@ -12,7 +12,7 @@ from minddata.kernels.jpeg.unstuff import MARKER_BITS
 
 
 @inlined
-def restart(scan: Record, interval: int) -> bool:
+def restart(scan: Struct, interval: int) -> bool:
     """Move on to this interval, or to the scan's end. False unless the data before it has ended with its last block."""
     start = uint32_at(scan.bounds, scan.intervals + 1)[interval] | 0
     is_exact = scan.ended_blocks == 0 and 0 <= start - MARKER_BITS - scan.position < 8
@@ -22,7 +22,7 @@ def restart(scan: Record, interval: int) -> bool:
 
 
 @compact
-def read_units(work: Record, frame: Record, scan: Record, mcu_row: int, line: int, left: int, right: int) -> bool:
+def read_units(work: Struct, frame: Struct, scan: Struct, mcu_row: int, line: int, left: int, right: int) -> bool:
     """Read the scan's units on one line of the MCUs from `left` to `right`. False at anything irregular."""
     skipped = line * frame.line_cells + (scan.cell[0] if scan.first else 0)
     cells = int16_at(frame.cells + 2 * skipped, LINES * frame.line_cells - skipped)
@@ -51,7 +51,7 @@ def read_units(work: Record, frame: Record, scan: Record, mcu_row: int, line: in
 
 
 @compact
-def read_whole_line(work: Record, frame: Record, scan: Record, mcu_row: int, line: int) -> bool:
+def read_whole_line(work: Struct, frame: Struct, scan: Struct, mcu_row: int, line: int) -> bool:
     """Go on from the line above, and note this line's entries."""
     for place in range(frame.places):
         left = place * frame.spacing
@@ -64,7 +64,7 @@ def read_whole_line(work: Record, frame: Record, scan: Record, mcu_row: int, lin
 
 
 @compact
-def read_mcu_row(work: Record, frame: Record, mcu_row: int, is_known: bool) -> bool:
+def read_mcu_row(work: Struct, frame: Struct, mcu_row: int, is_known: bool) -> bool:
     """Fill the cells: all of them, or in a known file those that lead up to the window's."""
     header, nearest = work.header, min(work.first_column // frame.spacing, frame.places - 1)
     left, right = (nearest * frame.spacing, work.last_column + 1) if is_known else (0, frame.mcu_columns)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minddata.kernels.compiler.arrays import Record, int16_at, uint8_at
+from minddata.kernels.compiler.arrays import Struct, int16_at, uint8_at
 from minddata.kernels.compiler.parts import compact
 from minddata.kernels.compiler.vectors import Memory, Variable, Vector, loop, vector_code
 from minddata.kernels.jpeg.chunks import repeat_edges, store_tile
@@ -28,7 +28,7 @@ def gather_neighbours(cells: Memory, block: Vector, quantizers: Memory, rows: Me
 
 
 @compact
-def transform_mcu_row(work: Record, frame: Record, mcu_row: int) -> bool:
+def transform_mcu_row(work: Struct, frame: Struct, mcu_row: int) -> bool:
     """Transform the window's blocks. False if libjpeg's samples might differ."""
     header, planes = work.header, uint8_at(work.planes, work.planes_size)
     for component in range(header.components):

@@ -1,7 +1,7 @@
 """List a file's scans, each with its own copy of its bits and its tables."""
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record, uint8_at, uint32_at
+from minddata.kernels.compiler.arrays import Struct, uint8_at, uint32_at
 from minddata.kernels.compiler.parts import compact, inlined
 from minddata.kernels.compiler.system import set_bytes
 from minddata.kernels.jpeg.bits import load_word
@@ -18,17 +18,17 @@ UNKNOWN = -1
 
 
 @inlined
-def scan_of(frame: Record, number: int) -> Record:
+def scan_of(frame: Struct, number: int) -> Struct:
     return scan_at(frame.scans + number * SCAN_BYTES)
 
 
 @inlined
-def line_start(frame: Record, component: int, line: int) -> int:
+def line_start(frame: Struct, component: int, line: int) -> int:
     return int((COMPONENT_LINES * component + line) * frame.line_cells)
 
 
 @compact
-def continues_script(header: Record, frame: Record) -> bool:
+def continues_script(header: Struct, frame: Struct) -> bool:
     """Whether the current scan is legal after those before it. Notes the bits that it gives."""
     first, last = header.band_first, header.band_last
     if not (last == 0 if first == 0 else first <= last < 64 and header.scan_components == 1):
@@ -48,7 +48,7 @@ def continues_script(header: Record, frame: Record) -> bool:
 
 
 @compact
-def describe(header: Record, frame: Record, scan: Record) -> None:
+def describe(header: Struct, frame: Struct, scan: Struct) -> None:
     scan.first, scan.last, scan.low_bit = header.band_first, header.band_last, header.low_bit
     scan.is_refinement = header.known_bit > 0
     scan.columns, scan.rows, scan.phases = header.mcu_columns, header.mcu_rows, header.mcu_blocks
@@ -66,7 +66,7 @@ def describe(header: Record, frame: Record, scan: Record) -> None:
 
 
 @compact
-def read_scans(data: Array, header: Record, frame: Record, scratch: Record) -> bool:
+def read_scans(data: Array, header: Struct, frame: Struct, scratch: Struct) -> bool:
     """Go on from the first scan's header. False unless the scans give every bit of every coefficient."""
     frame.mcu_columns = (header.width - 1) // (8 * header.across[0]) + 1
     frame.mcu_rows = (header.height - 1) // (8 * header.down[0]) + 1
@@ -101,7 +101,7 @@ def read_scans(data: Array, header: Record, frame: Record, scratch: Record) -> b
 
 
 @compact
-def may_have_hole(frame: Record) -> bool:
+def may_have_hole(frame: Struct) -> bool:
     """True if `codecs.jpeg_damage` might find a zeroed stretch, even though every scan ends with its last block.
 
     Zeros among the DCs are a flat area. Elsewhere, two words at every step fall within any run of HOLE_BYTES zeros.

@@ -5,7 +5,7 @@ So the load and the lookup overlap, and no branch decides when to refill.
 """
 
 from minddata.core.types import Array
-from minddata.kernels.compiler.arrays import Record
+from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.parts import compact, inlined, part
 from minddata.kernels.jpeg.bits import peek, rarely, unsigned
 from minddata.kernels.jpeg.huffman import SIXTEEN_ZEROS, build_code, fill, read_symbol
@@ -16,7 +16,7 @@ END_OF_BAND = 64
 GUARD_BYTES = 48
 """So many bytes of ones follow each scan. Ones are no code, so a reader stops in them without a test for the end."""
 
-Symbol = tuple[int, int, int]
+HuffmanSymbol = tuple[int, int, int]
 """Its length in bits or 0 if it is invalid, the zeros that it skips or END_OF_BAND, and the size of its last bits.
 
 Those bits are a coefficient's magnitude, or count the blocks that end.
@@ -34,7 +34,7 @@ def low_bits(word: int, count: int) -> int:
 
 
 @inlined
-def symbol_of(table: Record, code_length: int, byte: int) -> Symbol:
+def symbol_of(table: Struct, code_length: int, byte: int) -> HuffmanSymbol:
     zeros, size = byte >> 4, byte & 15
     if table.is_ac and size == 0 and byte != SIXTEEN_ZEROS:
         return code_length + zeros, END_OF_BAND, zeros
@@ -42,13 +42,13 @@ def symbol_of(table: Record, code_length: int, byte: int) -> Symbol:
 
 
 @part
-def long_symbol(table: Record, word: int) -> Symbol:
+def long_symbol(table: Struct, word: int) -> HuffmanSymbol:
     code_length, byte = read_symbol(table.code, unsigned(word))
     return symbol_of(table, code_length, byte)
 
 
 @inlined
-def look_up(table: Record, ahead: int, word: int) -> Symbol:
+def look_up(table: Struct, ahead: int, word: int) -> HuffmanSymbol:
     """The next symbol. Both words begin with it, but only LOOKUP_BITS bits of `ahead` count."""
     entry = unsigned(ahead) >> 64 - LOOKUP_BITS
     if rarely(table.length[entry] == 0):
@@ -57,7 +57,7 @@ def look_up(table: Record, ahead: int, word: int) -> Symbol:
 
 
 @compact
-def build_table(header: Record, slot: int, table: Record) -> None:
+def build_table(header: Struct, slot: int, table: Struct) -> None:
     table.is_ac = slot >= AC_SLOTS
     table.largest_size = 1 if header.known_bit else 15 - header.low_bit  # So that a coefficient fits 16 bits.
     build_code(header, slot, table.code)
