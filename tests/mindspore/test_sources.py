@@ -19,7 +19,7 @@ def away_from_the_checkout(tmp_path, monkeypatch):
 def test_signatures(name):
     import mindspore.dataset as ds
 
-    if name in ("Dataset", "PreparedDataset", "SegmentationDataset", "TableDataset", "TarDataset", "YoloDataset"):
+    if name.removesuffix("Dataset") in ("", "Paired", "Prepared", "Segmentation", "Table", "Tar", "Yolo"):
         pytest.skip("not a source of MindSpore's")
 
     def positional(kind):

@@ -403,7 +403,8 @@ CHAINS = {
     "CIFAR": f"Resize((32, 32)), RandomCrop(32, 4), RandomHorizontalFlip(), {END}",
     "SimCLR": "RandomResizedCrop(32), RandomHorizontalFlip(), RandomApply([ColorJitter(0.8, 0.8, 0.8, 0.2)], 0.8), "
     f"RandomGrayscale(0.2), RandomSolarize(128, 0.2), {END}",
-    "unfused": f"RandomResizedCrop(32), TrivialAugmentWide(), GaussianBlur(5), {END}, RandomErasing(value='random')",
+    "policy": f"RandomResizedCrop(32), TrivialAugmentWide(), GaussianBlur(5), {END}, RandomErasing(value='random')",
+    "unfused": f"RandomResizedCrop(32), RandomPerspective(p=1), {END}",
 }
 
 
