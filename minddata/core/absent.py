@@ -1,4 +1,4 @@
-"""Names that a module does not hold: what to say of MindSpore's and torchvision's, and which are imported late."""
+"""Errors that explain why a name from MindSpore or torchvision is missing here, and what to use instead."""
 
 import importlib
 import sys
@@ -140,19 +140,22 @@ def _explanation(owner: str, name: str) -> str | None:
 
 
 def no_attribute(owner: str, name: str) -> NoReturn:
-    """For the `__getattr__` of a module, or of "minddata.Dataset"."""
+    """Raise the error for a missing attribute. `owner` is a module's name, or "minddata.Dataset"."""
     raise AttributeError(_explanation(owner, name) or f"{owner!r} has no attribute {name!r}")
 
 
 def legacy_module(package: str, name: str) -> ModuleType:
-    """For the `__getattr__` of `transforms` and `vision`, whose modules for MindSpore 1.x are imported on first use."""
+    """Import one of MindSpore 1.x's modules on first use. `transforms` and `vision` call this from `__getattr__`."""
     if name not in LEGACY_MODULES:
         no_attribute(package, name)
     return importlib.import_module(f"{package}.{name}")
 
 
 class _Importer:
-    """`from minddata import X` drops an `AttributeError`'s text, but first tries X as a module, and that ends here."""
+    """Explains a failed `from minddata import X`.
+
+    Python drops the `AttributeError`'s text there, but then looks for a module X, and that search reaches this class.
+    """
 
     @staticmethod
     def find_spec(module: str, *_: object) -> None:
@@ -162,5 +165,5 @@ class _Importer:
 
 
 def explain_imports() -> None:
-    """Have imports of absent names say why they fail."""
+    """Make the import of a missing name say why it fails."""
     sys.meta_path.append(_Importer)

@@ -1,7 +1,7 @@
-"""Checks for arguments. Each takes a value, and returns it in its one stored form or says what it must be.
+"""Checks for arguments. A check returns its value in a normal form, or raises an error that says what it must be.
 
 An op's field is checked by its annotation: `Annotated[T, check]`, an enum, a `Literal`, `int`, `float`, `bool`, `str`,
-or one of those `| None`. Any other field is only made immutable.
+or one of those `| None`. A field with any other annotation is only made immutable.
 """
 
 import math
@@ -86,7 +86,7 @@ def is_sequence(value: Any) -> bool:
 
 
 def sequence(item: Check, *lengths: int) -> Check:
-    """A list, tuple or array of such items, stored as a tuple: of one of the `lengths`, or else not empty."""
+    """A list, tuple or array of `item`s, stored as a tuple. It must have one of the `lengths`, or else not be empty."""
 
     def check(value: Any) -> tuple[Any, ...]:
         if not is_sequence(value):
@@ -162,7 +162,7 @@ def dtype_name(value: Any) -> str:
 
 
 def frozen(value: Any) -> Any:
-    """Any value, with lists as tuples and arrays as read-only copies."""
+    """An immutable form of the value: lists become tuples, and arrays become read-only copies."""
     if isinstance(value, list | tuple) and not hasattr(value, "_fields"):
         return tuple(map(frozen, value))
     if isinstance(value, np.ndarray):

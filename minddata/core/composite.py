@@ -19,14 +19,17 @@ from minddata.core.types import Values
 
 
 class Composite(Transform, register=False):
-    """An op that touches no pixel: it only says which other ops to run on an input of a given spec.
+    """An op that computes nothing itself, and only chooses which other ops to run on an input of a given spec.
 
-    Fusion, masks and boxes then deal with those plain ops alone. Several images get the same choice.
+    Fusion, masks and boxes so need to know only the chosen plain ops. All images of one call get the same choice.
     """
 
     _chooses: ClassVar[bool] = True
     _chooses_for_runs: ClassVar[bool] = False
-    """Whether `choose` also takes arrays of sizes and `RandomStreams`. Its ops then hold arrays. Not inherited."""
+    """Whether `choose` can serve many rows at once, from arrays of sizes and `RandomStreams`.
+
+    The fields of the chosen ops are then arrays too. A subclass does not inherit this flag.
+    """
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:
         """The ops to run, in order. Every length in `x` is known."""
@@ -90,7 +93,7 @@ class Function(Transform, register=False):
         except Exception as error:
             name = repr(self)
             if name in registry and (module := getattr(self.function, "__module__", None)):
-                name = f"{module}.{name}"  # Or it would be taken for our op of that name.
+                name = f"{module}.{name}"  # The bare name would be mistaken for our op of that name.
             raise DataError(f"{type(error).__name__}: {error}", op=name) from error
         finally:
             sample_stream.reset(token)
@@ -113,7 +116,10 @@ class Function(Transform, register=False):
 
 
 def _owned(results: Values, given: Sequence[Any]) -> Values:
-    """A callable may return a buffer that it fills again, or a row of its table. Only what it was given is safe."""
+    """Copy a callable's results, because it may return a buffer that it refills, or a row of its own table.
+
+    A result that shares memory with one of the `given` arrays is already ours, and needs no copy.
+    """
     arrays = [value for value in given if isinstance(value, np.ndarray)]
     owned = []
     for result in results:

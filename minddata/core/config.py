@@ -98,7 +98,7 @@ def get_worker_kind() -> WorkerKind:
 
 
 def set_prefetch_size(size: int) -> None:
-    """Set how many samples are prepared ahead of the loop. Large ones are fewer: 16 MiB count as one."""
+    """Set how many samples are prepared ahead of the loop. A large sample counts once for each 16 MiB."""
     _settings.prefetch_size = checked("size", size, integer(1))
 
 
@@ -116,9 +116,9 @@ def get_optimize() -> Optimize:
 
 
 def set_seek_index_size(size: int) -> None:
-    """Set the bytes that all datasets together may keep to enter a JPEG faster the next time, about 1 kB for each.
+    """Set the memory, in bytes, for the seek indexes of all datasets. They make a JPEG's later decodings faster.
 
-    With 0 they keep none. It never changes a result.
+    A JPEG needs about 1 kB, and 0 turns the indexes off. The setting never changes a result.
     """
     _settings.seek_index_size = checked("size", size, integer(0, 1 << 40))
 

@@ -1,4 +1,4 @@
-"""A dict as a column's value. In a pipeline it lies in an array of no axes, which only callables open."""
+"""A dict as a column's value. In a pipeline it is boxed in a 0-d object array, and only users' code unboxes it."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -19,12 +19,12 @@ def boxed(value: object) -> Array:
 
 
 def copied(value: Any) -> Any:
-    """With dicts, lists and arrays of its own. Other objects, which may be impossible to copy, are shared."""
+    """A copy of the value's dicts, lists and arrays. Other objects are shared, since they may be impossible to copy."""
     return mapped(lambda leaf: leaf.copy() if isinstance(leaf, np.ndarray) else leaf, value)
 
 
 def mapped(function: Callable[[Any], Any], value: Any) -> Any:
-    """The same nest of dicts, lists and tuples, with `function` applied to all that it holds."""
+    """The same nesting of dicts, lists and tuples, with `function` applied to each leaf."""
     if isinstance(value, Mapping):
         return {key: mapped(function, item) for key, item in value.items()}
     if type(value) in (list, tuple):
@@ -33,7 +33,7 @@ def mapped(function: Callable[[Any], Any], value: Any) -> Any:
 
 
 def arrays_in(*columns: Array) -> list[Array]:
-    """These arrays, with the numbers, text and arrays of each dict in its place."""
+    """The columns as a flat list of arrays. A boxed dict is replaced by the numbers, texts and arrays in it."""
     found: list[Any] = []
     mapped(found.append, [column.item() if holds_dict(column) else column for column in columns])
     return [np.asarray(leaf) for leaf in found if isinstance(leaf, np.ndarray | np.generic | int | float | str | bytes)]

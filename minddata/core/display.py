@@ -47,7 +47,7 @@ def element(tag: str, *contents: Content, **attributes: str) -> Element:
 
 
 def table(header: Sequence[Content], rows: Iterable[Sequence[Content]]) -> Element:
-    """A row of one cell takes the whole width."""
+    """An HTML table. A row that has only one cell spans all columns."""
 
     def line(tag: str, cells: Sequence[Content]) -> Element:
         span = {"colspan": str(len(header))} if len(cells) < len(header) else {}

@@ -1,4 +1,7 @@
-"""Arithmetic that is the same for one row's number, for an array with one for each row of a run, and for a `Symbol`."""
+"""Arithmetic that works alike on a plain number, on an array with a number for each row, and on a `Symbol`.
+
+An op's geometry is so written once, and serves a single image, a whole run of rows, and the ONNX export.
+"""
 
 import math
 from collections.abc import Sequence
@@ -58,7 +61,7 @@ def square_root(value: Each) -> Each:
 
 
 def power(base: float, exponent: Each) -> Each:
-    """Not `np.power`, which rounds by the processor."""
+    """`np.power` is avoided, because its rounding depends on the processor."""
     return np.float_power(base, exponent) if isinstance(exponent, np.ndarray) else base**exponent
 
 
@@ -67,7 +70,7 @@ def listed(value: Each) -> list[Any]:
 
 
 def common(value: Each) -> int | None:
-    """The number that all rows have, if they do."""
+    """The number that all rows share, or None if they differ."""
     if not isinstance(value, np.ndarray):
         return int(value)
     return None if any_of(value != value[0]) else int(value[0])

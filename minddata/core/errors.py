@@ -5,7 +5,7 @@ import errno
 from minddata.core.names import without_secrets
 from minddata.core.types import Values
 
-# What the system says of one file, and would say again. Any other error number is about the machine.
+# These error numbers are about one file, and would recur on a retry. Any other number is about the machine.
 _ABOUT_THE_FILE = (
     errno.ENOENT,
     errno.EACCES,
@@ -45,7 +45,7 @@ class BadFileError(DataError):
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    if type(error).__module__ == "cv2":  # By its text: OpenCV keeps `code` on the class, for all threads.
+    if type(error).__module__ == "cv2":  # OpenCV shares `code` among threads, so only the text is reliable.
         return "Insufficient memory" in str(error) or "bad_alloc" in str(error)
     return isinstance(error, MemoryError)
 
@@ -72,7 +72,7 @@ def as_data_error(error: Exception, op: str, inputs: Values = ()) -> DataError:
 
 
 def drop_tracebacks(error: BaseException | None) -> None:
-    """For an error that will not be raised. Its frames hold the error itself, and so the files of its whole run."""
+    """Free the frames of an error that is kept but not raised. They would keep all files of its run in memory."""
     seen = set()
     while error and id(error) not in seen:
         seen.add(id(error))

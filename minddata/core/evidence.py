@@ -1,6 +1,6 @@
-"""What values show of their range, where nothing has said it, as after a user's function.
+"""Guessing an image's range from its values when the spec has none, as after a user's function.
 
-Evidence only ever leads to a refusal, so no result depends on a guess. A black or a dark image shows nothing.
+A guess can only make an op refuse its input, so no result depends on one. A black or dark image gives no evidence.
 """
 
 from collections.abc import Callable
@@ -12,9 +12,9 @@ from minddata.core.types import Array
 from minddata.core.value_range import PIXELS, UNIT, ValueRange
 
 BRIGHT_LEVEL = 8
-"""An image of 0..1 may have highlights above this, but not such a mean."""
+"""An image of 0..1 may have highlights above this level, but never a mean above it."""
 FULLEST_LEVEL, LEAST_CONTRAST = 1 / 20, 0.15
-"""A near-black image of 0..255 can lie within 0..1 too. But then much of it has one value, or it has been blurred."""
+"""These tell an image of 0..1 from a near-black one of 0..255, which has one dominant level or little contrast."""
 
 
 class Evidence(NamedTuple):
@@ -23,7 +23,7 @@ class Evidence(NamedTuple):
     is_in: Callable[[Array], bool]
     """Whether an image shows this range."""
     may_be_in: Callable[[Array], bool]
-    """Whether any image that is made of these values could."""
+    """Whether some image made of the given values could show this range."""
 
 
 def _has_fractions(x: Array) -> bool:
@@ -37,7 +37,7 @@ def _is_unit(x: Array) -> bool:
     levels = np.rint(exact)
     counts = np.bincount(levels.astype(np.intp))
     if abs(exact - levels).max() <= 255 * np.finfo(x.dtype if x.itemsize < 4 else np.float32).eps:
-        # These are bytes divided by 255, unless they are all thirds or fifths, which a blend of 0 and 1 also gives.
+        # The values are bytes divided by 255. Thirds or fifths alone prove nothing, as blending 0 and 1 gives those.
         return bool(np.gcd.reduce(np.flatnonzero(counts), initial=255) == 1)
     return bool(counts.max() <= FULLEST_LEVEL * x.size and exact.std() >= 255 * LEAST_CONTRAST)
 

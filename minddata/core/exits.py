@@ -1,4 +1,7 @@
-"""A daemon thread that comes back from OpenCV while Python shuts down aborts the process, so the exit waits for it."""
+"""Making the program's exit wait for daemon threads that are inside our calls.
+
+A daemon thread that returns from OpenCV while Python shuts down would abort the process.
+"""
 
 import atexit
 import functools
@@ -13,14 +16,14 @@ Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 SECONDS_FOR_CALLS_IN_HAND = 2.0
-"""A call may be stuck for ever. After this long, its thread is left behind."""
+"""The exit waits no longer than this, because a call may be stuck for ever."""
 
 _calls: set[object] = set()
 _is_exiting = threading.Event()
 
 
 def ends_before_exit(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """For what users call on their own threads. Once the program is exiting, such a call ends a daemon thread."""
+    """Guard a function that users may call on a daemon thread. A call that starts during the exit ends the thread."""
 
     @functools.wraps(function)
     def guarded(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:

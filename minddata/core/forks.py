@@ -1,4 +1,7 @@
-"""A fork copies each lock as it is, but not the thread that holds it, so the child could wait for ever."""
+"""Locks that survive a fork.
+
+A fork copies a held lock but not the thread that holds it, so the child would wait for that lock for ever.
+"""
 
 import functools
 import os
@@ -16,7 +19,7 @@ def at_fork(**hooks: Callable[[], object]) -> None:
 
 
 def hold_during_forks(find_lock: Callable[[], Any]) -> None:
-    """For another library's lock, which we cannot replace: a fork waits until it is free."""
+    """Make every fork wait until another library's lock is free. We cannot replace such a lock in the child."""
     held: list[Any] = []
 
     def acquire() -> None:
@@ -30,7 +33,7 @@ def hold_during_forks(find_lock: Callable[[], Any]) -> None:
 
 
 class Lock:
-    """A reentrant lock that is free in a copy and in a forked child. Use it for whatever outlives a pass."""
+    """A reentrant lock that starts out free in a copy and in a forked child. Use it in whatever outlives a pass."""
 
     def __init__(self) -> None:
         self._lock = threading.RLock()
@@ -57,14 +60,14 @@ _locks: weakref.WeakSet[Lock] = weakref.WeakSet()
 
 def _free_locks() -> None:
     for lock in _locks:
-        if lock.acquire(blocking=False):  # Free, or held by the thread that forked, which will release it.
+        if lock.acquire(blocking=False):  # The lock is free, or the forking thread holds it and will release it.
             lock.release()
         else:
             lock._lock = threading.RLock()
 
 
 def _free_cached_properties() -> None:
-    """In Python 3.11, each has one lock for all instances of its class."""
+    """Replace the lock that each `cached_property` has in Python 3.11, which all instances of its class share."""
     modules = [module for name, module in sys.modules.items() if name.startswith("minddata.")]
     for owner in {value for module in modules for value in vars(module).values() if isinstance(value, type)}:
         for member in vars(owner).values():

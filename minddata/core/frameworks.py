@@ -1,4 +1,4 @@
-"""What we must know of the frameworks that a program has imported. None is ever imported from here."""
+"""Questions to MindSpore, PyTorch and torchvision, if the program has imported them. This module never does."""
 
 import sys
 from typing import Any
@@ -20,7 +20,7 @@ def torch_worker_seed() -> int | None:
 
 
 def op_that_skips_arrays(function: Any) -> Any:
-    """The op of torchvision's v2, if any, that gets this callable's input and would hand an array back untouched."""
+    """The torchvision v2 op, if any, that would get this callable's input first and return a NumPy array unchanged."""
     v2 = sys.modules.get("torchvision.transforms.v2")
     kind = type(function)
     if not v2 or not (kind.__module__.startswith("torchvision.") or isinstance(function, v2.Transform)):

@@ -5,7 +5,7 @@ from minddata.core.types import Values
 
 
 class MisuseError(ValueError, NotImplementedError):
-    """Raised by an op's checks. It is a `NotImplementedError` because a sample that one has caused is not skipped."""
+    """Raised by an op's checks. It is also a `NotImplementedError`, because pipelines never skip a sample for those."""
 
 
 def is_misuse(error: BaseException | None) -> bool:
@@ -13,5 +13,5 @@ def is_misuse(error: BaseException | None) -> bool:
 
 
 def op_failure(error: Exception, op: str, inputs: Values = ()) -> DataError:
-    """Raise the result `from error`."""
+    """The `DataError` to raise, `from error`, for an exception inside an op."""
     return DataError(str(error), op=op) if isinstance(error, MisuseError) else as_data_error(error, op, inputs)

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-# A user without a password counts only on the web, where it may be a token. In abfs:// it is the container.
+# A user name without a password is removed only from web URLs, where it may be a token. In abfs:// it is a container.
 _CREDENTIALS = re.compile(r"(https?:/+)[^\s/?]*@|(://)[^\s/?:]*:[^\s/]*@", re.IGNORECASE)
 _QUERY = re.compile(r"""(https?:/[^\s?'"]*)\?[^\s'"]*?(?=[:.,)]?(?:[\s'"]|\Z))""", re.IGNORECASE)
 _NUMBER = re.compile(r"#[0-9]+\Z")
@@ -20,7 +20,7 @@ def without_secrets(text: str) -> str:
 
 
 def distinct(names: Iterable[str]) -> Iterator[str]:
-    """A name that comes again gets a number, as in a.jpg#2."""
+    """The names, with a number added to each repeated one, as in a.jpg#2."""
     seen = Counter[int]()
     for name in names:
         while seen[key := hash(name)]:

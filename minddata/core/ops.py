@@ -18,12 +18,15 @@ from minddata.core.types import Array, Values
 
 NO_DRAWS = RandomStream(0)
 
-Way = Sequence[tuple[Transform, RandomStream]]
-"""Ops, each with its draws."""
+Branch = Sequence[tuple[Transform, RandomStream]]
+"""One branch of a fan-out: its ops, each with its random stream."""
 
 
 class Runner:
-    """Tensors on their way through ops. This one runs each plain op as it comes, and subclasses do more with it."""
+    """Takes the `values` of one row through ops.
+
+    This class computes each plain op at once. Subclasses override `take` to plan, trace or follow the ops instead.
+    """
 
     __slots__ = ("values",)
 
@@ -31,7 +34,7 @@ class Runner:
         self.values = values
 
     def run(self, ops: Iterable[Transform], rng: RandomStream) -> None:
-        """Take the plain ops that these come to, in order. Each choice sees what the ops before it have left."""
+        """Expand the ops into plain ops, and `take` each. An op that chooses sees the result of the ops before it."""
         for op in ops:
             if op._chooses and len(self.values) == 1:
                 self.run(op._chosen(self, rng), rng)  # type: ignore[attr-defined]
@@ -52,27 +55,27 @@ class Runner:
         return array
 
     def annotation(self, role: Literal["boxes", "mask"]) -> Array | None:
-        """For a choice that looks at them: the corners of the image's boxes, or its mask, as they now are."""
+        """The current corners of the image's boxes, or its mask, for an op whose choice depends on them."""
         return None
 
     def beside(self, value: Any) -> "Runner":
-        """One of the same kind for this value alone, such as an image's mask."""
+        """A runner of the same kind for one other value, such as the image's mask."""
         return Runner((value,))
 
-    def fanned_out(self, ways: Sequence[Way]) -> tuple[Any, ...]:
-        """What these values come to on each of the ways. Users' code gets copies of what is read-only."""
+    def fanned_out(self, branches: Sequence[Branch]) -> tuple[Any, ...]:
+        """The results of running the values down each branch. They are made read-only, so users' code gets copies."""
         values = tuple(map(read_only, self.values))
-        return in_step([Runner(values) for _ in ways], ways)
+        return in_step([Runner(values) for _ in branches], branches)
 
     def file(self) -> Array | None:
-        """The bytes that a draft may look at, or None to do without one."""
+        """The file's bytes, from which a draft `Decode` reads the size. None turns the draft off."""
         data: Array = self.values[0]
         return data
 
 
-def in_step(runners: Sequence[Runner], ways: Sequence[Way]) -> tuple[Any, ...]:
-    """Take each sample its way, all by one op at a time: when one needs pixels, the others' crops are known too."""
-    for steps in itertools.zip_longest(*ways):
+def in_step(runners: Sequence[Runner], branches: Sequence[Branch]) -> tuple[Any, ...]:
+    """Advance all branches one op at a time, so that when one needs pixels, the others' crops are already known."""
+    for steps in itertools.zip_longest(*branches):
         for runner, step in zip(runners, steps, strict=True):
             if step:
                 runner.run(step[:1], step[1])
@@ -80,20 +83,20 @@ def in_step(runners: Sequence[Runner], ways: Sequence[Way]) -> tuple[Any, ...]:
 
 
 def apply_all(ops: Sequence[Transform], values: Values, rng: RandomStream = NO_DRAWS) -> Values:
-    """The plain path."""
+    """Run the ops on the plain path: each computes its own result."""
     for op in ops:
         values = op._apply(values, rng)
     return values
 
 
 def unchecked(op: Transform, image: Array) -> Array:
-    """The result of an op that is known to take this (height, width, channels) array."""
+    """Compute an op without its checks, on a (height, width, channels) array that it is known to accept."""
     result: Array = type(op)._compute(op, image)
     return result
 
 
 def stage_of(op: Transform, x: Picture) -> Stage | None:
-    """None if the op declares none, or cannot take this input."""
+    """The op's stage, or None if it declares none or cannot take this input."""
     try:
         return op._stage(x)
     except ValueError:
@@ -101,12 +104,12 @@ def stage_of(op: Transform, x: Picture) -> Stage | None:
 
 
 def may_refuse(op: Transform, levels: Array) -> bool:
-    """Whether the op looks at values, and could refuse some image that is made of these."""
+    """Whether the op inspects values, and could refuse some image that is made of these `levels`."""
     return any(evidence.may_be_in(np.asarray(levels)) for evidence, _ in op._doubts(spec_of(levels)))
 
 
 def takes_runs(op: Transform) -> bool:
-    """Whether it may be planned for a run of rows at once."""
+    """Whether the op can be planned for a whole run of rows at once."""
     return op._is_ours and not op._leads and (not op._chooses or bool(vars(type(op)).get("_chooses_for_runs")))
 
 
@@ -128,5 +131,5 @@ def fingerprint(op: Transform) -> str:
 
 
 def user_id(op: Transform) -> int | None:
-    """What tells a user's op from an equal one: their `Gain(2)` need not compute what their `Gain(2.0)` does."""
+    """A key that tells equal user ops apart: a user's `Gain(2)` need not compute what `Gain(2.0)` does."""
     return None if op._is_ours else id(op)

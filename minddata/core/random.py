@@ -21,7 +21,7 @@ MASK = (1 << 64) - 1
 # The constants of SplitMix64.
 STEP, FIRST_MULTIPLIER, SECOND_MULTIPLIER = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 LOCKED_VALUES = 500
-"""On larger arrays NumPy lets go of the interpreter lock, and may wait long to get it back."""
+"""NumPy releases the interpreter lock for arrays longer than this, and may then wait long to get it back."""
 
 
 def derive(key: int, part: int) -> int:
@@ -33,7 +33,7 @@ def derive(key: int, part: int) -> int:
 
 
 def derive_arrays(keys: Any, parts: Any) -> Any:
-    """`derive` on uint64, which wraps by itself."""
+    """`derive` for arrays of uint64, which wrap around without a mask."""
     bits = keys + (parts + 1) * np.uint64(STEP)
     for shift, multiplier in (30, FIRST_MULTIPLIER), (27, SECOND_MULTIPLIER):
         bits ^= bits >> shift
@@ -42,7 +42,7 @@ def derive_arrays(keys: Any, parts: Any) -> Any:
 
 
 def derive_each(keys: Sequence[int], parts: Sequence[int]) -> list[int]:
-    """For parts that are not negative. NumPy's own cost is that of about a dozen keys."""
+    """`derive` for each key and part. Parts must not be negative. NumPy is faster only above about a dozen keys."""
     if len(keys) < 16:
         return list(map(derive, keys, parts))
     derived: list[int] = derive_arrays(np.array(keys, np.uint64), np.array(parts, np.uint64)).tolist()
@@ -111,24 +111,27 @@ class RandomStreams(RandomStream):
     def integer(self, count: Any) -> Any:
         bits: Any = self.bits()
         count = np.asarray(count).astype(np.uint64)
-        return ((bits >> 32) * count + ((bits & 0xFFFFFFFF) * count >> 32) >> 32).astype(np.int64)  # Without overflow.
+        return ((bits >> 32) * count + ((bits & 0xFFFFFFFF) * count >> 32) >> 32).astype(
+            np.int64
+        )  # Halves avoid overflow.
 
     def orders(self, count: int) -> Any:
-        """For each place, the item of so many that `shuffled` puts there in each row."""
+        """What `shuffled(range(count))` gives for each row, as an array of (count, rows)."""
         return np.argsort([self.bits() for _ in range(count)], 0, kind="stable")
 
 
 sample_stream: ContextVar[RandomStream | None] = ContextVar("sample_stream", default=None)
-"""Set while an op runs, so that ops which user code calls draw from the same sample's stream."""
+"""The stream of the op that is running. Ops that its user code calls draw from this stream too."""
 
-at_fork(after_in_child=lambda: sample_stream.set(None))  # Or all children of one sample would draw alike.
+# Processes that user code forks during one sample would otherwise all draw alike.
+at_fork(after_in_child=lambda: sample_stream.set(None))
 
 
 class _Lineage:
-    """A seed as it passes to child processes. Each child has a key of its own, by the order in which they start.
+    """Hands a seed down to child processes. Each child gets its own key, from the order in which the children start.
 
-    It lies among the settings that `multiprocessing` hands down. A spawned child gets it pickled, and a forked one
-    through the hooks below.
+    The lineage is stored among the settings that `multiprocessing` passes on. A spawned child gets it pickled, and a
+    forked child through the hooks below.
     """
 
     SETTING = "minddata_seed"
@@ -147,7 +150,7 @@ class _Lineage:
         return _Lineage, self.of_latest_child()
 
     def of_latest_child(self) -> tuple[int, int]:
-        """A lone child draws what the process that was seeded would have."""
+        """The newest child's key, and the key of its draws. A seeded process's first child draws as its parent does."""
         key = derive(self.key, -self.children)
         return key, self.key if self.is_root and self.children == 1 else key
 
@@ -166,7 +169,7 @@ at_fork(before=_count_fork, after_in_child=_become_child)
 
 
 class _ProgramStream(RandomStream):
-    """For ops that are called outside any pipeline. Each process, such as a DataLoader's, has draws of its own."""
+    """The stream of ops that are called outside any pipeline. Each process, such as a DataLoader's, has its own."""
 
     def __init__(self) -> None:
         super().__init__(secrets.randbits(64))

@@ -1,6 +1,6 @@
 """Memory that worker processes map too.
 
-It has no name, so it needs no room in /dev/shm, and the system frees it with its last user, however that one ends.
+The memory has no name. It so needs no room in /dev/shm, and is freed when its last user ends, even by a crash.
 """
 
 import ctypes
@@ -17,16 +17,16 @@ from minddata.core.types import Array
 
 
 class SharedMemory:
-    """Zeros, of which only the pages that are touched take room. It reaches a worker as its descriptor."""
+    """A block of zeros whose pages take room only once touched. It is sent to a worker as a file descriptor."""
 
     def __init__(self, size: int, descriptor: int | None = None, *, is_private: bool = False) -> None:
-        """With a `descriptor`, it is the memory that another process has made. It takes that descriptor over.
+        """Make new memory, or map another process's from its `descriptor`, which this object then owns.
 
         With `is_private`, what this process writes is not seen by the others.
         """
         self.descriptor = _new_file(size) if descriptor is None else descriptor
         self.close_descriptor = weakref.finalize(self, os.close, self.descriptor)
-        """The bytes stay mapped, but can no longer be sent."""
+        """After this is called the bytes stay mapped, but can no longer be sent to a worker."""
         self.close_descriptor.atexit = False
         self.bytes = _mapped(self.descriptor, size, mmap.MAP_PRIVATE if is_private else mmap.MAP_SHARED)
         self.address: int = self.bytes.ctypes.data
@@ -46,7 +46,7 @@ def _new_file(size: int) -> int:
 
 
 def _mapped(descriptor: int, size: int, sharing: int) -> Array:
-    """Python's own `mmap` keeps a descriptor open for each mapping, and a user may hold thousands of batches."""
+    """Map through the C library: Python's `mmap` keeps a descriptor open, and a user may hold thousands of batches."""
     library = _c_library()
     start = library.mmap(None, size, mmap.PROT_READ | mmap.PROT_WRITE, sharing, descriptor, 0)
     if start == ctypes.c_void_p(-1).value:

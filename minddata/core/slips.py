@@ -9,13 +9,14 @@ from typing import Any, TypeVar, cast
 Maker = TypeVar("Maker", bound=Callable[..., Any])
 
 LEAST_SIDE = 32
-"""A smaller number is taken for padding, unless it is as large as the crop."""
+"""A second number below this is taken for padding, unless it is as large as the crop."""
 
 
 def refusing_two_sides(make: Maker) -> Maker:
-    """For what takes `size` and then `padding`: `RandomCrop(224, 224)` means a height and a width.
+    """Refuse a call like `RandomCrop(224, 224)`, whose second number is meant as a width but would be padding.
 
-    Only the call can tell, since `padding=224` by its name is meant. Any other function comes back as it is.
+    The check wraps the call, because `padding=224` given by name is intended. A function whose first parameters
+    are not `size` and `padding` is returned unchanged.
     """
     names = list(inspect.signature(make).parameters)
     start = 1 if names[:1] == ["self"] else 0

@@ -46,7 +46,7 @@ class TensorSpec:
     quantization: Quantization | None
     pil: PilMode | None
     value_range: ValueRange | None
-    """Only where the dtype does not imply it: see `known_range`."""
+    """The range is stored only where the dtype does not imply it. `known_range` covers both cases."""
 
     def __init__(
         self,
@@ -110,7 +110,7 @@ class TensorSpec:
 
     @property
     def known_range(self) -> ValueRange | None:
-        """What an earlier op has said of the values, or else what an image's dtype implies."""
+        """The range that an earlier op has stated, or else the one that an image's dtype implies."""
         return self.value_range or self._implied_range()
 
     def _implied_range(self) -> ValueRange | None:
@@ -126,7 +126,7 @@ class TensorSpec:
         return self.with_dtype(dtype).with_range(given and given.cast(np.dtype(dtype)))
 
     def with_dtype(self, dtype: DTypeLike) -> "TensorSpec":
-        """The same shape holding other values: of unknown range, and no longer quantized or a PIL image."""
+        """The same shape with new values. Their range is unknown, and they are neither quantized nor a PIL image."""
         return TensorSpec(dtype, self.shape, name=self.name, layout=self.layout)
 
     def with_shape(self, shape: Shape | None) -> "TensorSpec":
@@ -137,7 +137,7 @@ class TensorSpec:
         return self._with_image_shape(height, width, self.channels)
 
     def with_channels(self, channels: int) -> "TensorSpec":
-        """A 2-D image gains a channel axis, unless it keeps its one channel."""
+        """The spec with that many channels. A 2-D image gains a channel axis if it gets more than one."""
         if channels == self.channels:
             return self
         return replace(self._with_image_shape(self.height, self.width, channels), pil=self.pil and PIL_MODES[channels])
@@ -188,7 +188,7 @@ def is_encoded(image: TensorSpec) -> bool:
 
 
 def merged(*specs: TensorSpec) -> TensorSpec:
-    """What holds for a tensor that has one of these specs."""
+    """The spec that keeps only the facts on which all of these agree."""
 
     def common(values: Iterable[Any]) -> Any:
         first, *others = values
@@ -201,7 +201,7 @@ def merged(*specs: TensorSpec) -> TensorSpec:
 
 
 def fits(given: TensorSpec, declared: TensorSpec) -> bool:
-    """Whether nothing that both of them know differs."""
+    """Whether the two specs agree on every fact that both know."""
     facts: list[tuple[Any, Any]] = [
         (dtype_text(given), dtype_text(declared)),
         (given.layout, declared.layout),

@@ -1,7 +1,7 @@
 """What a plain op does to an image, as its `_stage` declares it.
 
-The planner folds these into a canvas, and `Together` moves boxes by them. A `matrix` takes (x, y, 1) on an input of
-that size, whose first pixel reaches from (0, 0) to (1, 1), to the place in the result.
+The planner folds stages into a canvas, and `Together` moves boxes by them. A stage's `matrix` maps a point (x, y, 1)
+of an input of the given size to its place in the result. The first pixel reaches from (0, 0) to (1, 1).
 """
 
 from collections.abc import Callable, Sequence
@@ -29,7 +29,7 @@ class Picture(Protocol):
 
 
 class Stage:
-    """On its own it moves no pixel, and only the op itself knows the new values."""
+    """The base class. A bare `Stage` says that the op moves no pixel, and nothing about the new values."""
 
     __slots__ = ()
 
@@ -46,7 +46,7 @@ class Decoding(Stage):
     max_pixels: int
     pil: PilMode | None
     is_exception: Callable[[Array], bool] | None
-    """Tells the files that give other pixels after all."""
+    """Given a file's bytes, this says whether the op gives other pixels for it despite `is_plain_rgb`."""
     mode: str
     background: tuple[int, int, int] | None
 
@@ -78,9 +78,9 @@ class Margins(Stage):
     right: int
     bottom: int
     fill: Any
-    """If they have one colour: the op that adds a pixel of it on the right. Otherwise None."""
+    """For margins of one colour, an op that adds one pixel of that colour on the right. Otherwise None."""
     border: str | None = None
-    """If they repeat the image's pixels: the mode of `numpy.pad` that does so."""
+    """For margins that repeat the image's pixels, the matching mode of `numpy.pad`."""
 
     def matrix(self, size: Size) -> Array:
         return scale_and_shift(1, 1, self.left, self.top)
@@ -97,7 +97,7 @@ class Resampling(Stage):
     height: int
     width: int
     method: str | None
-    """Whose pixels it gives, such as "Pillow BICUBIC", if one call of a library does."""
+    """The library call that gives the same pixels, such as "Pillow BICUBIC", or None if no single call does."""
 
     def matrix(self, size: Size) -> Array:
         return scale_and_shift(self.width / size[1], self.height / size[0])
@@ -108,7 +108,7 @@ class Projection(Stage):
     inverse: Sequence[float]
     """The 3 x 3 matrix from a pixel of the result to its place in the input, row after row."""
     centre: float
-    """Where that matrix has the middle of the first pixel, on both axes."""
+    """The coordinate of the first pixel's centre in that matrix's convention, on both axes."""
     height: int
     width: int
     fill: float | Sequence[float]
@@ -122,14 +122,14 @@ class Projection(Stage):
 
 @dataclass(slots=True)
 class Distortion(Stage):
-    """It bends straight lines, and so has no matrix."""
+    """The op bends straight lines, and so has no matrix."""
 
     move: Callable[[Array], Array]
-    """From places in the input, (..., 2), to those in the result."""
+    """Maps points of the input, an array of (..., 2), to their places in the result."""
 
 
 class Marking(Stage):
-    """It leaves the pixels of an 8-bit RGB image as they are, and changes only its spec."""
+    """The op leaves the pixels of an 8-bit RGB image as they are, and changes only its spec."""
 
     __slots__ = ()
 
@@ -137,13 +137,13 @@ class Marking(Stage):
 @dataclass(slots=True)
 class ChannelOrder(Stage):
     order: Sequence[int]
-    """For each channel of the result, the one that it is a copy of."""
+    """For each channel of the result, the input channel that it copies."""
 
 
 @dataclass(slots=True)
 class Recolouring(Stage):
     method: Each
-    """Whose pixels it gives on 8-bit RGB, such as "Pillow hue"."""
+    """The library operation that gives the same pixels on 8-bit RGB, such as "Pillow hue"."""
     amount: Each = 0.0
 
 
@@ -158,10 +158,10 @@ class Blurring(Stage):
 
 @dataclass(slots=True)
 class Covering(Stage):
-    """It paints over a part of the image, and needs none of its pixels."""
+    """The op paints over a part of the image, without reading any pixel."""
 
     painter: Callable[[TensorSpec], Callable[[Array], None]]
-    """Gives the function that does so in place, on an image of this spec. Raises ValueError if that does not fit."""
+    """Returns a function that paints in place on an image of the given spec. Raises ValueError if it cannot."""
 
 
 def in_place(op: Any, x: Picture) -> Stage:

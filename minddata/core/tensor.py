@@ -75,7 +75,7 @@ class Tensor(np.ndarray[Any, np.dtype[Any]]):
         part = super().__getitem__(index)
         if isinstance(part, Tensor):
             part.quantization = self.quantization
-            if self.value_range:  # An index may have picked or reordered channels, unless it picks from a batch.
+            if self.value_range:  # Any index but one into a batch may have picked or reordered channels.
                 is_of_batch = self.ndim > 3 and type(index) in (int, slice)
                 part.value_range = self.value_range if is_of_batch else self.value_range.for_channels(None)
             if part.ndim >= 3 and part.shape[-3:] == self.shape[-3:]:
@@ -111,7 +111,7 @@ def spec_of(array: Array) -> TensorSpec:
 
 
 def mark(array: Array, spec: TensorSpec) -> Array:
-    """The array carrying the spec's facts: a `Tensor` if there are any that a plain array would not imply."""
+    """Attach the spec's facts to the array. The result is a `Tensor` only if a plain array would not imply them."""
     plain = np.asarray(array)
     layout = spec.layout if spec.layout == "CHW" or looks_channels_first(plain.shape) else None
     if layout is None and spec.quantization is None and spec.pil is None and spec.value_range is None:
@@ -123,7 +123,7 @@ def mark(array: Array, spec: TensorSpec) -> Array:
 
 
 def keep_layout(results: Values, inputs: Values) -> Values:
-    """For code without an `output_spec`: a result with the shape of the first input has its layout too."""
+    """Give the first input's layout to each result of the same shape. This serves code without an `output_spec`."""
     layout = spec_of(inputs[0]).layout if inputs else None
     if layout is None:
         return results
@@ -142,7 +142,7 @@ def states_range(value: object) -> bool:
 
 
 def without_range(array: Array) -> Array:
-    """For users' code, which may do anything to the values."""
+    """Drop the range before users' code gets the array, since that code may do anything to the values."""
     return mark(array, replace(spec_of(array), value_range=None)) if states_range(array) else array
 
 
@@ -164,19 +164,19 @@ def from_user(value: Any) -> Array:
 
 
 def as_column(value: Any) -> Array:
-    """For what users' code returns, which may also be a dict."""
+    """Like `from_user`, for a value that users' code has returned, which may also be a dict."""
     return boxed(copied(value)) if isinstance(value, Mapping) else from_user(value)
 
 
 def _native(array: Array) -> Array:
-    """OpenCV and the kernels would misread the other byte order, which FITS and some TIFF readers hand out."""
+    """Convert to native byte order. FITS and some TIFF readers give the other, which OpenCV and the kernels misread."""
     return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
 
 
 def to_user(array: Array, *, keep_range: bool = False) -> Any:
     """A PIL image if the array is marked as one, or else an array or a dict that is safe to write to.
 
-    Its range alone does not make it a `Tensor`, unless `keep_range` says so.
+    An array that knows only its range comes back as a plain array, unless `keep_range` is set.
     """
     if isinstance(array, Tensor):
         if array._pil:
@@ -189,7 +189,7 @@ def to_user(array: Array, *, keep_range: bool = False) -> Any:
 
 
 def to_callable(array: Array) -> Any:
-    """As `to_user`, but one text is a `str`. It is NumPy's subclass, which also has an array's `item` and `tolist`."""
+    """Like `to_user`, but a single text becomes `np.str_`: a `str` that also has an array's `item` and `tolist`."""
     return np.str_(array.item()) if array.dtype.kind == "U" and not array.ndim else to_user(array)
 
 

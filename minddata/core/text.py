@@ -4,8 +4,8 @@
 def decode_text(data: bytes, encoding: str | None = None) -> str:
     """The text in `data`, without a byte order mark. The encoding is never guessed.
 
-    A reader that has an `encoding=` argument passes it, so that the error offers it. The error is a `ValueError`, to
-    which the caller adds the file's name.
+    A reader that has an `encoding=` argument passes it here, so that the error can suggest that argument. The error
+    is a `ValueError`, to which the caller adds the file's name.
     """
     try:
         return data.decode(encoding or "utf-8").removeprefix("\ufeff")

@@ -28,7 +28,7 @@ from minddata.core.value_range import ValueRange
 Specs = tuple[TensorSpec, ...]
 
 MAX_OUTPUT_VALUES = 1 << 30
-"""No op makes a larger tensor out of a smaller one: this is the largest image that decodes, with four channels."""
+"""No op may grow a tensor beyond this many values. It is the largest image that decodes, with four channels."""
 
 registry: dict[str, type["Transform"]] = {}
 
@@ -53,17 +53,17 @@ class Transform:
     """
 
     pointwise: ClassVar[bool] = False
-    """Each result depends only on the value at its place and on its channel, so a table can stand in for the op."""
+    """Whether each output value depends only on its input value and channel, so a lookup table can replace the op."""
 
     _chooses: ClassVar[bool] = False
     _leads: ClassVar[bool] = False
-    """Whether `_led` takes each of a sample's values through ops of its own."""
+    """Whether the op has a `_led` method, which runs inner ops on each input apart, as `Together` and `Views` do."""
     _states_range: ClassVar[bool] = False
-    """Whether its purpose is to say what range the values have, so that a direct call's result must say so too."""
+    """Whether the op exists to state the values' range. The result of a direct call then keeps that range."""
     _is_ours: ClassVar[bool] = True
     _inputs: ClassVar[range] = range(1, 2)
     _compute: ClassVar[Callable[..., Any]] = _abstract
-    """The `compute` that the class defines. That name itself is made to behave like a call."""
+    """The `compute` as the class wrote it. The public `compute` is wrapped to behave like calling the op."""
     __dataclass_fields__: ClassVar[dict[str, dataclasses.Field[Any]]]
 
     def __init_subclass__(cls, *, register: bool = True) -> None:
@@ -71,7 +71,7 @@ class Transform:
         if compute := cls.__dict__.get("compute"):
             cls._compute, cls._inputs = compute, _input_counts(compute)
             cls.compute = _as_call(compute)  # type: ignore[method-assign]
-            for claim in "pointwise", "_stage":  # Each is about one `compute`, so not inherited.
+            for claim in "pointwise", "_stage":  # These describe one `compute`, so a new one resets them.
                 setattr(cls, claim, cls.__dict__.get(claim, Transform.__dict__[claim]))
         cls._is_ours = is_ours(cls)
         if not cls._is_ours:
@@ -112,7 +112,7 @@ class Transform:
             try:
                 values[name] = checked(f"{owner}: {name}", getattr(self, name), check)
             except TypeError as error:
-                # The slip of writing Resize(224, 224).
+                # Users often write Resize(224, 224) for Resize((224, 224)).
                 sides = values.get("size"), values.get(name)
                 if list(self._fields())[:2] == ["size", name] and all(type(side) is int for side in sides):
                     raise TypeError(f"{error}. For a height and a width, write {owner}({sides})") from None
@@ -127,7 +127,7 @@ class Transform:
     def _field_checks(cls) -> list[tuple[str, Check]]:
         try:
             hints = get_type_hints(cls, include_extras=True)
-        except NameError:  # An annotation that only a type checker can resolve.
+        except NameError:  # An annotation names something that only a type checker imports.
             hints = {}
         return [(field.name, check_for(hints.get(field.name))) for field in dataclasses.fields(cls)]
 
@@ -136,35 +136,35 @@ class Transform:
 
     @classmethod
     def _of(cls, **fields: Any) -> Self:
-        """Build without checks, from values in their stored form. For `choose`, which runs once per sample."""
+        """Build the op from already valid fields, without checks. `choose` uses this, since it runs for each sample."""
         op = object.__new__(cls)
         op.__dict__.update(fields)
         return op
 
     def _stage(self, x: Picture) -> Stage | None:
-        """What it does to an image. There is no default: an op that does not say is not fused, and moves no boxes."""
+        """What the op does to an image. An op that does not say is not fused, and is refused beside boxes."""
         return None
 
     def _objection(self, x: TensorSpec, given: ValueRange) -> str | None:
-        """Why it would make garbage of values in this range, and the way out. If `x` has no range, that is a guess."""
+        """Why the op would ruin values in this range, and the way out. If `x` has no range, `given` is a guess."""
         return None
 
     def _may_object(self) -> bool:
         return type(self)._objection is not Transform._objection and not is_guarded(type(self))
 
     def _doubts(self, x: TensorSpec) -> list[tuple[Evidence, str]]:
-        """For an image of unknown range: what its values must not show, each with the objection if they do."""
+        """For an image of unknown range, each range that the op would refuse, with its objection."""
         is_image = len(x.shape or ()) > 1 and x.dtype is not None and x.dtype.kind in "iuf"
         if not (self._may_object() and is_image) or x.known_range:
             return []
         return [(each, objection) for each in EVIDENCE if (objection := self._objection(x, each.value_range))]
 
     def _for_mask(self, x: TensorSpec, fill: float) -> "Transform":
-        """For an op that moves pixels: the one that does to a mask what this does to the image."""
+        """The op that moves a mask as this op moves the image."""
         return self
 
     def _enlarged(self, x: TensorSpec, factor: int) -> "Transform":
-        """For an op that moves pixels: the one that does the same to an image whose sides are `factor` times x's."""
+        """The op that moves an image with `factor` times the sides of `x` as this op moves `x`."""
         raise MisuseError(f"it is not known what {self!r} does to a target that is larger than its image")
 
     def _apply(self, values: Values, rng: RandomStream) -> Values:
@@ -211,7 +211,7 @@ class Transform:
         if given and (objection := self._objection(specs[0], given)):
             raise MisuseError(objection)
         results = (outputs,) if isinstance(outputs, TensorSpec) else tuple(outputs)
-        # A user's `output_spec` hands on its input's range without having been written with that in mind.
+        # A user's `output_spec` may pass its input's range on by accident, so that range is not trusted.
         return results if self._is_ours else tuple(spec.with_range(None) for spec in results)
 
     def _walk(self) -> Iterator["Transform"]:
@@ -253,7 +253,7 @@ class Transform:
         return self._fingerprint()
 
     def _fingerprint(self) -> str:
-        """Its name and the fields that differ from their defaults. Saved states hash this, so it cannot change."""
+        """The op's name and its non-default fields. Saved states hash this text, so its form must not change."""
         shown = []
         for field in dataclasses.fields(self):
             value = getattr(self, field.name)
@@ -265,7 +265,7 @@ class Transform:
 
 
 def as_call_result(inputs: tuple[Any, ...], results: Values, *, keep_range: bool = False) -> Any:
-    """Results that are the caller's own: writing to one changes neither an input nor another result."""
+    """What a direct call returns. Results are copied as needed, so that none shares memory with another array."""
     held = [value for value in inputs if isinstance(value, np.ndarray)]
     given = len(held)
     for result in results:
@@ -312,7 +312,7 @@ def comparable(value: Any) -> Any:
 
 
 def without_addresses(text: str) -> str:
-    """The repr of a user's object may hold its address, which differs from run to run."""
+    """Remove memory addresses from the repr of a user's object, because they differ from run to run."""
     return re.sub(r" at 0x[0-9a-fA-F]+", "", text)
 
 

@@ -1,4 +1,4 @@
-"""What is done for users' subclasses of `Transform` alone, so that our own ops pay nothing for it."""
+"""Safety checks for users' subclasses of `Transform`. Our own ops skip them, and so pay nothing for them."""
 
 import dataclasses
 import functools
@@ -10,7 +10,7 @@ from minddata.core.tensor import without_range
 from minddata.core.types import Values
 
 computed: ContextVar[list[type] | None] = ContextVar("computed", default=None)
-"""If set, it collects the class of each user's op whose `compute` runs."""
+"""While this holds a list, each user's op whose `compute` runs adds its class to that list."""
 
 
 def is_ours(cls: type) -> bool:
@@ -18,7 +18,7 @@ def is_ours(cls: type) -> bool:
 
 
 def guard(cls: Any) -> None:
-    """For a class that has just become a dataclass."""
+    """Add the checks to a user's op class, which must already be a dataclass."""
     cls.__setattr__ = _refuse_to_set
     if "compute" in vars(cls):
         cls._results = guarded_results
@@ -27,12 +27,12 @@ def guard(cls: Any) -> None:
 
 
 def is_guarded(cls: Any) -> bool:
-    """Whether its `compute` is a user's."""
+    """Whether the class's `compute` was written by a user."""
     return cls._results is guarded_results
 
 
 def guarded_results(op: Any, compute: Any, values: Values, specs: tuple[TensorSpec, ...]) -> Values:
-    """`compute` gets copies, and its results are held against its `output_spec`."""
+    """Run a user's `compute` on copies of the inputs, and check its results against the op's `output_spec`."""
     if (classes := computed.get()) is not None:
         classes.append(type(op))
     base: Any = next(base for base in type(op).__mro__ if is_ours(base) and "_results" in vars(base))
@@ -48,7 +48,7 @@ def guarded_results(op: Any, compute: Any, values: Values, specs: tuple[TensorSp
 
 
 def undeclared(cls: Any) -> str:
-    """What to add to an error about arguments, if the class has a value that may be meant as a parameter."""
+    """A hint for errors about arguments, if the class has an attribute that may be meant as a parameter."""
     for name, value in vars(cls).items():
         is_known = name.startswith("_") or name in cls.__dataclass_fields__
         if isinstance(value, int | float | str | tuple | list) and not (is_known or is_ours(cls)):
@@ -62,7 +62,7 @@ def _with_hint(init: Any, hint: str) -> Any:
         try:
             init(*arguments, **keywords)
         except TypeError as error:
-            if error.__traceback__ and error.__traceback__.tb_next:  # The arguments were taken.
+            if error.__traceback__ and error.__traceback__.tb_next:  # The error came from inside `__init__`.
                 raise
             raise TypeError(f"{error}{hint}") from None
 

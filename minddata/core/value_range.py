@@ -10,8 +10,8 @@ import numpy as np
 class ValueRange(NamedTuple):
     """`black` and `white` hold one value for all channels, one for each, or none if they are not known.
 
-    Black is never above white. With "capacity", the ends are only what 16 bits can hold: a camera may use fewer.
-    "normalized" is brightness less a mean. "indices" are those of a palette, and "ignored" are numbers that the user
+    Black is never above white. The kind "capacity" gives only what 16 bits can hold, since a camera may use fewer.
+    "normalized" is brightness minus a mean, "indices" point into a palette, and "ignored" marks numbers that the user
     has told the ops not to judge.
 
     >>> PIXELS.rescaled(1 / 127.5, -1)
@@ -43,7 +43,7 @@ class ValueRange(NamedTuple):
         return bool(gaps) and all(abs(gap) <= white / 100 for gap in gaps)
 
     def for_channels(self, count: int | None) -> "ValueRange":
-        """For an image of `count` channels. If those are not the channels that it has ends for, it covers them all."""
+        """The range for an image of `count` channels. If the stored channels are others, one range covers them all."""
         if len(self.white) in (0, 1, count):
             return self
         return ValueRange((self.low,), (self.high,), self.kind)
@@ -66,14 +66,17 @@ class ValueRange(NamedTuple):
         return (result or ValueRange())._replace(kind="normalized") if subtracts(mean) else result
 
     def _scaled_to(self, black: Sequence[float], white: Sequence[float]) -> "ValueRange | None":
-        """A scaling that takes a capacity to 1 or 255 confirms it. Any other, such as 1 / 4095, is for fewer bits."""
+        """The range with these new ends, or None if it is no longer known.
+
+        A capacity stays known only if it is scaled to 1 or 255. Another factor, such as 1 / 4095, implies fewer bits.
+        """
         result = between(black, white)
         if result and self.kind == "capacity":
             return result if result.low == 0 and min(abs(result.high / end - 1) for end in (1, 255)) < 1 / 200 else None
         return result
 
     def cast(self, dtype: np.dtype[Any]) -> "ValueRange | None":
-        """None if the dtype cannot hold the range, or says no less by itself."""
+        """The range after a cast. It is None if the dtype cannot hold the range, or implies a range of its own."""
         if dtype.kind == "f" or (dtype.kind in "iu" and not self.white):
             return self
         if dtype.kind not in "iu" or self.low < np.iinfo(dtype).min or self.high > np.iinfo(dtype).max:
@@ -91,11 +94,11 @@ IMPLIED: dict[Any, ValueRange] = {
     np.dtype("uint8"): PIXELS,
     np.dtype("uint16"): ValueRange((0.0,), (65535.0,), "capacity"),
 }
-"""The range of an image that says nothing but its dtype."""
+"""The range of an image about which only the dtype is known."""
 
 
 def between(ones: Sequence[float], others: Sequence[float]) -> ValueRange | None:
-    """The range with these ends for each channel, in either order. None if it holds nothing, or has no end."""
+    """The range with these ends for each channel, in either order. None if it is empty or infinite."""
     # Rounding lets a scaling and its inverse come back to the same ends.
     pairs = [sorted(float(f"{end:.12g}") for end in pair) for pair in zip(ones, others, strict=True)]
     if not pairs or not all(0 < white - black < math.inf for black, white in pairs):
@@ -105,5 +108,5 @@ def between(ones: Sequence[float], others: Sequence[float]) -> ValueRange | None
 
 
 def subtracts(mean: Sequence[float]) -> bool:
-    """Whether it is an image's mean. Zeros only let `Normalize` divide, and a negative one undoes an earlier mean."""
+    """Whether `Normalize` removes an image's mean. With zeros it only divides, and a negative mean adds one back."""
     return min(mean) >= 0 and max(mean) > 0

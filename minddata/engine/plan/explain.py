@@ -8,7 +8,7 @@ import numpy as np
 
 from minddata.core.composite import infer_all
 from minddata.core.errors import DataError
-from minddata.core.ops import Way, in_step, stage_of
+from minddata.core.ops import Branch, in_step, stage_of
 from minddata.core.random import RandomStream, derive
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import mark, spec_of
@@ -83,8 +83,8 @@ class _Trial(Planner):
     def beside(self, value: Value) -> "_Trial":
         return self._another((value,))
 
-    def fanned_out(self, ways: Sequence[Way]) -> tuple[Value, ...]:
-        return in_step([self._another(tuple(map(forked, self.values))) for _ in ways], ways)
+    def fanned_out(self, branches: Sequence[Branch]) -> tuple[Value, ...]:
+        return in_step([self._another(tuple(map(forked, self.values))) for _ in branches], branches)
 
     def _another(self, values: tuple[Value, ...]) -> "_Trial":
         trial = _Trial(values, self.backend)

@@ -11,7 +11,7 @@ import numpy as np
 
 from minddata.codecs.orientation import upright_size
 from minddata.core.each import any_of
-from minddata.core.ops import Runner, Way, apply_all, in_step, stage_of
+from minddata.core.ops import Branch, Runner, apply_all, in_step, stage_of
 from minddata.core.random import RandomStream
 from minddata.core.spec import TensorSpec, looks_channels_first
 from minddata.core.stages import (
@@ -79,11 +79,11 @@ class Planner(Runner):
             value = value.for_kernels()
         return Planner((to_array(value) if type(value) is Undecoded else value,), self.backend, self.on_plain)
 
-    def fanned_out(self, ways: Sequence[Way]) -> tuple[Value, ...]:
+    def fanned_out(self, branches: Sequence[Branch]) -> tuple[Value, ...]:
         forks: list[_Fork] = []
-        forks += (_Fork(self, forks) for _ in ways)
+        forks += (_Fork(self, forks) for _ in branches)
         try:
-            return in_step(list(forks), ways)
+            return in_step(list(forks), branches)
         finally:
             forks.clear()  # Or the cycle would hold on to the run's files.
 
