@@ -10,6 +10,8 @@ from minddata.transforms.annotations.objects import FlipPairs
 from minddata.transforms.annotations.rules import Role
 from minddata.transforms.values.decode import Decode
 
+LABEL = TensorSpec("int32", ())
+"""The spec of a column that holds one class for each row."""
 FOR_EACH_OBJECT = "boxes", "labels", "keypoints", "instances", "corners"
 
 

@@ -12,7 +12,6 @@ from minddata.core.display import fit_to_show
 from minddata.core.errors import DataError
 from minddata.core.random import MAX_SEED, derive, permutation
 from minddata.core.types import Array
-from minddata.datasets.column_specs import LABEL
 from minddata.datasets.description import step_title
 from minddata.datasets.inspection import detached, spans_to_look_at
 from minddata.datasets.iteration.node import Node
@@ -23,6 +22,7 @@ from minddata.datasets.preview.result import Preview
 from minddata.datasets.preview.sheet import BLANK, Heading, SheetRow, Tile
 from minddata.datasets.preview.tiles import Viewer
 from minddata.datasets.preview.watching import TileRecorder, Trail
+from minddata.datasets.roles import LABEL
 from minddata.datasets.steps.classes import CLASS_COLUMNS, class_indexing_of, labels_by_name
 from minddata.datasets.steps.image_column import decoder_of, image_column
 from minddata.datasets.steps.indexed import Indexed

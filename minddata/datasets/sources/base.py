@@ -9,6 +9,7 @@ from typing import Any
 from minddata.codecs import read_bytes
 from minddata.core.arguments import boolean, checked, integer, text
 from minddata.core.errors import DataError
+from minddata.core.spec import TensorSpec
 from minddata.core.text import decode_text
 from minddata.core.types import Array
 from minddata.datasets.dataset import Dataset
@@ -21,6 +22,9 @@ from minddata.datasets.steps.map import Map
 from minddata.transforms.values.decode import Decode
 
 Path = str | os.PathLike[str]
+
+FILE_BYTES = TensorSpec("uint8", (None,))
+TEXT = TensorSpec("str", ())
 
 
 class IndexedDataset(Dataset):

@@ -18,7 +18,6 @@ from minddata.core.spec import TensorSpec
 from minddata.core.stages import Size
 from minddata.core.tensor import read_only
 from minddata.core.types import Array
-from minddata.datasets.column_specs import FILE_BYTES
 from minddata.datasets.dataset import Dataset
 from minddata.datasets.listing.any_case import AnyCase
 from minddata.datasets.listing.files import existing_folder
@@ -38,7 +37,7 @@ from minddata.datasets.sources.annotated import (
     decoded_size,
     keypoints_spec,
 )
-from minddata.datasets.sources.base import IndexedDataset, Path, decoded, names_checksum, read_text
+from minddata.datasets.sources.base import FILE_BYTES, IndexedDataset, Path, decoded, names_checksum, read_text
 from minddata.datasets.sources.coco_instances import CocoInstances
 from minddata.datasets.sources.coco_values import (
     Annotations,

@@ -12,7 +12,6 @@ from minddata.core.arguments import checked, optional, text
 from minddata.core.names import without_secrets
 from minddata.core.tensor import read_only
 from minddata.core.types import Array
-from minddata.datasets.column_specs import FILE_BYTES, LABEL, TEXT
 from minddata.datasets.iteration.node import column_names
 from minddata.datasets.listing.archived_folders import ArchivedFolder, archive_around, archived_folder
 from minddata.datasets.listing.archives import Member
@@ -20,8 +19,9 @@ from minddata.datasets.listing.classes import Classes, folder_classes, labelled
 from minddata.datasets.listing.files import FileList, list_images
 from minddata.datasets.listing.trees import tree_of
 from minddata.datasets.options import DatasetCache
+from minddata.datasets.roles import LABEL
 from minddata.datasets.samplers.builtin import Shuffle
-from minddata.datasets.sources.base import IndexedDataset, by_label, check_class_indexing, decoded
+from minddata.datasets.sources.base import FILE_BYTES, TEXT, IndexedDataset, by_label, check_class_indexing, decoded
 from minddata.datasets.sources.captions import ArchivedCaptions, Captions, checked_extensions
 from minddata.datasets.sources.former import Relisted
 from minddata.datasets.sources.source import Decrypt, FileSource

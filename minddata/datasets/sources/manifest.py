@@ -13,7 +13,6 @@ import numpy as np
 
 from minddata.core.arguments import checked, one_of, text
 from minddata.core.spec import TensorSpec
-from minddata.datasets.column_specs import FILE_BYTES, LABEL
 from minddata.datasets.listing.classes import (
     Classes,
     Sibling,
@@ -25,8 +24,10 @@ from minddata.datasets.listing.classes import (
 )
 from minddata.datasets.listing.splits import TRAIN_WORDS, VALIDATION_WORDS
 from minddata.datasets.options import DatasetCache
+from minddata.datasets.roles import LABEL
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.base import (
+    FILE_BYTES,
     IndexedDataset,
     Path,
     by_label,

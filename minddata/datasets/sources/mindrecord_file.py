@@ -18,7 +18,7 @@ import numpy as np
 from minddata.core.errors import BadFileError
 from minddata.core.spec import TensorSpec
 from minddata.core.types import Array, Values
-from minddata.datasets.column_specs import FILE_BYTES
+from minddata.datasets.sources.base import FILE_BYTES
 
 MAX_HEADER_BYTES = 1 << 27
 NUMBER_TYPES = ("int32", "int64", "float32", "float64")

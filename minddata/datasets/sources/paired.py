@@ -11,13 +11,12 @@ from minddata.core.errors import BadFileError, DataError
 from minddata.core.ops import apply_all
 from minddata.core.spec import TensorSpec
 from minddata.core.types import Array
-from minddata.datasets.column_specs import FILE_BYTES
 from minddata.datasets.iteration.node import Node
 from minddata.datasets.listing.partners import Pair, paired
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.annotated import AnnotatedPhotos
-from minddata.datasets.sources.base import IndexedDataset, Path, names_checksum
+from minddata.datasets.sources.base import FILE_BYTES, IndexedDataset, Path, names_checksum
 from minddata.datasets.sources.source import read_file
 from minddata.datasets.steps.indexed import Indexed
 from minddata.datasets.steps.map import Map

@@ -15,13 +15,12 @@ from minddata.core.names import without_secrets
 from minddata.core.spec import UNKNOWN, TensorSpec, merged
 from minddata.core.tensor import mark
 from minddata.core.types import Array, Values
-from minddata.datasets.column_specs import LABEL, TEXT
 from minddata.datasets.listing.changes import changed, check_unchanged
 from minddata.datasets.listing.pieces import Piece, Pieces
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.options import DatasetCache
-from minddata.datasets.roles import Roles, with_any_count
-from minddata.datasets.sources.base import IndexedDataset
+from minddata.datasets.roles import LABEL, Roles, with_any_count
+from minddata.datasets.sources.base import TEXT, IndexedDataset
 from minddata.datasets.sources.source import Source
 from minddata.datasets.steps.indexed import Indexed
 from minddata.formats.cells import cell_spec

@@ -7,12 +7,11 @@ from typing import Any
 from minddata.core.arguments import checked, optional, text
 from minddata.core.errors import DataError
 from minddata.core.spec import TensorSpec
-from minddata.datasets.column_specs import FILE_BYTES
 from minddata.datasets.listing.partners import Pair, is_one_folder, paired
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.annotated import UPRIGHT_BY_FLAG, AnnotatedPhotos
-from minddata.datasets.sources.base import IndexedDataset, Path, decoded, names_checksum
+from minddata.datasets.sources.base import FILE_BYTES, IndexedDataset, Path, decoded, names_checksum
 from minddata.datasets.sources.mask_labels import MaskReader, checked_colours, checked_label_map
 from minddata.datasets.sources.openers import opens
 from minddata.datasets.steps.indexed import Indexed

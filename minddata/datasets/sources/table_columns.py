@@ -10,7 +10,6 @@ from minddata.core.errors import BadFileError, DataError
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import read_only
 from minddata.core.types import Array
-from minddata.datasets.column_specs import FILE_BYTES
 from minddata.datasets.listing.tables.cells import as_text
 from minddata.datasets.listing.tables.image_finder import ImageFinder
 from minddata.datasets.listing.tables.joined import JoinedTables
@@ -22,6 +21,7 @@ from minddata.datasets.listing.tables.urls import is_web_url, without_query
 from minddata.datasets.listing.tables.values import ParsedValues
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.sources.annotated import BOXES, LABELS, decoded_size
+from minddata.datasets.sources.base import FILE_BYTES
 from minddata.datasets.sources.mask_labels import PALETTES_COMPARED, Colours, LabelMap, MaskReader
 from minddata.datasets.sources.source import read_file
 from minddata.engine.plan.values import File, to_array

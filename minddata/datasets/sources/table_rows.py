@@ -12,7 +12,6 @@ from minddata.core.errors import BadFileError, DataError
 from minddata.core.names import without_secrets
 from minddata.core.spec import TensorSpec
 from minddata.core.types import Array
-from minddata.datasets.column_specs import FILE_BYTES, LABEL, TEXT
 from minddata.datasets.iteration.node import column_names
 from minddata.datasets.iteration.position import Seed
 from minddata.datasets.listing.classes import Classes
@@ -22,9 +21,9 @@ from minddata.datasets.listing.tables.joined import JoinedTables
 from minddata.datasets.listing.tables.labels import Labels
 from minddata.datasets.listing.tables.objects import TableObjects
 from minddata.datasets.listing.tables.urls import digest, url_name, without_query
-from minddata.datasets.roles import Roles
+from minddata.datasets.roles import LABEL, Roles
 from minddata.datasets.samplers.base import Catalog
-from minddata.datasets.sources.base import by_label
+from minddata.datasets.sources.base import FILE_BYTES, TEXT, by_label
 from minddata.datasets.sources.source import FileSource
 from minddata.datasets.sources.table_columns import (
     ColumnGroup,

@@ -17,7 +17,6 @@ from minddata.core.errors import BadFileError
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.text import decode_text
 from minddata.core.types import Array
-from minddata.datasets.column_specs import FILE_BYTES, LABEL, TEXT
 from minddata.datasets.iteration.node import Node, column_names
 from minddata.datasets.listing.changes import changed, check_unchanged
 from minddata.datasets.listing.pieces import Piece, Pieces
@@ -26,7 +25,8 @@ from minddata.datasets.listing.tar_index import read_shards, shards_by_store
 from minddata.datasets.listing.tar_samples import TarSample, Wanted, first_key
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.options import DatasetCache
-from minddata.datasets.sources.base import IndexedDataset
+from minddata.datasets.roles import LABEL
+from minddata.datasets.sources.base import FILE_BYTES, TEXT, IndexedDataset
 from minddata.datasets.sources.captions import checked_extensions
 from minddata.datasets.sources.former import Relisted
 from minddata.datasets.sources.source import FileSource

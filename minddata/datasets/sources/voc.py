@@ -11,7 +11,6 @@ import numpy as np
 from minddata.core.arguments import boolean, checked, one_of, optional, text
 from minddata.core.errors import BadFileError
 from minddata.core.types import Values
-from minddata.datasets.column_specs import FILE_BYTES
 from minddata.datasets.dataset import Dataset
 from minddata.datasets.listing.classes import Classes, check_spellings, in_step, numbered, train_sibling
 from minddata.datasets.listing.files import existing_folder
@@ -20,7 +19,14 @@ from minddata.datasets.options import DatasetCache
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.annotated import BOXES, COUNTS, FILE_NAME, UPRIGHT_BY_FLAG, AnnotatedPhotos
-from minddata.datasets.sources.base import IndexedDataset, Path, check_class_indexing, decoded, names_checksum
+from minddata.datasets.sources.base import (
+    FILE_BYTES,
+    IndexedDataset,
+    Path,
+    check_class_indexing,
+    decoded,
+    names_checksum,
+)
 from minddata.datasets.sources.openers import Flags, opens
 from minddata.datasets.sources.source import Decrypt
 from minddata.datasets.sources.voc_xml import Annotation, parse

@@ -12,14 +12,13 @@ from minddata.core.arguments import boolean, checked, one_of, text
 from minddata.core.errors import BadFileError
 from minddata.core.stages import Size
 from minddata.core.types import Array
-from minddata.datasets.column_specs import FILE_BYTES, TEXT
 from minddata.datasets.iteration.node import Node
 from minddata.datasets.listing.yolo_description import YoloDescription, describe, splits_in
 from minddata.datasets.listing.yolo_layout import ImageAndLabels, Split, split_of
 from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.annotated import BOXES, CORNERS, INSTANCES, LABELS, decoded_size, keypoints_spec
-from minddata.datasets.sources.base import IndexedDataset, Path, names_checksum
+from minddata.datasets.sources.base import FILE_BYTES, TEXT, IndexedDataset, Path, names_checksum
 from minddata.datasets.sources.openers import Flags, opens
 from minddata.datasets.sources.polygons import on_fine_grid, outlined
 from minddata.datasets.sources.source import FileSource

@@ -15,10 +15,10 @@ from minddata.core.errors import DataError
 from minddata.core.names import distinct
 from minddata.core.spec import is_encoded
 from minddata.core.types import Array
-from minddata.datasets.column_specs import LABEL
 from minddata.datasets.iteration.node import Node
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.names import Root
+from minddata.datasets.roles import LABEL
 from minddata.datasets.sources.source import Source
 from minddata.datasets.steps.classes import class_indexing_of
 from minddata.datasets.steps.indexed import Indexed

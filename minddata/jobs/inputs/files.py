@@ -13,12 +13,12 @@ from minddata.codecs.reading import MAX_FILE_BYTES
 from minddata.core.errors import BadFileError
 from minddata.core.names import distinct
 from minddata.core.types import Array
-from minddata.datasets.column_specs import FILE_BYTES
 from minddata.datasets.listing.classes import Classes, labelled
 from minddata.datasets.listing.files import FileList, list_images
 from minddata.datasets.listing.tar_index import read_shards, shards_in
 from minddata.datasets.listing.tar_samples import Wanted
 from minddata.datasets.listing.texts import Texts
+from minddata.datasets.sources.base import FILE_BYTES
 from minddata.datasets.sources.source import FileSource
 from minddata.engine.plan.canvas import FileRange
 from minddata.engine.plan.values import File, Value, bytes_of

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from minddata.datasets.column_specs import FILE_BYTES
 from minddata.datasets.listing.patterns import files_named
 from minddata.datasets.listing.picked import is_image_name, local_matches
 from minddata.datasets.listing.tables.cells import WantedColumns
@@ -13,7 +12,7 @@ from minddata.datasets.listing.tables.reach import Reach
 from minddata.datasets.listing.texts import Texts
 from minddata.datasets.names import Root
 from minddata.datasets.samplers.builtin import SubsetSampler
-from minddata.datasets.sources.base import names_checksum
+from minddata.datasets.sources.base import FILE_BYTES, names_checksum
 from minddata.datasets.sources.source import FileSource
 from minddata.datasets.sources.table_columns import ImageFiles
 from minddata.datasets.sources.table_rows import TableSource

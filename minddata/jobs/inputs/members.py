@@ -12,9 +12,9 @@ from minddata.core.errors import BadFileError, DataError
 from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.text import decode_text
 from minddata.core.types import Array
-from minddata.datasets.column_specs import FILE_BYTES, TEXT
 from minddata.datasets.listing.tar_images import names_mask
 from minddata.datasets.listing.tar_samples import SampleMember
+from minddata.datasets.sources.base import FILE_BYTES, TEXT
 from minddata.formats.schema import PLAIN, Schema
 
 MAX_EXTENSIONS = 64
