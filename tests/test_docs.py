@@ -9,8 +9,10 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from minddata import vision
 from tests import page_runner
 
 ROOT = Path(__file__).parent.parent
@@ -82,3 +84,15 @@ def test_the_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_the_page_on_resizing_and_padding_names_each_such_op_with_its_true_size():
+    page = (ROOT / "docs/resize-and-pad.md").read_text("utf-8")
+    such_ops = [name for name in vision.__all__ if re.search("Resize|Pad", name) and not name.endswith("WithBBox")]
+    assert [name for name in such_ops if not re.search(rf"`{name}\b", page)] == []
+    examples = re.findall(r"\| `([^`]+)` \| (\d+) . (\d+) \|", page)
+    assert len(examples) > 20
+    for call, height, width in examples:
+        results = eval(call, dict(vars(vision)))(np.zeros((300, 400, 3), np.uint8))
+        image = results[0] if isinstance(results, tuple) else results
+        assert image.shape[:2] == (int(height), int(width)), call
