@@ -3,7 +3,7 @@
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 _GLOBAL_UNICAST, _NAT64 = ip_network("2000::/3"), ip_network("64:ff9b::/96")
-# Early releases of Python 3.11 take most of the first for global. At the second, Azure serves its own machines.
+# Early releases of Python 3.11 call most of the first block global. The second is Azure's address for its own machines.
 _ONLY_SEEM_GLOBAL = ip_network("192.0.0.0/24"), ip_network("168.63.129.16/32")
 
 

@@ -1,4 +1,7 @@
-"""Writing the columns of a shard besides its images and labels. Text goes into the record, and numbers into files."""
+"""Writing a shard's other columns, which are all but its images and labels.
+
+A cell is one row's value in such a column. Text goes into the shard's record, and numbers go into files.
+"""
 
 import math
 from collections.abc import Sequence
@@ -15,7 +18,7 @@ from minddata.formats.layouts.encodings import Buffers
 from minddata.formats.staging import GrowingFile, Staging
 
 HEADER_BYTES = 1024
-"""A column's shape is known only at its end, so the header has room for any."""
+"""A column's shape is known only after its last row, so its file starts with room for the header of any shape."""
 
 Cell = tuple[Array, Buffers]
 
@@ -30,13 +33,13 @@ def encoded_cells(layout: Format, values: Sequence[Array]) -> list[Cell]:
 
 
 def cell_spec(cell: dict[str, Any]) -> TensorSpec:
-    """Of a record's cell that holds numbers."""
+    """The spec of a cell that holds numbers, from its entry in the record."""
     quantization = Quantization(**cell["quantization"]) if "quantization" in cell else None
     return TensorSpec(cell["dtype"], cell["shape"], layout=cell.get("layout"), quantization=quantization)
 
 
 def _facts(value: Array) -> dict[str, Any]:
-    """For `cell_spec`. A plain array has only its dtype and shape."""
+    """What the record stores of a cell's spec, for `cell_spec` to read back."""
     spec = spec_of(value)
     marks = {"layout": spec.layout, "quantization": spec.quantization and spec.quantization._asdict()}
     return {"dtype": value.dtype.name, "shape": value.shape} | {key: mark for key, mark in marks.items() if mark}
@@ -77,7 +80,11 @@ class CellWriter:
 
 
 def _as_one_array(cells: list[dict[str, Any]], is_ragged: bool) -> tuple[np.dtype[Any], tuple[int, ...]]:
-    """Stacked, or else joined along the first axis, or else flat."""
+    """The dtype and shape for the header of a column's file, which presents all cells as one array.
+
+    The cells are stacked if they can be, or else joined along the first axis, or else flattened. Mixed dtypes are
+    declared as bytes.
+    """
     dtype, shapes = np.dtype(cells[0]["dtype"]), [cell["shape"] for cell in cells]
     if any(cell["dtype"] != dtype.name for cell in cells):
         return np.dtype(np.uint8), (sum(cell["place"][2] for cell in cells),)

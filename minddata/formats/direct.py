@@ -1,4 +1,7 @@
-"""Writing a large file past the page cache, which takes a fifth of a job's time and pushes its inputs out of memory."""
+"""Writing a large file with direct I/O, which bypasses the page cache.
+
+Writing through that cache takes a fifth of a job's time, and pushes the job's inputs out of memory.
+"""
 
 import contextlib
 import errno
@@ -7,11 +10,11 @@ import os
 from typing import Any, BinaryIO
 
 CHUNK_BYTES = 4 << 20
-"""What goes to the disk at once, from aligned memory to an aligned place."""
+"""The size of one write. Direct I/O needs both the memory and the file offset to be aligned."""
 
 
 class DirectWriter:
-    """Goes on from the file's end. Where the system has no direct writes, they are ordinary ones."""
+    """Appends to an open file. Where the system has no direct I/O, it makes ordinary writes."""
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
@@ -43,7 +46,7 @@ class DirectWriter:
         while left:
             try:
                 left = left[os.write(descriptor, left) :]
-            except OSError as error:  # Some file systems take the flag, and then refuse such a write.
+            except OSError as error:  # Some file systems accept O_DIRECT, and then refuse the write.
                 if error.errno != errno.EINVAL or not self._is_direct:
                     raise
                 self._set_direct(False)

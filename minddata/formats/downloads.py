@@ -1,4 +1,4 @@
-"""Downloading the URLs in someone else's table. Whatever a host does, it costs only its own rows."""
+"""Downloading the URLs in an untrusted table. A host that fails or misbehaves costs only the rows that name it."""
 
 import asyncio
 import contextlib
@@ -29,11 +29,11 @@ from minddata.formats.web_client import CONNECTIONS, WebClient, web_client
 MAX_BYTES = 256 << 20
 MAX_REDIRECTS = 5
 ROWS_AHEAD, BYTES_AHEAD = 8192, 256 << 20
-"""How far other downloads go on while the next row waits for a slow host."""
+"""The limits on how far later downloads run ahead while the next row waits for a slow host."""
 BYTES_IN_MEMORY = 4 << 20
 """A larger body waits in a temporary file, so that many large ones at once cannot fill the memory."""
 SILENCES, REST_SECONDS = 3, 300
-"""A server that has never answered, and has let so many requests time out, is not asked again for so long."""
+"""A server that has never answered is left alone for `REST_SECONDS` once `SILENCES` requests have timed out."""
 
 _REDIRECTS = 301, 302, 303, 307, 308
 _OUT_OF_RESOURCES = errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM
@@ -51,7 +51,11 @@ class DownloadRules:
 
 
 class Downloads:
-    """A failure is a `BadFileError` without causes: those would show the query, and pass for the machine's trouble."""
+    """Downloads URLs under one set of rules, from any thread or process.
+
+    A failure is a `BadFileError` with no chained cause. The client's error could show the URL's query, and
+    `is_machine_trouble` would blame this machine for it.
+    """
 
     def __init__(self, rules: DownloadRules) -> None:
         self._rules = rules
@@ -67,7 +71,7 @@ class Downloads:
         return result
 
     def each(self, urls: Iterable[str]) -> Generator[bytes | BadFileError, None, None]:
-        """In order, with many under way at once."""
+        """Each URL's content or error, in order. Many downloads run at once."""
         if (process := os.getpid()) not in self._by_process:
             self._by_process.setdefault(process, _Downloader(web_client(), self._rules))
         return _in_order(map(self._by_process[process].start, urls))
@@ -80,7 +84,7 @@ class _Body:
 
 
 _Download = Future[_Body | str]
-"""It gives the cause if it fails."""
+"""A download under way. Its result is the body, or a text that says why it failed."""
 
 
 def _in_order(starts: Iterator[_Download]) -> Generator[bytes | BadFileError, None, None]:
@@ -128,7 +132,7 @@ class _Host:
 
 
 class _Downloader:
-    """Apart from `start`, it runs on the client's thread."""
+    """The downloads of one process. Every method but `start` runs on the web client's thread."""
 
     def __init__(self, client: WebClient, rules: DownloadRules) -> None:
         self._client, self._rules = client, rules
@@ -155,7 +159,7 @@ class _Downloader:
         return f"over {MAX_REDIRECTS} redirects"
 
     async def _in_turn(self, url: URL, seconds: float) -> tuple[_Body | str, float]:
-        """The body or the target of a redirect, and the time that is left. Waiting for a turn takes none of it."""
+        """The body or the target of a redirect, and the seconds that are left. Time spent queueing is not counted."""
         host = self._hosts.setdefault(url.raw_host, _Host(self._rules.requests_per_host))
         host.users += 1
         try:
@@ -197,7 +201,7 @@ class _Downloader:
         return proxy if "://" in proxy else f"http://{proxy}"
 
     def _cause(self, error: Exception) -> str:
-        """In our own words, since those of the client and the server may quote the URL."""
+        """Why a download failed, in our own words. The client's and the server's messages may quote the URL."""
         if isinstance(error, _RefusedError):
             return str(error)
         if isinstance(error, TimeoutError):

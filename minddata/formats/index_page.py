@@ -12,7 +12,7 @@ MAX_TAG_LENGTH = 2 << 20
 
 
 def links_of(page: str, address: str) -> list[str]:
-    """The full URLs. `address` is the page's own."""
+    """The absolute URL of each link on the page. `address` is the page's own URL."""
     if page.count("<") > MAX_TAGS:
         raise OSError(f"too large: the limit for an index page is {MAX_TAGS:,} tags.")
     parser = _Links()
@@ -20,7 +20,7 @@ def links_of(page: str, address: str) -> list[str]:
         parser.feed(page[start : start + MAX_TAG_LENGTH])
         if len(parser.rawdata) >= MAX_TAG_LENGTH:
             raise OSError(f"too large: the limit for a tag of an index page is {MAX_TAG_LENGTH:,} characters.")
-    # The parser is not closed, since that would only go over an unfinished tag, and in quadratic time.
+    # Closing the parser would only scan an unfinished tag, which takes quadratic time, so it is left open.
     base = urljoin(address, parser.targets["base"][0]) if parser.targets["base"] else address
     links = []
     for target in parser.targets["a"]:

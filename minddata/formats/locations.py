@@ -25,7 +25,7 @@ def open_folder(location: Location) -> Folder:
 
 
 def is_within(folder: Folder, name: str, other: Folder) -> bool:
-    """Whether a file of `folder`, or for the name "" that folder itself, lies in `other`."""
+    """Whether the file `name` of `folder` lies inside `other`. The name "" stands for `folder` itself."""
     inner, outer = f"{real_location(folder, '')}/{name}/", f"{real_location(other, '')}/"
     return os.path.normcase(inner).startswith(os.path.normcase(outer))
 
@@ -42,7 +42,7 @@ def real_path(location: str) -> str:
 
 
 def split_query(location: str) -> tuple[str, str]:
-    """Only on the web does a "?" end the path."""
+    """The location's path, and its query with the "?". Only http and https URLs have a query."""
     path, mark, query = location.partition("?")
     return (path, mark + query) if location.startswith(_WEB) else (location, "")
 
@@ -58,7 +58,7 @@ def common_folder(files: Sequence[str]) -> tuple[Folder, list[str]]:
     paths = [split_query(file.removeprefix("file://"))[0] for file in files]
     if not store_of(files[0]) and len({os.path.dirname(path) for path in paths}) > 1:
         paths = [os.path.abspath(path).replace(os.sep, "/") for path in paths]
-    parent, slash, _ = common_start(paths).rpartition("/")  # commonpath would halve a "//".
+    parent, slash, _ = common_start(paths).rpartition("/")  # os.path.commonpath would turn "//" into "/".
     names = [path.removeprefix(parent + slash) for path in paths]
     if not parent.startswith(_WEB):
         return open_folder(parent or slash or "."), names

@@ -13,7 +13,10 @@ from minddata.formats.storage import Folder
 
 VERSION = 3
 VERSIONS = 1, 2, VERSION
-"""Those that open. Version 1 has no further columns and no updates, and version 2 no encodings, tiles or indexes."""
+"""The versions that can be read.
+
+Version 1 has only images and labels, and no updates. Version 2 has no encodings, tiles or indexes.
+"""
 MANIFEST = "manifest.json"
 SKIPPED = "skipped.jsonl"
 WRITTEN_BY = "minddata"
@@ -29,13 +32,13 @@ class Manifest:
     count: int | None = None
     skipped: int | None = None
     image: TensorSpec
-    """Of one row. Until the job is complete, of the first row."""
+    """The spec of one row's image. Until the job is complete, it describes only the first row."""
     format: str
     encode: str | None = None
     quality: int | None
     tiles: list[int] | None = None
     split: str = "train"
-    """Of the rows, unless they have such a column."""
+    """The split that all rows belong to, unless they have a column "split"."""
     shards: int
     shard_size: int
     seed: int
@@ -52,7 +55,7 @@ class Manifest:
     revision: int = 0
     """How often the folder has been updated."""
     numbers: Sequence[int]
-    """Of the shards. An update gives new numbers to those that it writes."""
+    """The numbers of the shards. An update gives new numbers to the shards that it writes."""
     retired: Sequence[int] = ()
     """The shards that an unfinished update replaces."""
     indexes: Sequence[StoredFile] = ()
@@ -108,7 +111,7 @@ class Skipped(NamedTuple):
     path: str
     cause: str
     checksum: str | None
-    """Of the source file. None if it could not be read."""
+    """The source file's checksum, or None if the file could not be read."""
 
     def line(self) -> bytes:
         return json.dumps({"path": self.path, "cause": self.cause}).encode() + b"\n"
@@ -130,7 +133,10 @@ class Record:
     spans: list[tuple[int, int]]
     """Each row's offset and size within the shard's file, where they cannot be worked out."""
     cells: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
-    """For each of the other columns and each row: its "text", or its "place" and what `cell_spec` reads."""
+    """For each other column, an entry for each row.
+
+    An entry holds either the cell's "text", or its spec and its "place": the file's number, an offset and a size.
+    """
     entries: list[str] = field(default_factory=list)
     """For each row, what the format's indexes say of it, if the format has any."""
 
@@ -167,7 +173,7 @@ def read_records(folder: Folder, manifest: Manifest, shards: Iterable[int]) -> I
 
 
 def _sealed(data: dict[str, Any], indent: int | None = None) -> bytes:
-    """With a checksum of the data, because one changed digit of a label or a shape would go unnoticed."""
+    """The data as JSON with a checksum. Without one, a changed digit in a label or a shape would go unnoticed."""
     return json.dumps(data | {"checksum": checksum(json.dumps(data).encode())}, indent=indent).encode() + b"\n"
 
 

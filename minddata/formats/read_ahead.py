@@ -11,7 +11,7 @@ LONGEST_GAP_BYTES = 1 << 20
 
 
 class ReadAheadFile(RangeFile):
-    """Each request fetches as much in advance as the reader has passed since its last jump."""
+    """A remote file whose read-ahead grows with the distance that it has been read in sequence, since the last jump."""
 
     def __init__(self, folder: Folder, name: str, size: int) -> None:
         super().__init__(folder, name, size)

@@ -25,7 +25,10 @@ FileInfo = dict[str, Any]
 """What fsspec says of a file."""
 
 MAX_DEPTH = 32
-"""Of folders that are listed one by one. In a loop of links a Linux server goes 40 deep, and then shows no more."""
+"""How deep the walk from folder to folder may go.
+
+A Linux server follows a loop of links 40 deep and then shows nothing more, so a loop must be caught before that.
+"""
 FOLDERS_AT_ONCE = 128
 S3_CONNECTIONS = 128
 """Room for a job's reads and uploads at once. The client's default is 10."""
@@ -33,7 +36,10 @@ _STAMPS = ("ETag", "last_modified", "etag", "md5Hash", "LastModified", "Last-Mod
 _S3 = re.compile(r"(?:^|::)(s3a?)://")
 _WEB = re.compile(r"(?:^|::)(https?)://")
 _LOOPS: dict[Any, Any] = {}
-"""By file system, which is never dropped: in a forked child that would close connections of the parent's."""
+"""The event loop of each async file system.
+
+Entries are never removed: a forked child that dropped a file system would close its parent's connections.
+"""
 
 
 class RemoteFolder(Folder):
@@ -71,7 +77,7 @@ class RemoteFolder(Folder):
         return None if facts is None else _status(facts)
 
     def entries(self, folder: str) -> list[tuple[str, bool]]:
-        """The names directly in `folder`, which is "" or ends in a slash, and whether each is a folder's."""
+        """The names directly in `folder`, each with whether it is a folder. `folder` is "" or ends in a slash."""
         return [(name.removeprefix(folder), _is_folder(facts)) for name, facts in self._listed(folder).items()]
 
     def names(self, subfolder: str = "") -> list[str]:
@@ -101,18 +107,22 @@ class RemoteFolder(Folder):
 
     @property
     def _fs(self) -> Any:
-        """A forked child has neither the thread that serves its parent's file system, nor a right to its sockets."""
+        """This process's file system. A forked child needs its own, as it cannot use the parent's thread or sockets."""
         if (process := os.getpid()) not in self._fs_by_process:
             self._fs_by_process.setdefault(process, _connect(self._url)[0])
         return self._fs_by_process[process]
 
     def _walk(self) -> dict[str, FileInfo]:
-        """fsspec's `find` follows no links, and shows a folder that it cannot list as empty. Both are asked again."""
+        """Every file and folder at any depth.
+
+        fsspec's `find` follows no links, and shows a folder that it cannot list as empty. So links and empty folders
+        are looked at again, one by one.
+        """
         found = self._resolved(self._ask_if_present("", self._find) or {})
         filled = _parents(found)
         pending = [folder for folder in ["", *_visible_folders(found)] if folder not in filled]
         while pending:
-            # The deepest folders go first, or links that loop would multiply before any is found out.
+            # List the deepest folders first. Otherwise looping links would multiply before any reached MAX_DEPTH.
             pending, folders = pending[:-FOLDERS_AT_ONCE], pending[-FOLDERS_AT_ONCE:]
             if (last := folders[-1]).count("/") > MAX_DEPTH:
                 raise OSError(
@@ -125,7 +135,7 @@ class RemoteFolder(Folder):
         return found
 
     def _resolved(self, found: dict[str, FileInfo]) -> dict[str, FileInfo]:
-        """With the facts of whatever each link leads to."""
+        """`found`, with each link's info replaced by that of its target."""
         links = [
             name
             for name, facts in found.items()
@@ -134,7 +144,10 @@ class RemoteFolder(Folder):
         return found | dict(zip(links, in_flight(self._followed, links), strict=True))
 
     def _followed(self, name: str) -> FileInfo:
-        """A broken link counts as an empty file. So does a link back up, since the files there are listed anyway."""
+        """The info of a link's target.
+
+        A broken link counts as an empty file. So does a link to a folder above it, whose files are listed anyway.
+        """
         facts = self._ask_if_present(name, lambda: self._look_up(name))
         if facts is None or _leads_back(self._key(name), facts):
             return {"type": "file", "size": 0}
@@ -165,7 +178,8 @@ class RemoteFolder(Folder):
 
     def _upload(self, path: str, name: str) -> None:
         key = self._key(name)
-        if not self._fs.async_impl:  # The others are object stores: there this would create a mistyped bucket.
+        # Async file systems are object stores, where `makedirs` would create a bucket whose name was mistyped.
+        if not self._fs.async_impl:
             self._ask(name, lambda: self._fs.makedirs(posixpath.dirname(key), exist_ok=True))
         self._ask(name, lambda: self._fs.put_file(path, key))
 
@@ -176,7 +190,10 @@ class RemoteFolder(Folder):
         return f"{self.root}/{safe_name(name)}"
 
     def _ask(self, name: str, request: Callable[[], Result]) -> Result:
-        """Each store's client has errors of its own. Most do not name the file, and some show the URL's secrets."""
+        """Make a request, and turn any failure into an `OSError` that names the file.
+
+        Each store's client has its own errors. Most do not name the file, and some show the URL's secrets.
+        """
         try:
             result: Result = self._try(request)
             return result
@@ -191,7 +208,11 @@ class RemoteFolder(Folder):
 
 
 def _without_causes(path: str, error: Exception) -> OSError:
-    """The class tells what a job would otherwise learn from the causes: whether the file is at fault."""
+    """Our error for a client's error, which is not chained to it.
+
+    A job cannot inspect the causes then, so the class must tell it who is at fault: `ConnectionError` means the machine
+    or the network, and not the file.
+    """
     kind = FileNotFoundError if isinstance(error, FileNotFoundError) else OSError
     cause = error if type(error) in (OSError, ConnectionError) else f"{type(error).__name__}: {error}"
     return (ConnectionError if is_machine_trouble(error) else kind)(without_secrets(f"{path}: {cause}"))
@@ -216,7 +237,7 @@ def _connect(location: str) -> tuple[Any, str]:
 
 
 def _options(location: str, settings: dict[str, Any]) -> dict[str, Any]:
-    """Our defaults for each protocol in the URL. The user's fsspec `settings` go before them."""
+    """Our default options for each protocol in the URL. The user's fsspec `settings` override them."""
     options = {}
     for protocol in _S3.findall(location):
         users = (settings.get("s3", {}) | settings.get("s3a", {})).get("config_kwargs", {})
@@ -230,7 +251,10 @@ def _options(location: str, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def _disown_loops() -> None:
-    """A fork shares the kernel's list of watched sockets. A child that emptied it on exit would hang the parent."""
+    """Give each event loop a new selector in a forked child.
+
+    The child shares the operating system's list of watched sockets. If it emptied that on exit, the parent would hang.
+    """
     for loop in _LOOPS.values():
         loop._selector = selectors.SelectSelector()
 

@@ -15,30 +15,36 @@ TRIES = 8
 FIRST_WAIT_SECONDS = 0.5
 """Each later wait is twice as long, so all of them take about a minute."""
 TOTAL_WAIT_SECONDS = 600
-"""Only Retry-After gets this far. It covers two of the five-minute periods in which the Hugging Face Hub counts."""
+"""The limit on all waits together, which only a server's Retry-After can reach.
+
+It covers two of the five-minute periods over which the Hugging Face Hub limits requests.
+"""
 SILENT_SECONDS = 60
 BRIEF_TRIES = 3
-"""For one URL among many, which a later run can try again."""
+"""The tries for one URL of a table. A few are enough, because a later run can try again."""
 
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504)
 _BROKEN_CONNECTIONS = (aiohttp.ClientConnectionError, aiohttp.ClientPayloadError, TimeoutError)
 
 
 def session_options() -> dict[str, Any]:
-    """For aiohttp, which by default ignores the proxy variables, and ends even a healthy download after 300 s."""
+    """Options for an aiohttp session. By default it ignores proxy variables, and ends any download after 300 s."""
     # Only `connect` covers a silent proxy. It also counts the wait for a free connection, so it is longer.
     timeout = aiohttp.ClientTimeout(connect=5 * SILENT_SECONDS, sock_connect=SILENT_SECONDS, sock_read=SILENT_SECONDS)
     return {"trust_env": True, "timeout": timeout}
 
 
 class Retries:
-    """For the requests to one server."""
+    """Retries the requests to one server, and remembers whether that server has ever answered."""
 
     def __init__(self) -> None:
         self._has_answered = False
 
     def run(self, request: Callable[[], Result]) -> Result:
-        """Trouble that may pass, but has not, is a `ConnectionError`, so that no job takes it for a bad file."""
+        """Make the request, with retries.
+
+        A temporary failure that outlasts all tries becomes a `ConnectionError`, so that no job takes it for a bad file.
+        """
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(self._may_pass),
             wait=_seconds_to_wait,
@@ -59,9 +65,9 @@ class Retries:
 
 
 async def briefly(request: Callable[[], Awaitable[Result]], seconds: float) -> Result:
-    """Asks again only if the wait ends within `seconds`, and raises the last error as it is."""
+    """Try a request a few times, as long as the waits end within `seconds`. The last error is raised unchanged."""
 
-    async def attempt() -> Result:  # Tenacity awaits only what is declared so.
+    async def attempt() -> Result:  # Tenacity awaits only functions that are declared async.
         return await request()
 
     stop = tenacity.stop_after_attempt(BRIEF_TRIES) | tenacity.stop_before_delay(seconds)
@@ -79,7 +85,7 @@ def _may_pass(error: BaseException, *, has_answered: bool = False) -> bool:
 
 
 def _client_error(error: BaseException) -> BaseException:
-    """fsspec wraps aiohttp's errors, and calls some of them a missing file."""
+    """The aiohttp error behind this one, if any. fsspec wraps those errors, some of them as a missing file."""
     return error.__cause__ if isinstance(error.__cause__, aiohttp.ClientError) else error
 
 
@@ -96,7 +102,7 @@ def _seconds_to_wait(state: tenacity.RetryCallState) -> float:
 
 
 def _retry_after(error: BaseException) -> float:
-    """The header holds seconds or a date."""
+    """The seconds that the server's Retry-After header asks us to wait, or 0. The header holds seconds or a date."""
     if isinstance(error, aiohttp.ClientResponseError) and error.headers:
         if (value := error.headers.get("Retry-After", "")).isdecimal():
             return float(value)

@@ -1,4 +1,4 @@
-"""The columns that a job writes, and what each is to the image."""
+"""The columns that a job writes, and the role of each: image, label, boxes, mask and so on."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -19,13 +19,13 @@ _SAFE_NAME = re.compile(r"(?!(image|shard)$)[a-z0-9_]{1,64}")
 
 
 class Schema(NamedTuple):
-    """`roles` are those of `Together`, `CLASS`, or None for a column that is written as it comes."""
+    """`roles` maps each column to a role of `Together`, to `CLASS`, or to None if the column is written unchanged."""
 
     roles: dict[str, Any]
     box_format: BoxFormat = "xyxy"
     flip_pairs: FlipPairs = None
     members: Mapping[str, str] = {}
-    """For the columns that were members of tar shards, their extensions."""
+    """The file extension of each column that came from the members of tar shards."""
 
     @property
     def image(self) -> str:
@@ -37,26 +37,26 @@ class Schema(NamedTuple):
 
     @property
     def others(self) -> dict[str, Any]:
-        """In a job, a row is its image and then these."""
+        """The roles of all columns but the image and its class label. A job's row holds the image, and then these."""
         return {name: role for name, role in self.roles.items() if role not in ("image", CLASS)}
 
     @property
     def file_names(self) -> Mapping[str, str]:
-        """For each of the others. A table's header may hold any text."""
+        """A name for each of the `others` that is safe in a file's name. A table's header may hold any text."""
         places = {name: place for place, name in enumerate(self.roles)}
         return {name: name if _SAFE_NAME.fullmatch(name) else f"column-{places[name]}" for name in self.others}
 
     def column_with(self, role: str) -> str | None:
-        """Of several, the first."""
+        """The first column that has this role, if any."""
         return next((name for name, own in self.roles.items() if own == role), None)
 
     def by_role(self, others: Sequence[Array]) -> dict[str | None, Array]:
-        """A row's values of the others. Of several columns with one role, the first counts."""
+        """A row's values for the `others`, keyed by role. If several columns share a role, the first counts."""
         pairs = zip(self.others.values(), others, strict=True)
         return dict(reversed(list(pairs)))
 
     def with_outputs(self, names: Sequence[str | None]) -> "Schema":
-        """With a column for each of a recipe's outputs after the first. One without a free name gets its number."""
+        """Add a column for each recipe output after the first. An output with no name, or a taken one, is numbered."""
         roles = dict(self.roles)
         for number, name in enumerate(names, 1):
             column = name if name and name not in (*roles, *_RESERVED) else f"output_{number}"
@@ -71,7 +71,7 @@ class Schema(NamedTuple):
 
     @classmethod
     def taken_from(cls, data: dict[str, Any]) -> "Schema":
-        """An empty list of pairs is stored also where they were not known."""
+        """Pop the schema's keys from a manifest's data. Unknown flip pairs are stored as [], so [] is read as None."""
         pairs = tuple(map(tuple, data.pop("flip_pairs"))) or None
         return cls(data.pop("columns"), data.pop("box_format"), pairs, data.pop("members", {}))
 

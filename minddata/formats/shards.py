@@ -12,11 +12,11 @@ class Shard(NamedTuple):
     number: int
     record: Record | None
     fault: str | None
-    """What is wrong with it, as far as that shows without reading its data. None for a committed, whole shard."""
+    """What is wrong with the shard, as far as that shows without reading its data. None if committed and whole."""
     noted: bool
     """Whether `minddata verify` found it damaged."""
     statuses: list[Status | None]
-    """Of the record's files."""
+    """The status of each of the record's files."""
 
     @property
     def is_good(self) -> bool:
@@ -28,7 +28,8 @@ def survey(folder: Folder, manifest: Manifest) -> Iterator[Shard]:
     status = folder.snapshot()
     for number, record in zip(manifest.numbers, read_records(folder, manifest, manifest.numbers), strict=True):
         note, marker = status(damage_note_name(number)), status(record_name(number))
-        if record is None or marker is None:  # The second: it was committed after a remote folder was listed.
+        # A record that has no status was committed after the remote folder was listed.
+        if record is None or marker is None:
             fault = f"{record_name(number)} is {'damaged' if marker else 'missing'}"
             yield Shard(number, None, fault, note is not None, [])
         else:

@@ -42,7 +42,7 @@ class Staging:
         self._folder = folder
         self._path = folder.staging_folder(purpose)
         self._paths: list[str] = []
-        """Where each of `files` lies."""
+        """The temporary path of each of `files`."""
         self._growing: list[GrowingFile] = []
         self._published: set[str] = set()
 
@@ -67,13 +67,13 @@ class Staging:
         return self._growing[-1]
 
     def begins_with(self, part: StoredFile) -> bool:
-        """Whether `part` is the staged file of its name, cut short."""
+        """Whether `part` is a truncated copy of the staged file that has its name."""
         path = self._paths[[file.name for file in self.files].index(part.name)]
         with open(path, "rb") as file:
             return file_checksum(file, part.size) == part.checksum
 
     def leave_in_place(self, name: str) -> None:
-        """The folder has this very file already."""
+        """Do not publish this file, because the folder has an identical one already."""
         self._published.add(name)
 
     def publish(self) -> None:
@@ -89,9 +89,9 @@ class Staging:
 
 
 class GrowingFile:
-    """Data is hashed as it passes, while it is still in the processor's cache.
+    """A staged file that is being appended to. Its data is hashed on the way, while still in the CPU cache.
 
-    With `past_cache`, a large file bypasses the page cache. That does not suit one that is read again for an upload.
+    With `past_cache`, a large file bypasses the page cache. That does not suit a file that is read again for an upload.
     """
 
     def __init__(self, path: str, name: str, on_finish: Callable[[StoredFile], None], *, past_cache: bool) -> None:
@@ -114,7 +114,7 @@ class GrowingFile:
             self._direct = DirectWriter(self._file)
 
     def finish(self, new_start: bytes | None = None) -> None:
-        """`new_start` replaces as many bytes at the start of the file, at the cost of reading it again."""
+        """Close the file. `new_start` overwrites its first bytes, and the file is then read again for its checksum."""
         digest = self._hash.hexdigest()
         if self._direct:
             self._direct.finish()

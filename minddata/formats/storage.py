@@ -24,7 +24,7 @@ PRIVATE = ".minddata"
 """The subfolder for what only the job itself needs."""
 REQUESTS_IN_FLIGHT = 32
 WHOLE_READS_IN_FLIGHT = 8
-"""For files that are read to their end, to take a checksum."""
+"""How many files are read at once when each is read whole, for its checksum."""
 NO_STAMP = -1
 """The stamp of a file whose store does not tell when it changes."""
 
@@ -41,6 +41,7 @@ class Status(NamedTuple):
 
 
 GONE = Status(0, 0)
+"""The status of a file that cannot be examined, such as a broken link."""
 
 
 class Folder:
@@ -84,7 +85,7 @@ class Folder:
         raise NotImplementedError
 
     def sweep(self, purposes: Container[str] | None = None) -> None:
-        """Delete the stages that killed jobs left behind: all, or those with these purposes."""
+        """Delete the staging folders that killed jobs left behind: all of them, or only those with these purposes."""
 
     def free_bytes(self) -> int | None:
         return None
@@ -207,7 +208,7 @@ class LocalFolder(Folder):
 
 
 def input_status(path: str) -> Status:
-    """Of a job's input. Unlike a time alone, its stamp also changes when files are swapped or their times are set."""
+    """The status of a job's input file. Its stamp changes even if files are swapped, or their times are set back."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
@@ -217,7 +218,7 @@ def input_status(path: str) -> Status:
 
 
 def folders_of(names: Iterable[str]) -> set[str]:
-    """All that lead to these files, with "" for the top."""
+    """Every folder above these files, including "" for the top."""
     folders = {""}
     for name in names:
         while (name := name.rpartition("/")[0]) not in folders:
@@ -265,9 +266,11 @@ def in_flight(
 ) -> Generator[Result, None, None]:
     """`map` for calls that mostly wait, with `count` of them under way at a time.
 
-    A request may wait minutes for a busy server. A `Pool` leaves it behind, so Ctrl-C and errors end the program soon.
+    A request may wait minutes for a busy server. A `Pool` does not wait for it on exit, so Ctrl-C and errors end the
+    program soon.
     """
     with Pool(count) as pool:
+        # The pool measures its look-ahead in samples. Give each call a share of that, so that `count` calls fill it.
         share = -(-pool.samples_ahead() // count)
         for future, _ in pool.in_order((functools.partial(function, item), share, None) for item in items):
             yield future.result()
@@ -286,5 +289,5 @@ def _flush_drive(path: str, mode: int) -> None:
     if sys.platform == "darwin":
         import fcntl
 
-        with contextlib.suppress(OSError):  # Network file systems do not have it.
+        with contextlib.suppress(OSError):  # Network file systems have no full flush.
             _flush(path, mode, lambda descriptor: fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC))

@@ -36,11 +36,14 @@ class TarEntry(NamedTuple):
     """Where its data starts."""
     size: int
     is_utf8: bool
-    """Whether a pax header says so of the name."""
+    """Whether a pax header declares the name to be UTF-8."""
 
 
 def tar_entries(file: Readable, length: float) -> Iterator[TarEntry]:
-    """It only seeks forwards. Damage is a `tarfile.TarError`, and what passes a limit is a `ValueError`."""
+    """The archive's members, found by seeking only forwards.
+
+    Damage raises a `tarfile.TarError`, and an archive that exceeds a limit raises a `ValueError`.
+    """
     offset = 0
     while entry := _entry_at(file, offset):
         check_path(entry.name)
@@ -51,7 +54,7 @@ def tar_entries(file: Readable, length: float) -> Iterator[TarEntry]:
 
 
 def check_path(path: bytes) -> None:
-    """For a member of any archive. Listing its folders takes memory by the square of its depth."""
+    """Refuse an archive member's path if too long or deep. Listing its folders takes memory quadratic in its depth."""
     if len(path) > MAX_PATH_BYTES or path.count(b"/") + path.count(b"\\") > MAX_PATH_DEPTH:
         raise ValueError(
             f"the path that starts with {path[:40].decode(errors='replace')!r} passes the limit of {MAX_PATH_BYTES:,} "
@@ -98,7 +101,7 @@ def _entry(type_flag: bytes, name: bytes, offset: int, size: int, pax: dict[byte
 
 
 def _pax_records(data: bytes, offset: int) -> Iterator[tuple[bytes, bytes]]:
-    """Each is "LENGTH KEY=VALUE" and a newline, where LENGTH counts the whole record."""
+    """A pax header's keys and values. A record is "LENGTH KEY=VALUE" and a newline, and LENGTH counts all of it."""
     start = 0
     for _ in range(MAX_PAX_RECORDS + 1):
         if not (found := _PAX_RECORD.match(data, start)):
@@ -120,7 +123,7 @@ def _check_is_last(padding: bytes) -> None:
 
 
 def _parsed(block: bytes) -> tarfile.TarInfo | None:
-    """Latin-1 keeps the bytes of the name."""
+    """The header in a block, or None if there is none. The name is decoded as Latin-1, which keeps its bytes."""
     try:
         header = tarfile.TarInfo.frombuf(block, "latin-1", "strict")
     except tarfile.HeaderError:

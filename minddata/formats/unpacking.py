@@ -1,4 +1,4 @@
-"""Compressed tar files, which cannot be read in any order, as plain ones."""
+"""Random access to compressed tar files, by decompressing them to plain ones."""
 
 import bz2
 import gzip
@@ -30,7 +30,7 @@ OPENERS: dict[str, Callable[[BinaryIO], Any]] = {
 COMPRESSED = *OPENERS, ".tar.zst"
 CHUNK_BYTES = 1 << 18
 MAX_RATIO = 100
-"""Photos hardly shrink in an archive, and zeros shrink to a thousandth or less."""
+"""How many times its own size a tar may unpack to. Photos hardly compress, but zeros shrink a thousandfold or more."""
 FREE_BYTES = 512 << 20
 """A folder's compressed tars may unpack to this much beyond `MAX_RATIO`."""
 FREE_MEMBERS, BYTES_FOR_A_MEMBER = 50_000, 64
@@ -43,7 +43,7 @@ def is_compressed(name: str) -> bool:
 
 
 def length_of(file: BinaryIO) -> int:
-    """It leaves the file at its start."""
+    """The file's size. Afterwards the file's position is at its start."""
     length = file.seek(0, os.SEEK_END)
     file.seek(0)
     return length
@@ -107,7 +107,7 @@ class UnpackedFolder(Folder):
 
 
 class _Inherited(UnpackedFolder):
-    """In a worker process, which reads its parent's temporary file."""
+    """An `UnpackedFolder` in a worker process. It reads its parent's temporary file, and unpacks nothing itself."""
 
     def __init__(self, folder: Folder, spans: dict[str, range], file: SharedMemory) -> None:
         super().__init__(folder)
@@ -155,7 +155,7 @@ class _Copier:
 
 
 def _copy(copier: _Copier, packed_size: int) -> None:
-    """It goes from header to header, so that a huge member is refused before it fills the disk."""
+    """Decompress the whole tar. Going from header to header refuses a huge member before it fills the disk."""
     most_members = FREE_MEMBERS + packed_size // BYTES_FOR_A_MEMBER
     for count, entry in enumerate(tar_entries(copier, math.inf), 1):
         if entry.size > MAX_FILE_BYTES:

@@ -1,7 +1,7 @@
 """A folder on a web server.
 
-fsspec lends the session, with the user's settings. Its own calls will not do: they take any failure for a missing file,
-an answer that ignores Range for the range, and every link of an index page for a file.
+fsspec provides only the HTTP session, with the user's settings. Its own requests are not used: they treat any failure
+as a missing file, an answer that ignores Range as the range, and every link of an index page as a file.
 """
 
 import contextlib
@@ -27,7 +27,7 @@ _BLOCK_BYTES = 1 << 20
 
 
 class WebFolder(RemoteFolder):
-    """`urls` has the address of any file that is not simply the folder's address with the name added."""
+    """`urls` maps a file's name to its URL, where that is not simply the folder's URL with the name added."""
 
     def __init__(self, location: str, urls: Mapping[str, str] | None = None) -> None:
         location, mark, query = location.partition("?")
@@ -55,7 +55,7 @@ class WebFolder(RemoteFolder):
         return self._urls.get(name) or f"{self.root}/{quote(os.fsencode(safe_name(name)))}{self._query}"
 
     def snapshot(self) -> Callable[[str], Status | None]:
-        return self.status  # Most servers have no index pages.
+        return self.status  # Ask file by file, because most servers have no index pages to list.
 
     def _look_up(self, name: str) -> FileInfo:
         facts = self._run(self._head, name)
@@ -99,7 +99,7 @@ class WebFolder(RemoteFolder):
             yield reply
 
     async def _get(self, name: str, start: int, size: int | None) -> bytes | None:
-        """None if the server cannot begin at `start`."""
+        """The requested bytes, or None if the server ignores Range and so cannot begin at `start`."""
         span = {} if size is None else {"Range": f"bytes={start}-{start + size - 1}"}
         async with self._request("GET", name, **span) as reply:
             if reply.status == RANGE_NOT_SATISFIABLE:
@@ -117,7 +117,7 @@ class WebFolder(RemoteFolder):
     async def _head(self, name: str) -> FileInfo:
         async with self._request("HEAD", name) as reply:
             size = reply.content_length if reply.ok else None
-        if size is None:  # A signed URL, for one, is good for GET alone.
+        if size is None:  # HEAD may be refused: a signed URL, for example, is valid only for GET.
             async with self._request("GET", name) as reply:
                 size = reply.content_length or sum([len(block) async for block in reply.content.iter_any()])
         kind = _kind(str(reply.url))
@@ -132,7 +132,10 @@ class WebFolder(RemoteFolder):
 
 
 class _Copies:
-    """Whole downloads, one after another in a temporary file that has no name, and so cannot be left behind."""
+    """Whole copies of the files of a server that ignores Range.
+
+    They lie one after another in a temporary file that has no name, and so cannot be left behind.
+    """
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
@@ -176,7 +179,10 @@ async def _whole(reply: Any, limit: int, what: str) -> bytes:
 
 
 def _is_fresh(facts: FileInfo) -> bool:
-    """Times, and the ETags made from them, count whole seconds: until this one is over, a change would not show."""
+    """Whether the file was modified in the server's current second.
+
+    Times, and the ETags made from them, count whole seconds, so another change in that second would not show.
+    """
     return bool(facts["Date"]) and facts["Date"] == facts["Last-Modified"]
 
 

@@ -18,13 +18,13 @@ from minddata.formats.addresses import is_public
 
 CONNECTIONS = 128
 IDLE_SECONDS = 2
-"""An unused connection holds a file handle, and a table may name thousands of hosts."""
+"""How long an unused connection stays open. Each holds a file handle, and a table may name thousands of hosts."""
 _PRIVATE = "its address is private, loopback or link-local. If you trust the table, pass allow_private=True"
 _HEADERS = {"User-Agent": "minddata", "Accept-Encoding": "identity"}
 
 
 class WebClient:
-    """It sends no cookies and nothing from ~/.netrc, since the table chooses who would get them."""
+    """An HTTP client on its own thread. It sends no cookies or ~/.netrc logins, because the table picks the hosts."""
 
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
@@ -34,7 +34,10 @@ class WebClient:
         threading.Thread(target=self.loop.run_forever, name="web client", daemon=True).start()
 
     def session(self, *, allow_private: bool) -> aiohttp.ClientSession:
-        """For the client's own thread. The two kinds share no connection, so a private one is never reused."""
+        """The session for this setting. Call it only on the client's thread.
+
+        The two sessions share no connections, so a request that must stay public never reuses a private connection.
+        """
         if allow_private not in self._sessions:
             connector = aiohttp.TCPConnector(
                 limit=0, keepalive_timeout=IDLE_SECONDS, socket_factory=None if allow_private else _public_socket
@@ -53,7 +56,7 @@ class WebClient:
             asyncio.run_coroutine_threadsafe(session.close(), self.loop).result()
 
     def disown(self) -> None:
-        """In a forked child, which shares the parent's sockets and the kernel's list of those that are watched."""
+        """Let go of the sockets in a forked child, which shares them and the list of watched ones with its parent."""
         self.loop._selector = selectors.SelectSelector()  # type: ignore[attr-defined]
         self.loop.set_exception_handler(lambda loop, context: None)
         for session in self._sessions.values():
@@ -77,7 +80,7 @@ def _client_of(process: int) -> WebClient:
 
 
 def _public_socket(target: tuple[Any, ...]) -> socket.socket:
-    """The address is judged as it is connected to, so neither a name's spelling nor a second look-up gets past."""
+    """A socket for a public address. Checking at connection time defeats odd spellings and a second DNS look-up."""
     family, kind, protocol, _, (address, *_) = target
     if not is_public(address):
         raise PermissionError(errno.EACCES, _PRIVATE)

@@ -1,4 +1,4 @@
-"""How large a recipe may be. An alias counts as a copy of what it stands for."""
+"""How large a recipe may be. A YAML alias counts as a full copy of the value that it refers to."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ TOO_DEEP = f"it is nested too deeply: the limit is {MAX_NESTING} levels, aliases
 
 
 def check_limits(data: Any) -> None:
-    """Raise ValueError if lists and mappings, which may share parts or hold themselves, are past a limit."""
+    """Raise ValueError if the data exceeds a limit. Its lists and mappings may share parts, or contain themselves."""
     values, characters, pending = 1, 0, [(data, 1)]
     while pending:
         value, level = pending.pop()

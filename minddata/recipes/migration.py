@@ -23,20 +23,21 @@ OLD_DEFAULTS: dict[type[Transform], dict[str, Any]] = {
     T.Together: {"frame_once": False, "flip_pairs": ()},
 }
 SCALING = T.Normalize, T.NormalizePad, T.ToTensor, T.Quantize, T.TypeCast, T.Rescale, T.RescaleExactly, T.Mask
-"""The ops that may now refuse a range, or give their result one that a later op uses."""
+"""The ops that, unlike in version 1, may refuse an input's range, or give their result a range that a later op uses."""
 USING_WHITE = (
     *(T.Invert, T.RandomInvert, T.Solarize, T.RandomSolarize),
     *(T.AdjustGamma, T.GaussianNoise, T.RandomColorAdjust),
 )
+"""The ops whose result depends on which value the input's range calls white."""
 BLIND_TO_RANGE = T.HWC2CHW, T.PILToTensor, T.PadWithMask, T.Pad, T.PadToSize, T.PadToMultiple, T.RandomErasing
-"""Those that often follow a scaling. All that a range can do to them is to refuse their fill value."""
+"""Ops that often follow a scaling. A range never changes their result: at most it makes them refuse a fill value."""
 
 is_migrating: ContextVar[bool] = ContextVar("is_migrating", default=False)
 
 
 @contextmanager
 def reading_version(version: int) -> Iterator[None]:
-    """Ops are checked as they are built, at any depth, so they must be migrated then."""
+    """Set `is_migrating` while a file is read. An op is checked as it is built, so it needs its old defaults then."""
     token = is_migrating.set(version == 1)
     try:
         yield
@@ -50,7 +51,7 @@ def with_old_defaults(kind: type[Transform], keywords: dict[str, Any]) -> dict[s
 
 
 def as_they_ran(ops: Sequence[Transform], inputs: Specs, closed: type) -> Sequence[Transform]:
-    """The steps of one recipe. Those in a `closed` op, which is a recipe too, have been migrated already."""
+    """One recipe's steps, rewritten to act as in version 1. Nested recipes, of class `closed`, are migrated already."""
     ops = rewritten(tuple(ops), _with_old_decoding, closed)
     ops = _without_idle_drafts(_moving_right(ops, closed))
     # `IgnoreRange` keeps an op out of the lookup table, so it is left out where it would change nothing.
@@ -66,7 +67,7 @@ def _with_old_decoding(op: Transform) -> Transform:
 
 
 def _without_idle_drafts(ops: Sequence[Transform]) -> Sequence[Transform]:
-    """A draft that did nothing before its resize must still do nothing."""
+    """Turn off each draft `Decode` that stands before a resize which ignored drafts in version 1."""
     written: list[Transform] = []
 
     def note(op: Transform) -> Transform:
@@ -84,7 +85,10 @@ def _ignoring_range(op: Transform) -> Transform:
 
 
 def _moving_right(ops: Sequence[Transform], closed: type) -> Sequence[Transform]:
-    """`RandomAffine`'s two numbers for `translate` still go both ways on a PIL image. An array now needs four."""
+    """Spell out a `RandomAffine`'s `translate` of two numbers as four, where an array would refuse the two.
+
+    On an array, version 1 read them as a range along x. On a PIL image they mean the same in both versions.
+    """
     is_pil = False
 
     def spell_out(op: Transform) -> Transform:  # `rewritten` visits ops in the order in which they are written.
@@ -101,7 +105,7 @@ def _moving_right(ops: Sequence[Transform], closed: type) -> Sequence[Transform]
 
 
 def _is_blind_to_ranges(ops: Sequence[Transform], specs: Specs | None) -> bool:
-    """Whether the specs alone show that no step is refused for a range, and none gives other values for one."""
+    """Whether the specs alone prove that value ranges neither make a step refuse its input nor change its result."""
     if not any(isinstance(part, (*SCALING, *USING_WHITE, T.Call)) for part in parts(ops)):
         return True
     for op in ops:
@@ -117,10 +121,10 @@ def _is_blind_to_ranges(ops: Sequence[Transform], specs: Specs | None) -> bool:
 
 
 def _is_as_before(op: Transform, x: TensorSpec) -> bool:
-    """Provided that its `output_spec` takes `x`."""
+    """Whether the op treats an input of spec `x` as in version 1, provided that its `output_spec` accepts `x`."""
     if x.dtype is None or x.shape is None:
         return False
-    if type(op) in (*SCALING, T.ToType):  # With an unknown range, it would judge each image by its values.
+    if type(op) in (*SCALING, T.ToType):  # If the range is unknown, the op judges each image by its values.
         return bool(x.known_range and x.known_range.white)
     if any(isinstance(part, (*SCALING, T.Call)) or user_id(part) for part in parts([op])):
         return False

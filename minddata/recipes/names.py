@@ -19,13 +19,13 @@ shown = _short.repr
 
 
 def per_class(function: Callable[[type[Transform]], Result]) -> Callable[[type[Transform]], Result]:
-    """`functools.cache`, whose own types do not take a class that defines `__hash__`."""
+    """`functools.cache` for a function of an op class. Its own annotations reject a class that defines `__hash__`."""
     return functools.cache(function)  # type: ignore[return-value]
 
 
 @contextmanager
 def place(where: str) -> Iterator[None]:
-    """Put `where` in front of an error's message. What is a wrong type in Python is a wrong value in a file."""
+    """Put `where` in front of an error's message. A TypeError becomes a ValueError, as the fault is in a file."""
     try:
         yield
     except (TypeError, ValueError) as error:
@@ -39,7 +39,7 @@ def nearest(name: object, known: Collection[str]) -> str | None:
 
 
 def unknown(kind: str, name: object, known: Collection[str]) -> ValueError:
-    """The error for a name that is none of a few."""
+    """The error for a name that is not among `known`. It suggests the nearest one, or else lists them all."""
     guess = nearest(name, known)
     choices = f"Choose from {', '.join(known)}" if known else "There are none"
     advice = f"Did you mean {guess}?" if guess else choices

@@ -21,13 +21,13 @@ def is_file_object(value: object) -> bool:
 
 
 def name_of(file: object) -> str | None:
-    """An upload or a temporary file has none, or only a descriptor's number."""
+    """A file object's name, if it has one. An upload or a temporary file has none, or only a descriptor's number."""
     name = getattr(file, "name", None) if is_file_object(file) else None
     return name if isinstance(name, str) else None
 
 
 def content_of(file: Any) -> bytes:
-    """From where the file stands. One that can seek is put back there, so that `to_source` can follow `predict`."""
+    """Read from the file's current position. A seekable file is put back there, so `to_source` can follow `predict`."""
     try:
         return _content_of(file)
     except DataError as error:
@@ -58,7 +58,7 @@ def _content_of(file: Any) -> bytes:
 
 
 def as_decoded(image: object, decode: Decode) -> Array | None:
-    """What `decode` would give for the image's file, where that is the image's own RGB pixels."""
+    """The image's own RGB pixels, if `decode` would give just those for its file. Otherwise None."""
     if decode.mode != "rgb" or decode.to_pil:
         return None
     if isinstance(image, Image.Image) and image.mode == "RGB" and not image.has_transparency_data:
@@ -70,13 +70,14 @@ def as_decoded(image: object, decode: Decode) -> Array | None:
 
 
 def file_of(image: Image.Image) -> Array:
-    """A lossless file, so that palettes, alpha, depth and orientation are dealt with by `Decode` alone."""
+    """The image as a lossless file, so that `Decode` alone deals with palettes, alpha, depth and orientation."""
     file, exif = io.BytesIO(), Image.Exif()
     exif[ORIENTATION_TAG] = _orientation(image)
     if image.mode == "I" and image.format == "PPM":  # Pillow holds the 16 bits of such a file in 32.
         image = image.convert("I;16")
     if image.mode in _PNG_MODES:
-        image.copy().save(file, "PNG", compress_level=0, exif=exif)  # Saving writes to an image's attributes.
+        # Save a copy, because saving changes an image's attributes.
+        image.copy().save(file, "PNG", compress_level=0, exif=exif)
     elif image.mode.startswith(("I", "F")):
         Image.fromarray(np.asarray(image)).save(file, "TIFF", exif=exif)
     else:
@@ -85,7 +86,7 @@ def file_of(image: Image.Image) -> Array:
 
 
 def pixels_of(file: Array, spec: TensorSpec) -> Array:
-    """For a recipe that starts with pixels: the file in the channels and the depth that it declares."""
+    """Decode a file to the channels and depth of `spec`, for a recipe that takes pixels."""
     shape = spec.shape or ()
     if spec.dtype is not None and spec.dtype != np.uint8:
         decode = Decode(mode="unchanged")
@@ -98,7 +99,7 @@ def pixels_of(file: Array, spec: TensorSpec) -> Array:
 
 
 def _orientation(image: Image.Image) -> int:
-    """It loads the image first, because Pillow turns a TIFF as it loads, and then drops the tag."""
+    """The EXIF orientation. The image is loaded first, because Pillow turns a TIFF as it loads, and drops the tag."""
     try:
         image.load()
         orientation = image.getexif().get(ORIENTATION_TAG, 1)

@@ -68,13 +68,13 @@ class Predictor:
                 yield _planned(chain, values, origin, runtime)
 
         planned = rows()
-        first = next(planned)  # It tells how many outputs there are.
+        first = next(planned)  # The first row tells how many outputs there are.
         collator = Collator(len(images), {f"output {n}": self._buffers[n] for n in range(len(first.values))})
         collator.put(range(len(images)), itertools.chain([first], planned))
         return collator.finish().arrays()
 
     def _start(self, inputs: Sequence[Any], declared: Sequence[TensorSpec]) -> tuple[Chain, Values]:
-        """The ops to run and their inputs. Pixels that `Decode` would only give back skip it."""
+        """The ops to run and their inputs. `Decode` is skipped for pixels that it would give back unchanged."""
         if self.decode and (pixels := pictures.as_decoded(inputs[0], self.decode)) is not None:
             return self.after_decode, (pixels,)
         return self.chain, tuple(map(_checked, inputs, declared))
@@ -88,7 +88,7 @@ def _planned(chain: Chain, values: tuple[Value, ...], origin: str, runtime: Runt
 
 
 def _is_several(value: Any) -> bool:
-    """A list of numbers, or of an image's rows, is one input."""
+    """Whether the value is a list of images. A list of numbers, or of one image's rows, is a single input."""
     if not isinstance(value, list | tuple) or not value:
         return False
     first, forms = value[0], (str, os.PathLike, bytes, bytearray, memoryview, Image.Image)

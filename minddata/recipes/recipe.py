@@ -76,11 +76,11 @@ class Recipe(Compose):
     def _check(self) -> None:
         if self.inputs is None:
             self.__dict__["inputs"] = self._implied_inputs()
-        _ = self.transforms, self.outputs  # Working these out finds wrong calls, and steps that do not fit.
+        _ = self.transforms, self.outputs  # Computing these raises for a bad `Call`, or steps that do not fit.
         check_rounds(self._rounds(0))
 
     def _rounds(self, inner: int) -> int:
-        """Its sub-recipes count as often as they are called."""
+        """The loop rounds that one run may take. A sub-recipe counts as often as it is called."""
         return Scope(dict(self.recipes), Recipe).rounds(self.ops)
 
     @classmethod
@@ -162,7 +162,7 @@ class Recipe(Compose):
         return self._predictor(*inputs)
 
     def to_source(self, image: Any, *, boxes: Any = None, keypoints: Any = None, mask: Any = None) -> Any:
-        """Take predictions on this recipe's result back to `image`. Of several kinds they come as a tuple.
+        """Map predictions on this recipe's result back to `image`. Several kinds are returned as a tuple.
 
         Boxes are (n, 4 or more) xyxy pixels, and keypoints (..., 2 or more). A mask is (height, width) or has further
         axes before those, at the result's size or at any other that covers the same picture.
@@ -252,7 +252,7 @@ def _check_calls(ops: Sequence[Transform], scope: Scope) -> None:
 
 
 def _takes_one_input(op: Transform) -> bool:
-    """False where that is not sure. `Views` has several results, but takes what each of its views takes."""
+    """Whether the op is sure to take just one input. `Views` has several results, but takes what its views take."""
     if not isinstance(op, Views):
         return op.one_to_one()
     return all(_takes_one_input(steps[0]) for steps in map(flatten, op.views) if steps)

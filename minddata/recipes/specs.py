@@ -25,12 +25,12 @@ def as_specs(value: Any) -> Specs:
     names = [spec.name for spec in specs if spec.name]
     if len(set(names)) < len(names):
         raise ValueError("must have different names")
-    # A file holds no range for an input: AssumeRange says that, as a step.
+    # A recipe file stores no range for an input. An AssumeRange step declares one instead.
     return with_names(tuple(spec.with_range(None) for spec in specs), "input")
 
 
 def with_names(specs: Specs, stem: str) -> Specs:
-    """A spec that has no name, or shares it, is named after `stem` and its place."""
+    """Give each spec its own name. A missing or shared name becomes `stem`, with the index if there are several."""
     if len(specs) == 1:
         return (replace(specs[0], name=specs[0].name or stem),)
     names = [spec.name for spec in specs]

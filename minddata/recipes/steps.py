@@ -42,7 +42,10 @@ def op_to_data(op: Transform) -> Any:
 
 
 def _loads_as(kind: type[Transform], known: type[Transform]) -> bool:
-    """A user's class may have been defined again since, and MindSpore 1.x's `Compose` is saved as today's."""
+    """Whether an op of class `kind` may be loaded as `known`, the class that is registered under its name.
+
+    A user's class may have been defined again since, and MindSpore 1.x's `Compose` is saved as our own `Compose`.
+    """
     is_same = (known.__module__, known.__qualname__) == (kind.__module__, kind.__qualname__)
     return is_same or (is_ours(kind) and issubclass(kind, known))
 
@@ -109,7 +112,7 @@ def _keywords_to_data(op: Transform) -> dict[str, Any]:
 
 
 def _content(value: Any) -> Any:
-    """What must be equal after loading: a list is as good as a tuple, and a class as its later definition."""
+    """What must be equal after saving and loading. Lists count as tuples, and ops' classes are compared by name."""
     if isinstance(value, Transform):
         return type(value).__name__, _content(fields_of(value))
     if isinstance(value, dict):

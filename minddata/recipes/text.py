@@ -167,7 +167,7 @@ class _Dumper(yaml.SafeDumper):
 
 
 def _holds_steps(data: Any) -> bool:
-    """Judged by the capital that an op's name starts with. It only decides the layout."""
+    """Whether the data seems to hold ops, whose names start with a capital. A wrong guess changes only the layout."""
     if isinstance(data, str):
         return data[:1].isupper() and not data.isupper()
     if isinstance(data, dict):

@@ -1,4 +1,4 @@
-"""An op's arguments as JSON data. What JSON lacks is a mapping with one key that starts with `$`."""
+"""An op's arguments as JSON data. A value that JSON has no type for is a mapping with one key that starts with `$`."""
 
 import base64
 import math

@@ -23,7 +23,7 @@ from minddata.transforms.control.compose import decodes
 from minddata.transforms.values.decode import Decode
 
 STRIP_ROWS = 256
-"""A mask is moved in strips, since the places take far more memory than the mask."""
+"""A mask is moved in strips, because its pixels' coordinates take far more memory than the mask itself."""
 
 
 class WayBack(Runner):
@@ -48,7 +48,7 @@ class WayBack(Runner):
         return x
 
     def file(self) -> None:
-        """A draft gives a result of the same size."""
+        """None, which turns drafts off. The result has the same size with or without a draft."""
 
     def fanned_out(self, ways: Sequence[Any]) -> tuple[Any, ...]:
         raise ValueError("to_source: each of the Views has its own way back. Ask a Recipe of one view's ops")
@@ -71,7 +71,7 @@ class WayBack(Runner):
         self.values = (result if isinstance(result, TensorSpec) else result[0],)
 
     def boxes(self, boxes: Array) -> Array:
-        """Clipped to the image. None is dropped, so that scores keep their rows."""
+        """The boxes in the source image, clipped to it. No box is dropped, so the caller's scores still line up."""
         moved = _floats(boxes.reshape(0, 4) if boxes.shape == (0,) else boxes)
         if moved.ndim != 2 or moved.shape[1] < 4:
             raise ValueError(f"to_source: boxes must be (n, 4 or more), but are {boxes.shape}")

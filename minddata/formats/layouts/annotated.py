@@ -23,7 +23,7 @@ _UNFIT_FOR_A_LIST = re.compile("[\\\\\x00-\x1f\x85\u2028\u2029\ud800-\udfff]")
 class RowObjects(NamedTuple):
     size: Size
     boxes: Array
-    """Their corners, in pixels and inside the image."""
+    """The boxes as (left, top, right, bottom) in pixels, clipped to the image."""
     labels: list[int]
     crowds: list[bool]
     instances: Instances | None
@@ -52,7 +52,7 @@ class AnnotatedSet(Mirrored):
             )
 
     def below_folder(self, path: str) -> str:
-        """Without further folders named "images", the last of which YOLO's tools take for the labels' place."""
+        """Also drop folders named "images", because YOLO's tools swap the last such folder for "labels"."""
         *folders, name = _UNFIT_FOR_A_LIST.sub("_", super().below_folder(path)).split("/")
         return "/".join([*(folder for folder in folders if folder != "images"), name])
 
@@ -72,12 +72,12 @@ class AnnotatedSet(Mirrored):
         raise NotImplementedError
 
     def entries(self, record: Record) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Each with the name of its picture."""
+        """Each row's picture file and parsed entry."""
         for place, entry in zip(self.places(record), record.entries, strict=True):
             yield record.files[place.file].name, json.loads(entry)
 
     def _objects(self, values: dict[str, Any], size: Size) -> RowObjects:
-        """It takes their columns out of `values`."""
+        """The row's objects. Their columns are removed from `values`."""
 
         def take(role: str) -> Any:
             return values.pop(self.schema.column_with(role) or "", None)

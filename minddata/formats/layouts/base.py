@@ -16,7 +16,7 @@ from minddata.formats.staging import Staging
 
 class SampleInfo(NamedTuple):
     number: int
-    """No other row of the folder has it. Until an update, it is the row's index among the job's inputs."""
+    """A number that is unique in the folder. Until an update, it is the row's index among the job's inputs."""
     path: str
     label: int
     renamed: bool
@@ -24,7 +24,7 @@ class SampleInfo(NamedTuple):
 
 
 class Extent(NamedTuple):
-    """Where a row is stored. `file` counts the record's files."""
+    """Where a row is stored. `file` is an index into the record's files."""
 
     file: int
     offset: int
@@ -38,9 +38,9 @@ class Writer:
         raise NotImplementedError
 
     def add_cell(self, sample: SampleInfo, column: str, value: Array, pieces: Buffers) -> list[Any] | None:
-        """The file, offset and size of the pieces, if it keeps them with the row. Otherwise they go to a column's file.
+        """Store a cell with its row and return [file name, offset, size], or return None to leave it to a column file.
 
-        The offset may be filled in as late as in `finish`.
+        The writer may fill in the offset later, as late as in `finish`.
         """
         return None
 
@@ -54,12 +54,13 @@ class Format:
     """Whether all rows must have the same shape and dtype."""
     mirrors_source: ClassVar[bool] = False
     encodings: ClassVar[tuple[str, ...]] = ("npy",)
-    """Those that its images may have. The first is the default."""
+    """The encodings that the format's images may have. The first is the default."""
     numbers_classes: ClassVar[bool] = False
     """Whether its shards depend on the list of all classes, so that another list means writing them all again."""
     is_annotated_set: ClassVar[bool] = False
     """Whether it has splits, and holds a row's other columns only as its `entry`, with instances as outlines."""
     bytes_around_row: ClassVar[int] = 0
+    """Roughly the disk space that the format adds to each row, for the estimate of a job's size."""
 
     def __init__(self, job: Manifest) -> None:
         self.image, self.schema, self.classes, self.quality = job.image, job.schema, job.classes, job.quality
@@ -70,17 +71,17 @@ class Format:
 
     @functools.cached_property
     def cell_columns(self) -> list[str]:
-        """Those of the schema's other columns that have `cells` in a record."""
+        """The schema's other columns that have `cells` in a record."""
         return [] if self.is_annotated_set else list(self.schema.others)
 
     @functools.cached_property
     def masks(self) -> dict[str, Encoding]:
-        """The columns whose cells are whole files, each with its encoding."""
+        """The mask columns whose cells are whole files, such as PNGs, each with its encoding."""
         columns = (column for column, role in self.schema.others.items() if role == "mask")
         return dict.fromkeys(columns, ENCODINGS["png"]) if self.encoding.is_picture else {}
 
     def clashes(self, paths: Iterable[str]) -> frozenset[int]:
-        """Which of all the job's inputs are to be `renamed`."""
+        """The indices of the inputs whose paths cannot serve as file names, so that they must be `renamed`."""
         return frozenset()
 
     def names(self, shard: int, samples: Iterable[SampleInfo]) -> Iterable[str]:
@@ -99,23 +100,23 @@ class Format:
         return self.framed(sample, self.encoding.encode(row, self.quality))
 
     def encode_again(self, sample: SampleInfo, row: Array, stored: Array) -> Buffers:
-        """For a row that was decoded from `stored`, and moves to another shard."""
+        """The stored form of a row that moves to another shard. Its old bytes, `stored`, are reused where possible."""
         return self.framed(sample, (stored,))
 
     def framed(self, sample: SampleInfo, encoded: Buffers) -> Buffers:
-        """With what the format puts around an encoded image."""
+        """An encoded image with whatever the format puts around it, such as tar headers."""
         return encoded
 
     def encode_cell(self, column: str, value: Array) -> Buffers:
-        """For numbers in one of the other columns."""
+        """The stored form of a cell that holds numbers."""
         return self.masks[column].encode(value) if column in self.masks else (raw(value),)
 
     def entry(self, row: Sequence[Any]) -> str | None:
-        """What the record keeps of a whole row for the `indexes`, whatever the row's name. This runs on a worker."""
+        """What the record keeps of a row for the `indexes`. It must not depend on the row's name. Runs on a worker."""
         return None
 
     def writer(self, staging: Staging, shard: int, samples: Sequence[SampleInfo]) -> Writer:
-        """Some of the samples may never be added."""
+        """A writer for one shard. `samples` are the planned rows, some of which may be skipped and never added."""
         raise NotImplementedError
 
     @property
@@ -124,14 +125,14 @@ class Format:
         return ()
 
     def write_indexes(self, staging: Staging, records: Callable[[], Iterator[Record]]) -> None:
-        """Each call of `records` goes through all of them."""
+        """Stage the `indexes`. Each call of `records` starts a new pass through the records of all shards."""
 
     def places(self, record: Record) -> Iterable[Extent]:
-        """By default all rows lie in the record's first file."""
+        """Where each row is stored. By default all rows lie in the record's first file."""
         return (Extent(0, offset, size) for offset, size in record.spans)
 
     def decode(self, data: Array) -> Array:
-        """The row whose place holds these bytes."""
+        """The image that a row's stored bytes hold."""
         row, shape = self.encoding.decode(data), self.image.shape or ()
         if self.encoding.is_picture and len(shape) == 2:
             return np.ascontiguousarray(row[..., 0])
@@ -139,7 +140,7 @@ class Format:
         return np.ascontiguousarray(row[..., :1]) if self.encoding.is_picture and shape[2:] == (1,) else row
 
     def decode_cell(self, column: str, spec: TensorSpec, data: Array) -> Array:
-        known: Any = spec  # A cell's spec leaves nothing open.
+        known: Any = spec  # A cell's dtype and shape are always known.
         values = raw(self.masks[column].decode(data)) if column in self.masks else data
         value: Array = values.view(known.dtype).reshape(known.shape)
         return value

@@ -23,7 +23,7 @@ class Coco(AnnotatedSet):
     name = "coco"
 
     def described(self, objects: RowObjects, further: Mapping[str, Array]) -> dict[str, Any]:
-        """A further column becomes a field of each annotation if it follows the objects, and else of the image."""
+        """A further column with a value for each object goes into the annotations. Any other goes into the image."""
         boxes = from_corners(objects.boxes, "xywh", objects.size)
         fields: dict[str, Any] = {
             "category_id": objects.labels,
@@ -89,7 +89,7 @@ class _Annotations:
         file.append(json.dumps(start).removesuffix("]}").encode())
 
     def add(self, annotations: list[dict[str, Any]]) -> None:
-        """Those of the next image."""
+        """Write the annotations of the next image."""
         image_id = next(self._image_ids)
         for annotation in annotations:
             self._count += 1

@@ -20,7 +20,7 @@ Buffers = Sequence[Any]
 
 class Encoding(NamedTuple):
     endings: tuple[str, ...]
-    """The usual one comes first."""
+    """The file extensions, with the usual one first."""
     compress: Callable[[Array, int], Array] | None = None
     """From pixels and a quality to a picture's file. None for `.npy`."""
     is_lossy: bool = False

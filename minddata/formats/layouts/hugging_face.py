@@ -9,11 +9,11 @@ from minddata.formats.schema import Schema
 from minddata.transforms.annotations.boxes import from_corners, to_corners
 
 Cells = dict[str, Any]
-"""An array for each column, or for `objects` a dict of them."""
+"""An array for each column. The column `objects` holds a dict of arrays."""
 
 
 def with_objects(schema: Schema, values: Mapping[str, Array], size: Size) -> Cells:
-    """The boxes, as (x, y, width, height) in pixels, and all else that each object has become the column `objects`."""
+    """The values, with all per-object columns gathered into `objects`. Boxes become (x, y, width, height) in pixels."""
     if not (boxes := schema.column_with("boxes")):
         return dict(values)
     corners = to_corners(values[boxes], schema.box_format, size)

@@ -16,15 +16,16 @@ from minddata.formats.manifest import Record
 from minddata.formats.staging import Staging, checksum
 
 MAX_NAME_BYTES = 255
-SHORTENED_NAME_CHARACTERS = 56  # Of up to four bytes each.
+SHORTENED_NAME_CHARACTERS = 56  # A character takes up to four bytes.
 
 _TILE = re.compile(r"(\.\w+)?#top=(\d+),left=(\d+)$")
 
 
 class Mirrored(Format):
-    """A name gains the format's extension unless it has it: `a.png` and `a.jpg` become `a.png` and `a.jpg.png`.
+    """A format that stores each image as a file, under its source's path.
 
-    Masks are files too. They and the images then have a folder each.
+    A name gains the format's extension unless it has it: `a.png` and `a.jpg` become `a.png` and `a.jpg.png`. Masks are
+    files too. If there are any, the images and each mask column get a folder of their own.
     """
 
     mirrors_source = True
@@ -35,7 +36,7 @@ class Mirrored(Format):
         return 1 + len(self.masks)
 
     def clashes(self, paths: Iterable[str]) -> frozenset[int]:
-        """The names that are too long, that a folder has, or that an earlier file has in any letter case."""
+        """The indices of the names that are too long, or equal a folder's or an earlier file's in any letter case."""
         keys, stems, folders = array("q"), array("q"), set()  # Hashes, since there may be millions of names.
         too_long, has_partners = [], self.files_a_row > 1
         for index, name in enumerate(map(self._plain_name, paths)):
@@ -57,7 +58,7 @@ class Mirrored(Format):
         yield from super().names(shard, ())
 
     def files_of(self, sample: SampleInfo) -> list[str]:
-        """The image's comes first."""
+        """The names of a row's files, with the image's first."""
         name, folders = self.own_name(sample), self.schema.file_names
         masks = [f"{folders[column]}/{stem_of(name)}{each.endings[0]}" for column, each in self.masks.items()]
         return [f"image/{name}", *masks] if masks else [name]
@@ -90,7 +91,7 @@ def stem_of(name: str) -> str:
 
 
 def _below_folder(path: str) -> str:
-    """A list or a table may name files anywhere.
+    """The path, made relative and unable to leave the output folder. A list or a table may name files anywhere.
 
     >>> _below_folder("/data//a.jpg"), _below_folder("../b/./c.jpg")
     ('data/a.jpg', '__/b/c.jpg')
@@ -105,7 +106,7 @@ class FileWriter(Writer):
         self._layout = layout
         self._staging = staging
         self._mask_files: dict[str, str] = {}
-        """Of the latest row, by column."""
+        """The names of the latest row's mask files, by column."""
 
     def add(self, sample: SampleInfo, pieces: Buffers, entry: str | None) -> None:
         image, *masks = self._layout.files_of(sample)

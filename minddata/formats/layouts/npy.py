@@ -14,7 +14,7 @@ from minddata.core.types import Array
 _parsing = Lock()
 _LONGEST_NPY_HEADER = 1 << 14
 _BEFORE_TEXT = 10
-"""The magic string, the version and the text's length."""
+"""The bytes before a header's text: the magic string, the version and the text's length."""
 
 
 def raw(array: Array) -> Array:

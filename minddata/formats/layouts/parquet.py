@@ -1,6 +1,6 @@
 """Parquet files as Hugging Face's `datasets` reads them, with the pictures inside and the names of the classes.
 
-Pictures are stored uncompressed, so each is a stretch of its file, and is read back as in any other format.
+Parquet's compression is off, so each picture is a byte range of the file, and is read back as in any other format.
 """
 
 import importlib.util
@@ -20,7 +20,7 @@ from minddata.formats.layouts.hugging_face import Cells, unused, with_objects
 from minddata.formats.staging import GrowingFile, Staging
 
 GROUP_ROWS, GROUP_BYTES = 100, 64 << 20
-"""A row group ends at either. Readers load whole groups."""
+"""A row group ends when it reaches either limit. Readers load a whole group at once."""
 MAX_CLASSES = 1 << 20
 PICTURE = {"_type": "Image"}
 
@@ -43,7 +43,7 @@ class Parquet(Format):
         return ParquetWriter(self, staging, self.names(shard, ())[0])
 
     def class_feature(self, dtype: str) -> dict[str, Any]:
-        """A label is a place in the list of names, so gaps between labels get names too."""
+        """The feature of a class column. Its labels index a list of names, so unused labels get names too."""
         names = {label: name for name, label in self.classes.items() if isinstance(label, int) and label >= 0}
         if not 0 <= max(names, default=-1) < MAX_CLASSES:
             return {"dtype": dtype, "_type": "Value"}
@@ -56,7 +56,7 @@ class ParquetWriter(Writer):
     def __init__(self, layout: Parquet, staging: Staging, name: str) -> None:
         self._layout, self._staging, self._name = layout, staging, name
         self._rows: list[tuple[SampleInfo, bytes, Cells]] = []
-        """Those of the row group that is being filled."""
+        """The rows of the row group that is being filled."""
         self._size = 0
         self._places: list[list[Any]] = []
         self._sink = _Sink()
@@ -125,7 +125,7 @@ class ParquetWriter(Writer):
         return feature
 
     def _plain(self, cells: Cells) -> Cells:
-        """In Python's own types."""
+        """The cells in Python's own types, for `from_pylist`."""
 
         def plain(name: str, cell: Any) -> Any:
             if isinstance(cell, dict):
@@ -158,13 +158,16 @@ def _arrow_type(feature: dict[str, Any]) -> Any:
 
 
 class _Sink(io.RawIOBase):
-    """Passes pyarrow's writes on, and notes where in them each awaited picture lies. A page is always one write."""
+    """Passes pyarrow's writes on to the file, and searches them for each awaited picture to find its offset.
+
+    pyarrow writes a page in one call, so no picture is split between two writes.
+    """
 
     file: GrowingFile
 
     def __init__(self) -> None:
         self.awaited: dict[str, deque[tuple[bytes, list[Any]]]] = defaultdict(deque)
-        """For each column, the pictures in order, each with its place."""
+        """For each column, the pictures not yet found, in order, each with the [file, offset, size] to fill in."""
 
     def writable(self) -> bool:
         return True

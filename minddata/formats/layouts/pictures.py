@@ -59,14 +59,14 @@ class WebpFiles(Pictures):
 
 
 def as_json(value: Array) -> Any:
-    """Floats get their shortest digits, and None for what JSON cannot hold."""
+    """The array as JSON data. Floats get their shortest digits, and NaN and infinity become None."""
     if value.dtype.kind != "f":
         return value.tolist()
     return np.where(np.isfinite(value), value.astype(str).astype(float), np.array(None)).tolist()
 
 
 def _is_listed(role: str | None, value: Array) -> bool:
-    """Masks, tensors and the bytes of files are too large for a line of text."""
+    """Whether a value goes into `metadata.jsonl`. Masks, tensors and files' bytes are too large for a line of text."""
     if role or value.dtype.kind == "U":
         return role not in ("mask", "instances", "target")
     return value.ndim == 0 or (value.ndim == 1 and value.dtype != np.uint8)

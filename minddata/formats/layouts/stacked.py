@@ -43,7 +43,10 @@ class StackedFormat(Format):
 
 
 class StackWriter(Writer):
-    """`start(labels)` gives what precedes the rows. It is written as if none would be skipped, and mended if any is."""
+    """Writes a header and then the rows. `start(labels)` gives the header.
+
+    The header is first written as if no row would be skipped, and is written again if any row was.
+    """
 
     def __init__(
         self,
@@ -119,7 +122,7 @@ class Safetensors(StackedFormat):
 
 
 def _tensors(tensors: Mapping[str, tuple[np.dtype[Any], tuple[int, ...]]]) -> bytes:
-    """The header of a safetensors file that holds these, in turn."""
+    """The header of a safetensors file that holds these tensors, one after another."""
     entries, end = {}, 0
     for name, (dtype, shape) in tensors.items():
         kind = "BOOL" if dtype.kind == "b" else f"{_SAFETENSORS_KINDS[dtype.kind]}{8 * dtype.itemsize}"

@@ -14,7 +14,7 @@ from minddata.formats.staging import GrowingFile, Staging
 
 BLOCK = tarfile.BLOCKSIZE
 CAPTION_COLUMNS = "caption", "text", "txt"
-"""The first of these that a job has, in any letter case, is written as `.txt`."""
+"""The first of these columns that a job has, in any letter case, is written as the `.txt` member."""
 
 
 class WebDataset(Format):
@@ -31,7 +31,10 @@ class WebDataset(Format):
 
     @functools.cached_property
     def extensions(self) -> dict[str, str]:
-        """For the columns whose cells are members as they are: masks, captions, and what the source's shards held."""
+        """The member's extension for each column that gets no `.npy` or `.json` wrapping.
+
+        Those columns are masks, captions, and whatever the source's shards held as members.
+        """
         names, members = self.schema.file_names, self.schema.members
         captions = [column for word in CAPTION_COLUMNS for column in self.schema.others if column.lower() == word]
         found = dict.fromkeys(captions[:1], "txt") | dict(members)

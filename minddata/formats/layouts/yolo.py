@@ -20,7 +20,7 @@ from minddata.transforms.annotations.loops import one_loop, polygons_of
 
 DESCRIPTION = "data.yaml"
 DIGITS = 7
-"""Of a share of the image. That is within a fiftieth of a pixel for any side that a JPEG can have."""
+"""Decimals of a coordinate from 0 to 1. The error is under a fiftieth of a pixel even in the largest JPEG."""
 
 
 class Yolo(AnnotatedSet):
@@ -30,7 +30,7 @@ class Yolo(AnnotatedSet):
 
     @functools.cached_property
     def numbers(self) -> dict[int, int]:
-        """For each label. YOLO's classes count from 0, without gaps."""
+        """YOLO's class number for each label. Those numbers count from 0, without gaps."""
         return {label: number for number, label in enumerate(self.class_names)}
 
     def files_of(self, sample: SampleInfo) -> list[str]:
@@ -65,7 +65,8 @@ class Yolo(AnnotatedSet):
     def _description(self, lists: dict[str, str], joints: int) -> bytes:
         import yaml  # It is slow to import.
 
-        # Ultralytics needs both keys. A split that the source lacks stays empty, as the other would leak into it.
+        # Ultralytics needs both "train" and "val". A missing split stays empty: filling it from the other would leak
+        # training images into validation.
         data: dict[str, Any] = {
             "train": None,
             "val": None,

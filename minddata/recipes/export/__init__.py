@@ -1,7 +1,7 @@
 """A recipe as an ONNX graph. Importing this needs the `onnx` extra.
 
-No op has code of its own here. `tracing` runs an op's own choice and stage on sizes that are `numbers` in the `graph`,
-and `lowering` turns each stage into operators. `joining` puts the result in front of a model.
+No op has export code of its own. `tracing` runs the op's own choice and stage on symbolic sizes (`numbers`), and
+`lowering` turns each stage into operators of the `graph`. `joining` puts the result in front of a model.
 """
 
 from minddata.recipes.export.joining import in_front_of, serialized

@@ -8,11 +8,14 @@ import onnx
 from onnx import helper, numpy_helper
 
 PREFIX = "minddata/"
-"""Of every name inside the graph, so that none is a name of the model behind it."""
+"""Starts every name inside the graph, so that none clashes with a name in the model that follows the recipe."""
 
 
 class Graph:
-    """A tensor is its name. Equal constants and equal nodes are added only once, so equal numbers have one name."""
+    """A graph being built, in which a tensor is known by its name.
+
+    Equal constants and equal nodes are added only once, so the same computation always has the same name.
+    """
 
     def __init__(self) -> None:
         self._names: dict[Any, str] = {}
@@ -29,7 +32,7 @@ class Graph:
         return self.constant(values, np.int64)
 
     def add(self, operator: str, *inputs: str, label: str = "", **attributes: Any) -> str:
-        """A runtime shows the `label` if the node fails."""
+        """Add a node, and return the name of its output. A runtime shows the `label` if the node fails."""
         if (key := (operator, inputs, repr(attributes))) not in self._names:
             name = self._named(key, label or operator)
             self._nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
@@ -39,7 +42,7 @@ class Graph:
         return self.add("Cast", tensor, to=_element_type(dtype))
 
     def finished(self, image: onnx.ValueInfoProto, outputs: list[tuple[str, onnx.ValueInfoProto]]) -> onnx.GraphProto:
-        """With only the nodes that the outputs need. Each of those is a tensor, and what it is to be declared as."""
+        """The graph, with only the nodes that the outputs need. Each output is a tensor's name and its declaration."""
         ends = [helper.make_node("Identity", [own], [info.name], PREFIX + info.name) for own, info in outputs]
         needed, nodes = {own for own, _ in outputs}, []
         for node in reversed(self._nodes):

@@ -86,7 +86,7 @@ def _sides(value: onnx.ValueInfoProto) -> Iterator[int | None]:
 
 
 def _fits(result: onnx.ValueInfoProto, wanted: onnx.ValueInfoProto) -> bool:
-    """A side that the model fixes must be the same for every image."""
+    """Whether a result suits a model's input. Where the model fixes a length, the recipe must always give that one."""
     own, other = result.type.tensor_type, wanted.type.tensor_type
     if own.elem_type != other.elem_type or not other.HasField("shape"):
         return bool(own.elem_type == other.elem_type)

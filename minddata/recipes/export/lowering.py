@@ -1,7 +1,8 @@
 """From a recipe's stages to the graph's operators.
 
-As in the kernels, pointwise ops only extend a lookup table, which the plain ops fill. The graph holds uint8 levels,
-moves those, and looks them up last or before a resize. So every op but a resize gives the very same bytes.
+As in the kernels, pointwise ops only extend a lookup table, which the plain ops fill. The graph crops, flips and pads
+uint8 levels, and applies the table at the end or before a resize. So every op but a resize gives exactly the bytes that
+it gives in Python.
 """
 
 import functools
@@ -26,7 +27,7 @@ from minddata.recipes.export.tracing import Image, Traced, TracedOp, size_after,
 from minddata.recipes.specs import is_file
 
 OPSET, IR_VERSION = 13, 7
-"""Every later opset takes the same nodes, so a model behind the recipe keeps its own."""
+"""The graph's nodes are valid in every later opset too, so a model that follows the recipe can keep its own opset."""
 INPUT = "image"
 RGB = TensorSpec("uint8", (None, None, 3))
 
@@ -57,7 +58,7 @@ class _Lowering:
         height, width = (GraphNumber(graph, graph.add("Gather", sides, graph.constant(n, np.int64))) for n in (0, 1))
         self._image = Image(height, width, identity((3,), None, None))
         self._levels = graph.add("Unsqueeze", graph.add("Transpose", INPUT, perm=[2, 0, 1]), graph.integers(0))
-        """(1, channels, height, width). They are uint8, or int32 once the table has entries for margins."""
+        """The image before the lookup: (1, channels, height, width) of uint8, or of int32 after a constant pad."""
         self._channels = 3
         self._mask: str | None = None
         self._refusals: list[tuple[Each, str]] = []
@@ -75,7 +76,7 @@ class _Lowering:
             self._image = Image(*size_after(step.stage, numbers, self._image), table_after(step, self._image.table))
 
     def finished(self, outputs: Sequence[TensorSpec]) -> onnx.GraphProto:
-        """`outputs` are the recipe's own, which know sizes that the graph only computes."""
+        """The finished graph. The recipe's `outputs` give the names to declare, and any sizes that are fixed."""
         graph, table = self._graph, self._image.table
         first, second, *_ = *outputs, UNKNOWN, UNKNOWN
         known = (first.height, first.width) if first.shape else (None, None)
@@ -156,9 +157,10 @@ class _Lowering:
             raise Untraceable(message.rpartition("): ")[2])
 
     def _unless_refused(self) -> str:
-        """The levels, by way of nodes that fail for an image which Python refuses. ONNX has no operator for that.
+        """The levels, passed through nodes that fail on any image which the recipe would refuse in Python.
 
-        Such a node takes the second of one zero, and has the message as its name.
+        ONNX has no assert. So each check indexes the array [0] by its condition, which is out of bounds if the
+        condition holds. The node's name is the error message.
         """
         graph, shape = self._graph, self._graph.add("Shape", self._levels)
         for condition, message in self._refusals:
@@ -169,7 +171,7 @@ class _Lowering:
 
 
 def _inside(places: Each, side: Each, border: str) -> Each:
-    """For places that may lie in a margin, those of the image's pixels that `numpy.pad` repeats there."""
+    """Map indices that may lie in a margin to those of the image's pixels that `numpy.pad` repeats there."""
     if border == "edge":
         return at_least(0, at_most(side - 1, places))
     repeats_edge = int(border == "symmetric")

@@ -14,11 +14,11 @@ from minddata.core.each import Each, Symbol
 from minddata.recipes.export.graph import Graph
 
 decisions: ContextVar[dict[str, bool]] = ContextVar("decisions")
-"""What each condition is taken to be, on the way through an op's code that is being traced."""
+"""The answer assumed for each condition, by its name, on the path through an op's code that is being traced."""
 
 
 class Undecided(BaseException):
-    """An op's code has asked for a condition that has no decision yet. No handler of an op may catch this."""
+    """An op's code has branched on a condition with no answer yet. It is a `BaseException` so that no op catches it."""
 
     def __init__(self, condition: "GraphNumber") -> None:
         self.condition = condition
@@ -40,13 +40,13 @@ def _operator(name: str, *, swapped: bool = False) -> Callable[["GraphNumber", E
 class GraphNumber(Symbol):
     """A scalar, a vector or a matrix of float64, or of bool if it is a condition."""
 
-    __array_ufunc__ = None  # So that NumPy's scalars leave their operators to this class.
+    __array_ufunc__ = None  # This makes NumPy's scalars leave their operators to this class.
 
     def __init__(self, graph: Graph, name: str, *, is_condition: bool = False) -> None:
         self.graph, self.name, self._is_condition = graph, name, is_condition
 
     def then(self, operator: str, *operands: Each) -> "GraphNumber":
-        """The result of an ONNX operator, on this number or else on the operands."""
+        """The result of an ONNX operator on the `operands`, or on this number if none are given."""
         is_logic = operator in ("And", "Or", "Not")
         names = [as_tensor(self.graph, each, bool if is_logic else float) for each in operands or [self]]
         is_condition = is_logic or operator.startswith(("Less", "Greater", "Equal"))
@@ -71,7 +71,7 @@ class GraphNumber(Symbol):
         return NotImplemented if (is_equal := self.__eq__(other)) is NotImplemented else is_equal.then("Not")
 
     def __rtruediv__(self, other: Each) -> "GraphNumber":
-        """Both are doubled, or ONNX Runtime would turn a product with 1 / x into a quotient, which rounds otherwise."""
+        """Double both sides. Otherwise ONNX Runtime rewrites a * (1 / x) as a / x, which rounds differently."""
         return self.then("Div", other * 2, self * 2)
 
     def __neg__(self) -> "GraphNumber":
@@ -148,7 +148,7 @@ def counting(graph: Graph, count: Each) -> GraphNumber:
 
 
 def vector(graph: Graph, *values: Each) -> str:
-    """Of int64."""
+    """An int64 vector of these values."""
     if not any(isinstance(value, GraphNumber) for value in values):
         return graph.integers(*values)
     items = (graph.add("Unsqueeze", as_tensor(graph, value, np.int64), graph.integers(0)) for value in values)

@@ -18,18 +18,18 @@ from minddata.recipes.export.numbers import Untraceable, as_number, as_tensor, c
 GraphSize = tuple[Each, Each]
 ROWS, COLUMNS = 2, 3
 PILLOW_ONE, OPENCV_ONE = 1 << 22, 1 << 11
-"""A weight of 1."""
+"""A weight of 1 in each library's fixed-point numbers."""
 
 
 class GraphTaps(NamedTuple):
-    """Both are (new rows, taps)."""
+    """For each new row, the old rows that it is made from, and their weights. Both have the shape (new rows, taps)."""
 
     rows: Each
     weights: Each
 
 
 def resampled(graph: Graph, image: str, method: str | None, old: GraphSize, new: GraphSize) -> str:
-    """From uint8 to uint8."""
+    """Resize a uint8 image. The result is uint8 too."""
     old = as_number(graph, old[0]), as_number(graph, old[1])
     if method in ("OpenCV NEAREST", "Pillow NEAREST"):
         for axis, before, after in zip((ROWS, COLUMNS), old, new, strict=True):
@@ -47,7 +47,7 @@ def picked(graph: Graph, image: str, axis: int, places: Each) -> str:
 
 
 def _nearest(old: Each, new: Each, *, by_pillow: bool) -> Each:
-    """The old place of each new pixel. Pillow adds up its steps, and so their errors."""
+    """The source index of each new pixel along one axis. Pillow sums its steps, so their rounding errors add up."""
     numbers = counting(old.graph, new)
     if by_pillow:
         places = (numbers == 0).pick(old / new * 0.5, old / new).along("CumSum", old.graph.constant(0, np.int64))
@@ -80,13 +80,13 @@ def _pillow_taps(old: Each, new: Each, weigh: Callable[[Each], Each], reach: flo
 
 
 def _by_opencv(graph: Graph, image: str, old: GraphSize, new: GraphSize, *, is_cubic: bool) -> str:
-    """It starts with the width, and rounds only at the end."""
+    """OpenCV resizes the width first, and rounds only at the end."""
     across = _opencv_taps(old[1], new[1], is_cubic=is_cubic, stays_inside=not is_cubic)
     down = _opencv_taps(old[0], new[0], is_cubic=is_cubic, stays_inside=False)
     sums = _transposed(graph, _summed(graph, _transposed(graph, image), across))
     if is_cubic:
         return _as_levels(graph, _summed(graph, sums, down), OPENCV_ONE**2)
-    # To stay within 16 bits, the linear one drops 4 bits of each sum and then 16 of each product.
+    # To stay within 16 bits, OpenCV's bilinear resize drops 4 bits of each sum and then 16 of each product.
     rows = picked(graph, graph.add("Div", sums, graph.constant(1 << 4, np.int32)), ROWS, down.rows)
     weights = graph.add("Unsqueeze", as_tensor(graph, down.weights, np.int32), graph.integers(2))
     products = graph.add("Div", graph.add("Mul", rows, weights), graph.constant(1 << 16, np.int32))
@@ -113,7 +113,7 @@ def _transposed(graph: Graph, image: str) -> str:
 
 
 def _summed(graph: Graph, image: str, taps: GraphTaps) -> str:
-    """int32, with a row for each row of the taps."""
+    """The weighted sum of each new row's taps, as int32."""
     weights = graph.add("Unsqueeze", as_tensor(graph, taps.weights, np.int32), graph.integers(1))
     rows = graph.cast(picked(graph, image, ROWS, taps.rows), np.int32)
     return graph.add("Squeeze", graph.add("MatMul", weights, rows), graph.integers(3))
@@ -151,4 +151,4 @@ PILLOW_FILTERS: dict[str | None, tuple[Callable[[Each], Each], float]] = {
     "Pillow BICUBIC": (_cubic, 2),
     "Pillow LANCZOS": (_lanczos, 3),
 }
-"""Each gives a weight for a distance, and reaches so many pixels each way."""
+"""For each filter, its weight as a function of distance, and its radius in pixels."""

@@ -24,7 +24,7 @@ EXPORTED = Decoding, Window, Flip, Margins, Resampling, ChannelOrder, Marking
 
 @dataclass(frozen=True)
 class Image:
-    """What ops may ask of the image in the graph. The table says all but its size."""
+    """Stands in for the spec of the image in the graph. All but its size comes from the lookup table's spec."""
 
     height: Each
     width: Each
@@ -47,7 +47,7 @@ class TracedOp(NamedTuple):
 
     @property
     def kind(self) -> tuple[Any, ...]:
-        """All of it but the numbers that follow from the image's size."""
+        """What identifies the step, apart from the numbers that depend on the image's size."""
         match self.stage:
             case Window():
                 return (Window,)
@@ -69,7 +69,7 @@ class TracedOp(NamedTuple):
         return ()
 
     def idle_numbers(self, image: Image) -> tuple[Each, ...]:
-        """With these, a step of its kind changes nothing."""
+        """The numbers with which a step of this kind leaves the image unchanged."""
         idle: dict[type, tuple[Each, ...]] = {Window: (0, 0, *image.size), Margins: (0,) * 4, Resampling: image.size}
         return idle[type(self.stage)]
 
@@ -81,11 +81,14 @@ class _Fork(NamedTuple):
 
 
 Branches = _Fork | list[TracedOp] | Exception
-"""An exception stands where the op refuses the image."""
+"""The tree of paths through an op's code. A leaf is that path's steps, or the error with which it refuses the image."""
 
 
 class Traced:
-    """`steps` are those of the longest way. Each other way takes some of them, in the same order."""
+    """An op, traced along every path through its code.
+
+    `steps` are those of the longest path. Every other path must take some of the same steps, in the same order.
+    """
 
     def __init__(self, op: Transform, image: Image) -> None:
         self._tree = _explored(op, image, {})
@@ -101,7 +104,7 @@ class Traced:
         return _merged(self._tree, lambda leaf: float(isinstance(leaf, Exception)))
 
     def numbers(self, place: int, image: Image) -> list[Each]:
-        """Those of one of the `steps`, which meets this image."""
+        """The numbers of `steps[place]`, given the image that reaches it. They are idle on a path that omits it."""
 
         def number(index: int, way: list[TracedOp] | Exception) -> Each:
             if isinstance(way, Exception):
@@ -113,7 +116,7 @@ class Traced:
         return [_merged(self._tree, functools.partial(number, index)) for index in range(count)]
 
     def _aligned(self, way: list[TracedOp]) -> dict[int, TracedOp]:
-        """Its steps, by their places among `steps`."""
+        """One path's steps, keyed by their indices in `steps`."""
         places = iter(range(len(self.steps)))
         aligned = {next((place for place in places if self.steps[place].kind == step.kind), -1): step for step in way}
         left_out = (step for place, step in enumerate(self.steps) if place not in aligned)
@@ -149,7 +152,7 @@ def _leaves(tree: Branches) -> Iterator[list[TracedOp] | Exception]:
 
 
 def _merged(tree: Branches, value_of: Callable[[list[TracedOp] | Exception], Each]) -> Each:
-    """One number that is each leaf's value where its conditions hold. A value of None does not matter."""
+    """A number that takes the value of the leaf whose conditions hold. A leaf's None means that any value will do."""
     if not isinstance(tree, _Fork):
         return value_of(tree)
     one, other = _merged(tree.if_true, value_of), _merged(tree.if_false, value_of)

@@ -35,10 +35,10 @@ def pretrained_ops(
 def _evaluation_ops(
     model: str | os.PathLike[str], revision: str | None, pad_size: int | Sequence[int] | None, mask: bool
 ) -> tuple[str, list[Transform]]:
-    """They come with the name of the model's processor: a key of `PROCESSORS`, or "timm"."""
+    """The name of the model's processor, which is a key of `PROCESSORS` or "timm", and its evaluation ops."""
     pad_size = checked("pad_size", pad_size, optional(one_or(integer(1), 2)))
     source = ModelFiles(model, revision)
-    # In the order in which transformers looks.
+    # Try the files in the same order as transformers.
     fields = source.read("processor_config.json").get("image_processor") or source.read("preprocessor_config.json")
     if not fields:
         if not timm.is_timm(config := source.read("config.json")):

@@ -28,9 +28,9 @@ WITHOUT_EFFECT = {
 STRETCHED_FROM = 384
 """From this size up, ConvNeXt's processor stretches and does not crop."""
 RESIZES_FLOATS = "DINOv3ViT"
-"""It has no Pillow backend. It rescales first, and then resizes with torch, whose filters are Pillow's."""
+"""The one processor with no Pillow backend. It rescales first, and then resizes the floats with torch."""
 TORCH_FILTERS = 2, 3
-"""Bilinear and bicubic: its nearest pixel is another than Pillow's."""
+"""Bilinear and bicubic, the filters in which torch matches Pillow. Its nearest filter picks other pixels."""
 
 _side = integer(1)
 
@@ -83,7 +83,8 @@ def _fields(name: str, given: dict[str, Any]) -> dict[str, Any]:
     known = {*processor.defaults, *WITHOUT_EFFECT} - {key for key in processor.refused if given.get(key)}
     if given.get("data_format") == "channels_first":
         known.add("data_format")
-    # MobileViT's checkpoints spell it so. transformers does not read that, so it must agree with what it does read.
+    # MobileViT's checkpoints hold do_flip_channels, which transformers ignores. Accept that field only if it agrees
+    # with do_flip_channel_order, which transformers reads.
     if given.get("do_flip_channels") == fields.get("do_flip_channel_order"):
         known.add("do_flip_channels")
     refuse_others(f"{name}ImageProcessor", given, known)
@@ -145,7 +146,7 @@ def _dpt_resize(size: tuple[int, int], fields: dict[str, Any], method: Inter) ->
     multiple = checked("ensure_multiple_of", fields["ensure_multiple_of"], _side)
     if fields["keep_aspect_ratio"]:
         return ResizeLeast(size, multiple, method, antialias=True)
-    if any(2 * (side % multiple) == multiple for side in size):  # Which way it goes hangs on a float's last bit.
+    if any(2 * (side % multiple) == multiple for side in size):  # Rounding such a tie depends on a float's last bit.
         raise ValueError(f"a size of {size}, halfway between two multiples of ensure_multiple_of, is not reproduced")
     return Resize([round(side / multiple) * multiple for side in size], method, antialias=True)
 

@@ -13,9 +13,9 @@ FITTED = {"max_height", "max_width"}
 
 class Processor(NamedTuple):
     model_types: tuple[str, ...]
-    """Those that get it if their configuration names no processor."""
+    """The model types that use this processor if their configuration names none."""
     defaults: dict[str, Any]
-    """Every field that it takes."""
+    """Every field that the processor takes, with its default."""
     refused: tuple[str, ...] = ()
     """Fields that must be off. Mostly, transformers accepts them and then does not do what they say."""
     sizes: tuple[set[str], ...] = (STRETCH, SHORT_SIDE, CAPPED, FITTED)
@@ -50,7 +50,7 @@ _DETR = {
 }
 _DETECTOR: dict[str, Any] = {"refused": ("do_center_crop",), "sizes": (STRETCH, CAPPED, FITTED), "has_mask": True}
 _LABELS = dict.fromkeys(["do_reduce_labels", "reduce_labels"], False)
-"""The second is an older spelling of the first."""
+"""`reduce_labels` is an older spelling of `do_reduce_labels`."""
 
 PROCESSORS = {
     "ViT": Processor(

@@ -25,7 +25,7 @@ class ModelFiles:
             raise ValueError("there is no such folder, and it is not a model's ID such as microsoft/resnet-50")
 
     def read(self, name: str) -> dict[str, Any]:
-        """The file's fields: none if there is no such file."""
+        """The file's fields, or {} if there is no such file."""
         path = self.folder / name if self.folder else self._download(name)
         if path is None or not path.exists():
             return {}

@@ -28,7 +28,7 @@ WHOLE_IMAGE_PROCESSORS = {
     *("ViT", "DeiT", "ConvNext", "Bit", "CLIP", "Siglip", "Blip", "Beit"),
     *("MobileNetV2", "MobileViT", "EfficientNet", "DINOv3ViT"),
 }
-"""Those of Hugging Face's whose models learn something of the whole image, which a random crop leaves true."""
+"""The Hugging Face processors whose models learn a label for the whole image, which stays true after a random crop."""
 ERASING_MODES = {"const": 0, "rand": "random_colour", "pixel": "random"}
 ERASED_SHARE, ERASED_RATIO = (0.02, 1 / 3), (0.3, 1 / 0.3)
 BLUR_KERNEL = 23
@@ -73,7 +73,7 @@ def training_ops(
         geometry.append(T.RandomVerticalFlip(vflip))
 
     colour: list[Transform] = []
-    if auto_augment:  # It takes the place of the jitter.
+    if auto_augment:  # As in timm, a policy replaces the colour jitter.
         config = checked("auto_augment", auto_augment, checked_config)
         colour.append(T.TimmRandAugment(config, method, _mean_colour(values)))
     elif amounts := _jitter_amounts(color_jitter):

@@ -27,6 +27,6 @@ def torchvision_ops(transform: Any, decode: bool) -> list[Transform]:
         )
     if conversion.form is Form.BYTES:
         ops.append(PILToTensor())
-    if decode:  # As ImageFolder reads a file.
+    if decode:  # Decode as torchvision's ImageFolder does.
         return [Decode(conversion.needs_pillow, apply_orientation=False, background=None), *ops]
     return [ToPIL(), *ops] if conversion.needs_pillow else ops

@@ -45,13 +45,13 @@ def fill(op: Any, at: Conversion) -> Any:
 
 
 def levels(value: Any, at: Conversion) -> Any:
-    """One for all channels, or one for each. Pillow and uint8 cut fractions off."""
+    """A fill value for all channels, or a list of one for each. Pillow and uint8 tensors truncate fractions."""
     kind = float if at.form is Form.FLOATS else int
     return list(map(kind, value)) if is_sequence(value) else kind(value)
 
 
 def for_image(by_type: dict[Any, Any], at: Conversion) -> Any:
-    """v2 takes a fill or a dtype for each type of input."""
+    """The entry that applies to the current image. v2 takes a fill or a dtype as a mapping by the type of input."""
     tensor = "torchvision.Image" if at.is_tv_image else "torch.Tensor"
     by_name = {
         key if isinstance(key, str) else f"{key.__module__.partition('.')[0]}.{key.__name__}": value
@@ -64,7 +64,7 @@ def for_image(by_type: dict[Any, Any], at: Conversion) -> Any:
 
 
 def ratio(op: Any) -> Any:
-    """v2 draws from the logarithms that it took when it was built."""
+    """The op's range of aspect ratios. v2 draws from logarithms taken when it was built, so those must still match."""
     if is_v2(op) and not all(
         math.isclose(math.exp(log), end, rel_tol=1e-5) for log, end in zip(op._log_ratio, op.ratio, strict=True)
     ):
@@ -77,6 +77,6 @@ def sides(padding: Any) -> Any:
 
 
 def numbers(values: Any) -> list[float]:
-    """Of a number, a list or a tensor."""
+    """A number, a list or a tensor as a list of floats."""
     values = values.tolist() if hasattr(values, "tolist") else values
     return list(map(float, values if is_sequence(values) else [values]))

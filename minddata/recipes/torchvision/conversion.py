@@ -10,7 +10,7 @@ from minddata.core.transform import Transform
 
 
 class Form(Enum):
-    """What torchvision holds between two steps. We hold the first two alike, as HWC, so that they stay fused."""
+    """What torchvision holds between two steps. We hold both `PIL` and `BYTES` as HWC pixels, so their ops can fuse."""
 
     PIL = "a PIL image"
     BYTES = "a uint8 tensor"
@@ -20,10 +20,10 @@ class Form(Enum):
 
 class Rule(NamedTuple):
     convert: Callable[[Any, "Conversion"], Transform | Sequence[Transform]]
-    """It gets the op, and the conversion as it stands `at` that op. It sets the form that the op gives."""
+    """Converts one op. Its second argument, `at`, is the conversion so far, whose `form` it updates for the next op."""
     exact: Sequence[Form] = (Form.PIL, Form.BYTES, Form.FLOATS)
     inexact: Sequence[Form] = ()
-    """The forms on which it means the same, but torchvision rounds in another way."""
+    """The forms of input on which our op means the same as torchvision's, but rounds differently."""
     needs_pillow: bool = False
     """Whether our ops give torchvision's pixels only to an image that is marked as Pillow's."""
 
@@ -52,7 +52,7 @@ class Conversion:
         self._place: list[int] = []
 
     def all_of(self, op: Any) -> list[Transform]:
-        """A step that is refused is noted, and the walk goes on, so that one error names them all."""
+        """Our ops for a transform. A refused step is noted and the walk goes on, so that one error names them all."""
         try:
             name = self._known_name(op)
             if name in CHAINS:
@@ -64,7 +64,7 @@ class Conversion:
             return []
 
     def branches(self, ops: Sequence[Any]) -> list[list[Transform]]:
-        """For ops that may not run, or may run in any order. So none of them can make a tensor."""
+        """Convert ops that may be skipped or run in any order. None of them may change the form, as to a tensor."""
         before = self.form
         converted = self._each(ops, may_be_last=False)
         if self.form is not before:
@@ -116,13 +116,16 @@ def is_v2(op: Any) -> bool:
 
 
 def _name_of(kind: Any) -> str | None:
-    """That of this very class, if it is a library's. v1 and v2 share their names."""
+    """The name of the rule for exactly this class, or None if no known library defines it. v1 and v2 share names."""
     module, name = str(getattr(kind, "__module__", "")), str(getattr(kind, "__qualname__", ""))
     return name if module.startswith("torchvision.transforms.") else OTHER_HOMES.get(f"{module}.{name}")
 
 
 def _change_to(op: Any) -> str | None:
-    """A parameter that was set later is no change: the rules read what the op itself would."""
+    """What has been patched on the op, such as a hook or a method, or None.
+
+    A parameter that was set later does not count, because the rules read the same attributes as the op does.
+    """
     if inspect.isfunction(op):
         return None
     own, kind = getattr(op, "__dict__", {}), type(op)

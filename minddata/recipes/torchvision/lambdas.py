@@ -17,7 +17,7 @@ class Lambda:
     form: Form
     is_tv_image: bool
     is_last: bool
-    """If not, the steps after it were converted for the form that it gets, so it must return that form."""
+    """Whether this is the last step. Any other must return the form that it gets, which the later steps expect."""
 
     def __call__(self, image: Any) -> Any:
         result = self.function(image if self.form is Form.PIL else self._tensor(np.asarray(image)))

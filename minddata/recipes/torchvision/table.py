@@ -49,7 +49,7 @@ def _iou_crop(op: Any, at: Conversion) -> Transform:
 
 
 def _sanitize(op: Any, at: Conversion) -> Converted:
-    """`Together` drops the boxes that have nothing left."""
+    """No op is needed, because `Together` drops the boxes that have nothing left."""
     if op.min_size > 1 or op.min_area > 1:
         raise ValueError("only its default limits are converted. Leave it out, and pass min_size to augment")
     return []
@@ -77,7 +77,8 @@ def _crops(op: Any, at: Conversion) -> Transform:
 def _rotation(op: Any, at: Conversion) -> Transform:
     if op.expand and at.form is not Form.PIL:
         raise ValueError("with expand, a tensor comes to another size than a PIL image. Make the tensor after it")
-    offset = 0.5 if at.form is Form.FLOATS else 0.0  # On an array, ours has the middle of the first pixel at 0.
+    # On an array, our op puts the first pixel's centre at 0, and torchvision puts it at 0.5.
+    offset = 0.5 if at.form is Form.FLOATS else 0.0
     centre = op.center and [place - offset for place in op.center]
     return T.RandomRotation(op.degrees, warp_filter(op), op.expand, centre, fill(op, at))
 
@@ -100,7 +101,7 @@ def _photometric(op: Any, at: Conversion) -> Transform:
 
 
 def _noise(op: Any, at: Conversion) -> Converted:
-    """Its sigma is in the values as they stand, whatever their range."""
+    """torchvision's sigma is in the units of the values themselves, whatever their range."""
     if op.mean:
         raise ValueError("only a mean of 0 is converted")
     return [T.IgnoreRange(), T.GaussianNoise(op.sigma), *[T.Clip(0, 1), T.AssumeRange(0, 1)] * bool(op.clip)]
@@ -200,7 +201,7 @@ def _linear(op: Any, at: Conversion) -> Transform:
 
 
 def _preset(op: Any, at: Conversion) -> Converted:
-    """For classification it resizes and crops, and for segmentation it may resize."""
+    """Convert `weights.transforms()`. For classification that resizes and crops, and for segmentation it may resize."""
     ops: Converted = [T.Resize(op.resize_size, resize_filter(op, at), antialias=True)] if op.resize_size else []
     if hasattr(op, "crop_size"):
         ops.append(T.CenterCrop(op.crop_size, rounding="torchvision"))
