@@ -46,9 +46,12 @@ class Schema(NamedTuple):
         places = {name: place for place, name in enumerate(self.roles)}
         return {name: name if _SAFE_NAME.fullmatch(name) else f"column-{places[name]}" for name in self.others}
 
+    def columns_with(self, role: str) -> list[str]:
+        return [name for name, own in self.roles.items() if own == role]
+
     def column_with(self, role: str) -> str | None:
         """The first column that has this role, if any."""
-        return next((name for name, own in self.roles.items() if own == role), None)
+        return next(iter(self.columns_with(role)), None)
 
     def by_role(self, others: Sequence[Array]) -> dict[str | None, Array]:
         """A row's values for the `others`, keyed by role. If several columns share a role, the first counts."""
@@ -60,9 +63,7 @@ class Schema(NamedTuple):
         roles = dict(self.roles)
         for number, name in enumerate(names, 1):
             column = name if name and name not in (*roles, *_RESERVED) else f"output_{number}"
-            while column in roles:
-                column += "_"
-            roles[column] = None
+            roles[unused(column, roles)] = None
         return self._replace(roles=roles)
 
     def to_data(self) -> dict[str, Any]:
@@ -77,3 +78,10 @@ class Schema(NamedTuple):
 
 
 PLAIN = Schema({"image": "image", "label": CLASS})
+
+
+def unused(name: str, taken: Mapping[str, Any]) -> str:
+    """The name, with as many underscores added as it takes to differ from the `taken` names."""
+    while name in taken:
+        name += "_"
+    return name

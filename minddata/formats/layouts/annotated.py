@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 from minddata.core.errors import DataError
@@ -36,9 +36,9 @@ class AnnotatedSet(Mirrored):
     is_annotated_set = True
     name: ClassVar[str]
 
-    def __init__(self, job: Manifest) -> None:
-        super().__init__(job)
-        self._split = job.split
+    def __init__(self, manifest: Manifest) -> None:
+        super().__init__(manifest)
+        self._split = manifest.split
         labels = ((label[0] if isinstance(label, list) else label, name) for name, label in self.classes.items())
         self.class_names: dict[int, str] = dict(sorted(pair for pair in labels if isinstance(pair[0], int)))
 
@@ -71,10 +71,11 @@ class AnnotatedSet(Mirrored):
         """A row's entry. `further` are its columns that are not among the objects' fields."""
         raise NotImplementedError
 
-    def entries(self, record: Record) -> Iterator[tuple[str, dict[str, Any]]]:
+    def entries(self, records: Iterable[Record]) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each row's picture file and parsed entry."""
-        for place, entry in zip(self.places(record), record.entries, strict=True):
-            yield record.files[place.file].name, json.loads(entry)
+        for record in records:
+            for extent, entry in zip(self.places(record), record.entries, strict=True):
+                yield record.files[extent.file].name, json.loads(entry)
 
     def _objects(self, values: dict[str, Any], size: Size) -> RowObjects:
         """The row's objects. Their columns are removed from `values`."""

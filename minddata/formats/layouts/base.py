@@ -62,9 +62,10 @@ class Format:
     bytes_around_row: ClassVar[int] = 0
     """Roughly the disk space that the format adds to each row, for the estimate of a job's size."""
 
-    def __init__(self, job: Manifest) -> None:
-        self.image, self.schema, self.classes, self.quality = job.image, job.schema, job.classes, job.quality
-        self.encoding = ENCODINGS[job.encode or self.encodings[0]]
+    def __init__(self, manifest: Manifest) -> None:
+        self.image, self.schema = manifest.image, manifest.schema
+        self.classes, self.quality = manifest.classes, manifest.quality
+        self.encoding = ENCODINGS[manifest.encode or self.encodings[0]]
 
     def check(self) -> None:
         """Raise a ValueError if the format cannot hold the job's columns."""
@@ -77,8 +78,7 @@ class Format:
     @functools.cached_property
     def masks(self) -> dict[str, Encoding]:
         """The mask columns whose cells are whole files, such as PNGs, each with its encoding."""
-        columns = (column for column, role in self.schema.others.items() if role == "mask")
-        return dict.fromkeys(columns, ENCODINGS["png"]) if self.encoding.is_picture else {}
+        return dict.fromkeys(self.schema.columns_with("mask"), ENCODINGS["png"]) if self.encoding.is_picture else {}
 
     def clashes(self, paths: Iterable[str]) -> frozenset[int]:
         """The indices of the inputs whose paths cannot serve as file names, so that they must be `renamed`."""

@@ -59,14 +59,14 @@ class Coco(AnnotatedSet):
         """Images keep their ids, by which results are evaluated, unless some have none or share one, as tiles do."""
         images: dict[str, list[dict[str, Any]]] = {}
         joints = 0
-        for name, entry in (each for record in records() for each in self.entries(record)):
+        for name, entry in self.entries(records()):
             images.setdefault(entry["split"], []).append(entry["image"] | {"file_name": name})
             joints = max(joints, entry["joints"])
         files = {}
         for split, own in images.items():
             _give_ids(own)
             files[split] = _Annotations(staging.start(f"{split}.json"), own, self._categories(joints))
-        for _, entry in (each for record in records() for each in self.entries(record)):
+        for _, entry in self.entries(records()):
             files[entry["split"]].add(entry["annotations"])
         for file in files.values():
             file.finish()

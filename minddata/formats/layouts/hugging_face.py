@@ -5,7 +5,7 @@ from typing import Any
 
 from minddata.core.stages import Size
 from minddata.core.types import Array
-from minddata.formats.schema import Schema
+from minddata.formats.schema import Schema, unused
 from minddata.transforms.annotations.boxes import from_corners, to_corners
 
 Cells = dict[str, Any]
@@ -24,9 +24,3 @@ def with_objects(schema: Schema, values: Mapping[str, Array], size: Size) -> Cel
     objects |= {unused(name, objects): values[name] for name in own if name not in (boxes, labels)}
     others: Cells = {name: value for name, value in values.items() if name not in own}
     return others | {unused("objects", others): objects}
-
-
-def unused(name: str, taken: Mapping[str, Any]) -> str:
-    while name in taken:
-        name += "_"
-    return name

@@ -123,4 +123,4 @@ class FileWriter(Writer):
 class NpyFiles(Mirrored):
     @functools.cached_property
     def masks(self) -> dict[str, Encoding]:
-        return {column: self.encoding for column, role in self.schema.others.items() if role == "mask"}
+        return dict.fromkeys(self.schema.columns_with("mask"), self.encoding)

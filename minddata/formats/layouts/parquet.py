@@ -16,7 +16,8 @@ from minddata import codecs
 from minddata.core.types import Array
 from minddata.formats.layouts.base import Format, SampleInfo, Writer
 from minddata.formats.layouts.encodings import PICTURES, Buffers
-from minddata.formats.layouts.hugging_face import Cells, unused, with_objects
+from minddata.formats.layouts.hugging_face import Cells, with_objects
+from minddata.formats.schema import unused
 from minddata.formats.staging import GrowingFile, Staging
 
 GROUP_ROWS, GROUP_BYTES = 100, 64 << 20

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from minddata.core.types import Array
-from minddata.formats.layouts.hugging_face import unused, with_objects
+from minddata.formats.layouts.hugging_face import with_objects
 from minddata.formats.layouts.mirrored import Mirrored
 from minddata.formats.manifest import Record
+from minddata.formats.schema import unused
 from minddata.formats.staging import Staging
 
 METADATA = "metadata.jsonl"
@@ -35,8 +36,8 @@ class Pictures(Mirrored):
     def _lines(self, record: Record) -> Iterator[bytes]:
         names = {label: name for name, label in self.classes.items() if isinstance(label, int)}
         keys = ["file_name", *(f"{self.schema.file_names[column]}_file_name" for column in self.masks)]
-        for place, label, entry in zip(self.places(record), record.labels, record.entries, strict=True):
-            line: dict[str, Any] = {key: record.files[file].name for file, key in enumerate(keys, place.file)}
+        for extent, label, entry in zip(self.places(record), record.labels, record.entries, strict=True):
+            line: dict[str, Any] = {key: record.files[file].name for file, key in enumerate(keys, extent.file)}
             if self.schema.has_labels:
                 line["label"] = names.get(label) if names else label
             for column, cell in json.loads(entry).items():

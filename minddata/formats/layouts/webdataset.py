@@ -26,7 +26,7 @@ class WebDataset(Format):
     @functools.cached_property
     def masks(self) -> dict[str, Encoding]:
         """A mask that was a member of the source's shards stays a PNG."""
-        columns = (column for column, role in self.schema.others.items() if role == "mask")
+        columns = self.schema.columns_with("mask")
         return {name: ENCODINGS["png"] for name in columns if self.encoding.is_picture or name in self.schema.members}
 
     @functools.cached_property

@@ -39,7 +39,7 @@ class Yolo(AnnotatedSet):
     def described(self, objects: RowObjects, further: Mapping[str, Array]) -> dict[str, Any]:
         """A crowd is left out, since YOLO would learn it as one object."""
         has_area = (least_sides(objects.boxes) > 0).tolist()
-        each = zip(objects.labels, _shares(objects), objects.crowds, has_area, strict=True)
+        each = zip(objects.labels, _coordinates(objects), objects.crowds, has_area, strict=True)
         lines = [[label, _written(shares)] for label, shares, is_crowd, shows in each if shows and not is_crowd]
         return {"lines": lines, "joints": 0 if objects.keypoints is None else objects.keypoints.shape[1]}
 
@@ -53,7 +53,7 @@ class Yolo(AnnotatedSet):
     def write_indexes(self, staging: Staging, records: Callable[[], Iterator[Record]]) -> None:
         lists: dict[str, GrowingFile] = {}
         joints = 0
-        for name, entry in (each for record in records() for each in self.entries(record)):
+        for name, entry in self.entries(records()):
             if (split := entry["split"]) not in lists:
                 lists[split] = staging.start(f"{split}.txt")
             lists[split].append(f"./{name}\n".encode())
@@ -94,7 +94,7 @@ class YoloWriter(Writer):
         self._staging.add(labels, "".join(lines).encode())
 
 
-def _shares(objects: RowObjects) -> list[Array]:
+def _coordinates(objects: RowObjects) -> list[Array]:
     """For each object, the numbers of its line. A line has room for one kind of annotation."""
     boxes, scale = from_corners(objects.boxes, "yolo", objects.size), objects.size[::-1]
     if objects.keypoints is not None:
