@@ -38,7 +38,7 @@ def cell_spec(cell: dict[str, Any]) -> TensorSpec:
     return TensorSpec(cell["dtype"], cell["shape"], layout=cell.get("layout"), quantization=quantization)
 
 
-def _facts(value: Array) -> dict[str, Any]:
+def _spec_data(value: Array) -> dict[str, Any]:
     """What the record stores of a cell's spec, for `cell_spec` to read back."""
     spec = spec_of(value)
     marks = {"layout": spec.layout, "quantization": spec.quantization and spec.quantization._asdict()}
@@ -57,7 +57,7 @@ class CellWriter:
             if value.dtype.kind == "U":
                 self._cells[column].append({"text": value.tolist()})
             else:
-                self._cells[column].append({**_facts(value), "place": beside_row or self._append(column, pieces)})
+                self._cells[column].append({**_spec_data(value), "place": beside_row or self._append(column, pieces)})
 
     def finish(self) -> dict[str, list[dict[str, Any]]]:
         """Returns the record's `cells`."""

@@ -21,7 +21,7 @@ class DirectWriter:
         self._chunk = memoryview(mmap.mmap(-1, CHUNK_BYTES))
         self._filled = file.tell() % mmap.PAGESIZE
         file.seek(-self._filled, os.SEEK_CUR)
-        self._place = file.tell()
+        self._offset = file.tell()
         file.readinto(self._chunk[: self._filled])  # type: ignore[attr-defined]
         file.flush()
         self._set_direct(True)
@@ -42,7 +42,7 @@ class DirectWriter:
 
     def _write_chunk(self) -> None:
         left, descriptor = self._chunk[: self._filled], self._file.fileno()
-        os.lseek(descriptor, self._place, os.SEEK_SET)
+        os.lseek(descriptor, self._offset, os.SEEK_SET)
         while left:
             try:
                 left = left[os.write(descriptor, left) :]
@@ -50,7 +50,7 @@ class DirectWriter:
                 if error.errno != errno.EINVAL or not self._is_direct:
                     raise
                 self._set_direct(False)
-        self._place, self._filled = self._place + self._filled, 0
+        self._offset, self._filled = self._offset + self._filled, 0
 
     def _set_direct(self, is_direct: bool) -> None:
         self._is_direct = is_direct

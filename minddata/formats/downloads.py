@@ -106,14 +106,14 @@ def _in_order(starts: Iterator[_Download]) -> Generator[bytes | BadFileError, No
                 held += sizes[download]
                 continue
             held -= sizes.pop(download := ahead.popleft())
-            yield _taken(download.result())
+            yield _content_or_error(download.result())
     finally:
         for download in ahead:
             if not (download.cancel() or download.exception() or isinstance(result := download.result(), str)):
                 result.file.close()
 
 
-def _taken(result: _Body | str) -> bytes | BadFileError:
+def _content_or_error(result: _Body | str) -> bytes | BadFileError:
     if isinstance(result, str):
         return BadFileError(f"not downloaded: {result}")
     with result.file as file:
@@ -127,7 +127,7 @@ class _RefusedError(Exception):
 
 class _Host:
     def __init__(self, requests: int) -> None:
-        self.turns = asyncio.Semaphore(requests)
+        self.slots = asyncio.Semaphore(requests)
         self.users = 0
 
 
@@ -148,7 +148,7 @@ class _Downloader:
         seconds = self._rules.seconds
         for redirects in range(MAX_REDIRECTS + 1):
             try:
-                result, seconds = await self._in_turn(_parsed(url), seconds)
+                result, seconds = await self._get_when_free(_parsed(url), seconds)
                 if isinstance(result, _Body):
                     return result
                 url = urljoin(url, result)
@@ -158,18 +158,18 @@ class _Downloader:
                 return f"after a redirect, {self._cause(error)}" if redirects else self._cause(error)
         return f"over {MAX_REDIRECTS} redirects"
 
-    async def _in_turn(self, url: URL, seconds: float) -> tuple[_Body | str, float]:
+    async def _get_when_free(self, url: URL, seconds: float) -> tuple[_Body | str, float]:
         """The body or the target of a redirect, and the seconds that are left. Time spent queueing is not counted."""
         host = self._hosts.setdefault(url.raw_host, _Host(self._rules.requests_per_host))
         host.users += 1
         try:
-            async with host.turns, self._client.connections:
+            async with host.slots, self._client.connections:
                 deadline = time.monotonic() + seconds
-                return await self._before(deadline, url, host), deadline - time.monotonic()
+                return await self._get_before(deadline, url, host), deadline - time.monotonic()
         finally:
             host.users -= 1
 
-    async def _before(self, deadline: float, url: URL, host: _Host) -> _Body | str:
+    async def _get_before(self, deadline: float, url: URL, host: _Host) -> _Body | str:
         server = f"{url.raw_host}:{url.port}"
         if server not in self._answered and time.monotonic() < self._resting_until.get(server, 0):
             raise _RefusedError("the server has been silent to every request so far")

@@ -73,12 +73,12 @@ class RemoteFolder(Folder):
         return f"{self._url.rstrip('/')}/{safe_name(name)}"
 
     def status(self, name: str) -> Status | None:
-        facts = self._ask_if_present(name, lambda: self._look_up(name))
-        return None if facts is None else _status(facts)
+        info = self._ask_if_present(name, lambda: self._look_up(name))
+        return None if info is None else _status(info)
 
     def entries(self, folder: str) -> list[tuple[str, bool]]:
         """The names directly in `folder`, each with whether it is a folder. `folder` is "" or ends in a slash."""
-        return [(name.removeprefix(folder), _is_folder(facts)) for name, facts in self._listed(folder).items()]
+        return [(name.removeprefix(folder), _is_folder(info)) for name, info in self._listed(folder).items()]
 
     def names(self, subfolder: str = "") -> list[str]:
         """The files among the `entries`."""
@@ -89,8 +89,8 @@ class RemoteFolder(Folder):
         found = self._walk()
         filled = _parents(found)
         # A link that leads to no files counts as an empty file, so that a job reports it if it has an image's name.
-        dead_ends = [name for name, facts in found.items() if facts.get("is_followed") and f"{name}/" not in filled]
-        files = {name: _status(facts) for name, facts in found.items() if not _is_folder(facts)}
+        dead_ends = [name for name, info in found.items() if info.get("is_followed") and f"{name}/" not in filled]
+        files = {name: _status(info) for name, info in found.items() if not _is_folder(info)}
         return files | dict.fromkeys(dead_ends, Status(0, NO_STAMP))
 
     def snapshot(self) -> Callable[[str], Status | None]:
@@ -129,7 +129,7 @@ class RemoteFolder(Folder):
                     f"{self.path(last[:100])}...: folders lie over {MAX_DEPTH} deep here, as they do where a link "
                     "leads back to a folder above it. Remove that link, or name a folder without it."
                 )
-            listed = {name: facts for more in in_flight(self._listed, folders) for name, facts in more.items()}
+            listed = {name: info for more in in_flight(self._listed, folders) for name, info in more.items()}
             found |= (children := self._resolved(listed))
             pending += _visible_folders(children)
         return found
@@ -138,8 +138,8 @@ class RemoteFolder(Folder):
         """`found`, with each link's info replaced by that of its target."""
         links = [
             name
-            for name, facts in found.items()
-            if not _is_folder(facts) and (facts["size"] is None or facts.get("islink") or facts["type"] == "link")
+            for name, info in found.items()
+            if not _is_folder(info) and (info["size"] is None or info.get("islink") or info["type"] == "link")
         ]
         return found | dict(zip(links, in_flight(self._followed, links), strict=True))
 
@@ -148,10 +148,10 @@ class RemoteFolder(Folder):
 
         A broken link counts as an empty file. So does a link to a folder above it, whose files are listed anyway.
         """
-        facts = self._ask_if_present(name, lambda: self._look_up(name))
-        if facts is None or _leads_back(self._key(name), facts):
+        info = self._ask_if_present(name, lambda: self._look_up(name))
+        if info is None or _leads_back(self._key(name), info):
             return {"type": "file", "size": 0}
-        return facts | {"is_followed": _is_folder(facts)}
+        return info | {"is_followed": _is_folder(info)}
 
     def _find(self) -> dict[str, FileInfo]:
         self._fs.invalidate_cache()
@@ -165,12 +165,12 @@ class RemoteFolder(Folder):
     def _children(self, folder: str) -> dict[str, FileInfo]:
         """`folder` is "" or ends in a slash."""
         self._fs.invalidate_cache(key := self._key(folder).rstrip("/"))
-        return self._below(folder, ((facts["name"], facts) for facts in self._fs.ls(key, detail=True)))
+        return self._below(folder, ((info["name"], info) for info in self._fs.ls(key, detail=True)))
 
     def _below(self, folder: str, entries: Iterable[tuple[str, FileInfo]]) -> dict[str, FileInfo]:
         root = f"{self.root}/"
-        inside = ((name, facts) for key, facts in entries if (name := key.rstrip("/")).startswith(root + folder))
-        return {name.removeprefix(root): facts for name, facts in inside}
+        inside = ((name, info) for key, info in entries if (name := key.rstrip("/")).startswith(root + folder))
+        return {name.removeprefix(root): info for name, info in inside}
 
     def _look_up(self, name: str) -> FileInfo:
         self._fs.invalidate_cache(self._key(name))
@@ -262,13 +262,13 @@ def _disown_loops() -> None:
 at_fork(after_in_child=_disown_loops)
 
 
-def _is_folder(facts: FileInfo) -> bool:
-    return facts.get("type") == "directory"
+def _is_folder(info: FileInfo) -> bool:
+    return info.get("type") == "directory"
 
 
-def _leads_back(key: str, facts: FileInfo) -> bool:
+def _leads_back(key: str, info: FileInfo) -> bool:
     """Whether this is a link to a folder above it, as far as the store tells."""
-    if not (destination := facts.get("destination")):
+    if not (destination := info.get("destination")):
         return False
     target = posixpath.normpath(posixpath.join(posixpath.dirname(key), destination))
     return key.startswith(posixpath.join(target, ""))
@@ -279,12 +279,12 @@ def _parents(names: Iterable[str]) -> set[str]:
 
 
 def _visible_folders(found: dict[str, FileInfo]) -> list[str]:
-    folders = (name for name, facts in found.items() if _is_folder(facts))
+    folders = (name for name, info in found.items() if _is_folder(info))
     return [f"{name}/" for name in folders if all(map(is_visible, os.fsencode(name).split(b"/")))]
 
 
-def _status(facts: FileInfo) -> Status:
-    stamp = next(filter(None, map(facts.get, _STAMPS)), None)
+def _status(info: FileInfo) -> Status:
+    stamp = next(filter(None, map(info.get, _STAMPS)), None)
     if isinstance(stamp, datetime):  # A store may give a date in a look-up, and a number in a listing.
         stamp = stamp.timestamp()
-    return Status(facts["size"] or 0, xxhash.xxh3_64_intdigest(str(stamp).encode()) >> 1 if stamp else NO_STAMP)
+    return Status(info["size"] or 0, xxhash.xxh3_64_intdigest(str(stamp).encode()) >> 1 if stamp else NO_STAMP)

@@ -58,11 +58,11 @@ class WebFolder(RemoteFolder):
         return self.status  # Ask file by file, because most servers have no index pages to list.
 
     def _look_up(self, name: str) -> FileInfo:
-        facts = self._run(self._head, name)
-        if _is_fresh(facts):
+        info = self._run(self._head, name)
+        if _is_fresh(info):
             time.sleep(1)
-            facts = self._run(self._head, name)
-        return {"size": facts["size"]} if _is_fresh(facts) else facts
+            info = self._run(self._head, name)
+        return {"size": info["size"]} if _is_fresh(info) else info
 
     def _find(self) -> dict[str, FileInfo]:
         return {}
@@ -107,7 +107,7 @@ class WebFolder(RemoteFolder):
             if size is None:
                 limit = max(reply.content_length or 0, MAX_FILE_BYTES)
                 return await _whole(reply, limit, "a file of unstated length")
-            return await _start(reply, size) if reply.status == PARTIAL_CONTENT or not start else None
+            return await _first_bytes(reply, size) if reply.status == PARTIAL_CONTENT or not start else None
 
     async def _download(self, name: str, file: IO[bytes]) -> None:
         async with self._request("GET", name) as reply:
@@ -164,7 +164,7 @@ class _Copies:
         return self._file.read(len(span))
 
 
-async def _start(reply: Any, size: int) -> bytes:
+async def _first_bytes(reply: Any, size: int) -> bytes:
     """The body's first bytes. The rest is never fetched."""
     data = io.BytesIO()
     while block := await reply.content.read(min(size - data.tell(), _BLOCK_BYTES)):
@@ -173,17 +173,17 @@ async def _start(reply: Any, size: int) -> bytes:
 
 
 async def _whole(reply: Any, limit: int, what: str) -> bytes:
-    if len(data := await _start(reply, limit + 1)) > limit:
+    if len(data := await _first_bytes(reply, limit + 1)) > limit:
         raise OSError(f"too large: the limit for {what} is {limit:,} bytes. Download the data, and read the copy.")
     return data
 
 
-def _is_fresh(facts: FileInfo) -> bool:
+def _is_fresh(info: FileInfo) -> bool:
     """Whether the file was modified in the server's current second.
 
     Times, and the ETags made from them, count whole seconds, so another change in that second would not show.
     """
-    return bool(facts["Date"]) and facts["Date"] == facts["Last-Modified"]
+    return bool(info["Date"]) and info["Date"] == info["Last-Modified"]
 
 
 def _kind(url: str) -> str:

@@ -53,7 +53,7 @@ def with_old_defaults(kind: type[Transform], keywords: dict[str, Any]) -> dict[s
 def as_they_ran(ops: Sequence[Transform], inputs: Specs, closed: type) -> Sequence[Transform]:
     """One recipe's steps, rewritten to act as in version 1. Nested recipes, of class `closed`, are migrated already."""
     ops = rewritten(tuple(ops), _with_old_decoding, closed)
-    ops = _without_idle_drafts(_moving_right(ops, closed))
+    ops = _without_idle_drafts(_with_old_translate(ops, closed))
     # `IgnoreRange` keeps an op out of the lookup table, so it is left out where it would change nothing.
     if not _is_blind_to_ranges(flatten(ops), inputs):
         ops = rewritten(ops, _ignoring_range, closed)
@@ -84,7 +84,7 @@ def _ignoring_range(op: Transform) -> Transform:
     return T.Compose([T.IgnoreRange(), op]) if isinstance(op, (*SCALING, *USING_WHITE)) else op
 
 
-def _moving_right(ops: Sequence[Transform], closed: type) -> Sequence[Transform]:
+def _with_old_translate(ops: Sequence[Transform], closed: type) -> Sequence[Transform]:
     """Spell out a `RandomAffine`'s `translate` of two numbers as four, where an array would refuse the two.
 
     On an array, version 1 read them as a range along x. On a PIL image they mean the same in both versions.

@@ -37,17 +37,17 @@ def _evaluation_ops(
 ) -> tuple[str, list[Transform]]:
     """The name of the model's processor, which is a key of `PROCESSORS` or "timm", and its evaluation ops."""
     pad_size = checked("pad_size", pad_size, optional(one_or(integer(1), 2)))
-    source = ModelFiles(model, revision)
+    files = ModelFiles(model, revision)
     # Try the files in the same order as transformers.
-    fields = source.read("processor_config.json").get("image_processor") or source.read("preprocessor_config.json")
+    fields = files.read("processor_config.json").get("image_processor") or files.read("preprocessor_config.json")
     if not fields:
-        if not timm.is_timm(config := source.read("config.json")):
-            raise source.nothing_found()
+        if not timm.is_timm(config := files.read("config.json")):
+            raise files.nothing_found()
         if pad_size:
             raise ValueError("a timm model has no pad_size")
         return "timm", timm.ops_for(config)
     if not isinstance(fields, dict):
         raise ValueError("image_processor in processor_config.json is not a mapping")
-    name = huggingface.named_processor(fields) or huggingface.processor_for_model(source.read("config.json"))
+    name = huggingface.named_processor(fields) or huggingface.processor_for_model(files.read("config.json"))
     padding = {"do_pad": True, "pad_size": list(pair(pad_size))} if pad_size else {}
     return name, huggingface.ops_for(name, fields | padding, mask)
