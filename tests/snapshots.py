@@ -46,8 +46,9 @@ FAMILIES = {
 INTRODUCTION = """# Ops
 
 Generated from the classes. Import any of them from `minddata.transforms` or `minddata.vision`; `minddata ops NAME`
-prints the same text. An enum may be given by its name as a string. The rules and tolerances are in
-[geometry](geometry.md) and [augmentation](augmentation.md).
+prints the same text. An enum may be given by its name as a string. The rules are in
+[which resize, which pad](resize-and-pad.md), [geometry](geometry.md) and [augmentation](augmentation.md), and the
+tolerances in [moving over from MindSpore](mindspore.md#tolerances).
 """
 
 

@@ -1,4 +1,4 @@
-"""MindSpore 1.x's C++ ops for any tensor. Each means what it does today."""
+"""MindSpore 1.x's C++ ops for any tensor. None has changed its meaning, so they are today's ops."""
 
 from typing import TYPE_CHECKING
 
@@ -36,7 +36,7 @@ __all__ = [
 ]
 
 
-__path__: list[str] = []  # As a package, it can say why the import of an absent name fails.
+__path__: list[str] = []  # With a `__path__`, a failed `from ... import` reaches the finder in core/absent.py.
 
 if not TYPE_CHECKING:
 

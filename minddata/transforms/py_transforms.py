@@ -17,7 +17,7 @@ __all__ = [
 
 
 class Compose(today.Compose, register=False):
-    """Called directly it gives a tuple even for one result, since scripts write `compose(image)[0]`.
+    """A `Compose` whose direct call gives a tuple even for one result, since scripts write `compose(image)[0]`.
 
     >>> Compose([abs])([-1, 2])
     (array([1, 2]),)
@@ -37,7 +37,7 @@ def OneHotOp(num_classes: int, smoothing_rate: float = 0.0) -> Transform:
     return today.Compose([today.OneHot(num_classes, smoothing_rate), today.TypeCast("float64")])
 
 
-__path__: list[str] = []  # As a package, it can say why the import of an absent name fails.
+__path__: list[str] = []  # With a `__path__`, a failed `from ... import` reaches the finder in core/absent.py.
 
 if not TYPE_CHECKING:
 

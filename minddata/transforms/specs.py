@@ -1,4 +1,4 @@
-"""What ops of several families ask of their input's spec."""
+"""Checks and helpers on specs that ops of several families share."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,7 +19,7 @@ def real_values(x: TensorSpec) -> TensorSpec:
 
 
 def brightness(x: TensorSpec) -> TensorSpec:
-    """For an op that blends or scales values, which makes nonsense of a palette's indices."""
+    """Like `real_values`, but also refuse a palette's indices, which make no sense once blended or scaled."""
     if x.value_range == INDICES:
         raise MisuseError(
             'the values are the indices of a palette PIL image. For a picture, call its convert("RGB") first. '

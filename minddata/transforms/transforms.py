@@ -1,3 +1,3 @@
-"""MindSpore's longer path to the ops."""
+"""The ops under MindSpore's longer module path, `transforms.transforms`."""
 
 from minddata.transforms import *  # noqa: F403

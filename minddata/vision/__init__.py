@@ -1,6 +1,6 @@
 """The image ops, their enums and the file helpers, under MindSpore's `dataset.vision` names.
 
-It holds whatever `minddata.transforms` exports, so that one import serves a whole pipeline.
+This package holds whatever `minddata.transforms` exports, so that one import serves a whole pipeline.
 """
 
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from minddata.vision.utils import __all__ as _helper_names
 if TYPE_CHECKING:
     from minddata.vision import c_transforms as c_transforms
     from minddata.vision import py_transforms as py_transforms
-else:  # A type checker follows the star imports, and would take any misspelt name for one that exists.
+else:  # Hidden from type checkers, which follow the star imports and would let `__getattr__` excuse any typo.
     __all__ = sorted({*_op_names, *_helper_names})
 
     def __getattr__(name):

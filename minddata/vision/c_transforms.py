@@ -1,6 +1,8 @@
-"""MindSpore 1.x's C++ image ops. A name that means what it does today is that op, and any other builds today's ops.
+"""MindSpore 1.x's C++ image ops.
 
-They follow OpenCV whatever they are given. Where today's op would follow Pillow for a PIL image, `ToNumpy` goes first.
+A name whose meaning has not changed is imported from `minddata.transforms`. Every other name is a function that builds
+the old behaviour from today's ops. The C++ ops follow OpenCV for any input, so `ToNumpy` goes first wherever today's op
+would follow Pillow for a PIL image.
 """
 
 from collections.abc import Sequence
@@ -135,7 +137,7 @@ def RgbToBgr() -> Transform:
 
 
 def Resize(size: SideOrSize, interpolation: Inter = Inter.LINEAR) -> Transform:
-    """With one number for the short side, the long one is rounded to the nearest pixel, not down.
+    """`Resize`. With one number for the short side, the long side is rounded to the nearest pixel, not down.
 
     >>> Resize(2)([[0.0] * 7] * 4).shape
     (2, 4)
@@ -164,19 +166,19 @@ def RandomResizeWithBBox(size: SideOrSize) -> Transform:
 
 
 def SoftDvppDecodeResizeJpeg(size: SideOrSize) -> Transform:
-    """`Decode` and `Resize`, which MindSpore 1.8 put in its place. The pixels are not those of Ascend's decoder."""
+    """`Decode` and `Resize`, as MindSpore 1.8 replaced this op. The pixels are not those of Ascend's decoder."""
     return today.Compose([Decode(), _rounded(today.Resize(size))])
 
 
 def SoftDvppDecodeRandomCropResizeJpeg(
     size: SideOrSize, scale: Scale = (0.08, 1.0), ratio: Ratio = (3 / 4, 4 / 3), max_attempts: int = 10
 ) -> Transform:
-    """`RandomCropDecodeResize`, which MindSpore 1.8 put in its place. The pixels are not those of Ascend's decoder."""
+    """`RandomCropDecodeResize`, as MindSpore 1.8 replaced this op. The pixels are not those of Ascend's decoder."""
     return RandomCropDecodeResize(size, scale, ratio, max_attempts=max_attempts)
 
 
 def Pad(padding: Sides, fill_value: FillValue = 0, padding_mode: Border = Border.CONSTANT) -> Transform:
-    """Two numbers are (left and top, right and bottom).
+    """`Pad`, where two numbers mean (left and top, right and bottom).
 
     >>> Pad((1, 0))([[7]]).tolist()
     [[0, 0], [0, 7]]
@@ -192,7 +194,7 @@ def RandomCrop(
     fill_value: FillValue = 0,
     padding_mode: Border = Border.CONSTANT,
 ) -> Transform:
-    """`padding` is as for `Pad`."""
+    """Today's op, except that two numbers for `padding` mean (left and top, right and bottom)."""
     return today.RandomCrop(size, **_padded(padding, pad_if_needed, fill_value, padding_mode))
 
 
@@ -204,12 +206,12 @@ def RandomCropWithBBox(
     fill_value: FillValue = 0,
     padding_mode: Border = Border.CONSTANT,
 ) -> Transform:
-    """`padding` is as for `Pad`."""
+    """Today's op, except that two numbers for `padding` mean (left and top, right and bottom)."""
     return today.RandomCropWithBBox(size, **_padded(padding, pad_if_needed, fill_value, padding_mode))
 
 
 def CenterCrop(size: SideOrSize) -> Transform:
-    """Today's op, on an array."""
+    """Today's op, with a PIL image turned into an array first."""
     return _on_arrays(today.CenterCrop(size))
 
 
@@ -220,7 +222,7 @@ def RandomResizedCrop(
     interpolation: Inter = Inter.BILINEAR,
     max_attempts: int = 10,
 ) -> Transform:
-    """Today's op, on an array."""
+    """Today's op, with a PIL image turned into an array first."""
     return _on_arrays(today.RandomResizedCrop(size, scale, ratio, interpolation, max_attempts))
 
 
@@ -232,7 +234,7 @@ def RandomAffine(
     resample: Inter = Inter.NEAREST,
     fill_value: FillValue = 0,
 ) -> Transform:
-    """Today's op, on an array."""
+    """Today's op, with a PIL image turned into an array first."""
     return _on_arrays(today.RandomAffine(degrees, translate, scale, shear, resample, fill_value))
 
 
@@ -243,29 +245,29 @@ def RandomRotation(
     center: Sequence[float] | None = None,
     fill_value: FillValue = 0,
 ) -> Transform:
-    """Today's op, on an array."""
+    """Today's op, with a PIL image turned into an array first."""
     return _on_arrays(today.RandomRotation(degrees, resample, expand, center, fill_value))
 
 
 def RandomColorAdjust(
     brightness: Any = (1, 1), contrast: Any = (1, 1), saturation: Any = (1, 1), hue: Any = (0, 0)
 ) -> Transform:
-    """Today's op, on an array."""
+    """Today's op, with a PIL image turned into an array first."""
     return _on_arrays(today.RandomColorAdjust(brightness, contrast, saturation, hue))
 
 
 def RandomColor(degrees: Sequence[float] = (0.1, 1.9)) -> Transform:
-    """Today's op, on an array."""
+    """Today's op, with a PIL image turned into an array first."""
     return _on_arrays(today.RandomColor(degrees))
 
 
 def AutoContrast(cutoff: float = 0.0, ignore: int | Sequence[int] | None = None) -> Transform:
-    """Today's op, on an array."""
+    """Today's op, with a PIL image turned into an array first."""
     return _on_arrays(today.AutoContrast(cutoff, ignore))
 
 
 def Equalize() -> Transform:
-    """Today's op, on an array."""
+    """Today's op, with a PIL image turned into an array first."""
     return _on_arrays(today.Equalize())
 
 
@@ -276,7 +278,7 @@ def _on_arrays(op: Transform) -> Transform:
 def _rounded(op: today.Resize) -> Transform:
     if not isinstance(op.size, int):
         return op
-    return today.ResizeToFit(op.size, op.interpolation, cover=True, rounding="sam")  # Which rounds halves up.
+    return today.ResizeToFit(op.size, op.interpolation, cover=True, rounding="sam")  # "sam" rounds halves up.
 
 
 def _with_boxes(op: Transform) -> Transform:
@@ -284,18 +286,18 @@ def _with_boxes(op: Transform) -> Transform:
 
 
 def _padded(padding: Any, pad_if_needed: bool, fill_value: FillValue, mode: Border) -> dict[str, Any]:
-    """By keyword, since this `padding` has been checked for the slip of a second side."""
+    """The padding arguments as keywords, so that the check for `RandomCrop(224, 224)` does not run a second time."""
     return {"padding": _sides(padding), "pad_if_needed": pad_if_needed, "fill_value": fill_value, "padding_mode": mode}
 
 
 def _sides(padding: Any) -> Any:
-    """Anything but two numbers is for the op to take or refuse."""
+    """Expand two numbers into (left, top, right, bottom). Any other value is left for the op to accept or refuse."""
     if is_sequence(padding) and len(padding) == 2 and not is_sequence(padding[0]):
         return padding[0], padding[0], padding[1], padding[1]
     return padding
 
 
-__path__: list[str] = []  # As a package, it can say why the import of an absent name fails.
+__path__: list[str] = []  # With a `__path__`, a failed `from ... import` reaches the finder in core/absent.py.
 
 if not TYPE_CHECKING:
 

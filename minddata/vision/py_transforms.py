@@ -1,6 +1,7 @@
 """MindSpore 1.x's Python image ops: for PIL images up to `ToTensor`, and for channels-first arrays after it.
 
-A name that means what it does today is that op, and any other builds today's ops.
+A name whose meaning has not changed is imported from `minddata.transforms`. Every other name is a function that builds
+the old behaviour from today's ops.
 """
 
 from collections.abc import Sequence
@@ -97,7 +98,7 @@ def Decode() -> Transform:
 
 
 class _DivideBy255(today.RescaleExactly, register=False):
-    """It refuses what today's `ToTensor` does, and is otherwise shown and saved as its base class."""
+    """`RescaleExactly` that refuses the same value ranges as `ToTensor`. It is shown and saved as `RescaleExactly`."""
 
     _objection = today.ToTensor._objection
 
@@ -121,7 +122,7 @@ def ToType(output_type: Any) -> Transform:
 
 
 def Normalize(mean: Sequence[float], std: Sequence[float], *, is_hwc: bool = False) -> Transform:
-    """For what `ToTensor` gives: channels first, and a mean and std on the scale of 0 to 1.
+    """Normalize the result of `ToTensor`: the channels come first, and `mean` and `std` are on the scale of 0 to 1.
 
     >>> Normalize([0.5, 0], [0.25, 1])([[[1.0]], [[1.0]]]).tolist()
     [[[2.0]], [[1.0]]]
@@ -151,7 +152,7 @@ def Cutout(length: int, num_patches: int = 1, *, is_hwc: bool = False) -> Transf
     return today.CutOut(length, num_patches, is_hwc, centered=True)
 
 
-__path__: list[str] = []  # As a package, it can say why the import of an absent name fails.
+__path__: list[str] = []  # With a `__path__`, a failed `from ... import` reaches the finder in core/absent.py.
 
 if not TYPE_CHECKING:
 

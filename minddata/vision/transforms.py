@@ -1,3 +1,3 @@
-"""MindSpore's longer path to the image ops."""
+"""The image ops under MindSpore's longer module path, `vision.transforms`."""
 
 from minddata.transforms import *  # noqa: F403

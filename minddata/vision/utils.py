@@ -130,7 +130,7 @@ def write_png(filename: FileName, image: Any, compression_level: int = 6) -> Non
 
 
 def _path(filename: FileName) -> str:
-    """In a `map`, a path arrives as an array of one text."""
+    """The path as a string. In a `map`, a path arrives as an array that holds one string."""
     if not isinstance(filename, np.ndarray):
         return os.fspath(filename)
     if filename.size != 1 or filename.dtype.kind not in "US":

@@ -1,7 +1,7 @@
 """Move boxes and points. Boxes here are rows of float64 (left, top, right, bottom).
 
-Once it has been turned or bent, a box is an *outline*: the corners of what is left of it, of which the last is
-repeated to fill an array.
+A box that has been rotated or distorted becomes an *outline*: the polygon of its visible part. Outlines are stored as
+(n, k, 2), and one with fewer than k corners repeats its last corner.
 """
 
 from typing import Literal
@@ -12,7 +12,7 @@ from minddata.core.types import Array
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yolo"]
 SLIVER = 1e-3
-"""A box narrower than this many pixels is what rounding left of nothing."""
+"""A box narrower than this many pixels counts as empty, because its width is only rounding error."""
 CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]
 POINTS_ALONG_A_SIDE = 24
 """How finely an outline follows a distortion, which bends its sides."""
@@ -62,14 +62,14 @@ def move_points(points: Array, matrix: Array) -> Array:
 
 
 def move_upright(boxes: Array, matrix: Array) -> Array:
-    """By a matrix that keeps them along the axes. A mirror swaps two sides, which `in_order` puts right."""
+    """Move boxes by a matrix that keeps them axis-aligned. A flip swaps two sides, which `in_order` puts right."""
     (a, _, x), (_, d, y), (_, _, divisor) = matrix.tolist()
     moved: Array = boxes * (a, d, a, d) + (x + 0.0, y + 0.0) * 2  # Adding 0.0 turns -0.0 into 0.0.
     return moved if divisor == 1 else moved / divisor
 
 
 def in_order(boxes: Array) -> Array:
-    """With left before right, and top before bottom."""
+    """The boxes with their sides sorted, so that left is before right and top before bottom."""
     first, second = boxes[:, :2], boxes[:, 2:]
     return np.concatenate([np.minimum(first, second), np.maximum(first, second)], 1)
 
@@ -92,13 +92,16 @@ def is_large(boxes: Array, min_size: float) -> Array:
 
 
 def fitted(boxes: Array, frames: Array) -> Array:
-    """The frames of masks, which are whole pixels. A side of a box less than a pixel away is more exact, and stays."""
+    """Fit each box to its mask's bounding box in `frames`.
+
+    A frame has whole-pixel sides. So a box's own side is kept if it is less than a pixel away, being more exact.
+    """
     sides = np.where(abs(boxes - frames) < 1 - SLIVER, boxes, frames)
     return np.where(least_sides(sides)[:, None] > SLIVER, sides, frames)
 
 
 def tightened(oriented: Array, outlines: Array) -> Array:
-    """Each side of each oriented box, moved inward until it touches the outline of what is left of that box."""
+    """The oriented boxes with each side moved inward until it touches the outline of that box's visible part."""
     sides = np.roll(oriented, -1, 1) - oriented
     before = np.roll(sides, 1, 1)
     turns = cross(before, sides)
@@ -111,7 +114,7 @@ def tightened(oriented: Array, outlines: Array) -> Array:
 
 
 def cross(first: Array, second: Array) -> Array:
-    """Of vectors in the plane. Its sign tells which way the second turns from the first."""
+    """The cross product of 2-D vectors. Its sign tells which way the second turns from the first."""
     return np.asarray(first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0])
 
 
@@ -137,7 +140,7 @@ def visible_parts(outlines: Array, matrix: Array, size: tuple[int, int]) -> Arra
     """What an image of `size` still shows of each outline, once the matrix has moved it."""
     height, width = size
     moved = move_points(outlines, matrix)
-    # Each edge of the image is a line (a, b, c) with the inside above 0.
+    # Each edge of the image is a line (a, b, c), where a * x + b * y + c is positive inside the image.
     edges = [[1, 0, 0], [0, 1, 0], [-1, 0, width], [0, -1, height]]
     corners = outlines @ matrix[:, :2].T + matrix[:, 2]
     # A perspective also shows what lies behind its horizon, where the signs are the other way round.

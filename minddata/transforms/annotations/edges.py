@@ -14,7 +14,7 @@ from minddata.core.stages import Size
 from minddata.core.types import Array
 
 BENT_STEP = 2
-"""A distortion bends an edge at points that are at most this many pixels apart."""
+"""Before a distortion, edges are split into pieces of at most this many pixels along each axis."""
 
 Line = Sequence[float]
 
@@ -34,19 +34,19 @@ class Edges(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def where(self, index: Array) -> "Edges":
-        """By booleans or by numbers."""
+        """The edges that a boolean mask or an array of indices selects."""
         numbers = index.nonzero()[0] if index.dtype == bool else index
         return Edges(self.ends.take(numbers, 0), self.owners[numbers], self.polygons[numbers])
 
     def of_objects(self, numbers: Array) -> "Edges":
-        """The edges of these objects, which are numbered anew in this order."""
+        """The edges of these objects. The objects are renumbered from 0, in the given order."""
         order = self.owners.argsort(kind="stable")
         starts, stops = (self.owners[order].searchsorted(numbers, side) for side in ("left", "right"))
         owners, steps = counted(stops - starts)
         return self.where(order[starts[owners] + steps])._replace(owners=owners)
 
     def within(self, size: Size) -> "Edges":
-        """Cut off at the border of an image of that size."""
+        """The polygons clipped to an image of this size."""
         edges = self
         if self.ends.min(initial=0) < 0 or (self.ends > size[::-1]).any():
             for line in _borders(size):
@@ -54,10 +54,11 @@ class Edges(NamedTuple):
         return edges
 
     def moved(self, matrix: Array, size: Size) -> "Edges":
-        """Into an image of that size, which they may reach out of."""
+        """The edges moved by the matrix into an image of this size. They may reach outside that image."""
         if not (matrix[2, 0] or matrix[2, 1]):
             return self._projected(matrix)
-        # Points on the horizon go to infinity, so the cut comes first. What lies behind it has the other sign.
+        # A perspective sends points on its horizon to infinity, so clip before projecting. Points behind the horizon
+        # have the opposite sign, and are clipped separately.
         parts = []
         for sign in 1, -1:
             edges = self
@@ -85,7 +86,7 @@ class Edges(NamedTuple):
         return np.asarray((a * x + b * y if a and b else a * x if a else b * y) + c)
 
     def _above(self, line: Line) -> "Edges":
-        """What lies where the line's heights are not negative. New edges along the line close each polygon again."""
+        """Clip the polygons to where the line's `_heights` are not negative, and close them again along the line."""
         heights = self._heights(line)
         is_out = heights < 0
         if not is_out.any():
@@ -100,11 +101,11 @@ class Edges(NamedTuple):
 
 
 def counted(counts: Array) -> tuple[Array, Array]:
-    """For groups of these sizes, one after another: each item's group, and its place in that group."""
+    """Given the sizes of consecutive groups, return each item's group and its index within that group."""
     groups = np.arange(len(counts)).repeat(counts)
     return groups, np.arange(len(groups)) - (counts.cumsum() - counts)[groups]
 
 
 def _borders(size: Size) -> list[Line]:
-    """The lines around an image, whose heights are positive inside it."""
+    """The four sides of an image as lines (a, b, c), where a * x + b * y + c is positive inside the image."""
     return [(1, 0, 0), (0, 1, 0), (-1, 0, size[1]), (0, -1, size[0])]

@@ -1,4 +1,4 @@
-"""One call of `Together`. Each image and mask goes its own way, planned or plain. The rest follows by arithmetic."""
+"""One call of `Together`. Images and masks go through ops, and boxes and keypoints are moved by arithmetic."""
 
 import functools
 from collections.abc import Iterable
@@ -28,7 +28,11 @@ from minddata.transforms.values.normalize import Rescale
 
 
 class Followed(Runner):
-    """`tracks` has a sample of one value for each input. Choices are made for the first image."""
+    """The runner that sends each op to an image, and moves the other inputs to match.
+
+    Each input has a *track*: a runner of its own, which may plan its ops or compute them at once. An op that chooses
+    other ops, such as a random one, chooses once, from the first image.
+    """
 
     def __init__(self, rules: AnnotationRules, tracks: list[Runner]) -> None:
         super().__init__((None,))
@@ -46,13 +50,13 @@ class Followed(Runner):
         self._objects: Objects | None = None
         self._targets: list[Target] = []
         self._is_drawn = False
-        """Whether a random op has chosen the ops that now run."""
+        """Whether the ops that are running were chosen by a random op."""
 
     def spec(self) -> TensorSpec:
         return self._images[0].spec()
 
     def file(self) -> None:
-        """A draft would shift the pixels against the mask."""
+        """Turn draft decoding off, because it would shift the image's pixels against the mask."""
 
     def annotation(self, role: Literal["boxes", "mask"]) -> Array | None:
         if role not in self._rules.roles:
@@ -81,7 +85,8 @@ class Followed(Runner):
             self._objects = self._start()
         for track in self._masks if isinstance(op, ReduceLabels) else self._images:
             track.take(op, rng)
-        if not (self._is_drawn and isinstance(op, Rescale)):  # A random gain or inversion is a change of colour.
+        # A random `Rescale` is a colour augmentation, such as a gain or an inversion, so targets skip it.
+        if not (self._is_drawn and isinstance(op, Rescale)):
             for target in self._targets:
                 target.convert(op, x)
         if self._objects and not op.pointwise and (stage := op._stage(x)):
@@ -105,7 +110,7 @@ class Followed(Runner):
             target.move(op, x)
 
     def _start(self) -> Objects:
-        """Check that the inputs belong together, now that the image is decoded."""
+        """Check that the inputs match the decoded image and each other, and set up the targets, boxes and keypoints."""
         size, rows, rules = self.spec().size, self._rows, self._rules
         for index, (role, track) in enumerate(zip(rules.roles, self._tracks, strict=True)):
             if self._size_of(index) not in (None, size):
@@ -180,7 +185,7 @@ class Followed(Runner):
         return self._moves.of_masks(masks, is_wanted, size, self._images[0], rng)
 
     def _fit_boxes(self, corners: Array, is_kept: Array, given: Instances | Array, moved: Instances | Array) -> None:
-        """Each box becomes its mask's frame, and goes if that is too small or the mask has lost all its pixels."""
+        """Fit each box to its instance mask. Drop the box if it is then too small, or the mask has lost all pixels."""
         frames = frames_of(moved)
         has_pixels = frames.any(1)
         if len(empty := np.flatnonzero(is_kept & ~has_pixels)):
@@ -200,7 +205,7 @@ def _rows_of(track: Runner) -> Any:
 
 
 def _for_mask_files(op: Decode) -> Decode:
-    """It turns and refuses a file as `op` does. The other options are about colours, which a mask's labels are not."""
+    """A `Decode` for masks that orients and refuses files as `op` does. Its colour options do not apply to labels."""
     return Decode._of(mode="index", apply_orientation=op.apply_orientation, max_pixels=op.max_pixels, strict=op.strict)
 
 

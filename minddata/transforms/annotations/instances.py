@@ -1,4 +1,4 @@
-"""A column of instance masks that have not been drawn. Geometry moves their outlines, and they are drawn once."""
+"""Instance masks kept as outlines. Geometric ops move the outlines, and the masks are drawn once, at the end."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -21,21 +21,21 @@ MAP_DTYPE = np.dtype(np.int16)
 
 @dataclass(frozen=True, eq=False)
 class Instances:
-    """It stands for `count` masks of 0 and 1 in an image of `size`, and never changes."""
+    """An immutable stand-in for `count` masks of 0 and 1 in an image of `size`."""
 
     edges: Edges
     count: int
     size: Size
     by_kernels: bool = False
-    """Whether compiled code traces and draws it, which changes no pixel."""
+    """Whether compiled kernels trace and draw the masks. The pixels are the same either way."""
     keeps_corners: bool = False
-    """Whether it is to be written as polygons again. A crop then cuts those, and not the drawn pixels."""
+    """Whether the objects will be written as polygons again. A crop then cuts the polygons, not the drawn pixels."""
 
     ndim, dtype = 3, np.dtype(np.uint8)
 
     @classmethod
     def of(cls, masks: "Instances | Array") -> "Instances":
-        """A pixel of an (n, height, width) array belongs to its object if it is not 0."""
+        """Convert an (n, height, width) array, in which a pixel belongs to its object if it is not 0."""
         if isinstance(masks, Instances):
             return masks
         count, height, width = masks.shape
@@ -55,7 +55,7 @@ class Instances:
         return self.count
 
     def __getitem__(self, index: Any) -> "Instances":
-        """By a slice, or an array of booleans or of numbers."""
+        """Select objects by a slice, a boolean mask or an array of indices."""
         numbers = np.arange(self.count)[index]
         return self._with(self.edges.of_objects(numbers), len(numbers), self.size)
 
@@ -74,18 +74,18 @@ class Instances:
         return self if self.by_kernels else Instances(self.edges, self.count, self.size, True, self.keeps_corners)
 
     def moved(self, matrix: Array, size: Size) -> "Instances":
-        """Into an image of that size. What an earlier move has cut off does not come back."""
+        """The objects moved into an image of this size. What an earlier move has cut off does not come back."""
         return self._with(self.edges.within(self.size).moved(matrix, size), self.count, size)
 
     def bent(self, move: Callable[[Array], Array]) -> "Instances":
         return replace(self, edges=self.edges.within(self.size).bent(move))
 
     def as_drawn(self) -> "Instances":
-        """With outlines along the sides of pixels, so that a crop or a flip gives exactly the pixels it has now."""
+        """The objects outlined along the sides of their pixels, so that a crop or a flip keeps those pixels exactly."""
         return replace(self, edges=self._runs.edges(self.size))
 
     def behind(self, cover: Array) -> "Instances":
-        """Without the pixels where the (height, width) array `cover` is not 0."""
+        """The objects without the pixels where the (height, width) array `cover` is not 0."""
         patches = self._runs.patches(np.arange(self.count))
         hit = [(number, at, patch) for number, at, patch in patches if patch[cover[at] != 0].any()]
         rests = [Runs.of_mask(patch & (cover[at] == 0), n, at[0].start, at[1].start) for n, at, patch in hit]
@@ -102,7 +102,7 @@ class Instances:
         return np.bincount(runs.owners, runs.bottoms - runs.tops, self.count).astype(np.int64)
 
     def run_lengths(self) -> Array:
-        """Of a lone object, as COCO counts them: zeros and ones in turn, down one column after another."""
+        """COCO's run lengths for a single object: counts of zeros and ones in turn, down one column after another."""
         (height, width), runs = self.size, self._runs
         turns = (runs.columns * height + np.stack([runs.tops, runs.bottoms])).T.ravel()
         places, counts = np.unique(turns, return_counts=True)  # A run may go on in the next column.
@@ -110,12 +110,12 @@ class Instances:
         return lengths
 
     def at_stride(self, stride: int) -> "Instances":
-        """With a pixel for each square of that side, which is on if the square's middle is."""
+        """The objects shrunk by `stride`. Each square of that side becomes one pixel, which is on if its middle is."""
         height, width = (-(-side // stride) for side in self.size)
         return self if stride == 1 else self.moved(scale_and_shift(1 / stride, 1 / stride), (height, width))
 
     def traced(self) -> Runs:
-        """All that can fail in `masks`, which then only draws."""
+        """Check the size and trace the outlines. If this succeeds, `masks` only has to draw, and cannot fail."""
         height, width = self.size
         if self.count * height * width > MAX_OUTPUT_VALUES:
             raise DataError(

@@ -1,4 +1,4 @@
-"""From instances back to the polygons of annotation files: their edges, in the order of a walk along them.
+"""Turn instances back into the polygons of annotation files, by walking along their unordered edges.
 
 A file's polygon is one closed line. So where an outline has several loops, as around a hole or after a cut, the line
 goes from one to the next and returns the same way. Those two crossings cancel, and no pixel changes.
@@ -15,13 +15,13 @@ from minddata.transforms.annotations.instances import Instances
 from minddata.transforms.annotations.tracing import FINE
 
 POINTS_COMPARED = 64
-"""Of each of two loops, to find a short way between them."""
+"""At most this many points of each loop are compared to find a short bridge between two loops."""
 
 Point = tuple[int, int]
 
 
 def polygons_of(instances: Instances, *, apart: bool = False) -> list[list[Array]]:
-    """For each object, (points, 2) arrays inside the image. With `apart`, no two of an object overlap."""
+    """Each object's polygons as (points, 2) arrays inside the image. With `apart`, its polygons do not overlap."""
     edges = instances.edges.within(instances.size)
     order = edges.owners.argsort(kind="stable")
     starts = edges.owners[order].searchsorted(np.arange(len(instances) + 1))
@@ -36,7 +36,7 @@ def polygons_of(instances: Instances, *, apart: bool = False) -> list[list[Array
 
 
 def one_loop(loops: list[Array]) -> Array:
-    """Each loop is entered from the one before it, near where the two are closest."""
+    """Join loops into one closed line. Each loop is entered from the one before, near where the two are closest."""
     entries, exits = [0], []
     for before, after in itertools.pairwise(loops):
         steps = [-(-len(loop) // POINTS_COMPARED) for loop in (before, after)]
@@ -65,7 +65,10 @@ def _has_overlaps(edges: Edges, instances: Instances) -> bool:
 
 
 def _loops(ends: Array) -> list[Array]:
-    """On the fine grid, where masks are traced. An even number of edges meets at each point, so each walk returns."""
+    """Chain edges into closed loops, on the fine grid that masks are traced on.
+
+    An even number of edges meets at each point, so every walk returns to its start.
+    """
     neighbours: dict[Point, list[Point]] = defaultdict(list)
     for one, other in (map(tuple, edge) for edge in np.floor(ends * FINE + 0.5).astype(int).tolist()):
         if one != other:
@@ -84,7 +87,7 @@ def _loops(ends: Array) -> list[Array]:
 
 
 def _corners(loop: Array) -> Array:
-    """Without the points along a level or an upright side. An outline of run lengths has one for each pixel."""
+    """Drop the points in the middle of horizontal and vertical sides. A mask's outline has one for each pixel."""
     is_between = ((loop == np.roll(loop, 1, 0)) & (loop == np.roll(loop, -1, 0))).any(1)
     corners: Array = loop[~is_between]
     return corners

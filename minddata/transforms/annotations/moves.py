@@ -1,4 +1,4 @@
-"""The geometry that one call of `Together` has applied to its image, for the instances to follow at its end."""
+"""A record of the geometric ops in one call of `Together`, which is replayed on the instances at the end."""
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class Moves:
         return bool(self._steps)
 
     def add(self, op: Transform, x: TensorSpec, move: Array | Distortion, size: Size) -> None:
-        """The op has made an image of `size` from `x`, by that matrix or distortion."""
+        """Record that the op made an image of `size` from `x`, by this matrix or distortion."""
         self._steps.append((move, size))
         self._ops.append((op, x))
 
@@ -33,7 +33,7 @@ class Moves:
         return instances
 
     def of_masks(self, masks: Array, is_wanted: Array, size: Size, image: Runner, rng: RandomStream) -> Array:
-        """Each mask goes through the ops on a track like the image's. Those that are not wanted are left empty."""
+        """Run each wanted mask through the ops, on a runner of the same kind as the image's. The others stay empty."""
         ops = [_without_border(op._for_mask(x, 0)) for op, x in self._ops]
         moved = np.zeros((len(masks), *size), masks.dtype)
         for number in np.flatnonzero(is_wanted):
@@ -44,7 +44,7 @@ class Moves:
 
 
 def _without_border(op: Transform) -> Transform:
-    """An object's mirror image in the border is no part of its box."""
+    """The op with a constant border, because an object's reflection in the border is no part of that object."""
     return op._of(**op._fields() | {"padding_mode": Border.CONSTANT}) if hasattr(op, "padding_mode") else op
 
 

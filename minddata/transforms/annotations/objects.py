@@ -10,7 +10,7 @@ from minddata.core.types import Array
 from minddata.transforms.annotations import boxes
 
 COCO_VISIBILITIES = (-1, 0, 1, 2)
-"""-1 is what `CocoDataset` pads with."""
+"""The visibility flags of COCO's keypoints, and -1, which `CocoDataset` pads with."""
 IDENTITY = np.eye(3)
 
 FlipPairs = tuple[tuple[int, int], ...] | None
@@ -18,10 +18,12 @@ FlipPairs = tuple[tuple[int, int], ...] | None
 
 
 class Objects:
-    """`keypoints` and `oriented` boxes are changed in place. The first of `oriented` gives the boxes their outlines.
+    """One image's boxes and keypoints, and how much of each box is still visible.
 
-    Without `frame_once`, each outline becomes a box again after every move.
-    An object that comes with keypoints and a box without area, as a lone point does, goes by those keypoints.
+    The arrays in `keypoints` and `oriented` are changed in place. If there are oriented boxes, the first array of them
+    gives the boxes their outlines. Without `frame_once`, each outline becomes a box again after every move.
+
+    An object whose given box has no area, such as a lone point, is kept and framed by its visible keypoints.
     """
 
     def __init__(
@@ -42,7 +44,7 @@ class Objects:
         self._are_inside = [np.ones(points.shape[:-1], bool) for points in keypoints]
 
     def move(self, matrix: Array, size: Size) -> None:
-        """Into an image of that size."""
+        """Move everything by the matrix, and clip the boxes to an image of this size."""
         (a, b, _), (c, d, _), (e, f, _) = matrix.tolist()
         self.is_mirrored ^= bool(np.linalg.det(matrix) < 0 if e or f else a * d < b * c)
         self._move_points(lambda points: boxes.move_points(points, matrix), size)
@@ -70,7 +72,7 @@ class Objects:
         self._shapes = (self._shapes.T * test(self._boxes())).T
 
     def finished(self, min_size: float) -> tuple[Array, Array]:
-        """Each box, and whether enough is left of it."""
+        """The corners of each box, and whether enough of the box is left to keep it."""
         corners = self._boxes()
         is_seen = boxes.least_sides(corners) > boxes.SLIVER
         if self._min_visibility:
@@ -89,11 +91,11 @@ class Objects:
         if self._shapes.ndim == 3:
             return self._shapes
         outlines = boxes.outlines_of(self._shapes)
-        outlines[boxes.upright_areas(self._shapes) == 0] = 0  # Or a turn would widen it.
+        outlines[boxes.upright_areas(self._shapes) == 0] = 0  # Otherwise a rotation would give a flat box an area.
         return outlines
 
     def _visible_points(self, index: int) -> Array:
-        """The places of that object's keypoints which are marked, and have never left the image."""
+        """The coordinates of this object's keypoints that are labelled and have never left the image."""
         inputs = zip(self._keypoints, self._are_inside, strict=True)
         own = [points[index][is_inside[index]] for points, is_inside in inputs if points.ndim == 3]
         return np.concatenate([np.empty((0, 2)), *(points[(points[:, 2:3] > 0).all(1), :2] for points in own)])
@@ -104,7 +106,7 @@ class Objects:
         for points, is_inside in zip(self._keypoints, self._are_inside, strict=True):
             places = move(points[..., :2])
             nearest = np.minimum(np.maximum(places, 0), size[::-1])
-            # Rounding moves a point on the image's edge just outside.
+            # Rounding may move a point on the image's edge just outside, so allow a small tolerance.
             is_in_image = np.asarray((abs(places - nearest) <= boxes.SLIVER).all(-1))
             points[..., :2] = np.where(is_in_image[..., None], nearest, places)
             points[~is_in_image, 2:3] = 0
@@ -117,13 +119,14 @@ class Objects:
         self._frame()
 
     def _count_cut(self, left: Array, whole: Array) -> None:
-        """These are each box's areas after and before a cut."""
+        """Lower each box's visibility by a clip, which has reduced its area from `whole` to `left`."""
         self._visibility *= np.minimum(left / np.where(whole > 0, whole, np.inf), 1.0)
 
     def _frame(self) -> None:
         if not self._frame_once:
             self._shapes = self._boxes()
-            self._shapes[boxes.least_sides(self._shapes) <= boxes.SLIVER] = 0  # Or a later turn would widen it.
+            # Otherwise a later rotation would give a flat box an area.
+            self._shapes[boxes.least_sides(self._shapes) <= boxes.SLIVER] = 0
 
 
 def may_be_flat(shape: Shape) -> bool:
@@ -153,7 +156,7 @@ def check_can_mirror(joints: int, pairs: Sequence[Sequence[int]] | None) -> None
 
 
 def swapped(points: Array, pairs: Sequence[Sequence[int]], *, is_mirrored: bool) -> Array:
-    """With each pair of joints exchanged in a mirror image, so that the left hand is still on the person's left."""
+    """The keypoints with each pair exchanged if the image is mirrored, so that a left hand is still labelled left."""
     order = np.arange(points.shape[-2])
     for first, second in pairs if points.size else ():
         if max(first, second) >= len(order):

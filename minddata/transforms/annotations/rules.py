@@ -27,8 +27,11 @@ class AnnotationRules:
     flip_pairs: Sequence[Sequence[int]] | None
     frame_once: bool
     may_flip: bool
-    """Whether any op can flip. Keypoints without pairs are then refused whatever is drawn, because skipping bad
-    samples would otherwise drop just the flipped rows."""
+    """Whether any of the ops can flip the image.
+
+    Keypoints without `flip_pairs` are then refused for every row, flipped or not. Otherwise, skipping bad samples would
+    silently drop just the flipped rows.
+    """
 
     def with_roles(self, inputs: Sequence[TensorSpec]) -> list[tuple[Role, TensorSpec]]:
         if len(inputs) != len(self.roles):
@@ -62,7 +65,7 @@ class AnnotationRules:
                 raise ValueError(f"labels need a row for each box, but are {x}")
             return replace(x, shape=(None, *shape[1:]))
         least, ranks = (4, (2,)) if role == "boxes" else (2, (2, 3))
-        shape = (0, least) if shape == (0,) else shape  # What an empty list comes to.
+        shape = (0, least) if shape == (0,) else shape  # An empty list arrives with the shape (0,).
         if len(shape) not in ranks or (shape[-1] is not None and shape[-1] < least) or x.dtype.kind not in "iuf":
             raise ValueError(f"{role} must be numbers in rows of {least} or more, but are {x}")
         if role == "keypoints" and self.may_flip and len(shape) == 3:
@@ -72,7 +75,7 @@ class AnnotationRules:
         return TensorSpec(precise, shape, name=x.name)
 
     def is_per_box(self, role: Role, rank: int) -> bool:
-        """Whether such an input has a row for each box, which goes when its box does."""
+        """Whether an input of this role and rank has a row for each box, which is dropped with its box."""
         if role in ("keypoints", "instances", "corners"):
             return rank == 3 and "boxes" in self.roles
         return role in ("boxes", "labels")

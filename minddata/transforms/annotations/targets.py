@@ -1,4 +1,4 @@
-"""What a model is to make of the image, such as a sharper picture or a depth map, as it follows that image.
+"""Move a target with its image. A target is what a model should predict, such as a sharper picture or a depth map.
 
 A target is either a picture or measurements. A picture is resampled, filled and scaled as the image is. Measurements
 are treated as a mask is, and keep their values.
@@ -25,7 +25,7 @@ from minddata.transforms.values.ranges import Relabelling
 
 SCALINGS = Normalize, NormalizePad, Rescale, RescaleExactly, ToTensor
 CONVERSIONS = *SCALINGS, HWC2CHW, PILToTensor, Relabelling, ToPIL, TypeCast
-"""The ops that write the same picture in another way."""
+"""The ops that change a picture's scale, dtype or layout, but not what it shows."""
 
 
 class Target:
@@ -42,7 +42,7 @@ class Target:
         track.run(_first_ops(x, self._is_picture), NO_DRAWS)
 
     def convert(self, op: Transform, image: TensorSpec) -> None:
-        """`image` is what the op was given."""
+        """Apply the op to a picture target if it is a conversion. `image` is the spec of the image before the op."""
         if self._is_picture and isinstance(op, CONVERSIONS):
             self._track.run(_conversion(op, self._track.spec(), image), NO_DRAWS)
 
@@ -52,7 +52,7 @@ class Target:
         if not self._is_picture:
             op = op._for_mask(large, self._fill)
         elif isinstance(op, Warp) and op.by_pillow and not self._track.spec().pil:
-            op = op._for_mask(large, op.fill_value)  # type: ignore[arg-type]  # Pillow blends only its own images.
+            op = op._for_mask(large, op.fill_value)  # type: ignore[arg-type]  # Pillow blends only PIL images.
         self._track.take(op, NO_DRAWS)
 
     def finish(self, image: TensorSpec) -> None:
@@ -60,7 +60,7 @@ class Target:
 
 
 def target_spec(x: TensorSpec, image: TensorSpec, ops: Sequence[Transform], fill: float) -> TensorSpec:
-    """What becomes of the target of an image that is given to `ops`."""
+    """The spec of the target `x` after its image has gone through `ops`."""
     steps = flatten(ops)
     if steps and isinstance(steps[0], Decode):
         x, image = (steps[0].output_spec(each) if is_encoded(each) else each for each in (x, image))
@@ -96,13 +96,19 @@ def _is_picture(x: TensorSpec, image: TensorSpec) -> bool:
 
 
 def _first_ops(x: TensorSpec, is_picture: bool) -> list[Transform]:
-    """PyTorch computes with few types, and only floats can be filled with NaN."""
+    """A cast to float32, unless the target holds floats or is a uint8 picture.
+
+    PyTorch computes with few integer types, and only floats can be filled with NaN.
+    """
     stays = x.dtype is not None and (x.dtype.kind == "f" or (is_picture and x.dtype == np.uint8))
     return [] if stays else [TypeCast("float32")]
 
 
 def _conversion(op: Transform, x: TensorSpec, image: TensorSpec) -> list[Transform]:
-    """A picture of more bits than its image first takes that image's white, for which the op's numbers are meant."""
+    """The ops that convert a picture as `op` converts the image.
+
+    A 16-bit picture is first scaled to the image's white, because the op's numbers are meant for that range.
+    """
     own, wanted = x.known_range, image.known_range
     if isinstance(op, SCALINGS) and own and wanted and own.kind == "capacity" != wanted.kind and wanted.white:
         return [RescaleExactly(wanted.high / own.high), op]

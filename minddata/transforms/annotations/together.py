@@ -33,7 +33,7 @@ def checked_pairs(value: Any) -> tuple[tuple[int, int], ...]:
 
 
 def _one_fill(value: Any) -> float:
-    """A whole number stays an int, as saved states hash it."""
+    """Check `mask_fill`. An int is not turned into a float, because saved states hash its text."""
     if isinstance(value, float | np.floating):
         return float(value)
     return int(integer()(value))
@@ -44,12 +44,7 @@ class Together(Nesting):
 
     Boxes are clipped, and dropped with their labels when nothing is left. `box_format` says how they are written.
     Masks take the nearest pixel, and `mask_fill` where the image is filled. Colour ops touch only the image.
-    A box also goes with less than `min_visibility` of its area, a side under `min_size`, or its instance's last pixel.
-    A box that has an instance becomes its frame. "corners" are oriented boxes, (n, 4, 2), which shrink when cut.
-    A "target" may be a whole multiple of the image's size. If it is a picture it is filled, resampled and scaled as the
-    image is, but never recoloured. A depth map or the like keeps its values, and moves as a mask does.
-    A mirror image needs `flip_pairs`, the keypoints to swap: `[]` says that none has a twin.
-    A box is framed once, after the last op. With `frame_once=False` it is framed after each warp, and grows.
+    To flip keypoints, give the `flip_pairs` to swap. docs/geometry.md describes every role and keyword.
 
     >>> from minddata.transforms import Crop
     >>> op = Together([Crop((0, 2), (2, 2))], ["image", "boxes", "labels"], box_format="xyxy")
@@ -69,7 +64,7 @@ class Together(Nesting):
     min_size: Annotated[float, number(0)] = 0.0
     flip_pairs: Annotated[Sequence[Sequence[int]] | None, optional(checked_pairs)] = None
     frame_once: Annotated[bool | None, optional(boolean)] = None
-    """None acts as True. They are two values because saved states hash a True that was written out, but no default."""
+    """None acts as True. They stay distinct because the fingerprint in saved states shows only an explicit True."""
 
     def _check(self) -> None:
         if "image" not in self.roles:
@@ -89,7 +84,7 @@ class Together(Nesting):
         return super()._fingerprint()
 
     def _fingerprint(self) -> str:
-        """Saved states hash this text, and it has never shown `flip_pairs=[]` or `frame_once=False`."""
+        """The repr without `flip_pairs=[]` and `frame_once=False`, because saved states hash the text without them."""
         hidden = {name: None for name in ("flip_pairs", "frame_once") if not getattr(self, name)}
         return repr(self._of(**self._fields() | hidden))
 

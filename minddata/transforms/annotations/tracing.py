@@ -1,4 +1,8 @@
-"""From edges to pixels, by pycocotools' rule, and back. The pixels of a mask are *runs* down its columns."""
+"""Rasterise edges by pycocotools' rule, and turn pixels back into edges.
+
+A mask is stored as *runs*: stretches of set pixels down a column. A *turn* is a place in a column where the mask
+switches on or off.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -13,17 +17,20 @@ from minddata.kernels.calls import TURNS
 from minddata.transforms.annotations.edges import Edges
 
 FINE = 5
-"""An outline is traced on a grid with so many steps to a pixel."""
+"""An outline is traced on a fine grid, with this many steps to a pixel."""
 CROSSINGS_AT_ONCE = 1 << 18
 """Tracing takes about 150 bytes for each crossing of an edge and a column, so long outlines are traced in groups."""
 MAX_CROSSINGS = 1 << 24
-"""Of one object. Enlarging an image lengthens outlines beyond what their source has checked."""
+"""The limit on one object's crossings. Enlarging an image lengthens outlines beyond what their source has checked."""
 
 Region = tuple[slice, slice]
 
 
 class Runs(NamedTuple):
-    """Each run belongs to an object, and covers a column from `tops` to before `bottoms`. Runs are in that order."""
+    """Each run belongs to an object, and covers one column from its top to just before its bottom.
+
+    The runs are sorted by object, then by column, then by top.
+    """
 
     owners: Array
     columns: Array
@@ -32,7 +39,7 @@ class Runs(NamedTuple):
 
     @classmethod
     def between(cls, turns: Array, size: Size) -> "Runs":
-        """`turns` are pairs of on and off, counted through objects and columns. A column has a spare last place."""
+        """The runs between alternating on and off `turns`, given as flat indices into (objects, width, height + 1)."""
         on, off = turns[0::2], turns[1::2]
         if not (has_pixels := on < off).all():
             on, off = on[has_pixels], off[has_pixels]
@@ -42,7 +49,7 @@ class Runs(NamedTuple):
 
     @classmethod
     def of_mask(cls, mask: Array, owner: int = 0, top: int = 0, left: int = 0) -> "Runs":
-        """Those of the pixels that are not 0, in a mask that has its first pixel at (`top`, `left`)."""
+        """The runs of the pixels that are not 0, for a mask whose first pixel lies at (`top`, `left`) in the image."""
         framed = np.zeros((mask.shape[1], mask.shape[0] + 2), bool)
         framed[:, 1:-1] = mask.T
         columns, rows = np.divmod(np.flatnonzero(framed[:, 1:] != framed[:, :-1]), mask.shape[0] + 1)
@@ -63,7 +70,7 @@ class Runs(NamedTuple):
         return frames
 
     def patches(self, order: Array) -> Iterator[tuple[int, Region, Array]]:
-        """For each object that has pixels: its number, its frame, and the 0 and 1 in it. `order` names all objects."""
+        """Yield the number, bounding slices and cropped mask of each object with pixels. `order` lists all objects."""
         frames = self.frames(len(order))
         lefts, tops, _, bottoms = frames[self.owners].T
         column_starts = (self.columns - lefts) * (bottoms - tops) - tops
@@ -80,10 +87,10 @@ class Runs(NamedTuple):
                 yield number, np.s_[top:bottom, left:right], cv2.transpose(columns)
 
     def edges(self, size: Size) -> Edges:
-        """Those between the pixels inside and the pixels outside."""
+        """The edges between the pixels inside the runs and the pixels outside."""
         height, width = size
         owners, xs, ys = np.tile(self.owners, 2), np.tile(self.columns, 2), np.concatenate([self.tops, self.bottoms])
-        # The line between two columns is an edge from one turn in either of them to the next.
+        # Between two columns, a vertical edge runs from one turn in either column to the next such turn.
         turns = (owners * (width + 1) + xs) * (height + 1) + ys
         sides = Runs.between(np.sort(np.concatenate([turns, turns + height + 1])), (height, width + 1))
         across = np.stack([xs, ys, xs + 1, ys], 1)
@@ -93,7 +100,11 @@ class Runs(NamedTuple):
 
 
 def traced(edges: Edges, size: Size, *, by_kernel: bool) -> Runs:
-    """Each polygon turns wherever it crosses the middle of a column, and a mask is on where any of its polygons is."""
+    """Rasterise the edges into runs.
+
+    A polygon switches on or off wherever an edge crosses the middle of a column. An object's mask is on where any of
+    its polygons is.
+    """
     height, width = size
     fine = np.floor(edges.ends * FINE + 0.5).astype(np.int64, order="C")
     first, counts = crossings(fine[..., 0], width)

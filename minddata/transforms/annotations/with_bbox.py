@@ -37,7 +37,7 @@ class _ByArrayRules(Composite):
 
 
 class _WithBBox(Transform):
-    """`Together` around `_op`, which takes the same fields."""
+    """A `Together` that runs `_op` on an image and its boxes. A subclass's fields are passed on to `_op`."""
 
     _leads = True
 
@@ -148,7 +148,7 @@ class RandomResizedCropWithBBox(_WithBBox):
 
 
 class BoundingBoxAugment(Transform):
-    """Apply `transform` to the inside of each box with probability `ratio`. A result of another size is fitted back.
+    """Apply `transform` inside each box with probability `ratio`. A result of another size is resized to fit.
 
     >>> from minddata.transforms import HorizontalFlip
     >>> BoundingBoxAugment(HorizontalFlip(), 1.0)([[1, 2, 3]], [[0, 0, 2, 1]])[0]

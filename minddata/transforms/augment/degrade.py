@@ -29,7 +29,7 @@ class _AddNoise(LevelOp):
     per_channel: bool
     key: int
     drawn_from: tuple[float, float]
-    """The range of `sigma`, so that a refusal does not depend on the draw."""
+    """The range that `sigma` was drawn from. `_objection` judges the range, so a refusal does not depend on a draw."""
 
     def _on_floats(self, x: Array, black: Any, white: Any) -> Array:
         shape = x.shape if self.per_channel else (*x.shape[:2], 1)
@@ -47,18 +47,19 @@ class _AddNoise(LevelOp):
                 f"sigma counts in levels of which white has 255, so {high:g} adds next to nothing. For that much noise "
                 f"on values of {given}, use sigma=({low * 255 / given.span:.4g}, {high * 255 / given.span:.4g})"
             )
-        if not (x.known_range and given.white) and high <= 1:  # So small a sigma is meant as it stands.
+        # Without a known white, a sigma this small is used unscaled.
+        if not (x.known_range and given.white) and high <= 1:
             return None
         return super()._objection(x, given)
 
 
-_AddNoise.__name__ = "GaussianNoise"  # What errors and profiles show.
+_AddNoise.__name__ = "GaussianNoise"  # Errors and profiles show this name.
 
 
 class GaussianNoise(RandomColourOp):
     """Add normal noise with a deviation from the range `sigma`, in levels of which white has 255.
 
-    Floats of unknown range get the noise as it stands.
+    Floats of unknown range get the noise unscaled.
 
     >>> GaussianNoise(0)(np.uint8([[1, 2]])).tolist()
     [[1, 2]]
@@ -79,7 +80,7 @@ class _Streak(ColourOp):
     radians: float
 
     def _recolour(self, x: Array) -> Array:
-        """The line runs through the kernel's middle, so nothing moves."""
+        """Average along a line through the kernel's middle, so that the image does not shift."""
         reach, cos, sin = self.length // 2, math.cos(self.radians), math.sin(self.radians)
         steps = np.arange(-reach, reach + 1) / max(abs(cos), abs(sin))
         kernel = np.zeros((2 * reach + 1, 2 * reach + 1), np.float32)

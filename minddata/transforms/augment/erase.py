@@ -26,7 +26,10 @@ def _fill_or_random(value: Any) -> Any:
 
 
 class Cover(Transform, register=False):
-    """The plain op behind the others. Each box is (top, left, bottom, right). Given a `seed`, it paints noise."""
+    """The plain op that the erasing ops choose. It fills `boxes` with `value`, or with noise if there is a `seed`.
+
+    Each box is (top, left, bottom, right).
+    """
 
     boxes: Sequence[Sequence[int]]
     value: float | Sequence[float]
@@ -87,7 +90,7 @@ class Erase(Composite):
 class CutOut(RandomTransform):
     """Zero `num_patches` squares of side `length` at random places. They may reach over the edges.
 
-    With `centered`, each has its middle inside the image, as in the paper, and an odd `length` loses one.
+    With `centered`, each has its middle inside the image, as in the paper, and an odd `length` is rounded down to even.
 
     >>> int(CutOut(2)(np.ones((9, 9), np.uint8)).sum()) >= 77
     True
@@ -106,7 +109,7 @@ class CutOut(RandomTransform):
             length = 2 * overhang
         else:
             overhang = length = self.length
-        first_end = length - overhang  # That of a square which reaches over the top or the left as far as it may.
+        first_end = length - overhang  # Where a square ends if it reaches over the top or left edge as far as it may.
         ends = [
             [first_end + rng.integer(side + overhang - first_end + 1) for side in image.size]
             for _ in range(self.num_patches)
@@ -123,8 +126,8 @@ class RandomErasing(RandomTransform):
     """With probability `prob`, paint a rectangle that has a share `scale` of the area and an aspect within `ratio`.
 
     `value="random"` paints noise: standard normal for floats, and uniform for integers. The image may be CHW or HWC.
-    `"random_colour"` paints one such draw. Up to `max_count` rectangles share the area, as in timm. With
-    `rules="torchvision"`, `ratio` is height over width and is drawn on a log scale, as there and in timm.
+    `"random_colour"` paints one noise colour. Up to `max_count` rectangles share the area, as in timm. With
+    `rules="torchvision"`, `ratio` is height over width and is drawn on a log scale, as in torchvision and timm.
 
     >>> int(RandomErasing(1.0, (0.25, 0.25), (1, 1))(np.ones((1, 4, 4))).sum())
     12
@@ -176,7 +179,10 @@ class RandomErasing(RandomTransform):
 
 
 def _with_layout(x: TensorSpec) -> TensorSpec:
-    """MindSpore takes only CHW here. An array that does not say what it is has its channels at its shorter end."""
+    """The spec with a layout, which is guessed for an unmarked array: the channels are at the shorter end.
+
+    MindSpore's op takes only CHW, so an unmarked array cannot be assumed to be HWC as elsewhere.
+    """
     shape = x.shape or ()
     if x.layout or x.pil or len(shape) < 3:
         return x

@@ -1,4 +1,4 @@
-"""Mix the images of a batch with each other, and their one-hot labels in the same measure."""
+"""Mix the images of a batch with each other, and their one-hot labels in the same proportion."""
 
 import math
 from typing import Annotated
@@ -118,5 +118,6 @@ def _blend(x: Array, partners: Array, weights: Array, dtype: type[np.generic]) -
     x, mixed = np.asarray(x), np.empty(x.shape, dtype)
     working = np.result_type(x, dtype, np.float32)
     for index, (partner, weight) in enumerate(zip(partners, weights.astype(working), strict=True)):
-        mixed[index] = rounded_to(mixed.dtype, weight * x[index] + (1 - weight) * x[partner])  # Stays in the cache.
+        # Blending one image at a time keeps the intermediate arrays in the CPU cache.
+        mixed[index] = rounded_to(mixed.dtype, weight * x[index] + (1 - weight) * x[partner])
     return mixed

@@ -41,7 +41,11 @@ def side_along(name: str, size: tuple[int, int]) -> int:
 def pillow_change(
     name: str, amount: float, x: TensorSpec, interpolation: Inter, fill_value: float | Sequence[float]
 ) -> list[Transform]:
-    """`amount` is a slope, pixels, degrees, a factor, the bits to keep or a level. A shear keeps the origin."""
+    """The ops for the change of this name.
+
+    Depending on the change, `amount` is a slope, pixels, degrees, a factor, the bits to keep or a level. A shear keeps
+    the top left corner in place.
+    """
     matrices = {
         "ShearX": (1, amount, 0, 0, 1, 0),
         "ShearY": (1, 0, 0, amount, 1, 0),

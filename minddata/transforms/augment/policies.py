@@ -39,7 +39,7 @@ class FullStrength(NamedTuple):
     """How far each change goes at full strength."""
 
     shear_radians: float = 0.3
-    shift_pixels: int | None = None  # None for 150/331 of the side.
+    shift_pixels: int | None = None  # None means 150/331 of the side.
     degrees: float = 30
     factor: float = 0.9
     dropped_bits: int = 4
@@ -123,7 +123,7 @@ class _Policy(RandomTransform, register=False):
         return 1 + sign * _linspace(0, reach.factor, steps, level)
 
 
-# A policy has few changes, and to work one out takes longer than the kernels do to make it.
+# Cache the ops: a policy has few distinct changes, and building one takes longer than the kernels take to run it.
 _mindspore_op = functools.lru_cache(2048)(_Policy._mindspore_op)
 
 
@@ -133,7 +133,10 @@ def check_policy_input(x: TensorSpec, interpolation: Inter, fill_value: float | 
 
 
 def _linspace(start: float, end: float, steps: int, level: int) -> float:
-    """One value of `torch.linspace`, which counts from the nearer end in float32. That decides whole pixels."""
+    """One value of `torch.linspace`, with its rounding, which can move a shift by a whole pixel.
+
+    PyTorch counts from the nearer end, in float32.
+    """
     first, last = np.float32(start), np.float32(end)
     step = float((last - first) / np.float32(steps))
     value = float(first) + step * level if level < (steps + 1) // 2 else float(last) - step * (steps - level)
@@ -147,7 +150,7 @@ def _along(name: str, amount: float) -> tuple[float, float]:
 class AutoAugment(_Policy):
     """Make one of the 25 pairs of changes that were learned for a data set, each change with its own probability.
 
-    `rules="torchvision"` or `"torchvision.v2"` makes the changes as that does.
+    `rules="torchvision"` or `"torchvision.v2"` makes the changes as that library does.
 
     >>> AutoAugment(AutoAugmentPolicy.CIFAR10)(np.zeros((32, 32, 3), np.uint8)).shape
     (32, 32, 3)
@@ -169,7 +172,7 @@ class AutoAugment(_Policy):
 class RandAugment(_Policy):
     """Make `num_ops` random changes, all of strength `magnitude`, on a scale of `num_magnitude_bins` steps.
 
-    `rules="torchvision"` or `"torchvision.v2"` makes the changes as that does.
+    `rules="torchvision"` or `"torchvision.v2"` makes the changes as that library does.
 
     >>> RandAugment()(np.zeros((32, 32, 3), np.uint8)).shape
     (32, 32, 3)
@@ -194,7 +197,7 @@ class RandAugment(_Policy):
 class TrivialAugmentWide(_Policy):
     """Make one random change at a random strength, from wider ranges than `RandAugment` has.
 
-    `rules="torchvision"` or `"torchvision.v2"` makes the changes as that does.
+    `rules="torchvision"` or `"torchvision.v2"` makes the changes as that library does.
 
     >>> TrivialAugmentWide()(np.zeros((32, 32, 3), np.uint8)).shape
     (32, 32, 3)

@@ -57,20 +57,20 @@ Factors = Annotated[Sequence[float], interval(number(0, MAX_FACTOR))]
 
 @functools.lru_cache(64)
 def check_input(op: Transform, x: TensorSpec) -> None:
-    """Raise ValueError if the op does not take this image. Most images have the spec of an earlier one."""
+    """Raise ValueError if the op does not take this image. It is cached, since most images share a few specs."""
     op.output_spec(x)
 
 
 class RandomColourOp(RandomTransform, register=False):
     _plain: ClassVar[type[ColourOp]]
-    """The op that this one chooses, which says what images it takes."""
+    """The plain op that this op chooses. Its `output_spec` decides which images this op takes."""
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return self._plain.output_spec(x)
 
     def _chosen(self, runner: Runner, rng: RandomStream) -> Sequence[Transform]:
-        try:  # An image that does not fit fails on every draw, and under the name that the user wrote.
-            if type(rng) is not RandomStreams:  # A run that does not fit goes on row by row.
+        try:  # Check first, so that an unsuitable image fails on every draw, and under this op's name.
+            if type(rng) is not RandomStreams:  # A block is not checked: if it does not fit, it is planned row by row.
                 check_input(self, runner.spec())
         except ValueError as error:
             raise DataError(str(error), op=type(self).__name__) from error
@@ -78,7 +78,7 @@ class RandomColourOp(RandomTransform, register=False):
 
 
 class _BrightenOnce(AdjustBrightness):
-    """For a factor that will not come again: to build a table for it takes longer than to multiply."""
+    """`AdjustBrightness` without a lookup table. For a factor that is used once, multiplying is quicker."""
 
     pointwise: ClassVar[bool] = False
 
@@ -90,11 +90,14 @@ class _Clip(LevelOp):
         return x.clip(black, white)
 
 
-_Clip.__name__ = "RandomColorAdjust"  # What errors and profiles show.
+_Clip.__name__ = "RandomColorAdjust"  # Errors and profiles show this name.
 
 
 class _OneForEach(ColourOp):
-    """For a run of rows: `choices` says which of the ops each gets. The ops hold an amount for every row."""
+    """One step of `RandomColorAdjust` for a block of rows.
+
+    `choices` holds, for each row, the index of the op that it gets. Each of the `ops` holds an amount for every row.
+    """
 
     ops: Any
     choices: Any

@@ -85,7 +85,7 @@ class TimmRandAugment(RandomColourOp):
 
 
 def _strength(settings: Settings, rng: RandomStream) -> float:
-    """1 at the full magnitude."""
+    """Draw a magnitude, and return it as a share of the full magnitude."""
     magnitude = rng.uniform(0, settings.m) if settings.mstd > UNIFORM_ABOVE else rng.normal(settings.m, settings.mstd)
     return max(0, min(magnitude, settings.mmax or FULL_MAGNITUDE)) / FULL_MAGNITUDE
 

@@ -116,7 +116,7 @@ class AdjustHue(ColourOp):
     def _turn(self, hsv: Array) -> Array:
         row = np.zeros(hsv.shape[1] * 3, np.uint8)
         row[::3] = int(self.hue_factor * 255) % 256
-        turned: Array = as_rows(hsv) + row  # Wraps round, as a hue does.
+        turned: Array = as_rows(hsv) + row  # uint8 wraps round, as a hue does.
         return turned.reshape(hsv.shape)
 
 
@@ -140,5 +140,5 @@ class AdjustGamma(LevelOp):
         return result
 
     def _on_integers(self, x: Array) -> Array:
-        # Just under 256 for white, so that cutting off the fraction gives every level an equal share.
+        # Scale white to just under 256, so that cutting off the fraction gives every level an equal share.
         return look_up(np.linspace(0, 1, white(x) + 1) ** self.gamma * (white(x) + 0.999) * self.gain, x)

@@ -28,20 +28,20 @@ class ColourOp(ImageTransform, register=False):
 
     _dtypes: ClassVar[tuple[np.dtype[Any], ...]] = INTEGERS + FLOATS
     _needs_rgb: ClassVar[bool] = False
-    """Whether the channels must be RGB or one of grey. Other ops treat any number of channels alike."""
+    """Whether the image must be RGB or grey. Other ops treat any number of channels alike."""
 
     _by_pillow: ClassVar[Callable[[Any, Image.Image], Image.Image] | None] = None
-    """The op for an 8-bit PIL image, where MindSpore has Pillow compute it and that gives other pixels."""
+    """Computes the op on an 8-bit PIL image. It is defined where MindSpore uses Pillow and the pixels differ."""
 
     _uses_white: ClassVar[bool] = False
-    """Whether its result depends on which values are black and white."""
+    """Whether the op's result depends on which values are black and white."""
 
     def _recolour(self, x: Array) -> Array:
-        """The op for a contiguous HWC array of uint8, uint16 or float32. Integers reach over their whole dtype."""
+        """Compute the op on a contiguous HWC array of uint8, uint16 or float32. Integers span their whole dtype."""
         raise NotImplementedError
 
     def _recolour_within(self, x: Array, ends: ValueRange) -> Array:
-        """The op for an image with this black and white. Integers are stretched over their dtype and back."""
+        """Compute the op given this black and white. Integers are stretched over their whole dtype, and back."""
         black, step = np.array(ends.black), np.subtract(ends.white, ends.black) / white(x)
         return rounded_to(x.dtype, self._recolour(rounded_to(x.dtype, (x - black) / step)) * step + black)
 
@@ -88,7 +88,7 @@ class LevelOp(ColourOp, register=False):
 
     _uses_white = True
     _usual_range: ClassVar[ValueRange] = PIXELS
-    """What floats of unknown range are taken to have, as in MindSpore."""
+    """The range that is assumed for floats of unknown range, as in MindSpore."""
 
     def _on_integers(self, x: Array) -> Array:
         raise NotImplementedError

@@ -18,10 +18,10 @@ from minddata.transforms.colour.base import ColourOp, blend, each_channel
 
 MAX_KERNEL_SIZE = 4095
 SIGMAS_THAT_COUNT = 6
-"""Further out, a weight is lost in float32."""
+"""A kernel is cut off this many sigmas from its middle, because weights further out are lost in float32."""
 WEIGHT_STEPS = 256
 OPENCV_RUN = 32
-"""`cv2.sepFilter2D` works on so many values at once, and rounds otherwise in what that leaves of a row."""
+"""`cv2.sepFilter2D` computes this many values at once, and rounds the leftover values of a row differently."""
 SMOOTH = np.array([[1, 1, 1], [1, 5, 1], [1, 1, 1]], np.float32) / 13
 
 
@@ -60,7 +60,10 @@ class GaussianBlur(ColourOp):
 
 @functools.lru_cache(16)
 def _weights_of_8_bits(side: int, sigma: float) -> Array:
-    """As `cv2.GaussianBlur` has them for uint8: from the outside in, each makes up for the rounding of the last."""
+    """The weights that `cv2.GaussianBlur` uses for uint8.
+
+    They are rounded to 8 bits from the outside in, and each carries its rounding error on to the next.
+    """
     half, error = [], 0.0
     for exact in cv2.getGaussianKernel(side, sigma).ravel().tolist()[: side // 2]:
         wanted = exact * WEIGHT_STEPS + error
@@ -70,14 +73,14 @@ def _weights_of_8_bits(side: int, sigma: float) -> Array:
 
 
 class BlurInFloats(ColourOp, register=False):
-    """torchvision's blur. For uint8 `cv2.GaussianBlur` rounds its weights to 8 bits, and this only the result."""
+    """torchvision's blur, which rounds only the result. For uint8, `cv2.GaussianBlur` also rounds its weights."""
 
     kernel_size: tuple[int, int]
     sigma: float
 
     def _recolour(self, x: Array) -> Array:
         across, down = self._weights()
-        if x.dtype == np.uint8:  # The same pixels, without an image of floats in fresh memory.
+        if x.dtype == np.uint8:  # This gives the same pixels without allocating an image of floats.
             return filtered(lambda image: cv2.sepFilter2D(image, -1, across, down), x)
         blurred = filtered(lambda image: cv2.sepFilter2D(image, cv2.CV_32F, across, down), x)
         return blurred if x.dtype.kind == "f" else np.rint(blurred, out=blurred).astype(x.dtype)
@@ -94,7 +97,10 @@ class BlurInFloats(ColourOp, register=False):
 
 
 def _may_be_summed_as_integers(weights: list[float]) -> bool:
-    """`cv2.sepFilter2D` does that if they all but have 8 bits. It shows only where they blur at all."""
+    """Whether `cv2.sepFilter2D` may switch to integer sums, and so round differently.
+
+    It switches if every weight is almost a multiple of 1/256. That makes no difference if the weights do not blur.
+    """
     steps = [weight * WEIGHT_STEPS for weight in weights]
     return all(abs(step - round(step)) < 0.001 for step in steps) and any(
         0.5 < step < WEIGHT_STEPS - 0.5 for step in steps
@@ -120,7 +126,7 @@ class AdjustSharpness(ColourOp):
 
 
 class PillowSharpness(AdjustSharpness, register=False):
-    """On a PIL image it gives Pillow's pixels, where MindSpore keeps to OpenCV's."""
+    """`AdjustSharpness` that gives Pillow's pixels on a PIL image. MindSpore's op gives OpenCV's there too."""
 
     def _by_pillow(self, image: Image.Image) -> Image.Image:
         return ImageEnhance.Sharpness(image).enhance(self.sharpness_factor)

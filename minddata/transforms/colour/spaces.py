@@ -1,4 +1,4 @@
-"""From one set of channels to another."""
+"""Convert between colour spaces and channel orders."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -27,7 +27,7 @@ class _ChannelOp(ImageTransform, register=False):
         return (super()._results(compute, values, specs)[0].reshape(self.output_spec(*specs).shape),)  # type: ignore[arg-type]
 
     def _with_channels(self, x: TensorSpec, channels: int) -> TensorSpec:
-        if x.value_range and len(x.value_range.white) > 1:  # The ends of each channel go where its pixels do.
+        if x.value_range and len(x.value_range.white) > 1:  # Convert each channel's black and white as the pixels are.
             ends = x.value_range.for_channels(x.channels)
             if len(ends.white) > 1:
                 moved = between(*type(self)._compute(self, np.array([ends[:2]], np.float32)).reshape(2, -1).tolist())
@@ -84,7 +84,7 @@ class ConvertColor(_ChannelOp):
         result = cv2.cvtColor(for_opencv(x), self.convert_mode).astype(x.dtype, copy=False)
         ends = spec_of(x).value_range
         if result.shape[2:] == (4,) and x.shape[2] < 4 and ends and ends.white:
-            result[..., 3] = ends.high  # A new alpha is as opaque as white is bright. OpenCV goes by the dtype.
+            result[..., 3] = ends.high  # Make a new alpha opaque in the image's own range. OpenCV goes by the dtype.
         return result
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:

@@ -131,7 +131,7 @@ class AutoContrast(ColourOp):
             low, high, _, _ = cv2.minMaxLoc(plane)
         if high <= low:
             return plane
-        # In float32 and in this order, to round as MindSpore does.
+        # Compute in float32 and in this order, to round as MindSpore does.
         scale = np.float32(white(plane) / (high - low))
         return look_up(np.arange(white(plane) + 1, dtype=np.float32) * scale - low * scale, plane)
 

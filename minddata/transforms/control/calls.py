@@ -37,9 +37,11 @@ class Call(Composite):
 
 
 class Scope:
-    """The sub-recipes of one recipe. Each is linked once for each depth, so running it keeps no count.
+    """The sub-recipes of one recipe.
 
-    An op of the `closed` kind has a scope of its own.
+    To *link* ops is to replace each `Call` among them with a `_Linked` that knows this scope and its own depth. A
+    sub-recipe is linked once for each depth, so nothing has to count calls while it runs. An op of the type `closed`
+    has a scope of its own, and is not entered.
     """
 
     def __init__(self, recipes: Mapping[str, OpList], closed: type[Transform]) -> None:
@@ -60,7 +62,7 @@ class Scope:
         return self._bodies[name, depth]
 
     def outcome(self, name: str, depth: int, specs: Specs) -> Specs | None:
-        """Remembered, because a sub-recipe that calls itself twice would otherwise take 2 ** depth steps."""
+        """The specs after a call. They are cached, or a sub-recipe that calls itself twice takes 2 ** depth steps."""
         key = name, depth, specs
         if key in self._outcomes:
             outcome = self._outcomes[key]
@@ -88,7 +90,7 @@ class Scope:
         return names
 
     def rounds(self, ops: OpList) -> int:
-        """As `rounds_in`, with a round for each call. A call of a sub-recipe that is running already counts once."""
+        """Like `rounds_in`, plus a round for each call. A recursive call counts as one round."""
         known: dict[str, int] = {}
 
         def of_call(op: Transform) -> int | None:
@@ -105,7 +107,7 @@ class Scope:
 
     @functools.cached_property
     def reach(self) -> dict[str, OpList]:
-        """For each name, its ops and those of every sub-recipe that it may come to."""
+        """For each sub-recipe, its own ops and those of every sub-recipe that it may call, directly or not."""
         calls = {name: set(self.names_called(ops)) for name, ops in self.recipes.items()}
         reach: dict[str, OpList] = {}
         for name in self.recipes:
@@ -148,7 +150,7 @@ class _Linked(Composite):
         try:
             return self.scope.outcome(self.call.name, self.depth, specs)
         except (DeadEndError, RecursionError) as error:
-            if self.depth > 1:  # The outermost call decides what that means.
+            if self.depth > 1:  # Only the outermost call handles the error.
                 raise
             if isinstance(error, RecursionError):
                 return None
@@ -168,4 +170,4 @@ class _Linked(Composite):
         return fingerprint(self.call)
 
 
-_Linked.__name__ = "Call"  # What errors and profiles show.
+_Linked.__name__ = "Call"  # Errors and profiles show this name.

@@ -36,7 +36,7 @@ SomeOps = Annotated[Sequence[Transform], _some_ops]
 
 
 class _Chooser(Nesting, RandomTransform, register=False):
-    """Its `output_spec` holds what all of its possible outcomes agree on."""
+    """A random choice among ops. Its `output_spec` has only the facts that hold for every possible choice."""
 
     def _chains(self, x: TensorSpec) -> Iterable[OpList]:
         """Everything that `choose` can return."""
@@ -68,7 +68,7 @@ class RandomApply(_Chooser):
 
 
 class RandomChoice(_Chooser):
-    """Run one of the ops: each as likely as any other, or in proportion to its place in `weights`.
+    """Run one of the ops: each as likely as any other, or in proportion to its entry in `weights`.
 
     >>> RandomChoice([abs, np.negative])([-4]).tolist()
     [4]
@@ -109,7 +109,7 @@ class RandomOrder(_Chooser):
 
 
 class UniformAugment(_Chooser):
-    """Pick `num_ops` of the ops, and run each with probability 0.5: in the list's order, or any for a PIL image.
+    """Pick `num_ops` of the ops, and run each with probability 0.5: in the list's order, or shuffled for a PIL image.
 
     >>> abs(UniformAugment([abs, np.negative], 1)([4])).tolist()
     [4]
@@ -153,7 +153,7 @@ class RandomSelectSubpolicy(_Chooser):
 
 
 def _maybe(ops: OpList, prob: float) -> list[OpList]:
-    """What can come of running the ops with this probability."""
+    """The chains that may run if the ops run with this probability."""
     if prob == 0:
         return [()]
     return [ops] if prob == 1 else [ops, ()]

@@ -44,5 +44,5 @@ def decodes(ops: Sequence[Transform]) -> bool:
 
 
 def flatten(ops: Sequence[Transform]) -> tuple[Transform, ...]:
-    """The steps that a list of ops comes to: no `Compose`, and a draft `Decode` joined to its resize."""
+    """The ops with every `Compose` expanded, and each draft `Decode` joined to the resize after it."""
     return link_drafts([step for op in ops for step in (op._steps if isinstance(op, Compose) else (op,))])

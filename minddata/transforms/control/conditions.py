@@ -1,4 +1,4 @@
-"""Conditions for `If` and `While`. Any op that gives one true or false value is one too."""
+"""Conditions for `If` and `While`. Any other op that gives one true or false value can serve as a condition too."""
 
 import operator
 from dataclasses import KW_ONLY
@@ -75,7 +75,7 @@ class _Condition(Nesting, register=False):
 
 
 class _BySpec(_Condition, register=False):
-    """It looks at the first input alone, and at no pixel: so the ops around it still fuse."""
+    """A condition that reads only the spec of its first input. It needs no pixels, so the ops around it still fuse."""
 
     def compute(self, x: Array, *others: Array) -> Array:
         return np.asarray(bool(self._settled(spec_of(x))))
@@ -163,7 +163,7 @@ class HasDType(_BySpec):
 
 class _Joined(_Condition, register=False):
     _deciding: ClassVar[bool]
-    """The answer of one condition that is then the answer of all."""
+    """The answer that short-circuits: once one condition gives it, it is the result."""
 
     conditions: SomeOps
 
@@ -182,7 +182,7 @@ class _Joined(_Condition, register=False):
 
 
 class And(_Joined):
-    """Whether all conditions hold. None is tested after the first that does not.
+    """Whether all conditions hold. Testing stops at the first that does not.
 
     >>> bool(And([HasHeight(4), HasWidth(5)])(np.zeros((4, 6))))
     False
@@ -192,7 +192,7 @@ class And(_Joined):
 
 
 class Or(_Joined):
-    """Whether any condition holds. None is tested after the first that does.
+    """Whether any condition holds. Testing stops at the first that does.
 
     >>> bool(Or([HasHeight(4), HasWidth(5)])(np.zeros((4, 6))))
     True

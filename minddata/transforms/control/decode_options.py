@@ -14,7 +14,7 @@ Op = TypeVar("Op", bound=Transform)
 
 
 def with_decode_options(ops: Op, **options: Any) -> Op:
-    """`ops` holds other ops, as a `Recipe` does. Raises ValueError if a `Decode` in it does not take the options."""
+    """Set the options on every `Decode` inside `ops`, such as a `Recipe`. Raises ValueError if one refuses them."""
 
     def change(op: Transform) -> Transform:
         if type(op) is RandomCropDecodeResize:
@@ -26,7 +26,9 @@ def with_decode_options(ops: Op, **options: Any) -> Op:
 
 
 def with_profiles_applied(ops: Op) -> Op:
-    """For results that are written as pictures without a profile, which viewers take for sRGB.
+    """Make every `Decode` convert to sRGB, unless one of them gives the stored values.
+
+    This is for results that are written as pictures without a profile, which viewers take for sRGB.
 
     >>> with_profiles_applied(Compose([Decode()])), with_profiles_applied(Compose([Decode(mode="index")]))
     (Compose([Decode(to_srgb=True)]), Compose([Decode(mode='index')]))

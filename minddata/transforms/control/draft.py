@@ -28,17 +28,17 @@ def is_draft(op: Transform) -> bool:
 
 
 def takes_draft(op: Transform) -> bool:
-    """A user's subclass of a resize may do anything else as well."""
+    """Whether the op is a resize that allows a draft. A user's subclass does not, since it may do more than resize."""
     return op._is_ours and getattr(op, "_takes_draft", False)
 
 
 def had_no_draft(op: Transform) -> bool:
-    """Whether it takes a draft now, but got the full image in release 0.1.0."""
+    """Whether the op allows a draft, but did not in release 0.1.0. Old recipes and saved states depend on that."""
     return takes_draft(op) and type(op) not in (Resize, RandomResizedCrop, Letterbox)
 
 
 def link_drafts(ops: Sequence[Transform]) -> tuple[Transform, ...]:
-    """The rewrite: a draft `Decode` becomes one op with the next, if that is a resize."""
+    """Join each draft `Decode` and the resize right after it into one `DraftResize`."""
     linked: list[Transform] = []
     for op in ops:
         if linked and is_draft(linked[-1]) and takes_draft(op):
@@ -48,7 +48,10 @@ def link_drafts(ops: Sequence[Transform]) -> tuple[Transform, ...]:
 
 
 class DraftResize(Composite, register=False):
-    """It chooses by the file's header. The result has the size that it would have without draft."""
+    """A draft `Decode` and its resize. The size in the file's header decides how far the JPEG shrinks as it decodes.
+
+    The result has the same size as without draft.
+    """
 
     decode: Decode
     resize: Transform
@@ -68,7 +71,7 @@ class DraftResize(Composite, register=False):
         return [reduced(self.decode, reduction), *ops]
 
     def _full_size(self, data: Array | None) -> TensorSpec | None:
-        """The image without draft, or None if this file cannot have one."""
+        """The spec of the image decoded at full size, or None if this file cannot be drafted."""
         if data is None or self.decode.mode not in ("rgb", "bgr", "gray"):
             return None
         try:
@@ -78,19 +81,19 @@ class DraftResize(Composite, register=False):
             image = image.with_size(*size)
             self.resize.output_spec(image)
         except (DataError, ValueError):
-            return None  # The ops word the error.
+            return None  # Running the ops without draft raises the proper error.
         return image if header.format == "jpeg" else None
 
     def _infer(self, specs: Specs) -> Specs | None:
         return infer_all([self.decode, self.resize], specs)
 
     def _fingerprint(self) -> str:
-        """Saved states hold it, also those from when this resize took no draft."""
+        """Saved states hash this text. A resize that took no draft in 0.1.0 is written as two ops, to match them."""
         return (", " if had_no_draft(self.resize) else " with ").join(map(fingerprint, (self.decode, self.resize)))
 
 
 class _Trial(Runner):
-    """Has only a spec, and notes each plain op with the size of its input and its stage."""
+    """A dry run on a spec. It records each plain op with the size of its input and its stage."""
 
     def __init__(self, x: TensorSpec) -> None:
         super().__init__((x,))
@@ -119,7 +122,7 @@ class _ReducedDecode(Transform):
         return self.decode._stage(x, self.reduction)
 
 
-_ReducedDecode.__name__ = "Decode"  # What errors and profiles show.
+_ReducedDecode.__name__ = "Decode"  # Errors and profiles show this name.
 
 
 def reduced(decode: Decode, reduction: int) -> Transform:

@@ -26,17 +26,17 @@ from minddata.transforms.control.outcomes import (
 from minddata.transforms.control.rounds import MAX_ROUNDS, check_rounds, rounds_in
 
 ROUNDS_FOLLOWED = 100
-"""The specs of a longer loop are those that hold after any number of rounds."""
+"""Specs are inferred round by round up to this count. A longer loop gets the specs that hold after any number."""
 
 
 class _Flow(Nesting, register=False):
     def _walk(self) -> Iterator[Transform]:
-        """Without the built-in conditions, which neither draw nor touch a pixel, so that `Together` takes this op."""
+        """Skip the built-in conditions, so that `Together` accepts this op. They neither draw nor touch a pixel."""
         return (op for op in super()._walk() if not isinstance(op, _Condition))
 
 
 class _ByValue(_Flow):
-    """An `If` or `While` that the specs do not settle, as a plain op."""
+    """A plain op that runs an `If` or `While` whose condition cannot be answered from the specs alone."""
 
     op: "If | While"
 
@@ -126,7 +126,7 @@ class Repeat(_Flow, Composite):
         return self.count * max(inner, 1)
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> OpList:
-        if self.count > ROUNDS_FOLLOWED:  # So that the list stays short.
+        if self.count > ROUNDS_FOLLOWED:  # Nest shorter loops, so that the list of ops stays short.
             runs, rest = divmod(self.count, ROUNDS_FOLLOWED)
             return [self._times(runs)] * ROUNDS_FOLLOWED + [self._times(rest)]
         return tuple(self.transforms) * self.count
@@ -158,12 +158,12 @@ class While(_Flow, Composite):
         check_rounds(rounds_in(self))
 
     def _rounds(self, inner: int) -> int:
-        """Its own rounds depend on the sample, and end in an error if there are too many."""
+        """Count only the inner loops' rounds. The `While`'s own depend on the sample, and `max_rounds` limits them."""
         return self.max_rounds * inner
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> OpList:
         if self.one_to_one() and settled(self.condition, x) is not None:
-            with suppress(ValueError, DeadEndError):  # Running the loop words the error.
+            with suppress(ValueError, DeadEndError):  # Running the loop raises the proper error.
                 rounds, _, ended = self._follow((x,))
                 if ended:
                     return tuple(self.transforms) * rounds

@@ -18,13 +18,13 @@ from minddata.core.transform import Specs, Transform
 from minddata.transforms.control.rewrite import rewritten
 
 TRIAL_SIZES = (37, 53), (9001, 7001)
-"""One image that any op would pad or enlarge, and one that any op would crop or shrink. Neither is computed."""
+"""Ops are tried on a size that any op would pad or enlarge, and one that any would crop or shrink, without pixels."""
 TRIAL_DRAWS = 24
 BLENDING_STAGES = Resampling, Projection, Distortion
 
 
 def moves_pixels(op: Transform) -> bool:
-    """Whether it, or an op inside it, may take a point elsewhere or cut it off. Padding the far sides does neither."""
+    """Whether the op, or one inside it, may move a point or cut it off. Padding the bottom and right does neither."""
     return any(has_moved for part in parts([op]) for _, has_moved in _trials(part))
 
 
@@ -62,7 +62,7 @@ def _is_innermost(op: Transform) -> bool:
 
 
 def _trials(op: Transform) -> Iterator[tuple[Stage | None, bool]]:
-    """The stage of each plain op that it comes to on some images, and whether that one moves pixels."""
+    """Try the op on several sizes and draws. Yield each plain op's stage, and whether that op moves pixels."""
     if not _is_innermost(op):
         return
     if fields_of(op).get("prob"):
@@ -76,7 +76,7 @@ def _trials(op: Transform) -> Iterator[tuple[Stage | None, bool]]:
 
 
 class _Trial(Runner):
-    """An image without pixels, which takes each op's word for its result."""
+    """A dry run on a spec. It records each plain op's stage, and whether that op moves pixels."""
 
     def __init__(self, x: TensorSpec) -> None:
         super().__init__((x,))

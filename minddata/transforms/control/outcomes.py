@@ -1,4 +1,4 @@
-"""The specs after ops that may run in more than one way."""
+"""Infer the specs after ops that may run in more than one way, such as random choices, branches and loops."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,7 +11,7 @@ from minddata.core.transform import Specs, Transform
 OpList = Sequence[Transform]
 
 MAX_EFFORT = 20_000
-"""Nested choices multiply. After following this many steps, the result counts as unknown."""
+"""Nested choices multiply the paths to infer. After this many steps of inference, the result counts as unknown."""
 
 _effort_left: ContextVar[list[int] | None] = ContextVar("effort_left", default=None)
 
@@ -30,12 +30,12 @@ class Nesting(Transform, register=False):
 
 
 class DeadEndError(Exception):
-    """This way through the ops runs into a limit, so it has no result."""
+    """This path through the ops exceeds a `Call`'s `max_depth`, so it has no result."""
 
 
 @contextmanager
 def limited_effort() -> Iterator[None]:
-    """Within this, all calls of `after` share one `MAX_EFFORT`."""
+    """Inside this context, all calls of `after` share one budget of `MAX_EFFORT` steps."""
     token = _effort_left.set(_effort_left.get() or [MAX_EFFORT])
     try:
         yield
@@ -54,7 +54,7 @@ def after(chain: OpList, specs: Specs) -> Specs | None:
 
 @limited_effort()
 def after_any(chains: Iterable[OpList], specs: Specs) -> Specs | None:
-    """What holds whichever of the chains runs."""
+    """The specs that hold whichever of the chains runs."""
     outcomes = []
     for chain in chains:
         with suppress(DeadEndError):
@@ -68,7 +68,7 @@ def after_any(chains: Iterable[OpList], specs: Specs) -> Specs | None:
 
 @limited_effort()
 def after_rounds(chain: OpList, specs: Specs) -> Specs | None:
-    """What holds however often the chain runs. Each round can only take facts away, so this ends."""
+    """The specs that hold however often the chain runs. Each round can only take facts away, so the loop ends."""
     while True:
         wider = after_any([(), chain], specs)
         if wider is None or wider == specs:

@@ -7,7 +7,7 @@ from minddata.core.transform import Transform
 
 
 def rewritten(value: Any, change: Callable[[Transform], Transform], closed: type | tuple[()] = ()) -> Any:
-    """An op, or a tuple that holds ops, after `change` has seen each op, inner ones first. `closed` ops stay whole."""
+    """Apply `change` to every op in an op or a tuple of ops, inner ones first. Ops of type `closed` are left whole."""
     if isinstance(value, Transform) and not isinstance(value, closed):
         fields = value._fields()
         changed = {name: new for name, old in fields.items() if (new := rewritten(old, change, closed)) is not old}

@@ -12,11 +12,14 @@ MAX_ROUNDS = 1_000_000
 @runtime_checkable
 class Looping(Protocol):
     def _rounds(self, inner: int) -> int:
-        """Its rounds, if the ops in it take `inner`."""
+        """The loop's total rounds, given that the ops inside it take `inner` rounds."""
 
 
 def rounds_in(value: Any, of_op: Callable[[Transform], int | None] = lambda op: None) -> int:
-    """How many rounds of a `Repeat` one sample may take, in an op or a tuple of ops. `of_op` may answer for some."""
+    """How many rounds of `Repeat` one sample may take in an op or a tuple of ops.
+
+    `of_op` overrides the count for each op for which it does not return None.
+    """
     if isinstance(value, tuple):
         return sum(rounds_in(item, of_op) for item in value)
     if not isinstance(value, Transform):

@@ -58,7 +58,8 @@ class Views(Nesting):
         runner.run(self._common, NO_DRAWS)
         ways = []
         for steps in self._own:
-            keys = RandomStream(rng.bits())  # So that a change to one view leaves the others' draws alone.
+            # Each view gets its own stream, so that a change to one view leaves the others' draws alone.
+            keys = RandomStream(rng.bits())
             ways.append([(op, RandomStream(keys.bits()) if is_random else NO_DRAWS) for op, is_random in steps])
         return runner.fanned_out(ways)
 

@@ -71,8 +71,9 @@ class RandomAffine(RandomTransform):
     """`Affine` with each amount drawn from a range. One number d for `degrees` or `shear` means (-d, d).
 
     `translate` and `shear` are (x low, x high) or (x low, x high, y low, y high). On a PIL image, as in MindSpore,
-    a `translate` of two numbers is instead the largest shift along (x, y), so an array refuses two that would only
-    move it right. With `rules="torchvision"` they always are, and the image shears as there, about `center` (x, y).
+    a `translate` of two numbers is instead the largest shift along (x, y). To catch that mix-up, two numbers that
+    would only move an array right are refused. With `rules="torchvision"`, `translate` is always the largest shift,
+    and the image shears as in torchvision, about `center` (x, y).
 
     >>> RandomAffine(0, translate=(0.25, 0.25, 0, 0))([[1, 2, 3, 4]])
     array([[0, 1, 2, 3]])
@@ -130,7 +131,7 @@ class RandomAffine(RandomTransform):
         return a, b
 
     def _torchvision_inverse(self, x: TensorSpec, rng: RandomStream) -> list[float]:
-        """The top two rows of the matrix."""
+        """Draw the amounts as torchvision does, and return the top two rows of the inverse matrix."""
         extent = np.array(x.size[::-1])
         turn = math.radians(draw_angle(self.degrees, rng))
         lean_x, lean_y = map(math.radians, _draw_x_and_y(self.shear, rng))
@@ -143,7 +144,7 @@ class RandomAffine(RandomTransform):
 
 
 def affine_warp(op: Any, x: TensorSpec, inverse: Array, size: tuple[int, int], *, by_pillow: bool) -> Warp:
-    """For a 2 x 3 matrix, in the style that the op's `resample`, `fill_value` and `padding_mode` give."""
+    """The `Warp` for a 2 x 3 inverse matrix, with the op's `resample`, `fill_value` and `padding_mode`."""
     check_warp(x, op.resample, op.fill_value)
     a, b, _, c, d, _ = top_rows = inverse.ravel().tolist()
     if not 0 < abs(a * d - b * c) < math.inf:
@@ -153,12 +154,12 @@ def affine_warp(op: Any, x: TensorSpec, inverse: Array, size: tuple[int, int], *
 
 
 def draw_angle(degrees: AngleRange, rng: RandomStream) -> float:
-    """It takes two draws and uses one. Taking one would change every seeded result."""
+    """Draw an angle. A second, unused number is drawn too, because dropping it would change every seeded result."""
     return _draw_x_and_y(degrees, rng)[0]
 
 
 def _draw_x_and_y(ranges: Any, rng: RandomStream) -> tuple[float, float]:
-    """From (x low, x high, y low, y high). A range that is left out gives 0."""
+    """Draw x and y from (x low, x high, y low, y high). A range that is left out gives 0."""
     x_low, x_high, y_low, y_high = [*(ranges or ()), 0, 0, 0, 0][:4]
     return rng.uniform(x_low, x_high), rng.uniform(y_low, y_high)
 
@@ -167,7 +168,7 @@ def _draw_x_and_y(ranges: Any, rng: RandomStream) -> tuple[float, float]:
 def _opencv_inverse(
     degrees: float, translate: Sequence[float], scale: float, shear: float | Sequence[float], size: tuple[int, int]
 ) -> Array:
-    """Remembered, since a policy such as `RandAugment` makes the same few over and over."""
+    """MindSpore's inverse matrix for an array. It is cached, since a policy such as `RandAugment` repeats a few."""
     # MindSpore keeps each step in float32, which decides the pixel wherever two are equally near.
     shear = shear if isinstance(shear, Sequence) else (shear, 0)
     angle, shear_x, shear_y = (single(math.radians(single(angle))) for angle in (degrees, *shear))

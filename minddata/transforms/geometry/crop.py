@@ -117,10 +117,10 @@ class CenterCropOrPad(Composite):
 class RandomCrop(RandomTransform):
     """Keep `size` (height, width) at a random place, after `padding` as `Pad` does it.
 
-    With `pad_if_needed`, a side that is still too short gains what it lacks at both ends. `RandomCrop(224, 224)` is
-    refused: a height and a width are one argument, and so large a padding needs its keyword.
-    With `cat_max_ratio` below 1, which needs `augment`, it draws up to ten more places for one where each class has
-    less than that share of the mask. Pixels of `ignore_index` do not count.
+    With `pad_if_needed`, a side that is still too short gets the missing amount at each end. `RandomCrop(224, 224)`
+    is refused: give height and width as one pair, or so large a padding by keyword.
+    With `cat_max_ratio` below 1, which needs `augment`, it tries up to ten more places to find a crop in which each
+    class has less than that share of the mask. Pixels of `ignore_index` do not count.
 
     >>> RandomCrop(2, padding=1)(np.ones((3, 3), np.uint8)).shape
     (2, 2)
@@ -169,7 +169,7 @@ class RandomCrop(RandomTransform):
 
 
 class _MixedCrop(RandomTransform):
-    """It is an op of its own so that it sees the mask after the padding."""
+    """`RandomCrop`'s search for a crop with mixed classes. As a separate op, it sees the mask after the padding."""
 
     size: tuple[int, int]
     ratio: float
@@ -194,7 +194,7 @@ class _MixedCrop(RandomTransform):
 
 
 def annotation_for(op: str, runner: Runner, role: Literal["boxes", "mask"]) -> Array:
-    """For an op that cannot choose without it."""
+    """The boxes or the mask, for an op that needs them to choose. Raises an error if there are none."""
     if (annotation := runner.annotation(role)) is None:
         misuse = MisuseError(
             f'it looks at the {role}, so it needs augment or Together, and a column of the role "{role}"'
@@ -258,7 +258,8 @@ class RandomResizedCrop(RandomTransform):
         return _resize_to(pair(self.size), self.interpolation, self.antialias).output_spec(x)
 
     def _crop(self, x: TensorSpec, rng: RandomStream) -> Crop:
-        rounds_up = not (x.pil or self.antialias or self.rules == "torchvision")  # An odd margin, when it centres.
+        # `rounds_up` says how the centred fallback box rounds its offset when the margin is odd.
+        rounds_up = not (x.pil or self.antialias or self.rules == "torchvision")
         if isinstance(rng, RandomStreams):
             top, left, height, width = self._boxes(*x.size, rounds_up, rng.key)
         else:
@@ -283,7 +284,7 @@ class RandomResizedCrop(RandomTransform):
         return rounded((height - box_height) / 2), rounded((width - box_width) / 2), box_height, box_width
 
     def _boxes(self, heights: Each, widths: Each, rounds_up: bool, keys: Each) -> tuple[Each, Each, Each, Each]:
-        """`_box` for a run: the first few attempts all at once, and the rows that need more one by one."""
+        """`_box` for a block of rows. The first few attempts are vectorised, and rows that need more go one by one."""
         rows = np.arange(len(keys))
         attempts = np.arange(max(min(LOCKED_VALUES // len(keys), self.max_attempts), 1))[:, None]
         height, width = self._attempt(heights * widths, RandomStreams(keys, 2 * attempts))
@@ -308,7 +309,7 @@ class RandomResizedCrop(RandomTransform):
 
 @functools.lru_cache(256)
 def _resize_to(size: tuple[int, int], interpolation: Inter, antialias: bool) -> Resize:
-    """The same object for every sample, which the planner then knows at a glance."""
+    """A cached `Resize`. Every sample gets the same object, which the planner recognises quickly."""
     return Resize(size, interpolation, antialias=antialias)
 
 

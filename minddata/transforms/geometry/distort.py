@@ -20,13 +20,17 @@ from minddata.transforms.geometry.warp import MAX_WARP_SIDE, Warp, check_warp, f
 
 STEPS_TO_INVERT = 30
 SIGMA_AT_FULL_SIZE = 8
-"""A wider blur is made at a smaller size and then enlarged, in a fraction of the time."""
+"""A blur with a larger sigma is computed at a smaller size and then enlarged, which is far quicker."""
 
 Move = Callable[[Array], Array]
 
 
 class _Bend(Warp):
-    """`sources`, (2, height, width), has the x and y in the input of each pixel's centre. `move` goes the other way."""
+    """A warp that is given by a coordinate map instead of a matrix.
+
+    `sources` is (2, height, width): the x and y in the input that each output pixel's centre reads from. `move` maps
+    the other way, from input points to output points.
+    """
 
     sources: Any = None
     move: Any = None
@@ -91,7 +95,10 @@ class ElasticTransform(_Distorting):
 
 
 def _unshifted(shifts: Array, places: Array) -> Array:
-    """The places whose shifts lead to these. Half steps find them unless the field folds over."""
+    """Invert the field of shifts: find the output points that read from these input `places`.
+
+    A fixed-point iteration with half steps finds them, unless the field folds over itself.
+    """
     found, last = np.array(places, float), np.array(shifts.shape[1::-1]) - 1
     for _ in range(STEPS_TO_INVERT):
         inside = np.nan_to_num(found - 0.5).clip(0, last)

@@ -86,8 +86,8 @@ class RandomScale(RandomTransform):
 class ResizeToFit(_ResizeTo):
     """Keep the aspect, and just fit into `size` (height, width) or, with `cover`, just cover it.
 
-    The other side is rounded to the nearest pixel, with halves to even as timm does or up as SAM does, or it is
-    rounded down as transformers does. Without `enlarge`, an image that would grow stays as it is.
+    `rounding` takes the other side to the nearest pixel, with halves to even ("timm") or up ("sam"), or rounds it
+    down ("transformers"). Without `enlarge`, an image that would grow stays as it is.
 
     >>> image = np.zeros((30, 40), np.uint8)
     >>> ResizeToFit(12)(image).shape, ResizeToFit(12, cover=True)(image).shape
@@ -167,7 +167,7 @@ class ResizeLeast(_ResizeTo):
 
 
 class PadWithMask(Transform):
-    """Pad the bottom and right with zeros up to `size`, and also give an int64 mask: 1 on the image, 0 beside it.
+    """Pad the bottom and right with zeros up to `size`, and also give an int64 mask: 1 on the image, 0 on the pad.
 
     Without `size` the mask is all ones, ready for `padded_batch` to pad both alike.
 

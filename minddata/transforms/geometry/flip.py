@@ -53,7 +53,7 @@ class VerticalFlip(ImageTransform):
 
 
 class _FlipSome(Transform):
-    """For a run of images. Each field says whether that axis is reversed: for all of them, or for each."""
+    """A flip for a block of rows. Each field says whether that axis is reversed, as one bool or one for each row."""
 
     rows: Each
     columns: Each

@@ -17,7 +17,7 @@ from minddata.transforms.geometry.crop import Crop, annotation_for
 
 SSD_OVERLAPS = 0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0
 MAX_ROUNDS = 100
-"""Without an option of 1, some images never get a crop. They are left whole after this many options."""
+"""The image is left whole after this many drawn overlaps. Without an overlap of 1, the search might never end."""
 DRAWS_PER_TRIAL = 4
 
 Proportion = Annotated[float, number(0, 1)]
@@ -31,7 +31,7 @@ class CropByCentres(Crop, register=False):
 class RandomIoUCrop(RandomTransform):
     """Crop where some box overlaps the crop enough, and drop the objects whose centres lie outside. Use `augment`.
 
-    It draws the least intersection over union from `sampler_options`, by default 0, 0.1, 0.3, 0.5, 0.7, 0.9 and 1, and
+    It draws a minimum intersection over union from `sampler_options`, by default 0, 0.1, 0.3, 0.5, 0.7, 0.9 and 1, and
     draws again if none of `trials` crops reaches it. With 1, or without any box, the image stays whole.
     Each side keeps a share from `min_scale` to `max_scale`.
 
@@ -77,7 +77,7 @@ class RandomIoUCrop(RandomTransform):
 
 
 def has_centres_in(boxes: Array, crops: Array) -> Array:
-    """For each crop and each box, both given by their corners."""
+    """For each crop and each box, whether the box's centre lies inside the crop. Both are given by their corners."""
     centres = (boxes[:, :2] + boxes[:, 2:]) / 2
     return np.asarray(((crops[:, None, :2] < centres) & (centres < crops[:, None, 2:])).all(2))
 

@@ -130,7 +130,10 @@ class Pad(ImageTransform):
 
 @functools.lru_cache(64)
 def _one_pixel(_: str, fill: Any) -> Pad:
-    """What the planner runs to learn a margin's colour. The first argument tells 0.0 from -0.0 in the cache."""
+    """A one-pixel `Pad`, which the planner runs to learn a margin's colour.
+
+    The first argument is the fill's repr, so that the cache tells 0.0 from -0.0.
+    """
     return Pad._of(padding=(0, 0, 1, 0), fill_value=fill)
 
 
@@ -151,7 +154,7 @@ class DynamicPad(Transform):
         try:
             return Pad(checked("padding", paddings.tolist(), _pairs), fill)._apply((x,), RandomStream(0))[0]
         except DataError as error:
-            raise DataError(error.cause) from error  # It is named after this op, not Pad.
+            raise DataError(error.cause) from error  # Drop the name "Pad", so that the error names this op.
 
     def output_spec(self, x: TensorSpec, paddings: TensorSpec, value: TensorSpec | None = None) -> TensorSpec:
         return replace(x, shape=(None,) * len(x.shape or ()), pil=None)

@@ -44,7 +44,7 @@ class Perspective(Composite):
         self.output_spec(x)
         start, end = np.array([self.start_points, self.end_points], float)
         by_pillow = pillow_can_warp(x, self.padding_mode)
-        if by_pillow:  # Two ways to one matrix: their last bits decide between equally near pixels.
+        if by_pillow:  # Both branches find the same matrix, but its last bits decide between equally near pixels.
             inverse = _by_least_squares(end, start)
         else:
             inverse = cv2.invert(cv2.getPerspectiveTransform(start.astype(single), end.astype(single)))[1]
@@ -109,7 +109,7 @@ class RandomPerspective(RandomTransform):
 
 
 def _by_least_squares(points: Array, images: Array) -> Array:
-    """The perspective that takes four points to their images."""
+    """The perspective matrix that maps the four `points` to the four `images`, as nine numbers."""
     equations = np.hstack([np.zeros((8, 6)), -images.reshape(8, 1) * points.repeat(2, 0)])
     equations[::2, :3] = equations[1::2, 3:6] = np.column_stack([points, np.ones(4)])
     return np.append(np.linalg.lstsq(equations, images.ravel())[0], 1)

@@ -40,7 +40,7 @@ PILLOW_METHODS = {inter: f"Pillow {method.name}" for inter, method in PILLOW_FIL
 MAX_ASPECT, PIXELS_OF_ANY_ASPECT = 100, 1 << 24
 BLENDED_DTYPES = tuple(map(np.dtype, ("uint8", "int8", "uint16", "int16", "float16", "float32", "float64")))
 OPENCV_CHANNELS = 4
-"""The most that every interpolation of every OpenCV version takes at once."""
+"""The most channels that every interpolation of every OpenCV version takes at once."""
 
 
 class Resize(ImageTransform):
@@ -86,7 +86,7 @@ class Resize(ImageTransform):
         return self.antialias or x.pil is not None or self.interpolation in PILLOW_ONLY
 
     def _swaps_passes(self, x: Picture) -> bool:
-        """MindSpore's own PILCUBIC changes the width first, also where Pillow would start with the height."""
+        """Whether to resize the width first, as MindSpore's PILCUBIC does, though Pillow starts with the height."""
         own = self.interpolation == Inter.PILCUBIC and not (self.antialias or x.pil)
         return own and _rows_first(x.size, self._target(x))
 
@@ -97,7 +97,7 @@ class Resize(ImageTransform):
         short, long = at_most(height, width), at_least(height, width)
         if self.antialias or x.pil or self.interpolation == Inter.ANTIALIAS:
             long = self.size * long // short
-        else:  # MindSpore works this out in float32, which now and then falls one short.
+        else:  # MindSpore works this out in float32, which now and then comes out one pixel short.
             long = truncated(in_float32(in_float32(long / short) * np.float32(self.size)))
         is_wide = height <= width
         return not_too_thin((height, width), (pick(is_wide, self.size, long), pick(is_wide, long, self.size)))
@@ -164,12 +164,12 @@ class Letterbox(Composite):
 
 
 def blends(interpolation: Inter, x: TensorSpec) -> bool:
-    """A palette's indices take the nearest pixel whatever is asked for, as they do in Pillow."""
+    """Whether the interpolation blends pixels. A palette's indices always take the nearest pixel, as in Pillow."""
     return interpolation != Inter.NEAREST and x.value_range != INDICES
 
 
 def not_too_thin(old: tuple[int, int], new: tuple[int, int]) -> tuple[int, int]:
-    """Refuse a new size that follows from the short side, if a sliver of a few bytes would come to gigabytes."""
+    """Return the new size, or refuse it if resizing a very thin image by its short side would take gigabytes."""
     (height, width), (new_height, new_width) = old, new
     is_thin = (height > MAX_ASPECT * width) | (width > MAX_ASPECT * height)
     pixels = new_height * new_width
@@ -182,7 +182,7 @@ def not_too_thin(old: tuple[int, int], new: tuple[int, int]) -> tuple[int, int]:
 
 
 def _resize_by_opencv(x: Array, height: int, width: int, interpolation: Inter) -> Array:
-    if interpolation == Inter.NEAREST:  # OpenCV's choice of pixels, for any dtype.
+    if interpolation == Inter.NEAREST:  # Pick the pixels that OpenCV would, but for any dtype.
         rows, columns = (
             np.minimum((np.arange(new) * (1 / (new / old))).astype(np.intp), old - 1)
             for old, new in zip(x.shape, (height, width), strict=False)

@@ -53,7 +53,7 @@ class Rotate(Composite):
         centre = self.center or ((width - 1) / 2, (height - 1) / 2)
         matrix = cv2.getRotationMatrix2D(centre, degrees, 1)
         if self.expand:
-            # The corners, with the float32 roundings of OpenCV 4.11.
+            # Find the rotated corners, with the float32 roundings of OpenCV 4.11.
             (cos, sin), middle = matrix[0, :2].astype(single) / 2, np.array(centre, single)
             left = middle + np.array([[-sin, cos], [sin, -cos]]) * height - np.array([cos, sin]) * width
             extent = np.ptp([*left, *(2 * middle - left)], axis=0).astype(float)

@@ -1,4 +1,4 @@
-"""For a model that takes less than the whole image."""
+"""Split an image into tiles and stitch the results, for a model that cannot take the whole image."""
 
 import itertools
 from collections.abc import Sequence
@@ -43,7 +43,7 @@ class Tiles:
         return list(itertools.product(rows, columns))
 
     def split(self, image: Any) -> Array:
-        """All tiles in one array, laid out as the image is. One that is smaller than a tile is padded with zeros."""
+        """All tiles in one array, laid out as the image is. An image smaller than a tile is padded with zeros."""
         image = without_pil_mark(from_user(image))
         x, (height, width) = spec_of(image), pair(self.size)
         if image.ndim > 3:
@@ -57,7 +57,7 @@ class Tiles:
         return mark(tiles, with_leading_axis(tile, len(tiles)))
 
     def stitch(self, tiles: Any, size: Sequence[int]) -> Array:
-        """One result of `size` from one for each tile, with its channels first, last or absent.
+        """Join the tiles' results into one of `size`. Their channels may be first, last or absent.
 
         Floats fade from tile to tile. Other types may be labels, so each pixel comes from the tile it lies deepest in.
         """
@@ -86,7 +86,7 @@ def _joined(tiles: list[Array], corners: list[tuple[int, int]], size: list[int])
     joined, weights = np.zeros((*size, channels), dtype), np.zeros((*size, 1), dtype if blends else np.float32)
     for tile, (top, left) in zip(tiles, corners, strict=True):
         out, so_far = (whole[top : top + height, left : left + width] for whole in (joined, weights))
-        if blends:  # As a running mean, so that tiles which agree give just their value.
+        if blends:  # Keep a running mean, so that tiles which agree give exactly their value.
             so_far += weight
             out += (tile - out) * (weight / so_far)
         else:

@@ -25,9 +25,9 @@ MAX_FRACTION_BITS, WEIGHT_LIMIT = 22, 1 << 15
 
 
 class TorchvisionResize(Composite):
-    """torchvision's antialiased `Resize`. If the long side would be over `max_size`, or without a `size`, it is that.
+    """torchvision's antialiased `Resize`. The long side is capped at `max_size`, or set to it if there is no `size`.
 
-    It gives Pillow's pixels or, with `as_tensor`, those that torchvision's v2 gives a tensor. Those are not fused.
+    It gives Pillow's pixels or, with `as_tensor`, torchvision v2's for a tensor. `as_tensor` is not fused.
 
     >>> TorchvisionResize(8, max_size=12)(np.zeros((10, 40), np.uint8)).shape
     (3, 12)
@@ -79,7 +79,7 @@ class _ResizeTensor(ImageTransform):
     interpolation: Inter
 
     def compute(self, x: Array) -> Array:
-        """The width first. Each pass runs down the first axis, where NumPy moves whole rows."""
+        """Resize the width, then the height. Each pass runs down the first axis, where NumPy moves whole rows."""
         pixels = np.asarray(x)
         for length in self.size[::-1]:
             pixels = _resampled(np.ascontiguousarray(pixels.swapaxes(0, 1)), length, REACHES[self.interpolation])

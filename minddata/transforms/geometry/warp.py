@@ -19,17 +19,17 @@ from minddata.transforms.values.fill import stored_colour
 from minddata.transforms.values.rounding import rounded_to
 
 MAX_WARP_SIDE = 32766
-"""OpenCV holds a pixel's place in 16 bits."""
+"""OpenCV holds a pixel's coordinates in 16 bits."""
 SUM_BITS, FRACTION_BITS = 10, 5
-"""OpenCV 4.11, which MindSpore uses, adds up places in 1/1024 of a pixel and then keeps 1/32."""
+"""OpenCV 4.11, which MindSpore uses, adds up coordinates in 1/1024 of a pixel and then keeps 1/32."""
 MAX_FIXED_POINT = 2**24
-"""With a matrix of such numbers, those sums are exact in float64 as in int64."""
+"""While a matrix's entries add up to less than this, the fixed-point sums are as exact in float64 as in int64."""
 MAX_REMEMBERED_PIXELS = 384 * 384
 LINEAR = (Inter.BILINEAR, Inter.AREA)
 FUSED_METHODS = {Inter.NEAREST: "OpenCV NEAREST warp", **dict.fromkeys(LINEAR, "OpenCV BILINEAR warp")}
 PILLOW_METHODS = {Inter.NEAREST: "Pillow NEAREST warp", **dict.fromkeys(LINEAR, "Pillow BILINEAR warp")}
 MAX_PILLOW_PLACE = 32767
-"""Beyond this, Pillow finds the nearest pixel in another way."""
+"""Beyond this coordinate, Pillow finds the nearest pixel in another way."""
 OPENCV_BORDERS = {
     Border.CONSTANT: cv2.BORDER_CONSTANT,
     Border.EDGE: cv2.BORDER_REPLICATE,
@@ -98,7 +98,7 @@ class Warp(ImageTransform, register=False):
         return self._of(**self._fields() | {"inverse": tuple((inverse / inverse[2, 2]).ravel().tolist()), "size": size})
 
     def _picked(self, x: Array, fill: Array) -> Array:
-        """The nearest pixels for any dtype: warp their numbers, and look them up."""
+        """Warp by nearest pixel for any dtype: warp an image of pixel indices, and look the pixels up."""
         numbers = np.arange(x.shape[0] * x.shape[1], dtype=np.int32).reshape(x.shape[:2])
         outside = np.array([-1])
         if self.by_pillow:
@@ -143,7 +143,7 @@ def pillow_warp(
     fill_value: float | Sequence[float],
     padding_mode: Border = Border.CONSTANT,
 ) -> Warp:
-    """What `Image.transform` does with these 6 or 8 numbers. Where Pillow cannot, OpenCV reads the same places."""
+    """The warp of `Image.transform` with these 6 or 8 numbers. Where Pillow cannot, OpenCV reads the same points."""
     inverse = (*coefficients, *(0.0,) * (8 - len(coefficients)), 1.0)
     by_pillow = pillow_can_warp(x, padding_mode)
     if not by_pillow:
@@ -154,7 +154,7 @@ def pillow_warp(
 
 
 def pillow_can_warp(x: TensorSpec, padding_mode: Border) -> bool:
-    """Pillow has no border but a flat one."""
+    """Whether Pillow can do the warp: it needs an 8-bit PIL image, and fills only with a constant."""
     return x.pil is not None and x.dtype == np.uint8 and padding_mode is Border.CONSTANT
 
 
@@ -170,7 +170,7 @@ def check_warp(x: TensorSpec, interpolation: Inter, fill_value: float | Sequence
 
 
 def _places(matrix: Sequence[float], height: int, width: int, bits: int) -> tuple[Array, Array | None]:
-    """For `cv2.remap`: the input pixel of each output pixel, and `bits` of the way to the next one.
+    """The maps for `cv2.remap`: each output pixel's input pixel, and the fraction to the next one in `bits` bits.
 
     `cv2.warpAffine` rounds these differently from one version to the next, so we work them out here.
     """
@@ -195,7 +195,7 @@ def _places(matrix: Sequence[float], height: int, width: int, bits: int) -> tupl
 
 
 def for_remap(places: Array, bits: int) -> tuple[Array, Array | None]:
-    """From x and y, (2, height, width) int32, with `bits` after the point."""
+    """The two maps for `cv2.remap`, from fixed-point x and y: (2, height, width) int32 with `bits` fraction bits."""
     fractions = None
     if bits:
         across, down = places.astype(np.uint16) & ((1 << bits) - 1)
@@ -205,4 +205,4 @@ def for_remap(places: Array, bits: int) -> tuple[Array, Array | None]:
 
 
 _remembered_places = functools.lru_cache(16)(_places)
-"""A policy such as `RandAugment` has only ten warps, and working out their places costs as much as the rest."""
+"""The maps are cached: a policy such as `RandAugment` has only ten warps, and a map costs as much as using it."""

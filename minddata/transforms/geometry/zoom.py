@@ -59,7 +59,7 @@ class _RandomFactor(RandomTransform, register=False):
     _takes_draft = True
 
     def _factor(self, height: int, width: int, rng: RandomStream) -> float | np.float32:
-        """The sides are worked out in its type, as in torchvision, since that decides how they round."""
+        """Draw the factor. The sides are computed in the factor's float type, to round as torchvision does."""
         raise NotImplementedError
 
     def choose(self, x: TensorSpec, rng: RandomStream) -> Sequence[Transform]:

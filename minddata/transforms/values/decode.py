@@ -22,7 +22,7 @@ CHANNELS = {"rgb": 3, "bgr": 3, "gray": 1, "rgba": 4}
 
 
 class Unpacked(np.ndarray[Any, np.dtype[Any]]):
-    """An array that stands where a file would, such as a `.npy` member of a tar shard."""
+    """An already decoded array in the place of a file's bytes, such as a `.npy` member of a tar shard."""
 
 
 def _auto_or_colour(value: Any) -> Any:
@@ -34,10 +34,7 @@ class Decode(Transform):
 
     `mode` asks for other channels, "unchanged" for the full depth, "index" for a palette mask's labels.
     Transparency is blended onto white, or onto the colour `background`. With None, alpha is dropped.
-    A JPEG that was cut or has a zeroed stretch is refused: `strict=False` takes it, and `strict=True` also walks every
-    code to find other damage. `draft` lets a JPEG shrink while it decodes if a resize follows, which changes pixels.
-    `all_pages` says whether "unchanged" reads every page of a TIFF, as channels, or only the first.
-    `to_srgb` applies the file's colour profile. `force_8_bits` also converts the measurements that 8 bits do not suit.
+    A JPEG that was cut off is refused, unless `strict=False`. docs/decoding.md describes every keyword.
 
     >>> Decode()(b"P6 2 1 255 abcdef").tolist()
     [[[97, 98, 99], [100, 101, 102]]]
@@ -129,7 +126,7 @@ def _has_profile(file: Array) -> bool:
 
 
 def is_picture(array: Array) -> bool:
-    """Whether a PNG can hold it."""
+    """Whether a PNG can hold the array."""
     return (
         array.dtype in (np.uint8, np.uint16)
         and array.ndim >= 2

@@ -1,4 +1,4 @@
-"""What a fill value is stored as in a given tensor."""
+"""Convert a fill value to what a given tensor stores."""
 
 import numbers
 from collections.abc import Sequence
@@ -26,9 +26,9 @@ Scalar = Annotated[float | str | bytes, _scalar]
 
 
 def stored_value(value: Any, x: TensorSpec) -> Array:
-    """`value` in the tensor's dtype, refused if that cannot hold it. On a quantized tensor it is a real number."""
+    """`value` in the tensor's dtype, refused if that cannot hold it. For a quantized tensor, `value` is quantized."""
     if type(value) is int and 0 <= value <= 255 and x.dtype == np.uint8 and not x.quantization:
-        return np.array(value, np.uint8)  # By far the commonest case, and ten times as quick as the checks.
+        return np.array(value, np.uint8)  # A shortcut for the commonest case, ten times as quick as the checks.
     wanted = np.asarray(value)
     if x.dtype is None or x.dtype.kind in "US":
         if wanted.dtype.kind not in "US" and wanted.any():
@@ -40,7 +40,7 @@ def stored_value(value: Any, x: TensorSpec) -> Array:
         raise ValueError(f"{x.dtype.name} cannot hold the fill value {value!r}")
     if x.quantization:
         steps = wanted / x.quantization.scale
-        # The two ends of the range that was asked for lie up to half a step outside of what is stored.
+        # The ends of the range given to `Quantize` may lie up to half a step outside the stored range.
         limits = np.iinfo(x.dtype.name)
         nearest = np.clip(round_half_away(steps) + x.quantization.zero_point, limits.min, limits.max)
         if not np.all(abs(nearest - x.quantization.zero_point - steps) <= 0.501):
@@ -58,7 +58,7 @@ def stored_colour(value: float | Sequence[float], x: TensorSpec) -> Array:
     """The fill for an image: one value for all channels, or one for each. A grey image takes the first of three."""
     channels = x.channels
     colour = list(value) if isinstance(value, Sequence) else [value]
-    # One channel may be a mask, whose fill of 255 is a label.
+    # Only three channels are checked, since one channel may be a mask, whose fill of 255 is a label.
     if x.value_range and channels == 3 and (objection := to_fill(colour, x.value_range)):
         raise MisuseError(objection)
     if x.pil and x.pil.name == "RGBA" and len(colour) in (1, 3):

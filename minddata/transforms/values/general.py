@@ -35,7 +35,7 @@ def _values(value: Any) -> Any:
 
 
 def _choice(value: Any) -> Any:
-    """What `Slice` keeps of one axis."""
+    """Check what `Slice` is to keep of one axis. None stands for the whole axis."""
     if value is None or value is ... or value is True:
         return None
     if isinstance(value, slice):
@@ -165,7 +165,7 @@ class OneHot(Transform):
         if x.dtype is None or x.dtype.kind not in "iu" or x.quantization:
             raise ValueError(f"needs integer labels, but got {x}. Put TypeCast first")
         shape = (*(length for length in x.shape or () if length != 1), self.num_classes)
-        # A length that is not known may turn out to be 1.
+        # An unknown length may turn out to be 1 and be dropped, so the rank is then unknown too.
         return TensorSpec("float64" if self.smoothing_rate else x.dtype, None if None in shape else shape, name=x.name)
 
     def _blank(self, shape: tuple[int, ...], x: Array) -> tuple[Array, float]:
@@ -176,7 +176,7 @@ class OneHot(Transform):
         return np.full(shape, off), 1 - self.smoothing_rate + off
 
     def _apply(self, values: Values, rng: RandomStream) -> Values:
-        # One valid label, as every sample has, needs none of the general checks.
+        # A shortcut for the usual case, a single valid label, which needs none of the general checks.
         if len(values) == 1 and type(x := values[0]) is np.ndarray and x.ndim == 0 and x.dtype.kind in "iu":
             label = x.item()
             if 0 <= label < self.num_classes:
@@ -189,7 +189,7 @@ class OneHot(Transform):
 class Slice(Transform):
     """Keep part of each leading axis: an index, a list of them, a `slice`, or None or `...` for all. No axis is lost.
 
-    `axes` takes the same as one list.
+    `axes` takes the same arguments as one list.
 
     >>> Slice(-1, slice(0, 2))([[1, 2, 3], [4, 5, 6]])
     array([[4, 5]])

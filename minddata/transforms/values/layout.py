@@ -74,7 +74,7 @@ class ZerosLike(Transform):
 
 
 def finite_cast(x: Array, dtype: str, given: TensorSpec, *, copy: bool = False) -> Array:
-    """`x.astype(dtype)`, refused if it makes an infinity. `given` is the op's input, which may say not to care."""
+    """`x.astype(dtype)`, refused if a value overflows to infinity, unless `IgnoreRange` marked the input `given`."""
     with np.errstate(over="ignore"):
         result = x.astype(dtype, copy=copy)
     may_overflow = result.dtype.kind == "f" and x.dtype.kind in "iuf" and not np.can_cast(x.dtype, dtype)

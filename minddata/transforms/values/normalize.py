@@ -55,7 +55,7 @@ class Normalize(Transform):
             mean, std = mean[0], std[0]
         elif not self.is_hwc:
             mean, std = mean[:, None, None], std[:, None, None]
-        else:  # A whole row of them, because NumPy is slow to repeat three values.
+        else:  # Tile mean and std to a whole row, because NumPy is slow to broadcast three values.
             mean, std = np.tile(mean, (x.shape[-2], 1)), np.tile(std, (x.shape[-2], 1))
         result = np.array(x, np.float32, order="C")
         result -= mean
@@ -182,5 +182,5 @@ def _rescaled(x: TensorSpec, factor: float, shift: float) -> TensorSpec:
 
 
 def _as_float(x: Array) -> Array:
-    """float32, except that float64 keeps its precision until the result is rounded."""
+    """The array as float32, except that float64 keeps its precision until the result is rounded."""
     return x if x.dtype == np.float64 else x.astype(np.float32)

@@ -1,4 +1,7 @@
-"""Telling when an op's numbers are plainly meant for values of another range, and what to write instead."""
+"""Detect that an op's numbers are plainly meant for another value range.
+
+Each function returns an *objection*, a message that says what to write instead, or None if the numbers suit the range.
+"""
 
 from collections.abc import Sequence
 
@@ -6,9 +9,9 @@ from minddata.core.spec import TensorSpec
 from minddata.core.value_range import ValueRange, subtracts
 
 TOO_LARGE = 5
-"""No mean or std is larger than the values are, but a script may scale its values a little on purpose."""
+"""A mean, std or fill is refused above this many times the values' size. Scripts may scale a little on purpose."""
 WIDE = 32
-"""Values of 0..1 and normalized ones span less than this, and those of 8 or more bits span far more."""
+"""A span that separates scaled values from raw ones: 0..1 and normalized values span less, and 8 bits far more."""
 
 OR_SAY_SO = "If the values have another range, put AssumeRange(black, white) first, or IgnoreRange() if this is meant"
 
@@ -62,12 +65,13 @@ def to_dividing_by_255(given: ValueRange) -> str | None:
 
 
 def to_quantizing(low: float, high: float, step: float, given: ValueRange, x: TensorSpec) -> str | None:
-    """For real numbers that are to be stored from `low` to `high`."""
+    """Object if the stored range `low` to `high` is far too narrow for the values, or its `step` far too coarse."""
     if not given.white:
         return None
     if high - low < WIDE < given.span and given.span > WIDE * (high - low):
         cause = f"it holds only {low:.5g}..{high:.5g}, but the image has {given}"
-    elif given.span < min(2 * step, WIDE) and x.dtype is not None and x.dtype.kind == "f":  # A mask has only 0 and 1.
+    # Integers pass, because a mask of only 0 and 1 has a small span too.
+    elif given.span < min(2 * step, WIDE) and x.dtype is not None and x.dtype.kind == "f":
         cause = f"its steps of {step:.5g} leave next to nothing of an image that has {given}"
     else:
         return None
@@ -84,7 +88,7 @@ def to_whole_numbers(given: ValueRange) -> str | None:
 
 
 def to_fill(colour: Sequence[float], given: ValueRange) -> str | None:
-    """A colour in levels of 255, on an image that has been scaled down. Other far values may stand for "nothing"."""
+    """Object to a fill in levels of 255 on a scaled-down image. Other outlying fills may mean "no data", and pass."""
     if given.white and given.span < WIDE and TOO_LARGE * _reach(given) < max(colour) <= 255:
         return (
             f"the fill value {max(colour):g} is for values of 0..255, but the image has {given}. Put this op before "

@@ -1,4 +1,4 @@
-"""Between arrays and PIL images. In a pipeline no pixel is copied: only the rules of the ops that follow change."""
+"""Convert between arrays and PIL images. In a pipeline no pixel is copied: only the rules of later ops change."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -91,5 +91,5 @@ class ToType(TypeCast):
 
 
 def by_array_rules(ops: Sequence[Transform], x: TensorSpec) -> Sequence[Transform]:
-    """For what MindSpore computes on an array even when it is given a PIL image. The result is still a PIL image."""
+    """Wrap ops that MindSpore computes on an array even when given a PIL image. The result is still a PIL image."""
     return [ToNumpy._of(), *ops, ToPIL._of()] if ops and x.pil and x.pil.name in ("L", "RGB") else ops

@@ -1,4 +1,4 @@
-"""From real numbers to whole ones."""
+"""Round real numbers to whole ones."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from minddata.core.types import Array
 
 
 def rounded_to(dtype: np.dtype[np.generic], values: Array) -> Array:
-    """Unlike a cast, it takes the nearest integer and does not wrap."""
+    """Convert to the dtype. Unlike a cast, this rounds to the nearest integer and saturates instead of wrapping."""
     if dtype.kind in "iu" and values.dtype.kind == "f":
         limits = np.iinfo(dtype.name)
         values = np.rint(values).clip(limits.min, limits.max)
