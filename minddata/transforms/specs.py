@@ -18,7 +18,7 @@ def real_values(x: TensorSpec) -> TensorSpec:
     return x
 
 
-def brightness(x: TensorSpec) -> TensorSpec:
+def brightness_values(x: TensorSpec) -> TensorSpec:
     """Like `real_values`, but also refuse a palette's indices, which make no sense once blended or scaled."""
     if x.value_range == INDICES:
         raise MisuseError(

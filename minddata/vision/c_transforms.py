@@ -195,7 +195,7 @@ def RandomCrop(
     padding_mode: Border = Border.CONSTANT,
 ) -> Transform:
     """Today's op, except that two numbers for `padding` mean (left and top, right and bottom)."""
-    return today.RandomCrop(size, **_padded(padding, pad_if_needed, fill_value, padding_mode))
+    return today.RandomCrop(size, **_padding_keywords(padding, pad_if_needed, fill_value, padding_mode))
 
 
 @refusing_two_sides
@@ -207,7 +207,7 @@ def RandomCropWithBBox(
     padding_mode: Border = Border.CONSTANT,
 ) -> Transform:
     """Today's op, except that two numbers for `padding` mean (left and top, right and bottom)."""
-    return today.RandomCropWithBBox(size, **_padded(padding, pad_if_needed, fill_value, padding_mode))
+    return today.RandomCropWithBBox(size, **_padding_keywords(padding, pad_if_needed, fill_value, padding_mode))
 
 
 def CenterCrop(size: SideOrSize) -> Transform:
@@ -285,7 +285,7 @@ def _with_boxes(op: Transform) -> Transform:
     return today.Together([op], ["image", "boxes"], box_format="xywh")
 
 
-def _padded(padding: Any, pad_if_needed: bool, fill_value: FillValue, mode: Border) -> dict[str, Any]:
+def _padding_keywords(padding: Any, pad_if_needed: bool, fill_value: FillValue, mode: Border) -> dict[str, Any]:
     """The padding arguments as keywords, so that the check for `RandomCrop(224, 224)` does not run a second time."""
     return {"padding": _sides(padding), "pad_if_needed": pad_if_needed, "fill_value": fill_value, "padding_mode": mode}
 

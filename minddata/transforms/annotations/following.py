@@ -49,7 +49,7 @@ class Followed(Runner):
         self._moves = Moves()
         self._objects: Objects | None = None
         self._targets: list[Target] = []
-        self._is_drawn = False
+        self._in_random_op = False
         """Whether the ops that are running were chosen by a random op."""
 
     def spec(self) -> TensorSpec:
@@ -65,11 +65,11 @@ class Followed(Runner):
         return objects.seen_boxes() if role == "boxes" else self._masks[0].array()
 
     def run(self, ops: Iterable[Transform], rng: RandomStream) -> None:
-        was_drawn = self._is_drawn
+        was_in_random_op = self._in_random_op
         for op in ops:
-            self._is_drawn = was_drawn or isinstance(op, RandomTransform)
+            self._in_random_op = was_in_random_op or isinstance(op, RandomTransform)
             super().run((op,), rng)
-        self._is_drawn = was_drawn
+        self._in_random_op = was_in_random_op
 
     def take(self, op: Transform, rng: RandomStream) -> None:
         check_declared(op)
@@ -86,7 +86,7 @@ class Followed(Runner):
         for track in self._masks if isinstance(op, ReduceLabels) else self._images:
             track.take(op, rng)
         # A random `Rescale` is a colour augmentation, such as a gain or an inversion, so targets skip it.
-        if not (self._is_drawn and isinstance(op, Rescale)):
+        if not (self._in_random_op and isinstance(op, Rescale)):
             for target in self._targets:
                 target.convert(op, x)
         if self._objects and not op.pointwise and (stage := op._stage(x)):

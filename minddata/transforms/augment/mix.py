@@ -11,7 +11,7 @@ from minddata.core.spec import TensorSpec
 from minddata.core.transform import Specs, Transform
 from minddata.core.types import Array, Values
 from minddata.transforms.enums import ImageBatchFormat
-from minddata.transforms.specs import brightness, real_values
+from minddata.transforms.specs import brightness_values, real_values
 from minddata.transforms.values.rounding import rounded_to
 
 Alpha = Annotated[float, number(0, above=True)]
@@ -53,7 +53,7 @@ class MixUp(_Mix):
 
     def output_spec(self, images: TensorSpec, labels: TensorSpec) -> Specs:
         images, labels = super().output_spec(images, labels)
-        return brightness(images).cast_to("float64"), labels.with_dtype("float64")
+        return brightness_values(images).cast_to("float64"), labels.with_dtype("float64")
 
 
 class MixUpBatch(_Mix):

@@ -47,7 +47,7 @@ class FullStrength(NamedTuple):
 
 
 class _Policy(RandomTransform, register=False):
-    _reach: ClassVar[FullStrength] = FullStrength()
+    _full_strength: ClassVar[FullStrength] = FullStrength()
 
     if TYPE_CHECKING:  # Each policy declares these as fields, in its own order.
         num_magnitude_bins: Any = field(init=False)
@@ -75,20 +75,20 @@ class _Policy(RandomTransform, register=False):
         return x
 
     def _mindspore_op(self, name: str, level: int, sign: int, size: tuple[int, int]) -> Transform:
-        reach, steps = self._reach, self.num_magnitude_bins - 1
+        full, steps = self._full_strength, self.num_magnitude_bins - 1
         strength, amount = level / steps, sign * level / steps
         style = {"resample": self.interpolation, "fill_value": self.fill_value}
-        factor = 1 + sign * float(np.float32(reach.factor) / np.float32(steps) * level)  # Rounds as in MindSpore.
+        factor = 1 + sign * float(np.float32(full.factor) / np.float32(steps) * level)  # Rounds as in MindSpore.
         match name:
             case "ShearX" | "ShearY":
-                shear = _along(name, math.degrees(amount * reach.shear_radians))
+                shear = _along(name, math.degrees(amount * full.shear_radians))
                 return Affine._of(degrees=0, translate=(0, 0), scale=1, shear=shear, **style)
             case "TranslateX" | "TranslateY":
                 side = side_along(name, size)
-                pixels = int(amount * (reach.shift_pixels or side * 150 / 331))
+                pixels = int(amount * (full.shift_pixels or side * 150 / 331))
                 return Affine._of(degrees=0, translate=_along(name, pixels / side), scale=1, shear=0, **style)
             case "Rotate":
-                return Rotate._of(degrees=amount * reach.degrees, expand=False, center=None, **style)
+                return Rotate._of(degrees=amount * full.degrees, expand=False, center=None, **style)
             case "Brightness":
                 return AdjustBrightness._of(brightness_factor=factor)
             case "Color":
@@ -98,29 +98,29 @@ class _Policy(RandomTransform, register=False):
             case "Sharpness":
                 return AdjustSharpness._of(sharpness_factor=factor)
             case "Posterize":
-                return Posterize._of(bits=round(8 - strength * reach.dropped_bits))
+                return Posterize._of(bits=round(8 - strength * full.dropped_bits))
             case "Solarize":
                 # Rounded, so that a threshold that should be a whole level does not end up just above it.
-                return Solarize._of(threshold=(round(reach.solarized_levels * (1 - strength), 6),) * 2)
+                return Solarize._of(threshold=(round(full.solarized_levels * (1 - strength), 6),) * 2)
         return WITHOUT_AMOUNT[name]
 
     def _torchvision_amount(self, name: str, level: int, sign: int, size: tuple[int, int]) -> float:
-        reach, steps = self._reach, self.num_magnitude_bins - 1
+        full, steps = self._full_strength, self.num_magnitude_bins - 1
         match name:
             case "ShearX" | "ShearY":
-                return sign * _linspace(0, reach.shear_radians, steps, level)
+                return sign * _linspace(0, full.shear_radians, steps, level)
             case "TranslateX" | "TranslateY":
-                pixels = reach.shift_pixels or 150 / 331 * side_along(name, size)
+                pixels = full.shift_pixels or 150 / 331 * side_along(name, size)
                 return sign * int(_linspace(0, pixels, steps, level))
             case "Rotate":
-                return sign * _linspace(0, reach.degrees, steps, level)
+                return sign * _linspace(0, full.degrees, steps, level)
             case "Posterize":
-                return 8 - float(round(level / (steps / reach.dropped_bits)))
+                return 8 - float(round(level / (steps / full.dropped_bits)))
             case "Solarize" if self.rules == "torchvision":
                 return _linspace(255, 0, steps, level)
             case "Solarize":  # v2 rounds in another way, and some thresholds come out one level apart.
                 return 255 * _linspace(1, 0, steps, level)
-        return 1 + sign * _linspace(0, reach.factor, steps, level)
+        return 1 + sign * _linspace(0, full.factor, steps, level)
 
 
 # Cache the ops: a policy has few distinct changes, and building one takes longer than the kernels take to run it.
@@ -156,7 +156,7 @@ class AutoAugment(_Policy):
     (32, 32, 3)
     """
 
-    _reach = FullStrength(solarized_levels=256)
+    _full_strength = FullStrength(solarized_levels=256)
     num_magnitude_bins = 10
 
     policy: AutoAugmentPolicy = AutoAugmentPolicy.IMAGENET
@@ -203,7 +203,7 @@ class TrivialAugmentWide(_Policy):
     (32, 32, 3)
     """
 
-    _reach = FullStrength(shear_radians=0.99, shift_pixels=32, degrees=135, factor=0.99, dropped_bits=6)
+    _full_strength = FullStrength(shear_radians=0.99, shift_pixels=32, degrees=135, factor=0.99, dropped_bits=6)
 
     num_magnitude_bins: Bins = 31
     interpolation: Inter = Inter.NEAREST

@@ -14,7 +14,7 @@ from minddata.core.stages import Picture, Recolouring, in_place
 from minddata.core.tensor import spec_of, to_pil
 from minddata.core.types import Array, Values
 from minddata.core.value_range import PIXELS, ValueRange
-from minddata.transforms.specs import brightness, real_values
+from minddata.transforms.specs import brightness_values, real_values
 from minddata.transforms.values.rounding import rounded_to
 
 INTEGERS = (np.dtype("uint8"), np.dtype("uint16"))
@@ -76,7 +76,7 @@ class ColourOp(ImageTransform, register=False):
         channels = x.channels
         if 0 in (x.shape or ()):
             raise ValueError(f"the image, {x}, is empty")
-        check_pil_mode(brightness(x))
+        check_pil_mode(brightness_values(x))
         check_dtype(x, cls._dtypes)
         if cls._needs_rgb and not x.pil and channels not in (None, 1, 3):
             raise ValueError(f"needs a grey or RGB image, but {x} has {channels} channels")

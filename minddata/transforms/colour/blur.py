@@ -20,7 +20,7 @@ MAX_KERNEL_SIZE = 4095
 SIGMAS_THAT_COUNT = 6
 """A kernel is cut off this many sigmas from its middle, because weights further out are lost in float32."""
 WEIGHT_STEPS = 256
-OPENCV_RUN = 32
+OPENCV_VECTOR_LENGTH = 32
 """`cv2.sepFilter2D` computes this many values at once, and rounds the leftover values of a row differently."""
 SMOOTH = np.array([[1, 1, 1], [1, 5, 1], [1, 1, 1]], np.float32) / 13
 
@@ -91,7 +91,7 @@ class BlurInFloats(ColourOp, register=False):
 
     def _stage(self, x: Picture) -> Stage:
         across, down = self._weights()
-        if any_of(x.size[1] % OPENCV_RUN) or _may_be_summed_as_integers([*across.tolist(), *down.tolist()]):
+        if any_of(x.size[1] % OPENCV_VECTOR_LENGTH) or _may_be_summed_as_integers([*across.tolist(), *down.tolist()]):
             return Stage()
         return Blurring(across, down, "OpenCV float blur")
 

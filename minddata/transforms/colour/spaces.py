@@ -17,7 +17,7 @@ from minddata.core.types import Array, Values
 from minddata.core.value_range import between
 from minddata.transforms.colour.base import check_dtype, check_pil_mode, for_opencv, grey
 from minddata.transforms.enums import ConvertMode
-from minddata.transforms.specs import brightness, in_layout
+from minddata.transforms.specs import brightness_values, in_layout
 
 
 class _ChannelOp(ImageTransform, register=False):
@@ -64,7 +64,7 @@ class Grayscale(_ChannelOp):
             x = replace(x.with_channels(3), dtype=np.dtype(np.uint8), pil=PIL_MODES[3], value_range=None)
         if x.channels not in (None, 1, 3):
             raise ValueError(f"needs a grey or RGB image, but {x} has {x.channels} channels")
-        check_dtype(brightness(x))
+        check_dtype(brightness_values(x))
         return self._with_channels(x, self.num_output_channels)
 
 
@@ -92,7 +92,7 @@ class ConvertColor(_ChannelOp):
         if x.channels not in ((None, 1) if source == "GRAY" else (None, 3, 4)):
             needed = "1 channel" if source == "GRAY" else "3 or 4 channels"
             raise ValueError(f"this conversion needs {needed}, but {x} has {x.channels}")
-        check_pil_mode(brightness(x))
+        check_pil_mode(brightness_values(x))
         check_dtype(x)
         return self._with_channels(x, 1 if target == "GRAY" else len(target))
 
@@ -111,7 +111,7 @@ class _HsvOp(Transform, register=False):
         return np.stack(self._convert(*planes), axis).astype(dtype, copy=False)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
-        x = in_layout(brightness(x), self.is_hwc)
+        x = in_layout(brightness_values(x), self.is_hwc)
         if x.channels not in (None, 3):
             raise ValueError(f"needs 3 channels, but {x} has {x.channels} with is_hwc={self.is_hwc}")
         return x.with_dtype(x.dtype if x.dtype is not None and x.dtype.kind == "f" else "float64")

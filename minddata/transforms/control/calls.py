@@ -17,7 +17,7 @@ from minddata.transforms.control.rewrite import rewritten
 from minddata.transforms.control.rounds import rounds_in
 
 MAX_DEPTH = 100
-MAX_REMEMBERED_OUTCOMES = 10_000
+MAX_CACHED_OUTCOMES = 10_000
 
 
 class Call(Composite):
@@ -71,7 +71,7 @@ class Scope:
                 outcome = after(self.body(name, depth), specs)
             except DeadEndError:
                 outcome = DeadEndError()
-            if len(self._outcomes) > MAX_REMEMBERED_OUTCOMES:
+            if len(self._outcomes) > MAX_CACHED_OUTCOMES:
                 self._outcomes = {}
             self._outcomes[key] = outcome
         if isinstance(outcome, DeadEndError):
@@ -106,7 +106,7 @@ class Scope:
         return rounds_in(tuple(ops), of_call)
 
     @functools.cached_property
-    def reach(self) -> dict[str, OpList]:
+    def reachable_ops(self) -> dict[str, OpList]:
         """For each sub-recipe, its own ops and those of every sub-recipe that it may call, directly or not."""
         calls = {name: set(self.names_called(ops)) for name, ops in self.recipes.items()}
         reach: dict[str, OpList] = {}
@@ -119,7 +119,7 @@ class Scope:
 
     @functools.cached_property
     def one_to_one(self) -> dict[str, bool]:
-        return {name: all(op.one_to_one() for op in ops) for name, ops in self.reach.items()}
+        return {name: all(op.one_to_one() for op in ops) for name, ops in self.reachable_ops.items()}
 
 
 class _Linked(Composite):
@@ -160,7 +160,7 @@ class _Linked(Composite):
 
     def _walk(self) -> Iterator[Transform]:
         yield self
-        for op in self.scope.reach[self.call.name]:
+        for op in self.scope.reachable_ops[self.call.name]:
             yield from op._walk()
 
     def _too_deep(self) -> str:

@@ -56,12 +56,12 @@ class Views(Nesting):
 
     def _led(self, runner: Runner, rng: RandomStream) -> Values:
         runner.run(self._common, NO_DRAWS)
-        ways = []
+        branches = []
         for steps in self._own:
             # Each view gets its own stream, so that a change to one view leaves the others' draws alone.
             keys = RandomStream(rng.bits())
-            ways.append([(op, RandomStream(keys.bits()) if is_random else NO_DRAWS) for op, is_random in steps])
-        return runner.fanned_out(ways)
+            branches.append([(op, RandomStream(keys.bits()) if is_random else NO_DRAWS) for op, is_random in steps])
+        return runner.fanned_out(branches)
 
     @functools.cached_property
     def _common(self) -> OpList:

@@ -24,9 +24,9 @@ SUM_BITS, FRACTION_BITS = 10, 5
 """OpenCV 4.11, which MindSpore uses, adds up coordinates in 1/1024 of a pixel and then keeps 1/32."""
 MAX_FIXED_POINT = 2**24
 """While a matrix's entries add up to less than this, the fixed-point sums are as exact in float64 as in int64."""
-MAX_REMEMBERED_PIXELS = 384 * 384
+MAX_CACHED_PIXELS = 384 * 384
 LINEAR = (Inter.BILINEAR, Inter.AREA)
-FUSED_METHODS = {Inter.NEAREST: "OpenCV NEAREST warp", **dict.fromkeys(LINEAR, "OpenCV BILINEAR warp")}
+OPENCV_METHODS = {Inter.NEAREST: "OpenCV NEAREST warp", **dict.fromkeys(LINEAR, "OpenCV BILINEAR warp")}
 PILLOW_METHODS = {Inter.NEAREST: "Pillow NEAREST warp", **dict.fromkeys(LINEAR, "Pillow BILINEAR warp")}
 MAX_PILLOW_PLACE = 32767
 """Beyond this coordinate, Pillow finds the nearest pixel in another way."""
@@ -78,7 +78,7 @@ class Warp(ImageTransform, register=False):
 
     def _method(self, x: Picture) -> str | None:
         if not self.by_pillow:
-            return FUSED_METHODS.get(self.interpolation)
+            return OPENCV_METHODS.get(self.interpolation)
         if self.interpolation == Inter.NEAREST:
             (a, b, c, d, e, f), (height, width) = map(abs, self.inverse[:6]), self.size
             if max(a * width + b * height + c, d * width + e * height + f) > MAX_PILLOW_PLACE:
@@ -132,7 +132,7 @@ class Warp(ImageTransform, register=False):
         return rounded_to(x.dtype, groups[0] if len(groups) == 1 else np.dstack(groups))
 
     def _places(self, bits: int) -> tuple[Array, Array | None]:
-        places = _remembered_places if self.size[0] * self.size[1] <= MAX_REMEMBERED_PIXELS else _places
+        places = _cached_places if self.size[0] * self.size[1] <= MAX_CACHED_PIXELS else _places
         return places(self.inverse, *self.size, bits)
 
 
@@ -204,5 +204,5 @@ def for_remap(places: Array, bits: int) -> tuple[Array, Array | None]:
     return cv2.merge(list(places.astype(np.int16))), fractions
 
 
-_remembered_places = functools.lru_cache(16)(_places)
+_cached_places = functools.lru_cache(16)(_places)
 """The maps are cached: a policy such as `RandAugment` has only ten warps, and a map costs as much as using it."""

@@ -10,7 +10,7 @@ from minddata.core.arguments import frozen
 from minddata.core.misuse import MisuseError
 from minddata.core.spec import TensorSpec
 from minddata.core.types import Array
-from minddata.transforms.values.objections import to_fill
+from minddata.transforms.values.objections import objection_to_fill
 from minddata.transforms.values.rounding import round_half_away
 
 OPAQUE = 255
@@ -59,7 +59,7 @@ def stored_colour(value: float | Sequence[float], x: TensorSpec) -> Array:
     channels = x.channels
     colour = list(value) if isinstance(value, Sequence) else [value]
     # Only three channels are checked, since one channel may be a mask, whose fill of 255 is a label.
-    if x.value_range and channels == 3 and (objection := to_fill(colour, x.value_range)):
+    if x.value_range and channels == 3 and (objection := objection_to_fill(colour, x.value_range)):
         raise MisuseError(objection)
     if x.pil and x.pil.name == "RGBA" and len(colour) in (1, 3):
         colour = [*colour * (3 // len(colour)), OPAQUE]

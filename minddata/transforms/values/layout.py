@@ -13,7 +13,7 @@ from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.core.value_range import IGNORED, ValueRange
 from minddata.transforms.values.fill import stored_value
-from minddata.transforms.values.objections import to_whole_numbers
+from minddata.transforms.values.objections import objection_to_whole_numbers
 
 
 class HWC2CHW(Transform):
@@ -51,7 +51,7 @@ class TypeCast(Transform):
             return finite_cast(x, self.data_type, given, copy=True)
 
     def _objection(self, x: TensorSpec, given: ValueRange) -> str | None:
-        return to_whole_numbers(given) if np.dtype(self.data_type).kind in "iu" else None
+        return objection_to_whole_numbers(given) if np.dtype(self.data_type).kind in "iu" else None
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return x.cast_to(self.data_type)

@@ -9,7 +9,7 @@ from minddata.core.arguments import frozen
 from minddata.core.spec import TensorSpec
 from minddata.core.transform import Transform
 from minddata.core.types import Array
-from minddata.transforms.specs import brightness
+from minddata.transforms.specs import brightness_values
 
 
 def _floats(value: Any) -> Any:
@@ -40,4 +40,4 @@ class LinearTransformation(Transform):
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         if x.shape is not None and None not in x.shape and math.prod(n or 0 for n in x.shape) != len(self.mean_vector):
             raise ValueError(f"the matrix is for {len(self.mean_vector)} values, which {x} does not have")
-        return brightness(x).with_dtype(np.result_type(x.dtype, self.mean_vector, self.transformation_matrix))
+        return brightness_values(x).with_dtype(np.result_type(x.dtype, self.mean_vector, self.transformation_matrix))

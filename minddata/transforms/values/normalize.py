@@ -13,9 +13,9 @@ from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.core.value_range import ValueRange
 from minddata.transforms.geometry.padding import pad_constant
-from minddata.transforms.specs import brightness, in_layout
+from minddata.transforms.specs import brightness_values, in_layout
 from minddata.transforms.values.layout import channels_first, channels_first_spec, finite_cast
-from minddata.transforms.values.objections import to_dividing_by_255, to_mean_and_std
+from minddata.transforms.values.objections import objection_to_dividing_by_255, objection_to_mean_and_std
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 
@@ -63,7 +63,7 @@ class Normalize(Transform):
         return result
 
     def _objection(self, x: TensorSpec, given: ValueRange) -> str | None:
-        return to_mean_and_std(self.mean, self.std, given, is_guess=not x.known_range)
+        return objection_to_mean_and_std(self.mean, self.std, given, is_guess=not x.known_range)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         if len(self.mean) > 1 or not x.layout:
@@ -71,7 +71,7 @@ class Normalize(Transform):
         if len(self.mean) > 1 and x.channels not in (None, len(self.mean)):
             hint = ". For a channels-first image, pass is_hwc=False" if self.is_hwc else ""
             raise ValueError(f"mean has {len(self.mean)} values, but {x} has {x.channels} channels{hint}")
-        normalized = (brightness(x).known_range or ValueRange()).normalized(self.mean, self.std)
+        normalized = (brightness_values(x).known_range or ValueRange()).normalized(self.mean, self.std)
         return x.with_dtype("float32").with_range(normalized)
 
 
@@ -170,14 +170,14 @@ class ToTensor(Transform):
         return finite_cast(scaled.astype(np.float32, copy=False), self.output_type, spec_of(x))
 
     def _objection(self, x: TensorSpec, given: ValueRange) -> str | None:
-        return to_dividing_by_255(given)
+        return objection_to_dividing_by_255(given)
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return channels_first_spec(_rescaled(x, 1 / 255, 0)).cast_to(self.output_type)
 
 
 def _rescaled(x: TensorSpec, factor: float, shift: float) -> TensorSpec:
-    given = brightness(x).known_range
+    given = brightness_values(x).known_range
     return x.with_dtype("float32").with_range(given and given.rescaled(factor, shift))
 
 

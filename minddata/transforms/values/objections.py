@@ -16,15 +16,17 @@ WIDE = 32
 OR_SAY_SO = "If the values have another range, put AssumeRange(black, white) first, or IgnoreRange() if this is meant"
 
 
-def to_mean_and_std(mean: Sequence[float], std: Sequence[float], given: ValueRange, *, is_guess: bool) -> str | None:
+def objection_to_mean_and_std(
+    mean: Sequence[float], std: Sequence[float], given: ValueRange, *, is_guess: bool
+) -> str | None:
     if given.kind == "normalized" and subtracts(mean):
         return "the image is normalized already. Leave one out or, if both are meant, put IgnoreRange() first"
-    if not given.white or not (objection := _to_scale(mean, std, given, is_guess)):
+    if not given.white or not (objection := _objection_to_scale(mean, std, given, is_guess)):
         return None
     return f"mean {_listed(mean)} and std {_listed(std)} are {objection}. {OR_SAY_SO}"
 
 
-def _to_scale(mean: Sequence[float], std: Sequence[float], given: ValueRange, is_guess: bool) -> str | None:
+def _objection_to_scale(mean: Sequence[float], std: Sequence[float], given: ValueRange, is_guess: bool) -> str | None:
     sure_whites = (1,) if is_guess else (1, 255)  # Values that look like bytes may have more bits.
     largest, white = max(*mean, *std), next(filter(given.reaches_to, sure_whites), None)
     if white and max(mean) > 255:
@@ -38,7 +40,7 @@ def _to_scale(mean: Sequence[float], std: Sequence[float], given: ValueRange, is
             f"for values of 0..1, but the image has {given}. Use mean={_listed(mean, given.high)}, "
             f"std={_listed(std, given.high)}, or put Rescale(1 / {given.high:g}, 0) first"
         )
-    if given.span < WIDE and max(*mean, *(value for value in std if value != 1), 0) > TOO_LARGE * _reach(given):
+    if given.span < WIDE and max(*mean, *(value for value in std if value != 1), 0) > TOO_LARGE * _magnitude(given):
         if white:
             return (
                 f"for values of 0..255, but the image has {given}. "
@@ -48,7 +50,7 @@ def _to_scale(mean: Sequence[float], std: Sequence[float], given: ValueRange, is
     return None
 
 
-def to_dividing_by_255(given: ValueRange) -> str | None:
+def objection_to_dividing_by_255(given: ValueRange) -> str | None:
     if given.kind == "normalized" and not (given.white and given.span > WIDE):
         return (
             "it divides by 255, but the image is normalized already. Use HWC2CHW in its place, or put it before "
@@ -64,7 +66,7 @@ def to_dividing_by_255(given: ValueRange) -> str | None:
     return None
 
 
-def to_quantizing(low: float, high: float, step: float, given: ValueRange, x: TensorSpec) -> str | None:
+def objection_to_quantizing(low: float, high: float, step: float, given: ValueRange, x: TensorSpec) -> str | None:
     """Object if the stored range `low` to `high` is far too narrow for the values, or its `step` far too coarse."""
     if not given.white:
         return None
@@ -78,7 +80,7 @@ def to_quantizing(low: float, high: float, step: float, given: ValueRange, x: Te
     return f"{cause}. Use min={min(given.low, 0):g}, max={max(given.high, 0):g}, or Rescale first. {OR_SAY_SO}"
 
 
-def to_whole_numbers(given: ValueRange) -> str | None:
+def objection_to_whole_numbers(given: ValueRange) -> str | None:
     if given.kind == "normalized" and given.white and given.span < WIDE:
         return (
             f"integers would keep next to nothing of a normalized image of {given}. Use a float dtype, or Quantize. "
@@ -87,9 +89,9 @@ def to_whole_numbers(given: ValueRange) -> str | None:
     return None
 
 
-def to_fill(colour: Sequence[float], given: ValueRange) -> str | None:
+def objection_to_fill(colour: Sequence[float], given: ValueRange) -> str | None:
     """Object to a fill in levels of 255 on a scaled-down image. Other outlying fills may mean "no data", and pass."""
-    if given.white and given.span < WIDE and TOO_LARGE * _reach(given) < max(colour) <= 255:
+    if given.white and given.span < WIDE and TOO_LARGE * _magnitude(given) < max(colour) <= 255:
         return (
             f"the fill value {max(colour):g} is for values of 0..255, but the image has {given}. Put this op before "
             f"the scaling, or scale the fill too. {OR_SAY_SO}"
@@ -97,7 +99,7 @@ def to_fill(colour: Sequence[float], given: ValueRange) -> str | None:
     return None
 
 
-def _reach(given: ValueRange) -> float:
+def _magnitude(given: ValueRange) -> float:
     return max(given.span, abs(given.low), abs(given.high))
 
 

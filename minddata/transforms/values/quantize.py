@@ -12,7 +12,7 @@ from minddata.core.transform import Transform
 from minddata.core.types import Array
 from minddata.core.value_range import ValueRange
 from minddata.transforms.specs import real_values
-from minddata.transforms.values.objections import to_quantizing
+from minddata.transforms.values.objections import objection_to_quantizing
 from minddata.transforms.values.rounding import round_half_away
 
 
@@ -48,7 +48,9 @@ class Quantize(Transform):
 
     def _objection(self, x: TensorSpec, given: ValueRange) -> str | None:
         (scale, zero_point), limits = self._quantization(), np.iinfo(self.dtype)
-        return to_quantizing((limits.min - zero_point) * scale, (limits.max - zero_point) * scale, scale, given, x)
+        return objection_to_quantizing(
+            (limits.min - zero_point) * scale, (limits.max - zero_point) * scale, scale, given, x
+        )
 
     def output_spec(self, x: TensorSpec) -> TensorSpec:
         return replace(real_values(x).with_dtype(self.dtype), quantization=self._quantization())
