@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from minddata.core.composite import infer_all
 from minddata.core.misuse import MisuseError
-from minddata.core.spec import TensorSpec
+from minddata.core.spec import UNKNOWN, TensorSpec
 from minddata.core.transform import Transform
 from minddata.core.value_range import INDICES
 
@@ -41,3 +42,8 @@ def spec_after(ops: Sequence[Transform], x: TensorSpec) -> TensorSpec:
     for op in ops:
         x = op.output_spec(x)
     return x
+
+
+def inferred_after(ops: Sequence[Transform], x: TensorSpec) -> TensorSpec:
+    """The spec of the ops' first result, or `UNKNOWN`. Unlike `spec_after`, it takes any op and a partly known spec."""
+    return (infer_all(ops, (x,)) or (UNKNOWN,))[0]

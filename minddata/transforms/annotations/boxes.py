@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from minddata.core.types import Array
+from minddata.transforms.annotations.edges import Line, borders
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yolo"]
 SLIVER = 1e-3
@@ -140,8 +141,7 @@ def visible_parts(outlines: Array, matrix: Array, size: tuple[int, int]) -> Arra
     """What an image of `size` still shows of each outline, once the matrix has moved it."""
     height, width = size
     moved = move_points(outlines, matrix)
-    # Each edge of the image is a line (a, b, c), where a * x + b * y + c is positive inside the image.
-    edges = [[1, 0, 0], [0, 1, 0], [-1, 0, width], [0, -1, height]]
+    edges = borders(size)
     corners = outlines @ matrix[:, :2].T + matrix[:, 2]
     # A perspective also shows what lies behind its horizon, where the signs are the other way round.
     signs = (1, -1) if matrix[2, :2].any() or matrix[2, 2] < 0 else (1,)
@@ -154,7 +154,7 @@ def visible_parts(outlines: Array, matrix: Array, size: tuple[int, int]) -> Arra
     return np.minimum(np.maximum(moved, 0), (width, height))
 
 
-def _clipped(points: list[Point], edges: list[list[int]]) -> list[Point]:
+def _clipped(points: list[Point], edges: list[Line]) -> list[Point]:
     """The part of an outline inside every edge (Sutherland and Hodgman's method)."""
     for a, b, c in edges:
         heights, kept = [a * x + b * y + c * w for x, y, w in points], []

@@ -49,7 +49,7 @@ class Edges(NamedTuple):
         """The polygons clipped to an image of this size."""
         edges = self
         if self.ends.min(initial=0) < 0 or (self.ends > size[::-1]).any():
-            for line in _borders(size):
+            for line in borders(size):
                 edges = edges._above(line)
         return edges
 
@@ -62,7 +62,7 @@ class Edges(NamedTuple):
         parts = []
         for sign in 1, -1:
             edges = self
-            for line in (sign * np.array(_borders(size), float) @ matrix).tolist():
+            for line in (sign * np.array(borders(size), float) @ matrix).tolist():
                 edges = edges._above(line)
             parts.append(edges._projected(matrix))
         return Edges.joined(parts)
@@ -106,6 +106,6 @@ def counted(counts: Array) -> tuple[Array, Array]:
     return groups, np.arange(len(groups)) - (counts.cumsum() - counts)[groups]
 
 
-def _borders(size: Size) -> list[Line]:
+def borders(size: Size) -> list[Line]:
     """The four sides of an image as lines (a, b, c), where a * x + b * y + c is positive inside the image."""
     return [(1, 0, 0), (0, 1, 0), (-1, 0, size[1]), (0, -1, size[0])]

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from minddata.core.composite import infer_all
 from minddata.core.ops import NO_DRAWS, Runner, parts
 from minddata.core.spec import UNKNOWN, TensorSpec, is_encoded
 from minddata.core.stages import Size
@@ -16,6 +15,7 @@ from minddata.core.transform import Transform
 from minddata.core.value_range import IGNORED
 from minddata.transforms.control.compose import flatten
 from minddata.transforms.geometry.warp import Warp
+from minddata.transforms.specs import inferred_after
 from minddata.transforms.values.decode import Decode
 from minddata.transforms.values.fill import stored_value
 from minddata.transforms.values.layout import HWC2CHW, TypeCast
@@ -72,15 +72,15 @@ def target_spec(x: TensorSpec, image: TensorSpec, ops: Sequence[Transform], fill
     if x.value_range != IGNORED and None in (x.dtype, x.channels, image.dtype, image.channels):
         return UNKNOWN
     is_picture = _is_picture(x, image)
-    x = _after(_first_ops(x, is_picture), x)
+    x = inferred_after(_first_ops(x, is_picture), x)
     if not is_picture:
         stored_value(fill, x)
     for op in steps:
         if is_picture and isinstance(op, CONVERSIONS):
-            x = _after(_conversion(op, x, image), x)
-        if (image := _after([op], image)).shape is None:
+            x = inferred_after(_conversion(op, x, image), x)
+        if (image := inferred_after([op], image)).shape is None:
             return UNKNOWN
-    return _after(_last_ops(x, image), x.with_size(None, None))
+    return inferred_after(_last_ops(x, image), x.with_size(None, None))
 
 
 def factor_between(image: Size, target: Size) -> int:
@@ -117,7 +117,3 @@ def _conversion(op: Transform, x: TensorSpec, image: TensorSpec) -> list[Transfo
 
 def _last_ops(x: TensorSpec, image: TensorSpec) -> list[Transform]:
     return [PILToTensor()] if image.layout == "CHW" != x.layout else []
-
-
-def _after(ops: Sequence[Transform], x: TensorSpec) -> TensorSpec:
-    return (infer_all(ops, (x,)) or (UNKNOWN,))[0]

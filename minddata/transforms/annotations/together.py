@@ -8,11 +8,10 @@ from typing import Annotated, Any, get_args
 import numpy as np
 
 from minddata.core.arguments import Probability, boolean, integer, number, one_of, optional, sequence
-from minddata.core.composite import Composite, Ops, infer_all
+from minddata.core.composite import Composite, Ops
 from minddata.core.errors import DataError, as_data_error
 from minddata.core.ops import Runner
 from minddata.core.random import RandomStream
-from minddata.core.spec import UNKNOWN
 from minddata.core.transform import Specs
 from minddata.core.types import Values
 from minddata.transforms.annotations.boxes import BoxFormat
@@ -21,6 +20,7 @@ from minddata.transforms.annotations.rules import AnnotationRules, Role
 from minddata.transforms.annotations.targets import target_spec
 from minddata.transforms.control.outcomes import Nesting
 from minddata.transforms.geometry.flip import HorizontalFlip, RandomHorizontalFlip, RandomVerticalFlip, VerticalFlip
+from minddata.transforms.specs import inferred_after
 
 FLIPS = HorizontalFlip, VerticalFlip, RandomHorizontalFlip, RandomVerticalFlip
 
@@ -107,9 +107,7 @@ class Together(Nesting):
     def _infer(self, specs: Specs) -> Specs:
         columns = self._rules.with_roles(specs)
         images = {
-            index: (infer_all(self.transforms, (x,)) or (UNKNOWN,))[0]
-            for index, (role, x) in enumerate(columns)
-            if role == "image"
+            index: inferred_after(self.transforms, x) for index, (role, x) in enumerate(columns) if role == "image"
         }
         first = images[min(images)]
         size = (first.height, first.width) if first.shape else (None, None)

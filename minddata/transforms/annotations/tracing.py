@@ -14,7 +14,7 @@ from minddata.core.errors import DataError
 from minddata.core.stages import Size
 from minddata.core.types import Array
 from minddata.kernels.calls import TURNS
-from minddata.transforms.annotations.edges import Edges
+from minddata.transforms.annotations.edges import Edges, counted
 
 FINE = 5
 """An outline is traced on a fine grid, with this many steps to a pixel."""
@@ -117,8 +117,8 @@ def traced(edges: Edges, size: Size, *, by_kernel: bool) -> Runs:
     if by_kernel:
         TURNS(fine, edges.owners, first, counts, FINE, height, width, turns := np.empty(total, np.int64))
     else:
-        edge = np.arange(len(counts)).repeat(counts)
-        column = np.arange(total) - (counts.cumsum() - counts - first)[edge]
+        edge, step = counted(counts)
+        column = first[edge] + step
         y = _heights(fine[:, 0], fine[:, 1], edge, column * FINE + FINE // 2)
         turns = (edges.owners[edge] * width + column) * (height + 1) + ((y + FINE // 2) // FINE).clip(0, height)
     if not edges.polygons.any():

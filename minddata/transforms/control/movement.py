@@ -12,10 +12,11 @@ from minddata.core.composite import Composite, infer_all
 from minddata.core.errors import DataError
 from minddata.core.ops import Runner, fields_of, parts, stage_of
 from minddata.core.random import RandomStream
-from minddata.core.spec import UNKNOWN, TensorSpec
+from minddata.core.spec import TensorSpec
 from minddata.core.stages import Distortion, Projection, Resampling, Stage
 from minddata.core.transform import Specs, Transform
 from minddata.transforms.control.rewrite import rewritten
+from minddata.transforms.specs import inferred_after
 
 TRIAL_SIZES = (37, 53), (9001, 7001)
 """Ops are tried on a size that any op would pad or enlarge, and one that any would crop or shrink, without pixels."""
@@ -91,7 +92,7 @@ class _Trial(Runner):
 
     def take(self, op: Transform, rng: RandomStream) -> None:
         x = self.spec()
-        result, stage = (infer_all([op], (x,)) or (UNKNOWN,))[0], stage_of(op, x)
+        result, stage = inferred_after([op], x), stage_of(op, x)
         matrix = stage.matrix(x.size) if stage else None
         is_shifted = matrix is not None and not np.array_equal(matrix, np.eye(3))
         is_cut = result.layout != "CHW" and any(now < was for now, was in zip(result.size, x.size, strict=True))
