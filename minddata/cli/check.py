@@ -37,7 +37,7 @@ _ADVICE = {
     "deep": f". Decode scales what is deeper than 8 bits to 8, or refuses it. To keep the depth, {TO_KEEP_ALL}.",
     "multiband": f". These have no colour image, so `run` stops at them unless you {TO_KEEP_ALL}.",
 }
-"""These traits have a line only if some file has them."""
+"""Advice for some traits. Such a trait gets a line in the report only if a file has it."""
 
 OptionalLists = dict[str, list[Any]]
 """The parts of the report that only some sources or options have."""
@@ -187,7 +187,7 @@ def _group_lines(
 
 
 def _tally(counts: dict[str, int]) -> str:
-    """Names with counts. Of many, the largest and the smallest: those are the ones to look at."""
+    """Names with their counts. A long list shows only the largest and the smallest, which are the ones to look at."""
     entries = [f"{shortened(name)} ({counts[name]:,})" for name in sorted(counts, key=counts.__getitem__, reverse=True)]
     if len(entries) > _SHOWN:
         entries[_SHOWN // 2 : -_SHOWN // 2] = [f"... {len(entries) - _SHOWN:,} more ..."]

@@ -51,7 +51,7 @@ EXAMPLES = {
 
 
 def _say_examples(command: str) -> None:
-    """As plain lines, which are never wrapped, so that they can be pasted into a shell."""
+    """Print the examples as plain lines, which are never wrapped, so that they can be pasted into a shell."""
     say("Examples:")
     for purpose, words in EXAMPLES[command].items():
         say(f"  # {purpose}")

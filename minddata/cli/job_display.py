@@ -25,10 +25,10 @@ SECONDS_BETWEEN_LOG_LINES = 30
 
 
 class JobDisplay(Watcher, ExitStack):
-    """A bar on a terminal, and a line now and then in a log."""
+    """Shows progress as a bar on a terminal, and as a line now and then in a log."""
 
     job: Job
-    """Set once the files are listed, which the bar shows too."""
+    """The caller sets this once the files are listed. The display starts earlier, to show the listing too."""
 
     def __init__(self, profile: bool) -> None:
         super().__init__()
@@ -61,7 +61,7 @@ class JobDisplay(Watcher, ExitStack):
             say(line)
         self._total, self._earlier = outlook.files, outlook.done
         self._bar.start()
-        if self.job.optimize == "always" and not self.job.ray:  # Here, so that it is in neither rate nor profile.
+        if self.job.optimize == "always" and not self.job.ray:  # Load first, to keep that out of rate and profile.
             self._bar.update(self._task, description="Loading the kernels")
             loading.kernels()
         self._bar.reset(self._task, total=outlook.files, completed=outlook.done, description="Writing")
@@ -81,7 +81,7 @@ class JobDisplay(Watcher, ExitStack):
             say(note, sys.stderr)
 
     def report(self, summary: Summary) -> None:
-        """After the `with` block, when the bar is gone."""
+        """Print the outcome. Call this after the `with` block, when the bar is gone."""
         for line in *_skipped_lines(self.job, summary), *_result_lines(self.job, summary, self._seconds):
             say(line)
         if self._profile:

@@ -50,7 +50,7 @@ def _signature(kind: type[Transform]) -> str:
 
 
 def _description(kind: type[Transform]) -> str:
-    """A dataclass without a docstring is given its signature as one."""
+    """The op's docstring, or "" if it is only the signature that Python gives to a dataclass without one."""
     text = inspect.cleandoc(kind.__doc__ or "")
     return "" if text.startswith(f"{kind.__name__}(") else text
 

@@ -11,7 +11,7 @@ from minddata.jobs.api import MAX_WORKERS
 
 Command = Callable[..., None]
 Given = Mapping[str, Any]
-"""Those of a group's options that are on the command line, by their names in Python."""
+"""The options of a group that the user gave on the command line, by their names in Python."""
 
 WorkersOption = Annotated[int | None, typer.Option(min=1, max=MAX_WORKERS, help="Threads. Default: one a core.")]
 

@@ -54,13 +54,13 @@ _OPTIONS = {
 
 
 def with_pipeline_options(*, without: Container[str] = ()) -> Callable[[Command], Command]:
-    """The command gets them as `pipeline`, which holds keywords for `build_recipe`."""
+    """Add these options to a command. It gets them as `pipeline`, which holds keywords for `build_recipe`."""
     options = {name: option for name, option in _OPTIONS.items() if name not in without}
     return lambda command: with_group(command, "pipeline", options)
 
 
 def names_ops(pipeline: Given) -> bool:
-    """Rather than leaving them to the command's default."""
+    """Whether the user said which ops to run, rather than leaving that to the command's default."""
     return any(pipeline.get(name) for name in ("preset", "ops", "recipe", "model"))
 
 
@@ -104,7 +104,7 @@ def build_recipe(
 
 
 def prepare_strict(recipe: Recipe) -> None:
-    """Compile what a strict `Decode` needs, here where Ctrl-C reaches it."""
+    """Compile what a strict `Decode` needs. Doing so on the main thread lets Ctrl-C stop it."""
     if any(isinstance(op, Decode) and op.strict for op in parts([recipe])):
         load_scan_check()
 
@@ -131,13 +131,13 @@ def import_modules(names: Sequence[str] | None) -> None:
 
 
 def _import(name: str) -> None:
-    """Through `sys.path`, so that other processes can import the module by the same name."""
+    """Import through `sys.path`, so that other processes can import the module by the same name."""
     path = Path(name).resolve(strict=True) if name.endswith(".py") else None
     if path and "." in path.stem:
         raise ImportError("a module's name has no dot before .py. Rename the file")
     folder = str(path.parent if path else Path.cwd())
     if folder not in sys.path:
-        sys.path.append(folder)  # Last, so that a folder named like a library does not hide that library.
+        sys.path.append(folder)  # It goes last, so that a folder named like a library does not hide that library.
     importlib.invalidate_caches()
     module = importlib.import_module(path.stem if path else name)
     found = getattr(module, "__file__", None)

@@ -118,12 +118,12 @@ _OPTIONS = {
 
 
 def with_source_options(command: Command) -> Command:
-    """The command gets them as `source`, and its errors name flags rather than keywords."""
+    """Add these options to a command. It gets them as `source`, and its errors name flags rather than keywords."""
     return with_group(_naming_flags()(command), "source", _OPTIONS)
 
 
 def with_flags(message: str) -> str:
-    """The sources name their keywords as the way out.
+    """Replace the Python keywords that an error message recommends with their command-line flags.
 
     >>> with_flags('pass mask_suffix="_mask"')
     'pass --mask-suffix "_mask"'

@@ -13,7 +13,7 @@ from minddata.kernels.calls import CHECK
 
 EXIT_FAILED, EXIT_SKIPPED, EXIT_INTERRUPTED = 1, 3, 130
 A_MOMENT = 1.5
-"""In seconds. Loading a kernel that is compiled already takes less."""
+"""The seconds to wait before saying that a kernel is compiling. Loading one that is compiled already takes less."""
 
 
 def say(line: str, stream: TextIO | None = None) -> None:
@@ -35,7 +35,8 @@ def load_scan_check() -> None:
 def progress_bar() -> Progress:
     """A bar on standard error that goes away when it stops. A task's `note` follows it."""
     console = Console(stderr=True)
-    console.quiet = not console.is_terminal  # Or older versions of rich print an empty line when a hidden bar stops.
+    # Older versions of rich print an empty line when a hidden bar stops, unless the console is quiet.
+    console.quiet = not console.is_terminal
     return Progress(
         TextColumn("{task.description}"),
         BarColumn(bar_width=24),  # A full line would wrap when the terminal echoes ^C, and stay behind.

@@ -138,7 +138,7 @@ def make_job(
 
 
 def held_job(out: Location) -> Manifest | None:
-    """None also for a damaged manifest, which the job itself restores or reports."""
+    """The manifest in `out`, or None if it is missing or damaged. The job itself restores or reports a damaged one."""
     try:
         return read_manifest(open_folder(out))
     except DamagedManifestError:
@@ -158,7 +158,7 @@ def with_cast(recipe: Recipe, dtype: Any) -> Recipe:
     if dtype is None:
         return recipe
     name = checked("dtype", checked("dtype", dtype, dtype_name), one_of(("float32", "float16")))
-    if recipe.ops and type(last := recipe.ops[-1]) is PadWithMask:  # Its mask stays as it is.
+    if recipe.ops and type(last := recipe.ops[-1]) is PadWithMask:  # Cast before it, to spare its mask.
         return replace(recipe, ops=(*with_cast(replace(recipe, ops=recipe.ops[:-1]), name).ops, last))
     if (count := len(recipe.outputs or ())) > 1:
         raise ValueError(f"the ops give {count} tensors, and dtype casts one. Put a TypeCast among the ops instead")

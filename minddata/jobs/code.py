@@ -28,25 +28,29 @@ _PLAIN = (type(None), type(...), bool, int, float, complex, str, bytes, bytearra
 
 
 def code_checksum(ops: Sequence[Transform]) -> str | None:
-    """None if every op is minddata's own. Checksums can be compared only within one release of minddata."""
+    """The hash, or None if every op is minddata's own. Hashes can be compared only within one release of minddata."""
     if all(is_ours(type(part)) and not isinstance(part, Function) for part in parts(ops)):
         return None
     return _checksum(list(ops), {})
 
 
 def _checksum(root: Any, seen: dict[int, tuple[int, Any]]) -> str:
-    """`seen` numbers the objects by their id, and keeps them alive so that no id is used again."""
+    """Hash `root` and all that it refers to.
+
+    `seen` numbers the objects by their id, and keeps them alive so that no id is used again.
+    """
     digest, pending = xxhash.xxh3_64(), [root]
     while pending:
         value = pending.pop()
         if type(value) in _PLAIN:
             digest.update(ascii(value).encode() + b"\0")
-        elif id(value) in seen and not isinstance(value, tuple | frozenset):  # Python shares those as it likes.
+        # Whether two equal tuples or frozensets are one object is up to Python, so their identity must not count.
+        elif id(value) in seen and not isinstance(value, tuple | frozenset):
             digest.update(b"again %d\0" % seen[id(value)][0])
         elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
             digest.update(np.ascontiguousarray(value).reshape(-1).view(np.uint8).data)
             pending += value.dtype.str, value.shape
-        elif isinstance(value, set | frozenset):  # Their order differs from one process to the next.
+        elif isinstance(value, set | frozenset):  # A set's order differs from one process to the next.
             pending.append(sorted(_checksum(item, dict(seen)) for item in value))
         else:
             if not isinstance(value, tuple):
@@ -96,7 +100,7 @@ def _pickled_parts(value: Any) -> list[Any]:
     reducer = copyreg.dispatch_table.get(type(value))
     try:
         reduced = reducer(value) if reducer else value.__reduce_ex__(4)
-    except Exception:  # A lock, a file or a session: its type is all that can be told.
+    except Exception:  # A lock, a file or a session cannot be pickled, so only its type counts.
         return []
     if isinstance(reduced, str):
         return [reduced]
@@ -108,12 +112,12 @@ def _closure(function: Any) -> Iterator[Any]:
     for cell in getattr(function, "__closure__", None) or ():
         try:
             yield cell.cell_contents
-        except ValueError:  # Not assigned yet.
+        except ValueError:  # The variable is not assigned yet.
             continue
 
 
 def _globals(function: FunctionType) -> Iterator[Any]:
-    """The globals that it names and what it imports, and in the user's own modules the attributes that it names."""
+    """The globals that the function names, the modules that it imports, and what it names in the user's own modules."""
     codes = list(_codes(function.__code__))
     names = sorted({name for code in codes for name in code.co_names})
     pending = [function.__globals__[name] for name in names if name in function.__globals__]
@@ -143,7 +147,10 @@ def _imports(code: CodeType, scope: dict[str, Any]) -> Iterator[ModuleType]:
 
 
 def _is_behaviour(name: str, part: Any) -> bool:
-    """Leaves out the notes that Python keeps on a class. Its annotations would lead to its line number."""
+    """Whether a class attribute counts for the hash.
+
+    Python's own bookkeeping does not. Nor does the annotation function, which would bring in the class's line number.
+    """
     return name != "__annotate_func__" and (isinstance(part, FunctionType) or not name.startswith(("__", "_abc_")))
 
 

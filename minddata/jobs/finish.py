@@ -1,4 +1,4 @@
-"""Completing a folder. Whichever run finds every shard committed does that, and all would write the same bytes."""
+"""Completing a folder. The run that finds every shard committed does this, and any run would write the same bytes."""
 
 from dataclasses import dataclass, replace
 
@@ -23,13 +23,13 @@ class Summary:
     complete: bool
     count: int
     shape: tuple[int | None, ...] | None
-    """Of one image, with None for a length that varies."""
+    """The shape of one image, with None for a length that varies."""
     dtype: str | None
     skipped: dict[str, str]
-    """The cause for each path."""
+    """Why each skipped file failed, by its path."""
     shards_left: int
     processed: int
-    """The files that this run read."""
+    """How many files this run read."""
     seconds: float
 
 
@@ -74,7 +74,10 @@ def write_if_other(out: Folder, name: str, content: bytes) -> None:
 
 
 def _remove_retired(out: Folder, manifest: Manifest) -> None:
-    """In a mirrored format, most of their files are now another shard's."""
+    """Delete the shards that an update replaced, but spare each file that a current shard has taken over.
+
+    In a format that mirrors the source, that is most of their files.
+    """
     unused = set(files_of_shards(out, manifest, manifest.retired))
     for record in filter(None, read_records(out, manifest, manifest.numbers)):
         unused.difference_update(file.name for file in record.files)

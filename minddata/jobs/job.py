@@ -31,10 +31,10 @@ _DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Watcher:
-    """Told what a run does, on the thread that runs it."""
+    """Receives a job's progress, on the thread that runs the job."""
 
     def start_trial(self, files: int) -> None:
-        """Before a job replaces another, it computes so many files without writing them."""
+        """A trial of so many files begins: before a job replaces another, it computes its rows and writes none."""
 
     def advance_trial(self, files: int, skipped: int) -> None:
         pass
@@ -60,7 +60,7 @@ class Job:
     def run(self, watcher: Watcher) -> Summary:
         start = time.perf_counter()
         if self._old_manifest() is None:
-            self._new_backlog(None, [])  # Before the folder is made, so that a mistake leaves nothing behind.
+            self._new_backlog(None, [])  # Check before the folder is made, so that a mistake leaves nothing behind.
         with self._disk_errors(), ExitStack() as held:
             with self.out.lock("setup"):
                 backlog = self._claim(held, watcher)
@@ -78,7 +78,7 @@ class Job:
         return replace(summary, processed=processed, seconds=time.perf_counter() - start)
 
     def _share(self, shards: Iterable[int]) -> list[int]:
-        """Those of the shards that are this part's to write."""
+        """The shards among `shards` that this part is to write."""
         index, parts = self.part or (0, 1)
         return sorted(shard for shard in shards if shard % parts == index)
 
@@ -103,7 +103,7 @@ class Job:
         return Backlog(manifest, division, pending)
 
     def _backlog(self, old: Manifest | None, is_alone: bool, watcher: Watcher) -> Backlog:
-        """Begin, update or go on."""
+        """Decide whether to begin anew, update or resume, and return what is left to write."""
         if old is None:
             return self._begin(None)
         found = compare(self.plan, self.out, old, for_update=self.update)
@@ -121,11 +121,15 @@ class Job:
                 raise self._busy()
             return self._revise(found) if self.update else self._begin(old, watcher if differences else None)
         if self.update and is_done and found.has_new_stamps:
-            write_listing(self.out, old, self.plan.inputs, found.division)  # So that the next one need not read them.
+            # Store the new stamps, so that the next update need not read those files again.
+            write_listing(self.out, old, self.plan.inputs, found.division)
         return self._with_wrong_skips(Backlog(old, found.division, found.pending), found)
 
     def _with_wrong_skips(self, backlog: Backlog, found: Comparison) -> Backlog:
-        """Every skipped file is tried, whatever the cause on record: a decoder short of memory may call it corrupt."""
+        """Add to the backlog each shard that skipped a file which works now.
+
+        Every skipped file is tried, whatever the cause on record: a decoder short of memory may call it corrupt.
+        """
         if other_libraries(found.old, self.plan.manifest):
             return backlog
         skipping = self._share(shard for shard, skipped in found.intact.items() if skipped)
@@ -135,7 +139,7 @@ class Job:
         return backlog._replace(pending=[*backlog.pending, *wrong])
 
     def _old_manifest(self) -> Manifest | None:
-        """A lost or damaged one is made anew if the first shard's record shows that the folder is this job's."""
+        """The manifest in `out`, if any. A lost or damaged one is rebuilt if the first record is this job's."""
         damage = None
         try:
             if manifest := read_manifest(self.out):
@@ -159,7 +163,11 @@ class Job:
         return BlockingIOError(f"{self.out.location}: another job is writing to this folder. Wait for it, or stop it.")
 
     def _begin(self, old: Manifest | None, trial: Watcher | None = None) -> Backlog:
-        """With a watcher for a `trial`, the old job stays until the new one has taken every file of its share."""
+        """Start a new job in place of `old`.
+
+        Given a watcher as `trial`, first compute this part's rows without writing them, so that a new job which fails
+        leaves the old one as it was.
+        """
         own = own_files(self.out, old) if old else []
         backlog = self._new_backlog(old, own)
         if trial:
@@ -183,7 +191,7 @@ class Job:
         return self._with_wrong_skips(backlog, found)
 
     def _new_backlog(self, old: Manifest | None, own: list[str]) -> Backlog:
-        """That of a new job. It raises whatever would stop one, while all that the folder holds is still there."""
+        """The backlog of a new job. Raise whatever would stop that job, before anything in the folder is deleted."""
         plan, shards = self.plan, list(self.plan.manifest.numbers)
         backlog = Backlog(replace(plan.manifest, image=plan.first_row.spec), plan.division, shards)
         check_not_inputs(plan.inputs, self.out, own, "--overwrite")
@@ -192,7 +200,7 @@ class Job:
         if not name:
             statuses = (status for shard in (survey(self.out, old) if old else ()) for status in shard.statuses)
             check_room(self.out, self._outlook(backlog), freed=sum(status.size for status in statuses if status))
-        elif old or read_manifest(self.out) is None:  # Or else another part has begun meanwhile.
+        elif old or read_manifest(self.out) is None:  # A manifest that has just appeared is another part's.
             raise in_the_way(self.out, name)
         return backlog
 
@@ -201,7 +209,8 @@ class Job:
 
     def _run_writer(self, backlog: Backlog, on_progress: OnProgress, *, is_trial: bool = False) -> None:
         plan, (manifest, division, pending) = self.plan, backlog
-        if not (manifest.revision or plan.inputs.is_downloaded):  # The first URL that works need not be the same.
+        # An update keeps the spec in its manifest. So do downloads, as another URL may be the first to work this time.
+        if not (manifest.revision or plan.inputs.is_downloaded):
             manifest = replace(manifest, image=plan.first_row.spec)
         writer = ShardWriter(
             plan.inputs, division, self.out, manifest, plan.work, plan.on_error, self.optimize, self.workers, is_trial
@@ -218,7 +227,7 @@ class Job:
             self._run_writer(backlog, watcher.advance)
         except DataError:
             if not (self.part or manifest.revision or any(shard.record for shard in survey(self.out, manifest))):
-                # Nothing is lost, and the corrected command needs no --overwrite.
+                # No shard was written, so remove the job. The corrected command then needs no --overwrite.
                 remove_job(self.out, manifest, own_files(self.out, manifest))
             raise
 

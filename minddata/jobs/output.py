@@ -34,7 +34,7 @@ class Output(NamedTuple):
         tiles: int | Sequence[int] | None = None,
         overlap: int | Sequence[int] | None = None,
     ) -> Self:
-        """What is None is as in the job that is `held`, or else the default."""
+        """Check the arguments. An argument that is None takes its value from the `held` job, or else the default."""
         format = _name("format", format, list(FORMATS)) or (held.format if held else "npy")
         alike = held if held and held.format == format else None
         encodings, given = FORMATS[format].encodings, _name("encode", encode, list(ENCODINGS))

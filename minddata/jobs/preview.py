@@ -56,7 +56,10 @@ def make_preview(
 def _marked_tiles(
     steps: Sequence[Transform], inputs: Inputs, index: int, seed: int, size: int, every_step: bool
 ) -> list[Tile]:
-    """With masks, boxes or keypoints. Boxes are framed at the end of the ops, so each tile has a run of its own."""
+    """Tiles for an image with masks, boxes or keypoints.
+
+    Boxes get their final form only after the last op, so each tile runs the ops up to its own from the start.
+    """
     viewer, tiles, columns = Viewer(), [], len(inputs.schema.others)
     for count, op in enumerate(steps, 1):
         image, *rest = Work(steps[:count], seed, inputs.schema).outline_one(inputs, index)
@@ -83,5 +86,5 @@ def _plain_tiles(
 
 
 def marked(picture: Image.Image, size: Size, others: Sequence[Array], inputs: Inputs) -> Image.Image:
-    """`picture` shows an image of `size`, and `others` are that row's other columns."""
+    """Draw the row's other columns, `others`, on `picture`, which shows an image of `size`."""
     return with_marks(picture, size, inputs.schema.by_role(others), inputs.schema.box_format, inputs.class_names)

@@ -19,7 +19,7 @@ class Verdict:
     rows: int = 0
     unwritten: int = 0
     faults: dict[int, str] = field(default_factory=dict)
-    """By shard."""
+    """What is wrong with each damaged shard, by its number."""
     miscount: str | None = None
     """What is wrong with a complete folder whose sound shards do not hold each input once."""
     index_faults: list[str] = field(default_factory=list)

@@ -24,7 +24,7 @@ from minddata.jobs.inputs import Inputs, list_inputs
 from minddata.jobs.inputs.opening import AnySource
 
 Watch = Callable[[Inputs], AbstractContextManager[Callable[[int], object]]]
-"""Entered while a source is read. It gives the function that is told how many files are done."""
+"""Makes a context that is open while a source is read. The context gives a callback for the number of files done."""
 
 
 class CheckResult:
@@ -83,7 +83,7 @@ def check(
 
 
 def lists_of(survey: Survey) -> dict[str, Iterable[Any]]:
-    """All of the JSON report that is not in the summary."""
+    """The lists of the JSON report, which is everything in it but the summary."""
     report = survey.report
     lists: dict[str, Iterable[Any]] = {trait: report.paths(trait) for trait in TRAITS}
     lists |= {"duplicates": report.duplicates(), "bad": report.bad(), **survey.further_lists}
@@ -91,7 +91,11 @@ def lists_of(survey: Survey) -> dict[str, Iterable[Any]]:
 
 
 def other_set(src: AnySource, flags: Mapping[str, Any], against: AnySource) -> Inputs:
-    """A file of SRC's kind is read as SRC is. Of a folder only the pictures matter."""
+    """The inputs of `against`.
+
+    If `src` is a data.yaml, a bare word names one of its splits. A file with the same extension as `src` is read with
+    the same `flags`. Of a folder, only the pictures matter.
+    """
     if not isinstance(against, str | os.PathLike):
         return list_inputs(against)
     against = os.fspath(against)

@@ -16,14 +16,14 @@ from minddata.jobs.inputs.datasets import DatasetInputs
 from minddata.transforms.annotations.boxes import cross, to_corners
 
 PIXELS_OUTSIDE = 1
-"""Rounding, and counting from 1, put a box this far out."""
+"""A box may reach this far outside its image, because rounding and counting from 1 put it there."""
 LEAST_AREA = 0.1
-"""In pixels. Rounding gives this much to corners that lie on one line."""
+"""An oriented box under this many square pixels has no area. Rounding gives this much to corners on one line."""
 
 
 class Findings(NamedTuple):
     labels: list[Any]
-    """Of each object, or those in the mask or the cell."""
+    """The label of each object, or else the labels that occur in the mask or in a multi-label column."""
     faults: list[str]
     faulty_boxes: Sequence[Array] = ()
     """The corners of each box that has a fault."""
@@ -39,7 +39,7 @@ class Audit:
         self._empty: list[int] = []
 
     def findings(self, others: Sequence[Any], size: Size) -> Findings:
-        """For one row's other columns. It runs on any thread."""
+        """The labels and faults in one row's other columns. This runs on any thread."""
         schema = self._inputs.schema
         by_role = schema.by_role(others)
         if self.counts_objects:
@@ -56,7 +56,7 @@ class Audit:
         if "mask" in by_role:
             return Findings(np.unique(by_role["mask"]).tolist(), [])
         label = dict(zip(schema.others, others, strict=True)).get("label")
-        if label is not None and label.ndim:  # A flag for each class.
+        if label is not None and label.ndim:  # A multi-label row has a flag for each class.
             return Findings(np.flatnonzero(label).tolist(), [])
         return Findings([], [])
 
@@ -67,7 +67,7 @@ class Audit:
             self._empty.append(index)
 
     def classes(self) -> dict[str, int]:
-        """How many objects each has or, without boxes, how many images."""
+        """How many objects each class has or, in a set without boxes, how many images."""
         return {
             self._names.get(label, str(label)): self._counts[label] for label in sorted({*self._names, *self._counts})
         }
@@ -92,7 +92,7 @@ class Audit:
         return list(map(self._inputs.name_for, sorted(paths)))
 
     def _unlisted(self) -> Iterator[str]:
-        """The images that lie beside those of the rows, and belong to none."""
+        """The images that lie in the same folders as the rows' images, but belong to no row."""
         inputs, is_image = self._inputs, image_test(None, lambda _: False)
         used = set(map(os.path.abspath, inputs.files_read()))
         folders = {os.path.dirname(os.path.abspath(inputs.full_path(index))) for index in range(len(inputs))}
@@ -104,7 +104,7 @@ class Audit:
 
 
 def _box_faults(corners: Array, has_points: Sequence[Any], size: Size) -> Iterator[tuple[int, str]]:
-    """An object with marked keypoints needs no area."""
+    """The index and the fault of each faulty box. An object with marked keypoints needs no area."""
     height, width = size
     for place, (left, top, right, bottom) in enumerate(corners.tolist()):
         box = f"the box ({left:g}, {top:g}) to ({right:g}, {bottom:g})"
@@ -122,5 +122,6 @@ def _corner_faults(oriented: Iterable[Array]) -> Iterator[tuple[int, str]]:
         box = f"the oriented box {', '.join(f'({x:g}, {y:g})' for x, y in corners.tolist())}"
         if (turns > 0).sum() == (turns < 0).sum() == 2:
             yield place, f"{box} crosses itself, so its corners are not in order around it"
-        elif abs(turns).max() < LEAST_AREA and np.ptp(corners, axis=0).all():  # Otherwise its frame is reported.
+        # If the upright box around it has no area either, `_box_faults` reports that.
+        elif abs(turns).max() < LEAST_AREA and np.ptp(corners, axis=0).all():
             yield place, f"{box} has no area"

@@ -72,7 +72,7 @@ class _Examined(NamedTuple):
 
 
 def _examined(path: str, row: Outcome, audit: Audit | None, max_pixels: int, *, with_looks: bool) -> _Examined | str:
-    """For a bad file, the cause."""
+    """What one row's file and labels show or, for a bad file, the cause."""
     try:
         values: Any = unwrapped(row).painted().values
         data, *others = values
@@ -98,7 +98,7 @@ def _facts(data: Array, header: Header, pixels: Array, picture: Array) -> tuple[
     digest = hashlib.sha256(data.data).digest()[:16]
     traits = header.orientation != 1, is_transparent, _is_deep(header), not header.colors
     blank = is_blank(picture)
-    flaws = False, blank, not blank and sharpness(picture) < MIN_SHARPNESS  # What is tiny depends on the whole set.
+    flaws = False, blank, not blank and sharpness(picture) < MIN_SHARPNESS  # `Report` fills in "tiny" later.
     return FILE_FORMATS.index(header.format), width, height, len(data), digest, is_grey(picture), *traits, *flaws
 
 
@@ -107,21 +107,21 @@ def _is_deep(header: Header) -> bool:
 
 
 def _decoded_fully(data: Array, header: Header, max_pixels: int) -> Array:
-    """Raises `BadFileError` for damage anywhere in the image. A reduced JPEG reads every byte that a whole one does."""
+    """Decode, and raise `BadFileError` for damage anywhere. A JPEG is read in full even when it is decoded smaller."""
     pixels = decoded(data, header, max_pixels, JUDGED_SIDE)
     if header.format == "jpeg" and (damage := cut_or_zeroed(data, pixels, is_strict=True) or scan_damage(data)):
         decode(
             data, max_pixels=max_pixels, reduction=_reduction(header, JUDGED_SIDE)
-        )  # This raises what is always bad.
+        )  # If the default decoding fails too, its error is the one to report.
         raise BadFileError(f"{damage} (it still decodes, so `run` skips it only with --strict)")
     return pixels
 
 
 def decoded(data: Array, header: Header, max_pixels: int, least_side: int) -> Array:
-    """As leniently as can be. A JPEG is reduced as far as `least_side` allows."""
+    """Decode as leniently as possible. A JPEG is reduced as far as `least_side` allows."""
     if not header.colors:
         return decode(data, mode="unchanged", max_pixels=max_pixels)
-    if header.format != "jpeg":  # Measurements that `Decode` would refuse to cut down to 8 bits are still sound files.
+    if header.format != "jpeg":  # A file of measurements is sound, though `Decode` refuses to cut it to 8 bits.
         return decode(data, mode="rgba" if header.has_alpha else "rgb", max_pixels=max_pixels, force_8_bits=True)
     return decode(data, max_pixels=max_pixels, reduction=_reduction(header, least_side), strict=False)
 
@@ -131,7 +131,7 @@ def _reduction(header: Header, least_side: int) -> int:
 
 
 def as_seen(data: Array, pixels: Array, header: Header) -> Array:
-    """What `decoded` gave, as RGB. Measurements are stretched from their least value to their greatest."""
+    """The result of `decoded` as RGB. Measurements, such as depths, are stretched to fill 0..255."""
     if header.colors:
         picture = to_picture(pixels, header._replace(colors=3, white=None), "rgb", WHITE)
         if not _is_deep(header) or picture.max() > MAX_UNSCALED_LEVEL:

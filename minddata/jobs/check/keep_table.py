@@ -19,11 +19,11 @@ from minddata.jobs.inputs import Inputs
 from minddata.jobs.inputs.datasets import DatasetInputs
 
 _LOST_IN_A_TABLE = re.compile(r"[\\\ud800-\udfff]|\s\Z")
-"""A table's reader takes a backslash for a slash and trims spaces, and its text is UTF-8."""
+"""What a path cannot keep in a table: the reader takes a backslash for a slash, trims spaces, and needs UTF-8."""
 
 
 def check_can_keep(files: Inputs) -> None:
-    """Raises unless a path and a class say all that a row holds."""
+    """Raise unless each row is a local file with at most a class, which is all that the table can say."""
     way_out = 'The JSON report lists the others as "not_worth_keeping".'
     if files.schema.others:
         columns = ", ".join(files.schema.others)
@@ -38,7 +38,7 @@ def check_can_keep(files: Inputs) -> None:
 
 
 def save_keep_table(survey: Survey, path: Path, *, overwrite: bool) -> str:
-    """Returns in words what was kept, and what was not."""
+    """Write the table, and return a phrase that says what it keeps and what it leaves out."""
     check_table_path(path, overwrite=overwrite)
     check_can_keep(survey.report.files)
     reasons = reasons_to_drop(survey)
@@ -49,7 +49,8 @@ def save_keep_table(survey: Survey, path: Path, *, overwrite: bool) -> str:
     rows = _rows(survey.report, np.flatnonzero(reasons == 0), _absolute(str(path.parent)))
     csv.writer(table := io.StringIO(), quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
     text = table.getvalue()
-    write_whole(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))  # Excel needs the mark to see UTF-8.
+    # Excel recognises UTF-8 only by its BOM.
+    write_whole(path, text.encode("ascii" if text.isascii() else "utf-8-sig"))
     return f"{kept:,} of {len(reasons):,}" + (f", and leaves out {tally}" if tally else "")
 
 
@@ -68,7 +69,7 @@ def _rows(report: Report, kept: Array, folder: str) -> Iterator[list[str | int]]
 
 
 def _path_cell(path: str, folder: str) -> str:
-    """From the table's folder if the file lies under that, so that both can move together. Otherwise it is absolute."""
+    """A file under the table's `folder` gets a relative path, so that both can move together. Others are absolute."""
     if not os.path.isfile(path):
         raise ValueError(f"{path}: this is no file on this machine, so a table of files to keep cannot name it.")
     cell = _absolute(path).removeprefix(f"{folder}/")
@@ -80,7 +81,7 @@ def _path_cell(path: str, folder: str) -> str:
 
 
 def _absolute(path: str) -> str:
-    """Links are kept, unless the path has "..", which after a link leads elsewhere than its text says."""
+    """The absolute path. Links are resolved only if it has "..", which after a link leads elsewhere than it reads."""
     return (os.path.realpath if ".." in PurePath(path).parts else os.path.abspath)(path).replace(os.sep, "/")
 
 

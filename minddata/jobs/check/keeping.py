@@ -23,7 +23,7 @@ REASONS = (
 
 
 def reasons_to_drop(survey: Survey) -> Array:
-    """For each file, a place in `REASONS`. It is 0 for those that are kept."""
+    """For each file, an index into `REASONS`, which is 0 if the file is kept."""
     report = survey.report
     reasons = np.zeros(len(report.files), np.uint8)
 

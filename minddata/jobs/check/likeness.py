@@ -17,13 +17,13 @@ STAGES = (8, 0.6), (8, 0.75), (12, 0.75), (12, 0.8), (16, 0.8), (24, 0.8), (24, 
 """For each step of the alignment, the side of its grid and the correlation that a pair needs to go on."""
 FINEST_GRID = 24
 STEP_SIZE, DAMPING = 0.75, 0.1
-"""Differences between neighbours understate a slope, so a whole step would overshoot."""
+"""Alignment steps are shortened and damped. Pixel differences understate a slope, so a whole step would overshoot."""
 MAX_CUT = 0.25
-"""From one edge, as a fraction of the image."""
+"""The most that alignment cuts from one edge, as a fraction of the image."""
 FLAT_LEVELS, STRONG_LEVELS = 0.25, 2
 """How far a pixel stands out from its neighbours where the image is flat, and where it has clear detail."""
 MAX_MISMATCH, MAX_MISMATCH_IF_FLAT = 0.2, 0.01
-"""One minus the correlation of the detail. Different images that are mostly flat, such as digits, can come close."""
+"""Limits on one minus the correlation of the detail. Flat images such as digits come close even when they differ."""
 MAX_GREY_TINT, MAX_TINTS_APART = 1, 16
 
 
@@ -34,14 +34,14 @@ def looks_of(rgb: Array) -> tuple[Array, Array]:
 
 
 def tints_agree(one: Array, other: Array) -> Array:
-    """For pairs of `tints`. A grey image may be a copy of any other."""
+    """Whether the two `tints` of each pair are close. A grey image may be a copy of any other."""
     one, other = one.astype(int), other.astype(int)
     has_grey = np.minimum(abs(one).max((1, 2)), abs(other).max((1, 2))) <= MAX_GREY_TINT
     return np.asarray(has_grey | (abs(one - other).max((1, 2)) <= MAX_TINTS_APART))
 
 
 def are_alike(one: Array, other: Array) -> Array:
-    """For pairs of thumbnails."""
+    """Whether the two thumbnails of each pair show the same picture."""
     result, places = np.zeros(len(one), bool), np.arange(len(one))
     one, other, cuts = one.astype(np.float32), other.astype(np.float32), np.zeros((1, 4), np.float32)
     for grid, least in STAGES:
@@ -57,13 +57,13 @@ def are_alike(one: Array, other: Array) -> Array:
 
 
 def part_of(thumbnails: Array, cuts: Array, grid: int) -> Array:
-    """Each without its cuts from the top, bottom, left and right, on a square grid. A negative cut counts as none."""
+    """Crop each thumbnail by its cuts (top, bottom, left, right), and resample it to `grid`. A negative cut is none."""
     top, bottom, left, right = cuts.clip(0).T
     return np.asarray(_weights(top, bottom, grid) @ thumbnails @ _weights(left, right, grid).mT)
 
 
 def standardised(images: Array) -> Array:
-    """With a mean of 0 and a norm of 1, so that the sum of a product is a correlation. A flat image gives zeros."""
+    """Give each image a mean of 0 and a norm of 1, so that a dot product is a correlation. A flat image gives zeros."""
     centred = images - images.mean((1, 2), keepdims=True)
     return np.asarray(centred / np.sqrt(np.square(centred).sum((1, 2), keepdims=True) + 0.01))
 

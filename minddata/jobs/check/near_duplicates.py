@@ -29,11 +29,11 @@ VIEWS = np.array(
 """The crops of an image that are compared with the whole of others, as cuts from its top, bottom, left and right."""
 MIN_CORRELATION = 0.8
 AT_ONCE = 256
-"""Images or pairs, so that the arrays stay in the CPU cache."""
+"""How many images or pairs are handled together, so that the arrays stay in the CPU cache."""
 
 
 def groups_of(looks: Array, among: Array) -> list[Array]:
-    """Each set of two or more of the indices `among` whose images look alike, in the order of their first."""
+    """Group the indices `among` by images that look alike. Groups have two or more, and are sorted by their first."""
     if not len(among):
         return []
     digests = np.fromiter((xxhash.xxh3_64_intdigest(looks[index].tobytes()) for index in among), np.uint64)
@@ -42,7 +42,7 @@ def groups_of(looks: Array, among: Array) -> list[Array]:
 
 
 def groups_by(keys: Array) -> list[Array]:
-    """The indices of each set of two or more equal keys, in the order of their first."""
+    """Group the indices of `keys` by equal keys. Groups have two or more indices, and are sorted by their first."""
     _, kinds, counts = np.unique(keys, return_inverse=True, return_counts=True)
     shared = np.flatnonzero(counts[kinds] > 1)
     shared = shared[kinds[shared].argsort(kind="stable")]
@@ -76,7 +76,10 @@ def _pieces(items: Array) -> Iterator[Array]:
 
 
 def _outlines(grey: Array) -> Array:
-    """One for each view. Taking out most of the shading lets shapes count, since many photos are bright at the top."""
+    """Each image's outline for each of `VIEWS`.
+
+    Half of each row's mean is taken out so that shapes count, since many photos are bright at the top.
+    """
     views = np.stack([part_of(grey.astype(np.float32), cuts[None], GRID) for cuts in VIEWS], 1).reshape(-1, GRID, GRID)
     views -= 0.5 * views.mean(2, keepdims=True)
     return standardised(views).reshape(len(grey), len(VIEWS), GRID, GRID).astype(np.float16)
@@ -90,7 +93,7 @@ def _landmarks(grey: Array) -> Array:
 
 
 def _leaves(landmarks: Array, members: Array, rng: np.random.Generator) -> Iterator[Array]:
-    """The members are cut in two along the line through two of them, again and again."""
+    """The leaves of one random tree. Each node splits its members along the line through two of them."""
     if len(members) <= LEAF_SIZE:
         yield members
         return
@@ -111,7 +114,7 @@ def _nearest(outlines: Array, leaders: Array) -> Array:
 
 
 def _join(leaders: Array, pairs: Array) -> None:
-    """Union-find."""
+    """Merge the groups of each pair, by union-find."""
 
     def leader(index: int) -> int:
         while leaders[index] != index:

@@ -39,7 +39,7 @@ class _Gallery(NamedTuple):
     meaning: str
     total: int
     groups: Sequence[tuple[Sequence[_Card], int]]
-    """Those that are shown, each with the number of its members that are not."""
+    """The groups that are shown, each as its cards and the number of its members that are left out."""
     with_labels: bool = False
 
 
@@ -60,7 +60,7 @@ def fragment_of(survey: Survey) -> str:
 
 
 def _tag(tag: str, /, *contents: Element | str, **attributes: str) -> Element:
-    """The attribute `css` is the class."""
+    """An element whose texts are cut to `MAX_TEXT`. The keyword `css` stands for the attribute `class`."""
     shown = (fit_to_show(part, MAX_TEXT) if isinstance(part, str) else part for part in contents)
     return element(tag, *shown, **{"class" if name == "css" else name: value for name, value in attributes.items()})
 
@@ -111,7 +111,7 @@ def _charts(survey: Survey) -> Iterator[Element]:
 
 
 def _chart(title: str, counts: list[tuple[str, int]]) -> Element:
-    """Of too many bars, it shows the first and the last."""
+    """A bar chart. If there are too many bars, it shows the first ones and the last ones."""
     most, hidden = max(count for _, count in counts) or 1, len(counts) - MAX_BARS
     shown = [*counts[: MAX_BARS // 2], *counts[-MAX_BARS // 2 :]] if hidden > 0 else counts
     bars = _tag("div", css="bars")

@@ -8,7 +8,7 @@ from minddata.core.types import Array
 JUDGED_SIDE = 160
 """A larger image is shrunk until its shorter side has this length."""
 MAX_BLANK_LEVELS = 6
-"""Between the darkest and the brightest value of each channel."""
+"""An image is blank if no channel's darkest and brightest values are further apart than this."""
 MIN_SHARPNESS = 0.5
 ROUNDING_LEVELS = 2
 """Rounding alone bends a smooth slope by this much."""

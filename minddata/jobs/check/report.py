@@ -22,7 +22,7 @@ FACTS = np.dtype(
     [("format", "u1"), ("width", "i4"), ("height", "i4"), ("bytes", "i8"), ("digest", "V16"), ("grey", "?")]
     + [(trait, "?") for trait in TRAITS]
 )
-"""Of one file. "format" is its place in `FILE_FORMATS`."""
+"""What is kept of each file. "format" is an index into `FILE_FORMATS`."""
 _COMMON_SIZES = 5
 
 

@@ -1,4 +1,4 @@
-"""Writing `check`'s files. Unasked, it replaces only a page of its own that nobody has edited."""
+"""Writing `check`'s files. Without --overwrite, the only file that is replaced is an unedited page that it wrote."""
 
 import hashlib
 import os
@@ -8,7 +8,7 @@ MAX_PAGE_BYTES = 20_000_000
 
 
 def check_table_path(path: Path, *, overwrite: bool) -> None:
-    """A table may have been edited since it was written, and nothing in it would tell."""
+    """Only `overwrite` allows replacing a table, because nothing in it would show that the user has edited it."""
     _check_path(path, ".csv", may_replace=overwrite)
 
 

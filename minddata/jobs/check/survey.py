@@ -1,4 +1,4 @@
-"""What `check` found in a source, and between that and another."""
+"""What `check` found in a source, and between that source and the one it is checked against."""
 
 import functools
 import os
@@ -48,7 +48,7 @@ class Survey:
         return f"{counted(counts['files'], 'image')} checked: {', '.join(parts)}."
 
     def path_in(self, report: Report, index: int) -> str:
-        """The paths of the other set start with its folder."""
+        """A row's path for the report. Paths in the other set start with that set's folder."""
         path = report.files.path(index)
         return path if report is self.report else os.path.join(report.files.location, path)
 
@@ -71,7 +71,7 @@ class Survey:
         return [*((self.report, index) for index in group.own.tolist()), *others]
 
     def _copies(self) -> list[Copies]:
-        """Each group that has an image of this set. The thumbnails are large, so the reports give them up."""
+        """The groups of copies that have an image of this set. This also frees the reports' large thumbnails."""
         report, other = self.report, self.against or self.report
         if report.looks is None:
             return [Copies(group, group[:0]) for group in report.duplicate_groups]

@@ -25,15 +25,15 @@ from minddata.jobs.rows.runs import results_of
 
 QUALITY = 70
 MARGIN, MARGIN_COLOUR, FAULT_COLOUR = 20, (236, 238, 241), (255, 0, 0)
-"""Around an image with faulty labels, so that a box outside it can be seen."""
+"""An image with faulty labels gets a margin, so that a box outside it can be seen."""
 END_OF_JPEG = np.frombuffer(b"\xff\xd9", np.uint8)
-"""With this after it, a JPEG that was cut shows as much as it has."""
+"""With this marker appended, a truncated JPEG decodes as far as it goes."""
 
 
 def thumbnails(
     report: Report, indices: Sequence[int], side: int, max_pixels: int, *, with_labels: bool
 ) -> list[str | None]:
-    """A `data:` URL for each, or None if nothing of the file can be decoded."""
+    """A `data:` URL for each index, or None if nothing of the file can be decoded."""
 
     def draw(own: Sequence[int], rows: Iterable[Outcome], _: Runtime) -> list[str | None]:
         return [_thumbnail(report, *each, side, max_pixels, with_labels) for each in zip(own, rows, strict=True)]
@@ -66,7 +66,7 @@ def _thumbnail(report: Report, index: int, row: Outcome, side: int, max_pixels: 
 
 
 def _image_alone(files: Inputs, index: int, error: DataError) -> Array:
-    """Of a row that is bad for its labels or its mask. A path that the source itself would not follow is not read."""
+    """The image file of a row whose labels or mask are bad. A path that the source would not follow is not read."""
     if isinstance(files, DatasetInputs) and files.workers == 1 and files.full_path(index) in files.files_of(index):
         return read_bytes(files.full_path(index))
     raise error

@@ -24,7 +24,10 @@ Recognized = tuple[str, str] | None
 
 
 def check_is_plain(files: FileList, tree: Tree, *, has_other_files: bool = False) -> None:
-    """`has_other_files` says that `files` were picked, and so do not tell what lies beside them."""
+    """Raise if the folder is an annotated set.
+
+    `has_other_files` says that `files` were picked one by one, and so do not tell what else lies in the folder.
+    """
     root = files.root.rstrip("/")
     paths = [files[place] for place in range(0, len(files), -(-len(files) // IMAGES_TRIED))]
     top = root
@@ -45,7 +48,7 @@ def check_is_plain(files: FileList, tree: Tree, *, has_other_files: bool = False
 
 
 def _label_paths(image: str, folders: list[str], extension: str) -> list[str]:
-    """Beside the image, and in each of `folders` in place of the last folder that is named for images."""
+    """Where the image's label file may be: beside it, or with one of `folders` in place of its last images folder."""
     *parents, name = (posixpath.splitext(image)[0] + extension).split("/")
     places = [place for place, parent in enumerate(parents) if _IMAGE_WORD.fullmatch(parent.lower())][-1:]
     apart = ([*parents[:place], folder, *parents[place + 1 :]] for place in places for folder in folders)
@@ -95,7 +98,10 @@ def _coco(root: str, tree: Tree, paths: list[str]) -> Recognized:
 
 
 def _mask_folder(root: str, files: FileList) -> Recognized:
-    """Two folders whose names differ only in a word for images and one for masks, or as train and train_masks do."""
+    """Recognise a folder of masks beside one of images.
+
+    Their names differ only in a word for images and a word for masks, or as train and train_masks do.
+    """
 
     def key(folder: str, word: re.Pattern[str]) -> tuple[str, str] | None:
         parent, name = posixpath.split(folder)

@@ -12,7 +12,10 @@ from minddata.jobs.inputs.files import FileInputs
 
 
 def arrays_in(folder: Folder, out: Folder | None) -> FileInputs | None:
-    """None if it has none, apart from those in `out`, or if a job wrote it: those files may be whole shards."""
+    """The folder's `.npy` files outside `out`, or None if it has none.
+
+    A folder that a job wrote gives None too, because its files may be whole shards.
+    """
     tree = tree_of(folder)
     if OUR_MARK.search(tree.start(MANIFEST)):
         return None

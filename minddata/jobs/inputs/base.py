@@ -41,24 +41,25 @@ class Statuses(NamedTuple):
 
 
 class Inputs(Source):
-    """A row is the image and then the schema's other columns. Its origin is its path, which no other row has.
+    """The source that a job reads. A row is the image and then the schema's other columns.
 
-    What is wrong with a row is a `DataError`; what is wrong with its storage, an `OSError`.
+    A row's origin is its path, which no other row has. A fault in a row is a `DataError`, and a fault in the storage is
+    an `OSError`.
     """
 
     location: str
     paths: FileList | Texts | list[str]
     labels: Array
-    """-1 for a row that has none."""
+    """Each row's class label, or -1 for a row that has none."""
     statuses: Statuses
     classes: dict[str, Any]
     schema: Schema = PLAIN
     channels = 3
-    """How many the source says that its images have."""
+    """How many channels the source says that its images have."""
     keeps_corners = False
-    """What it sets in the `Instances` of its rows."""
+    """The value for `keeps_corners` in the rows' `Instances`. A format that stores polygons sets it."""
     split = "train"
-    """What a format with splits calls the rows, unless they have such a column."""
+    """The rows' split, in a format that has splits. A column named "split" overrides it."""
     left_out = 0
     """How many files were passed over, as they are no images."""
 
@@ -67,7 +68,7 @@ class Inputs(Source):
         return {label: name for name, label in self.classes.items() if isinstance(label, int)}
 
     def check_keeps_bands(self, ops: Sequence[Transform]) -> None:
-        """Decoding to colours would take the first page of each image, and drop the others without a word."""
+        """Raise if the ops decode multiband images to colours, which would silently keep only the first page."""
         if self.channels not in (1, 3) and any(isinstance(op, Decode) and op.mode != "unchanged" for op in parts(ops)):
             raise ValueError(
                 f"{self.location}: its images have {self.channels} channels, which decoding to colours would drop. "
@@ -75,15 +76,15 @@ class Inputs(Source):
             )
 
     def files_read(self) -> Iterable[str]:
-        """Their paths or URLs."""
+        """The path or URL of every file that the rows are read from."""
         raise NotImplementedError
 
     def folders_read(self) -> set[str]:
-        """The real locations of those that hold the inputs."""
+        """The folders that hold the inputs, with links resolved."""
         raise NotImplementedError
 
     def would_list(self, folder: str) -> bool:
-        """Whether an image that is put into this real, local folder might become an input."""
+        """Whether an image that is put into this local folder, whose links are resolved, might become an input."""
         raise NotImplementedError
 
     @functools.cached_property
@@ -109,12 +110,12 @@ class Inputs(Source):
 
 
 def changed_meanwhile(path: str) -> OSError:
-    """Not a `DataError`: skipping such files would turn a lost mount into a finished job."""
+    """This is no `DataError`, because skipping such files would turn a lost mount into a finished job."""
     return OSError(f"{path}: changed or vanished while the job was running.")
 
 
 def row_checksum(row: Outcome) -> str | None:
-    """None if it could not be read. For a file with no other column, it is that of the file."""
+    """The checksum of a row's values, or None if it could not be read. A lone file gets the checksum of its bytes."""
     if not isinstance(row, Row):
         return None
     values: Sequence[Any] = [part for x in row.values for part in (x.edges if isinstance(x, Instances) else [x])]

@@ -34,7 +34,7 @@ from minddata.transforms.annotations.instances import Instances
 
 
 class DatasetInputs(Inputs):
-    """In the order of their sources, however the dataset shuffles. `seed` decides what it picks and draws."""
+    """A dataset's rows in the order of its sources, however it shuffles. `seed` decides what it picks and draws."""
 
     def __init__(self, node: Node, seed: int) -> None:
         if node.batches or node.endless or not node.indexed:
@@ -110,7 +110,7 @@ class DatasetInputs(Inputs):
             if isinstance(row, Row):
                 yield Row(tuple(self._marked(row.values[n]) for n in self._column_numbers), self.paths[index])
                 continue
-            has_statuses = "statuses" in vars(self)  # Only a job takes them.
+            has_statuses = "statuses" in vars(self)  # Only a job asks for them. `check` and `stats` do not.
             if has_statuses and self._status(index).size != self.statuses.sizes[index]:
                 raise changed_meanwhile(self.full_path(index))
             yield self._reworded(row, index)
@@ -122,7 +122,7 @@ class DatasetInputs(Inputs):
         return self._sources[self._source_numbers.item(index)], self._source_indices.item(index)
 
     def _reworded(self, error: DataError, index: int) -> DataError:
-        """Named after the row. If another file is at fault, such as its mask, the cause names that."""
+        """Name the error after the row. If another file is at fault, such as the mask, the cause names that file."""
         if error.file not in (None, self.full_path(index)):
             error.cause = ": ".join(filter(None, (self.name_for(error.file or ""), error.op, error.cause)))
             error.op = None
@@ -147,7 +147,10 @@ class DatasetInputs(Inputs):
 
 
 def _labels(node: Node, sources: Sequence[Source]) -> Array | None:
-    """Those of the source's rows, if it knows them in advance. A step that leaves a column alone hands on its spec."""
+    """The labels of the source's rows, or None unless they are known in advance and no step changes them.
+
+    A step that leaves a column alone hands on the very same spec object, which is how that shows.
+    """
     spec, source = dict(zip(node.columns, node.specs, strict=True)).get("label"), sources[0]
     if len(sources) > 1 or spec != LABEL or spec is not source.columns.get("label") or not source.catalog.labels:
         return None

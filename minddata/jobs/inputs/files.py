@@ -31,7 +31,7 @@ from minddata.jobs.inputs.base import Inputs, Statuses, changed_meanwhile
 from minddata.jobs.inputs.members import Members
 
 REMOTE_READS, REMOTE_READ_BYTES = 64, 256 << 20
-"""The most that is in flight at once."""
+"""The most remote reads, and the most bytes, that are in flight at once."""
 
 
 @dataclass
@@ -43,7 +43,7 @@ class FileInputs(Inputs, FileSource):
     classes: dict[str, int]
     left_out: int = 0
     tars: list[str] = field(default_factory=list)
-    """If the inputs are members of tar files, their names. The next two then say where each input lies."""
+    """The names of the tar files that hold the inputs, if any. `tar_numbers` and `offsets` then locate each input."""
     tar_numbers: Sequence[int] = ()
     offsets: Sequence[int] = ()
     has_given_classes: bool = False
@@ -124,7 +124,7 @@ def _check_not_too_large(size: int) -> None:
 
 
 def in_folder(folder: Folder, out: Folder | None, *, as_pictures: bool = False) -> FileInputs:
-    """Its images apart from those in `out`. A folder without any may hold WebDataset shards."""
+    """The folder's images, apart from those in `out`. A folder without images is read as WebDataset shards."""
     try:
         if isinstance(folder, LocalFolder):
             return _in_local_folder(folder, out)
@@ -142,7 +142,7 @@ def in_folder(folder: Folder, out: Folder | None, *, as_pictures: bool = False) 
 
 
 def with_classes(inputs: FileInputs, files: FileList, classes: Classes, *, is_given: bool) -> FileInputs:
-    """A folder's inputs under these numbers, without the class folders that have none."""
+    """A folder's inputs, labelled by `classes`. The files of a class folder that `classes` lacks are left out."""
     places, labels = labelled(files, classes, keeps_strays=True)
     kept = inputs if len(places) == len(files) else inputs.part(places.tolist())
     return replace(kept, labels=labels, classes=classes, has_given_classes=is_given)
@@ -171,7 +171,7 @@ def _in_remote_folder(folder: RemoteFolder, out: Folder | None) -> FileInputs:
 
 
 def in_tars(folder: Folder, tars: list[str], *, as_pictures: bool = False) -> FileInputs:
-    """The samples of these WebDataset shards or, `as_pictures`, all of their images and nothing else."""
+    """The samples of these WebDataset shards. With `as_pictures`, each image is a row, with no other column."""
     members, no_columns = Members(), {"cls", *_bookkeeping(folder, tars)}
     local_stamps = [input_status(folder.file(tar)).stamp for tar in tars] if isinstance(folder, LocalFolder) else None
     folder = UnpackedFolder(folder) if any(map(is_compressed, tars)) else folder

@@ -29,7 +29,7 @@ class Numbering:
     """Whether the folders that hold the files are the classes, whatever they are called and lie beside."""
 
     def classes_of(self, location: str, files: FileList, tree: Tree, folder: Folder | None = None) -> Classes:
-        """`folder` is that at `location`, unless it is packed."""
+        """The classes of the folder at `location`. `folder` is that folder opened, or None for an archive."""
         if self.as_pictures and not self.given:
             return numbered(files.classes, os.fsencode)
         extensions = ARRAY_EXTENSIONS if files[0].endswith(".npy") else None
@@ -37,7 +37,7 @@ class Numbering:
         return folder_classes(location, files, tree, self.given or {}, extensions, no_class=no_class)
 
     def of(self, root: Folder, names: Iterable[str]) -> tuple[Array, Array, Classes]:
-        """Of files by their names in `root`: the places of those that are taken, their labels, and the classes."""
+        """Label files by their names in `root`. Return the indices of those to take, their labels, and the classes."""
         names = list(names)
         try:
             depth, classes = self._classes_below(root, names)
@@ -82,7 +82,7 @@ class Numbering:
         return 1, classes
 
     def _classes_if_plain(self, root: Folder, files: FileList) -> Classes:
-        """Folders such as images and masks are no classes."""
+        """The folder's classes, or none if it is an annotated set: folders such as images and masks are no classes."""
         tree = tree_of(root)
         if not (self.as_pictures or self.given):
             try:

@@ -37,7 +37,7 @@ def in_python_list(paths: Iterable[Location], numbering: Numbering) -> Inputs:
 
 
 def in_pattern(pattern: str, numbering: Numbering) -> Inputs:
-    """One file's path is a pattern too."""
+    """The files that match a pattern. A single file's path counts as a pattern too."""
     if store_of(pattern):
         return _in_remote_pattern(pattern, numbering)
     root, paths = local_matches(pattern.removeprefix("file://"))
@@ -45,7 +45,10 @@ def in_pattern(pattern: str, numbering: Numbering) -> Inputs:
 
 
 def in_text_file(path: str, root: str | None, encoding: str, numbering: Numbering, **downloading: Any) -> Inputs:
-    """It is a table without a header. Its paths start from `root`, or else its own folder or the working directory."""
+    """The files that a text file lists. It is read as a table without a header.
+
+    Its paths start from `root`, or else from its own folder or the working directory.
+    """
     folder, names = common_folder([path])
     rows = JoinedTables(folder, names, WantedColumns("image", (), (), is_list=True), encoding)
 

@@ -25,12 +25,12 @@ _ON_THE_IMAGE = re.compile(r"(?<![a-z])(masks?|seg|segmentation|depth|b?box(es)?
 @dataclass
 class Members:
     places: "dict[str, array[int]]" = field(default_factory=dict)
-    """For each extension, an offset and a size a row. Both are 0 where a sample lacks that member."""
+    """For each extension, every row's offset and size in turn. Both are 0 where a sample lacks that member."""
     masks: set[str] = field(default_factory=set)
     count: int = 0
 
     def add(self, members: dict[str, SampleMember]) -> None:
-        """Those of the next row, by extension."""
+        """Add the next row's members, which are keyed by extension."""
         for extension, member in members.items():
             if extension not in self.places:
                 self._begin(extension, member)

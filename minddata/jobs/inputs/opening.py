@@ -1,4 +1,4 @@
-"""From what a user names as the source to its inputs."""
+"""Turning what a user names as the source into `Inputs`."""
 
 import inspect
 import os
@@ -40,7 +40,10 @@ def list_inputs(
     out: Folder | None = None,
     out_holds_job: bool = False,
 ) -> Inputs:
-    """`options` are the command line's, by their names in Python. `out` is left out if it holds a job."""
+    """Open and list `src`. `options` are the command line's source options, by their names in Python.
+
+    If `out` holds a job, its files are left out of the listing.
+    """
     if isinstance(src, Dataset):
         return DatasetInputs(src._node, seed)
     if not isinstance(src, str | os.PathLike):
@@ -66,7 +69,7 @@ def list_inputs(
 
 
 def _reader_for(path: str) -> tuple[str, Callable[..., Inputs]]:
-    """For what has no dataset of its own: what messages call it, and a function that takes its flags as keywords."""
+    """For a source that has no dataset class: what messages call it, and a reader whose keywords are its flags."""
     if split_query(path)[0].lower().endswith(".txt") and not os.path.isdir(path):
         return "a list of files", _listed
     if not (names_shards(path) or archive_around(path)) and names_files(path):
@@ -149,12 +152,12 @@ def _in_folder(folder: Folder, out: Folder | None, *, as_pictures: bool) -> File
 
 
 def _packed(path: str, is_tar: bool, encoding: str | None) -> ArchivedFolder | None:
-    """None for a tar file that is surely a WebDataset shard, rather than a packed folder."""
+    """The archive as a packed folder, or None for a tar file that is surely a WebDataset shard."""
     if not is_tar:
         return archived_folder(path, None, encoding)
     try:
         packed = archived_folder(path, None, encoding)
     except NoImagesError:
-        return None  # It may hold arrays.
+        return None  # A shard without images may hold arrays.
     signs = (".cls",) if len(packed.files.classes) > 1 else (".cls", ".seg.png", ".mask.png")
     return None if any(name.lower().endswith(signs) for name in packed.tree.contents.members) else packed

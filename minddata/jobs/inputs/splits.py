@@ -16,6 +16,6 @@ def with_all_splits(src: AnySource, options: Mapping[str, Any]) -> Mapping[str, 
 
 
 def split_of(src: AnySource, options: Mapping[str, Any]) -> str:
-    """What a source of one split is, by its flag or else by its file's name."""
+    """The split that a source holds: as --split says, or else as its file's name does, or else "train"."""
     name = os.path.basename(src) if isinstance(src, str | os.PathLike) else ""
     return split_named_in(options.get("split") or name) or "train"

@@ -10,7 +10,7 @@ from minddata.jobs.inputs import Inputs
 
 
 def was_shifted(old: Mapping[str, Any], inputs: Inputs) -> bool:
-    """Whether the source differs only by classes without a row, which 0.1.0 did not count."""
+    """Whether the source differs only by classes without a row, which release 0.1.0 did not count."""
     used = {inputs.class_names.get(label) for label in np.unique(inputs.labels).tolist()} - {None}
     return inputs.schema.has_labels and used <= old.keys() < inputs.classes.keys()
 
@@ -24,7 +24,7 @@ def classes_after_update(old: Mapping[str, Any], inputs: Inputs) -> tuple[dict[s
     added = [name for name in now if name not in old]
     if not moved and not any(str(now[name]) in taken for name in added):
         return {**old, **now}, inputs.labels
-    if not inputs.schema.has_labels:  # They are in masks or beside boxes, which are carried over as they are.
+    if not inputs.schema.has_labels:  # The labels lie in masks or beside boxes, which an update copies unchanged.
         if moved:
             raise ValueError(
                 f'the class "{moved[0]}" was {old[moved[0]]} and is {now[moved[0]]} now, and an update cannot renumber '

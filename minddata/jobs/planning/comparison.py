@@ -1,4 +1,4 @@
-"""The one comparison of OUT with SRC. Going on, updating, refusing and overwriting all act on its result."""
+"""Comparing the job in a folder with a new plan. Resuming, updating, refusing and overwriting all act on the result."""
 
 import functools
 from collections.abc import Iterator
@@ -42,7 +42,10 @@ class Comparison:
 
 
 def compare(plan: Plan, out: Folder, old: Manifest, *, for_update: bool) -> Comparison:
-    """If the old job differs and no update is to use its results, they are not looked for, and so no input is read."""
+    """Find how the `old` job differs from `plan`, and which of its results are still right.
+
+    If it differs and no update is to use its results, the search for them is left out, and so no input is read.
+    """
     new, inputs = plan.manifest, plan.inputs
     # This table is large, so it is built only when an input is not in its old place.
     all_indices = functools.cache(lambda: {path: index for index, path in enumerate(inputs.paths)})
@@ -76,7 +79,7 @@ def compare(plan: Plan, out: Folder, old: Manifest, *, for_update: bool) -> Comp
         is_whole = shard.is_good and len(indices) == len(checksums)
         if is_whole and (not differences or _would_be_the_same(plan, found.division, record, indices)):
             found.intact[shard.number] = [indices[entry.path] for entry in record.skipped]
-        elif inputs.is_downloaded:  # There is nothing to carry over, so they are downloaded along with the others.
+        elif inputs.is_downloaded:  # A skipped URL has no result to carry over, so it is downloaded again.
             found.holders[[indices[entry.path] for entry in record.skipped if entry.path in indices]] = NO_SHARD
     if found.pending and not differences:
         texts = [f"input files: {_some(changed, 'changed')}"] if changed else other_libraries(old, new)
@@ -118,9 +121,10 @@ def _some(paths: list[str], kind: str) -> str:
 
 
 def _read_differently(inputs: Inputs, indices: dict[str, int], was: dict[str, str | None], touched: Array) -> list[str]:
-    """The paths that no longer have their checksum. Only a touched input is read, or one that was unreadable.
+    """The paths whose checksum is not the one in `was`.
 
-    URLs that failed may be many and slow, so those are left to `with_second_tries`.
+    An input is read only if it is `touched` or was unreadable before. URLs that failed may be many and slow, so they
+    are left to `with_second_tries`.
     """
     retries = not inputs.is_downloaded
     suspects = {path: index for path, index in indices.items() if (touched[index] if was[path] else retries)}
@@ -129,7 +133,10 @@ def _read_differently(inputs: Inputs, indices: dict[str, int], was: dict[str, st
 
 
 def _would_be_the_same(plan: Plan, division: Division, record: Record, indices: dict[str, int]) -> bool:
-    """The shard's inputs are the same, but one may have another label now, or a new file may take its name."""
+    """Whether a shard with unchanged inputs would be written the same way again.
+
+    An input may have another label by now, or a new input may take the name of its output file.
+    """
     if division.labels[[indices[path] for path in record.paths]].tolist() != record.labels:
         return False
     samples = division.samples_of(record.shard, sorted(indices.values()), plan.inputs)

@@ -22,21 +22,21 @@ class Division:
     shard_size: int
     shards: Array
     carried_from: Array
-    """The retired shard that holds its result already, or `NO_SHARD`."""
+    """The retired shard that already holds the input's result, or `NO_SHARD`."""
     labels: Array
-    """As they are written. After an update they may not be the source's."""
+    """The labels to write. After an update they may differ from the source's."""
     renamed: Array
-    """Whether its path cannot serve as an output file's name."""
+    """Whether the input's path cannot serve as an output file's name."""
 
     def indices(self, shard: int) -> list[int]:
-        """Of the shard's inputs."""
+        """The indices of the shard's inputs."""
         order, shards = self._by_shard
         start, stop = shards.searchsorted(np.array([shard, shard + 1], shards.dtype))
         indices: list[int] = order[start:stop].tolist()
         return indices
 
     def to_compute(self, shard: int) -> list[int]:
-        """Those of them that are not carried over."""
+        """The indices of the shard's inputs that are not carried over from a retired shard."""
         return [index for index in self.indices(shard) if self.carried_from.item(index) == NO_SHARD]
 
     def sample(self, index: int, inputs: Inputs) -> SampleInfo:

@@ -1,6 +1,7 @@
-"""The inputs as they were when a job began or was updated. It spares reading those whose stamps are the same.
+"""The listing: a job's inputs as they were when it began or was last updated.
 
-It is kept apart from the manifest because it holds the files' times, which a copy of the same source need not share.
+A later run need not read an input whose size and stamp are as listed. The listing is kept apart from the manifest
+because the stamps are the files' times, which a copy of the same source need not share.
 """
 
 import itertools
@@ -31,7 +32,7 @@ class Listed(NamedTuple):
     size: int
     stamp: int
     shard: int = NO_SHARD
-    """This and the next are written only after an update."""
+    """`shard` and `carried_from` are written only after an update."""
     carried_from: int = NO_SHARD
 
 
@@ -45,7 +46,7 @@ def write_listing(out: Folder, manifest: Manifest, inputs: Inputs, division: Div
 
 
 def read_listing(out: Folder, manifest: Manifest) -> Iterator[Listed]:
-    """As many as can still be read, so perhaps none."""
+    """The listing's entries, as far as they can be read. A missing listing or another job's gives none."""
     try:
         with out.open(LISTING) as file:
             if _describes(json.loads(file.readline()), manifest):
@@ -56,7 +57,7 @@ def read_listing(out: Folder, manifest: Manifest) -> Iterator[Listed]:
 
 
 def as_listed(out: Folder, old: Manifest, count: int, indices: Mapping[str, int] | None) -> tuple[Array, list[str]]:
-    """The numbers of each input's `Listed`, as a structured array, and the listed paths that are inputs no longer.
+    """Each input's numbers from the listing, as a structured array, and the listed paths that are no longer inputs.
 
     `indices` has each input's index by its path. It is None if the inputs are those of `old`, in the same order.
     """
@@ -70,7 +71,7 @@ def as_listed(out: Folder, old: Manifest, count: int, indices: Mapping[str, int]
 
 
 def _entries(lines: list[bytes]) -> list[Listed]:
-    """Raises unless each has a path, and integers that fit the arrays which they go into."""
+    """Parse the lines. Raise unless each has a path, and integers that fit the fields of `_NUMBERS`."""
     entries = list(itertools.starmap(Listed, json.loads(b"[%b]" % b",".join(lines))))
     paths, labels, sizes, stamps, shards, carried_from = zip(*entries, strict=True)
     if set(map(type, paths)) != {str}:

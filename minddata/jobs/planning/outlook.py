@@ -13,7 +13,7 @@ RECORD_BYTES_A_ROW = 200
 
 
 class Outlook(NamedTuple):
-    """What a run is about to do. `files` are its share of the job, and `done` those that earlier runs did."""
+    """What a run is about to do. Its share of the job is `files` inputs, of which earlier runs have `done` some."""
 
     files: int
     done: int
@@ -24,7 +24,7 @@ class Outlook(NamedTuple):
 
 
 def outlook_of(plan: Plan, out: Folder, backlog: Backlog, share: Sequence[int]) -> Outlook:
-    """`share` are this run's shards, written or not."""
+    """`share` holds the numbers of this run's shards, written or not."""
     layout, (manifest, division, pending) = plan.layout, backlog
     written = _written_row(out, manifest) if plan.inputs.is_downloaded else None
     first = written or plan.first_row
@@ -41,7 +41,7 @@ def outlook_of(plan: Plan, out: Folder, backlog: Backlog, share: Sequence[int]) 
 
 
 def _written_row(out: Folder, manifest: Manifest) -> FirstRow | None:
-    """An average one of the first shard, which spares a later run downloading the first row again."""
+    """An average row of the first shard, if that is written. It spares a later run downloading the first row again."""
     record = read_record(out, manifest, min([*manifest.numbers, *manifest.retired]))
     if not (record and record.paths):
         return None
@@ -49,7 +49,7 @@ def _written_row(out: Folder, manifest: Manifest) -> FirstRow | None:
 
 
 def check_room(out: Folder, outlook: Outlook, freed: int = 0) -> None:
-    """Only a size that is known exactly stops a job. `freed` bytes are deleted before it writes."""
+    """Raise if the output cannot fit once `freed` bytes are deleted. A size that is only estimated stops no job."""
     if outlook.is_exact and outlook.free_bytes is not None and outlook.bytes_to_write > outlook.free_bytes + freed:
         raise OSError(
             f"{out.location}: not enough disk space: the output needs {size_text(outlook.bytes_to_write)}, "

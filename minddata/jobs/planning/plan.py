@@ -53,7 +53,7 @@ class Plan:
 
     @functools.cached_property
     def schema(self) -> Schema:
-        """The source's columns, and the recipe's further outputs. How many a callable gives, only running it tells."""
+        """The source's columns, and the recipe's further outputs. A callable must be run to count its outputs."""
         if outputs := self.recipe.outputs:
             return self.inputs.schema.with_outputs([output.name for output in outputs[1:]])
         _, (_, *others) = self._first_result
@@ -62,7 +62,7 @@ class Plan:
 
     @functools.cached_property
     def manifest(self) -> Manifest:
-        """Without `image`, which takes running the ops: see `first_row`."""
+        """The manifest of a new job. Its `image` is left unknown, as that takes running the ops: see `first_row`."""
         code = code_checksum([self.recipe])
         decisive: dict[str, Any] = {
             **self.output._asdict(),
@@ -97,7 +97,7 @@ class Plan:
 
     @functools.cached_property
     def _first_result(self) -> tuple[int, Values]:
-        """Tries files until one works."""
+        """The index and the result of the first input that works."""
         failures = Failures()
         for index in range(len(self.inputs)):
             try:
@@ -130,7 +130,7 @@ class Plan:
 
     @property
     def declared(self) -> TensorSpec:
-        """What the ops say of every row."""
+        """The spec that the ops declare for every row's image."""
         return (self.recipe.outputs or (UNKNOWN,))[0]
 
     @property
@@ -146,17 +146,17 @@ class Plan:
 
     @functools.cached_property
     def division(self) -> Division:
-        """Of a folder that has never been updated."""
+        """The division of a job that has never been updated: the inputs fill the shards in order."""
         count, size = len(self.inputs), self.output.shard_size
         renamed = np.zeros(count, bool)
         renamed[list(self.layout.clashes(self.inputs.paths))] = True
-        shards = (np.arange(count) // min(size, count)).astype(np.int32)  # The size may overflow NumPy.
+        shards = (np.arange(count) // min(size, count)).astype(np.int32)  # `size` may be too large for NumPy.
         return Division(size, shards, np.full(count, NO_SHARD, np.int32), self.inputs.labels, renamed)
 
 
 @functools.cache
 def library_versions() -> dict[str, str]:
-    """Of those that decide the pixels, and the architecture: OpenCV rounds differently on each."""
+    """The versions of the libraries that decide the pixels, and the architecture: OpenCV rounds differently on each."""
     machine = platform.machine().lower()
     return {
         "minddata": __version__,

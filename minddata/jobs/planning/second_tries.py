@@ -1,4 +1,4 @@
-"""Trying again the URLs that a job has skipped, without downloading the others of their shards."""
+"""Retrying the URLs that a job has skipped, without downloading the rest of their shards again."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing

@@ -13,16 +13,19 @@ from minddata.recipes import from_data, to_data
 class Difference(NamedTuple):
     text: str
     can_update: bool = False
-    """An update of an earlier release's job computes every row again, so it can follow what that release changed."""
+    """Whether --update can bring the folder into line.
+
+    An update of an earlier release's job computes every row again, so it can also follow what the new release changed.
+    """
 
 
 def is_same_release(old: Manifest, new: Manifest) -> bool:
-    """Hashes of a job and of the user's code hold minddata's own spellings, which each release may change."""
+    """Hashes of a job and of the user's code can be compared only within a release, as they hold minddata's names."""
     return old.libraries["minddata"] == new.libraries["minddata"]
 
 
 def other_libraries(old: Manifest, new: Manifest) -> list[str]:
-    """What `old` does not record cannot differ."""
+    """A phrase for each library whose version has changed. A library that `old` does not record is not compared."""
     now = new.libraries
     return [f"{name}: {was} then, {now.get(name)} now" for name, was in old.libraries.items() if now.get(name) != was]
 

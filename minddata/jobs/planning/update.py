@@ -1,4 +1,4 @@
-"""Planning an update. It becomes an unfinished job like any other, so resuming, parts and Ray need know no more.
+"""Planning an update. It becomes an ordinary unfinished job, so resuming, parts and Ray need no special case.
 
 A shard whose rows are all still right is kept. Any other is retired: its good rows are carried into new shards, along
 with the added inputs, and it is deleted only when those are all committed.
@@ -18,7 +18,7 @@ from minddata.jobs.planning.settings import is_same_release, other_libraries
 
 
 def revised(plan: Plan, found: Comparison) -> Backlog:
-    """The old job may itself be unfinished."""
+    """The backlog of the update. The old job may itself be unfinished."""
     old, holders, kept = found.old, found.holders, sorted(found.intact)
     is_renumbered = not is_same_release(old, plan.manifest) and was_shifted(old.classes, plan.inputs)
     classes, labels = classes_after_update({} if is_renumbered else old.classes, plan.inputs)

@@ -27,7 +27,10 @@ def beside_annotations(ops: Sequence[Transform], roles: Sequence[Role], schema: 
 
 
 class _PadAll(Transform):
-    """`Together` takes no op with two results, so the others follow a plain pad that does the same to the image."""
+    """`PadWithMask` for an annotated image.
+
+    `Together` takes no op with two results, so the annotations go through `follow`, a plain pad of the same size.
+    """
 
     pad: PadWithMask
     follow: tuple[Transform, ...]

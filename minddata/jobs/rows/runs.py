@@ -1,4 +1,4 @@
-"""A source's rows, and what `run`, `check` or `stats` makes of each, as a pipeline for the loader."""
+"""Running a task of `run`, `check` or `stats` over a source's rows, on the loader's workers."""
 
 import itertools
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
@@ -22,10 +22,16 @@ from minddata.formats.storage import in_flight
 
 Result = TypeVar("Result")
 Task = Callable[[Sequence[int], Iterable[Outcome], Runtime], Iterable[Result]]
-"""From a run's indices and rows to a result for each. It may run in another process, so it changes nothing."""
+"""A task takes a run's indices and rows, and gives a result for each row.
+
+It may run in another process, so it must have no side effects.
+"""
 
 SPARE_RUNS = 3
-"""Beyond one for each worker. Nothing is handed out while the caller waits for a run to reach the disk."""
+"""How many runs are prepared beyond one for each worker.
+
+The workers get no new run while the caller waits for the disk, so they need some in hand.
+"""
 REMOTE_ROWS_AT_ONCE = 16
 
 
@@ -39,7 +45,7 @@ def results_of(
     can_move: bool = True,
     expected_rows: int | None = None,
 ) -> Generator[Result, None, None]:
-    """In the order of `indices`. Without `can_move`, the task stays in this process."""
+    """The task's results, in the order of `indices`. Without `can_move`, the task stays in this process."""
     node = _Results(task, source, np.array(indices, np.intp), can_move=can_move)
     loader = Loader(node, Progress(), seed=Seed(0, True), on_error=ErrorSamplesMode.RETURN)
     settings: dict[str, Any] = {"worker_count": workers, "optimize": optimize, "expected_rows": expected_rows}
@@ -60,12 +66,12 @@ def _read_ahead(source: Source, indices: Array, runtime: Runtime) -> Generator[O
 class _Run(list[Any]):
     @property
     def nbytes(self) -> int:
-        """By this, the loader bounds how much it prepares ahead."""
+        """An estimate from the first two results. The loader uses it to bound how much it prepares ahead."""
         return max((getattr(result, "nbytes", 0) for result in self[:2]), default=0) * len(self)
 
 
 class _Results(Node):
-    """Loading a run gives one row for all of it, which holds the task's results."""
+    """A node that runs the task. Each run of the source's rows becomes a single row, which holds all their results."""
 
     runs_ops = True
 

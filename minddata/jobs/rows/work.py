@@ -32,7 +32,7 @@ TO_KEEP_ALL = """begin with --op 'Decode(mode="unchanged")'"""
 
 
 def file_key(seed: int, path: str) -> int:
-    """What a file's random draws are derived from. Other files, and the order of work, have no part in it."""
+    """The key for a file's random draws. It depends neither on other files nor on the order of work."""
     return derive(derive(seed, 0), xxhash.xxh3_64_intdigest(os.fsencode(path)))
 
 
@@ -58,7 +58,7 @@ class Work:
         return (self._storable(row) if isinstance(row, Row) else row for row in results)
 
     def run_as_block(self, rows: Sequence[Outcome], runtime: Runtime) -> Iterator[Values | DataError]:
-        """The same, but the JPEGs are planned at once where the ops allow that."""
+        """As `run`, but the JPEGs are planned as one block where the ops allow that."""
         if len(self._moving) > 1 or not self._gives_one_tensor:
             return self.run(rows, runtime)
         files = [row.values[0] if isinstance(row, Row) and not row.origin.endswith(".npy") else None for row in rows]
@@ -73,7 +73,7 @@ class Work:
         )
 
     def run_one(self, inputs: Source, index: int) -> Values:
-        """On the plain path. It raises what goes wrong."""
+        """Compute one row on the plain path, and raise its error if it fails."""
         runtime = Runtime(optimize="off", seeded=True)
         (result,) = self.run(inputs.read([index], runtime), runtime)
         if isinstance(result, DataError):
@@ -81,7 +81,7 @@ class Work:
         return result
 
     def outline_one(self, inputs: Source, index: int) -> tuple[Any, ...]:
-        """The same, to look at: instances are left as outlines."""
+        """As `run_one`, but for a preview: instances are left as outlines."""
         runtime = Runtime(optimize="off", seeded=True)
         (row,) = inputs.read([index], runtime)
         return unwrapped(self._planned(unwrapped(row), runtime)).painted().values
@@ -92,7 +92,7 @@ class Work:
         try:
             if not is_file(image):
                 values[0] = np.array(image).view(Unpacked)
-            elif path.endswith(".npy"):  # A member of a tar shard that is decoded already.
+            elif path.endswith(".npy"):  # A .npy file or tar member holds pixels that are decoded already.
                 values[0] = from_npy(bytes_of(image)).copy("K").view(Unpacked)
             results = self._chain.run(tuple(values[place] for place in moving), file_key(self.seed, path), runtime)
             if not results:
@@ -117,7 +117,7 @@ class Work:
 
     @functools.cached_property
     def _gives_one_tensor(self) -> bool:
-        """For certain. A block has room for no more."""
+        """Whether the ops are sure to give just one tensor, which is all that a block can hold."""
         return all(op.one_to_one() for op in flatten(self.ops))
 
     @functools.cached_property

@@ -29,7 +29,7 @@ from minddata.jobs.stats.measuring import Measured, Totals, measured, totalled
 
 
 def measure_dataset(node: Node, seed: int, workers: int | None) -> Totals:
-    """In one pass of its own. Last steps that only stack, pad or repeat the images are left out."""
+    """Measure the dataset in a pass of its own. Final steps that only stack, pad or repeat the images are left out."""
     while isinstance(node, Batch | Repeated) and not isinstance(node, MappedBatch):
         node = node.input
     root = Root([leaf.source for leaf in dict.fromkeys(node.walk()) if isinstance(leaf, Indexed)])
@@ -57,7 +57,7 @@ class _Measuring(Node):
     def _load(self, span: Span, indices: Indices, visits: Visits) -> Iterator[Loading]:
         for row in map(finished, span.load(indices, visits)):
             result = self._measured(row) if isinstance(row, Row) else row
-            if isinstance(result, DataError) and self.batches:  # Skipping it would lose the good rows of the batch.
+            if isinstance(result, DataError) and self.batches:  # Skipping the batch would lose its good rows.
                 yield result
             else:
                 yield Row((boxed(result),), row.origin if isinstance(row, Row) else row.file or "")

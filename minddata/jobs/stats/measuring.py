@@ -26,7 +26,7 @@ from minddata.transforms.values.quantize import Dequantize
 
 REPORT_VERSION = 1
 VALUES_AT_ONCE = 1 << 20
-"""Bounds the float64 copy, and keeps OpenCV's float32 histogram exact."""
+"""Measure this many values at a time. That bounds the float64 copy, and keeps OpenCV's float32 histogram exact."""
 
 _LEVELS = np.arange(256.0)
 
@@ -35,19 +35,19 @@ class Moments(NamedTuple):
     """For each channel, the mean of `pixels` values and the sum of their squared distances from it."""
 
     pixels: int | Array
-    """One number for each channel, since NaN and infinity are left out."""
+    """The count may differ between channels, since NaN and infinity are left out."""
     mean: Array
     squares: Array
 
     def merged(self, other: "Moments") -> "Moments":
-        """By the rule of Chan, Golub and LeVeque, which never subtracts one large sum from another."""
+        """Combine the two by the rule of Chan, Golub and LeVeque, which never subtracts one large sum from another."""
         pixels, shift = self.pixels + other.pixels, other.mean - self.mean
         share = other.pixels / np.maximum(pixels, 1)
         return Moments(pixels, self.mean + shift * share, self.squares + other.squares + shift**2 * self.pixels * share)
 
 
 class Measured(NamedTuple):
-    """Of one image, or of a batch."""
+    """The measurements of one image, or of a batch."""
 
     spec: TensorSpec
     values: int
@@ -61,9 +61,9 @@ class Totals:
 
     images: int
     skipped: dict[str, str]
-    """The cause for each name."""
+    """Why each skipped file failed, by its name."""
     values: int
-    """In all channels, finite or not."""
+    """How many values there are in all channels, finite or not."""
     moments: Moments
     spec: TensorSpec
     white: float | None
@@ -106,7 +106,8 @@ def measure(
     others = len(inputs.schema.others)
 
     def examine(indices: Sequence[int], rows: Iterable[Outcome], runtime: Runtime) -> list[Measured | DataError]:
-        return [measured(next(work.run([row], runtime)), others) for row in rows]  # Each while it is in the cache.
+        # Run one row at a time, so that each image is measured while it is in the CPU cache.
+        return [measured(next(work.run([row], runtime)), others) for row in rows]
 
     with closing(results_of(examine, inputs, range(len(inputs)), workers=workers, can_move=work.can_move)) as results:
         return totalled(((inputs.path(index), x) for index, x in enumerate(results)), ops, on_skip, on_progress)
@@ -118,7 +119,7 @@ def totalled(
     on_skip: Callable[[str], object] = lambda message: None,
     on_progress: Callable[[int], object] = lambda done: None,
 ) -> Totals:
-    """Of what was measured under each name, after these ops."""
+    """Add up the `results`, each a name with its measurements or its error. `ops` are what made the images."""
     skips, skipped = Skips(on_skip, "skip"), dict[str, str]()
     total, first, images, values = None, None, 0, 0
     for done, (name, result) in enumerate(results, 1):

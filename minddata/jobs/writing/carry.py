@@ -17,10 +17,10 @@ from minddata.formats.storage import Folder
 
 class Carried(NamedTuple):
     checksum: str
-    """Of the input."""
+    """The checksum of the input file."""
     row: Values
     stored: Array
-    """The bytes that its image was decoded from."""
+    """The image's bytes in the retired shard."""
     entry: str | None
 
 
@@ -29,7 +29,10 @@ class _DamagedError(Exception):
 
 
 class RetiredShard:
-    """It gives only what matches its checksum: damaged bytes that were carried over would get a new, valid one."""
+    """Reads a retired shard's rows, but only from files that match their checksums.
+
+    Damaged bytes that were carried over would get a new, valid checksum.
+    """
 
     def __init__(self, out: Folder, manifest: Manifest, record: Record) -> None:
         self._out, self._record = out, record

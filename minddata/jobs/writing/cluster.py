@@ -17,7 +17,7 @@ from minddata.jobs.planning.plan import library_versions
 from minddata.jobs.writing.shard import OnProgress, ShardWriter
 
 RETRIES = 3
-"""For a task whose process or node is lost."""
+"""How often Ray repeats a task whose process or node is lost."""
 TASKS_A_SLOT = 2
 
 
@@ -73,7 +73,7 @@ def _connection(address: str) -> Iterator[Any]:
 
 
 def _for_one(writer: ShardWriter, shard: int) -> ShardWriter:
-    """A small value that can be sent to another machine."""
+    """The writer cut down to one shard's inputs, which makes it small enough to send with each task."""
     assert isinstance(writer.inputs, FileInputs)
     indices = writer.division.indices(shard)
     return replace(writer, inputs=writer.inputs.part(indices), division=writer.division.part(indices))
@@ -88,7 +88,10 @@ def _fetched(reference: Any) -> tuple[ShardWriter, str]:
 
 
 def _write_shard(given: ShardWriter | list[Any], shard: int, files: int) -> int | Exception:
-    """How many files were skipped. Our own errors are returned, so that they arrive without Ray's wrapping."""
+    """Write one shard, and return how many files it skipped.
+
+    Our own errors are returned rather than raised, so that they arrive without Ray's wrapping.
+    """
     writer, folder = _fetched(given[0]) if isinstance(given, list) else (given, ".")
     skipped: list[int] = []
     try:

@@ -1,7 +1,7 @@
 """Writing the files that describe all of a folder's shards together, such as `data.yaml`.
 
 The manifest holds their checksums, and gets those of new ones before they are published. So whenever a job is killed,
-every index in the folder is known to be its own.
+every index in the folder is known to be the job's own.
 """
 
 from dataclasses import replace
@@ -14,7 +14,7 @@ from minddata.jobs.writing.ownership import as_they_are, in_the_way, own_indexes
 
 
 def write_indexes(out: Folder, manifest: Manifest) -> list[StoredFile]:
-    """For a job whose shards are all there. The user's edits to an index stay for as long as it needs no change."""
+    """Write the indexes once all shards are there. An index that the user edited stays until it needs to change."""
     layout = format_of(manifest)
     if not layout.indexes:
         return []

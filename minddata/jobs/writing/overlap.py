@@ -60,7 +60,10 @@ def _holds_job(out: Folder) -> bool:
 
 
 def _identity(location: str) -> Hashable:
-    """The same through a link, a second mount or another letter case, but not for a hard link in another folder."""
+    """A file's identity, which is the same through a symbolic link, a second mount or another letter case.
+
+    A hard link in another folder has its own identity.
+    """
     try:
         file, parent = os.stat(location), os.stat(os.path.dirname(location))
     except OSError:  # A URL, or a dead link.

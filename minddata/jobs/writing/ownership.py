@@ -1,7 +1,8 @@
 """Which files of the output folder are a job's own. No others are ever replaced or deleted.
 
-A name proves nothing, since anyone may put a file under it. Data is the job's if it has the checksum that the shard's
-record gives, or the intent that is written before the data. Bookkeeping is the job's if it begins as ours does.
+A name proves nothing, since anyone may put a file under it. Data is the job's if its checksum is in the shard's record,
+or in the shard's intent: a list of its files that is written before they are. Bookkeeping (records, damage notes and
+the list of skipped files) is the job's if its content looks like ours.
 """
 
 import itertools
@@ -44,7 +45,7 @@ def file_in_the_way(out: Folder, shards: Iterable[int], names: Iterable[str], ow
 
 
 def own_files(out: Folder, job: Manifest) -> list[str]:
-    """This reads all the job's data."""
+    """The names of all files that belong to the job. Proving that takes reading all its data."""
     skipped = [SKIPPED] if is_bookkeeping(out, SKIPPED) else []
     return [
         *files_of_shards(out, job, [*job.numbers, *job.retired]),
@@ -74,7 +75,7 @@ def files_of_shards(out: Folder, job: Manifest, shards: Sequence[int]) -> list[s
 
 
 def remove_job(out: Folder, job: Manifest, own: Sequence[str]) -> None:
-    """If this is cut short, what remains is that job, unfinished."""
+    """Delete the job's `own` files. If this is cut short, what remains is that job, unfinished."""
     out.write(MANIFEST, [replace(job, complete=False).to_bytes()])
     remove_shards(out, [*job.numbers, *job.retired], [name for name in own if name not in (LISTING, MANIFEST)])
     out.remove([LISTING])
@@ -82,14 +83,14 @@ def remove_job(out: Folder, job: Manifest, own: Sequence[str]) -> None:
 
 
 def remove_shards(out: Folder, shards: Sequence[int], files: Sequence[str]) -> None:
-    """What proves the others to be the job's goes last."""
+    """Delete `files`. Records, notes and intents go last, because they prove that the other files are the job's."""
     proof = {*_bookkeeping(shards), *map(intent_name, shards)}
     out.remove(name for name in files if name not in proof)
     out.remove(name for name in files if name in proof)
 
 
 class Replaceable(NamedTuple):
-    """What some shards have written."""
+    """The files that some shards have written, and the names of those whose shard has a damage note."""
 
     files: set[StoredFile]
     damaged: set[str]
@@ -104,11 +105,12 @@ def written_by(out: Folder, job: Manifest, shards: Sequence[int]) -> Replaceable
 
 
 def claim_names(out: Folder, job: Manifest, shard: int, staging: Staging, retired: Callable[[], Replaceable]) -> None:
-    """Raise if committing the staging would replace another's file. Otherwise write the shard's intent."""
+    """Raise if publishing the staged files would replace a file that is not the job's. Otherwise write the intent."""
     for name in record_name(shard), damage_note_name(shard):
         check_bookkeeping(out, name)
     staged = [file.name for file in staging.files]
-    if taken := list(itertools.compress(staged, out.each(out.status, staged))):  # Without listing a whole store.
+    # Ask about each name, because listing a whole remote store for every shard would be slow.
+    if taken := list(itertools.compress(staged, out.each(out.status, staged))):
         _check_replaceable(out, job, shard, staging, taken, retired())
     out.write(intent_name(shard), [json.dumps(staging.files).encode()])
 
@@ -116,7 +118,10 @@ def claim_names(out: Folder, job: Manifest, shard: int, staging: Staging, retire
 def _check_replaceable(
     out: Folder, job: Manifest, shard: int, staging: Staging, taken: Iterable[str], retired: Replaceable
 ) -> None:
-    """Each file must be what this shard or a retired one wrote, or else the staged file itself, perhaps cut short."""
+    """Raise unless the `taken` names may be written to.
+
+    Each file must be what this shard or a retired one wrote, or else the staged file itself, perhaps cut short.
+    """
     record = read_record(out, job, shard)
     recorded = record.files if record else []
     own, damaged = {*recorded, *_read_intent(out, shard)}, _damaged(out, record)
@@ -131,7 +136,7 @@ def _check_replaceable(
 
 
 def intent_name(shard: int) -> str:
-    """Lists the files that are about to be published, until the shard's record does."""
+    """The name of a shard's intent, which lists the files that are about to be published until its record does."""
     return f"{PRIVATE}/shard-{shard:05d}.intent"
 
 
@@ -165,7 +170,7 @@ def _read_intent(out: Folder, shard: int) -> list[StoredFile]:
 
 
 def _damaged(out: Folder, record: Record | None) -> set[str]:
-    """`minddata verify` has told the user that the next run writes these again."""
+    """The shard's files if it has a damage note. `minddata verify` has told the user that they will be replaced."""
     if record and is_bookkeeping(out, damage_note_name(record.shard)):
         return {file.name for file in record.files}
     return set()

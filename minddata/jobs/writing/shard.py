@@ -38,7 +38,7 @@ from minddata.jobs.writing.carry import Carried, RetiredShard
 from minddata.jobs.writing.ownership import Replaceable, claim_names, intent_name, written_by
 
 OnProgress = Callable[[int, int], None]
-"""Told how many more files are done, and how many of those were skipped."""
+"""A callback that is told how many more files are done, and how many of those were skipped."""
 
 
 class EncodedRow(NamedTuple):
@@ -50,7 +50,7 @@ class EncodedRow(NamedTuple):
 
 class Result(NamedTuple):
     checksum: str | None
-    """Of the input."""
+    """The checksum of the input file, or None if it could not be read."""
     row: EncodedRow | DataError
 
     @property
@@ -71,10 +71,10 @@ class ShardWriter:
     optimize: Optimize
     workers: int
     is_trial: bool = False
-    """Whether it only computes the rows, and raises whatever would stop the job."""
+    """Whether to write nothing, but only compute the rows and raise whatever would stop the job."""
 
     def write(self, shards: Sequence[int], files: int, on_progress: OnProgress) -> None:
-        """Commit these shards. `files` is how many this process can expect to do, which decides about compiling."""
+        """Write these shards. This process can expect to do `files` inputs, which decides whether compiling pays."""
         indices = np.fromiter((index for shard in shards for index in self.division.to_compute(shard)), np.intp)
         settings: dict[str, Any] = {"workers": self.workers, "optimize": self.optimize, "expected_rows": files}
         committing: Future[None] | None = None
@@ -106,7 +106,7 @@ class ShardWriter:
 
     @functools.cached_property
     def _retired(self) -> Replaceable:
-        """Read once: in a mirrored format, every new shard takes over files of the retired ones."""
+        """What the retired shards wrote. It is read once, as in a mirrored format every new shard needs it."""
         return written_by(self.out, self.manifest, self.manifest.retired)
 
     def _sample(self, index: int) -> SampleInfo:
@@ -142,12 +142,12 @@ class ShardWriter:
                 yield next(computed)
             elif (old := retired(number)) and (carried := old.result_for(self.inputs.path(index))):
                 yield Result(carried.checksum, self._encoded(self._sample(index), carried.row, carried))
-            else:  # That shard is damaged.
+            else:  # The retired shard is damaged, so compute the row again.
                 runtime = Runtime(optimize=self.optimize, seeded=True)
                 yield from self._computed([index], self.inputs.read([index], runtime), runtime)
 
     def _accepted(self, shard: int, results: Iterable[Result], failures: Failures) -> Iterator[Result]:
-        """The results that are to be written or skipped. Any other stops the job."""
+        """Pass on the results that are to be written or skipped, and raise for any other."""
         for index, result in zip(self.division.indices(shard), results, strict=True):
             if not isinstance(row := result.row, DataError):
                 failures.succeed()
@@ -196,7 +196,7 @@ class ShardWriter:
         )
 
     def _check_fit(self, index: int, spec: TensorSpec) -> None:
-        """Never skipped: the fault is with the ops or the format, not with this file."""
+        """Raise if a row does not match the first. That is never skipped, since the ops or the format are at fault."""
         first = self.manifest.image
         if spec.quantization != first.quantization:
             cause = "its quantization is not that of the first image. Quantize all alike."
@@ -226,7 +226,7 @@ class ShardWriter:
             staging.discard()
 
     def _check_owner(self) -> None:
-        """Where storage has no locks, this is what keeps two jobs apart."""
+        """Raise if another job has taken the folder. On storage without locks, only this keeps two jobs apart."""
         current, own = read_manifest(self.out), self.manifest
         if not current or (current.job, current.revision) != (own.job, own.revision) or other_libraries(current, own):
             raise OSError(f"{self.out.location}: another job has taken over this folder.")
