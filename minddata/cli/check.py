@@ -12,9 +12,10 @@ import typer
 
 from minddata.cli.options import Given, WorkersOption
 from minddata.cli.source import SourceArgument, with_flags, with_source_options
-from minddata.cli.terminal import EXIT_SKIPPED, counted, load_scan_check, progress_bar, say
+from minddata.cli.terminal import EXIT_SKIPPED, load_scan_check, progress_bar, say
 from minddata.codecs import MAX_PIXELS, quiet_codecs
 from minddata.codecs.header import FORMAT_NAMES
+from minddata.core.display import counted
 from minddata.datasets.listing.written import shortened
 from minddata.jobs.check.api import lists_of, other_set, surveyed
 from minddata.jobs.check.keep_table import check_can_keep, save_keep_table
@@ -128,20 +129,20 @@ def _json_pieces(survey: Survey) -> Iterator[str]:
 
 
 def _lines(survey: Survey) -> Iterator[str]:
-    report, summary, more = survey.report, survey.summary, survey.further_lists
-    alike = more.get("near_duplicates", [])
-    yield from (f"{name:<13}{text}" for name, text in _table(report, summary, more))
+    report, summary, lists = survey.report, survey.summary, survey.further_lists
+    alike = lists.get("near_duplicates", [])
+    yield from (f"{name:<13}{text}" for name, text in _table(report, summary, lists))
     yield from _group_lines("Duplicates across classes", report.duplicates(), "across_classes", True)
     yield from _group_lines("Other duplicates", report.duplicates(), "across_classes", False)
     yield from _group_lines("Near duplicates across the sets", alike, "across_sets", True, " ~ ")
     yield from _group_lines("Near duplicates", alike, "across_sets", False, " ~ ")
-    yield from _cause_lines("Faults in labels", more.get("label_faults", []))
+    yield from _cause_lines("Faults in labels", lists.get("label_faults", []))
     yield from _cause_lines("Bad files", list(report.bad()))
-    yield from _cause_lines("Bad files in the other set", more.get("bad_in_against", []))
+    yield from _cause_lines("Bad files in the other set", lists.get("bad_in_against", []))
     yield from ("", survey.verdict())
 
 
-def _table(report: Report, summary: dict[str, Any], more: OptionalLists) -> Iterator[tuple[str, str]]:
+def _table(report: Report, summary: dict[str, Any], lists: OptionalLists) -> Iterator[tuple[str, str]]:
     counts, sizes, classes = summary["counts"], summary["sizes"], summary["classes"]
     yield "Formats", _tally({FORMAT_NAMES[name]: count for name, count in summary["formats"].items()})
     if sizes:
@@ -155,7 +156,7 @@ def _table(report: Report, summary: dict[str, Any], more: OptionalLists) -> Iter
     if not counts_objects:
         yield "No class", f"{counts['unlabelled']:,}"
     for key, name in _AUDITED.items():
-        if paths := more.get(key):
+        if paths := lists.get(key):
             yield name, _count_with_examples(len(paths), paths)
     for trait in TRAITS:
         count = report.count(trait)
@@ -164,8 +165,8 @@ def _table(report: Report, summary: dict[str, Any], more: OptionalLists) -> Iter
             yield trait.capitalize(), _count_with_examples(count, report.paths(trait)) + note
     groups, across = counts["duplicate_groups"], counts["duplicate_groups_across_classes"]
     yield "Duplicates", f"{counts['extra_copies']:,} extra in {counted(groups, 'group')}, {across:,} across classes"
-    if "near_duplicates" in more:
-        yield "Look alike", counted(len(more["near_duplicates"]), "group")
+    if "near_duplicates" in lists:
+        yield "Look alike", counted(len(lists["near_duplicates"]), "group")
     yield "Left out", counted(counts["left_out"], "other file")
 
 

@@ -10,7 +10,8 @@ from typing import Any
 import typer
 
 from minddata.cli.source import with_flags
-from minddata.cli.terminal import EXIT_INTERRUPTED, counted, progress_bar, say
+from minddata.cli.terminal import EXIT_INTERRUPTED, progress_bar, say
+from minddata.core.display import counted
 from minddata.core.spec import TensorSpec
 from minddata.engine.backends import loading
 from minddata.engine.profile import Profile, recording

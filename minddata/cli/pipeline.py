@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 from minddata.cli.options import Command, Given, with_group
-from minddata.cli.terminal import load_scan_check, printable
+from minddata.cli.terminal import load_scan_check
+from minddata.core.display import printable
 from minddata.core.ops import parts
 from minddata.core.transform import Transform
 from minddata.jobs.api import DEFAULT_PRESET, with_cast

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
@@ -53,35 +53,29 @@ def _option(kind: Any, help: str, metavar: str | None, *names: str, **settings: 
     ]
 
 
-def _colours(text: str | None) -> Any:
-    try:
-        return text and checked_colours(ast.literal_eval(text))
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        raise typer.BadParameter('it must name each colour once, as in "[(0, 0, 0), (255, 0, 0)]"') from None
+def _literal(check: Callable[[Any], Any], requirement: str) -> Callable[[str | None], Any]:
+    """A callback that reads an option's text as a Python literal, and passes that through `check`."""
+
+    def parse(text: str | None) -> Any:
+        try:
+            return text and check(ast.literal_eval(text))
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            raise typer.BadParameter(f"it must {requirement}") from None
+
+    return parse
 
 
-def _label_map(text: str | None) -> Any:
-    try:
-        return text and checked_label_map(ast.literal_eval(text))
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        raise typer.BadParameter('it must map stored labels to new ones, as in "{255: 1}"') from None
+def _checked_classes(written: Any) -> Any:
+    by_name = {name: label for label, name in enumerate(written)} if isinstance(written, list) else written
+    return check_class_indexing(by_name)
 
 
-def _classes(text: str | None) -> Any:
-    try:
-        written: Any = text and ast.literal_eval(text)
-        by_name = {name: label for label, name in enumerate(written)} if isinstance(written, list) else written
-        return text and check_class_indexing(by_name)
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        example = """'["cat", "dog"]' or '{"cat": 0, "dog": 1}'"""
-        raise typer.BadParameter(f"it must list or number the classes, as in {example}") from None
-
-
-def _pairs(text: str | None) -> Any:
-    try:
-        return text and checked_pairs(ast.literal_eval(text))
-    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        raise typer.BadParameter('it must pair keypoints, each once, as in "[(1, 2), (3, 4)]"') from None
+_colours = _literal(checked_colours, 'name each colour once, as in "[(0, 0, 0), (255, 0, 0)]"')
+_label_map = _literal(checked_label_map, 'map stored labels to new ones, as in "{255: 1}"')
+_classes = _literal(
+    _checked_classes, """list or number the classes, as in '["cat", "dog"]' or '{"cat": 0, "dog": 1}'"""
+)
+_pairs = _literal(checked_pairs, 'pair keypoints, each once, as in "[(1, 2), (3, 4)]"')
 
 
 _OPTIONS = {

@@ -7,8 +7,7 @@ from typing import TextIO
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from minddata.core.display import counted as counted
-from minddata.core.display import printable as printable
+from minddata.core.display import printable
 from minddata.kernels.calls import CHECK
 
 EXIT_FAILED, EXIT_SKIPPED, EXIT_INTERRUPTED = 1, 3, 130

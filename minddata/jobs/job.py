@@ -123,9 +123,9 @@ class Job:
         if self.update and is_done and found.has_new_stamps:
             # Store the new stamps, so that the next update need not read those files again.
             write_listing(self.out, old, self.plan.inputs, found.division)
-        return self._with_wrong_skips(Backlog(old, found.division, found.pending), found)
+        return self._with_skips_retried(Backlog(old, found.division, found.pending), found)
 
-    def _with_wrong_skips(self, backlog: Backlog, found: Comparison) -> Backlog:
+    def _with_skips_retried(self, backlog: Backlog, found: Comparison) -> Backlog:
         """Add to the backlog each shard that skipped a file which works now.
 
         Every skipped file is tried, whatever the cause on record: a decoder short of memory may call it corrupt.
@@ -188,7 +188,7 @@ class Job:
         check_room(self.out, self._outlook(backlog))
         write_listing(self.out, manifest, self.plan.inputs, division)
         self.out.write(MANIFEST, [manifest.to_bytes()])
-        return self._with_wrong_skips(backlog, found)
+        return self._with_skips_retried(backlog, found)
 
     def _new_backlog(self, old: Manifest | None, own: list[str]) -> Backlog:
         """The backlog of a new job. Raise whatever would stop that job, before anything in the folder is deleted."""

@@ -13,7 +13,7 @@ SIDE = 32
 LOOKS = np.dtype([("grey", "u1", (SIDE, SIDE)), ("tints", "i1", (3, 2))])
 """A square thumbnail, and the mean Cr and Cb of its top, middle and bottom, which a mirror leaves alone."""
 
-STAGES = (8, 0.6), (8, 0.75), (12, 0.75), (12, 0.8), (16, 0.8), (24, 0.8), (24, 0.8)
+ALIGNMENT_STEPS = (8, 0.6), (8, 0.75), (12, 0.75), (12, 0.8), (16, 0.8), (24, 0.8), (24, 0.8)
 """For each step of the alignment, the side of its grid and the correlation that a pair needs to go on."""
 FINEST_GRID = 24
 STEP_SIZE, DAMPING = 0.75, 0.1
@@ -44,7 +44,7 @@ def are_alike(one: Array, other: Array) -> Array:
     """Whether the two thumbnails of each pair show the same picture."""
     result, places = np.zeros(len(one), bool), np.arange(len(one))
     one, other, cuts = one.astype(np.float32), other.astype(np.float32), np.zeros((1, 4), np.float32)
-    for grid, least in STAGES:
+    for grid, least in ALIGNMENT_STEPS:
         step, correlation = _step(part_of(one, cuts, grid), part_of(other, -cuts, grid))
         goes_on = correlation >= least
         one, other, places = one[goes_on], other[goes_on], places[goes_on]

@@ -53,7 +53,7 @@ def groups_by(keys: Array) -> list[Array]:
 def _leaders(looks: Array, chosen: Array) -> Array:
     """For each of the chosen images, a number that all in its group share."""
     grey, tints, count = looks["grey"], looks["tints"], len(chosen)
-    described = [(_outlines(grey[some]), _landmarks(grey[some])) for some in _pieces(chosen)]
+    described = [(_outlines(grey[some]), _landmarks(grey[some])) for some in _chunks(chosen)]
     outlines, landmarks = map(np.concatenate, zip(*described, strict=True))
     del described
     leaders, tried, rng = np.arange(count), np.empty(0, np.int64), np.random.default_rng(0)
@@ -63,7 +63,7 @@ def _leaders(looks: Array, chosen: Array) -> Array:
         pairs = np.sort(pairs[tints_agree(*tints[chosen[pairs.T]])])
         fresh = np.setdiff1d(pairs @ (count, 1), tried)
         tried = np.concatenate([tried, fresh])
-        for some in _pieces(np.stack(np.divmod(fresh, count), 1)):
+        for some in _chunks(np.stack(np.divmod(fresh, count), 1)):
             one, other = grey[chosen[some.T]]
             _join(leaders, some[are_alike(one, other) | are_alike(one, other[..., ::-1])])
         while not np.array_equal(leaders, above := leaders[leaders]):
@@ -71,7 +71,7 @@ def _leaders(looks: Array, chosen: Array) -> Array:
     return leaders
 
 
-def _pieces(items: Array) -> Iterator[Array]:
+def _chunks(items: Array) -> Iterator[Array]:
     return (items[start : start + AT_ONCE] for start in range(0, len(items), AT_ONCE))
 
 

@@ -98,8 +98,7 @@ def _charts(survey: Survey) -> Iterator[Element]:
             counts.append(("(no class)", unlabelled))
         yield _chart(f"Classes: {len(classes):,}, in {unit}", counts)
     if sizes := summary["sizes"]:
-        sides = np.minimum(report.facts["width"], report.facts["height"])[report.good]
-        powers = np.log2(sides).astype(int)
+        powers = np.log2(report.shorter_sides()).astype(int)
         counts = [
             (f"{2**n:,} to {2 ** (n + 1) - 1:,}", int((powers == n).sum()))
             for n in range(powers.min(), powers.max() + 1)
@@ -125,9 +124,7 @@ def _galleries(survey: Survey) -> Iterator[_Gallery]:
     report, against = survey.report, survey.against
     if against:
         yield _of_copies(survey, "Leaks", f"These pictures are also in {against.files.location}.", survey.leaks)
-    bad = [
-        (each, row, cause) for each in filter(None, (report, against)) for row, cause in enumerate(each.causes) if cause
-    ]
+    bad = [(each, row, cause) for each in filter(None, (report, against)) for row, cause in each.bad_rows()]
     cards = [_Card(each, row, [cause]) for each, row, cause in bad[:MAX_PICTURES]]
     yield _of_cards("Bad files", "These are damaged, or cannot be read.", len(bad), cards)
     if report.audit and report.audit.counts_objects:

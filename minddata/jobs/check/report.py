@@ -40,7 +40,7 @@ class Report:
     ) -> None:
         self.files, self.facts, self.causes, self.looks, self.audit = files, facts, causes, looks, audit
         self.good = np.flatnonzero([cause is None for cause in causes])
-        sides = np.minimum(facts["width"], facts["height"])[self.good]
+        sides = self.shorter_sides()
         if min_side is None:  # In a set of small images, such as digits, small is normal.
             min_side = min(USUAL_MIN_SIDE, int(np.median(sides)) // 2) if len(sides) else 0
         self.min_side = min_side
@@ -80,6 +80,10 @@ class Report:
             "min_side": self.min_side,
         }
 
+    def shorter_sides(self) -> Array:
+        """The shorter side of each good file."""
+        return np.asarray(np.minimum(self.facts["width"], self.facts["height"])[self.good])
+
     def having(self, trait: str) -> Array:
         return np.flatnonzero(self.facts[trait])
 
@@ -101,8 +105,12 @@ class Report:
     def is_across_classes(self, group: Array) -> bool:
         return len(set(self.files.labels[group].tolist()) - {-1}) > 1
 
+    def bad_rows(self) -> Iterator[tuple[int, str]]:
+        """The index and the cause of each bad file."""
+        return ((index, cause) for index, cause in enumerate(self.causes) if cause)
+
     def bad(self) -> Iterator[dict[str, str]]:
-        return ({"path": self.files.path(index), "cause": cause} for index, cause in enumerate(self.causes) if cause)
+        return ({"path": self.files.path(index), "cause": cause} for index, cause in self.bad_rows())
 
     def good_files(self) -> Iterator[dict[str, Any]]:
         for index in self.good.tolist():

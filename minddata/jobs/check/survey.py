@@ -62,7 +62,7 @@ class Survey:
                 for group in self.copies
             ]
         if against := self.against:
-            bad = ((index, cause) for index, cause in enumerate(against.causes) if cause)
+            bad = against.bad_rows()
             lists["bad_in_against"] = [{"path": self.path_in(against, index), "cause": cause} for index, cause in bad]
         return lists
 

@@ -43,17 +43,17 @@ class DatasetInputs(Inputs):
                 "batch, filter or endless repeat"
             )
         leaves = list(dict.fromkeys(each for each in node.walk() if isinstance(each, Indexed)))
-        sources, steps = [leaf.source for leaf in leaves], DatasetRows(node, seed)
-        if not len(steps):
+        sources, dataset_rows = [leaf.source for leaf in leaves], DatasetRows(node, seed)
+        if not len(dataset_rows):
             raise ValueError("the dataset is empty")
-        source_numbers, source_indices = steps.origins(leaves)
+        source_numbers, source_indices = dataset_rows.origins(leaves)
         order = np.lexsort((source_indices, source_numbers))
         self._sources = sources
         self._source_numbers, self._source_indices = source_numbers[order], source_indices[order]
 
         # Where the steps only select rows, the source is read directly, and so its files can take the fast path.
         self._is_direct = all(each.only_selects for each in node.walk() if each.inputs) and not sources[0].is_users
-        self._rows: Source = sources[0] if self._is_direct else steps
+        self._rows: Source = sources[0] if self._is_direct else dataset_rows
         self._row_indices = self._source_indices if self._is_direct else order
         self.workers, self.is_downloaded = self._rows.workers, self._rows.is_downloaded
 

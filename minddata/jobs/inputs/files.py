@@ -172,7 +172,7 @@ def _in_remote_folder(folder: RemoteFolder, out: Folder | None) -> FileInputs:
 
 def in_tars(folder: Folder, tars: list[str], *, as_pictures: bool = False) -> FileInputs:
     """The samples of these WebDataset shards. With `as_pictures`, each image is a row, with no other column."""
-    members, no_columns = Members(), {"cls", *_bookkeeping(folder, tars)}
+    members, no_columns = Members(), {"cls", *_extensions_added_by_job(folder, tars)}
     local_stamps = [input_status(folder.file(tar)).stamp for tar in tars] if isinstance(folder, LocalFolder) else None
     folder = UnpackedFolder(folder) if any(map(is_compressed, tars)) else folder
     names, labels, tar_numbers = Texts(), array("i"), array("i")
@@ -207,7 +207,7 @@ def in_tars(folder: Folder, tars: list[str], *, as_pictures: bool = False) -> Fi
     return FileInputs(folder, paths, np.array(labels, np.int32), statuses, {}, left_out, *places, members=members)
 
 
-def _bookkeeping(folder: Folder, tars: list[str]) -> list[str]:
+def _extensions_added_by_job(folder: Folder, tars: list[str]) -> list[str]:
     """The extensions of members that a job put into these shards for itself."""
     with contextlib.suppress(ValueError, OSError):  # The shards open without their manifest too.
         if (

@@ -24,7 +24,7 @@ _ON_THE_IMAGE = re.compile(r"(?<![a-z])(masks?|seg|segmentation|depth|b?box(es)?
 
 @dataclass
 class Members:
-    places: "dict[str, array[int]]" = field(default_factory=dict)
+    ranges: "dict[str, array[int]]" = field(default_factory=dict)
     """For each extension, every row's offset and size in turn. Both are 0 where a sample lacks that member."""
     masks: set[str] = field(default_factory=set)
     count: int = 0
@@ -32,25 +32,25 @@ class Members:
     def add(self, members: dict[str, SampleMember]) -> None:
         """Add the next row's members, which are keyed by extension."""
         for extension, member in members.items():
-            if extension not in self.places:
-                self._begin(extension, member)
-        for extension, places in self.places.items():
+            if extension not in self.ranges:
+                self._add_extension(extension, member)
+        for extension, ranges in self.ranges.items():
             found = members.get(extension)
-            places.extend((found.offset, found.size) if found else (0, 0))
+            ranges.extend((found.offset, found.size) if found else (0, 0))
         self.count += 1
 
     def part(self, indices: Sequence[int]) -> "Members":
-        def of(places: "array[int]") -> "array[int]":
-            return array("q", (number for index in indices for number in places[2 * index : 2 * index + 2]))
+        def of(ranges: "array[int]") -> "array[int]":
+            return array("q", (number for index in indices for number in ranges[2 * index : 2 * index + 2]))
 
-        return Members({extension: of(places) for extension, places in self.places.items()}, self.masks, len(indices))
+        return Members({extension: of(ranges) for extension, ranges in self.ranges.items()}, self.masks, len(indices))
 
     @property
     def schema(self) -> Schema:
         """A column is named after its extension, but for the caption and a lone mask."""
         names = {"txt": "caption"} | (dict.fromkeys(self.masks, "mask") if len(self.masks) == 1 else {})
         roles, members = dict(PLAIN.roles), {}
-        for extension in self.places:
+        for extension in self.ranges:
             column = names.get(extension, extension)
             while column in roles or column in ("", "path"):
                 column += "_"
@@ -59,13 +59,13 @@ class Members:
 
     @property
     def specs(self) -> list[TensorSpec]:
-        return [UNKNOWN if each in self.masks else TEXT if each in TEXTS else FILE_BYTES for each in self.places]
+        return [UNKNOWN if each in self.masks else TEXT if each in TEXTS else FILE_BYTES for each in self.ranges]
 
     def values(self, index: int, read: Callable[[int, int], Array]) -> list[Array]:
         """`read` gives the bytes at an offset in the row's shard."""
         values = []
-        for extension, places in self.places.items():
-            offset, size = places[2 * index : 2 * index + 2]
+        for extension, ranges in self.ranges.items():
+            offset, size = ranges[2 * index : 2 * index + 2]
             try:
                 values.append(self._value(extension, read(offset, size) if size else np.empty(0, np.uint8)))
             except (DataError, ValueError) as error:
@@ -82,9 +82,9 @@ class Members:
         pixels = codecs.decode(data, mode="unchanged")
         return pixels[..., 0] if pixels.shape[2] == 1 else pixels
 
-    def _begin(self, extension: str, member: SampleMember) -> None:
+    def _add_extension(self, extension: str, member: SampleMember) -> None:
         way_out = "To take only the pictures, add --as-pictures"
-        if len(self.places) == MAX_EXTENSIONS:
+        if len(self.ranges) == MAX_EXTENSIONS:
             raise ValueError(
                 f"the samples have over {MAX_EXTENSIONS} kinds of member, such as {member.name}. {way_out}"
             )
@@ -93,6 +93,6 @@ class Members:
                 f"{member.name} seems to lie on its image, and nothing says how to move it along. Give preprocess a "
                 f"PreparedDataset, or a TarDataset with that column and with_roles. {way_out}"
             )
-        self.places[extension] = array("q", bytes(16 * self.count))
+        self.ranges[extension] = array("q", bytes(16 * self.count))
         if member.is_image and names_mask(extension):
             self.masks.add(extension)

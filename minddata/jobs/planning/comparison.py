@@ -71,7 +71,7 @@ def compare(plan: Plan, out: Folder, old: Manifest, *, for_update: bool) -> Comp
         indices = {inputs.path(index): index for index in found.division.indices(shard.number)}
         if indices.keys() != checksums.keys():
             indices = {path: all_indices()[path] for path in checksums if path in all_indices()}
-        for path in _read_differently(inputs, indices, checksums, touched):
+        for path in _changed_paths(inputs, indices, checksums, touched):
             del indices[path]
             if checksums[path]:  # A file that could not be read before does not count as changed.
                 changed.append(path)
@@ -120,7 +120,7 @@ def _some(paths: list[str], kind: str) -> str:
     return f"{len(paths):,} {kind} ({', '.join(paths[:_EXAMPLES])}{more})"
 
 
-def _read_differently(inputs: Inputs, indices: dict[str, int], was: dict[str, str | None], touched: Array) -> list[str]:
+def _changed_paths(inputs: Inputs, indices: dict[str, int], was: dict[str, str | None], touched: Array) -> list[str]:
     """The paths whose checksum is not the one in `was`.
 
     An input is read only if it is `touched` or was unreadable before. URLs that failed may be many and slow, so they

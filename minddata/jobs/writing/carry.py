@@ -38,7 +38,7 @@ class RetiredShard:
         self._out, self._record = out, record
         self._format = format_of(replace(manifest, image=record.image))
         self._rows = {path: row for row, path in enumerate(record.paths)}
-        self._places = list(self._format.places(record))
+        self._extents = list(self._format.places(record))
         self._is_intact: dict[int, bool] = {}
 
     @classmethod
@@ -50,7 +50,7 @@ class RetiredShard:
         if (row := self._rows.get(path)) is None:
             return None
         try:
-            stored = self._read(self._places[row])
+            stored = self._read(self._extents[row])
             image = mark(self._format.decode(stored), self._record.image)
             others = [self._cell(column, row) for column in self._record.cells]
         except (FileNotFoundError, _DamagedError):
@@ -65,14 +65,14 @@ class RetiredShard:
         spec = cell_spec(cell)
         return mark(self._format.decode_cell(column, spec, self._read(Extent(*cell["place"]))), spec)
 
-    def _read(self, place: Extent) -> Array:
-        stored = self._record.files[place.file]
-        data = self._out.read(stored.name, place.offset, place.size)
-        if place.size == stored.size:
-            self._is_intact[place.file] = checksum(data) == stored.checksum
-        elif place.file not in self._is_intact:
+    def _read(self, extent: Extent) -> Array:
+        stored = self._record.files[extent.file]
+        data = self._out.read(stored.name, extent.offset, extent.size)
+        if extent.size == stored.size:
+            self._is_intact[extent.file] = checksum(data) == stored.checksum
+        elif extent.file not in self._is_intact:
             with self._out.open(stored.name) as file:
-                self._is_intact[place.file] = file_checksum(file) == stored.checksum
-        if not self._is_intact[place.file]:
+                self._is_intact[extent.file] = file_checksum(file) == stored.checksum
+        if not self._is_intact[extent.file]:
             raise _DamagedError
         return np.frombuffer(data, np.uint8)

@@ -39,7 +39,7 @@ def write(address: str, writer: ShardWriter, shards: Iterable[int], files: int, 
                 slots = max(int(ray.cluster_resources().get("CPU", 0)) // writer.workers, 1)
                 for shard in itertools.islice(shards, max(TASKS_A_SLOT * slots - len(running), 0)):
                     count = len(writer.division.to_compute(shard))
-                    started = task.remote(whole or _for_one(writer, shard), shard, max(files // slots, count))
+                    started = task.remote(whole or _for_shard(writer, shard), shard, max(files // slots, count))
                     running[started] = count
                 if not running:
                     return
@@ -72,7 +72,7 @@ def _connection(address: str) -> Iterator[Any]:
         yield ray
 
 
-def _for_one(writer: ShardWriter, shard: int) -> ShardWriter:
+def _for_shard(writer: ShardWriter, shard: int) -> ShardWriter:
     """The writer cut down to one shard's inputs, which makes it small enough to send with each task."""
     assert isinstance(writer.inputs, FileInputs)
     indices = writer.division.indices(shard)

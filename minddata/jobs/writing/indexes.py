@@ -10,7 +10,7 @@ from minddata.formats.layouts import format_of
 from minddata.formats.manifest import MANIFEST, Manifest, read_records
 from minddata.formats.staging import Staging, StoredFile
 from minddata.formats.storage import Folder
-from minddata.jobs.writing.ownership import as_they_are, in_the_way, own_indexes
+from minddata.jobs.writing.ownership import checksummed, in_the_way, own_indexes
 
 
 def write_indexes(out: Folder, manifest: Manifest) -> list[StoredFile]:
@@ -22,7 +22,7 @@ def write_indexes(out: Folder, manifest: Manifest) -> list[StoredFile]:
     try:
         layout.write_indexes(staging, lambda: filter(None, read_records(out, manifest, manifest.numbers)))
         staged = {file.name: file for file in staging.files}
-        for present in as_they_are(out, filter(out.status, staged)):
+        for present in checksummed(out, filter(out.status, staged)):
             new, is_own = staged[present.name], present in manifest.indexes
             if present == new or (new in manifest.indexes and not is_own):
                 staging.leave_in_place(present.name)

@@ -57,7 +57,7 @@ def own_files(out: Folder, job: Manifest) -> list[str]:
 
 
 def own_indexes(out: Folder, job: Manifest) -> list[str]:
-    present = as_they_are(out, filter(out.status, {file.name for file in job.indexes}))
+    present = checksummed(out, filter(out.status, {file.name for file in job.indexes}))
     return [file.name for file in present if file in job.indexes]
 
 
@@ -69,7 +69,7 @@ def files_of_shards(out: Folder, job: Manifest, shards: Sequence[int]) -> list[s
         damaged = _damaged(out, record) if status(damage_note_name(shard)) else set()
         written = {*(record.files if record else ()), *intended}
         likely = [file.name for file in written if (found := status(file.name)) and found.size == file.size]
-        data += damaged.union(file.name for file in as_they_are(out, likely) if file in written)
+        data += damaged.union(file.name for file in checksummed(out, likely) if file in written)
     bookkeeping = [name for name in _bookkeeping(shards) if status(name) and is_bookkeeping(out, name)]
     return [*data, *bookkeeping, *filter(status, map(intent_name, shards))]
 
@@ -126,7 +126,7 @@ def _check_replaceable(
     recorded = record.files if record else []
     own, damaged = {*recorded, *_read_intent(out, shard)}, _damaged(out, record)
     staged, recorded_names = set(staging.files), {file.name for file in recorded}
-    for file in as_they_are(out, [name for name in taken if name not in damaged and name not in retired.damaged]):
+    for file in checksummed(out, [name for name in taken if name not in damaged and name not in retired.damaged]):
         if file in staged:  # This mends a shard that has lost only its record.
             staging.leave_in_place(file.name)
         elif file in own or file in retired.files:
@@ -176,7 +176,7 @@ def _damaged(out: Folder, record: Record | None) -> set[str]:
     return set()
 
 
-def as_they_are(out: Folder, names: Iterable[str]) -> Iterator[StoredFile]:
+def checksummed(out: Folder, names: Iterable[str]) -> Iterator[StoredFile]:
     def read(name: str) -> StoredFile:
         if isinstance(out, LocalFolder) and not os.path.isfile(out.file(name)):  # A pipe, a folder or a dead link.
             return StoredFile(name, 0, "")
