@@ -60,7 +60,7 @@ def to_picture(pixels: Array, header: Header, mode: str, background: tuple[int, 
 
 
 def stored_labels(pixels: Array, header: Header) -> Array | None:
-    """(H, W), as deep as the file. None for a mask that is painted in colours."""
+    """A mask's labels as (H, W), in the file's own dtype. None for a mask that is painted in colours."""
     color, alpha = _split(pixels, header)
     return labels_in(color, None if alpha is None else _to_uint8(alpha, header.white), header)
 

@@ -30,7 +30,7 @@ _DECODER_MAX_SIDE = 1_000_000
 
 class _Format(NamedTuple):
     probe: Callable[[Array], Header]
-    is_cut: Callable[[Array], bool]  # Asked of a file that has failed.
+    is_cut: Callable[[Array], bool]  # Whether a file that has failed to decode is truncated.
 
 
 _FORMATS = {

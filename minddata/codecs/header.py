@@ -27,9 +27,9 @@ class Header(NamedTuple):
     orientation: int = 1
     has_alpha: bool = False
     colors: int = 3  # The channels before alpha: 1 for grey, 3 for colour, 0 for bands that are neither.
-    kind: str = "ordinary"  # With `format`, it picks the reader.
+    kind: str = "ordinary"  # `format` and `kind` together pick the reader.
     has_palette: bool = False
-    bits: int = 8  # Of one stored sample.
+    bits: int = 8  # The bits of one stored channel value.
     white: int | None = None  # The value of white, where that is not the largest one of the dtype.
     bands: int = 0  # Stored channels, where there may be more than colour and alpha.
 

@@ -1,6 +1,6 @@
 """Damage in a JPEG's scans that OpenCV would decode without a word.
 
-`cut_or_zeroed` is asked of every file, so it must be cheap and cannot wait for a compiler. It looks for a sign of
+`cut_or_zeroed` runs on every file, so it must be cheap and cannot wait for a compiler. It looks for a sign of
 damage, and tests a file that has one by experiment: it alters some bytes and sees whether libjpeg's picture changes.
 Noise after a whole scan changes nothing, but a scan that was cut reads on into the noise.
 
@@ -38,7 +38,7 @@ _RESTART = re.compile(rb"\xff[\xd0-\xd7]")
 _RESTARTS = [bytes([0xFF, marker]) for marker in range(0xD0, 0xD8)]
 _NOISE = bytes(number * 151 % 255 for number in range(1, STRAY_BYTES + 1))  # Without 0xFF, which starts a marker.
 _MORE_DATA = _NOISE + b"".join(marker + _NOISE for marker in _RESTARTS)
-"""A scan that was cut reads on into this, even one that waits for a restart marker."""
+"""Bytes to append to a scan. A scan that was cut reads on into them, even if it waits for a restart marker."""
 
 
 def cut_or_zeroed(data: Array, pixels: Array, *, is_strict: bool) -> str | None:
@@ -69,7 +69,8 @@ def scan_damage(data: Array) -> str | None:
 
 
 def _has_sign_of_cut(components: bytes, scans: Sequence[Scan], pixels: Array) -> bool:
-    if len(scans[0].band) == 64:  # In one scan, a cut leaves the last block blank. In several it leaves no sign.
+    # A cut blanks the last block of a file with one sequential scan. With several scans it leaves no sign.
+    if len(scans[0].band) == 64:
         return len(scans) > 1 or pixels[-1, -1].tolist() in _BLANK_PIXELS
     finished = sum(len(scan.components) * len(scan.band) for scan in scans if scan.has_last_bit)
     return finished < 64 * len(components)
@@ -86,8 +87,9 @@ def _has_hole(content: bytes, scan: Scan) -> bool:
     # A few zeros can refine a regular pattern, and a gradient can fill a band of two coefficients with them.
     is_long = len(scan.band) == 64 or (len(scan.band) > 2 and content.find(_SECTOR, scan.start, scan.end) >= 0)
     if is_long and not scan.zeros_are_flat:
-        return experiment.reads_zeros()  # They spell one coefficient over and over, as no picture does.
-    # The zeros may be part of the picture. But a hole spells another number of blocks than were there.
+        # The zeros would decode as one coefficient over and over, which no real picture has.
+        return experiment.reads_zeros()
+    # The zeros may be part of the picture. But a hole decodes to a different number of blocks than it replaced.
     if 0 in scan.band:
         return experiment.has_left_over(STRAY_BYTES) and experiment.reads_zeros()
     return (experiment.has_left_over(_STRAY_AC_BYTES) or experiment.ends_early()) and experiment.reads_zeros()
@@ -109,8 +111,9 @@ class _Experiment:
         return not (_RESTART.search(tail) or self._differs(kept) or self._differs(kept + _NOISE))
 
     def reads_zeros(self) -> bool:
-        """Zeros that only pad a scan, as some cameras write them, are never read."""
-        return self._differs(self._data.replace(_ZEROS, b"\0" + _NOISE[: HOLE_BYTES - 1]))  # The first may follow 0xFF.
+        """Whether the decoder reads the runs of zeros. Zeros that only pad a scan, as some cameras write, go unread."""
+        # The first zero stays, since it may be the stuffing byte after 0xFF.
+        return self._differs(self._data.replace(_ZEROS, b"\0" + _NOISE[: HOLE_BYTES - 1]))
 
     def _differs(self, data: bytes) -> bool:
         return self._decoded(data) != self._picture
@@ -120,7 +123,7 @@ class _Experiment:
         return self._decoded(self._data)
 
     def _decoded(self, data: bytes) -> bytes:
-        """By Pillow, because OpenCV lets libjpeg print its warnings."""
+        """The pixels with `data` as the scan. Pillow decodes them, because OpenCV lets libjpeg print its warnings."""
         image = open_with_pillow(np.frombuffer(self._before + data + END_OF_IMAGE, np.uint8), "jpeg")
         with library_errors():
             if self._has_dc:

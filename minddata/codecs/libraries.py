@@ -31,7 +31,7 @@ class DecoderError(Exception):
 
 @contextmanager
 def library_errors() -> Iterator[None]:
-    """On a damaged file, Pillow and libheif raise exceptions of nearly every class."""
+    """Turn a library's exceptions into `DecoderError`. On a damaged file, Pillow and libheif raise nearly any class."""
     try:
         yield
     except (BadFileError, ImportError, MemoryError):

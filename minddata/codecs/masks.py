@@ -11,7 +11,7 @@ from minddata.core.types import Array
 
 BLACK_AND_WHITE = (0, 0, 0), (255, 255, 255)
 GREY_PATCHES, COLOUR_PATCHES = ((5, 32), (9, 4)), ((5, 48),)
-"""Sides and distances. A square of that side, all further than that from both levels, is a third label.
+"""Pairs of (side, distance). A square of that side, all further than that distance from both levels, is a third label.
 
 The ripples of a JPEG pass through the level every few pixels, and so leave no such square.
 """
@@ -24,7 +24,10 @@ def is_blurred(header: Header) -> bool:
 
 
 def labels_in(color: Array, alpha: Array | None, header: Header) -> Array | None:
-    """(height, width), or None for a mask that is painted in colours. Two levels that had to be found are 0 and 255."""
+    """The mask's labels as (height, width), or None for a mask that is painted in colours.
+
+    The two labels of a JPEG mask, or of a mask in the alpha channel, come out as 0 and 255.
+    """
     if is_blurred(header):
         return _black_or_white(color, "this JPEG mask is not just black and white, and a JPEG blurs other labels")
     if alpha is not None and header.kind != "keyed grey" and not alpha.all():
@@ -55,7 +58,8 @@ def nearer_of_two(
     first, second = (abs(pixels - np.array(colour[: pixels.shape[2]], np.int16)) for colour in colours)
     is_second: Array = second.sum(2) < first.sum(2)
     distance = np.where(is_second, second.max(2), first.max(2)).astype(np.uint8)
-    if is_second.min() == is_second.max() and not is_flat(pixels):  # Such as the labels 0, 1 and 2.
+    # All pixels are near one colour, yet they differ, as the labels 0, 1 and 2 do.
+    if is_second.min() == is_second.max() and not is_flat(pixels):
         return None
     for side, tolerance in patches:
         least = cv2.erode(distance, np.ones((side, side), np.uint8), borderType=cv2.BORDER_CONSTANT, borderValue=[0])

@@ -41,7 +41,7 @@ def exif_orientation(exif: bytes | memoryview) -> int:
 
 
 def turns_of(orientation: Each) -> tuple[Each, ...]:
-    """Its entry in `TURNS`, or an array for each of the three."""
+    """The orientation's entry in `TURNS`. For an array of orientations, each of the three flags is an array."""
     return tuple(_TURN_TABLE[orientation].T) if type(orientation) is np.ndarray else TURNS[orientation]
 
 

@@ -17,7 +17,7 @@ MOST_PIXEL_BYTES = 4
 
 
 def repacked(data: Array, header: Header) -> Array:
-    """Raises a `DecoderError` for a file with any other fault in its pixel data."""
+    """The PNG with its rows stored uncompressed. Raises `DecoderError` unless unused code words are its only fault."""
     before, packed, after = bytearray(data.data[:SIGNATURE_BYTES]), bytearray(), bytearray()
     for name, chunk in walk(data.data):
         if name != b"IDAT":
@@ -29,7 +29,7 @@ def repacked(data: Array, header: Header) -> Array:
     limit, inflater = header.height * (1 + MOST_PIXEL_BYTES * header.width) + 1, isal_zlib.decompressobj()
     try:
         rows = inflater.decompress(packed, limit) if _has_unused_words(packed, limit) else b""
-    except isal_zlib.error:  # type: ignore[misc]  # Its stubs do not call it a class.
+    except isal_zlib.error:  # type: ignore[misc]  # isal's stubs do not declare this as a class.
         raise DecoderError from None
     if not inflater.eof:
         raise DecoderError

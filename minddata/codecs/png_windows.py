@@ -1,7 +1,7 @@
 """A PNG of which the kernels can decode any window, and whose rows ISA-L inflates only as far as they are needed.
 
-A file is found sound or handed over as a whole when it is opened, so no result depends on the crop. That means
-inflating all of it, unless a seek index remembers that it is sound.
+Opening a file checks all of it, and leaves a doubtful file to the plain path, so no result depends on the crop. The
+check inflates the whole file, unless a seek index remembers that it is sound.
 """
 
 import functools
@@ -50,7 +50,7 @@ class Png:
 
     @classmethod
     def opened(cls, data: Array, stage: Decoding, index: Array | None) -> Self | None:
-        """None unless the PNG is sound, and the kernels decode it so. `index` is a seek index's memory."""
+        """None unless the PNG is sound and the kernels support `stage` for it. `index` is a seek index's memory."""
         if stage.mode not in MODES:
             return None
         packed, found = np.empty(len(data), np.uint8), np.empty(len(Facts._fields), np.int64)
@@ -73,7 +73,10 @@ class Png:
         return self.height * self.layout[0]
 
     def rows(self, count: int) -> Array:
-        """At least so many inflated rows, from the top. It keeps none of them, as a run holds on to its files."""
+        """At least the first `count` inflated rows.
+
+        They are not kept here, since this object lives as long as its run.
+        """
         inflated, self._inflated = self._inflated, b""
         if not inflated:
             inflated = igzip_lib.IgzipDecompressor().decompress(
@@ -82,26 +85,26 @@ class Png:
         return np.frombuffer(inflated, np.uint8)
 
     def _inflates(self) -> bool:
-        """Whether its data is one whole stream of just the image's rows, with the right checksum and known filters."""
+        """Whether the data inflates to exactly the image's rows, with the right checksum and known filters."""
         inflater, size = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_ZLIB), self.inflated_bytes
         # OpenCV refuses a match from beyond the window that the stream declares, and ISA-L does not look.
         if not min(size, LARGEST_WINDOW) <= 256 << (self._packed[0] >> 4) <= LARGEST_WINDOW:
             return False
         try:
             self._inflated = rows = inflater.decompress(self._packed, size + 1)
-        except igzip_lib.IsalError:  # type: ignore[misc]  # Its stubs do not call it a class.
+        except igzip_lib.IsalError:  # type: ignore[misc]  # isal's stubs do not declare this as a class.
             return False
         return len(rows) == size and inflater.eof and not inflater.unused_data and max(rows[:: self.layout[0]]) <= PAETH
 
 
 def _content(data: Array, start: int) -> bytes:
-    """Of the chunk whose content starts there, or nothing for 0."""
+    """The content of the chunk whose content begins at `start`. A `start` of 0 means no chunk, and gives no bytes."""
     return bytes(data.data[start : start + int.from_bytes(data.data[start - 8 : start - 4])]) if start else b""
 
 
 @functools.lru_cache(64)
 def _palette(colours: bytes, alphas: bytes, background: Colour | None) -> Array:
-    """An index beyond the palette is black."""
+    """The palette as a (3, 256) lookup table, with alpha blended onto any `background`. Indices beyond it are black."""
     rgb, alpha = np.frombuffer(colours.ljust(768, b"\0"), np.uint8), np.frombuffer(alphas.ljust(256, b"\xff"), np.uint8)
     pixels = np.dstack([rgb.reshape(1, 256, 3), alpha])
     return np.ascontiguousarray(to_picture(pixels, Header("png", 1, 256, has_alpha=True), "rgb", background)[0].T)

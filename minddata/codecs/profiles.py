@@ -16,7 +16,7 @@ from minddata.codecs.libraries import DecoderError, library_errors, open_with_pi
 from minddata.core.types import Array
 
 MARKS = {"jpeg": b"ICC_PROFILE", "png": b"iCCP", "webp": b"ICCP", "tiff": b"", "jpeg2000": b"", "avif": b""}
-"""The formats whose profile Pillow reads, each with bytes without which a file has none."""
+"""The formats whose profile Pillow reads, each with bytes that a file must contain if it has a profile."""
 MODES = {"RGB": "RGB", "GRAY": "L", "CMYK": "CMYK"}
 CUBE = np.array([list(itertools.product(range(0, 256, 15), repeat=3))], np.uint8)
 """A profile that moves none of these colours by more than a level counts as sRGB."""
@@ -29,7 +29,10 @@ HDR_TRANSFERS = 16, 18  # PQ and HLG.
 
 
 def transform_for(data: Array, header: Header) -> Any:
-    """None if the file has no profile, or one that comes to sRGB."""
+    """The Pillow transform from the file's profile to sRGB.
+
+    None if it has no usable profile, or one that equals sRGB.
+    """
     profile, mode = _embedded(data, header)
     if not profile and header.format in ("heic", "avif"):
         profile = _named(*heif.colour_codes(data) or (0, 0))
@@ -67,12 +70,13 @@ def _named(primaries: int, transfer: int) -> bytes | None:
     profile = bytearray(ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes())
     for tag, colour in zip((b"rXYZ", b"gXYZ", b"bXYZ"), PRIMARIES[primaries], strict=True):
         (offset,) = struct.unpack_from(">I", profile, profile.index(tag) + len(tag))
-        struct.pack_into(">3i", profile, offset + 8, *(round(value * 65536) for value in colour))  # After its type.
+        # The values follow the tag's 8-byte type field.
+        struct.pack_into(">3i", profile, offset + 8, *(round(value * 65536) for value in colour))
     return bytes(profile)
 
 
 def in_srgb(transform: Any, data: Array, header: Header, rgba: Array) -> Array:
-    """`rgba` is the picture as it decodes without its profile, and is changed in place."""
+    """Convert `rgba` to sRGB in place. It holds the picture as decoded without its profile."""
     if transform.input_mode == "CMYK":  # `rgba` has lost the inks, so the file is decoded again.
         with library_errors():
             image = open_with_pillow(data, header.format)
@@ -93,7 +97,7 @@ def _transform(profile: bytes) -> Any:
     try:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         mode, srgb = MODES[source.profile.xcolor_space.strip()], ImageCms.createProfile("sRGB")
-        # Its cache of the last pixel would be shared by the threads.
+        # Threads share the transform, so LittleCMS's cache of the last pixel must be off.
         transform = ImageCms.buildTransform(source, srgb, mode, "RGB", flags=ImageCms.Flags.NOCACHE)
     except (OSError, KeyError, ValueError, ImageCms.PyCMSError):
         _warn("it is damaged, or of a rare kind")

@@ -1,6 +1,6 @@
 """Running ops: what to fuse, the worker threads, and where the time goes.
 
-MindSpore's scripts also reach the public names through here, as in `engine.ImageFolderDataset`.
+MindSpore's scripts also reach the public names through this package, as in `engine.ImageFolderDataset`.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Memory for batches. A fresh block costs a page fault every 4 kB, so blocks come back once nothing refers to them."""
+"""Memory for batches. A fresh block costs a page fault every 4 kB, so a block is reused once nothing refers to it."""
 
 import math
 import weakref

@@ -87,7 +87,7 @@ def timed(stage: str, function: Callable[[*Arguments], Result], *arguments: *Arg
 
 
 def add(stage: str, nanoseconds: int) -> None:
-    """Count time that was taken in another way, such as inside a kernel."""
+    """Add time to `stage` that was measured without `timed`, such as inside a kernel."""
     if (laps := _laps) is not None and nanoseconds:
         with _laps_lock:
             laps[stage] += nanoseconds

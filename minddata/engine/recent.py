@@ -1,4 +1,4 @@
-"""Results that several rows need soon after one another."""
+"""A small least-recently-used cache, for results that several rows need soon after one another."""
 
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -19,7 +19,7 @@ class Recent:
         self._entries: OrderedDict[Hashable, tuple[Lock, list[Any]]] = OrderedDict()
 
     def get(self, key: Hashable, compute: Callable[[], Result]) -> Result:
-        """A thread waits for a result that another is computing. A failure is not kept."""
+        """The cached result, or else `compute()`. Waits if another thread is computing it. A failure is not cached."""
         with self._lock:
             lock, kept = self._entry(key)
         with lock:
@@ -29,7 +29,7 @@ class Recent:
         return result
 
     def prepare(self, keys: Sequence[Key], compute: Callable[[list[Key]], Iterable[object | None]]) -> None:
-        """Compute in one call the results that no thread has begun. One that comes as None is left to `get`."""
+        """Compute in one call the results that no thread has begun. A result of None is left for `get` to compute."""
         with ExitStack() as held:
             with self._lock:
                 new = {key: self._entry(key) for key in keys if key not in self._entries}

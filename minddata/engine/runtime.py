@@ -22,12 +22,15 @@ RECENT_ROWS_FOR_A_WORKER = 24
 
 
 class Runtime:
-    """With `seeded`, users' code finds `random` and `numpy.random` seeded. Class variables are the whole process's."""
+    """The back end, caches and stop signal of one pass or job. The class variables belong to the whole process.
+
+    With `seeded`, `random` and `numpy.random` are seeded for each call of users' code.
+    """
 
     earlier_plain_seconds: ClassVar[float] = 0.0
-    """Waiting for the plain ops so far. Epochs and calls tend to repeat, so it counts as to come."""
+    """The time spent in plain ops so far. It counts as future work too, because epochs and calls tend to repeat."""
     lender: ClassVar[Buffers | None] = None
-    """Only in a worker process: the memory for batches, which the parent sees too."""
+    """The allocator for batches, in memory that the parent sees too. It is set only in a worker process."""
     _shared: ClassVar[dict[Optimize, "Runtime"]] = {}
     _first_plain_time: ClassVar[float | None] = None
 
@@ -59,7 +62,7 @@ class Runtime:
 
     @classmethod
     def shared(cls) -> "Runtime":
-        """The one for calls that belong to no pass or job."""
+        """The runtime for calls that belong to no pass or job."""
         if (mode := config.get_optimize()) not in cls._shared:
             cls._shared[mode] = cls(optimize=mode)
         return cls._shared[mode]
@@ -75,7 +78,7 @@ class Runtime:
 
     @contextlib.contextmanager
     def on_abort(self, stop: Callable[[], None]) -> Iterator[None]:
-        """If the pass ends early meanwhile, `stop` ends whatever this thread is waiting for."""
+        """If the pass is aborted during the `with` block, call `stop` to end whatever this thread is waiting for."""
         self._stops.append(stop)
         try:
             if self.stopped:
@@ -94,7 +97,7 @@ class Runtime:
         """Under `auto`, turn to the kernels if they are ready, with `done` rows delivered and `left` to go."""
         if not self.on_plain:
             return
-        # A server may compute little, but it has been at it for long, and will go on.
+        # Count at least half the elapsed time as work: a server may compute little, but is likely to run for long.
         lasted = time.monotonic() - self._first_plain_time if self._first_plain_time else 0
         try:
             if background.are_ready(max(self.earlier_plain_seconds + self._plain_seconds * left / done, lasted / 2)):

@@ -14,7 +14,7 @@ from minddata.codecs.libraries import DecoderError, library_errors, open_with_pi
 from minddata.codecs.orientation import upright_size
 from minddata.core.types import Array
 
-# By quarter turns anticlockwise, then: not mirrored, top and bottom exchanged, left and right exchanged.
+# EXIF orientations. The row is the quarter turns anticlockwise; the column is no mirror, top-bottom or left-right.
 _ORIENTATIONS = ((1, 4, 2), (8, 5, 7), (3, 2, 4), (6, 7, 5))
 _HIGH_DEPTH_FLAG, _TWELVE_BIT_FLAG, _MONOCHROME_FLAG = 0x40, 0x20, 0x10
 
@@ -122,7 +122,7 @@ def read_deep_avif(data: Array, header: Header) -> Array:
 
 
 def _fill_16_bits(pixels: Array, bits: int) -> Array:
-    """The highest bits are repeated below, so that white becomes 65535."""
+    """Scale `bits`-bit values to 16 bits. The highest bits are repeated below, so that white becomes 65535."""
     if pixels.dtype != np.uint16:
         return pixels
     return (pixels << (16 - bits)) | (pixels >> (2 * bits - 16))

@@ -39,13 +39,13 @@ class Scan(NamedTuple):
 
     start: int
     end: int
-    """Of its compressed data."""
+    """`start` and `end` are the offsets of the scan's compressed data in the file."""
     components: bytes
     band: range
-    """The coefficients that it holds. A sequential scan has all 64."""
+    """The coefficients that the scan holds. A sequential scan has all 64."""
     is_refinement: bool
     has_last_bit: bool
-    """Whether it leaves nothing for a refinement to add."""
+    """Whether the scan leaves nothing for a refinement to add."""
     zeros_are_flat: bool
     """Whether zero bits spell "end of block" in each of its tables, so that a flat area is a run of zeros."""
 
@@ -91,7 +91,7 @@ def probe(data: Array) -> Header:
 
 
 def read_scans(content: bytes) -> tuple[bytes, list[Scan]]:
-    """The frame's components, and its scans, of a file that decodes. Neither for one without Huffman codes."""
+    """The frame's component ids and its scans, for a file known to decode. Both are empty without Huffman coding."""
     view, position, components, is_progressive = memoryview(content), 2, b"", False
     first_symbols: dict[int, bytes] = {}
     scans: list[Scan] = []

@@ -16,7 +16,7 @@ _CHUNK_START = struct.Struct(">I4s")
 
 
 def walk(view: memoryview) -> Iterator[tuple[bytes, memoryview]]:
-    """Each chunk's name, and all of the chunk, for as long as they are whole."""
+    """Each chunk's name and its bytes, with length and checksum. The walk stops at a chunk that is cut or misnamed."""
     position, name = SIGNATURE_BYTES, b""
     while position + 12 <= len(view) and name != b"IEND":
         length, name = _CHUNK_START.unpack_from(view, position)
@@ -54,7 +54,7 @@ def probe(data: Array) -> Header:
 
 
 def read_indices(data: Array, header: Header) -> Array:
-    """Pillow refuses a file for a fault in an optional chunk, which OpenCV passes over. So it gets none of those."""
+    """The palette indices. Optional chunks are removed first: Pillow refuses a fault in one, which OpenCV ignores."""
     needed = bytearray(data.data[:SIGNATURE_BYTES])
     for name, chunk in walk(data.data):
         if name.isupper():
@@ -71,7 +71,7 @@ def is_cut(data: Array) -> bool:
 
 
 def read_keyed_grey(data: Array, header: Header) -> Array:
-    """Grey of which one value stands for transparent."""
+    """Grey and alpha, from a grey PNG in which one value stands for transparent."""
     grey = imdecode(data)[..., :1]
     white = np.iinfo(grey.dtype).max
     key = int.from_bytes(_chunks(data.data)[b"tRNS"][:2]) * (white // (2**header.bits - 1))

@@ -44,7 +44,7 @@ def is_cut(data: Array) -> bool:
 
 
 def read(data: Array, header: Header) -> Array:
-    """The stored values. OpenCV gets a header of its liking: it scales text files whose white is under 255."""
+    """The stored values. The header is rewritten first, because OpenCV scales text files whose white is under 255."""
     width, height, white, start = _fields(data)
     limit = b"" if header.bits == 1 else b"%d\n" % max(white, 255)
     content = b"".join([data.data[:2], b"\n%d %d\n" % (width, height), limit, data.data[start:]])

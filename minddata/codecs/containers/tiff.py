@@ -53,7 +53,7 @@ def _channels(page: Page, model: int, samples: int) -> tuple[int, bool]:
 
 
 def _kind(data: Array, page: Page, model: int, samples: int, bits: int) -> str:
-    """It picks the reader. OpenCV gets only the kinds that it reads right, which are the "ordinary" ones."""
+    """A `Header`'s `kind`, which picks the reader. OpenCV gets only the "ordinary" files, which it reads correctly."""
     compression, number = first(page, "Compression"), first(page, "SampleFormat")
     if compression == PACKBITS and first(page, "Predictor") != 1:
         raise unsupported("a TIFF with PackBits compression and a predictor, which its readers disagree on")

@@ -15,7 +15,7 @@ from minddata.core.errors import BadFileError
 from minddata.core.types import Array
 
 MAX_PADDING_BYTES = 512 << 20
-"""Of the parts of tiles that lie outside the image, beyond three times the image's own size."""
+"""The parts of tiles that lie outside the image may take three times the image's own size, plus this many bytes."""
 
 
 def read_bands(data: Array, header: Header) -> Array:
@@ -30,7 +30,7 @@ def read_bands(data: Array, header: Header) -> Array:
 
 
 def _assembled(data: Array, page: Page, header: Header) -> Array:
-    """`page.asarray` will not do: it takes as much memory as a strip claims, and blanks the strips that are missing."""
+    """The page's pixels. `page.asarray` would take as much memory as a strip claims, and blank any missing strips."""
     if page.dtype is None or page.dtype.kind not in "uif" or page.sampleformat > 3:
         raise unsupported("a TIFF whose samples are neither integers nor real numbers")
     planes, _, height, width, samples = page.shaped

@@ -1,4 +1,4 @@
-"""A TIFF's pages, as tifffile reads them. It is imported with the first TIFF, because that takes 70 ms."""
+"""A TIFF's pages, as tifffile reads them. Importing tifffile takes 70 ms, so that waits for the first TIFF."""
 
 import contextlib
 import io
@@ -21,16 +21,16 @@ Page = Any
 
 MAX_DIRECTORY_BYTES = 32 << 20
 _LAYOUT_TAGS = frozenset((256, 257, 258, 259, 262, 266, 273, 277, 278, 279, 284, 317, 322, 323, 324, 325, 338, 339))
-"""Without any of these, the stored bytes would be taken for other pixels."""
+"""The tags that say how pixels are stored. If one of them were lost, the bytes would decode to wrong pixels."""
 _THUMBNAIL_OR_MASK = 0b101
 
-# tifffile logs what it finds wrong with a file. Our errors say that, and the program's own use of it keeps its log.
+# tifffile logs a file's faults, which our errors already report. Mute it only while we read, not for the program.
 _is_reading = ContextVar("is_reading", default=False)
 logging.getLogger("tifffile").addFilter(lambda _: not _is_reading.get())
 
 
 class _Directories(io.RawIOBase):
-    """The file without a copy, and with a limit: thousands of tags may all claim the same megabytes."""
+    """A file object over `data` that limits the bytes read, because thousands of tags may claim the same megabytes."""
 
     def __init__(self, data: Array) -> None:
         self._data, self._position, self._left = data, 0, MAX_DIRECTORY_BYTES
@@ -64,7 +64,7 @@ def opened(data: Array) -> Iterator[Iterator[Page]]:
 
 
 def _pages(file: Any, data: Array) -> Iterator[Page]:
-    """tifffile's own list ends early in a cut file, drops tags that are cut off, and goes round in circles."""
+    """Walk the directories. tifffile's own list ends early in a cut file, drops cut-off tags, and follows cycles."""
     import tifffile
 
     form, seen = file.tiff, {0}

@@ -35,7 +35,7 @@ def unpacked(data: Array, page: Page) -> Iterator[Any]:
     page.predictor = _NO_PREDICTOR if predictor == _FLOAT_PREDICTOR else predictor
 
     def stored(index: int, size: int) -> bytes:
-        # No compression makes data twice as long, whereas every segment may claim the whole file.
+        # Cap the length: compression never doubles the size, but every segment may claim the whole file.
         length = size if compression == UNCOMPRESSED else min(page.databytecounts[index], 2 * size + 4096)
         if not (length and (start := page.dataoffsets[index])):
             raise DecoderError
@@ -62,7 +62,7 @@ def _batches(page: Page) -> Iterator[tuple[tuple[int, ...], list[int]]]:
 
 
 def _decompressed(contents: list[bytes], compression: int, rows: int, row_bytes: int) -> Array:
-    """Pillow reads 8-bit grey right, so it gets the segments as the strips of such an image."""
+    """Decompress segments by passing them off as the strips of an 8-bit grey TIFF, which Pillow reads correctly."""
     import tifffile
 
     file, shape = io.BytesIO(), (len(contents) * rows, row_bytes)
@@ -76,7 +76,10 @@ def _decompressed(contents: list[bytes], compression: int, rows: int, row_bytes:
 
 
 def _without_float_predictor(contents: Array, page: Page, shape: tuple[int, ...]) -> Array:
-    """A row holds the differences between bytes, with the first byte of all its numbers first, then the second."""
+    """Undo TIFF's floating-point predictor.
+
+    A stored row holds differences between bytes: the first bytes of all its numbers, then the second bytes, and so on.
+    """
     if page.dtype.kind != "f":
         raise DecoderError
     size = page.dtype.itemsize
@@ -86,7 +89,7 @@ def _without_float_predictor(contents: Array, page: Page, shape: tuple[int, ...]
 
 
 def _from_lerc(content: bytes, page: Page, shape: tuple[int, ...]) -> bytes:
-    """tifffile ignores LERC's mask, which is where GDAL keeps NaN and an alpha of only 0 and 255."""
+    """Decode a LERC segment. tifffile would ignore its mask, where GDAL keeps NaN and an alpha of only 0 and 255."""
     try:
         import imagecodecs
     except ImportError:

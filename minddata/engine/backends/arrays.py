@@ -14,7 +14,7 @@ from minddata.engine.plan.canvas import Axis, Backend, Canvas, Derived, Painting
 from minddata.engine.profile import PAINTING, timed
 
 MAX_PIXELS, MAX_SIDE = 64 * 64, 128
-"""OpenCV holds a place in 16 bits, and a block's images lie one below another."""
+"""The largest image. A block's images are stacked into one tall image, and `cv2.remap`'s coordinates have 16 bits."""
 
 _resizing = Lock()
 
@@ -26,7 +26,7 @@ class Arrays(Backend):
         return method == "OpenCV BILINEAR"
 
     def for_single_rows(self) -> None:
-        """The plain ops are as quick."""
+        """None, because for a single row the plain ops are as quick."""
 
     def takes(self, height: Each, width: Each) -> bool:
         return type(height * width) is int and height * width <= MAX_PIXELS and max(height, width) <= MAX_SIDE
@@ -38,7 +38,7 @@ class Arrays(Backend):
 
 
 def _paint(canvas: Canvas, out: Array, places: Each) -> None:
-    """A channel at a time, because fresh memory for a whole block costs more than the work."""
+    """Paint one channel at a time, because allocating memory for a whole block costs more than the work."""
     table, count = canvas.table, len(places)
     source = _source(canvas, count)
     tall = source.reshape(-1, *source.shape[2:])
@@ -59,7 +59,7 @@ def _paint(canvas: Canvas, out: Array, places: Each) -> None:
 
 
 def _placed(canvas: Canvas, tall: Array, count: int) -> tuple[Array, Array]:
-    """So many images, one below another, with their windows flipped and in place. And which pixels are margin."""
+    """Crop, flip and pad the `count` images that are stacked in `tall`. Returns them, and a mask of the margins."""
     (rows, has_row), (columns, has_column) = map(_picks, (canvas.rows, canvas.columns), canvas.size)
     picks = np.empty((count, *canvas.size, 2), np.int16)
     picks[..., 0] = columns[:, None]
@@ -87,7 +87,7 @@ def _is_whole(canvas: Canvas, source: Array) -> bool:
 
 
 def _picks(axis: Axis, length: int) -> tuple[Array, Array]:
-    """For each image and each place along this axis: the source's pixel, and whether there is one."""
+    """For each image and each position on this axis: the source pixel to read, and whether it lies in the window."""
     first, count, offset, is_flipped = (np.reshape(number, (-1, 1)) for number in axis)
     inside = np.arange(length) - offset
     return first + np.where(is_flipped, count - 1 - inside, inside), (inside >= 0) & (inside < count)

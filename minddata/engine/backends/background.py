@@ -18,7 +18,7 @@ from minddata.kernels.calls import KERNELS
 
 SECONDS_TO_LOAD = 0.5
 SECONDS_TO_COMPILE = 30.0
-"""The plain work, done and foreseen, from which each pays. Either takes a share of the cores while it lasts."""
+"""Loading, or compiling, pays once the plain work done and foreseen exceeds this. Both slow the workers meanwhile."""
 
 
 class _Preparation:
@@ -33,7 +33,7 @@ class _Preparation:
         with self._lock:
             if self._attempt is None:
                 is_due = plain_seconds > SECONDS_TO_LOAD
-            else:  # Once more, if it found nothing on disk. `result` raises what has made it fail.
+            else:  # Try again if the kernels were not on disk. If the attempt failed, `result` raises its error.
                 is_due = self._attempt.done() and not self._attempt.result() and plain_seconds > SECONDS_TO_COMPILE
             if is_due and not self._has_stopped:
                 self._attempt = Future()
@@ -43,7 +43,7 @@ class _Preparation:
         return loading.are_loaded()
 
     def stop(self) -> None:
-        """Waits for a load that is under way, since the process must not end inside LLVM."""
+        """Kill the compiler. Wait for a load that is under way, since the process must not end inside LLVM."""
         with self._lock:
             self._has_stopped = True
             if self._compiler:
@@ -68,12 +68,12 @@ class _Preparation:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                start_new_session=True,  # A loop may catch a Ctrl-C and go on.
+                start_new_session=True,  # Shield the compiler from Ctrl-C, which the user's loop may catch.
             )
         with compiler:
             assert compiler.stdout
             answer = compiler.stdout.read()
-            compiler.wait()  # Before its input closes.
+            compiler.wait()  # Wait before `with` closes the compiler's input, which would tell it to quit.
         if compiler.returncode:
             raise RuntimeError(
                 answer.decode(errors="replace") or f"the compiler ended with status {compiler.returncode}"
@@ -87,7 +87,10 @@ _preparation = _Preparation()
 
 
 def are_ready(plain_seconds: float) -> bool:
-    """Whether `loading.kernels` now returns at once. This never waits. It raises what has kept them from loading."""
+    """Whether the kernels are loaded. If not, start preparing them once `plain_seconds` of work justify it.
+
+    This never waits. It raises any error that has kept the kernels from loading.
+    """
     return loading.are_loaded() or _preparation.are_ready(plain_seconds)
 
 

@@ -35,11 +35,11 @@ STAGE_NAMES = {
     steps.PAINT: profile.PAINTING,
 }
 FETCH_BYTES = 32 << 20
-"""Of a block of memory for files. Only what a run fills is ever touched."""
+"""The size of a block of memory for a run's files. Pages that the run does not fill are never touched."""
 
 
 class Compiled(Backend):
-    """Making one loads nothing, and `explain` does no more with it."""
+    """The back end of compiled kernels. Creating it loads no kernel, so `explain` can plan with it for free."""
 
     draws_outlines = True
 
@@ -65,7 +65,7 @@ class Compiled(Backend):
             base = address(memory)
             for start, size, *header in found.tolist():
                 yield _encoded(memory, base, start, size, *header) if size else None
-            if not len(found):  # The file is larger than a block, or its name is none that the system could take.
+            if not len(found):  # The file is larger than a block, or one of the paths is invalid.
                 yield None
             done += len(found) or 1
 
@@ -81,7 +81,7 @@ class Compiled(Backend):
         return _block(np.concatenate(files, out=memory[: sum(sizes)]), found)
 
     def _fetched(self, files: Sequence[str | FileRange | None]) -> tuple[Array, Array]:
-        """As many of the files as one block of memory holds, and what `kernels.fetch` has found of each."""
+        """Read as many files as fit one block. Returns the block, and the row of `kernels.fetch`'s `found` for each."""
         paths, stretches = list(files), np.empty((len(files), 2), np.int64)
         stretches[:] = 0, -1
         for place, file in enumerate(files):
@@ -132,7 +132,7 @@ def _run(program: steps.Program, index: Array | None) -> list[int]:
 
 
 def _names(paths: list[Any]) -> Array | None:
-    """None if one of them is no path that the system could take."""
+    """The paths as one array of zero-terminated strings. None if a path holds a zero or cannot be encoded."""
     try:
         names = os.fsencode("\0".join([*paths, ""]))
     except UnicodeEncodeError:

@@ -1,4 +1,4 @@
-"""Loading the compiled kernels, and keeping off those that would lose or give other pixels on this machine."""
+"""Loading the compiled kernels, and avoiding any that would be slower or give other pixels on the user's machine."""
 
 import functools
 
@@ -8,13 +8,16 @@ from minddata.engine.backends.compiled import Compiled
 from minddata.kernels.calls import EXECUTE, KERNELS
 
 NEEDED_FEATURES = frozenset(["avx2", "fma"])
-"""Without them, only the decoder and the kernels for Pillow's pixels beat the library that they stand in for."""
+"""Without these CPU features, only the decoder and the kernels for Pillow's pixels beat the library they replace."""
 
 _loading = Lock()
 
 
 class _Tried(Compiled):
-    """Each kernel is tried when it is first asked for, so that a job waits only for the trials that it needs."""
+    """The compiled back end, limited to kernels that pass their trials.
+
+    A trial runs on first use, to keep starts short.
+    """
 
     def __init__(self, features: frozenset[str]) -> None:
         super().__init__()
@@ -48,5 +51,5 @@ def are_loaded() -> bool:
 
 
 def as_they_will_be() -> Compiled:
-    """For `explain`, which loads nothing."""
+    """The compiled back end for `explain`, without loading anything. Until it is loaded, all trials count as passed."""
     return kernels() if are_loaded() else Compiled()

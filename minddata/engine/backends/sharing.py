@@ -7,11 +7,11 @@ from minddata.engine.plan.canvas import Canvas, CanvasInput, Decoded, Derived, P
 from minddata.kernels.program import Rectangle
 
 APART_COST = 1.5
-"""Of a pixel in a window that is decoded on its own, beside one in a window that is decoded for several to read."""
+"""The cost of a pixel in a window that is decoded on its own, relative to a pixel in one window around all views."""
 
 
 def write_jobs(writer: ProgramWriter, paintings: Sequence[Painting], has_index: bool) -> list[list[int]]:
-    """Returns, for each image of the program, the numbers of the jobs that need it.
+    """Write the paintings into the program. Returns, for each of its images, the indices of the paintings that need it.
 
     `has_index` says whether a seek index will remember each file that is decoded.
     """
@@ -28,8 +28,8 @@ def write_jobs(writer: ProgramWriter, paintings: Sequence[Painting], has_index: 
 
 
 def _groups(paintings: Sequence[Painting]) -> Iterable[list[int]]:
-    """The numbers of the jobs that begin with the same file or pixels."""
-    if len(paintings) == 1:  # As a block's canvas comes.
+    """The paintings' indices, grouped by the file or pixels that they begin with."""
+    if len(paintings) == 1:  # A block's canvas always comes alone, and its arrays cannot be hashed.
         return [[0]]
     by_beginning: dict[Hashable, list[int]] = {}
     for number, (canvas, _, _) in enumerate(paintings):
@@ -38,7 +38,10 @@ def _groups(paintings: Sequence[Painting]) -> Iterable[list[int]]:
 
 
 def _last_common_source(canvases: Sequence[Canvas]) -> list[Decoded | Derived]:
-    """Each one's own object for it. Empty if they share only pixels, which take no work."""
+    """The last source that all canvases have in common, as each canvas's own object for it.
+
+    The list is empty if they share only ready pixels, since there is then no work to save.
+    """
     common: list[Decoded | Derived] = []
     for sources in zip(*map(_sources, canvases), strict=False):
         if len(set(map(_identity, sources))) > 1:
@@ -50,7 +53,7 @@ def _last_common_source(canvases: Sequence[Canvas]) -> list[Decoded | Derived]:
 def _write_shared(
     writer: ProgramWriter, paintings: Sequence[Painting], sources: Sequence[Decoded | Derived], has_index: bool
 ) -> bool:
-    """Returns whether the source has become an image of its own, before those of the jobs."""
+    """Write paintings that share a source. Returns whether that source became an extra image, ahead of theirs."""
     rests = [ProgramWriter(start=source) for source in sources]
     for rest, painting in zip(rests, paintings, strict=True):
         rest.job(*painting)
@@ -75,12 +78,12 @@ def _around(windows: Sequence[Rectangle]) -> Rectangle:
 
 
 def _are_cheaper_apart(windows: Sequence[Rectangle], whole: Rectangle) -> bool:
-    """For windows of a JPEG that the seek index will know after the first."""
+    """Whether to decode a JPEG's windows one by one. This assumes that the first puts the file in the seek index."""
     return APART_COST * sum(height * width for _, _, height, width in windows) < whole[2] * whole[3]
 
 
 def _sources(canvas: Canvas) -> list[CanvasInput]:
-    """From the innermost on."""
+    """The sources of the canvas and of those nested in it, innermost first."""
     source = canvas.source
     return [*_sources(source.canvas), source] if isinstance(source, Derived) else [source]
 

@@ -1,4 +1,4 @@
-"""Tries each kernel against the installed library. They round differently from build to build, and by the processor."""
+"""Compares each kernel with the installed OpenCV or Pillow, whose rounding varies with the build and the processor."""
 
 import functools
 import itertools
@@ -31,13 +31,13 @@ RESIZES = {
     "Pillow NEAREST": functools.partial(T.Resize, interpolation=T.Inter.NEAREST, antialias=True),
 }
 FACTORS = 0.1, 0.7, 1.3, 1.5
-"""With these many blends come to a half, where the order of the roundings shows."""
+"""With these factors many blends land exactly on a half, where the order of the roundings shows."""
 NEAR_TIES = (116, 154, 44), (118, 209, 61), (53, 75, 101), (197, 115, 160), (38, 72, 199), (54, 253, 222)
-"""Of the 92 colours that come back from HSV otherwise when the processor has no fused multiplication."""
+"""Six of the 92 colours whose round trip through HSV differs on a processor without fused multiply-add."""
 SCALES_AND_SHEARS = (2, 10), (0.7, 0)
 """A warp without a turn or a shear has a kernel of its own."""
 MATRICES = (0.8, -0.6, 9.3, 0.6, 0.8, -20), (1, 0.3, 0, 0, 1, 0), (1, 0, 0, 0, 1, -2.1), (0.1, 0, 0.05, 0, 0.7, 0.65)
-"""With tenths, many of Pillow's places and blends come to all but a whole number, where every rounding shows."""
+"""With tenths, many of Pillow's coordinates and blends land very near a whole number, where every rounding shows."""
 OTHERS: dict[str, list[Transform]] = {
     "brightness": [_BrightenOnce(factor) for factor in FACTORS],
     "contrast": [T.AdjustContrast(factor) for factor in FACTORS],
@@ -61,7 +61,7 @@ def method_agrees(method: str) -> bool:
 
 
 def decoder_agrees(reduction: int) -> bool:
-    """OpenCV may hold another libjpeg."""
+    """Whether the JPEG kernel gives OpenCV's pixels. It may not, if OpenCV was built with another libjpeg."""
     noise = _noise(3)[:, :37].repeat(2, 0)[:35]
     files = (
         cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, *options])[1]
@@ -97,7 +97,7 @@ def _noise(channels: int) -> Array:
 
 
 def _stripes() -> Array:
-    """Each is of two colours in turn, so a wide blur often comes to a half, where the order of the roundings shows."""
+    """Stripes that each alternate two colours. A wide blur of them often lands on a half, where rounding shows."""
     return np.tile(_noise(3)[:, :2].repeat(16, 0), (1, 16, 1))
 
 

@@ -1,4 +1,4 @@
-"""Writes canvases as a program. Each source is asked for just the window that is left of it."""
+"""Writes canvases as a program for the kernels. Each source computes only the window that later stages need."""
 
 import copy
 import functools
@@ -47,13 +47,13 @@ METHODS = {
     "OpenCV BILINEAR warp": steps.LINEAR,
 }
 CACHED_BYTES = 4 << 20
-"""A larger batch would only push the files and the tables out of the processor's caches, so it is written past them."""
+"""A larger batch is written past the CPU caches, because it would only evict the files and the lookup tables."""
 
 _NO_MEMORY = np.empty(0, np.uint8)
 
 
 class ProgramWriter:
-    """With `start`, it leaves out that source's steps, and only notes in `wanted` the window that it needs of it."""
+    """Builds one `Program`. Given `start`, it omits that source's steps, and records its needed window in `wanted`."""
 
     def __init__(self, rows: int | None = None, start: Decoded | Derived | None = None) -> None:
         self.program = Program(rows)
@@ -65,7 +65,10 @@ class ProgramWriter:
         self._stored = _NO_MEMORY
 
     def stored(self, source: Decoded | Derived, window: Rectangle) -> Array:
-        """The window's pixels, until the program comes to the next stored one: the same memory stays in cache."""
+        """Add steps that store this window of the source, and return the array that will hold it.
+
+        The next stored window overwrites it, because reusing the memory keeps it in the CPU cache.
+        """
         shape = window[2], window[3], source.canvas.table.channels if isinstance(source, Derived) else source.channels
         if len(self._stored) < (size := math.prod(shape)):
             self._stored = np.empty(2 * size, np.uint8)
@@ -92,7 +95,7 @@ class ProgramWriter:
         self.program.paint((flips_rows, flips_columns), levels, fill, out, layout, (top, left), streams)
 
     def _window(self, canvas: Canvas, window: Rectangle) -> None:
-        """Leave this window of the canvas for the next step."""
+        """Add the steps that produce this window of the canvas, as the next step's input."""
         top, left, height, width = window
         if canvas.is_window():
             self.source(canvas.source, (canvas.rows[0] + top, canvas.columns[0] + left, height, width))
@@ -100,12 +103,12 @@ class ProgramWriter:
             self._paint(canvas, SCRATCH)
         elif part := copy.copy(canvas).crop(Window(*window)):
             self._window(part, (0, 0, height, width))
-        else:  # It lies in the margins.
+        else:  # The window lies wholly in the margins.
             self._paint(canvas, SCRATCH)
             self.program.crop(window)
 
     def source(self, source: CanvasInput, window: Rectangle) -> None:
-        """Leave this window of the source for the next step."""
+        """Add the steps that produce this window of the source, as the next step's input."""
         if source is self._start:
             self.wanted = window
         elif isinstance(source, Decoded):
@@ -180,7 +183,7 @@ class ProgramWriter:
 
     def _warp(self, canvas: Canvas, stage: Projection, window: Rectangle) -> None:
         fill, read = stored_fill(canvas.table, stage.fill) or b"", (0, 0, *canvas.size)
-        if canvas.table.fills[:1].tobytes() == fill:  # Such margins need not be painted.
+        if canvas.table.fills[:1].tobytes() == fill:  # Margins of the warp's own fill need not be painted.
             (_, rows, top, _), (_, columns, left, _) = canvas.rows, canvas.columns
             read = top, left, rows, columns
         self._window(canvas, read)
@@ -189,7 +192,7 @@ class ProgramWriter:
 
 @functools.lru_cache(256)
 def _addresses(table: LookupTable) -> tuple[int, int]:
-    """Of its levels, or 0 if it changes none, and of its fill."""
+    """The addresses of the table's levels and of its fill. The first is 0 if the table changes no level."""
     return 0 if table.keeps_levels else address(table.levels), address(table.fills)
 
 

@@ -1,4 +1,4 @@
-"""Planning a run of rows at once: the same ops and folds as for one row, on arrays that have a number for each."""
+"""Planning a run of rows at once: the same ops and folds as for one row, with an array in place of each number."""
 
 import copy
 import math
@@ -29,17 +29,21 @@ class BlockPlanner(Planner):
     __slots__ = ()
 
     def run_for_each(self, ops: Sequence[Transform], keys: Array) -> None:
-        """Ops that cannot be planned at once run on each image of a stack, so that those around them still can."""
+        """Plan the ops for the whole block.
+
+        Failing that, run them image by image, so that later ops still get a block.
+        """
         before = self.values[0]
         try:
-            if type(before) is Canvas:  # A fold changes its canvas, and a later one may still decline.
+            # Folding changes the canvas, and `before` is needed if a later op fails to fold.
+            if type(before) is Canvas:
                 self.values = (copy.copy(before),)
             self.run(ops, RandomStreams(keys))
         except (RowByRowError, DataError, ValueError, TypeError):
             self.values = (self._each(ops, _stack_of(before, len(keys)), keys.tolist()),)
 
     def _each(self, ops: Sequence[Transform], images: Array, keys: list[int]) -> Array:
-        """The stack of results. It is `images` itself, where they can be overwritten."""
+        """Run the ops on each image, and return the stack of results. Where it can, this overwrites `images`."""
         backend = self.backend and self.backend.for_single_rows()
         painter, results = Painter(math.inf), images
         for place, key in enumerate(keys):
@@ -80,13 +84,13 @@ class BlockPlanner(Planner):
 
 
 def _is_plain(x: TensorSpec) -> bool:
-    """Whether an array of uint8 says all that the spec does."""
+    """Whether a bare uint8 array can stand for this spec, with no layout, quantization or PIL mark lost."""
     has_marks = x.pil or x.quantization or x.layout == "CHW" or looks_channels_first(x.shape or ())
     return x.dtype == np.uint8 and not has_marks
 
 
 def _stack_of(value: Any, count: int) -> Array:
-    """The block's images, if they are plain uint8 of one size."""
+    """The block's images as one array. Raises `RowByRowError` unless they are plain uint8 and of one size."""
     if type(value) is np.ndarray and value.dtype == np.uint8:
         return value
     spec: Any = value.common_spec() if type(value) is Canvas and value.table.is_image else None

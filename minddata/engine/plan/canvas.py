@@ -1,7 +1,7 @@
 """One image's plan: a window of a source, flipped, looked up in a table, and placed within margins.
 
 Each method folds one more stage in, or returns None and changes nothing if that would not equal the plain op.
-The canvas of a block stands for several images: any of its numbers may then be an array, with one for each.
+The canvas of a block stands for several images: any of its numbers may then be an array with an entry per image.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -28,17 +28,20 @@ from minddata.core.types import Array
 from minddata.engine.plan.table import LookupTable, extended, filled, spec_at, stored_fill
 
 MAX_DEPTH = 32
-"""Of canvases within canvases. The op after that runs plain, and a new one begins."""
+"""How deeply canvases may nest. The op that would go deeper runs plain, and a new canvas begins after it."""
 
 BLOCK_ORIENTATIONS = 1, 5, 6, 7, 8
-"""A block's files all take the same steps, and the one that swaps the axes can leave some images alone."""
+"""The EXIF orientations that files in a block may have: upright, or with the axes swapped.
+
+All files of a block run the same kernel steps, and only the step that swaps the axes can be skipped for some images.
+"""
 
 Axis = tuple[Each, Each, Each, Each]
-"""The first source pixel, their number, where they begin on the canvas, and whether they are flipped."""
+"""The window on one axis: its start in the source, its length, its start on the canvas, and whether it is flipped."""
 
 
 class FileRange(NamedTuple):
-    """A part of a file, such as a member of an archive. With a size of -1, all of it."""
+    """A part of a file, such as a member of an archive. A size of -1 means the whole file."""
 
     path: str
     offset: int
@@ -47,7 +50,10 @@ class FileRange(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Encoded:
-    """A file's bytes within a block of memory. A JPEG that the kernels decode has its stored height and width."""
+    """A file's bytes within a block of memory.
+
+    `height` and `width` are the stored size of a JPEG that the kernels can decode, and 0 for any other file.
+    """
 
     memory: Array
     address: Each
@@ -58,7 +64,7 @@ class Encoded:
     orientation: Each
 
     def view(self) -> Array:
-        """It keeps the whole block alive."""
+        """The file's bytes, as a view that keeps the whole block of memory alive."""
         return self.memory[self.start : self.start + self.size]
 
 
@@ -79,7 +85,7 @@ class Decoded:
 
 @dataclass(slots=True)
 class Sheet:
-    """A mosaic's four tiles, each with its top and left, amid a fill that has a level for each channel."""
+    """A mosaic's four tiles, each with its top and left, on a background. `fill` has one level for each channel."""
 
     tiles: Sequence[tuple[Array, int, int]]
     fill: bytes
@@ -87,7 +93,7 @@ class Sheet:
 
 @dataclass(slots=True)
 class Derived:
-    """What a stage makes of another canvas."""
+    """The source of an outer canvas: the result of resizing, recolouring, blurring or warping an inner `canvas`."""
 
     canvas: "Canvas"
     stage: Resampling | Recolouring | Blurring | Projection
@@ -99,9 +105,9 @@ CanvasInput = Array | Sheet | Decoded | Derived
 
 
 class Canvas:
-    """`held_bytes` are those of the decoded pixels that it keeps alive until it is painted.
+    """An image that is planned but not computed. Until it is painted, it keeps `held_bytes` of decoded pixels alive.
 
-    Its `covers` then paint over the result where it lies, so only more of them can follow.
+    `covers` overwrite parts of the painted result in place. After a cover, only further covers can fold in.
     """
 
     __slots__ = ("backend", "columns", "covers", "height", "held_bytes", "rows", "source", "table", "width")
@@ -141,12 +147,12 @@ class Canvas:
         return spec_at(self.table, self.height, self.width)
 
     def common_spec(self) -> TensorSpec | None:
-        """Of each of a block's images, if they all have one size."""
+        """The spec that all images of a block share, or None if their sizes differ."""
         height, width = common(self.height), common(self.width)
         return None if height is None or width is None else spec_at(self.table, height, width)
 
     def is_window(self) -> bool:
-        """Whether it is a window of its source, and nothing more."""
+        """Whether the canvas only crops its source, with no flip, margin, lookup or change of layout."""
         table, (_, rows, _, flips_rows), (_, columns, _, flips_columns) = self.table, self.rows, self.columns
         is_more = flips_rows | flips_columns | (rows != self.height) | (columns != self.width)
         return table.keeps_levels and not table.channels_first and not any_of(is_more)
@@ -161,7 +167,8 @@ class Canvas:
         if any_of((stage.top + stage.height > self.height) | (stage.left + stage.width > self.width)):
             return None
         rows, columns = _cropped(self.rows, stage.top, stage.height), _cropped(self.columns, stage.left, stage.width)
-        if any_of((rows[1] <= 0) | (columns[1] <= 0)):  # Only margin is left, but a bad file must still fail.
+        # The crop holds only margin. It runs plain, so that a bad file is still decoded and fails.
+        if any_of((rows[1] <= 0) | (columns[1] <= 0)):
             return None
         self.height, self.width, self.rows, self.columns = stage.height, stage.width, rows, columns
         return self
@@ -184,7 +191,8 @@ class Canvas:
         if not (self.table.is_image and self.backend.computes(stage.method)):
             return None
         if not any_of((stage.height != self.height) | (stage.width != self.width)):
-            self.height, self.width = stage.height, stage.width  # One number, where a crop has left one for each row.
+            # The size is the same, but an earlier crop may have left it as arrays. Make it plain numbers.
+            self.height, self.width = stage.height, stage.width
             return self
         if not (self._has_room(stage.height, stage.width) and self.backend.takes(self.height, self.width)):
             return None
@@ -203,7 +211,7 @@ class Canvas:
         return self._derived(stage, op, self.height, self.width)
 
     def cover(self, stage: Covering, op: Transform) -> "Canvas | None":
-        # On such bytes later ops could still fold, which they cannot after a cover.
+        # A cover ends all folding, so decline it on an HWC uint8 image, where later ops could still fold.
         if self.table.levels.dtype == "uint8" and not self.table.channels_first:
             return None
         try:
@@ -233,23 +241,26 @@ class Canvas:
         return not any_of(is_too_large) and self.backend.takes(height, width)
 
     def innermost(self) -> "Canvas":
-        """The one whose source is a file or pixels."""
+        """The canvas at the bottom of the nest, whose source is a file or pixels."""
         return self.source.canvas.innermost() if isinstance(self.source, Derived) else self
 
 
 Painting = tuple[Canvas, Array, Each | None]
-"""Paint the canvas into those rows of the batch or, for None, into the whole array, which `Backend.empty` made."""
+"""A canvas, the array to paint it into, and its row or rows in that array.
+
+A row of None means the whole array, which then comes from `Backend.empty`.
+"""
 
 
 class Backend:
-    """What paints canvases, and what it can take."""
+    """Paints canvases, and tells the planner which stages, files and sizes it supports."""
 
     least_block = 12
-    """Fewer rows are planned sooner one by one."""
+    """The fewest rows that are worth a block. Fewer are quicker to plan one by one."""
     draws_outlines = False
 
     def computes(self, method: str | None) -> bool:
-        """Whether it gives the pixels of a stage with this method."""
+        """Whether this back end gives exactly the pixels of a stage with this method, such as "Pillow BICUBIC"."""
         raise NotImplementedError
 
     def decodes(self, reduction: int) -> bool:
@@ -262,36 +273,39 @@ class Backend:
         return True
 
     def fetch(self, files: Sequence[str | FileRange | None]) -> Iterator[Encoded | None]:
-        """Each file, or None for one that the caller is to read, which will also word any error."""
+        """Read the files. None stands for a file that the caller must read itself, and so report any error."""
         return (None for _ in files)
 
     def fetch_block(self, files: Sequence[str | FileRange | None]) -> tuple[Encoded, Array] | None:
-        """Those of the files that are JPEGs which it decodes in a block, and their places."""
+        """Read the files. Returns the JPEGs that can be decoded as one block, and their indices in `files`."""
         return None
 
     def probe_block(self, files: Sequence[Array]) -> tuple[Encoded, Array] | None:
-        """The same, for files that have been read."""
+        """Like `fetch_block`, for files that are already in memory."""
         return None
 
     def probe(self, data: Array) -> Encoded | None:
         return None
 
     def open_png(self, data: Array, stage: Decoding) -> Png | None:
-        """If it is a sound PNG that this back end decodes."""
+        """The opened file, or None unless it is a sound PNG that this back end can decode."""
         return None
 
     def empty(self, canvas: Canvas) -> Array:
         raise NotImplementedError
 
     def paint(self, paintings: Sequence[Painting]) -> list[int]:
-        """Returns the numbers of the images whose files it has declined. A block's canvas comes alone."""
+        """Paint the canvases, and return the indices of those whose files this back end has declined.
+
+        A block's canvas must be the only one in the call, and the indices are then those of its images.
+        """
         raise NotImplementedError
 
 
 def _cropped(axis: Axis, start: int, length: int) -> Axis:
     first, count, offset, is_flipped = axis
     before, after = start - offset, offset + count - start - length
-    before, after = before * (before > 0), after * (after > 0)  # The source's pixels that go at each end.
+    before, after = before * (before > 0), after * (after > 0)  # The source pixels cut off at each end.
     return first + pick(is_flipped, after, before), count - before - after, offset + before - start, is_flipped
 
 

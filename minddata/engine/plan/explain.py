@@ -1,4 +1,4 @@
-"""A chain's plan in words. The planner itself makes it, for a typical sample that has no pixels."""
+"""A chain's plan in words. The real planner makes it, on a sample of typical size whose pixels are never computed."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,7 +26,7 @@ class PlannedStep(NamedTuple):
     op: Transform
     outputs: Specs | None
     stages: dict[str, bool]
-    """Each kind of plain op that it came to, and whether that was fused every time."""
+    """For each kind of stage that the op led to in the trials, whether it was fused every time."""
 
     def verdict(self) -> str:
         fused, plain = ([name for name, verdict in self.stages.items() if verdict == kind] for kind in (True, False))
@@ -42,7 +42,7 @@ def plan(chains: Sequence[Sequence[Transform]], inputs: Specs | None, backend: B
         specs = specs and infer_all([op], specs)
         steps.append(PlannedStep(op, specs, {}))
     for key in range(TRIAL_DRAWS if inputs else 0):
-        with suppress(DataError, ValueError):  # From here on, only the data can tell.
+        with suppress(DataError, ValueError):  # The plan for the remaining ops depends on real data.
             trial, pending = _Trial(tuple(map(_typical, inputs or ())), backend), iter(steps)
             for chain in chains:
                 for place, op in enumerate(chain):
@@ -63,11 +63,11 @@ def table(steps: Sequence[PlannedStep]) -> list[str]:
 
 
 class _Trial(Planner):
-    """Where an op would run, it takes the op's word for the result."""
+    """A planner that computes nothing. Where an op would run plain, it makes up a value from the op's output spec."""
 
     stages: dict[str, bool]
     stage_name: str
-    """Of the op that is being taken."""
+    """The kind of stage of the op that is being planned."""
     taken = 0
 
     def file(self) -> Array | None:
@@ -77,7 +77,7 @@ class _Trial(Planner):
         return _spec(self.values[0])
 
     def array(self) -> Array:
-        """Of boxes and their like, which the typical sample lacks."""
+        """An empty array. Only boxes and other annotations are asked for, and the typical sample has none."""
         return np.asarray(_typical(self.spec()))[:0]
 
     def beside(self, value: Value) -> "_Trial":
@@ -113,7 +113,7 @@ def _spec(value: Value) -> TensorSpec:
 def _typical(x: TensorSpec) -> Value:
     if x.shape is None:
         raise ValueError
-    x = x if x.dtype else x.with_dtype("uint8")  # A mask is as deep as its file.
+    x = x if x.dtype else x.with_dtype("uint8")  # A mask's dtype depends on its file, so assume 8 bits.
     if (x.dtype, x.shape) == (FILE.dtype, FILE.shape):
         return Encoded(np.empty(0, np.uint8), 0, 0, 0, *TYPICAL_SIZE, 1)
     if len(x.shape or ()) > 1 and None in (x.height, x.width):

@@ -48,7 +48,10 @@ FOLDS: dict[type, Callable[[Canvas, Any, Transform], Canvas | None]] = {
 
 
 class Planner(Runner):
-    """Without a back end every op runs. `on_plain` is told the seconds of those that the kernels might have taken."""
+    """Takes one row through ops, and folds as many as it can. Without a back end, every op runs plain.
+
+    `on_plain` is called with the CPU seconds of each op that ran plain but that the kernels might have fused.
+    """
 
     __slots__ = ("backend", "on_plain")
 
@@ -85,7 +88,7 @@ class Planner(Runner):
         try:
             return in_step(list(forks), branches)
         finally:
-            forks.clear()  # Or the cycle would hold on to the run's files.
+            forks.clear()  # The list and its forks form a cycle, which would keep the run's files alive.
 
     def take(self, op: Transform, rng: RandomStream) -> None:
         value, canvas = self.values[0], None
@@ -126,7 +129,10 @@ class Planner(Runner):
         return Canvas(image, shape[0], shape[1], identity(shape[2:], quantization, pil), backend, image.nbytes)
 
     def results(self) -> tuple[Value, ...]:
-        """Without the PIL mark, which ends with its chain as it ends with its `map` in MindSpore."""
+        """The values without the PIL mark.
+
+        The mark ends with the chain, as a PIL image ends with its `map` in MindSpore.
+        """
         for value in self.values:
             if type(value) is Canvas and value.table.spec.pil:
                 value.table = value.table.without_pil_mark
@@ -134,7 +140,7 @@ class Planner(Runner):
 
 
 class _Fork(Planner):
-    """One of several that go on from the same values. When the first needs its pixels, all of them get theirs."""
+    """Plans one branch of a fan-out. When the first branch needs its pixels, all branches are painted in one call."""
 
     __slots__ = ("_waiting",)
 

@@ -1,7 +1,7 @@
 """Pointwise ops on a uint8 image, as one lookup table.
 
-It is filled by running the plain ops on a ramp: an image of one row that holds all 256 levels in every channel. So it
-is exact whatever the ops are. A constant pad adds one more pixel to the ramp, which holds its fill.
+The table is filled by running the plain ops on a ramp: an image of one row that holds all 256 levels in every channel.
+So it is exact whatever the ops are. A constant pad adds one more pixel to the ramp, which holds the pad's fill.
 """
 
 import functools
@@ -35,12 +35,12 @@ class LookupTable:
         self.channels = len(self.levels)
         self.keeps_levels: bool = before is None or (before.keeps_levels and _are_same(before.levels, self.levels))
         self.is_image = ramp.dtype == np.uint8 and not self.channels_first and self.channels <= 4
-        """Whether the kernels can go on from its result."""
+        """Whether the table's result is an image that the kernels can take through further stages."""
         self.is_rgb = self.is_image and self.channels == 3 and not spec.quantization
 
     @functools.cached_property
     def identity(self) -> "LookupTable":
-        """The one for an image that this table has given."""
+        """The identity table for an image that has come out of this table."""
         return identity(self.ramp.shape[2:], self.spec.quantization, self.spec.pil)
 
     @functools.cached_property
@@ -54,7 +54,7 @@ def _are_same(a: Array, b: Array) -> bool:
 
 @functools.lru_cache(64)
 def identity(channel_axis: tuple[int, ...], quantization: Quantization | None, pil: PilMode | None) -> LookupTable:
-    """`channel_axis` is empty for a 2-D image."""
+    """The table that changes no level. `channel_axis` is (channels,), or empty for a 2-D image."""
     levels = np.arange(LEVELS, dtype=np.uint8).reshape(1, LEVELS, *(1 for _ in channel_axis))
     ramp = np.broadcast_to(levels, (1, LEVELS, *channel_axis)).copy()
     return LookupTable(mark(ramp, TensorSpec(layout="HWC", quantization=quantization, pil=pil)))
@@ -63,21 +63,21 @@ def identity(channel_axis: tuple[int, ...], quantization: Quantization | None, p
 @functools.lru_cache(1024)
 def extended(table: LookupTable, op: Transform, user_id: Hashable = None, new_pixels: int = 0) -> LookupTable | None:
     """The table with one more op, or None if no table can stand in for it. `user_id` tells equal ops apart."""
-    if may_refuse(op, table.ramp):  # The ramp cannot answer for an image's values, so the plain op must see them.
+    if may_refuse(op, table.ramp):  # The op checks the real image's values, which the ramp cannot stand in for.
         return None
     try:
         (ramp,) = apply_all([op], (table.ramp,))
         fits = ramp.ndim <= 3 and spec_of(ramp).size == (1, LEVELS + len(table.fills) + new_pixels)
     except (DataError, ValueError):
         return None
-    if ramp.dtype == np.uint8 and states_range(ramp):  # The back ends take all bytes for 0..255.
+    if ramp.dtype == np.uint8 and states_range(ramp):  # The back ends assume that uint8 spans 0..255.
         return None
     return LookupTable(ramp, table) if fits and ramp.dtype.kind in "biuf" and ramp.itemsize <= MAX_ITEM_BYTES else None
 
 
 @functools.lru_cache(256)
 def filled(table: LookupTable, add_pixel: Transform) -> LookupTable | None:
-    """The table with that op's pixel as its fill. It has room for one."""
+    """The table with the pixel that `add_pixel` appends as its fill. None if it already has a different fill."""
     longer = extended(table, add_pixel, None, 1)
     if longer is None or not len(table.fills):
         return longer
@@ -86,7 +86,7 @@ def filled(table: LookupTable, add_pixel: Transform) -> LookupTable | None:
 
 @functools.lru_cache(256)
 def stored_fill(table: LookupTable, value: float | tuple[float, ...]) -> bytes | None:
-    """A level for each channel, or None if the image cannot hold this fill."""
+    """The fill as one stored level for each channel, or None if the image cannot hold it."""
     try:
         return np.full(table.channels, stored_colour(value, table.spec)).tobytes()
     except ValueError:
@@ -95,6 +95,9 @@ def stored_fill(table: LookupTable, value: float | tuple[float, ...]) -> bytes |
 
 @functools.lru_cache(4096)
 def spec_at(table: LookupTable, height: int, width: int) -> TensorSpec:
-    """Like an array's spec, it says HWC only where the shape would mislead, so that ops choose alike for both."""
+    """The spec of the table's result at this size.
+
+    Like an array's spec, it states HWC only where the shape would mislead, so that ops choose alike for both.
+    """
     spec = table.spec.with_size(height, width)
     return spec if table.channels_first or looks_channels_first(spec.shape or ()) else replace(spec, layout=None)

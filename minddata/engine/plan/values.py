@@ -19,12 +19,15 @@ from minddata.engine.profile import timed
 from minddata.transforms.annotations.instances import Instances
 
 MAX_HELD_BYTES = 1 << 20
-"""Of pixels that wait to be painted. More would leave the processor's cache, and with fewer, planning leaves it."""
+"""Paint once the waiting canvases hold this many bytes of pixels.
+
+A larger group no longer fits the CPU cache; a smaller one switches between planning and painting too often.
+"""
 
 
 @dataclass(slots=True)
 class Undecoded:
-    """A file whose draft `Decode` has ended a `map`. It waits to see whether the column's next op is a resize."""
+    """A file whose draft `Decode` was the last op of a `map`. Decoding waits to see whether the next op is a resize."""
 
     file: Array | Encoded
     decode: Transform
@@ -52,7 +55,7 @@ class Painter:
             self._paint()
 
     def array(self, row: int, value: Value) -> Array:
-        """The value as an array, which may have its pixels only after `finish`."""
+        """The value as an array. For a canvas, the array may stay unfilled until `finish`."""
         if isinstance(value, Instances):
             return value.masks()
         if not isinstance(value, Canvas):
@@ -91,7 +94,7 @@ def to_array(value: Value) -> Array:
 
 
 def to_arrays(values: Sequence[Value]) -> tuple[Array, ...]:
-    """Painted in one call, so that the views of one file share its decoding."""
+    """The values as arrays. They are painted in one call, so that several views of one file decode it once."""
     painter = Painter(math.inf)
     arrays = tuple([painter.array(0, value) for value in values])
     if errors := painter.finish():
@@ -100,16 +103,16 @@ def to_arrays(values: Sequence[Value]) -> tuple[Array, ...]:
 
 
 def forked(value: Value) -> Value:
-    """The same value, such that nothing that is done to it changes another fork."""
+    """The value for one branch of a fan-out. Nothing that the branch does to it affects the other branches."""
     if isinstance(value, Canvas):
         value = copy.copy(value)
-        if isinstance(value.source, np.ndarray):  # A window of it may reach the user.
+        if isinstance(value.source, np.ndarray):  # The user may be given a view of this array.
             value.source = read_only(value.source)
     return read_only(value) if isinstance(value, np.ndarray) else value
 
 
 def bytes_of(file: File) -> Array:
-    """To look at, not to keep."""
+    """The file's bytes. Do not keep them: they may be a view that holds a whole block of files in memory."""
     return file.view() if isinstance(file, Encoded) else file
 
 
@@ -120,7 +123,7 @@ def _from_file(value: Encoded | Undecoded) -> Array:
 
 
 def _paint_declined(paintings: Sequence[Painting]) -> None:
-    """For those of one JPEG that the kernels have declined, on which the decoder of record has the last word."""
+    """Paint the canvases of one JPEG that the kernels have declined. The plain `Decode` decodes it, or raises."""
     canvases = [painting[0].innermost() for painting in paintings]
     source = canvases[0].source
     assert isinstance(source, Decoded)

@@ -28,7 +28,7 @@ REMEMBERED_BYTES, BYTES_PER_LABEL = 8 << 20, 500
 class _Step(NamedTuple):
     ops: tuple[Transform, ...]
     key: int | None
-    """What sets its draws apart from those of the other steps."""
+    """Mixed into the sample's key, so that each op gets its own draws. None if the op draws nothing."""
     user_code: UserCode | None
 
 
@@ -56,7 +56,7 @@ class Chain:
         self.workers = max((step.user_code.workers for step in self._steps if step.user_code), default=1)
         self.has_user_code = any(step.user_code for step in self._steps)
         self._last_draft = self.ops[-1] if self.ops and is_draft(self.ops[-1]) else None
-        """It waits for the next chain's first op, as an `Undecoded`."""
+        """A final draft `Decode` is put off, as an `Undecoded`, until the next chain's first op is known."""
         if self._last_draft:
             self._steps.pop()
         self._by_label: dict[tuple[Any, int], Values] = {}
@@ -64,11 +64,17 @@ class Chain:
 
     @property
     def can_move(self) -> bool:
-        """Whether worker processes may run it. A user's code may have side effects, so it moves only if asked to."""
+        """Whether worker processes may run the chain.
+
+        Users' code may have side effects, so it moves only on request.
+        """
         return all(step.user_code.can_move for step in self._steps if step.user_code)
 
     def run(self, values: tuple[Value, ...], key: int, runtime: Runtime) -> tuple[Value, ...]:
-        """The results for the sample with this key. Those that are only planned can still fail, in `to_array`."""
+        """The results for the sample with this key.
+
+        A result that is only planned can still fail later, in `to_array`.
+        """
         first, steps = values[0], self._steps
         if type(first) is np.ndarray and not first.ndim and len(values) == 1 and first.dtype.kind in "iu":
             if runtime.backend and not self.draws:
@@ -89,7 +95,7 @@ class Chain:
             for ops, op_key, _ in self._steps:
                 planner.run_for_each(ops, keys if op_key is None else keys ^ op_key)
             return planner.results()[0]
-        except (RowByRowError, DataError, ValueError):  # Each row will word its own error.
+        except (RowByRowError, DataError, ValueError):  # Row by row, each error will name its own file.
             return None
 
     def _run_labels(self, labels: Array, runtime: Runtime) -> Array | None:
@@ -116,7 +122,10 @@ class Chain:
         return planner.results()
 
     def _remember(self, label: Any, runtime: Runtime) -> tuple[Value, ...]:
-        """Labels come again and again, and an op's checks take longer than the rest of a row's planning."""
+        """Compute and cache a label's results.
+
+        Labels repeat, and an op's checks take longer than the rest of planning.
+        """
         results = tuple(map(to_array, self._planned(self._steps, (label,), 0, runtime)))
         if self._free_bytes > 0:
             self._free_bytes -= BYTES_PER_LABEL + sum(result.nbytes for result in results)

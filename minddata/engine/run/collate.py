@@ -25,7 +25,7 @@ PADDING = "padded_batch(n, pad_info={}), or for images with boxes padded_batch(n
 
 @dataclass
 class Stacked:
-    """The good ones of some rows, as a batch. `errors` has the others, by their places."""
+    """A batch of the good rows among some rows. `errors` has the bad rows' errors, by their index among all."""
 
     batch: Row
     origins: list[str]
@@ -38,16 +38,17 @@ class Stacked:
 def _row_of(column: Array, place: int) -> Any:
     if column.dtype == object:
         return column[place]
-    if column.dtype.kind in "US":  # Its text is no longer as wide as the longest in the column.
+    if column.dtype.kind in "US":  # Narrow the dtype from the column's longest text to this row's own.
         return np.array(column[place].tolist(), column.dtype.kind)
     spec = spec_of(column)
     return mark(np.asarray(column)[place, ...], replace(spec, shape=column.shape[1:]))
 
 
 class Collator:
-    """Workers `put` runs of rows in any order. `buffers` has the memory for each column. A `ragged` one is a list.
+    """Builds a batch of `count` rows. Workers `put` runs of rows into it in any order.
 
-    If it `skips`, a row's error is kept and not raised.
+    `buffers` has the memory for each column. A `ragged` column becomes a list. With `skips`, a row's error is kept and
+    not raised.
     """
 
     def __init__(
@@ -61,7 +62,7 @@ class Collator:
         self._errors: dict[int, DataError] = {}
 
     def put_block(self, indices: range, block: Block) -> list[int]:
-        """Returns the indices that are left to `put`."""
+        """Put in the rows of a block. Returns the indices of the other rows, which the caller must `put` one by one."""
         places, done = block.places + indices.start, np.zeros(len(indices), bool)
         columns = list(zip(self._stacks, block.values, strict=True))
         if all(stack.takes(value) for stack, value in columns):
@@ -69,13 +70,14 @@ class Collator:
             for stack, value in columns:
                 declined = stack.put_block(places, value)
                 done[block.places[declined]] = False
-        # The other rows are like the first, so no error names them, unless they end up in another batch.
+        # A block's rows are all alike, so an error needs only the first one's origin. With `skips`, though, any row may
+        # end up first in a batch.
         for place in block.places.tolist() if self._skips else block.places[:1]:
             self._origins[place + indices.start] = block.origin(place)
         return [indices[place] for place in (~done).nonzero()[0].tolist()]
 
     def put(self, indices: Sequence[int], rows: Iterable[Loading]) -> None:
-        """Unless it skips, it raises the first row's error."""
+        """Put in the rows at these indices. Without `skips`, this raises the error of the first bad row."""
         painter, origins, stacks = Painter(), self._origins, list(enumerate(self._stacks))
         errors = self._errors if self._skips else {}
         try:
@@ -98,7 +100,7 @@ class Collator:
         return Row(tuple(stack.finish(self._origins) for stack in self._stacks), batch_origin(self._origins))
 
     def errors_among(self, places: Sequence[int]) -> dict[int, DataError]:
-        """By their numbers among these places."""
+        """The errors of the rows at these places, keyed by the index into `places`."""
         return {number: self._errors[place] for number, place in enumerate(places) if place in self._errors}
 
     def finish_part(self, places: Sequence[int]) -> Stacked:
@@ -120,7 +122,7 @@ class Stack:
         self._name = name
         self._buffers = buffers
         self._rows = rows
-        """An array, or the spec of a canvas that is in the batch already."""
+        """For each row: its array, or the batch's spec if the row is already written into the batch."""
         self._batch: Array | None = None
         self._spec: TensorSpec | None = None
         self._lock = threading.Lock()
@@ -133,7 +135,7 @@ class Stack:
             self._rows[index] = value if type(value) is np.ndarray else to_array(value)
 
     def part(self, places: list[int]) -> "Stack":
-        """Of only these rows. If they are neighbours, it shares their memory."""
+        """A stack of only these rows. If they are consecutive, it shares this stack's memory."""
         part = Stack(self._name, [self._rows[place] for place in places], self._buffers)
         if self._batch is not None and any(row is self._spec for row in part._rows):
             if places == list(range(places[0], places[-1] + 1)):
@@ -164,7 +166,7 @@ class Stack:
         return []
 
     def _fits(self, spec: TensorSpec) -> bool:
-        """The first row that asks decides."""
+        """Whether a row of this spec fits the batch. The first row to arrive sets the batch's shape and dtype."""
         if spec is not self._spec:
             self._allocate(spec)
         return spec is self._spec or spec == self._spec
@@ -229,7 +231,10 @@ class _List(Stack):
         return False
 
     def finish(self, origins: Sequence[str]) -> Array:
-        """Masks are drawn last, since that pushes all else out of the CPU cache. They share one block of memory."""
+        """Draw the instance masks into one block of memory.
+
+        This comes last, since it evicts all else from the CPU cache.
+        """
         waiting = {index: value for index, value in enumerate(self._arrays) if isinstance(value, Instances)}
         sizes = [math.prod(value.shape) for value in waiting.values()]
         # Rounding up lets batches with other numbers of objects use the same blocks. Untouched pages cost nothing.
@@ -240,7 +245,7 @@ class _List(Stack):
 
 
 def _stacked_by_key(name: str, values: list[Any], origins: Sequence[str]) -> Any:
-    """As in MindSpore, dicts make one dict of stacked values. What is no array, number or text makes a list."""
+    """Stack dicts into one dict, as MindSpore does. Values other than arrays, numbers and text stay a list."""
     if all(isinstance(value, Mapping) for value in values):
         for value, origin in zip(values, origins, strict=True):
             if value.keys() != values[0].keys():
@@ -263,7 +268,8 @@ def _way_to_one_shape(*rows: Any) -> str:
         return f"Decode first if these are files, or use {PADDING}"
     way_out = f"Resize or crop first, or use {PADDING}"
     item_shapes = {row.shape[1:] for row in rows}
-    if len(item_shapes) == 1 and all(length <= 8 for length in item_shapes.pop()[:1]):  # Such as boxes, (n, 4).
+    # Boxes, for example, are (n, 4).
+    if len(item_shapes) == 1 and all(length <= 8 for length in item_shapes.pop()[:1]):
         return f"{way_out}. If it has a row for each object, use ragged=True"
     sizes = {row.shape[-2:] if getattr(row, "layout", None) == "CHW" else row.shape[:2] for row in rows}
     if [len(size) for size in sizes] == [2, 2] and len(short_sides := set(map(min, sizes))) == 1:

@@ -28,7 +28,7 @@ class Failures:
     def _judge(self, error: DataError) -> None:
         if isinstance(error.__cause__, NameError | ImportError | NotImplementedError):
             raise error
-        # Such errors come from a slip in code far more often than from data. In a row, they are one branch's fault.
+        # These errors come from a bug far more often than from data. Many in a row suggest a bug in one branch.
         self._slips += isinstance(error.__cause__, AttributeError | TypeError)
         if self.proven:
             if self._slips >= MAX_FAILED_OPS:

@@ -1,4 +1,4 @@
-"""Files that have been fetched, through a chain as one block, for callers that want rows and not a batch."""
+"""Runs fetched files through a chain as one block, for callers that want separate rows and not a batch."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -23,7 +23,7 @@ class FileBlocks:
         self._tries_left = 0 if chain.has_user_code else BLOCK_TRIES
 
     def results(self, files: Sequence[Any], keys: Sequence[int], runtime: Runtime) -> dict[int, Array]:
-        """By their places. The files that have none must go row by row."""
+        """The results, keyed by the index into `files`. The caller must run the files without a result one by one."""
         places = [place for place, file in enumerate(files) if _fits_a_block(file)]
         if not (self._tries_left > 0 and runtime.backend and len(places) >= runtime.backend.least_block):
             return {}

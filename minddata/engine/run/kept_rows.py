@@ -20,7 +20,7 @@ _HEADER = struct.Struct("qq")
 
 
 class KeptRows:
-    """It keeps the first rows that fit into `max_bytes`. A copy starts empty."""
+    """Keeps the first rows that fit into `max_bytes`. A copy of this object starts empty."""
 
     def __init__(self, max_bytes: int, memory: SharedMemory | None = None) -> None:
         self._max_bytes = self._free_bytes = max_bytes
@@ -47,7 +47,7 @@ class KeptRows:
         return self._log.get(identity) if self._log else self._rows.get(identity)
 
     def keep(self, identity: Hashable, row: Row) -> Row:
-        """Returns the row to go on with."""
+        """Keep the row if there is room. Returns the row that the caller should use, which may be the kept copy."""
         size = BYTES_PER_ROW + sum(part.nbytes + BYTES_PER_ARRAY for part in parts_of(row))
         with self._lock:
             if identity in self._rows or size > self._max_bytes:
@@ -70,7 +70,7 @@ def parts_of(row: Row) -> list[Array]:
 
 
 class _Log:
-    """Records one after another, which any process may add without a lock.
+    """An append-only log of pickled rows in shared memory. Any process may add a record without a lock.
 
     All processes share the descriptor's position, and moving it reserves a record's place. The header is written last,
     so a reader stops at a record that is not whole yet.

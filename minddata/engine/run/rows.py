@@ -13,7 +13,7 @@ from minddata.transforms.annotations.instances import Instances
 
 MAX_WAITING_BYTES = 8 << 20
 BLOCK_TRIES = 3
-"""After this many runs in turn that made no block, there are no more tries: each has done some work twice."""
+"""Stop trying blocks after this many runs in a row have failed to make one, since each failure does some work twice."""
 
 
 @dataclass(slots=True)
@@ -29,18 +29,21 @@ class Row:
             raise named(error, self.origin) from error.__cause__
 
     def painted(self, then: Callable[[Array], Array] = lambda array: array) -> "Row":
-        """For a row that further steps may move. Instances stay outlines, since drawing would change the result."""
+        """The row with arrays for values, each passed through `then`.
+
+        Instances stay outlines, because later steps may move them, and drawing them first would change the result.
+        """
         others = Row(tuple([value for value in self.values if type(value) is not Instances]), self.origin)
         arrays = map(then, others.arrays())
         return Row(tuple([x if type(x) is Instances else next(arrays) for x in self.values]), self.origin)
 
     def nbytes(self) -> int:
-        """Of a row that has been computed."""
+        """The bytes of the row's arrays. The row must have been computed."""
         arrays = (item for x in self.values for item in (x.flat if x.dtype.hasobject else [x]))  # type: ignore[union-attr]
         return sum(getattr(array, "nbytes", 0) for array in arrays)
 
     def read_only(self) -> "Row":
-        """For a row that is used more than once. Users get copies of read-only arrays."""
+        """The row with read-only arrays, so that it can be used more than once. Users get copies of such arrays."""
         return self.painted(read_only)
 
 
@@ -52,13 +55,13 @@ class Block:
     places: Array
     """Which of the run's rows these are. The others go row by row."""
     origin: Callable[[int], str]
-    """Of the row at a place in the run."""
+    """Gives the origin of the row at a place in the run."""
 
 
 Outcome = Row | DataError
-"""A bad sample comes in its row's place, so that the rest of its run goes on."""
+"""A row, or the error of a bad sample. The error is passed on and not raised, so that the rest of the run goes on."""
 Loading = Outcome | Parts[Row]
-"""A batch comes as parts, which the workers share."""
+"""An outcome, or a batch that is still to be built from `Parts`, which the workers share."""
 
 
 def named(error: DataError, origin: str) -> DataError:
@@ -106,7 +109,7 @@ def computed(rows: Iterable[Loading], *, keeps_outlines: bool = False) -> Iterat
 
 
 def drawn(row: Loading) -> Outcome:
-    """For a row that has been computed, but may have kept its outlines."""
+    """The row with its instance outlines drawn as masks. Its other values must have been computed."""
     row = finished(row)
     return next(computed([row])) if type(row) is Row and Instances in map(type, row.values) else row
 

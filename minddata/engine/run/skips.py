@@ -1,4 +1,4 @@
-"""Which failures a job skips, and telling of skipped files as they come."""
+"""Which failures a job skips, and how it reports skipped files as they come."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -8,7 +8,7 @@ from minddata.core.misuse import is_misuse
 from minddata.engine.run.failures import Failures
 
 OnError = Literal["skip", "skip-all", "fail"]
-"""Skip the bad files, skip the sound ones too that the ops or the format cannot take, or skip none."""
+""""skip" skips bad files. "skip-all" also skips sound files that the ops or the output format cannot take."""
 
 
 def is_skipped(error: DataError, on_error: OnError) -> bool:
@@ -37,7 +37,7 @@ def raise_if_machine_trouble(path: str, error: DataError) -> None:
 
 
 class Skips:
-    """Says nothing until a file has worked: a mistake in the pipeline is then one error, not one for each file."""
+    """Reports skipped files, but only once a file has worked. A mistake in the pipeline so gives just one error."""
 
     def __init__(self, tell: Callable[[str], object], on_error: OnError) -> None:
         self.count = 0

@@ -25,7 +25,7 @@ TRIAL_CALLS = 16
 
 
 class UserCode:
-    """One call at a time, unless `workers` says more: then in threads or, with `processes`, in processes."""
+    """Calls a user's function, one call at a time. With several `workers`, calls overlap in threads or `processes`."""
 
     def __init__(self, function: Callable[..., Any], workers: int | None = None, processes: bool = False) -> None:
         self.function = function
@@ -37,9 +37,9 @@ class UserCode:
 
     def _begin(self) -> None:
         self._forms: WeakKeyDictionary[Runtime, dict[str, Any]] = WeakKeyDictionary()
-        """What each pass has made of the function, since programs swap their transforms between epochs."""
+        """Objects built from the function. Each pass builds its own, since programs swap transforms between epochs."""
         self._team: Team | None = None
-        """Held so that the processes outlive a pass."""
+        """This reference keeps the worker processes alive between passes."""
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in ("_forms", "_team")}
@@ -50,14 +50,14 @@ class UserCode:
 
     @property
     def can_move(self) -> bool:
-        """Whether it may run in every worker process, along with the steps around it."""
+        """Whether the function may run in every worker process, along with the steps around it."""
         return self.processes and self.workers >= config.get_num_parallel_workers()
 
     def is_needed(self, runtime: Runtime) -> bool:
         return True
 
     def call(self, runtime: Runtime, key: int, *arguments: Any) -> Any:
-        """`key` is the sample's, and seeds the generators that the code draws from, wherever calls do not overlap."""
+        """Call the function. The sample's `key` seeds the global generators, except where calls overlap in threads."""
         if self.workers > 1 and not self.processes:
             return self.function(*arguments)
         if self.processes and runtime.lender:
@@ -102,9 +102,10 @@ class UserCode:
 
 
 class OpOnTrial(UserCode):
-    """A step with a user's op in it. With a seed it runs as a callable does, until it has shown that it draws nothing.
+    """An op that is or contains a user's op, which may draw from the global generators.
 
-    An op in a branch or a random choice may run seldom, so its own calls are counted as well as the step's.
+    With a seed, it is called like a user's function until `TRIAL_CALLS` calls have drawn nothing. An inner op in a
+    branch or a random choice may run seldom, so its own calls are counted as well as the outer op's.
     """
 
     def __init__(self, op: Transform) -> None:

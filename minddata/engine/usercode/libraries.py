@@ -1,7 +1,7 @@
 """The random generators of PyTorch and albumentations, for users' code that draws from them.
 
-PyTorch's is also the one that a model's dropout draws from, meanwhile and on another thread, so it is lent only to code
-that needs it. Each of albumentations' ops has its own. Both are found by following what the code refers to.
+A model's dropout draws from PyTorch's generator too, on another thread, so that generator is lent only to code that
+needs it. Each albumentations op has its own generators. Both uses are found by following what the code refers to.
 """
 
 import random
@@ -24,7 +24,10 @@ TORCH_MODULES_THAT_DRAW = "torch.distributions", "torch.utils.data.sampler", "to
 
 
 class Libraries:
-    """Those of their generators that `code` reaches. A worker process has no model, and so `always_lends_torch`."""
+    """The PyTorch and albumentations generators that `code` can reach.
+
+    A worker process has no model to disturb, so it passes `always_lends_torch`.
+    """
 
     def __init__(self, code: Any = None, *, always_lends_torch: bool = False) -> None:
         self.torch: Any = None
@@ -44,7 +47,10 @@ class Libraries:
 
     @contextmanager
     def lent(self, key: int) -> Iterator[None]:
-        """PyTorch's is seeded. The ops draw from `random` and `numpy.random`, which the caller seeds."""
+        """Seed PyTorch's generator, and point albumentations' ops at `random` and `numpy.random`.
+
+        The caller seeds those two. All is restored afterwards.
+        """
         op_generators = [(op, op.random_generator, op.py_random) for op in self._albumentations_ops]
         torch_state = self.torch and self.torch.get_state()
         try:
@@ -61,7 +67,10 @@ class Libraries:
 
 
 def may_draw(code: Any) -> bool:
-    """Whether it refers to anything random, of any library. That is a guess from names, and is often too cautious."""
+    """Whether the code refers to anything random, in any library.
+
+    This guesses from names, and often errs towards yes.
+    """
     for thing in reachable(code, is_end=_is_albumentations_op):
         names = names_in(thing.__code__) if type(thing) is FunctionType else {repr(type(thing))}
         if _is_albumentations_op(thing) or any("rand" in name.lower() or name in TORCH_DRAWS for name in names):

@@ -14,16 +14,16 @@ from typing import Any
 import numpy as np
 
 MAX_OBJECTS, MAX_ITEMS = 20_000, 100
-"""To look at in all, and in one list or dict: a source may hold millions of paths."""
+"""The most objects to visit in all, and in one list or dict. A source may hold millions of paths."""
 OPAQUE_PACKAGES = {*sys.stdlib_module_names - {"__main__"}, "minddata", "numpy", "PIL", "cv2", "torch"}
-"""Their code is not searched. What their objects hold is, such as the function in a `partial`."""
+"""The code of these packages is not searched, but what their objects hold is, such as the function in a `partial`."""
 PLAIN_DATA = str, bytes, int, float, np.ndarray
 
 
 def reachable(start: Any, is_end: Callable[[Any], bool]) -> Iterator[Any]:
-    """The nearest first. The search does not go on from an object that `is_end`."""
+    """The objects that `start` can reach, nearest first. The search does not go on from an object that `is_end`."""
     pending = deque([start])
-    seen = {id(start): start}  # It keeps them alive, so that no id is used again.
+    seen = {id(start): start}  # Holding the objects keeps their ids from being reused.
     for _ in range(MAX_OBJECTS):
         if not pending:
             return
@@ -51,17 +51,17 @@ def _referred_to(thing: Any) -> Iterable[Any]:
 
 
 def names_in(code: CodeType) -> set[str]:
-    """The globals, imports and attributes in it, and in the functions and comprehensions that it defines."""
+    """The globals, imports and attributes that the code names, in nested functions and comprehensions too."""
     return set(code.co_names).union(*(names_in(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
 
 
 def named_by(function: FunctionType) -> list[Any]:
-    """What its names may stand for: its closure's values, its globals and imports, and the members of such modules."""
+    """What a function's names may stand for: its closure's values, globals and imports, and members of such modules."""
     names = sorted(names_in(function.__code__))
     found = [value for cell in function.__closure__ or () for value in gc.get_referents(cell)]
     found += [function.__globals__.get(name, sys.modules.get(name)) for name in names]
     opened: set[ModuleType] = set()
-    for module in found:  # It grows, for `package.module.name`.
+    for module in found:  # The list grows during the loop, which resolves `package.module.name`.
         if isinstance(module, ModuleType) and module not in opened:
             opened.add(module)
             if module.__name__.partition(".")[0] not in OPAQUE_PACKAGES:
@@ -70,7 +70,7 @@ def named_by(function: FunctionType) -> list[Any]:
 
 
 def package_of(definition: Any) -> str:
-    """Of a function or a class."""
+    """The top-level package that defines a function or a class."""
     return str(getattr(definition, "__module__", "")).partition(".")[0]
 
 

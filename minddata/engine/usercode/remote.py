@@ -13,7 +13,7 @@ from minddata.engine.workers.wire import Parcel
 
 
 class Seeded:
-    """A function in a worker process, whose generators are its own to seed."""
+    """A user's function in a worker process. Each call seeds the global generators, which need no restoring there."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
@@ -34,7 +34,10 @@ class _SeededThere:
 
 
 class RemoteFunction:
-    """A function as it was when one pass first called it. At most `workers` calls run at once."""
+    """Calls a copy of a function in worker processes. At most `workers` calls run at once.
+
+    The copy is made when a pass first calls the function.
+    """
 
     def __init__(self, function: Callable[..., Any], workers: int) -> None:
         self.team = Team.shared()

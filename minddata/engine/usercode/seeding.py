@@ -45,7 +45,7 @@ def take_states() -> States:
 
 
 def pickled_states() -> bytes:
-    """To compare: it changes with any draw from either generator."""
+    """Both generators' states as bytes, for comparing. Any draw from either generator changes them."""
     return pickle.dumps((random.getstate(), np.random.get_state(legacy=False)))  # noqa: NPY002
 
 
@@ -55,10 +55,10 @@ def restore_states(states: States) -> None:
 
 
 class _Turns:
-    """Passes that run at the same time take turns.
+    """Makes passes that run at the same time take turns with the global generators.
 
-    One may be waiting for the other, as when a generator loops over a dataset. So nobody waits long, or twice for the
-    same pass.
+    The pass that holds them may be waiting for the other, as when a generator function loops over a dataset. So a wait
+    times out, and nobody waits again for a pass that has caused a timeout.
     """
 
     def __init__(self) -> None:
@@ -97,7 +97,7 @@ def global_generators_seeded(
 
 
 class PrivateGenerators:
-    """For code that runs in several turns: each finds the global generators as the last one left them."""
+    """Private generator states for code that runs a piece at a time. Each `turn` resumes where the last one stopped."""
 
     def __init__(self, key: int, code: Any) -> None:
         self._key = key

@@ -17,7 +17,10 @@ class Answers:
         self._lock = Lock()
 
     def to(self, question: Hashable, ask: Callable[[], Any] | None) -> Any:
-        """`ask` is None in a worker, where a question that has no answer is a KeyError."""
+        """Call `ask`, and keep its answer.
+
+        A worker passes None to get the parent's answer, or a KeyError if it has none.
+        """
         if ask is None:
             return self._answers[question]
         self.accept([(question, answer := ask())])
@@ -31,7 +34,7 @@ class Answers:
                 self._parcels.pop(question, None)
 
     def parcels(self) -> list[Parcel]:
-        """In a worker, they arrive as what `accept` takes."""
+        """The answers as parcels. In a worker they arrive as the (question, answer) pairs that `accept` takes."""
         with self._lock:
             for question in self._answers.keys() - self._parcels.keys():
                 self._parcels[question] = Parcel((question, self._answers[question]))

@@ -8,19 +8,22 @@ from minddata.core import config
 
 BYTES_FOR_A_PROCESS = 400 << 20
 MEMORY_LIMITS = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
-"""Where a container's limit stands, by the version of cgroups."""
+"""The files that hold a container's memory limit, under cgroups v2 and v1."""
 MOST_RANKS_GUESSED = 8
 
 
 def affordable(workers: int) -> int:
-    """The processes of all ranks take at most half the memory and, unless the user has set their number, the cores."""
+    """How many of `workers` processes this rank may start.
+
+    All ranks together take at most half the memory. They also share the cores, unless the user has set the workers.
+    """
     ranks = _ranks_on_this_machine()
     wanted = workers if config._settings.workers else -(-workers // ranks)
     return max(min(wanted, _memory() // 2 // ranks // BYTES_FOR_A_PROCESS), 1)
 
 
 def _ranks_on_this_machine() -> int:
-    """Only torchrun tells. Other launchers give the ranks of all machines."""
+    """Only torchrun gives this number. Other launchers give the ranks of all machines, so that count is capped."""
     numbers = {name: int(text) for name, text in os.environ.items() if name.endswith("WORLD_SIZE") and text.isdecimal()}
     return numbers.get("LOCAL_WORLD_SIZE") or min(numbers.get("WORLD_SIZE") or 1, MOST_RANKS_GUESSED)
 

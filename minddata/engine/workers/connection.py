@@ -16,17 +16,20 @@ _HEADER = struct.Struct("qq")
 
 
 class Connection:
-    """Most messages take one system call, since after each the thread may wait 5 ms for the interpreter lock."""
+    """One end of a socket.
+
+    Most messages take one system call, since after each call the thread may wait 5 ms for the interpreter lock.
+    """
 
     def __init__(self, end: socket.socket) -> None:
         self._socket = end
-        with contextlib.suppress(OSError):  # With room for a whole image, neither side waits for the other meanwhile.
+        with contextlib.suppress(OSError):  # With room for a whole image, a sender need not wait for the reader.
             end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 4 << 20)
         self._received = bytearray()
         self._descriptors: deque[int] = deque()
 
     def limit_waits(self, seconds: float) -> None:
-        """After so long, `receive` raises BlockingIOError, and may be called again."""
+        """Make `receive` raise BlockingIOError after waiting this long. It may then be called again."""
         self._socket.setsockopt(
             socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", *divmod(int(seconds * 1e6), 10**6))
         )

@@ -20,7 +20,7 @@ from minddata.engine.buffers import Buffers
 from minddata.engine.workers.wire import LEAST_SHARED_BYTES, copy_into, laid_out
 
 CALLS_TO_KEEP = 256
-"""A block that has been unused during so many calls is given up. A new one costs a page fault every 4 kB."""
+"""A block is freed after this many calls without use. It is kept so long because a new one costs page faults."""
 
 
 class Loan(NamedTuple):
@@ -35,7 +35,7 @@ class Loans(NamedTuple):
 
     loans: list[Loan]
     new_blocks: list[tuple[int, int]]
-    """The number and the size of each. Their descriptors come with the message."""
+    """The number and the size of each new block. Their descriptors come with the message."""
     dropped_blocks: list[int]
 
 
@@ -51,7 +51,7 @@ class Lender(Buffers):
     def __init__(self) -> None:
         self._blocks: dict[int, SharedMemory] = {}
         self._unused: dict[int, int] = {}
-        """For each, the call since which it has been so."""
+        """For each unused block, the value of `_calls` when it became free."""
         self._calls = 0
         self._unsent: set[int] = set()
         self._dropped: list[int] = []
@@ -69,7 +69,10 @@ class Lender(Buffers):
         return flat.reshape(shape)
 
     def lend(self, arrays: Sequence[memoryview]) -> tuple[Loans, list[SharedMemory]]:
-        """Arrays that lie elsewhere are first copied, all into one block. The memories are those to send along."""
+        """Lend the arrays. Returns the loans, and the blocks that the parent has yet to be sent.
+
+        Arrays that lie outside shared memory are first copied, all into one block.
+        """
         views = [np.frombuffer(array, np.uint8) for array in arrays]
         if elsewhere := [place for place, view in enumerate(views) if not self._find(view)]:
             stretches = laid_out([arrays[place] for place in elsewhere])
@@ -85,7 +88,7 @@ class Lender(Buffers):
         return Loans(loans, [(n, len(m.bytes)) for n, m in zip(new, memories, strict=True)], dropped), memories
 
     def take_back(self, returns: Iterable[Return]) -> None:
-        """At the start of each call."""
+        """End the returned loans, and free blocks that have long been unused. This runs at the start of each call."""
         self._calls += 1
         for loan, is_reusable in returns:
             block, _ = self._lent.pop(loan)
@@ -148,7 +151,7 @@ class Borrower:
         return views
 
     def returns(self) -> list[Return]:
-        """Those since the last call. Any thread may add one meanwhile."""
+        """The loans that have ended since the last call. Any thread may add one meanwhile."""
         return [self._returns.popleft() for _ in range(len(self._returns))]
 
 

@@ -9,7 +9,7 @@ from minddata.core.forks import Lock, at_fork
 
 
 class OpenCvThreads:
-    """They are off for as long as anyone has asked for that, and are then as many as before."""
+    """Keeps OpenCV's threads off for as long as anyone has asked for that, and then restores their number."""
 
     def __init__(self) -> None:
         self._askers: set[Any] = set()
@@ -29,7 +29,7 @@ class OpenCvThreads:
         with self._lock:
             was_last = self._askers == {asker}
             self._askers.discard(asker)
-            # If there is more than one, the program has asked for that since.
+            # If OpenCV has more than one thread, the program has set that number meanwhile, so leave it.
             if was_last and not sys.is_finalizing() and cv2.getNumThreads() == 1 < self._count:
                 cv2.setNumThreads(self._count)
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from minddata.engine.workers.pool import BYTES_FOR_A_RUN, Pool
 
 SECONDS_FOR_A_RUN = 0.06
-"""Beside a training loop in Python, each of a run's few waits for the interpreter lock takes up to 5 ms."""
+"""How long a run should take. It must outweigh its few waits for the interpreter lock, of up to 5 ms each."""
 MOST_BATCHES = 16
 UNTIMED_ROWS, USUAL_ROWS, MOST_ROWS = 8, 32, 128
 
@@ -33,16 +33,17 @@ class Pace:
         return equal_runs(rows, self._limited(min(share, MOST_ROWS, rows)))
 
     def next_batches(self, size: int, batches_left: int) -> int:
-        """As `batches_in_a_run`, where threads may still share a batch that comes alone."""
+        """Like `batches_in_a_run`, except that several threads may still share a run of a single batch."""
         count = self.batches_in_a_run(size, batches_left)
         if count == 1 and not self._pool.has_processes:  # `runs_of_batch` will count its rows.
             self._handed_out, self._pool.whole_runs = self._handed_out - size, 1
         return count
 
     def batches_in_a_run(self, size: int, batches_left: int) -> int:
-        """For a worker that takes whole batches. A process's runs are twice a thread's, since each costs a message.
+        """How many whole batches a worker takes at once.
 
-        The last runs are short, so that all workers end together.
+        A process takes twice as many as a thread, since each of its runs costs a message. The last runs are short, so
+        that all workers end together.
         """
         pool = self._pool
         rows = min(2 * self._affordable, self._rows_that_fit()) // (1 if pool.has_processes else 2)

@@ -27,7 +27,7 @@ THREAD_NAME = "minddata"
 SAMPLES_PER_WORKER = 4
 BYTES_PER_PREFETCHED_SAMPLE = 16 << 20
 BYTES_FOR_A_RUN = 80 << 20
-"""A run has fewer, unless it is one row or one batch."""
+"""The most bytes of results in one run, unless the run is a single row or a single batch."""
 SECONDS_BETWEEN_WAKINGS = 0.5
 SECONDS_FOR_SAMPLES_IN_HAND = 2.0
 """A source or a sample may be stuck for ever. After this long, a pool that closes leaves its thread behind."""
@@ -49,24 +49,24 @@ def on_this_thread(result: Parts[Result]) -> Result:
 
 
 class Pool:
-    """Use it in a `with` block. Threads start when work comes.
+    """A pool of threads, to use in a `with` block. Threads start when work comes.
 
-    They are not a `ThreadPoolExecutor`'s, because Python waits for those when it exits, even after Ctrl-C.
+    `ThreadPoolExecutor` will not do, because Python waits for its threads at exit, even after Ctrl-C.
     """
 
     def __init__(self, workers: int, spare_runs: int = 1, sample_bytes: float = math.inf) -> None:
         self._spare_runs = spare_runs
         self.workers = workers
         self.runs_at_once = workers
-        """Each takes a thread. There are more than workers where those are processes."""
+        """How many runs may be under way, each on its own thread. With worker processes this exceeds `workers`."""
         self.run_length = 1
-        """The rows that a worker takes at once, lately."""
+        """The number of rows in the latest run."""
         self.whole_runs = 1
         """The samples that a worker takes at once, if it takes whole batches, as a process always does."""
         self.sample_bytes: float = sample_bytes
-        """Of the latest result."""
+        """The bytes per sample in the latest result."""
         self.on_run: Callable[[float, float, int], None] | None = None
-        """Told each run's seconds, its seconds of CPU time, and its rows."""
+        """Called with each run's seconds, its seconds of CPU time, and its number of rows."""
         self._most_bytes = config.get_prefetch_size() * BYTES_PER_PREFETCHED_SAMPLE
         self._least_ahead = max(config.get_prefetch_size(), SAMPLES_PER_WORKER * workers)
         self._tasks: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
@@ -77,7 +77,7 @@ class Pool:
 
     def __enter__(self) -> "Pool":
         _open_pools.add(self)
-        opencv_threads.switch_off(self)  # Whole samples run in parallel, so they would only compete.
+        opencv_threads.switch_off(self)  # Samples already run in parallel, so OpenCV's threads would only compete.
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -105,7 +105,10 @@ class Pool:
         return self.runs_at_once > self.workers
 
     def samples_ahead(self) -> int:
-        """Large samples get only what keeps every worker busy. So do all, until a result has shown their size."""
+        """How many samples to have under way.
+
+        With large samples, it is only enough to keep every worker busy. All count as large until the first result.
+        """
         run = max(self.run_length, self.whole_runs)
         wanted = max(self._least_ahead, (self.runs_at_once + self._spare_runs) * run)
         # A process's second run is worth its memory only if the run is of a usual size.
@@ -117,8 +120,8 @@ class Pool:
     ) -> Generator[tuple[Future[Result], Note], None, None]:
         """Call the function of each (function, samples, note), and yield its future and its note.
 
-        At least two tasks run ahead, and more until they hold enough samples to keep every worker busy. One without
-        a function is done already, and waits for no later one.
+        At least two tasks run ahead, and more until they hold enough samples to keep every worker busy. A task without
+        a function is already done: it is yielded, after the tasks before it, without pulling any later task.
         """
         # No variable names a future, or it would keep its batch alive after the user has dropped it.
         pending: deque[tuple[Future[Result], Note, int]] = deque()
@@ -129,7 +132,7 @@ class Pool:
                 function, samples, note = next(tasks)
             except StopIteration:
                 break
-            except Exception as error:  # It belongs after the results that came before it.
+            except Exception as error:  # Raise this only after yielding the earlier results.
                 failure = error
                 break
             pending.append((Future(), note, samples))
@@ -188,7 +191,7 @@ class Pool:
         while task := self._tasks.get():
             task()
             del task  # An idle worker must not keep a batch alive.
-        self._tasks.put(None)  # For the next worker.
+        self._tasks.put(None)  # Pass the stop signal on to the next worker.
 
     def _start(self, function: Callable[[], Any], future: Future[Any]) -> None:
         try:
@@ -240,7 +243,10 @@ class _SharedWork:
 
 
 def _join(thread: threading.Thread, deadline: float) -> None:
-    """After `join`, the thread still frees its OpenCV state under a global mutex, which a fork would copy as held."""
+    """Wait until the thread has left the operating system too.
+
+    After `Thread.join` it still frees its OpenCV state under a global mutex, which a fork would copy as held.
+    """
     thread.join(max(deadline - time.monotonic(), 0))
     while os.path.exists(f"/proc/self/task/{thread.native_id}") and time.monotonic() < deadline:
         time.sleep(0)
@@ -257,12 +263,12 @@ atexit.register(_close_all)  # As in `core/exits.py`, no thread may be inside Op
 
 
 def _interruptible_get(items: queue.SimpleQueue[Any]) -> Any:
-    """A Ctrl-C that comes just as a wait begins does not end it, so no wait is long."""
+    """`items.get()` in short waits, because a Ctrl-C that comes just as a wait begins does not end that wait."""
     while True:
         with suppress(queue.Empty):
             return items.get(timeout=SECONDS_BETWEEN_WAKINGS)
 
 
 def _may_wait() -> bool:
-    """The garbage collector can close a pass from any thread, and one of ours would wait for itself."""
+    """Whether this thread may join the workers. The garbage collector can close a pass on a worker's own thread."""
     return not sys.is_finalizing() and not threading.current_thread().name.startswith(THREAD_NAME)

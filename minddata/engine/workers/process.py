@@ -22,26 +22,26 @@ Result = TypeVar("Result")
 
 SECONDS_BETWEEN_CHECKS, SECONDS_OF_TRUST = 0.5, 0.002
 ALLOCATOR_SETTINGS = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
-"""With these, glibc keeps freed images for the next ones. Fresh pages took a sixth of the time for instance masks."""
+"""These make glibc reuse the memory of freed images. Without them, page faults take a sixth of instance masks' time."""
 
 _warned_before: dict[Any, Any] = {}
 
 
 class WorkerDiedError(RuntimeError):
-    """Not a `DataError`, so no error mode skips it."""
+    """A worker process has died. This is not a `DataError`, so no error mode skips it."""
 
 
 class Request(NamedTuple):
     function: Callable[..., Any]
     arguments: list[Any]
     parcels: dict[int, int]
-    """For each argument that is a parcel, by its place: that parcel's number."""
+    """Maps the index of each argument that is a parcel to that parcel's number."""
     new_parcels: list[tuple[int, list[ByteRange], list[int]]]
-    """The number of each, its stretches, and the sizes of its memories, whose descriptors come with the message."""
+    """Each new parcel's number, byte ranges and memory sizes. The memories' descriptors come with the message."""
     dead_parcels: list[int]
     returns: list[Return]
     surroundings: tuple[str, list[str]] | None
-    """With new parcels: the working directory and the import path."""
+    """The parent's working directory and import path. They are sent only along with new parcels."""
 
 
 class Worker:
@@ -58,7 +58,7 @@ class Worker:
         self._connection = Connection(ours)
         self._connection.limit_waits(SECONDS_BETWEEN_CHECKS)
         with theirs, _without_ctrl_c(), _refused_by_the_system():
-            # It is a program of its own, so the user's script is not run again, and needs no `__main__` guard.
+            # The worker is a new program, so the user's script is not run again and needs no `__main__` guard.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "minddata.engine.workers.serving", str(theirs.fileno()), str(os.getpid())],
                 env={**ALLOCATOR_SETTINGS, **os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
@@ -66,7 +66,7 @@ class Worker:
                 pass_fds=[theirs.fileno()],
             )
         self.is_sound = True
-        """False once it has died, or a call was broken off and its answer may still come."""
+        """False once the worker has died, or a call was broken off and its answer may still come."""
 
     def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """`function(*arguments)` in the worker. Large arrays in the result stay in memory that both share."""
@@ -131,7 +131,10 @@ class Worker:
             ) from None
 
     def has_died_while_idle(self) -> bool:
-        """One that has only just answered is not asked, since that would cost a wait for the interpreter lock."""
+        """Whether the worker is dead.
+
+        Just after an answer this is not checked, to save a wait for the interpreter lock.
+        """
         return time.monotonic() - self._answered > SECONDS_OF_TRUST and not self.is_alive()
 
     def is_alive(self) -> bool:
@@ -143,7 +146,7 @@ class Worker:
         self._process.wait()
 
     def disown(self) -> None:
-        """In a forked child, whose parent goes on using the worker."""
+        """Give up the worker in a forked child, so that the child never kills it. The parent goes on using it."""
         self._process.returncode = 0
 
     def __del__(self) -> None:

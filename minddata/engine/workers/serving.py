@@ -18,7 +18,7 @@ from minddata.engine.workers.lending import Lender
 from minddata.engine.workers.process import SECONDS_BETWEEN_CHECKS, Request
 
 _warned: list[Any] = []
-"""The parent gives these warnings, since its filters and its way of showing them are the user's."""
+"""Warnings to send to the parent, which issues them under the user's filters and display settings."""
 
 
 def serve(parent: Connection) -> None:
@@ -32,7 +32,7 @@ def serve(parent: Connection) -> None:
             lender.take_back(request.returns)
             data, arrays = _answer(request, descriptors, parcels)
             loans, memories = lender.lend(arrays)
-            del request, arrays  # Or they would keep a block from being used again.
+            del request, arrays  # These references would keep a block from being reused.
             sys.stdout.flush()
             parent.send((data, loans), [memory.descriptor for memory in memories])
             for memory in memories:
@@ -61,7 +61,7 @@ def _taken(items: list[Any]) -> list[Any]:
 
 
 def _update(parcels: dict[int, Any], request: Request, descriptors: list[int]) -> None:
-    """A parcel that cannot be opened leaves its error in its place."""
+    """Drop the dead parcels and open the new ones. A parcel that cannot be opened is stored as its error."""
     for number in request.dead_parcels:
         del parcels[number]
     if request.surroundings:
@@ -76,7 +76,10 @@ def _update(parcels: dict[int, Any], request: Request, descriptors: list[int]) -
 
 
 def _end_with_parent(parent: int) -> None:
-    """The socket does not tell while the worker is busy, nor while a forked child of the parent holds it open."""
+    """Exit once the parent has gone.
+
+    The socket does not show that while the worker is busy, nor while a forked child of the parent holds it open.
+    """
     while os.getppid() == parent:
         time.sleep(SECONDS_BETWEEN_CHECKS)
     os._exit(0)

@@ -14,7 +14,10 @@ from minddata.engine.runtime import Runtime
 from minddata.engine.workers.process import SECONDS_BETWEEN_CHECKS, Worker
 
 PLACES = 2
-"""A worker's next run is sent while it is busy, or it would stand idle while the parent waits for its own lock."""
+"""The calls that one worker may have under way.
+
+Its next run is sent while it is busy, or it would stand idle while the parent waits for the interpreter lock.
+"""
 
 
 class Team:
@@ -44,7 +47,7 @@ class Team:
         return Team.shared, ()
 
     def grow(self, size: int, prepare: Callable[[Worker], object]) -> None:
-        """Start processes until there are so many. It does not wait: each takes work once it has been prepared."""
+        """Start processes until there are `size`, without waiting. Each takes work once `prepare` has run for it."""
 
         def start(worker: Worker) -> None:
             prepare(worker)
@@ -62,7 +65,7 @@ class Team:
 
     @contextlib.contextmanager
     def worker(self, size: int, runtime: Runtime, *, alone: bool, waits: bool = True) -> Iterator[Worker | None]:
-        """The least busy of `size` workers. If it `waits`, it may start one, and never gives None.
+        """The least busy of `size` workers, or None if all are full. With `waits`, start or await a worker instead.
 
         A call that may be slow, or whose worker may be killed, must have that worker `alone`.
         """
@@ -84,7 +87,7 @@ class Team:
         while worker := min(itertools.islice(self._loads, size), key=self._loads.__getitem__, default=None):
             if self._loads[worker] or not worker.has_died_while_idle():
                 break
-            self._dismiss(worker)  # It has lost no work, and is simply replaced.
+            self._dismiss(worker)  # An idle worker has lost no work, so it is simply replaced.
         if may_start and len(self._workers) < size and (not worker or self._loads[worker]):
             self._workers.add(worker := Worker())
             self._loads[worker] = 0
@@ -105,7 +108,7 @@ class Team:
 
 
 def size_for_user_code(asked: int) -> int:
-    """No more than there are cores for. Two are allowed, so that a script behaves on one core as it does on many."""
+    """The processes for users' code: at most one per core. Two are always allowed, so one core behaves like many."""
     return min(asked, max(config.get_num_parallel_workers(), 2))
 
 

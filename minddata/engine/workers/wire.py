@@ -1,7 +1,7 @@
 """How values travel between a parent and its worker processes.
 
-A class that must be another thing in a worker defines `for_workers`, which returns what `__reduce__` would. It may
-hold `SharedMemory`, which the worker then maps.
+A class that must be another thing in a worker defines `for_workers`, which returns what `__reduce__` would. That
+result may hold `SharedMemory`, which the worker then maps.
 """
 
 import io
@@ -42,7 +42,7 @@ class Parcel:
     _numbers = itertools.count()
 
     def __init__(self, value: Any, max_bytes: float = float("inf")) -> None:
-        """`max_bytes` limits what each worker must hold of it, and the one copy of its arrays to eight times that."""
+        """`max_bytes` limits the pickle, which each worker holds. The shared arrays may take eight times as much."""
         arrays: list[memoryview] = []
         try:
             pickler = _Pickler(file := io.BytesIO(), lambda buffer: _set_aside(buffer, arrays))
@@ -91,7 +91,7 @@ def dumps(value: Any) -> tuple[bytes, list[memoryview]]:
 
 
 def _set_aside(buffer: pickle.PickleBuffer, arrays: list[memoryview]) -> bool:
-    """False if the pickle is to leave this buffer out."""
+    """Pickle's `buffer_callback`. A large buffer goes into `arrays`, and returning False keeps it out of the pickle."""
     if (view := buffer.raw()).nbytes < LEAST_SHARED_BYTES:
         return True
     arrays.append(view)
@@ -130,7 +130,7 @@ def _memory_number(number: int) -> SharedMemory:
 
 
 def _with_causes(error: BaseException) -> tuple[bytes, BaseException | None, str]:
-    """Pickling drops an error's cause, which decides whether a sample may be skipped, and its traceback."""
+    """An error's pickle, cause and traceback. Pickling drops the last two, and the cause decides about skipping."""
     try:
         pickle.loads(data := cloudpickle.dumps(error))
     except Exception:  # Many exceptions do not survive pickling.
