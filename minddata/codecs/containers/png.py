@@ -9,8 +9,8 @@ from minddata.codecs.header import Header, corrupt, unsupported
 from minddata.codecs.libraries import imdecode, read_palette_indices
 from minddata.codecs.orientation import exif_orientation
 from minddata.core.types import Array
+from minddata.kernels.png.facts import GREY, GREY_ALPHA, PALETTE, RGBA
 
-_GREY, _PALETTE, _GREY_ALPHA, _RGBA = 0, 3, 4, 6
 SIGNATURE_BYTES = 8
 _CHUNK_START = struct.Struct(">I4s")
 
@@ -42,15 +42,15 @@ def probe(data: Array) -> Header:
         raise corrupt("png")
     chunks = _chunks(data.data)
     orientation = exif_orientation(chunks[b"eXIf"]) if b"eXIf" in chunks else 1
-    has_alpha = color_type in (_GREY_ALPHA, _RGBA) or b"tRNS" in chunks
-    colors = 1 if color_type in (_GREY, _GREY_ALPHA) else 3
+    has_alpha = color_type in (GREY_ALPHA, RGBA) or b"tRNS" in chunks
+    colors = 1 if color_type in (GREY, GREY_ALPHA) else 3
     if b"IEND" not in chunks:
         kind = "broken"
     elif b"acTL" in chunks:
         kind = "animated"
     else:
-        kind = "keyed grey" if color_type == _GREY and has_alpha else "ordinary"
-    return Header("png", height, width, orientation, has_alpha, colors, kind, color_type == _PALETTE, bits)
+        kind = "keyed grey" if color_type == GREY and has_alpha else "ordinary"
+    return Header("png", height, width, orientation, has_alpha, colors, kind, color_type == PALETTE, bits)
 
 
 def read_indices(data: Array, header: Header) -> Array:

@@ -14,7 +14,7 @@ from minddata.core.each import any_of
 from minddata.core.stages import Decoding
 from minddata.core.types import Array
 from minddata.engine import profile
-from minddata.engine.backends.sharing import write_jobs
+from minddata.engine.backends.sharing import write_paintings
 from minddata.engine.backends.writer import METHODS, ProgramWriter
 from minddata.engine.buffers import Buffers
 from minddata.engine.plan.canvas import BLOCK_ORIENTATIONS, Backend, Canvas, Encoded, FileRange, Painting
@@ -82,14 +82,14 @@ class Compiled(Backend):
 
     def _fetched(self, files: Sequence[str | FileRange | None]) -> tuple[Array, Array]:
         """Read as many files as fit one block. Returns the block, and the row of `kernels.fetch`'s `found` for each."""
-        paths, stretches = list(files), np.empty((len(files), 2), np.int64)
-        stretches[:] = 0, -1
+        paths, ranges = list(files), np.empty((len(files), 2), np.int64)
+        ranges[:] = 0, -1
         for place, file in enumerate(files):
             if not isinstance(file, str):
-                paths[place], *stretches[place] = file or ("", 0, 0)
+                paths[place], *ranges[place] = file or ("", 0, 0)
         memory, found = self._buffers.empty((FETCH_BYTES,), np.dtype(np.uint8)), np.empty((len(files), 6), np.int64)
         names = _names(paths)
-        count = 0 if names is None else profile.timed("read", FETCH, names, stretches, memory, found)
+        count = 0 if names is None else profile.timed("read", FETCH, names, ranges, memory, found)
         return memory, found[:count]
 
     def probe(self, data: Array) -> Encoded:
@@ -109,7 +109,8 @@ class Compiled(Backend):
         places, limit = paintings[0][2], config.get_seek_index_size()
         block_rows = len(places) if isinstance(places, np.ndarray) else None
         writer = ProgramWriter(block_rows)
-        needed_by = write_jobs(writer, paintings, self._seek_index is not None and self._seek_index.has_room(limit))
+        has_index = self._seek_index is not None and self._seek_index.has_room(limit)
+        needed_by = write_paintings(writer, paintings, has_index)
         declined = _run(writer.program, self._index_memory() if writer.decodes else None)
         for canvas, out, place in paintings:
             for cover in canvas.covers:

@@ -10,7 +10,7 @@ APART_COST = 1.5
 """The cost of a pixel in a window that is decoded on its own, relative to a pixel in one window around all views."""
 
 
-def write_jobs(writer: ProgramWriter, paintings: Sequence[Painting], has_index: bool) -> list[list[int]]:
+def write_paintings(writer: ProgramWriter, paintings: Sequence[Painting], has_index: bool) -> list[list[int]]:
     """Write the paintings into the program. Returns, for each of its images, the indices of the paintings that need it.
 
     `has_index` says whether a seek index will remember each file that is decoded.
@@ -22,7 +22,7 @@ def write_jobs(writer: ProgramWriter, paintings: Sequence[Painting], has_index: 
                 needed_by.append(numbers)
         else:
             for number in numbers:
-                writer.job(*paintings[number])
+                writer.painting(*paintings[number])
         needed_by += [[number] for number in numbers]
     return needed_by
 
@@ -56,7 +56,7 @@ def _write_shared(
     """Write paintings that share a source. Returns whether that source became an extra image, ahead of theirs."""
     rests = [ProgramWriter(start=source) for source in sources]
     for rest, painting in zip(rests, paintings, strict=True):
-        rest.job(*painting)
+        rest.painting(*painting)
     source, windows = sources[-1], [rest.wanted for rest in rests]
     whole = _around(windows)
     if has_index and isinstance(source, Decoded) and not source.png and _are_cheaper_apart(windows, whole):

@@ -21,7 +21,7 @@ from minddata.transforms.geometry.warp import Warp
 
 SIZE = 24, 72
 # Builds of OpenCV have routines of their own for whole factors, and for each range of scales.
-RESULTS = (17, 49), (11, 29), (5, 3), (37, 101), (24, 50), (12, 36), (8, 24), (6, 18), (48, 144), (96, 288)
+NEW_SIZES = (17, 49), (11, 29), (5, 3), (37, 101), (24, 50), (12, 36), (8, 24), (6, 18), (48, 144), (96, 288)
 RESIZES = {
     "OpenCV BILINEAR": functools.partial(T.Resize, interpolation=T.Inter.BILINEAR),
     "Pillow BILINEAR": functools.partial(T.Resize, interpolation=T.Inter.BILINEAR, antialias=True),
@@ -79,7 +79,7 @@ def decoder_agrees(reduction: int) -> bool:
 
 def _trials(method: str) -> Iterator[tuple[Transform, Array]]:
     if resize := RESIZES.get(method):
-        return ((resize(size), _noise(channels)) for size in RESULTS for channels in (1, 2, 3, 4))
+        return ((resize(size), _noise(channels)) for size in NEW_SIZES for channels in (1, 2, 3, 4))
     library, name = method.split(" ", 1)
     images = [_noise(3), _noise(3)[:7, :14] // 2 + 30, np.array([NEAR_TIES], np.uint8)]
     if name.endswith("blur"):

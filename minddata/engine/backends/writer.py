@@ -77,7 +77,7 @@ class ProgramWriter:
         self.program.paint((False, False), 0, 0, address(self._stored), (*shape, 1, False))
         return self._stored[:size].reshape(shape)
 
-    def job(self, canvas: Canvas, out: Array, place: Each | None) -> None:
+    def painting(self, canvas: Canvas, out: Array, place: Each | None) -> None:
         if out is not self._batch[0]:
             self._batch = out, address(out)
         if place is None:

@@ -43,12 +43,12 @@ class Painter:
     def __init__(self, max_held_bytes: float = MAX_HELD_BYTES) -> None:
         self._max_held_bytes = max_held_bytes
         self._errors: dict[int, DataError] = {}
-        self._jobs: list[Painting] = []
+        self._paintings: list[Painting] = []
         self._rows: list[int] = []
         self._held_bytes = 0
 
     def add(self, row: int, canvas: Canvas, out: Array, place: int | None) -> None:
-        self._jobs.append((canvas, out, place))
+        self._paintings.append((canvas, out, place))
         self._rows.append(row)
         self._held_bytes += canvas.held_bytes
         if self._held_bytes > self._max_held_bytes:
@@ -75,8 +75,8 @@ class Painter:
         return errors
 
     def _paint(self) -> None:
-        paintings, rows = self._jobs, self._rows
-        self._jobs, self._rows, self._held_bytes = [], [], 0
+        paintings, rows = self._paintings, self._rows
+        self._paintings, self._rows, self._held_bytes = [], [], 0
         if not paintings:
             return
         declined = paintings[0][0].backend.paint(paintings)

@@ -55,7 +55,7 @@ class Collator:
         self, count: int, buffers: Mapping[str, Buffers], ragged: Collection[str] = (), *, skips: bool = False
     ) -> None:
         self._stacks = [
-            _List(np.empty(count, object), memory) if name in ragged else Stack(name, [None] * count, memory)
+            _RaggedStack(np.empty(count, object), memory) if name in ragged else Stack(name, [None] * count, memory)
             for name, memory in buffers.items()
         ]
         self._origins, self._skips = [""] * count, skips
@@ -213,7 +213,7 @@ class Stack:
         return DataError(cause, op="batch")
 
 
-class _List(Stack):
+class _RaggedStack(Stack):
     """A ragged column. Until the user gets it, it is an array of arrays."""
 
     def __init__(self, arrays: Array, buffers: Buffers) -> None:
@@ -225,7 +225,7 @@ class _List(Stack):
         self._arrays[index] = value if isinstance(value, Instances) else painter.array(index, value)
 
     def part(self, places: list[int]) -> Stack:
-        return _List(self._arrays[places], self._buffers)
+        return _RaggedStack(self._arrays[places], self._buffers)
 
     def takes(self, block: Value) -> bool:
         return False

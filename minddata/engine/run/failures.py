@@ -12,12 +12,12 @@ class Failures:
     def __init__(self, *, proven: bool = False) -> None:
         self.proven = proven
         self._first: DataError | None = None
-        self._failed_ops = self._bad_files = self._slips = 0
+        self._failed_ops = self._bad_files = self._likely_bugs = 0
 
     def succeed(self) -> None:
         if self._first:
             drop_tracebacks(self._first)
-        self.proven, self._slips, self._first = True, 0, None
+        self.proven, self._likely_bugs, self._first = True, 0, None
 
     def add(self, error: DataError) -> None:
         """Raises if this failure is not to be skipped."""
@@ -29,10 +29,10 @@ class Failures:
         if isinstance(error.__cause__, NameError | ImportError | NotImplementedError):
             raise error
         # These errors come from a bug far more often than from data. Many in a row suggest a bug in one branch.
-        self._slips += isinstance(error.__cause__, AttributeError | TypeError)
+        self._likely_bugs += isinstance(error.__cause__, AttributeError | TypeError)
         if self.proven:
-            if self._slips >= MAX_FAILED_OPS:
-                raise _not_skipped(error, f"{self._slips} samples in a row") from error
+            if self._likely_bugs >= MAX_FAILED_OPS:
+                raise _not_skipped(error, f"{self._likely_bugs} samples in a row") from error
             return
         if isinstance(error, BadFileError):
             self._bad_files += 1
@@ -50,5 +50,9 @@ class Failures:
 
 
 def _not_skipped(error: DataError, which: str) -> DataError:
-    cause = f"{error.cause.removesuffix('.')}. Not skipped, because {which} have failed."
-    return DataError(cause, file=error.file, op=error.op)
+    return with_sentence(error, f"Not skipped, because {which} have failed")
+
+
+def with_sentence(error: DataError, sentence: str) -> DataError:
+    """A new error for the same file and op, with one more sentence after the cause."""
+    return DataError(f"{error.cause.removesuffix('.')}. {sentence}.", file=error.file, op=error.op)

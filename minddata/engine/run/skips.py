@@ -5,7 +5,7 @@ from typing import Literal
 
 from minddata.core.errors import BadFileError, DataError, is_machine_trouble
 from minddata.core.misuse import is_misuse
-from minddata.engine.run.failures import Failures
+from minddata.engine.run.failures import Failures, with_sentence
 
 OnError = Literal["skip", "skip-all", "fail"]
 """"skip" skips bad files. "skip-all" also skips sound files that the ops or the output format cannot take."""
@@ -27,7 +27,7 @@ def not_skipped(error: DataError) -> DataError:
         advice = "To skip such files, use --on-error skip"
     else:
         advice = "The file itself is sound, so it is not skipped. `run` leaves it out with --on-error skip-all"
-    return DataError(f"{error.cause.removesuffix('.')}. {advice}.", file=error.file, op=error.op)
+    return with_sentence(error, advice)
 
 
 def raise_if_machine_trouble(path: str, error: DataError) -> None:

@@ -19,7 +19,7 @@ from minddata.engine.usercode.seeding import global_generators_seeded, pickled_s
 from minddata.engine.workers.team import Team
 from minddata.engine.workers.wire import CannotSendError
 
-Form = TypeVar("Form")
+Built = TypeVar("Built")
 
 TRIAL_CALLS = 16
 
@@ -32,17 +32,17 @@ class UserCode:
         self.workers = workers or 1
         self.processes = processes and self.workers > 1
         self._lock = Lock()  # The runtime's lock is for one pass, and two passes may share this code.
-        self._making, self._is_refused = Lock(), False
+        self._making, self._cannot_be_sent = Lock(), False
         self._begin()
 
     def _begin(self) -> None:
-        self._forms: WeakKeyDictionary[Runtime, dict[str, Any]] = WeakKeyDictionary()
+        self._built: WeakKeyDictionary[Runtime, dict[str, Any]] = WeakKeyDictionary()
         """Objects built from the function. Each pass builds its own, since programs swap transforms between epochs."""
         self._team: Team | None = None
         """This reference keeps the worker processes alive between passes."""
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_forms", "_team")}
+        return {name: value for name, value in vars(self).items() if name not in ("_built", "_team")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -61,10 +61,10 @@ class UserCode:
         if self.workers > 1 and not self.processes:
             return self.function(*arguments)
         if self.processes and runtime.lender:
-            return self._form(runtime, Seeded)(key, arguments)
-        if self.processes and not self._is_refused:
+            return self._for_this_pass(runtime, Seeded)(key, arguments)
+        if self.processes and not self._cannot_be_sent:
             try:
-                return self._form(runtime, self._remote).call(runtime, key, arguments)
+                return self._for_this_pass(runtime, self._remote).call(runtime, key, arguments)
             except CannotSendError as error:
                 self._stay_here(runtime, error)
         with runtime.user_code_lock, self._lock:
@@ -76,14 +76,14 @@ class UserCode:
                 return self.function(*arguments)
 
     def _libraries_in(self, runtime: Runtime) -> Libraries:
-        return self._form(runtime, Libraries)
+        return self._for_this_pass(runtime, Libraries)
 
-    def _form(self, runtime: Runtime, make: Callable[[Callable[..., Any]], Form]) -> Form:
+    def _for_this_pass(self, runtime: Runtime, make: Callable[[Callable[..., Any]], Built]) -> Built:
         with self._making:
-            forms = self._forms.setdefault(runtime, {})
-            form: Form = forms[make.__name__] if make.__name__ in forms else make(self.function)
-            forms[make.__name__] = form
-            return form
+            built = self._built.setdefault(runtime, {})
+            result: Built = built[make.__name__] if make.__name__ in built else make(self.function)
+            built[make.__name__] = result
+            return result
 
     def _remote(self, function: Callable[..., Any]) -> RemoteFunction:
         remote = RemoteFunction(function, self.workers)
@@ -92,8 +92,8 @@ class UserCode:
 
     def _stay_here(self, runtime: Runtime, error: CannotSendError) -> None:
         with runtime.user_code_lock:
-            was_refused, self._is_refused = self._is_refused, True
-        if not was_refused:
+            has_warned, self._cannot_be_sent = self._cannot_be_sent, True
+        if not has_warned:
             warnings.warn(
                 f"python_multiprocessing: your code cannot be sent to a worker process ({error}), so it runs here, one "
                 "call at a time. Open files and connections on first use, or pass python_multiprocessing=False.",

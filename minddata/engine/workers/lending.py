@@ -65,7 +65,7 @@ class Lender(Buffers):
         number = self._block_for(size)
         # Every view of `flat`, however it was made, keeps `flat` alive.
         flat = np.frombuffer(self._blocks[number].bytes.data, dtype, math.prod(shape))
-        weakref.finalize(flat, self._set_aside, number).atexit = False
+        weakref.finalize(flat, self._mark_unused, number).atexit = False
         return flat.reshape(shape)
 
     def lend(self, arrays: Sequence[memoryview]) -> tuple[Loans, list[SharedMemory]]:
@@ -75,10 +75,10 @@ class Lender(Buffers):
         """
         views = [np.frombuffer(array, np.uint8) for array in arrays]
         if elsewhere := [place for place, view in enumerate(views) if not self._find(view)]:
-            stretches = laid_out([arrays[place] for place in elsewhere])
-            block = self.empty((stretches[-1].stop,), np.dtype(np.uint8))
-            copy_into(block, stretches, [arrays[place] for place in elsewhere])
-            for place, (start, stop) in zip(elsewhere, stretches, strict=True):
+            ranges = laid_out([arrays[place] for place in elsewhere])
+            block = self.empty((ranges[-1].stop,), np.dtype(np.uint8))
+            copy_into(block, ranges, [arrays[place] for place in elsewhere])
+            for place, (start, stop) in zip(elsewhere, ranges, strict=True):
                 views[place] = block[start:stop]
         loans = list(map(self._loan_of, views))
         new = sorted(self._unsent.intersection(loan.block for loan in loans))
@@ -98,7 +98,7 @@ class Lender(Buffers):
             if self._calls - since > CALLS_TO_KEEP:
                 self._drop(number)
 
-    def _set_aside(self, block: int) -> None:
+    def _mark_unused(self, block: int) -> None:
         if block in self._blocks:
             self._unused[block] = self._calls
 

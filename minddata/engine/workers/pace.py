@@ -17,7 +17,7 @@ class Pace:
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self._affordable = UNTIMED_ROWS
+        self._rows_in_time = UNTIMED_ROWS
         """The rows that take `SECONDS_FOR_A_RUN`, by the latest timing."""
         self._handed_out = 0
 
@@ -29,7 +29,7 @@ class Pace:
     def runs_of_batch(self, rows: int) -> list[range]:
         """Workers share a large batch, and each takes a small or a quick one whole."""
         self._handed_out += rows
-        share = max(-(-rows // self._pool.workers), USUAL_ROWS, self._affordable // 6)
+        share = max(-(-rows // self._pool.workers), USUAL_ROWS, self._rows_in_time // 6)
         return equal_runs(rows, self._limited(min(share, MOST_ROWS, rows)))
 
     def next_batches(self, size: int, batches_left: int) -> int:
@@ -46,7 +46,7 @@ class Pace:
         that all workers end together.
         """
         pool = self._pool
-        rows = min(2 * self._affordable, self._rows_that_fit()) // (1 if pool.has_processes else 2)
+        rows = min(2 * self._rows_in_time, self._rows_that_fit()) // (1 if pool.has_processes else 2)
         most = min(rows // size, MOST_BATCHES)
         count = max(min(most, self._handed_out // size // pool.workers, batches_left // pool.runs_at_once), 1)
         self._handed_out += count * size
@@ -58,7 +58,7 @@ class Pace:
         start, cpu_start = time.perf_counter(), time.thread_time()
         yield
         seconds = max(time.perf_counter() - start, 1e-6)
-        self._affordable = int(SECONDS_FOR_A_RUN * rows / seconds)
+        self._rows_in_time = int(SECONDS_FOR_A_RUN * rows / seconds)
         if self._pool.on_run:
             self._pool.on_run(seconds, time.thread_time() - cpu_start, rows)
 
@@ -66,7 +66,7 @@ class Pace:
         return int(BYTES_FOR_A_RUN / self._pool.sample_bytes)
 
     def _limited(self, rows: int) -> int:
-        length = max(min(rows, self._affordable, self._handed_out // self._pool.workers // 2), 1)
+        length = max(min(rows, self._rows_in_time, self._handed_out // self._pool.workers // 2), 1)
         self._pool.run_length = length
         return length
 

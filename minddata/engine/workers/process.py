@@ -20,7 +20,7 @@ from minddata.engine.workers.wire import ByteRange, CannotSendError, Parcel
 
 Result = TypeVar("Result")
 
-SECONDS_BETWEEN_CHECKS, SECONDS_OF_TRUST = 0.5, 0.002
+SECONDS_BETWEEN_CHECKS, SECONDS_PRESUMED_ALIVE = 0.5, 0.002
 ALLOCATOR_SETTINGS = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(128 << 20)}
 """These make glibc reuse the memory of freed images. Without them, page faults take a sixth of instance masks' time."""
 
@@ -81,10 +81,10 @@ class Worker:
 
     def _exchange(self, function: Callable[..., Any], arguments: Sequence[Any]) -> tuple[bytes, list[Array]]:
         with contextlib.ExitStack() as turn:
-            with self._sending, self._watched():
+            with self._sending, self._noticing_death():
                 self._send(function, arguments)
                 turn.enter_context(self._receiving)  # Taken before the next call is sent, so that each gets its answer.
-            with self._watched():
+            with self._noticing_death():
                 (data, loans), descriptors = self._receive()
                 self._answered = time.monotonic()
                 return data, self._borrower.borrow(loans, descriptors)
@@ -97,7 +97,7 @@ class Worker:
             function,
             [None if place in parcels else value for place, value in enumerate(arguments)],
             {place: parcel.number for place, parcel in parcels.items()},
-            [(each.number, each.stretches, [len(memory.bytes) for memory in each.memories]) for each in new],
+            [(each.number, each.ranges, [len(memory.bytes) for memory in each.memories]) for each in new],
             dead,
             self._borrower.returns(),
             (os.getcwd(), sys.path) if new else None,
@@ -114,7 +114,7 @@ class Worker:
         raise EOFError
 
     @contextlib.contextmanager
-    def _watched(self) -> Iterator[None]:
+    def _noticing_death(self) -> Iterator[None]:
         try:
             yield
         except BaseException as error:
@@ -135,7 +135,7 @@ class Worker:
 
         Just after an answer this is not checked, to save a wait for the interpreter lock.
         """
-        return time.monotonic() - self._answered > SECONDS_OF_TRUST and not self.is_alive()
+        return time.monotonic() - self._answered > SECONDS_PRESUMED_ALIVE and not self.is_alive()
 
     def is_alive(self) -> bool:
         return self._process.poll() is None

@@ -68,9 +68,9 @@ def _update(parcels: dict[int, Any], request: Request, descriptors: list[int]) -
         folder, sys.path[:] = request.surroundings
         os.chdir(folder)
     remaining = iter(descriptors)
-    for number, stretches, sizes in request.new_parcels:
+    for number, ranges, sizes in request.new_parcels:
         try:
-            parcels[number] = wire.opened(stretches, sizes, remaining)
+            parcels[number] = wire.opened(ranges, sizes, remaining)
         except wire.CannotSendError as error:
             parcels[number] = error
 

@@ -51,21 +51,21 @@ class Parcel:
             raise CannotSendError(f"{type(error).__name__}: {error}") from error
         if max(file.tell(), sum(array.nbytes for array in arrays) // 8) > max_bytes:
             raise CannotSendError("it is too large to copy")
-        self.stretches = laid_out([file.getbuffer(), *arrays])
+        self.ranges = laid_out([file.getbuffer(), *arrays])
         try:
-            self.memories = [SharedMemory(self.stretches[-1].stop), *pickler.memories]
+            self.memories = [SharedMemory(self.ranges[-1].stop), *pickler.memories]
         except (OSError, AttributeError) as error:  # Windows has no such memory.
             raise CannotSendError(f"no memory can be shared: {error}") from error
-        copy_into(self.memories[0].bytes, self.stretches, [file.getbuffer(), *arrays])
+        copy_into(self.memories[0].bytes, self.ranges, [file.getbuffer(), *arrays])
         self.number = next(self._numbers)
         self.alive[self.number] = self
 
 
-def opened(stretches: Sequence[ByteRange], sizes: Sequence[int], descriptors: Iterator[int]) -> Any:
+def opened(ranges: Sequence[ByteRange], sizes: Sequence[int], descriptors: Iterator[int]) -> Any:
     """In a worker: the value of a parcel, whose memories have these sizes."""
     own = SharedMemory(sizes[0], next(descriptors), is_private=True)
     memories = [SharedMemory(size, next(descriptors)) for size in sizes[1:]]
-    data, *arrays = (own.bytes[start:stop].data for start, stop in stretches)
+    data, *arrays = (own.bytes[start:stop].data for start, stop in ranges)
     try:
         return _Unpickler(data, arrays, memories).load()
     except Exception as error:
@@ -78,8 +78,8 @@ def laid_out(buffers: Sequence[memoryview]) -> list[ByteRange]:
     return [ByteRange(start, start + buffer.nbytes) for start, buffer in zip(starts, buffers, strict=False)]
 
 
-def copy_into(memory: Array, stretches: Sequence[ByteRange], buffers: Sequence[memoryview]) -> None:
-    for (start, stop), buffer in zip(stretches, buffers, strict=True):
+def copy_into(memory: Array, ranges: Sequence[ByteRange], buffers: Sequence[memoryview]) -> None:
+    for (start, stop), buffer in zip(ranges, buffers, strict=True):
         memory[start:stop] = np.frombuffer(buffer, np.uint8)
 
 
