@@ -95,7 +95,7 @@ class Dataset:
         return row_at(self._numbered, index, self._progress.epoch)
 
     def __getitems__(self, indices: object) -> NoReturn:
-        """PyTorch's DataLoader asks for this in place of `data[i]`."""
+        """Refuse PyTorch's DataLoader, which calls this in place of `data[i]`."""
         raise TypeError(
             "a DataLoader would take these rows one by one, and without their shuffle. Use data.batch(n).to_torch(), "
             "and split or take in place of a Subset"
@@ -149,9 +149,9 @@ class Dataset:
     ) -> "Dataset":
         """Decode, and run ops on the image together with the source's masks, boxes and keypoints: see `Together`.
 
-        Each box is framed once, after all the ops. `flip_pairs` are by default the source's.
-        Instances come as (n, height, width) "masks", or as one "map" with 0 for none and k + 1 for object k, in which
-        smaller objects cover larger ones. Either is drawn with a pixel for each `stride` x `stride` of the image.
+        Each box is framed once, after all the ops. `flip_pairs` are by default the source's. Instances come as (n,
+        height, width) "masks", or as one "map" with 0 for none and k + 1 for object k, in which smaller objects cover
+        larger ones. Both forms are drawn with a pixel for each `stride` x `stride` of the image.
         """
         options = {"min_visibility": min_visibility, "min_size": min_size, "mask_fill": mask_fill}
         ops = checked("operations", operations, as_ops)
@@ -174,8 +174,8 @@ class Dataset:
     ) -> "Dataset":
         """With probability `prob`, join a row and three others around a random point, as YOLO's recipes do.
 
-        Otherwise, and from epoch `until_epoch` on, the row is letterboxed. Either is then scaled within `scale`, turned
-        by up to `degrees`, moved by up to `translate` of a side, and cut to `size`.
+        Otherwise, and from epoch `until_epoch` on, the row is letterboxed. Both kinds of row are then scaled within
+        `scale`, turned by up to `degrees`, moved by up to `translate` of a side, and cut to `size`.
         """
         options: dict[str, Any] = {"scale": scale, "translate": translate, "degrees": degrees}
         options |= {"min_visibility": min_visibility, "min_size": min_size, "mask_fill": mask_fill}
@@ -200,7 +200,7 @@ class Dataset:
     ) -> "Dataset":
         """A row for each tile that `vision.Tiles` cuts, with its part of the masks, boxes and keypoints.
 
-        It reads each image's header at once, to count the tiles. They are shuffled if the images were.
+        It reads each image's header at once, to count the tiles. The tiles are shuffled if the images were.
         """
         options = {"min_visibility": min_visibility, "min_size": min_size, "mask_fill": mask_fill}
         tiles = Tiles(size, overlap=overlap)
@@ -223,7 +223,7 @@ class Dataset:
     ) -> "Dataset":
         """Stack rows. `per_batch_map` first gets a list of arrays for each input column, and a `BatchInfo`.
 
-        The columns that `ragged` names come as lists instead. True names those that have a row for each object.
+        The columns that `ragged` names come as lists instead. True names the columns that have a row for each object.
         `pad_info` is MindSpore 1.x's way to ask for `padded_batch`. `box_format` says how the boxes are to be written.
         """
         grouping = (
@@ -295,7 +295,8 @@ class Dataset:
         def augment(node: Node, ops: list[Transform]) -> Node:
             return Dataset(node).augment(ops, **options)._node
 
-        inspect.signature(self.augment).bind((), **options)  # Rows without annotations never get there.
+        # Check the options here, because rows without annotations never reach `augment`.
+        inspect.signature(self.augment).bind((), **options)
         fit, ops = checked("fit", fit, optional(one_of(get_args(Fit)))), checked("operations", operations, as_ops)
         size, pairs = checked("batch_size", batch_size, integer(1)), checked("sizes", sizes, checked_sizes)
         drops, fitting = checked("drop_remainder", drop_remainder, boolean), Fitting(fit, fill_value, ops, augment)
@@ -390,7 +391,7 @@ class Dataset:
         return self._then(balanced(self._node, checked("column", column, text), self._spans))
 
     def repeat_augment(self, count: int = 3) -> "Dataset":
-        """Rows in a random order, each `count` times on end with other draws, in an epoch of the same length."""
+        """Rows in a random order, each `count` times in succession with other draws, in an epoch of the same length."""
         return self._then(repeat_augmented(self._node, checked("count", count, integer(1, 2**31))))
 
     def with_roles(
@@ -403,7 +404,7 @@ class Dataset:
         return self._then(WithRoles(self._node, roles, box_format, flip_pairs))
 
     def with_path(self) -> "Dataset":
-        """With one more column, "path": each row's file."""
+        """Add the column "path", which holds each row's file."""
         return self._then(WithPath(self._node))
 
     def apply(self, apply_func: Callable[["Dataset"], "Dataset"]) -> "Dataset":
@@ -425,7 +426,7 @@ class Dataset:
         self._become(with_sampler_added(self._node, as_sampler(new_sampler)))
 
     def use_sampler(self, new_sampler: Any) -> None:
-        """Sample with this one in place of the dataset's own."""
+        """Replace the dataset's own sampler with this one."""
         self._become(with_sampler_replaced(self._node, as_sampler(new_sampler)))
 
     def set_epoch(self, epoch: int) -> None:
@@ -470,7 +471,7 @@ class Dataset:
         return TorchLoader(Samples(TorchEpochs(self._node, self._progress, device=device, **flags)))
 
     def to_mindspore(self) -> Any:
-        """This as one of MindSpore's own datasets, for `Model.train` and `Model.eval`. Each loop is a new epoch."""
+        """A MindSpore dataset of these rows, for `Model.train` and `Model.eval`. Each loop is a new epoch."""
         from minddata.datasets.adapters.mindspore import to_mindspore
 
         return to_mindspore(self)
@@ -480,7 +481,8 @@ class Dataset:
         length = self._node.length() if self._counted is None else self._counted
         if length is None:
             length = self._pass().length()
-            self._counted = None if self.get_batch_size() < 0 else length  # A function may follow the epoch.
+            # A batch size that is a function may depend on the epoch, so that count is not kept.
+            self._counted = None if self.get_batch_size() < 0 else length
         return length
 
     __len__ = get_dataset_size

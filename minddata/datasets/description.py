@@ -1,4 +1,4 @@
-"""What a dataset shows of itself. It reads no row, and runs none of the user's sources or samplers."""
+"""A dataset's `repr` and notebook view. Making them reads no row, and runs none of the user's sources or samplers."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ MOST_CLASSES, MOST_COLUMNS, MOST_STEPS = 10, 40, 60
 NAME_LENGTH = 60
 
 _CHECKSUM = re.compile(r" ?\(\w+[ =][0-9a-f]{8}\)|, \w+[ =][0-9a-f]{8}\b|(?<=\()\w+[ =][0-9a-f]{8}, ")
-"""In a fingerprint, it tells one list of rows from another, and says nothing to a reader."""
+"""Matches the checksum of a list of rows in a fingerprint. It means nothing to a reader, so titles leave it out."""
 
 
 class Description(NamedTuple):
@@ -29,7 +29,7 @@ class Description(NamedTuple):
     size: str
     classes: str
     columns: list[tuple[str, str, str]]
-    """The name, spec and role of each."""
+    """The name, spec and role of each column."""
     steps: list[str]
 
     def text(self) -> str:
@@ -49,7 +49,7 @@ class Description(NamedTuple):
 
 
 def described(kind: str, node: Node, count: int | None) -> Description:
-    """`count` is what `len` has found by running a stream or a filter, if it has."""
+    """Describe a pipeline. `count` is its length, if `len` has already run a stream or a filter to find it."""
     columns = [
         (fit_to_show(name, NAME_LENGTH), _spec_text(node, place), _role_text(node, name))
         for place, name in enumerate(node.columns[:MOST_COLUMNS])
@@ -79,7 +79,7 @@ def step_title(node: Node) -> str:
 
 
 def augmenting_op(step: Map) -> Together | None:
-    """The op that holds the ops of an `augment`."""
+    """The `Together` that holds the ops of an `augment`, or None for any other map."""
     ops = step.chain.ops
     return ops[0] if len(ops) == 1 and isinstance(ops[0], Together) else None
 
@@ -113,7 +113,7 @@ def _classes(names: Sequence[str]) -> str:
 
 
 def _steps_last_first(node: Node) -> Iterator[str]:
-    """The inputs of a `concat` or a `zip` are indented, and each starts with a dash."""
+    """Lines for the steps and their ops, last first. Each input of a `concat` or `zip` is indented under a dash."""
     while True:
         yield from (f"  {fit_to_show(repr(op))}" for op in reversed(_ops_of(node)))
         yield step_title(node)

@@ -1,7 +1,7 @@
 """`data[i]`: one row, outside any loop.
 
-Code that wraps a dataset may train through it. So an index always means the same row, or parts that are chosen by
-index would leak, and each call draws anew, or augmentations would be frozen.
+Code that wraps a dataset may train through it. So an index always means the same row: otherwise a split by index would
+leak rows between its parts. And each call draws anew: otherwise every epoch would get the same augmentations.
 """
 
 import operator
@@ -23,7 +23,7 @@ from minddata.engine.run.rows import computed, unwrapped
 
 
 def row_at(node: Node, index: SupportsIndex, epoch: int) -> list[Any]:
-    """`node` is what `numbered` gives."""
+    """Load one row of `node`, which must come from `numbered`."""
     place = _place(index, node.length() or 0)
     with spans_to_look_at(node, current_stream().bits(), epoch) as spans:
         for span in spans:
@@ -61,7 +61,7 @@ def numbered(node: Node) -> Node:
 
 
 class _KeptOrder(Node):
-    """A sampler whose order never changes, as before a split. Finding that for each row would take quadratic time."""
+    """Caches the order of a sampler that never changes, as before a split. Without it, n rows would take n² time."""
 
     def __init__(self, step: Sampled) -> None:
         super().__init__(step.input)
@@ -79,7 +79,7 @@ class _KeptOrder(Node):
 
 
 def _unshuffled(node: Node) -> Node:
-    """Without the shuffles that only order the rows. Those stay that decide which rows there are."""
+    """The pipeline without the shuffles that only reorder rows. A shuffle that decides which rows there are stays."""
     if isinstance(node, Shuffled) or (isinstance(node, Sampled) and only_orders(node.sampler) and not node.deals):
         return _unshuffled(node.input)
     if isinstance(node, Sampled):

@@ -23,7 +23,7 @@ from minddata.engine.workers.pool import Pool
 
 
 def first_specs(epoch: Pass, count: int) -> Specs:
-    """What the first `count` rows have in common."""
+    """The specs that the first `count` rows have in common."""
     with closing(_on_threads(epoch, "off").rows()) as rows:
         found = [list(map(spec_of, row.arrays())) for row, _, _ in itertools.islice(rows, count)]
     if not found:
@@ -34,7 +34,7 @@ def first_specs(epoch: Pass, count: int) -> Specs:
 def explained(epoch: Pass) -> str:
     lines = []
     for node in epoch.node.walk():
-        if details := node.details():  # They list the ops, which the fingerprint has after its colon.
+        if details := node.details():  # The details list the ops, so the fingerprint is cut before its own list.
             lines += [node.fingerprint().partition(": ")[0], *(f"    {line}" for line in details)]
         else:
             lines.append(node.fingerprint())
@@ -54,7 +54,7 @@ def profiled(epoch: Pass, samples: int) -> Profile:
 
 
 def rebuilt(node: Node, change: Callable[[Node], Node]) -> Node:
-    """With `change` applied to each source, and to a copy of each step."""
+    """The pipeline with `change` applied to each source, and to a copy of each step."""
     return change(node.with_inputs(*(rebuilt(each, change) for each in node.inputs)) if node.inputs else node)
 
 
@@ -66,7 +66,8 @@ def detached(node: Node) -> Node:
 def _detached_step(step: Node) -> Node:
     if step.keeps_rows:  # A frozen cache would keep these draws for every epoch.
         return step.input
-    if isinstance(step, Sampled) and isinstance(step.sampler, UsersSampler):  # It may count its own epochs.
+    # A user's sampler may count its own epochs, so work on a copy.
+    if isinstance(step, Sampled) and isinstance(step.sampler, UsersSampler):
         step.sampler = copy.copy(step.sampler)
         step.sampler._own = copy.copy(step.sampler._own)
     return step
@@ -81,5 +82,5 @@ def spans_to_look_at(node: Node, seed: int, epoch: int) -> Iterator[Iterator[Spa
 
 
 def _on_threads(epoch: Pass, optimize: config.Optimize) -> Pass:
-    """A look at a pipeline is too short for processes, and they would keep their timings to themselves."""
+    """The pass on threads. A quick look is too short to pay for processes, and a profile would miss their timings."""
     return replace(epoch, optimize=optimize, worker_kind="threads")

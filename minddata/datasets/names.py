@@ -35,7 +35,7 @@ class Root:
 
 
 def file_names(sources: Sequence[Source]) -> Iterator[str]:
-    """The name of every row of these sources. Only rows of one file have the same."""
+    """The name of every row of these sources. Two rows share a name only if they come from one file."""
     root = Root(sources)
     names = distinct(root.name_of(source, index) for source in sources for index in range(len(source)))
     for source in sources:
@@ -44,7 +44,7 @@ def file_names(sources: Sequence[Source]) -> Iterator[str]:
 
 
 def _common_folder(paths: Iterable[str]) -> str:
-    """A list that mixes hosts, or URLs and local files, has none."""
+    """The deepest folder that holds all the paths, or "" if they mix hosts, or URLs and local files."""
     folders = {without_secrets(path).replace(os.sep, "/").rpartition("/")[:2] for path in paths}
     start = common_start([_absolute(folder + slash) for folder, slash in folders] or [""])
     common = start[: start.rfind("/") + 1]
@@ -52,5 +52,5 @@ def _common_folder(paths: Iterable[str]) -> str:
 
 
 def _absolute(folder: str) -> str:
-    """With a slash at its end."""
+    """A local folder as an absolute path that ends in a slash. A URL stays as it is."""
     return folder if store_of(folder) else os.path.join(os.path.abspath(folder), "").replace(os.sep, "/")

@@ -1,4 +1,4 @@
-"""What a source's columns are to its image, for the steps that move them together."""
+"""The role of each column, such as image, mask or boxes, for the steps that move them together."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -24,13 +24,13 @@ class Roles(NamedTuple):
     allows_fixed_geometry: bool = False
     """Whether `map` may resize or crop the image alone, as scripts for MindSpore's sources do column by column."""
     channels: int = 3
-    """How many the source says that its images have."""
+    """How many channels the source says that its images have."""
     is_deep: bool = False
-    """Whether its images must keep more than 8 bits, because their targets do."""
+    """Whether the images must keep more than 8 bits, because their targets do."""
 
     @property
     def decode(self) -> Decode:
-        """The op that gives those channels, for steps that decode the image unasked."""
+        """The `Decode` that suits `channels` and `is_deep`, for steps that decode the image by themselves."""
         if self.channels in (1, 3) and not self.is_deep:
             return Decode(mode="gray" if self.channels == 1 else "rgb")
         return Decode(mode="unchanged", all_pages=True)
@@ -43,15 +43,15 @@ class Roles(NamedTuple):
         return {name: self.columns[name] for name in columns if name in self.columns}
 
     def moving(self, columns: Iterable[str]) -> dict[str, Role]:
-        """Those that `Together` takes. Labels only follow boxes."""
+        """The roles of the columns that `Together` takes. Labels count only if there are boxes for them to follow."""
         roles = self.among(columns)
         return {name: role for name, role in roles.items() if role != "labels" or "boxes" in roles.values()}
 
     def renamed(self, names: Mapping[str, str]) -> "Roles":
-        """Of only the columns that `names` holds."""
+        """These roles under the new `names`. A column that is not in `names` loses its role."""
         return self._replace(columns={names[name]: role for name, role in self.among(names).items()})
 
 
 def with_any_count(spec: TensorSpec, role: str | None) -> TensorSpec:
-    """With the number of objects unknown, if this role has a row for each."""
+    """The spec with its first length unknown, if columns of this role have a row for each object."""
     return replace(spec, shape=(None, *spec.shape[1:])) if role in FOR_EACH_OBJECT and spec.shape else spec

@@ -24,9 +24,9 @@ def as_tensors(rows: Rows, names: Sequence[str]) -> TensorBatches:
 
 
 def _to_torch(name: Any, value: Any) -> Any:
-    """Text becomes Python's. Losses and indexing want int64, and int32 is what sources give labels as.
+    """The value as tensors, with text as Python strings. Labels and 32-bit integers become int64, as losses need.
 
-    Within a dict, each value goes by its own key.
+    Within a dict, each value's key counts as its column name.
     """
     if isinstance(value, Mapping):
         return {key: _to_torch(key, item) for key, item in value.items()}
@@ -41,7 +41,7 @@ def _to_torch(name: Any, value: Any) -> Any:
 
 
 def on_device(batches: TensorBatches, device: Any, tables: Mapping[str, LookupTable]) -> TensorBatches:
-    """Each batch's copy is begun before the one ahead of it is handed out. `tables` then finish their columns."""
+    """Send the batches to the device, one ahead of the loop. There, `tables` are applied to their columns."""
     sender = _Sender(device)
     look_ups = {name: _LookUp(table, device) for name, table in tables.items()}
     sent = ((mapped(sender.send, batch), cursor) for batch, cursor in batches)
@@ -81,7 +81,7 @@ class _Sender:
 
 
 class _LookUp:
-    """A table on the device. It takes uint8 images with their channels last, and any axes before their rows."""
+    """A lookup table on the device. It takes uint8 images with their channels last, and any leading axes."""
 
     def __init__(self, table: LookupTable, device: Any) -> None:
         self._levels = torch.from_numpy(np.array(table.levels).ravel()).to(device)

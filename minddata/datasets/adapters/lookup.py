@@ -21,7 +21,7 @@ class Shortened(NamedTuple):
 
 
 def without_tables(node: Node) -> tuple[Node, dict[str, LookupTable]]:
-    """The pipeline with uint8 in each column that it would only have looked up, and the table for each of those."""
+    """The pipeline without the last ops of each column where a lookup table can replace them, and those tables."""
     tables = {}
     for column in node.columns:
         if shortened := _shortened(node, column, []):
@@ -30,7 +30,10 @@ def without_tables(node: Node) -> tuple[Node, dict[str, LookupTable]]:
 
 
 def _shortened(node: Node, column: str, later: list[Sequence[Transform]]) -> Shortened | None:
-    """`later` has the ops of each later map on this column, all of which are left to the table."""
+    """The pipeline with this column left as uint8, and the lookup table that finishes it, or None if there is none.
+
+    `later` has the ops of each later map on this column, all of which go into the table.
+    """
     if isinstance(node, Map) and column in (*node.wiring.inputs, *node.wiring.outputs):
         return _shortened_map(node, column, later) if node.wiring.inputs == node.wiring.outputs == (column,) else None
     if isinstance(node, Rename):

@@ -19,7 +19,7 @@ ANSWERED_BY_US = (
     "output_shapes",
     "output_types",
 )
-"""MindSpore cannot know the first four. For the last two it would start an epoch."""
+"""Our dataset answers these methods. MindSpore cannot know the first four, and would start an epoch for the rest."""
 
 
 class Adaptable(Protocol):

@@ -1,6 +1,7 @@
 """Batches for a DataLoader that a framework has built of our pieces, and that asks for one batch at a time.
 
-Its requests move on by a fixed number of places. Once two have shown that number, the next ones are loaded ahead.
+Its requests advance by a fixed number of places. Once two requests have shown that number, the next batches are loaded
+ahead.
 """
 
 import contextlib
@@ -20,7 +21,7 @@ class OnDemand:
         self._epochs = epochs
         self._pass: Pass | None = None
         self._nodes: dict[int, Node] = {}
-        """By the size of their batches."""
+        """The pipelines that `picked` has built, by batch size."""
         self._latest: list[int] = []
         self._shift = 0
         self._coming: Generator[Any, None, None] | None = None
@@ -31,7 +32,7 @@ class OnDemand:
 
     @contextlib.contextmanager
     def epoch(self, order_seed: int) -> Iterator[None]:
-        """Requests may still come after it: Accelerate fills the last batches once it has seen where the places end."""
+        """Begin an epoch. Requests may still come after its end, when Accelerate fills up the last batches."""
         position = self._epochs.new_epoch(share_by_default()._replace(order_seed=order_seed))
         self._stop()
         self._pass, self._latest = self._epochs.loader.pass_at(position._replace(cursor=None)), []

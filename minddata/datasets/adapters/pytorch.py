@@ -1,8 +1,8 @@
 """A dataset as a PyTorch DataLoader.
 
-Frameworks take a DataLoader apart, and build another of its pieces. Lightning and Fabric build ours again with a
-sampler that says which rank this is. Accelerate builds a plain one, which asks our `dataset` for batches. Each piece
-takes `set_epoch`, because each framework calls it on another.
+Frameworks take a DataLoader apart, and build a new one from its pieces. Lightning and Fabric build ours again with a
+sampler that says which rank this is. Accelerate builds a plain one, which asks our `dataset` for batches. Every piece
+has `set_epoch`, because the frameworks call it on different pieces.
 """
 
 from collections.abc import Iterator, Mapping
@@ -49,7 +49,7 @@ class Places:
     def __init__(self, samples: Samples) -> None:
         self.samples, self.set_epoch = samples, samples.epochs.set_epoch
         self.generator: Any = None
-        """Accelerate sets one that all ranks share."""
+        """Accelerate puts a random generator here that all ranks share."""
 
     def __len__(self) -> int:
         epochs = self.samples.epochs
@@ -101,7 +101,7 @@ class TorchLoader(DataLoader):  # type: ignore[misc]
             batch_sampler = Batches(places, batch_size_of(batch) if batch else None, drop_last)
         super().__init__(dataset, batch_sampler=batch_sampler, collate_fn=_as_it_is)
         size = batch_size_of(epochs.node) if epochs.node.batches else -1
-        # A DataLoader refuses to have these set, and takes none of them beside a batch sampler.
+        # A DataLoader refuses these as arguments beside a batch sampler, and refuses to have them assigned later.
         self.__dict__.update(sampler=places, batch_size=size if size > 0 else None, drop_last=drop_last)
 
         given = batch_sampler.sampler if sampler is None else sampler
@@ -110,7 +110,7 @@ class TorchLoader(DataLoader):  # type: ignore[misc]
         self._given_share = _share_of(given) if isinstance(given, DistributedSampler) else None
 
     def __iter__(self) -> Iterator[Any]:
-        """The epoch begins with the first `next`, since Lightning calls `iter` to look, and `set_epoch` after it."""
+        """The epoch begins with the first `next`, because Lightning calls `iter` before it calls `set_epoch`."""
         if self.overfits:
             self.set_epoch(0)
         is_unprepared = self._is_unprepared()
@@ -126,7 +126,7 @@ class TorchLoader(DataLoader):  # type: ignore[misc]
             yield batch
 
     def __len__(self) -> int:
-        """This rank's batches in an epoch. Until Accelerate has prepared it, those of all ranks."""
+        """This rank's batches in an epoch. Until Accelerate has prepared the loader, the batches of all ranks."""
         return self._epochs.length(self._epochs.dealt(Share() if self._is_unprepared() else self._share()))
 
     def __getitem__(self, index: Any) -> NoReturn:
@@ -150,7 +150,7 @@ class TorchLoader(DataLoader):  # type: ignore[misc]
         self._epochs.load_state_dict(state)
 
     def _share(self) -> Share:
-        """Asked at each use, because Lightning starts its processes after the loader is made."""
+        """This process's share. It is not cached, because Lightning starts its processes after the loader is made."""
         return self._given_share or share_by_default()
 
     def _is_unprepared(self) -> bool:
@@ -158,7 +158,11 @@ class TorchLoader(DataLoader):  # type: ignore[misc]
 
 
 def _share_of(sampler: Any) -> Share:
-    """Only Lightning's sampler for predicting is exact. Sizes cannot tell, as rows may divide and batches not."""
+    """The share that a framework's `DistributedSampler` asks for.
+
+    Only Lightning's sampler for predicting is exact. It is recognised by its name, because lengths cannot tell: the
+    rows may divide evenly among the ranks while the batches do not.
+    """
     is_exact = any(kind.__name__ == "UnrepeatedDistributedSampler" for kind in type(sampler).__mro__)
     return Share(sampler.rank, sampler.num_replicas, is_exact, sampler.seed)
 

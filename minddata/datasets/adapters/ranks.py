@@ -12,7 +12,7 @@ class Share(NamedTuple):
     is_exact: bool = False
     """Whether no row may be repeated to make the shares equal."""
     order_seed: int = 0
-    """The same on all ranks. Their own seeds often differ, so those cannot decide the order that they share out."""
+    """The seed of the order that the ranks share out. It is the same on all ranks, whose own seeds often differ."""
 
 
 def share_by_default() -> Share:
@@ -22,6 +22,10 @@ def share_by_default() -> Share:
 
 
 def waits_for_accelerate() -> bool:
-    """Whether `prepare` is to share out the rows. Schedules are sized before it, by the batches of all ranks."""
+    """Whether Accelerate's `prepare` is to share out the rows.
+
+    Programs size their schedules before `prepare`, and expect a loader's length to count the batches of all ranks
+    there.
+    """
     state = sys.modules.get("accelerate.state")
     return bool(state and state.is_initialized()) and share_by_default().ranks > 1

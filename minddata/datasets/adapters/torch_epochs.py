@@ -1,4 +1,4 @@
-"""The epochs of `to_torch`: their seeds, each rank's rows, and those as tensors. Rebuilt loaders share this."""
+"""The epochs of `to_torch`: their seeds, each rank's rows, and the tensors. Rebuilt loaders share one `TorchEpochs`."""
 
 import functools
 from collections.abc import Generator, Iterator, Mapping
@@ -22,7 +22,7 @@ from minddata.datasets.steps.indexed import tell_samplers_the_epoch
 from minddata.datasets.steps.shard import check_that_rows_come_once, is_sharded, sharded
 
 DEVICES_WITHOUT_TRANSFER = ("cpu",)
-"""There the kernels' own lookup is the faster one."""
+"""Devices that need no copy. On them, the kernels apply a lookup table faster than PyTorch does."""
 
 
 class TorchEpochs:
@@ -35,7 +35,7 @@ class TorchEpochs:
         self.node, self._tables = without_tables(node) if is_sent else (node, {})
         self.deals = shard and not is_sharded(node)
         """Whether the rows are still to be shared out among ranks."""
-        # It is drawn at once, since a Trainer that resumes moves the generator before it loops.
+        # Draw the seed here, because a Trainer that resumes changes PyTorch's generator before it loops.
         self._own_seed = Seed(int(torch.randint(1 << 32, ())), True, is_borrowed=True)
         self._torch_seed: int | None = torch.initial_seed()
         """What `torch.manual_seed` was last seen to have set."""
@@ -53,7 +53,7 @@ class TorchEpochs:
         return self.loader.new_epoch()
 
     def dealt(self, share: Share) -> Node:
-        """Kept, because worker processes keep a pipeline only for as long as it lives."""
+        """One rank's pipeline. It is cached, because worker processes keep their copy only while this object lives."""
         if not self.deals or share.ranks == 1:
             return self.node
         if (key := (share.rank, share.ranks, share.is_exact or self._exact)) not in self._dealt:
@@ -87,7 +87,7 @@ class TorchEpochs:
         return batches if self._as_dict else ((tuple(batch.values()), cursor) for batch, cursor in batches)
 
     def _settle_seed(self, share: Share) -> None:
-        """As a DataLoader's, the seed follows `torch.manual_seed` if there is no other."""
+        """Choose the loader's seed. As in a DataLoader, it follows `torch.manual_seed` unless ours has been set."""
         if self._torch_seed not in (None, torch.initial_seed()):
             value = derive(torch.initial_seed(), int(self._digest, 16)) >> 32
             self._own_seed, self._is_loaded = Seed(value, True, is_borrowed=True), False
@@ -98,7 +98,7 @@ class TorchEpochs:
         # Under tensor parallelism several processes have one share, and must agree on its order too.
         self.loader.is_on_all_ranks = self._shard and max(share.ranks, share_by_default().ranks) > 1
         if self.loader.is_on_all_ranks and not (self._is_loaded and seed == self._own_seed):
-            # In a stream or before a filter, any draw may decide which rows there are.
+            # In a stream or before a filter, any draw may decide which rows there are, so all ranks must draw alike.
             value = seed.value if self.node.indexed or not self.deals else share.order_seed
             seed = seed._replace(value=value, for_order=share.order_seed)
         self.loader.seed = seed

@@ -13,7 +13,7 @@ from minddata.engine.run.failures import Failures
 from minddata.engine.run.rows import Outcome, Row
 
 Feed = Callable[[Cursor], Iterator[Span]]
-"""The spans from a cursor on."""
+"""A function that gives the spans from a cursor on."""
 
 
 @dataclass
@@ -22,14 +22,14 @@ class Whole:
 
     span: Span
     last_row: Callable[[], Row]
-    """Loads it again, since the user may have written into the stack."""
+    """Loads the last row afresh, since the user may have written into the stack."""
 
 
 Found = tuple[Outcome, Span, int] | Whole
-"""One row comes with its span and its index there."""
+"""What loading finds: one row or error with its span and its index there, or a stack of good rows."""
 
 REJECTED = Row((), "")
-"""What a filter gives for a row that is to go."""
+"""What a filter gives in place of a row that it rejects."""
 
 
 def guarded(node: Node, context: Context, cursor: Cursor) -> Iterator[Span]:
@@ -41,14 +41,14 @@ def guarded(node: Node, context: Context, cursor: Cursor) -> Iterator[Span]:
 
 
 def error_mode(node: Node, context: Context) -> ErrorSamplesMode:
-    """A whole batch is never skipped."""
+    """The error mode for this node's rows. A whole batch is never skipped or replaced, so its errors are raised."""
     return ErrorSamplesMode.RETURN if node.batches else context.on_error
 
 
 def surviving(
     feed: Feed, mode: ErrorSamplesMode, context: Context, cursor: Cursor, *, keeps_outlines: bool = False
 ) -> Iterator[Span]:
-    """A span for each row that stays, which only loading it can tell."""
+    """A span for each row that is not skipped or rejected. The rows have to be loaded to find that out."""
     return surviving_among(
         lambda start: loaded(feed(start), context, keeps_outlines=keeps_outlines), mode, context, cursor
     )
@@ -57,7 +57,7 @@ def surviving(
 def surviving_among(
     find: Callable[[Cursor], Iterable[Found]], mode: ErrorSamplesMode, context: Context, cursor: Cursor
 ) -> Iterator[Span]:
-    """`find` loads the rows from a cursor on."""
+    """As `surviving`, for a caller that loads the rows itself: `find` gives them from a cursor on."""
     if mode == ErrorSamplesMode.REPLACE:
         anchor, given = cursor or (None, 0)
         yield from _replaced(_noted(find(anchor), mode, context, is_proven=anchor is not None), anchor, given)
@@ -70,7 +70,7 @@ def surviving_among(
 
 
 def _noted(found: Iterable[Found], mode: ErrorSamplesMode, context: Context, *, is_proven: bool) -> Iterator[Found]:
-    """All but what a filter rejects. It records each failure, and raises those that are not to be skipped."""
+    """Drop the rows that a filter rejects. Record each failure, or raise it if the error mode says so."""
     failures = Failures(proven=is_proven)
     for each in found:
         if isinstance(each, Whole):
@@ -85,17 +85,17 @@ def _noted(found: Iterable[Found], mode: ErrorSamplesMode, context: Context, *, 
             raise row
         else:
             failures.add(row)
-            # A copy, because the error's cause may hold on to the sample's data.
+            # Keep a copy of the error, because the original's cause may hold on to the sample's data.
             context.dropped[span.keys([index])[0]] = row = type(row)(row.cause, file=row.file, op=row.op)
             yield row, span, index
     failures.end()
 
 
 def _replaced(found: Iterable[Found], anchor: Cursor, already_given: int) -> Iterator[Span]:
-    """A bad row gives way to the last good one, or to the first.
+    """Replace each bad row with the last good row. Bad rows at the start get the first good row.
 
-    So a cursor holds where to read that one again, and how many rows have been given from there. Those numbers hold on
-    every rank, whichever of its rows are bad.
+    A cursor is therefore `[anchor, given]`: where to read that good row again, and how many rows have been given from
+    there. It is valid on every rank, whichever of that rank's rows are bad.
     """
     before_row, given = anchor, 0
     good: Callable[[], Row] | None = None

@@ -26,15 +26,15 @@ from minddata.engine.workers.team import PLACES
 from minddata.engine.workers.wire import CannotSendError
 
 SPANS_KEPT = 256
-"""A process is asked for its spans in about their order. Further than this ahead, it starts anew at the cursor."""
+"""How many spans a process keeps, and how far ahead it searches for one before it restarts at the span's cursor."""
 PASSES_KEPT = 4
 
 WantedRows = tuple[Cursor, Indices, Visits]
-"""Some rows of the span that comes after that cursor."""
+"""A request to a process: the cursor before a span, and the indices and visits of the rows to load from that span."""
 
 
 def exports_of(node: Node, crew: Crew, on_error: ErrorSamplesMode) -> dict[Node, "Export"]:
-    """The last steps that can move to a process with all those before them, if they do more than read."""
+    """An `Export` for the last node of each branch that a process can run, unless that branch only reads."""
     steps = list(node.walk())
     if not all(step.can_move(on_error) for step in steps):
         feeders = node.feeders(on_error)
@@ -96,7 +96,7 @@ class Export:
         return whole._replace(load=load, load_block=None, is_one_run=True)
 
     def _handed_over(self, context: Context, numbers: bytes, requests: list[WantedRows]) -> Iterator[Outcome] | None:
-        """None if this thread is to load the rows itself."""
+        """The rows as a process has loaded them, or None if this thread must load them itself."""
         if not (self._errand.has_user_code or self._errand.is_refused):
             context.pool.runs_at_once = PLACES * context.pool.workers
         arguments = numbers, requests, *context.answers.parcels()
@@ -124,7 +124,7 @@ def _deciding_fields() -> list[dataclasses.Field[Any]]:
 
 
 class _Pipeline(Sent):
-    """What a process has of an `Export`."""
+    """A worker process's side of an `Export`."""
 
     def __init__(self, node: Node) -> None:
         super().__init__()
@@ -163,7 +163,8 @@ class _Spans:
         if (wanted := repr(cursor)) not in self._kept:
             try:
                 self._advance(wanted)
-            except LookupError:  # The span has gone by, or those before it need an answer that the parent has dropped.
+            # The span is behind us or far ahead, or an earlier one needs a sampler's order that the parent has dropped.
+            except LookupError:
                 self._coming = _with_cursors(self._node.spans(self.context, cursor), cursor)
                 self._advance(wanted)
         return self._kept[wanted]

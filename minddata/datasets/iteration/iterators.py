@@ -22,10 +22,10 @@ class DatasetIterator:
         self._loader = Loader(node, progress, seed=progress.seed())
         self._epochs_left, self._output_numpy, self._as_dict = num_epochs, output_numpy, as_dict
         self._rows: Generator[Values, None, None] | None = None
-        """None while no worker runs. A generator cannot be copied or pickled, and a paused iterator can."""
+        """The running pass. It is None while paused, so that a paused iterator can be copied and pickled."""
         self._process = os.getpid()
         self._rows_left: int | None = None
-        """In this epoch, if they are being counted."""
+        """The rows left in this epoch, or None if they are not being counted."""
         self._loader.pass_at(self._loader.position())  # Refuses an error mode that does not go with the pipeline.
 
     def __iter__(self) -> Iterator[Any]:

@@ -1,4 +1,4 @@
-"""The one loader, under iterators, frameworks, the folder job, `check` and `stats`."""
+"""The loader that iterators, framework adapters, the folder job, `check` and `stats` all run on."""
 
 from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing
@@ -38,12 +38,12 @@ class Loader:
         self.on_error = config.get_error_samples_mode() if on_error is None else on_error
         self.pipeline = Pipeline(node, self.on_error, spelling)
         self.is_on_all_ranks = False
-        """Whether other processes run each of its loops too, and so must count the same turns."""
+        """Whether other ranks run each of this loader's loops too, and so must count the same turns."""
         self._dropped: dict[int, DataError] = {}
         self._position: Position | None = None
-        """None between epochs."""
+        """The position after the last row handed out, or None between epochs."""
         self._is_loaded = False
-        """Whether that position comes from a saved state, and no loop has gone on from it yet."""
+        """Whether `_position` comes from a saved state, and no loop has gone on from it yet."""
         self._times_set = progress.times_set
 
     @property
@@ -51,7 +51,11 @@ class Loader:
         return list(self._dropped.copy().values())
 
     def is_in_an_epoch(self) -> bool:
-        """The dataset's `set_epoch` ends the current epoch, unless it names the one that has just been loaded."""
+        """Whether an epoch is under way.
+
+        The dataset's `set_epoch` ends the current epoch, unless it names the epoch of a state that has just been
+        loaded.
+        """
         if self._times_set != self.progress.times_set:
             self._times_set = self.progress.times_set
             if not (self._is_loaded and self._position and self._position.epoch == self.progress.epoch):
@@ -74,7 +78,7 @@ class Loader:
         self._position, self._is_loaded = position, True
 
     def new_epoch(self) -> Position:
-        """For consumers to whom each loop is an epoch, however the last one ended. Only a loaded position goes on."""
+        """Start a new epoch, even if the last loop was left early. Only a freshly loaded state resumes its epoch."""
         if not (self.is_in_an_epoch() and self._is_loaded):
             self._position = None
         position = self.position()
@@ -82,12 +86,12 @@ class Loader:
         return position
 
     def hand_over_epoch(self, start: Position) -> None:
-        """For a consumer that picks this epoch's rows itself, and so keeps its own count of them."""
+        """Count an epoch as begun, for a consumer that picks the rows itself and keeps its own count of them."""
         self._position, self._is_loaded = start._replace(cursor=None), False
         self.progress.count_loop(start)
 
     def pass_at(self, position: Position, node: Node | None = None, **settings: Any) -> Pass:
-        """`node` may be a share of the loader's own. `settings` are those of a `Pass`."""
+        """A pass from `position`. `node` may be one rank's shard of the pipeline, and `settings` go to `Pass`."""
         if position.cursor is None:
             self._dropped = {}
         return Pass(node or self.node, position, self.on_error, self._dropped, **settings)
@@ -98,7 +102,7 @@ class Loader:
         """The rest of an epoch. `convert` may look ahead, since each of its items brings its own cursor."""
         start = epoch.position
         is_new = self._is_loaded or start.cursor is None
-        # One rank may peek by itself, so a peek does not count for all of them.
+        # A single rank may look at the first rows, so only a longer loop counts as one that all ranks ran.
         past_a_peek = min(ROWS_IN_A_PEEK + 1, epoch.node.length() or ROWS_IN_A_PEEK + 1)
         with closing(epoch.rows()) as rows:
             items = convert((row.values, span.after(index)) for row, span, index in rows)

@@ -24,13 +24,13 @@ def loaded(
 def loaded_runs(
     spans: Iterator[Span], context: Context, *, keeps_outlines: bool = False
 ) -> Generator[tuple[list[Outcome], Span, range], None, None]:
-    """The same, a run at a time. A run that fails has fewer rows than indices, and its error comes next."""
+    """As `loaded`, but a run at a time. A run that fails is yielded with the rows it has, and then raises."""
     pace = Pace(context.pool)
 
     def compute(span: Span, indices: range, outcomes: list[Outcome]) -> Parts[None] | None:
         with nullcontext() if span.pace else pace.timing(len(indices)):
             rows = span.load(indices, [0] * len(indices))
-            if len(indices) == 1 and isinstance(only := next(rows), Parts):  # A batch, which the workers share.
+            if len(indices) == 1 and isinstance(only := next(rows), Parts):  # The workers share this batch.
                 return Parts(only.count, only.do, lambda: outcomes.extend(computed([only.finish()])))
             outcomes.extend(computed([only] if len(indices) == 1 else rows, keeps_outlines=keeps_outlines))
         return None
@@ -59,7 +59,7 @@ def loaded_runs(
                 start += count
 
     for future, (span, indices, outcomes) in context.pool.in_order(tasks()):
-        future.exception()  # Waits. The rows before a failure come first.
+        future.exception()  # Wait without raising, because the rows before a failure must be yielded first.
         if outcomes and type(last := outcomes[-1]) is Row:
             context.pool.sample_bytes = max(last.nbytes() * len(outcomes) / len(indices) / span.samples, 1)
         yield outcomes, span, indices

@@ -1,4 +1,4 @@
-"""A pipeline is a tree of nodes. It is a value: all that changes during a pass is in the `Context`."""
+"""A pipeline is a tree of nodes. Nodes do not change during a pass: that state is in the `Context`."""
 
 import copy
 import itertools
@@ -25,7 +25,7 @@ DRAWS, ORDER = range(2)
 
 
 class Picks(NamedTuple):
-    """Stretches of places in a pass. With a `shift`, they follow again and again, each time further on."""
+    """Ranges of row positions in a pass. With a `shift`, they repeat, each time that many rows further on."""
 
     stretches: tuple[range, ...]
     shift: int = 0
@@ -33,7 +33,10 @@ class Picks(NamedTuple):
 
 @dataclass(frozen=True)
 class Context:
-    """One pass, as one node sees it. The fields that compare decide its rows, and are what a worker process is told."""
+    """One pass, as one node sees it.
+
+    The fields that take part in `==` decide which rows the pass gives, and only they are sent to a worker process.
+    """
 
     runtime: Runtime = field(compare=False)
     pool: Pool = field(compare=False)
@@ -41,50 +44,53 @@ class Context:
     epoch: int
     on_error: ErrorSamplesMode
     has_user_code: bool
-    """That may take any time over the next row, so no row outside a batch waits for another."""
+    """Users' code may take any time for a row, so rows outside a batch are then loaded singly and not in runs."""
     dropped: dict[int, DataError] = field(default_factory=dict, compare=False)
-    """By each row's key, since a pass that goes on after a `break` meets the rows that it had prefetched again."""
+    """The errors of skipped and replaced rows, by row key. A pass resumed after a `break` may meet a row twice."""
     failed_blocks: Counter[Hashable] = field(default_factory=Counter, compare=False)
-    """For each batch step and back end, how many runs on end could not be planned as a block."""
+    """For each batch step and back end, how many consecutive runs could not be planned as a block."""
     exports: Mapping["Node", "Steps"] = field(default_factory=dict, compare=False)
     """What stands in for each node whose rows a worker process may load."""
     answers: Answers = field(default_factory=Answers, compare=False)
     number: int = field(default_factory=itertools.count().__next__)
-    """Tells this pass from the others, whose users' samplers may have given other orders."""
+    """Unique to this pass, so that a worker process never reuses spans in which a user's sampler gave another order."""
     branch: int = 0
-    """Differs between the inputs of a `concat` or `zip`, so that their draws do."""
+    """Differs between the inputs of a `concat` or `zip`, so that each input gets its own random draws."""
     order_branch: int = 0
-    """Differs between the inputs of a `concat` alone."""
+    """Differs between the inputs of a `concat`, so that each has its own order. The inputs of a `zip` share it."""
     turn: int = 0
     fixed_order: int | None = None
     """Set by `split`: the key of the one order that all its parts see in every epoch."""
     one_round: bool = False
     """Whether an endless `repeat` stops after one round, for counting rows."""
     is_dealt: bool = False
-    """Whether several ranks take their shares of these rows, so that users' samplers must agree as well."""
+    """Whether a later step shares these rows out among ranks. A user's sampler must then give all ranks one order."""
     ranks: int = 1
-    """A later step deals every so many-th row to the same rank."""
+    """How many ranks a later step deals these rows to. Rows that lie this far apart go to the same rank."""
     picks: Picks | None = None
     """The rows that a framework is expected to ask for: see `Picked`."""
 
     def spans_of(self, node: "Node", cursor: Cursor) -> Iterator[Span]:
-        """How a step asks for the rows of its input."""
+        """The spans of `node`, or of its stand-in. A step gets the rows of its input through this method."""
         return self.exports.get(node, node).spans(self, cursor)
 
     def key(self) -> int:
         return derive(derive(derive(derive(self.seed.value, self.turn), self.epoch), DRAWS), self.branch)
 
     def order_key(self) -> int:
-        """The inputs of a `zip` get the same key, so that sources of one length stay in step."""
+        """The key for shuffling. The inputs of a `zip` get the same one, so that sources of one length stay in step."""
         seed = self.seed.value if self.seed.for_order is None else self.seed.for_order
         return self._order_key(seed if self.seed.is_users else derive(seed, self.order_branch), self.turn)
 
     def shared_key(self) -> int:
-        """Decides which shard a row is in. Processes may differ in their seeds and turns, so neither counts."""
+        """The key that decides a row's shard. It ignores the seed and the turn, which may differ between ranks."""
         return self._order_key(0, 0)
 
     def key_within_shard(self) -> int:
-        """Without a seed of the user's, a state that one rank saved gives every rank its own order again."""
+        """The key that orders the rows within a shard.
+
+        It uses no seed but the user's own, so that a state which one rank saved restores the order of every rank.
+        """
         return self._order_key(self.seed.value if self.seed.is_users and not self.seed.is_borrowed else 0, self.turn)
 
     def _order_key(self, seed: int, turn: int) -> int:
@@ -100,7 +106,7 @@ class Steps(Protocol):
 
 
 class Node:
-    """By default a node has its first input's columns, specs and length."""
+    """One step of a pipeline. By default it has the columns, specs and length of its first input."""
 
     columns: tuple[str, ...]
     specs: Specs
@@ -112,46 +118,47 @@ class Node:
     workers = 1
     """The most threads that users' code in this node asks for."""
     pairs_rows = False
-    """Whether it puts the rows of several inputs side by side."""
+    """Whether this step puts the rows of several inputs side by side."""
     deals = False
-    """Whether it gives one process's share of the rows, while the others take as many steps."""
+    """Whether this step gives one rank's shard, so that all ranks must give the same number of rows."""
     batches = False
     """Whether the rows here are batches."""
     computes = False
-    """Whether it turns what is only planned into arrays."""
+    """Whether this step paints the canvases that reach it, which ends fusion."""
     runs_ops = False
     has_user_code = False
     borrows_data = False
+    """Whether this source reads the user's own arrays, which may change between epochs."""
     picks_rows = False
-    """Whether it leaves out rows that its input has. A sampler does not count."""
+    """Whether this step leaves out rows that its input has. A sampler does not count."""
     only_selects = False
-    """Whether all that it gives are rows and columns of its one input, as they are and under their names."""
+    """Whether this step only picks or reorders the rows and columns of its one input, and changes no value or name."""
     repeats_rows = False
-    """Whether it may give a row more than once in a pass."""
+    """Whether this step may give a row more than once in a pass."""
     keeps_rows = False
-    """Whether it stores the rows of its input for later passes."""
+    """Whether this step stores the rows of its input for later passes."""
     shuffles = False
     images_mixed = 0
-    """If it cuts each image into several rows: how many images a later shuffle may mix, since each is read whole."""
+    """For a step that cuts each image into several rows: how many images a later shuffle may mix at a time."""
     changed_in = 0
     """The version of saved states since which this step gives the rows that it gives now."""
     former_words: tuple[tuple[str, str], ...] = ()
-    """As a `Source` has them."""
+    """Pairs of a text in later steps' fingerprints, and what states of version 1 hold in its place."""
     class_indexing: dict[str, Any] | None = None
     has_given_classes = False
-    """Whether the user chose those numbers."""
+    """Whether the user chose the labels in `class_indexing`."""
     roles: Roles | None = None
     catalog = Catalog()
-    """Of the rows as this node orders them. It is not handed on."""
+    """What a sampler may know of the rows, in this node's order. Later nodes do not inherit it."""
 
     def __init__(self, *inputs: "Node") -> None:
         self.inputs = inputs
         self.cuts: dict[int, str] = {}
-        """The counts at which a `take` or a `skip` has been built on this node, if it shuffles."""
+        """If this node shuffles: each count at which a later `take` or `skip` cuts its rows, with that step's name."""
         self.seek_index: SeekIndex | None = inputs[0].seek_index if inputs else SeekIndex()
         self.history: History = inputs[0].history if inputs else History()
         self.errand = Errand()
-        """The steps up to here, as worker processes have them."""
+        """The handle by which worker processes keep their copy of the steps up to here."""
         if inputs:
             self.columns, self.specs = inputs[0].columns, inputs[0].specs
             self.roles = inputs[0].roles
@@ -175,7 +182,7 @@ class Node:
         raise NotImplementedError
 
     def feeders(self, on_error: ErrorSamplesMode) -> Sequence["Node"]:
-        """The nodes whose spans it asks for."""
+        """The nodes whose spans this step asks for."""
         return self.inputs
 
     def can_move(self, on_error: ErrorSamplesMode) -> bool:
@@ -195,15 +202,15 @@ class Node:
         return self.fingerprint()
 
     def has_changed_since(self, version: int, seed: Seed) -> bool:
-        """Whether it gave other rows, under this seed, when states of that version were saved."""
+        """Whether this step gave other rows, under this seed, in the release that saved states of that version."""
         return version < self.changed_in
 
     def fingerprints(self) -> list[str]:
-        """Of this node and all before it."""
+        """The fingerprints of this node and all before it."""
         return [*(line for node in self.inputs for line in node.fingerprints()), self.fingerprint()]
 
     def details(self) -> list[str]:
-        """What `explain` shows below that line."""
+        """The lines that `explain` shows below this node's fingerprint."""
         return []
 
     def walk(self) -> Iterator["Node"]:

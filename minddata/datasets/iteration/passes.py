@@ -20,7 +20,7 @@ from minddata.engine.workers.pool import Pool
 
 MAX_THREADS_FOR_USER_CODE = 32
 ROWS_IN_A_PEEK = 2
-"""A loop that has taken no more than this may only be looking, so it starts no compiler."""
+"""A loop that has taken no more rows than this may only be a quick look, so it does not start the compiler."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,13 @@ class Pass:
     dropped: dict[int, DataError] = field(default_factory=dict)
     picks: Picks | None = None
     expected_rows: int | None = None
-    """How many rows this process will load, if that is not the node's length. It decides what is worth starting."""
+    """How many rows this process will load, if not the node's length. It decides whether kernels and processes pay."""
     epochs: int = 1
     """How many passes the user has announced, this one included."""
     spare_runs: int = 1
     """How many runs are prepared beyond one for each worker."""
     worker_count: int | None = None
-    """This and the next two follow the settings unless they are given."""
+    """`worker_count`, `worker_kind` and `optimize` follow the global settings when they are None."""
     worker_kind: WorkerKind | None = None
     optimize: Optimize | None = None
 
@@ -63,7 +63,7 @@ class Pass:
             expected, done = self.expected_rows or (self.node.length() or 0) * self.epochs, 0
             try:
                 for outcomes, span, indices in runs:
-                    outcomes.reverse()  # Each is taken out in turn, so that no row is kept after the user drops it.
+                    outcomes.reverse()  # Popping each row frees it as soon as the user drops it.
                     for index in indices[: len(outcomes)]:
                         yield unwrapped(outcomes.pop()), span, index
                     if (done := done + len(indices)) >= ROWS_IN_A_PEEK:
@@ -74,12 +74,12 @@ class Pass:
                 raise
 
     def spans(self) -> Iterator[Span]:
-        """The rows without loading them, which reads only what a generator or a filter needs."""
+        """The spans of the pass, with their rows not loaded. Only a generator or a filter reads anything."""
         with replace(self, optimize="off")._context() as context:
             yield from self.node.spans(replace(context, one_round=self.node.endless), None)
 
     def length(self) -> int:
-        """A generator or filter is run to count its rows."""
+        """The number of rows. A generator or filter is run to count them."""
         length = self.node.length()
         return sum(span.length for span in self.spans()) if length is None else length
 

@@ -10,9 +10,9 @@ class Seed(NamedTuple):
     value: int
     is_users: bool
     is_borrowed: bool = False
-    """From a framework. Programs often give each rank another there."""
+    """Whether the seed comes from PyTorch or MindSpore, where programs often give each rank a different one."""
     for_order: int | None = None
-    """Decides the order in place of `value`, where ranks whose values may differ share out one order."""
+    """If set, the seed for shuffling. Ranks that share out one order need it, because their `value`s may differ."""
 
 
 class Position(NamedTuple):

@@ -16,7 +16,10 @@ from minddata.datasets.iteration.position import Position, Seed
 
 @dataclass
 class Progress:
-    """The keys of its counters start with how often a seed has been set, so that setting one starts them over."""
+    """A dataset's epoch, seed and counts of loops.
+
+    Each counter's key starts with the number of times that the user has set a seed, so setting one restarts the counts.
+    """
 
     epoch: int = 0
     times_set: int = 0
@@ -24,13 +27,16 @@ class Progress:
     loaded: tuple[Seed, int] | None = None
     """A saved state's seed, and how often the user had set one by then. It holds until they set one again."""
     parent: "Progress | None" = field(default=None, repr=False)
-    """Of the dataset that this one was built on."""
+    """The progress of the dataset that this one was built on."""
     earlier_loops: Counter[tuple[int, bool]] = field(default_factory=Counter)
-    """Over other datasets on the same ones, before this was built. The flag marks those that all ranks ran."""
+    """Loops over other datasets built on this one's ancestors, before this one was built.
+
+    The key's flag selects the count of the loops that all ranks ran.
+    """
     loops_built_on: Counter[tuple[int, bool]] = field(default_factory=Counter)
-    """Over the datasets that were built on this one."""
+    """Loops over the datasets that were built on this one, keyed like `earlier_loops`."""
     loops_begun: Counter[tuple[int, int]] = field(default_factory=Counter)
-    """Over this dataset in its latest epoch, which is in the key."""
+    """Loops over this dataset in its latest epoch. The key ends with that epoch."""
 
     def copy(self) -> "Progress":
         return replace(self, loops_built_on=self.loops_built_on.copy(), loops_begun=self.loops_begun.copy())
@@ -48,7 +54,7 @@ class Progress:
         return Seed(self.entropy, False) if borrowed is None else Seed(borrowed, True, is_borrowed=True)
 
     def turn(self, *, on_all_ranks: bool = False) -> int:
-        """Of the next loop. Ranks that need the same turn count only the loops that they ran together."""
+        """The next loop's turn. Ranks that need the same turn count only the loops that they ran together."""
         earlier = self.earlier_loops[_times_seeded(), on_all_ranks]
         return earlier if on_all_ranks else earlier + self.loops_begun[_times_seeded(), self.epoch]
 

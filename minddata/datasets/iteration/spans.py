@@ -23,40 +23,40 @@ from minddata.engine.workers.pool import Parts
 
 Indices = Sequence[int]
 Visits = Sequence[int]
-"""For each row, what tells apart the times that a sampler further on draws it in one pass. Otherwise 0."""
+"""A number for each row that is mixed into its random key, so that a row sampled twice gets other draws. Usually 0."""
 BlockStep = Callable[[tuple[Value, ...], Array], tuple[Value, ...] | None]
-"""From a block's values and its rows' keys to its new values, or to None if it must go row by row."""
+"""Takes a block's values and its rows' keys. It returns the new values, or None if the rows must go one by one."""
 
 
 class Span(NamedTuple):
-    """Its functions take rows' indices in range(length). Only `load` does real work, and it runs on a worker."""
+    """Some rows, as functions of their indices in range(length). Only loading does real work, on a worker."""
 
     length: int
     load: Callable[[Indices, Visits], Iterator[Loading]]
-    """A run of rows. Each passes through all steps before the next begins, so few are held at full size."""
+    """Loads a run of rows. Each row passes through all steps before the next begins, so few are held at full size."""
     keys: Callable[[Indices], list[int]]
-    """What each row's random streams are derived from."""
+    """The key from which each row's random streams are derived."""
     identity: Callable[[int], Hashable]
-    """The same for the same source row in every epoch. A stream's rows have none, except under `split`."""
+    """Identifies a row's source row, alike in every epoch. A stream's rows have no identity, except under `split`."""
     after: Callable[[int], Cursor]
-    """Where to resume once that row has been used."""
+    """The cursor at which to resume once the row at an index has been used."""
     samples: int = 1
     """How many samples a row holds."""
     load_block: Callable[[Indices, Visits], Block | None] | None = None
-    """Most of a run at once, where every step can plan it so. That takes a fraction of the time under the lock."""
+    """Loads most of a run as one block, which holds the interpreter lock far less. None unless every step can do so."""
     is_one_run: bool = False
-    """Whether one worker should take all its rows, although they are batches."""
+    """Whether one worker should take all the span's rows, although they are batches."""
     pace: Pace | None = None
-    """Only if its rows are batches that load sooner together: what says how many a worker takes."""
+    """Says how many rows a worker takes at once. It is set only if the rows are batches that load faster together."""
     is_loaded: bool = False
-    """Whether its one row is ready, so that `load` needs no worker."""
+    """Whether the span's one row is ready, so that `load` needs no worker."""
     stacked: Any = None
-    """Only on its way into a batch step: the `Stacked` that holds its rows."""
+    """The `Stacked` that already holds these rows, if any. Only the input of a batch step has one."""
 
     def then(
         self, step: Callable[[Row, int], Row], on_block: BlockStep | None = None, *, draws: bool = False
     ) -> "Span":
-        """With `step(row, key)` applied to each row that is loaded. Its errors name the row."""
+        """This span with `step(row, key)` applied to each loaded row. An error from `step` gets the row's name."""
 
         def load_block(indices: Indices, visits: Visits) -> Block | None:
             if not (on_block and self.load_block and (block := self.load_block(indices, visits))):
@@ -99,15 +99,15 @@ class Span(NamedTuple):
         return self.select(max(stop - start, 0), start.__add__) if start else self._replace(length=stop)
 
     def within(self, place: int) -> "Span":
-        """With cursors that say which round or part this span belongs to."""
+        """This span, with the number of its `repeat` round or `concat` input put in front of each cursor."""
         return self._replace(after=lambda i: [place, self.after(i)])
 
     def counted(self, before: int) -> "Span":
-        """With cursors that count rows, `before` of which came earlier."""
+        """This span, with a count of the rows so far put in front of each cursor. `before` rows came earlier."""
         return self._replace(after=lambda i: [before + i + 1, self.after(i)])
 
     def loaded(self, index: int, row: Row, cursor: Cursor) -> "Span":
-        """Of one row, which stands at `index` and has been loaded already."""
+        """A span of just the row at `index`, which has already been loaded as `row`."""
         one = self.select(1, index.__add__)
         return one._replace(
             load=lambda indices, _: itertools.repeat(row, len(indices)), after=lambda _: cursor, load_block=None

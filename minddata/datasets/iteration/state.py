@@ -12,14 +12,14 @@ from minddata.datasets.iteration.node import Node
 from minddata.datasets.iteration.position import Position, Seed
 
 VERSION = 2
-"""It rises whenever a step comes to give other rows: see `Node.changed_in`."""
+"""The version of saved states. Raise it whenever a change makes a step give other rows: see `Node.changed_in`."""
 
 Spelling = Callable[[str], str]
-"""What a state holds for a fingerprint."""
+"""Rewrites a step's fingerprint before it is hashed into a state."""
 
 
 class Pipeline(NamedTuple):
-    """What a state belongs to."""
+    """The pipeline that a saved state belongs to. The state holds a digest of it."""
 
     node: Node
     on_error: ErrorSamplesMode
@@ -31,7 +31,11 @@ class Pipeline(NamedTuple):
         return _digest(without_addresses("\n".join([self.on_error.name, *lines])))
 
     def is_that_of(self, digest: str, version: int) -> bool:
-        """A step's words may be the user's own, and so unchanged, or come from its source's roles."""
+        """Whether a saved digest is this pipeline's.
+
+        For version 1 it also tries the fingerprints with their `former_words`. Both are needed, because such a text has
+        changed only where it comes from a source's roles, and not where the user wrote it.
+        """
         if digest == self.digest(version):
             return True
         words = dict.fromkeys(pair for step in self.node.walk() for pair in step.former_words)
@@ -81,7 +85,7 @@ def from_state(state: Mapping[str, Any], pipeline: Pipeline) -> Position:
 
 
 def _checksum(state: Mapping[str, Any]) -> str:
-    """Version 1 has no turn, and says only of a borrowed seed that it is one."""
+    """A digest of the state's fields. Some count only if present: version 1 has no "turn", and may lack "borrowed"."""
     names = "pipeline", "seed", "seeded", "epoch", "cursor", *sorted({"borrowed", "order_seed", "turn"} & state.keys())
     return _digest(json.dumps([state.get(name) for name in names], default=repr))
 

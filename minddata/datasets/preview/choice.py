@@ -1,4 +1,4 @@
-"""Which rows a preview shows, and how many it may."""
+"""Which rows a preview shows, and the limits on its size."""
 
 import numpy as np
 

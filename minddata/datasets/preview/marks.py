@@ -16,7 +16,7 @@ from minddata.transforms.annotations.instances import Instances
 OPACITY = 0.5
 POINT_RADIUS, NAME_POINTS = 2, 10
 GOLDEN_TURN = 0.381966
-"""Between the hues of one label and the next, which keeps any few of them far apart."""
+"""The step in hue from one label to the next. The golden angle keeps the colours of any few labels far apart."""
 
 
 def with_marks(
@@ -30,7 +30,8 @@ def with_marks(
         for label in np.unique(mask[mask != 0]).tolist():
             _tint(pixels, mask == label, label)
     if len(by_role.get("instances", ())):
-        own_scale = np.divide(picture.size, by_role["instances"].shape[:0:-1])  # They may be drawn at a stride.
+        # Instances may be drawn at a stride, so they have a scale of their own.
+        own_scale = np.divide(picture.size, by_role["instances"].shape[:0:-1])
         numbers = Instances.of(by_role["instances"]).moved(scale_and_shift(*own_scale), picture.size[::-1]).map()
         for number in np.unique(numbers[numbers != 0]).tolist():
             _tint(pixels, numbers == number, labels[number - 1] if labels else number)
@@ -56,7 +57,7 @@ def _draw_boxes(pen: ImageDraw.ImageDraw, corners: Array, labels: Sequence[int],
 
 
 def _draw_oriented(pen: ImageDraw.ImageDraw, oriented: Array, labels: Sequence[int], names: Mapping[int, str]) -> None:
-    """Each has its name at its highest corner."""
+    """Draw oriented boxes, each with its class name at its highest corner."""
     font = ImageFont.load_default(NAME_POINTS)
     for corners, label in zip(oriented, labels or [0] * len(oriented), strict=True):
         pen.line(corners[[0, 1, 2, 3, 0]].ravel().tolist(), colour_of(label))

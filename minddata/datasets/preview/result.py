@@ -21,7 +21,7 @@ class Preview:
         self._columns, self._rows, self._remarks, self._size = columns, rows, remarks, size
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As one PNG. An existing file is replaced only if it is a preview that nobody has edited."""
+        """Write one PNG. An existing file is replaced only if it is a preview that nobody has edited."""
         save_sheet(draw_sheet(self._columns, self._rows, self._size), Path(path))
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""`Dataset.preview`."""
+"""`Dataset.preview`: picking a few rows, and laying out the tiles that their steps give."""
 
 import functools
 import itertools
@@ -31,14 +31,14 @@ from minddata.engine.run import rows as loaded
 from minddata.engine.run.skips import Skips
 
 SPANS_TO_PICK_FROM = 64
-"""A `concat` has a span for each part, but a `repeat` may have millions."""
+"""Pick from this many spans at a time. A `concat` has one for each input, but a `repeat` may have millions."""
 ROWS_TO_PICK_FROM = 10_000
 MOST_NOTES, MOST_REMARKS = 8, 5
 STEPS, OTHER_PICTURES, FURTHER_DRAWS = range(3)
 
 
 class _Slot(NamedTuple):
-    """Of a tile in the sheet. The parts of a `concat` share the columns in which their steps agree."""
+    """A tile's column in the sheet. The inputs of a `concat` share the columns in which their steps agree."""
 
     section: int
     number: int
@@ -96,7 +96,7 @@ def _picks(node: Node, spans: Iterator[Span], seed: int) -> Iterator[tuple[Span,
 
 
 def _source_labels(leaf: Node) -> Array:
-    """All the same, unless the source knows them without reading a row."""
+    """The label of each of a source's rows, or all zeros if finding them would mean reading the rows."""
     if leaf.catalog.labels and dict(zip(leaf.columns, leaf.specs, strict=True)).get("label") == LABEL:
         return leaf.catalog.labels("label")
     return np.zeros(leaf.length() or 0, np.int8)

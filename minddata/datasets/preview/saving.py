@@ -1,4 +1,4 @@
-"""Saving a preview as a PNG that can be told from any other file, so that no other is ever replaced."""
+"""Saving a preview as a PNG that can be told from any other file, so that only previews are ever replaced."""
 
 import hashlib
 import io

@@ -26,7 +26,7 @@ class Tile(NamedTuple):
 
 
 BLANK = Tile(None, ("", ""))
-"""For a step that a row does not pass through."""
+"""The tile for a step that a row does not pass through."""
 
 
 class SheetRow(NamedTuple):
@@ -65,7 +65,8 @@ def draw_sheet(columns: Sequence[Heading], rows: Sequence[SheetRow], size: int) 
         for left, (picture, caption) in zip(lefts, row.tiles, strict=True):
             if picture:
                 x, y = left + (size - picture.width) // 2, top + (height - picture.height) // 2
-                pen.rectangle((x - 1, y - 1, x + picture.width, y + picture.height), RULE)  # White must show too.
+                # A frame sets a white picture off from the paper.
+                pen.rectangle((x - 1, y - 1, x + picture.width, y + picture.height), RULE)
                 sheet.paste(picture, (x, y))
             elif any(caption):
                 _write(pen, left, top + (height - LINE) // 2, "not an image", size, TEXT_POINTS, INK)
@@ -91,7 +92,7 @@ def _fitting(text: str, room: int, points: int) -> int:
 
 
 def _drawable(text: str) -> str:
-    """Pillow's own font, the only one that every machine has, covers little more than ASCII."""
+    """The text with all but ASCII escaped. Pillow's own font, the only one on every machine, covers little more."""
     return "".join(char if " " <= char <= "~" else ascii(char)[1:-1] for char in text)
 
 
@@ -107,7 +108,7 @@ def _write(pen: ImageDraw.ImageDraw, left: int, top: int, text: str, room: int, 
 
 
 def _wrapped(text: str, room: int) -> list[str]:
-    """The last line takes all that is left."""
+    """The text wrapped into at most `DETAIL_LINES` lines. The last line takes all that is left."""
     lines: list[str] = []
     for word in text[: DETAIL_LINES * room].split():
         if lines and (len(lines) == DETAIL_LINES or _width(f"{lines[-1]} {word}", TEXT_POINTS) <= room):

@@ -9,7 +9,7 @@ from minddata.datasets.preview.sheet import Heading
 
 
 class Tap(Transform):
-    """Hands what passes to `look`. It draws nothing, so the ops around it draw as they do without it."""
+    """Shows the values that pass through it to `look`. It is not random, so it changes no other op's draws."""
 
     look: Callable[[Values], None]
 

@@ -19,7 +19,7 @@ LOOKS_LIKE_PIXELS = 32
 
 
 class Viewer:
-    """Follows one image through the steps. Where the ops do not tell its scale, its values do."""
+    """Follows one image through the steps. Where the ops do not give its range, that is guessed from its values."""
 
     def __init__(self) -> None:
         self._results: Values = ()
@@ -32,7 +32,8 @@ class Viewer:
             return
         if isinstance(op, Decode) and op.mode == "index":
             self._scale = ValueRange((0,), (max(int(x.max()), 1),))
-        elif not (isinstance(op, Dequantize) or spec_of(x).quantization):  # Those keep the scale of the real numbers.
+        # Quantized and dequantized images keep the scale of the real numbers.
+        elif not (isinstance(op, Dequantize) or spec_of(x).quantization):
             self._scale = _followed(op, before[0], self._scale) if op and before else None
         stated = spec_of(x).value_range
         if not self._scale and stated and stated.white:
@@ -40,7 +41,7 @@ class Viewer:
         self._scale = self._scale or _guessed_scale(Dequantize()(x) if spec_of(x).quantization else x)
 
     def tile(self, size: int) -> Tile:
-        """Of the last step."""
+        """The tile for the latest step's result."""
         if not self._results:
             return Tile(None, ("no result", ""))
         x, scale = self._results[0], self._scale
@@ -57,7 +58,11 @@ class Viewer:
 
 
 def _followed(op: Transform, before: Array, scale: ValueRange | None) -> ValueRange | None:
-    """What the op makes of a scale, which may be narrower than the range that the ops go by, or only a guess."""
+    """The black and white levels after the op, if it can tell.
+
+    `scale` is used in place of the range that `before` states, because it may be narrower, or a guess where none is
+    stated.
+    """
     if scale is None or user_id(op) or not op.one_to_one() or spec_of(before).quantization:
         return None
     try:
@@ -122,7 +127,7 @@ def _as_pixels(image: Array, scale: ValueRange) -> Array:
 
 
 def _fitted(pixels: Array, size: int) -> Image.Image:
-    """A small image keeps its hard pixels."""
+    """The picture scaled to fit `size`. A small image is enlarged without smoothing."""
     factor = size / max(pixels.shape[:2])
     height, width = (max(1, round(side * factor)) for side in pixels.shape[:2])
     method = Image.Resampling.NEAREST if factor > 1 else Image.Resampling.BILINEAR

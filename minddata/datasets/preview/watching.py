@@ -1,7 +1,7 @@
 """A dataset's steps, made to draw each row as it passes.
 
-The tiles ride on the row's origin. So they follow it through shuffles, filters and joins, and go with a row that is
-dropped or that is only another's partner.
+The tiles are stored on the row's `origin`. So they follow the row through shuffles, filters and joins, and are
+discarded with a row that is dropped or that is only another row's partner.
 """
 
 import copy
@@ -70,7 +70,7 @@ class TileRecorder:
         )
 
     def extended(self, trail: Trail, column: Heading, op: Transform | None, node: Node, values: Sequence[Any]) -> Trail:
-        """With a tile of these values of the node's columns. `op` has made their image from the one before."""
+        """The trail with one more tile, which shows `values`. `op` has made their image from the previous tile's."""
         longer = Trail(trail)
         longer.image = to_array(values[node.columns.index(image_column(node))])
         longer.viewer = copy.copy(trail.viewer) if op else Viewer()
@@ -80,7 +80,7 @@ class TileRecorder:
         return longer
 
     def redrawn(self, trail: Trail, node: Node, values: Sequence[Any]) -> Trail:
-        """With the annotations of these values on its last tile, since steps may change those and not the image."""
+        """The trail with its last tile redrawn, for a step that may have changed the annotations but not the image."""
         (*earlier, (column, _)), again = trail.tiles, Trail(trail)
         again.image, again.viewer = trail.image, trail.viewer
         again.tiles = (*earlier, (column, self._tile(trail, node, values)))
@@ -110,7 +110,8 @@ class _Watched(Node):
             if self._column:
                 return row
             column, (values[place],) = column_of(decoder_of(self)), apply_all([decoder_of(self)], (image,))
-        elif _are_same(image, trail.image) and not isinstance(self.input, Mixing):  # It mixes only some rows.
+        # A mixing step always gets a tile, although it leaves some rows unchanged.
+        elif _are_same(image, trail.image) and not isinstance(self.input, Mixing):
             return Row(row.values, self._watcher.redrawn(trail, self, values))
         return Row(row.values, self._watcher.extended(trail, column, None, self, values))
 

@@ -1,4 +1,4 @@
-"""The base classes of samplers, and what stands between a pass and a user's own sampler."""
+"""The base classes of samplers, and the wrapper through which a pass uses a user's own sampler."""
 
 import copy
 import itertools
@@ -24,7 +24,7 @@ class Neighbours(NamedTuple):
     """Rows that are stored in groups, each of which is read whole."""
 
     groups: Array
-    """Each row's."""
+    """The group of each row."""
     at_once: int
     """How many groups a shuffle may mix."""
 
@@ -35,7 +35,7 @@ class Catalog(NamedTuple):
     labels: Callable[[str], Array] | None = None
     """Each row's value in the named column."""
     file_sizes: Sequence[int] | None = None
-    """The number of rows in each of its files."""
+    """The number of rows in each of the source's files."""
     neighbours: Neighbours | None = None
 
 
@@ -75,7 +75,7 @@ class Sampler:
 
 
 class BuiltinSampler(Sampler):
-    """What a pass asks of a sampler. It is kept off `Sampler`, where users' own attributes could hide it."""
+    """The methods that a pass calls. They are not on `Sampler`, where users' own attributes could hide them."""
 
     _shards = 1
     _shard = 0
@@ -93,15 +93,15 @@ class BuiltinSampler(Sampler):
         return min(rows, self.num_samples or rows)
 
     def _is_for_one_process(self) -> bool:
-        """Whether it is one of a set of samplers, with which several processes share the rows."""
+        """Whether this sampler gives one shard, while samplers in other processes give the others."""
         return False
 
     def _wraps(self, rows: int) -> bool:
-        """Whether that set repeats some of so many rows, to give all processes as many."""
+        """Whether the shards repeat some of these `rows` to come out equally long."""
         return False
 
     def _fingerprint(self) -> str:
-        """All that changes the order, in the same words in every process."""
+        """A text of every setting that affects the order, which is the same in every process."""
         return _call_text(self, self._settings())
 
     def _settings(self) -> dict[str, Any]:
@@ -111,7 +111,7 @@ class BuiltinSampler(Sampler):
 class UsersSampler(BuiltinSampler):
     """Wraps a user's subclass of `Sampler`, or any other object that can be iterated again and again."""
 
-    _repeats_rows = True  # For all we know.
+    _repeats_rows = True  # We cannot tell, so assume that it does.
 
     def __init__(self, own: Any, num_samples: int | None = None) -> None:
         super().__init__(num_samples)
@@ -129,7 +129,8 @@ class UsersSampler(BuiltinSampler):
     def _length(self, rows: int) -> int:
         if isinstance(self._own, Sized):
             return min(self._limit(self._own, rows) or 0, len(self._own))
-        return len(self._items(copy.deepcopy(self._own), rows))  # A copy, as iterating may advance its own epoch.
+        # Count on a copy, because iterating may advance the sampler's own epoch.
+        return len(self._items(copy.deepcopy(self._own), rows))
 
     def _is_for_one_process(self) -> bool:
         return any(hasattr(self._own, name) for name in NAMES_OF_A_SHARD)
@@ -163,7 +164,7 @@ class UsersSampler(BuiltinSampler):
 
 
 def is_one_shot(items: Any) -> bool:
-    """Whether it is a generator or a built-in iterator. A user's own `__iter__` may well start over."""
+    """Whether `items` is a generator or a built-in iterator. A user's own `__iter__` may well start over."""
     return isinstance(items, Iterator) and not hasattr(type(items).__iter__, "__code__")
 
 
@@ -183,12 +184,12 @@ def check_range(indices: Array, rows: int) -> None:
 
 
 def checksum(values: Array) -> str:
-    """The same on every machine."""
+    """A CRC of the values, which is the same on every machine."""
     return f"{zlib.crc32(values.astype('<f8' if values.dtype.kind == 'f' else '<i8', order='C').data):08x}"
 
 
 def _plain_attributes(owner: object) -> dict[str, Any]:
-    """Those that print alike in every process."""
+    """The attributes that are numbers or strings, and so print alike in every process."""
     items = getattr(owner, "__dict__", {}).items()
     return {name: value for name, value in items if isinstance(value, numbers.Real | str) and name != "dataset_size"}
 
@@ -198,5 +199,5 @@ def _call_text(owner: object, settings: dict[str, Any]) -> str:
 
 
 def as_of_first_shard(fingerprint: str) -> str:
-    """What shard 0 has in its place. It goes by the text, since users' own samplers and ops hold such a number too."""
+    """The fingerprint as shard 0 would have it. The text is edited, since users' samplers and ops hold a rank too."""
     return re.sub(rf"\b({'|'.join(NAMES_OF_A_SHARD)})=\d+", r"\1=0", fingerprint)

@@ -28,7 +28,7 @@ PARTIAL_ROWS = 1_000_000
 
 
 class Shuffle(StrEnum):
-    """What a source shuffles: nothing, all rows, each million, the order of its files, or the rows in each file."""
+    """What a source shuffles: nothing, all rows, each million rows, the order of its files, or each file's rows."""
 
     FALSE = "false"
     ADAPTIVE = "adaptive"
@@ -226,7 +226,7 @@ class WeightedRandomSampler(BuiltinSampler):
 
 
 class PKSampler(BuiltinSampler):
-    """`num_val` rows of each class, picked anew in every epoch. Only a smaller class repeats its rows.
+    """`num_val` rows of each class, picked anew in every epoch. A class with fewer rows repeats some.
 
     The classes follow one another in sorted order, or with `shuffle` in a new one each time.
     """

@@ -27,7 +27,10 @@ class Resampler(BuiltinSampler):
 
 
 class Balancer(Resampler):
-    """`classes` numbers each row's class from 0. A row comes again only once all of its class have come."""
+    """Draws each class equally often. A row comes again only once all rows of its class have come.
+
+    `classes` holds each row's class, numbered from 0.
+    """
 
     def __init__(self, classes: Array) -> None:
         super().__init__()
@@ -47,7 +50,7 @@ class Balancer(Resampler):
 
 
 class Repeater(Resampler):
-    """The copies of a row follow one another, so ranks that take rows in turn each get another."""
+    """Gives each row `count` times in succession, so that its copies go to different ranks."""
 
     def __init__(self, count: int) -> None:
         super().__init__()

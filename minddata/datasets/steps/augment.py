@@ -20,7 +20,7 @@ from minddata.transforms.control.compose import decodes
 
 
 def together(step: str, node: Node, ops: Sequence[Transform], **options: Any) -> tuple[Together, list[str]]:
-    """The op for the node's columns, and those that it takes. `Decode` goes first if the image is still a file."""
+    """A `Together` of these ops, and the columns that it takes. `Decode` goes first if the image is still a file."""
     if node.batches:
         raise ValueError(f"{step} goes before batch")
     roles = node.roles.moving(node.columns) if node.roles else {}
@@ -40,7 +40,7 @@ def together(step: str, node: Node, ops: Sequence[Transform], **options: Any) ->
 
 
 def check_not_drawn(step: str, node: Node) -> None:
-    """For a step that moves, drops or adds objects."""
+    """Raise if the instances are already a map or at a stride. A step that moves, drops or adds objects calls this."""
     has_instances = node.roles and "instances" in node.roles.among(node.columns).values()
     if has_instances and any(isinstance(earlier, _Drawn) for earlier in node.walk()):
         raise ValueError(
@@ -57,7 +57,7 @@ def augmented(node: Node, ops: Sequence[Transform], instances: str = "masks", st
 
 
 class _Drawn(Node):
-    """Gives the instances their last form, with a pixel for each square whose side is `stride`."""
+    """Draws the instances in their final form, masks or a map, with one pixel for each `stride` x `stride` square."""
 
     runs_ops = True
 

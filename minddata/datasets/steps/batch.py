@@ -49,7 +49,7 @@ BatchSize = int | Callable[[BatchInfo], int]
 class Batch(Node):
     batches = computes = True
     has_ordinary_groups = True
-    """Whether any rows on end can be a batch, so that others may choose which rows it gets."""
+    """Whether any consecutive rows can form a batch, so that a framework may choose the rows of each."""
 
     def __init__(self, node: Node, size: BatchSize, drop_remainder: bool, ragged: bool | Columns = False) -> None:
         super().__init__(node)
@@ -64,7 +64,7 @@ class Batch(Node):
         epoch, pace = context.epoch % ENDLESS_ROUNDS, Pace(context.pool)
         sizes = (self._size_of(BatchInfo(epoch, number)) for number in itertools.count(first))
         mode = error_mode(self.input, context)
-        # Ranks must take the same number of steps, so there a skipped row leaves its batch shorter.
+        # Ranks must give the same number of batches, so in a sharded pipeline a skipped row only shortens its batch.
         shortens = mode == ErrorSamplesMode.SKIP and any(step.deals for step in self.walk())
         spans = self._rows(context, ErrorSamplesMode.REPLACE if shortens else mode, inner)
         in_bulk, number = mode == ErrorSamplesMode.RETURN and self.batches_at_once > 1, first
@@ -86,7 +86,11 @@ class Batch(Node):
 
     @functools.cached_property
     def _stacks(self) -> Stacks | None:
-        """None where rows must go one by one: they may be slow, or the batch is more than their stack."""
+        """The node that stacks rows ahead of time when bad samples are skipped or replaced.
+
+        It is None if rows must go one by one: where they may be slow to load, or where a batch is more than their
+        stack.
+        """
         is_plain = (
             type(self) is Batch and not callable(self.size) and all(spec.dtype != object for spec in self.input.specs)
         )
@@ -95,7 +99,7 @@ class Batch(Node):
 
     @property
     def batches_at_once(self) -> int:
-        """The most that are planned as one block and painted into one array, which takes rows of one shape."""
+        """The most batches that are planned as one block and painted into one array. It is 1 if shapes may vary."""
         if callable(self.size) or not self._stacks or any(spec.nbytes is None for spec in self.input.specs):
             return 1
         return max(MOST_ROWS // int(self.size), 1)
@@ -135,7 +139,7 @@ class Batch(Node):
         )
 
     def _long_span(self, rows: Span, context: Context, first: BatchInfo, pace: Pace) -> Span:
-        """Of many full batches. Planning a block takes about as long for a few rows as for a hundred."""
+        """One span of many full batches, since planning a block takes about as long for a few rows as for a hundred."""
         size, at_once = self._size_of(first), self.batches_at_once
 
         def together(indices: Indices, visits: Visits) -> Iterator[Loading]:
@@ -162,12 +166,12 @@ class Batch(Node):
         )
 
     def _begin(self, rows: Span, context: Context, info: BatchInfo, visit: int) -> tuple[Put, Callable[[], Row]]:
-        """How to put each run of rows into a new batch, and how to finish that."""
+        """Start a batch. Returns a function that puts a run of rows into it, and a function that finishes it."""
         collator = self._collator(rows.length, context)
         return functools.partial(self._fill, collator, rows, context), collator.finish
 
     def collated(self, rows: Span, picks: list[int], visits: list[int], context: Context) -> Collator:
-        """With the rows at these indices put into it, and the errors of the bad ones kept."""
+        """A collator filled with the rows at `picks`. It keeps the errors of bad rows, and does not raise them."""
         collator, picked = self._collator(len(picks), context, skips=True), rows.select(len(picks), picks.__getitem__)
         for run in equal_runs(len(picks), MOST_ROWS):
             self._fill(collator, picked, context, run, visits[run.start : run.stop])
@@ -191,7 +195,7 @@ class Batch(Node):
         return context.runtime.lender or self._buffers[column]
 
     def can_move(self, on_error: ErrorSamplesMode) -> bool:
-        """Where bad samples give way, only loading the earlier rows tells which rows a batch has."""
+        """Not if bad samples are skipped or replaced: a batch's rows then depend on loading all earlier rows."""
         return self.indexed and not callable(self.size) and (on_error == ErrorSamplesMode.RETURN or self.input.batches)
 
     def _size_of(self, info: BatchInfo) -> int:
@@ -241,7 +245,7 @@ def _whole(collator: Collator, places: range) -> Outcome:
 
 
 def without_stand_ins(rows: Span, context: Context) -> Span:
-    """A batch of which every row is bad keeps one stand-in."""
+    """A batch's rows without those that replace bad ones. If every row is bad, one replacement stays."""
     keys = rows.keys(range(rows.length)) if context.dropped else ()
     if context.dropped.keys().isdisjoint(keys):
         return rows
@@ -256,7 +260,7 @@ def batch_size_of(node: Node) -> int:
 
 
 def batch_length_is_unsure(node: Node, *, of_any_batch: bool) -> bool:
-    """Whether the first row, or any, may be a batch of another length than the specs give."""
+    """Whether the first batch (or with `of_any_batch`, any batch) may have another length than the specs give."""
     is_uneven = any(isinstance(step, Batch) and not step.is_even() for step in node.walk())
     is_reordered = any(step.batches and (step.picks_rows or step.shuffles) for step in node.walk())
     return is_uneven and (is_reordered or of_any_batch)

@@ -17,7 +17,7 @@ from minddata.datasets.steps.indexed import Indexed, Sampled
 
 
 class _BatchSampler(UsersSampler):
-    """Its order is that of all its batches, one after another. `sizes` are those of the latest order."""
+    """Joins the user's batches into one order of rows. `sizes` are the batch sizes in the latest order."""
 
     sizes: Sequence[int] = ()
 
@@ -64,7 +64,7 @@ class SampledBatches(Node):
 
 
 def _any_size(_: object) -> int:
-    """Each pass puts the sampler's sizes in its place."""
+    """A placeholder for the batch size, which each pass replaces with the sampler's sizes."""
     return 1
 
 

@@ -25,7 +25,7 @@ def with_box_format(node: Node, box_format: str | None) -> Node:
 
 
 class BoxesAs(Node):
-    """It comes before any padding of the batch, so "yolo" gives shares of the image's own size."""
+    """Converts the boxes' format. It runs before a batch is padded, so "yolo" is relative to each image's own size."""
 
     def __init__(self, node: Node, box_format: BoxFormat) -> None:
         super().__init__(node)

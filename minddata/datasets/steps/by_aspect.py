@@ -43,7 +43,7 @@ class Fitting(NamedTuple):
     fit: Fit | None
     fill_value: Any
     ops: Sequence[Transform]
-    """They follow the fit."""
+    """The ops that run after the fit."""
     augment: Callable[[Node, list[Transform]], Node]
     """Adds the steps that run ops on a node's image and its annotations."""
 
@@ -154,10 +154,14 @@ class _InBuckets(Node):
         self.specs = tuple(map(merged, *(each.specs for each in fitted)))
         self.has_user_code = any(step.has_user_code for step in self._fitting)
         self.batch_count = int(((np.bincount(buckets) + size - self._least) // size).sum())
-        """Of all shards together."""
+        """The number of batches in all shards together."""
 
     def plan(self, context: Context) -> _Plan:
-        """Ranks agree on their seed under `to_torch`. A source's shards need not, so there the epoch alone deals."""
+        """This shard's batches for the epoch.
+
+        All ranks must form the same batches. Under `to_torch` they agree on a seed. With a source's own shards their
+        seeds may differ, so the epoch alone decides the batches.
+        """
         shard, shards = self.share
         is_shared = self.has_own_shards and shards > 1
         key, count = derive(context.shared_key() if is_shared else context.order_key(), -1), len(self._buckets)
@@ -174,7 +178,7 @@ class _InBuckets(Node):
         return _Plan(order, starts, np.minimum(ends[starts] - starts, self._size))
 
     def steps(self) -> int:
-        """A short last round is filled with the first batches, unless it is exact."""
+        """This shard's number of batches. Unless `is_exact`, the first batches are repeated to make shards equal."""
         return len(range(self.share.shard if self.is_exact else 0, self.batch_count, self.share.shards))
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
@@ -192,7 +196,7 @@ class _InBuckets(Node):
         return all(step.can_move(on_error) for step in self._fitting)
 
     def length(self) -> int | None:
-        """A shard's batches are not equally full in every epoch."""
+        """The number of rows. It is unknown for a shard, which gets other short batches in each epoch."""
         counts = np.bincount(self._buckets)
         return int((counts - counts % self._least).sum()) if self.share.shards == 1 else None
 
@@ -207,7 +211,7 @@ class _InBuckets(Node):
 
 
 class ByAspect(Batch):
-    """Its cursor counts batches, which is the same number on every rank."""
+    """The batch step of `batch_by_aspect`. Its cursor counts batches, which is the same number on every rank."""
 
     has_ordinary_groups = False
 
@@ -224,16 +228,20 @@ class ByAspect(Batch):
         return self._buckets.batch_count % self._buckets.share.shards > 0
 
     def dealt(self, rank: int, ranks: int, exact: bool) -> Self:
-        """With whole batches dealt to the ranks."""
+        """This step for one rank, which gets its share as whole batches."""
         buckets = self._buckets.with_inputs(*self._buckets.inputs)
         buckets.share, buckets.is_exact = ShardChoice(rank, ranks), exact
         return self.with_inputs(buckets)
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
-        """A bad row never gives way to a row of another batch, whose size may differ, unless all its batch is bad."""
+        """The batches from `cursor` on.
+
+        A bad row is replaced by a row of its own batch, because other batches may have another image size. Only a batch
+        in which every row is bad takes a row from elsewhere.
+        """
         first, lengths, pace = cursor or 0, self._buckets.plan(context).lengths.tolist(), Pace(context.pool)
         mode = error_mode(self.input, context)
-        # Only where no other rank must take as many steps can a batch of bad rows be left out.
+        # A batch of only bad rows can be left out only if no other rank must give as many batches.
         is_alone = (self._buckets.share.shards == 1 or self._buckets.is_exact) and not context.is_dealt
         if mode == ErrorSamplesMode.RETURN:
             spans = self._rows(context, mode, sum(lengths[:first]))

@@ -60,7 +60,7 @@ class Cache(Node):
                 yield row or next(loading)
 
     def _try_twice(self, span: Span, indices: Indices) -> None:
-        """Only running a user's code shows whether it draws."""
+        """Load rows twice with other draws, and raise if they differ. Only that shows if a user's code is random."""
         for index in indices[: self._trials_left]:
             first, second = (_content(row) for visit in (1, 2) for row in computed(span.load([index], [visit])))
             if first != second:
@@ -72,7 +72,7 @@ class Cache(Node):
 
 
 def _random_step(node: Node) -> str | None:
-    """The first of our own steps and ops up to here that draws."""
+    """The name of the first built-in step or op up to this node that is random."""
     for step in node.walk():
         if isinstance(step, Mixing):
             return step.name

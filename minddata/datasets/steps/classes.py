@@ -36,12 +36,12 @@ def class_count(class_indexing: Mapping[str, Any]) -> int | None:
 
 
 def with_merged_classes(nodes: Sequence[Node]) -> tuple[list[Node], dict[str, Any] | None]:
-    """The inputs of a `concat` with one number for each class name, and those numbers."""
+    """The inputs of a `concat`, renumbered so that each class name has one label, and the merged class indexing."""
     nodes = [node.input if isinstance(node, Renumbered) else node for node in nodes]
     named = {node: classes for node in nodes if _has_names(classes := class_indexing_of(node))}
     given = [labels_by_name(classes) for node, classes in named.items() if _is_given(node)]
     merged = _merged(given, [labels_by_name(classes) for node, classes in named.items() if not _is_given(node)])
-    # Two spellings are meant where the user has listed both, or where one input has both by itself.
+    # Two spellings of a name are intended only if the user has listed both, or if one input has both by itself.
     meant = [{name for classes in given for name in classes}, *map(set, named.values())]
     for twins in twins_among(merged):
         if not any(names.issuperset(twins) for names in meant):
@@ -55,7 +55,11 @@ def with_merged_classes(nodes: Sequence[Node]) -> tuple[list[Node], dict[str, An
 
 
 def _merged(given: Sequence[dict[str, int]], others: Sequence[dict[str, int]]) -> dict[str, int]:
-    """Numbers that the user has given stay. So do the others, unless they are only places in a sorted list."""
+    """One label for each class name.
+
+    Labels that the user has given stay. Other labels stay where they are free. But if all labels are only positions in
+    a sorted list of names, the joined names are sorted and numbered afresh.
+    """
     merged: dict[str, int] = {}
     for name, label in (item for classes in given for item in classes.items()):
         if merged.setdefault(name, label) != label:
@@ -78,7 +82,7 @@ def _in_sorted_order(classes: Mapping[str, int]) -> dict[str, int]:
 
 
 def labels_by_name(class_indexing: Mapping[str, Any]) -> dict[str, int]:
-    """As in MindSpore, COCO's values are lists that start with the label."""
+    """Each class's label as a number. As in MindSpore, COCO's values are lists that start with the label."""
     labels = {name: value[0] if isinstance(value, list) else value for name, value in class_indexing.items()}
     return {name: label for name, label in labels.items() if isinstance(label, int)}
 
@@ -88,7 +92,7 @@ def _with_label(value: Any, label: int) -> Any:
 
 
 def _has_names(class_indexing: Mapping[str, Any]) -> bool:
-    """A table of numbered labels calls each class by its number, which says nothing of what the class is."""
+    """Whether the classes have real names. A table of numeric labels names each class by its number."""
     return any(name != str(label) for name, label in class_indexing.items())
 
 

@@ -36,7 +36,7 @@ _BySource = dict[Indexed, Coded]
 
 
 def column_values(node: Node, column: str, rows: SpansOf, origins: Origins) -> Coded:
-    """A row that has to be read, and is bad, has its error for a value."""
+    """The column's value in every row. If the rows have to be read, a bad row's value is its error."""
 
     @functools.cache
     def known(step: Node, name: str) -> _BySource:

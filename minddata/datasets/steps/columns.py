@@ -31,7 +31,7 @@ class Project(Node):
             yield span.then(self._project, self._project_block)
 
     def _project(self, row: Row, _: int) -> Row:
-        # A column that is left out is computed all the same, or a bad file would pass only on the fast path.
+        # Compute the dropped columns too. Otherwise a bad file would fail on the plain path but pass on the fast one.
         values = [
             value if place in self._places or type(value) is Instances else to_array(value)
             for place, value in enumerate(row.values)
@@ -66,7 +66,8 @@ class Rename(Node):
 class Wiring:
     """Which columns a step reads, and where its results go.
 
-    As in MindSpore, as many results as inputs take their places. Otherwise results come first, then the other columns.
+    As in MindSpore, results take the places of the inputs if there are equally many. Otherwise the results come first,
+    and then the other columns.
     """
 
     def __init__(self, step: str, node: Node, inputs: Columns, outputs: Columns | None) -> None:

@@ -56,7 +56,7 @@ class Concat(Node):
 
 
 def _joined_roles(step: str, nodes: Sequence[Node]) -> Roles | None:
-    """Those of all the inputs. A zip of two annotated sets has none, since each has an image of its own."""
+    """The roles of all inputs together. A zip of two annotated sets has none, since each set has its own image."""
     known = [node.roles._replace(columns=node.roles.among(node.columns)) for node in nodes if node.roles]
     if not known or (step == "zip" and len(known) > 1):
         return None
@@ -76,7 +76,7 @@ def _joined_roles(step: str, nodes: Sequence[Node]) -> Roles | None:
 
 
 def _told_apart(span: Span, place: int) -> Span:
-    """Two inputs may make different things of the same source row."""
+    """The span with its input's number in each identity, since two inputs may treat one source row differently."""
     return span._replace(identity=lambda index: (own := span.identity(index)) and (place, own))
 
 
@@ -136,7 +136,7 @@ def _side_by_side(spans: list[Span]) -> Span:
 
 
 def _joined(*loading: Loading) -> Loading:
-    """One row with the columns of all. If some are batches, the workers share the parts of them all."""
+    """One row with the columns of all these rows. If some are batches, the workers share all their parts."""
     parts = [(row.do, part) for row in loading if isinstance(row, Parts) for part in range(row.count)]
 
     def finish() -> Row:

@@ -17,7 +17,7 @@ from minddata.transforms.annotations.instances import Instances
 from minddata.transforms.annotations.objects import unflattened
 
 SEEN, HIDDEN = 2, 1
-"""COCO's visibilities of a keypoint that is marked."""
+"""COCO's visibility flags for a keypoint that is labelled."""
 
 
 class CopyPaste(WithOnePartner):
@@ -61,7 +61,7 @@ class CopyPaste(WithOnePartner):
         return objects
 
     def _chosen(self, objects: Instances, partner: Row, rng: RandomStream) -> list[int]:
-        """From one to all of the objects that have pixels. A crowd is no object."""
+        """A random choice of one or more of the objects that have pixels. Crowd regions are never chosen."""
         is_usable = objects.areas() > 0
         if "iscrowd" in self.columns and self._roles[column := self.columns.index("iscrowd")]:
             is_usable &= np.ravel(partner.values[column]) == 0  # type: ignore[arg-type]
@@ -69,7 +69,7 @@ class CopyPaste(WithOnePartner):
         return sorted(usable[: 1 + rng.integer(len(usable))])
 
     def _behind(self, row: Row, stencil: Array) -> list[Any]:
-        """The row's values once the stencil covers its objects. Those of which too little is left are dropped."""
+        """The row's values once the stencil covers its objects. An object with too little left visible is dropped."""
         before, values = self._objects_of(row), list[Any](row.values)
         after = before.behind(stencil)
         whole, left = before.areas(), after.areas()

@@ -1,7 +1,8 @@
 """Which part of a split each row goes to.
 
-Rows are dealt in groups, in the order of the groups' ranks, and the parts are cut from that order. So the parts have
-the sizes that were asked for, and a row that is added moves only the rows next to a cut.
+Rows that must stay together form a group. The groups are sorted by their `ranks` (hashes, or row numbers), and the
+parts are cut from that order. So the parts have the sizes that were asked for, and adding a row moves only the rows
+next to a cut.
 """
 
 from collections.abc import Sequence
@@ -33,10 +34,10 @@ def deal(step: str, counts: Sequence[int], ranks: Array, strata: Array | None, t
 
 
 def _claims(sizes: Array, strata: Array, share: float) -> Array:
-    """For groups that are sorted by stratum: how many times each fits into what is left of its stratum's share.
+    """Each group's claim to a part: the fraction of the group that fits into what is left of its stratum's share.
 
-    Taking groups by falling claim gives each stratum the whole groups that it is owed, and the rest to the strata
-    that are owed the most.
+    The groups must be sorted by stratum. Taking them by falling claim gives each stratum the whole groups that it is
+    owed, and the rest to the strata that are owed the most.
     """
     starts = sizes.cumsum() - sizes
     before = starts - starts[np.searchsorted(strata, strata)]
@@ -45,7 +46,7 @@ def _claims(sizes: Array, strata: Array, share: float) -> Array:
 
 
 def _connected(together: Sequence[Array]) -> Array:
-    """A number for each row, which it shares with all rows that some chain of equal values leads to."""
+    """A group number for each row. Rows are in one group if equal values link them, directly or through other rows."""
     groups, *others = partitions = list(map(_numbered, together))
     while others:
         before = groups

@@ -36,11 +36,11 @@ class Unordered(NamedTuple):
     """The same rows without the samplers and shuffles that only order them, and of all shards."""
     was_shuffled: bool
     share: ShardChoice | None
-    """The shard that those samplers gave, if they were for one process."""
+    """The shard that the removed samplers chose, if they were sharding."""
 
 
 def unordered(step: str, node: Node) -> Unordered:
-    """Raises if the step that calls this could not choose among all the rows."""
+    """Remove the pipeline's shuffles and shards. Raises if `step` could then still not choose among all the rows."""
     if node.batches:
         raise ValueError(f"{step} goes before batch")
     if not node.indexed or node.endless:
@@ -86,7 +86,10 @@ def only_orders(sampler: BuiltinSampler) -> bool:
 def _without(
     node: Node, goes: Callable[[BuiltinSampler], bool], shares: set[ShardChoice | None], share: ShardChoice | None
 ) -> Node:
-    """It notes in `shares` the shard of each branch, which is `share` so far."""
+    """The pipeline without its shuffles, and without the samplers for which `goes` is true.
+
+    `share` is the shard of a sampler that has been removed further on. Each branch adds its shard to `shares`.
+    """
     if isinstance(node, Sampled):
         sampler = node.sampler
         if isinstance(sampler, SubsetRandomSampler) and not sampler.num_samples:

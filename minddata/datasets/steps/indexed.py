@@ -79,10 +79,10 @@ class Sampled(Node):
         self._is_users = isinstance(sampler, UsersSampler)
         self._fingerprint = sampler._fingerprint()  # A user's sampler may change as it is used.
         self._depth = sum(isinstance(earlier, Sampled) and earlier.shuffles for earlier in node.walk())
-        """How many samplers shuffle before this one. Each needs a key of its own."""
+        """How many earlier samplers shuffle. It goes into this sampler's key, so that no two shuffle alike."""
         self._number = next(_numbers)
         self._latest: tuple[Any, Array] | None = None
-        """What a user's sampler was last asked, and the order that it gave."""
+        """The latest request to a user's sampler, and the order that it gave."""
         rows = node.length()
         with global_generators_seeded(0) if self._is_users else nullcontext():
             self._length = None if rows is None else sampler._length(rows)
@@ -148,14 +148,14 @@ class Sampled(Node):
 
 
 def tell_samplers_the_epoch(node: Node, epoch: int) -> None:
-    """For users' samplers that have a `set_epoch`, as those written for PyTorch's ranks do."""
+    """Call `set_epoch` on each user's sampler that has one, as those written for PyTorch's ranks do."""
     for step in node.walk():
         if isinstance(step, Sampled) and isinstance(step.sampler, UsersSampler):
             step.sampler._tell_epoch(epoch)
 
 
 def _visiting(load: Callable[[Indices, Visits], Any]) -> Callable[[Indices, Visits], Any]:
-    """A row that is drawn twice gets another visit at each place, and so other draws."""
+    """Wrap `load` so that a row which is sampled twice gets another visit at each place, and so other draws."""
     return lambda places, visits: load(places, derive_each(visits, places))
 
 
@@ -166,9 +166,10 @@ def _catalog(node: Node) -> Catalog:
 
 
 def _resumed_if_same(span: Span, order_checksum: str, shard: int | None, cursor: Cursor) -> Span:
-    """With cursors that hold a checksum of the order, because a user's sampler may not give that order again.
+    """The span from `cursor` on. Raises if a user's sampler does not give the order in which the cursor was saved.
 
-    They also hold its shard, if it has one: a checkpoint of one rank is loaded on the others, whose orders differ.
+    The cursors hold a checksum of the order, and the sampler's shard if it has one. Another shard's checksum is not
+    compared, because one rank's checkpoint is loaded on all ranks, whose orders differ.
     """
     mark, own_shard = int(order_checksum, 16), [] if shard is None else [shard]
     start, saved, *saved_shard = cursor or (0, mark)

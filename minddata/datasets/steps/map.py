@@ -23,7 +23,7 @@ from minddata.transforms.control.draft import DraftResize, had_no_draft, is_draf
 
 
 class Map(Node):
-    """An image may leave as a canvas, which the next `Map` or the batch carries on with: so maps fuse."""
+    """An image may leave this step as a canvas, which the next `Map` or the batch continues. That is how maps fuse."""
 
     runs_ops = True
 
@@ -81,7 +81,7 @@ class Map(Node):
         return f"map({self.wiring}): {', '.join(map(fingerprint, link_drafts([*earlier_ops, *self.chain.ops])))}"
 
     def fingerprints(self) -> list[str]:
-        """A map of just a draft `Decode` counts as a part of the next one on its column. Saved states hold that."""
+        """Saved states count a map of only a draft `Decode` as a part of the next map on its column."""
         before = self.input
         if (
             isinstance(before, Map)
@@ -104,6 +104,10 @@ class Map(Node):
         return self.wiring.take(self.input.specs)
 
     def _maker(self) -> "Map | None":
-        """The map that gave the first input. Steps that leave a column alone hand on its very spec."""
+        """The map that made this map's first input.
+
+        It is found by the identity of the spec, because a step that leaves a column alone passes on the same spec
+        object.
+        """
         given = self._given()[0]
         return next((node for node in self.input.walk() if isinstance(node, Map) and node._result is given), None)

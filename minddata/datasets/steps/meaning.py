@@ -1,4 +1,4 @@
-"""Saying what columns are to the image, and holding `map` to that."""
+"""The `with_roles` step, and the checks that keep `map` from moving an image without its annotations."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, get_args
@@ -48,12 +48,12 @@ class WithRoles(Node):
         return f"with_roles({self.roles and self.roles.columns})"
 
     def fingerprints(self) -> list[str]:
-        """It changes no row, so a saved state holds nothing for it."""
+        """This step changes no row, so a saved state holds nothing for it."""
         return self.input.fingerprints()
 
 
 def mapped(node: Node, ops: Sequence[Transform], inputs: Columns | None, *options: Any) -> Map:
-    """A `Map` that leaves no box or mask behind its image, and blends no labels."""
+    """A `Map`, checked so that it neither moves an image without its boxes and masks, nor blends a mask's labels."""
     step = Map(node, ops, inputs, *options)
     roles = node.roles.among(node.columns) if node.roles else {}
     taken = {roles.get(name) for name in step.wiring.inputs}

@@ -1,4 +1,4 @@
-"""What the steps share that make one annotated row out of several."""
+"""The base of `mosaic`, `mixup` and `copy_paste`, which make one annotated row out of several."""
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
@@ -32,7 +32,7 @@ PICTURES = "image", "mask"
 
 
 class Mixing(Node):
-    """Each row gets `ops` unless it is mixed. A column without a role keeps the row's own value."""
+    """Mixes a row with others, or else runs `ops` on it. A column without a role keeps the row's own value."""
 
     name: ClassVar[str]
     computes = runs_ops = True
@@ -77,11 +77,11 @@ class Mixing(Node):
     def _steps(
         self, rows: Span, partners: Partners, context: Context, places: Indices, visits: Visits
     ) -> Iterator[Callable[[RandomStream], Row]]:
-        """For each of a run's rows, what makes it from its draws."""
+        """For each row of a run, a function that makes the row from its random stream."""
         raise NotImplementedError
 
     def _moved(self, row: Row, ops: Sequence[Transform], context: Context) -> Row:
-        """After ops that draw nothing. Its pictures may be only planned."""
+        """The row after `ops`, which must not be random. Its image and masks may still be canvases."""
         changes = {"transforms": tuple(ops), "min_visibility": self._min_visibility}
         op, runtime = Together._of(**self._fields | changes), context.runtime
         backend = runtime.backend and runtime.backend.for_single_rows()
@@ -96,7 +96,7 @@ class Mixing(Node):
         return Planner((row.values[self._roles.index("image")],), None).spec().size
 
     def _all_objects(self, role: str, parts: Sequence[Any], row: Row) -> Array | Instances:
-        """One column of several rows, one after the other."""
+        """Concatenate the objects that several rows have in one column."""
         parts = [part for part in parts if len(part)] or parts[:1]
         if len({part.shape[1:] for part in parts}) > 1:
             shapes = [part.shape for part in parts]
@@ -106,7 +106,7 @@ class Mixing(Node):
         return np.concatenate(parts)
 
     def _common_spec(self, role: str, parts: Sequence[Array], size: Size, row: Row) -> TensorSpec:
-        """Of a picture of that size which is made of these."""
+        """The spec of an image or mask of `size` that is made of `parts`. Raises if they are not of one kind."""
         specs = {spec_of(part).with_size(*size) for part in parts}
         if len(specs) == 1:
             return specs.pop()
@@ -120,7 +120,7 @@ class Mixing(Node):
 
 
 class WithOnePartner(Mixing):
-    """The partner is scaled to cover the row, if their sizes differ."""
+    """Mixes a row with one partner. If their sizes differ, the partner is scaled and cropped to cover the row."""
 
     def _steps(
         self, rows: Span, partners: Partners, context: Context, places: Indices, visits: Visits
@@ -143,12 +143,12 @@ class WithOnePartner(Mixing):
             yield functools.partial(step, place, loading)
 
     def _mixed(self, row: Row, partner: Row, rng: RandomStream) -> Row:
-        """Both are painted, and of one size."""
+        """Mix the two rows, which are both painted and of one size."""
         raise NotImplementedError
 
 
 def channels_last(picture: Array) -> Array:
-    """A view."""
+    """A view of the picture with its channels last."""
     return np.moveaxis(np.asarray(picture), 0, -1) if spec_of(picture).layout == "CHW" else np.asarray(picture)
 
 
@@ -158,7 +158,7 @@ def row_at(rows: Span, place: int, visit: int) -> Row:
 
 
 def counting_cuts(node: Node, min_visibility: float) -> Node:
-    """With the mixing steps that lead to `node` held to the `min_visibility` of an `augment` after it."""
+    """The pipeline with a later `augment`'s `min_visibility` applied in its mixing steps, which cut objects too."""
     if not min_visibility or node.keeps_rows or not any(isinstance(step, Mixing) for step in node.walk()):
         return node
     step = node.with_inputs(*(counting_cuts(each, min_visibility) for each in node.inputs))

@@ -37,11 +37,12 @@ from minddata.transforms.geometry.warp import MAX_WARP_SIDE, Warp
 from minddata.transforms.values.fill import stored_colour
 
 MARGIN = 2
-"""A blend reads up to this many pixels beyond the place that it stands for."""
+"""Bilinear interpolation reads up to this many pixels beyond the point that it samples."""
 HELD_DISCOUNT = 32
-"""Tiles have left the processor's cache anyway, and this many times the usual bytes may wait to be painted.
+"""A sheet counts its tiles' bytes divided by this, so that more mosaics may wait to be painted.
 
-Planning several mosaics on end is far quicker than taking turns with the kernels.
+The tiles have left the CPU cache anyway, and planning several mosaics in succession is far quicker than switching
+between Python and the kernels.
 """
 
 
@@ -114,7 +115,7 @@ class Mosaic(Mixing):
         if is_over or not self._prob:  # No row is used twice, so each goes from its file to the batch in one pass.
             yield from (functools.partial(closed, loading) for loading in rows.load(places, visits))
             return
-        # Decoding pushes Python's code out of the processor's cache, so a group's tiles are all planned before that.
+        # Plan all of a group's tiles before decoding any, because decoding pushes Python's code out of the CPU cache.
         for _, pairs in itertools.groupby(zip(places, visits, strict=True), lambda pair: partners.group(pair[0])):
             group = list(pairs)
             context.runtime.recent_rows.prepare([(partners, place) for place, _ in group], new_tiles)
@@ -139,7 +140,7 @@ class Mosaic(Mixing):
         return [self._letterbox, self._warp(view, height / 2, width / 2)] if self._moves else [self._letterbox]
 
     def _warp(self, view: View, middle_y: float, middle_x: float) -> Warp:
-        """For an input in which the canvas's middle lies at that place."""
+        """The warp that gives `view`, for an input in which the canvas's middle lies at (`middle_y`, `middle_x`)."""
         cos, sin = math.cos(view.radians) / view.scale, math.sin(view.radians) / view.scale
         x, y = view.source_of(0.5, 0.5)  # The warp counts from the middle of the first pixel.
         inverse = cos, -sin, x + middle_x - 0.5, sin, cos, y + middle_y - 0.5, 0.0, 0.0, 1.0
@@ -203,14 +204,14 @@ class Mosaic(Mixing):
         return moved
 
     def fingerprint(self) -> str:
-        """Without the newer options it is the text that states of version 1 hold."""
+        """Options at their defaults are left out, so that the text matches what states of version 1 hold."""
         moves = f", scale={self._scale}, translate={self._translate}, degrees={self._degrees}" * self._moves
         end = f", until_epoch={self._until_epoch}" * (self._until_epoch is not None)
         return f"mosaic({self._size}, {self._prob}{moves}{end}): {self._op._fingerprint()}"
 
 
 def _planned(parts: Sequence[Array], places: list[Window], size: Size, fill: Array, context: Context) -> Canvas | None:
-    """The sheet of one column, if the kernels take its tiles."""
+    """One column's sheet as an unpainted canvas, or None if the kernels cannot take its tiles."""
     if not (backend := context.runtime.backend and context.runtime.backend.for_single_rows()):
         return None
     first, *others = (Planner((), backend).canvas_of(part, backend) for part in parts)
@@ -222,7 +223,7 @@ def _planned(parts: Sequence[Array], places: list[Window], size: Size, fill: Arr
 
 
 def _pasted(parts: Sequence[Array], places: list[Window], spec: TensorSpec, fill: Array, shown: Window) -> Array:
-    """The sheet of one column. Only its `shown` part is written, since the rest is cropped away."""
+    """One column's sheet as an array. Only its `shown` part is written, since the rest is cropped away."""
     shape: Any = spec.shape
     sheet = mark(np.empty(shape, spec.dtype), spec)
     window = channels_last(sheet)[shown.top : shown.top + shown.height, shown.left : shown.left + shown.width]

@@ -10,11 +10,11 @@ from minddata.datasets.iteration.position import Cursor
 from minddata.datasets.iteration.spans import Span, regroup
 
 ENDLESS_ROUNDS = 1 << 32
-"""What an endless `repeat` counts as, when it numbers its rounds as epochs."""
+"""The count that an endless `repeat` assumes when it gives each of its rounds an epoch number."""
 
 
 def epochs_so_far(context: Context) -> int:
-    """Each round of a later `repeat` counts as one. So does each earlier loop over an endless `repeat`."""
+    """The number of earlier epochs. Each round of a later `repeat` counts, as does each loop over an endless one."""
     epoch, total = context.epoch, 0
     while epoch:
         epoch, rounds = divmod(epoch, ENDLESS_ROUNDS)
@@ -83,7 +83,7 @@ def _note_cut(node: Node, step: str, count: int) -> None:
 
 
 class Repeated(Node):
-    """Each round is an epoch of its own to the steps before it."""
+    """Repeats its input. The steps before it see each round as a new epoch."""
 
     only_selects = True
 

@@ -11,11 +11,11 @@ from minddata.datasets.iteration.spans import Span
 from minddata.datasets.steps.indexed import Indexed
 
 SpansOf = Callable[[Node], Iterator[Span]]
-"""Runs a pass over a node."""
+"""A function that gives the spans of one pass over a node."""
 
 
 class Origins:
-    """A stream's rows count as one more source, in the order in which they come."""
+    """The source row of each of a node's rows. Streamed rows count as one more source, in the order that they come."""
 
     def __init__(self, node: Node, identities: Iterable[Hashable]) -> None:
         self.leaves = list(dict.fromkeys(each for each in node.walk() if isinstance(each, Indexed)))
@@ -25,7 +25,7 @@ class Origins:
         origins = map(node.origin, identities)
         indices = (start_of[leaf] + index if leaf in start_of else next(streamed) for leaf, index in origins)
         self.indices = np.fromiter(indices, np.intp)
-        """Among the rows of all the sources, one after another."""
+        """Each row's index among the rows of all the sources, laid end to end."""
 
     def of(self, leaf: Indexed) -> tuple[Array, Array]:
         """The places of the rows that come from this source, and their indices there."""

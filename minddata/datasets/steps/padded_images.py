@@ -40,7 +40,7 @@ class PaddedImages(PaddedBatch):
     ) -> None:
         roles = node.roles.among(node.columns) if node.roles else {}
         lists = ragged_columns(node, ragged or targets is not None)
-        # Rows of zeros would pass for objects, so only `pad_info` pads a column that has a row for each.
+        # Padded rows of zeros would look like objects, so a per-object column is padded only if `pad_info` names it.
         unpadded = [*lists, *ragged_columns(node, bool(roles))]
         rules = {name: None for name in node.columns if name not in unpadded}
         super().__init__(node, size, drop_remainder, rules | dict(pad_info or {}), lists)
@@ -61,7 +61,7 @@ class PaddedImages(PaddedBatch):
         self._name_columns()
 
     def _name_columns(self) -> None:
-        """The pixel mask follows its image, and the targets come last."""
+        """Set the output's columns and specs. The pixel mask comes right after its image, and the targets come last."""
         columns = list(zip(self.input.columns, self.specs, strict=True))
         length = (self.specs[0].shape or (None,))[0]
         for place in self._followers.keys() & self._pads.keys():
@@ -104,7 +104,7 @@ class PaddedImages(PaddedBatch):
     def _grown(
         self, place: int, masks: Sequence[Array], originals: Sequence[Array], sizes: Sequence[Size], padded: Size
     ) -> Sequence[Array]:
-        """Masks at a stride are padded to the batch's size at that stride, and those of unrelated sizes stay."""
+        """Pad masks to the padded image's size, divided by their stride. Masks of an unrelated size are left alone."""
         shape, value = self._pads.get(place, (None, None))
         if shape is not None or any(mask.ndim < 2 for mask in originals):
             return masks

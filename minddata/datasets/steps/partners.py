@@ -15,14 +15,14 @@ from minddata.core.random import RandomStream, derive
 from minddata.datasets.iteration.node import Context, Node
 
 GROUP = 8
-"""It divides the usual batch sizes, so that few groups are shared between two workers."""
+"""The rows in a group. This divides the usual batch sizes, so that few groups are split between two workers."""
 PARTNER_TRIES = 10
 
 Loaded = TypeVar("Loaded")
 
 
 class Partners:
-    """For one pass over the `count` rows of `node`. Rows are named by their places in it."""
+    """Chooses partners in one pass over the `count` rows of `node`. A row is identified by its place in the pass."""
 
     def __init__(self, node: Node, count: int, context: Context, stream: int) -> None:
         self._count, self._ranks, self._key = count, context.ranks, derive(context.key(), -3 - stream)
@@ -30,7 +30,7 @@ class Partners:
         self._tries = 1 if context.on_error == ErrorSamplesMode.RETURN else PARTNER_TRIES
 
     def near(self, place: int, visit: int) -> Iterator[int]:
-        """The other rows of its group. All take the same steps round the group, so each is used equally often."""
+        """Partners from the row's own group. All its rows use the same offsets, so each is a partner equally often."""
         group = self.group(place)
         rng = RandomStream(derive(self._key ^ visit, group[0]))
         ring, own = self._pool(group), group.index(place)
@@ -38,7 +38,7 @@ class Partners:
         return itertools.chain((ring[(own + step) % len(ring)] for step in steps), self._anywhere(place, rng))
 
     def next_door(self, place: int, rng: RandomStream) -> Iterator[int]:
-        """The rows of the group that is paired with its own. Mosaics of two groups have no image in common."""
+        """Partners from the group paired with the row's own, so that the mosaics of the two rows share no image."""
         group = self.group(place)
         before, after = group[0] - self._ranks, group[-1] + self._ranks
         other = before if group[0] // self._ranks // GROUP % 2 or after >= self._count else after
@@ -46,7 +46,7 @@ class Partners:
         return itertools.chain((row for row in rng.shuffled(pool) if row != place), self._anywhere(place, rng))
 
     def first_good(self, places: Iterator[int], load: Callable[[int], Loaded]) -> Loaded:
-        """Where bad samples are skipped or replaced, a bad partner gives way to the next."""
+        """Load the first partner. If bad samples are skipped or replaced, load the first one that is good."""
         for _ in range(self._tries - 1):
             try:
                 return load(next(places))
@@ -55,14 +55,17 @@ class Partners:
         return load(next(places))
 
     def group(self, place: int) -> range:
-        """Of the rows that go to the same rank. The last group also takes those that would not fill another."""
+        """The row's group, all of which goes to one rank. The last group also takes the rows that are left over."""
         own = range(place % self._ranks, self._count, self._ranks)
         last = max(len(own) // GROUP - 1, 0)
         number = min(place // self._ranks // GROUP, last)
         return own[number * GROUP : None if number == last else (number + 1) * GROUP]
 
     def _pool(self, group: range) -> Sequence[int]:
-        """Unshuffled neighbours are alike, and the same in every epoch. So as many random rows stand in for them."""
+        """The rows that a group offers as partners: its own if they are shuffled, or else as many random rows.
+
+        Unshuffled neighbours would be alike, and the same in every epoch.
+        """
         if self._is_shuffled or len(group) == self._count:
             return group
         rng = RandomStream(derive(self._key, -1 - group[0]))
@@ -72,13 +75,13 @@ class Partners:
         return list(pool)
 
     def _anywhere(self, place: int, rng: RandomStream) -> Iterator[int]:
-        """For when a group has too few good rows."""
+        """Random rows from the whole pass, for when a group has too few good ones."""
         while True:
             yield (place + 1 + rng.integer(self._count - 1)) % self._count
 
 
 def _is_shuffled(node: Node) -> bool:
-    """Whether neighbours are random. Joined datasets each keep their stretch, and copies of a row may come on end."""
+    """Whether neighbouring rows are random. They are not after a `concat`, nor where a row's copies may be adjacent."""
     while not node.shuffles and len(node.inputs) == 1:
         node = node.input
     return node.shuffles and not node.repeats_rows

@@ -21,7 +21,10 @@ def only_batch(node: Node) -> Batch | None:
 
 
 def picked(node: Node, count: int) -> Node:
-    """With a row for each of the context's picks, which have `count` places. Without `only_batch`, a place is a row."""
+    """The pipeline that gives one row for each request of `count` places, as the context's `picks` describe them.
+
+    A place is the position of a sample if there is an `only_batch`, and otherwise that of a whole row of `node`.
+    """
     if not (batch := only_batch(node)):
         return Picked(node)
     if node is not batch:

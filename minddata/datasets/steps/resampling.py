@@ -75,7 +75,7 @@ class _Weighted(Sampled):
 
 
 def _resampled(before: Unordered, sampler: Resampler) -> Node:
-    """Shards take their rows in turn from the new order."""
+    """The rows in the sampler's order. If the pipeline had shards, they take turns at the rows of that order."""
     node = Sampled(before.rows, sampler)
     if not before.share:
         return node
@@ -83,10 +83,11 @@ def _resampled(before: Unordered, sampler: Resampler) -> Node:
 
 
 def _labels(step: str, node: Node, column: str, rows: SpansOf) -> tuple[Array, Array]:
-    """Some stacked values, and which of them each row has."""
+    """A table of the column's values, and each row's index into that table."""
     node.places(step, column)
     check_fixed(step, node)
-    while isinstance(node, Map) and column not in node.wiring.outputs:  # If rows must be read, these need not run.
+    # Drop the last maps that do not write the column, so that reading the rows does not run them.
+    while isinstance(node, Map) and column not in node.wiring.outputs:
         node = node.input
     values, codes = column_values(node, column, rows, Origins(node, identities_of(node, rows) if node.indexed else ()))
     used, codes = np.unique(codes, return_inverse=True)
@@ -101,7 +102,7 @@ def _labels(step: str, node: Node, column: str, rows: SpansOf) -> tuple[Array, A
 
 
 def _are_classes(distinct: Array) -> bool:
-    """Vectors are classes if they are one-hot, smoothed or not."""
+    """Whether these values stand for classes. Fractions do not, and vectors do only if one-hot, smoothed or not."""
     if distinct.ndim == 1:
         return bool(distinct.dtype.kind != "f" or (distinct == distinct.round()).all())
     vectors = distinct.reshape(len(distinct), -1)

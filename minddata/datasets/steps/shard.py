@@ -35,7 +35,11 @@ def check_that_rows_come_once(node: Node) -> None:
 
 
 def sharded(node: Node, rank: int, ranks: int, exact: bool) -> Node:
-    """Rows are dealt just before they are batched. Where a step picks among batches, whole ones are dealt after it."""
+    """The pipeline for one rank.
+
+    Rows are dealt to the ranks just before they are batched. If a later step picks among the batches, whole batches are
+    dealt after that step instead.
+    """
     if isinstance(node, ByAspect):
         return node.dealt(rank, ranks, exact)
     is_after_batch = node.inputs and all(each.batches for each in node.inputs)
@@ -45,9 +49,9 @@ def sharded(node: Node, rank: int, ranks: int, exact: bool) -> Node:
 
 
 class RankShard(Node):
-    """Rows are dealt in rounds. In a short last round some are dealt twice, unless `exact`.
+    """Deals rows to the ranks in rounds of one row each. Unless `exact`, repeated rows fill a short last round.
 
-    All ranks need the same seed. Their cursors are those of the input after a whole round, so they are the same too.
+    All ranks need the same seed. A cursor is the input's cursor after a whole round, so it is the same on every rank.
     """
 
     picks_rows = only_selects = True
@@ -58,7 +62,7 @@ class RankShard(Node):
         self.deals = not exact
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
-        pieces: list[Span] = []  # Of a round that began in earlier spans.
+        pieces: list[Span] = []  # The rows of an unfinished round, from earlier spans.
         context = replace(context, is_dealt=True, ranks=self._ranks)
         for span in context.spans_of(self.input, cursor):
             if pieces:
@@ -81,8 +85,8 @@ class RankShard(Node):
     def _filling(self, context: Context, last: Span) -> tuple[Span, int]:
         """The rows that fill the short `last` round, and this rank's place among them.
 
-        They are the first of the pass, as in PyTorch. A stream would have to start again for those, and the saved
-        states that have no seed for the order repeat the last round's.
+        They are the first rows of the pass, as in PyTorch. In two cases the last round's own rows are repeated instead:
+        for a stream, which would have to start again, and for a saved state that has no seed for the order.
         """
         if not self.input.indexed or context.seed.for_order is None:
             return last, self._rank

@@ -25,7 +25,7 @@ from minddata.transforms.values.decode import Decode
 
 
 def image_sizes(step: str, node: Node, rows: Span, column: str) -> Iterator[Size | None]:
-    """For each of the node's `rows`, or None for a bad sample. Only a source without files has its rows loaded."""
+    """The image size of each of `rows`, or None for a bad sample. Rows are loaded only if their source has no files."""
     (place,) = node.places(step, column)
     if len((x := node.specs[place]).shape or ()) > 1 and x.height and x.width:
         yield from [x.size] * rows.length
@@ -50,12 +50,12 @@ def stored_header(source: FileSource, index: int) -> codecs.Header:
     (file,) = source.files([index])
     mapped = None if file is None else mapped_file(file)
     header = codecs.probe(source.content(index) if mapped is None else mapped)
-    # A source may take the tag out of a photo that was annotated as it is stored.
+    # A source may remove the EXIF orientation of a photo that was annotated unrotated, so probe the row as it gives it.
     return header if header.orientation == 1 else codecs.probe(to_array(source.row(index)[0]))
 
 
 def mapped_file(file: str | FileRange) -> Array | None:
-    """Its bytes, of which only those that are looked at are read. None if they must be read in the usual way."""
+    """The file's bytes as a memory map, or None if it cannot be mapped and must be read in the usual way."""
     path, offset, size = FileRange(file, 0, -1) if isinstance(file, str) else file
     try:
         whole = np.asarray(np.memmap(path, np.uint8, "r")) if os.path.isfile(path) else None

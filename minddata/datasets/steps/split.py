@@ -128,7 +128,7 @@ class _InOneOrder(Node):
 
     only_selects = True
     marks: Array | None = None
-    """For a stream, whose order is not ours to fix: a hash of each row's identity, which every pass must match."""
+    """For a stream, whose order we cannot fix: a hash of each row's identity, against which every pass is checked."""
 
     def __init__(self, node: Node, seed: int) -> None:
         super().__init__(node)
@@ -137,7 +137,7 @@ class _InOneOrder(Node):
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         seen, inner = cursor or (0, None)
-        # A filter would replace a bad row by one of another part.
+        # Skip bad rows, because a filter might otherwise replace one with a row that belongs to another part.
         on_error = ErrorSamplesMode.SKIP if context.on_error == ErrorSamplesMode.REPLACE else context.on_error
         for span in replace(context, fixed_order=self._seed, on_error=on_error).spans_of(self.input, inner):
             marks = (_mark(span.identity(index)) for index in range(span.length))
@@ -180,7 +180,7 @@ class Part(Node):
 
 
 def check_parts_pair_up(nodes: Sequence[Node]) -> None:
-    """Raise if these inputs of a `zip` are like parts of equally long sources, but hold other rows of them."""
+    """Raise if these inputs of a `zip` are the same part of separate splits, but hold different rows."""
     parts = [step for node in nodes for step in node.walk() if isinstance(step, Part)]
     for one, other in itertools.combinations(parts, 2):
         is_twin = one.fingerprint() == other.fingerprint() and not any({one, other} <= {*n.walk()} for n in nodes)
@@ -192,14 +192,14 @@ def check_parts_pair_up(nodes: Sequence[Node]) -> None:
 
 
 def _only_source(node: Node) -> Source | None:
-    """If each row's identity is an index of it."""
+    """The pipeline's source, if it is indexed and has just one, so that each row comes from an index of that source."""
     sources = [each for each in node.walk() if not each.inputs]
     is_plain = node.indexed and len(sources) == 1
     return sources[0].source if is_plain and isinstance(sources[0], Indexed) else None
 
 
 def _hashes(texts: Iterable[str], seed: int) -> Array:
-    """A copy on another system may spell an accented letter otherwise, so the texts are normalized."""
+    """A hash of each text. Texts are normalized first, since another system may encode accented letters otherwise."""
     encoded = (unicodedata.normalize("NFC", text).encode(errors="backslashreplace") for text in texts)
     return np.fromiter((xxhash.xxh3_64_intdigest(data, seed) for data in encoded), np.uint64)
 

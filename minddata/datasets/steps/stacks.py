@@ -1,7 +1,8 @@
-"""Making batches in one go where bad samples give way.
+"""Stacking batches ahead of time when bad samples are skipped or replaced.
 
-Only loading the earlier rows tells which rows such a batch has. So a worker stacks the rows that are likely to be
-those. Mostly they are, and the stack is the batch. After a new failure, the stacks that were under way are taken apart.
+A batch's rows then depend on which earlier rows fail. So a worker guesses them from the known failures, and stacks
+them. The guess is mostly right, and the stack is the batch. After a new failure, the stacks that were under way are
+taken apart and their rows regrouped.
 """
 
 import functools
@@ -19,17 +20,17 @@ from minddata.engine.workers.pace import Pace
 
 MAX_SUSPECTS = 100_000
 WARY_BATCHES = 16
-"""For so many batches after a wrong guess, a run is one stack. The next wrong guess then spoils fewer."""
+"""For this many batches after a wrong guess, a worker takes one stack at a time, to limit the wasted work."""
 
 
 class _Stretch(NamedTuple):
     indices: range
     suspects: frozenset[int] = frozenset()
-    """The indices among those of the rows that have failed before."""
+    """Those of `indices` whose rows have failed before."""
 
     @property
     def likely(self) -> int:
-        """How many good rows it is likely to have."""
+        """How many of the rows are likely to be good."""
         return len(self.indices) - len(self.suspects)
 
 
@@ -47,7 +48,7 @@ class Stacks(Node):
             yield span._replace(load=functools.partial(self._load, span, context), load_block=None)
 
     def _load(self, span: Span, context: Context, stretches: Sequence[Any], _: Visits) -> Iterator[Any]:
-        """None in place of a `Stacked` whose rows do not go together."""
+        """A `Stacked` for each stretch, or None for a stretch whose rows cannot be stacked together."""
         at_once = self._batch.batches_at_once
         for start in range(0, len(stretches), at_once):
             together: Sequence[_Stretch] = stretches[start : start + at_once]
@@ -66,7 +67,7 @@ class Stacks(Node):
         """The rows from the cursor on, in stacks that are as often as possible the batches."""
         pool, size, skips = context.pool, self._batch.size, mode == ErrorSamplesMode.SKIP
         pace = Pace(pool)
-        rows = 0  # That the stacks so far give: for those under way, as many as is likely.
+        rows = 0  # The rows that all stacks so far give. A stack that is still loading counts with its likely number.
 
         calm_from = 0
 
@@ -100,7 +101,7 @@ class Stacks(Node):
                     yield from _found(span, own, stacked, skips)
 
     def _next_rows(self, span: Span, start: int, wanted: int) -> _Stretch:
-        """The indices from `start` on that have so many rows which are likely to be good, or else all that are left."""
+        """The stretch from `start` that has `wanted` rows which are likely to be good, or else all that is left."""
         stop, suspects = start, set[int]()
         while more := range(stop, stop := min(start + wanted + len(suspects), span.length)):
             suspects.update(index for index in more if self._suspects and span.identity(index) in self._suspects)

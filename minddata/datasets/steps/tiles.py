@@ -45,7 +45,7 @@ from minddata.transforms.geometry.tiles import Tiles
 
 MAX_KEPT_BYTES = 1 << 30
 MIXED_PIXELS = 1 << 27
-"""A shuffle mixes images of this many pixels in all. With a mask, those take half of what may be kept."""
+"""A shuffle mixes images of this many pixels in all. With a mask each, they take half of `MAX_KEPT_BYTES`."""
 PICTURES = "image", "mask", "target"
 
 
@@ -123,7 +123,7 @@ class Tiled(Node):
         if not isinstance(row := finished(next(rows.load([image], [0]))), Row):
             return row
         try:
-            # A fetched file lies in a block of many, which it would keep alive.
+            # Copy a fetched file's bytes, which would otherwise keep alive the buffer that they share with other files.
             files = tuple(to_array(x) if type(x) is Encoded else x for x in self._pictures.take(row.values))
             pictures = [x if _is_planned_jpeg(x) else to_array(x) for x in _planned(self._decoding, files, runtime)]
             _check_size(Planner((pictures[0],), None).spec().size, self._sizes[image])
@@ -191,12 +191,12 @@ class _Entry:
 
 
 class _KeptImages:
-    """Opens each image once, on whichever thread asks first. It goes with its last tile, or when memory is short."""
+    """Opens each image once, on whichever thread asks first. Its last tile frees it, as does a shortage of memory."""
 
     def __init__(self, open_image: Callable[[int], Outcome]) -> None:
         self._open, self._lock = open_image, threading.Lock()
         self._entries: dict[int, _Entry] = {}
-        """The one that was used last comes last."""
+        """The open images, from the least to the most recently used."""
         self._nbytes = 0
 
     def take(self, image: int, tiles: int) -> Outcome:
