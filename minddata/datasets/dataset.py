@@ -204,7 +204,7 @@ class Dataset:
         """
         options = {"min_visibility": min_visibility, "min_size": min_size, "mask_fill": mask_fill}
         tiles = Tiles(size, overlap=overlap)
-        return self._then(tiled(self._node, tiles, lambda node: self._pass(node).spans(), **options))
+        return self._then(tiled(self._node, tiles, self._spans, **options))
 
     def batch(
         self,

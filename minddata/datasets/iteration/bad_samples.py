@@ -17,7 +17,7 @@ Feed = Callable[[Cursor], Iterator[Span]]
 
 
 @dataclass
-class Whole:
+class GoodStack:
     """Good rows that have been loaded as one stack."""
 
     span: Span
@@ -25,7 +25,7 @@ class Whole:
     """Loads the last row afresh, since the user may have written into the stack."""
 
 
-Found = tuple[Outcome, Span, int] | Whole
+Found = tuple[Outcome, Span, int] | GoodStack
 """What loading finds: one row or error with its span and its index there, or a stack of good rows."""
 
 REJECTED = Row((), "")
@@ -63,7 +63,7 @@ def surviving_among(
         yield from _replaced(_noted(find(anchor), mode, context, is_proven=anchor is not None), anchor, given)
         return
     for found in _noted(find(cursor), mode, context, is_proven=cursor is not None):
-        if isinstance(found, Whole):
+        if isinstance(found, GoodStack):
             yield found.span
         elif isinstance(row := found[0], Row):
             yield found[1].loaded(found[2], row, found[1].after(found[2]))
@@ -73,7 +73,7 @@ def _noted(found: Iterable[Found], mode: ErrorSamplesMode, context: Context, *, 
     """Drop the rows that a filter rejects. Record each failure, or raise it if the error mode says so."""
     failures = Failures(proven=is_proven)
     for each in found:
-        if isinstance(each, Whole):
+        if isinstance(each, GoodStack):
             failures.succeed()
             yield each
             continue
@@ -101,12 +101,12 @@ def _replaced(found: Iterable[Found], anchor: Cursor, already_given: int) -> Ite
     good: Callable[[], Row] | None = None
     waiting: list[tuple[Span, int]] = []
     for each in found:
-        if isinstance(each, Whole) and good and not already_given:
+        if isinstance(each, GoodStack) and good and not already_given:
             yield (span := each.span)._replace(after=functools.partial(_after_a_good_row, span, before_row))
             anchor, given = _after_a_good_row(span, before_row, span.length - 1)
             good, before_row = functools.cache(each.last_row), span.after(span.length - 1)
             continue
-        for row, span, index in _one_by_one(each.span) if isinstance(each, Whole) else [each]:
+        for row, span, index in _one_by_one(each.span) if isinstance(each, GoodStack) else [each]:
             if isinstance(row, Row):
                 anchor, given = (before_row, 0) if good else (anchor, given)
                 good = functools.cache(row.read_only)

@@ -55,33 +55,33 @@ class Export:
             crew.start_at_once()
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
-        numbers = pickle.dumps({field.name: getattr(context, field.name) for field in _deciding_fields()})
+        pass_fields = pickle.dumps({field.name: getattr(context, field.name) for field in _deciding_fields()})
         pace, left = Pace(context.pool), self._node.length() or sys.maxsize
         spans = _with_cursors(self._node.spans(context, cursor), cursor)
         for first in spans:
             span, before = first
             is_here = self._errand.is_refused or not self._crew.uses_processes
             if is_here or span.length > 1 or not self._node.batches or context.has_user_code:
-                load = functools.partial(self._load, context, numbers, span, before)
+                load = functools.partial(self._load, context, pass_fields, span, before)
                 yield span._replace(load=load, load_block=span.load_block if is_here else None)
                 continue
             # A message costs the parent as much as three quick batches do, so a process gets several at once.
             group = [first, *itertools.islice(spans, pace.batches_in_a_run(span.samples, left) - 1)]
             left -= len(group)
-            yield self._joined(context, numbers, group, pace)
+            yield self._joined(context, pass_fields, group, pace)
 
     def _load(
-        self, context: Context, numbers: bytes, span: Span, before: Cursor, indices: Indices, visits: Visits
+        self, context: Context, pass_fields: bytes, span: Span, before: Cursor, indices: Indices, visits: Visits
     ) -> Iterator[Loading]:
         done = None
         if indices and self._crew.uses_processes and not self._errand.is_refused:
             with span.pace.timing(len(indices) * span.samples) if span.pace else nullcontext():
-                done = self._handed_over(context, numbers, [(before, list(indices), list(visits))])
+                done = self._handed_over(context, pass_fields, [(before, list(indices), list(visits))])
         if done is not None:
             context.pool.whole_runs = max(context.pool.whole_runs, span.samples)
         yield from span.load(indices, visits) if done is None else done
 
-    def _joined(self, context: Context, numbers: bytes, group: list[tuple[Span, Cursor]], pace: Pace) -> Span:
+    def _joined(self, context: Context, pass_fields: bytes, group: list[tuple[Span, Cursor]], pace: Pace) -> Span:
         whole = join([span for span, _ in group])
         places = [(before, [index]) for span, before in group for index in range(span.length)]
 
@@ -90,16 +90,18 @@ class Export:
                 (*places[index], [visit]) for index, visit in zip(indices, visits, strict=True)
             ]
             with pace.timing(len(indices) * whole.samples):
-                done = self._handed_over(context, numbers, requests)
+                done = self._handed_over(context, pass_fields, requests)
             yield from whole.load(indices, visits) if done is None else done
 
         return whole._replace(load=load, load_block=None, is_one_run=True)
 
-    def _handed_over(self, context: Context, numbers: bytes, requests: list[WantedRows]) -> Iterator[Outcome] | None:
+    def _handed_over(
+        self, context: Context, pass_fields: bytes, requests: list[WantedRows]
+    ) -> Iterator[Outcome] | None:
         """The rows as a process has loaded them, or None if this thread must load them itself."""
         if not (self._errand.has_user_code or self._errand.is_refused):
             context.pool.runs_at_once = PLACES * context.pool.workers
-        arguments = numbers, requests, *context.answers.parcels()
+        arguments = pass_fields, requests, *context.answers.parcels()
         done = self._crew.hand_over(self._errand, lambda: _Pipeline(self._node), _Pipeline.load, *arguments)
         return done and _then_raising(*done)
 
@@ -132,11 +134,11 @@ class _Pipeline(Sent):
         self._passes: dict[Hashable, _Spans] = {}
 
     def load(
-        self, runtime: Runtime, numbers: bytes, requests: list[WantedRows], *answers: Any
+        self, runtime: Runtime, pass_fields: bytes, requests: list[WantedRows], *answers: Any
     ) -> tuple[list[Outcome], Exception | None]:
-        """The rows, and the failure that came after them, if any. `numbers` are the fields of a `Context`, pickled."""
-        spans = self._passes.pop(key := (runtime, numbers), None)
-        self._passes[key] = spans = spans or _Spans(self._node, Context(runtime, Pool(1), **pickle.loads(numbers)))
+        """The rows, and the failure that came after them, if any. `pass_fields` are a `Context`'s fields, pickled."""
+        spans = self._passes.pop(key := (runtime, pass_fields), None)
+        self._passes[key] = spans = spans or _Spans(self._node, Context(runtime, Pool(1), **pickle.loads(pass_fields)))
         if len(self._passes) > PASSES_KEPT:
             del self._passes[next(iter(self._passes))]
         spans.context.answers.accept(answers)

@@ -20,6 +20,7 @@ from minddata.engine.workers.answers import Answers
 from minddata.engine.workers.crew import Errand, History
 from minddata.engine.workers.pool import Pool
 from minddata.kernels.seek_index import SeekIndex
+from minddata.transforms.annotations.rules import Role
 
 DRAWS, ORDER = range(2)
 
@@ -222,6 +223,14 @@ class Node:
     def origin(self, identity: Any) -> tuple["Node", int]:
         """The source of the row that has this identity here, and its index there."""
         return self.input.origin(identity) if self.inputs else (self, identity[0])
+
+    def column_roles(self) -> dict[str, Role]:
+        """The role of each column that has one."""
+        return self.roles.among(self.columns) if self.roles else {}
+
+    def moving_roles(self) -> dict[str, Role]:
+        """The roles of the columns that `Together` takes."""
+        return self.roles.moving(self.columns) if self.roles else {}
 
     def places(self, step: str, columns: str | Sequence[str]) -> list[int]:
         """Where the named columns are."""

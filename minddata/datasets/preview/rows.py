@@ -42,7 +42,7 @@ class _Slot(NamedTuple):
 
     section: int
     number: int
-    column: Heading
+    heading: Heading
 
 
 def preview_of(node: Node, epoch: int, *, rows: int, draws: int, seed: int, size: int) -> Preview:
@@ -72,11 +72,11 @@ def preview_of(node: Node, epoch: int, *, rows: int, draws: int, seed: int, size
     skips.end()
     if not found:
         raise ValueError("preview: the dataset is empty")
-    places = sorted({place for _, tiles, _ in found for place in tiles})
-    if all(_last_step(tiles) == tile for _, tiles, _ in found for at, tile in tiles.items() if at[0] == FURTHER_DRAWS):
-        places = [place for place in places if place.section != FURTHER_DRAWS]
-    sheet = [SheetRow(name, [tiles.get(place, BLANK) for place in places], notes) for name, tiles, notes in found]
-    return Preview([place.column for place in places], sheet, _remarks(later_steps, passed_over), size)
+    slots = sorted({slot for _, tiles, _ in found for slot in tiles})
+    if all(_draws_are_alike(tiles) for _, tiles, _ in found):
+        slots = [slot for slot in slots if slot.section != FURTHER_DRAWS]
+    sheet = [SheetRow(name, [tiles.get(slot, BLANK) for slot in slots], notes) for name, tiles, notes in found]
+    return Preview([slot.heading for slot in slots], sheet, _remarks(later_steps, passed_over), size)
 
 
 def _picks(node: Node, spans: Iterator[Span], seed: int) -> Iterator[tuple[Span, int]]:
@@ -108,8 +108,8 @@ def _row(span: Span, place: int, visit: int) -> loaded.Row:
 
 
 def _tiles(node: Node, first: loaded.Row, further: Sequence[loaded.Row], size: int) -> dict[_Slot, Tile]:
-    tiles = {_Slot(STEPS, number, column): tile for number, (column, tile) in enumerate(Trail.of(first).tiles)}
-    roles = node.roles.columns if node.roles else {}
+    tiles = {_Slot(STEPS, number, heading): tile for number, (heading, tile) in enumerate(Trail.of(first).tiles)}
+    roles = node.column_roles()
     for number, (name, x) in enumerate(zip(node.columns, first.arrays(), strict=True)):
         is_picture = roles.get(name) == "target" or (name not in roles and x.ndim == 3)
         if is_picture and name != image_column(node):
@@ -120,13 +120,14 @@ def _tiles(node: Node, first: loaded.Row, further: Sequence[loaded.Row], size: i
     return tiles
 
 
-def _last_step(tiles: Mapping[_Slot, Tile]) -> Tile:
-    return tiles[max(place for place in tiles if place.section == STEPS)]
+def _draws_are_alike(tiles: Mapping[_Slot, Tile]) -> bool:
+    result = tiles[max(slot for slot in tiles if slot.section == STEPS)]
+    return all(tile == result for slot, tile in tiles.items() if slot.section == FURTHER_DRAWS)
 
 
 def _notes(node: Node, values: Sequence[Array], names: Mapping[int, str]) -> list[str]:
     """The row's classes, and the columns that hold one number or one text."""
-    roles = node.roles.moving(node.columns) if node.roles else {}
+    roles = node.moving_roles()
     columns = ((column, x) for column, x in zip(node.columns, values, strict=True) if column not in roles)
     texts = ((column, _as_text(x, names if column in CLASS_COLUMNS else {})) for column, x in columns)
     return [fit_to_show(f"{column}: {text}") for column, text in texts if text][:MOST_NOTES]

@@ -40,23 +40,23 @@ class SheetRow(NamedTuple):
         return "   ".join([self.name, *self.notes])
 
 
-def draw_sheet(columns: Sequence[Heading], rows: Sequence[SheetRow], size: int) -> Image.Image:
+def draw_sheet(headings: Sequence[Heading], rows: Sequence[SheetRow], size: int) -> Image.Image:
     """No picture is wider or higher than `size`."""
-    details = [_wrapped(column.details, size) for column in columns]
+    details = [_wrapped(heading.details, size) for heading in headings]
     rule = MARGIN + TITLE_POINTS + GAP + LINE * max(map(len, details))
     heights = [max((tile.picture.height for tile in row.tiles if tile.picture), default=LINE) for row in rows]
     above, below = GAP + LINE + GAP // 2, GAP // 2 + 2 * LINE
-    width = 2 * MARGIN + len(columns) * (size + GAP) - GAP
+    width = 2 * MARGIN + len(headings) * (size + GAP) - GAP
     sheet = Image.new("RGB", (width, rule + sum(heights) + len(rows) * (above + below) + MARGIN), PAPER)
     pen = ImageDraw.Draw(sheet)
     lefts = range(MARGIN, width - MARGIN, size + GAP)
 
-    title_points = min(_fitting(_drawable(column.title), size, TITLE_POINTS) for column in columns)
-    for left, column, lines in zip(lefts, columns, details, strict=True):
-        _write(pen, left, MARGIN, column.title, size, max(title_points, TEXT_POINTS + 1), INK)
+    title_points = min(_fitting(_drawable(heading.title), size, TITLE_POINTS) for heading in headings)
+    for left, heading, lines in zip(lefts, headings, details, strict=True):
+        _write(pen, left, MARGIN, heading.title, size, max(title_points, TEXT_POINTS + 1), INK)
         for number, line in enumerate(lines):
             _write(pen, left, MARGIN + TITLE_POINTS + GAP // 2 + number * LINE, line, size, TEXT_POINTS, FAINT)
-        pen.rectangle((left, rule, left + size - 1, rule + 1), ACCENT if column.is_step else RULE)
+        pen.rectangle((left, rule, left + size - 1, rule + 1), ACCENT if heading.is_step else RULE)
 
     top = rule
     for row, height in zip(rows, heights, strict=True):

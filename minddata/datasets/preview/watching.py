@@ -69,21 +69,23 @@ class TileRecorder:
             step, self, Heading(title.partition(" in ")[0].partition(",")[0].strip(), details.rpartition(")")[0])
         )
 
-    def extended(self, trail: Trail, column: Heading, op: Transform | None, node: Node, values: Sequence[Any]) -> Trail:
+    def extended(
+        self, trail: Trail, heading: Heading, op: Transform | None, node: Node, values: Sequence[Any]
+    ) -> Trail:
         """The trail with one more tile, which shows `values`. `op` has made their image from the previous tile's."""
         longer = Trail(trail)
         longer.image = to_array(values[node.columns.index(image_column(node))])
         longer.viewer = copy.copy(trail.viewer) if op else Viewer()
         longer.viewer.follow(op, (longer.image,))
-        shown = Heading(fit_to_show(column.title, 40), fit_to_show(column.details, 120))
+        shown = Heading(fit_to_show(heading.title, 40), fit_to_show(heading.details, 120))
         longer.tiles = (*trail.tiles, (shown, self._tile(longer, node, values)))
         return longer
 
     def redrawn(self, trail: Trail, node: Node, values: Sequence[Any]) -> Trail:
         """The trail with its last tile redrawn, for a step that may have changed the annotations but not the image."""
-        (*earlier, (column, _)), again = trail.tiles, Trail(trail)
+        (*earlier, (heading, _)), again = trail.tiles, Trail(trail)
         again.image, again.viewer = trail.image, trail.viewer
-        again.tiles = (*earlier, (column, self._tile(trail, node, values)))
+        again.tiles = (*earlier, (heading, self._tile(trail, node, values)))
         return again
 
     def _tile(self, trail: Trail, node: Node, values: Sequence[Any]) -> Tile:
@@ -94,34 +96,34 @@ class TileRecorder:
 
 
 class _Watched(Node):
-    """Draws what a step gives, in a new tile if the image has changed. Without a `column`, it ends the pipeline."""
+    """Draws what a step gives, in a new tile if the image has changed. Without a `heading`, it ends the pipeline."""
 
-    def __init__(self, step: Node, watcher: TileRecorder, column: Heading | None) -> None:
+    def __init__(self, step: Node, recorder: TileRecorder, heading: Heading | None) -> None:
         super().__init__(step)
-        self._watcher, self._column = watcher, column
+        self._recorder, self._heading = recorder, heading
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         return (span.then(self._drawn) for span in self.input.spans(context, cursor))
 
     def _drawn(self, row: Row, _: int) -> Row:
         trail, place, values = Trail.of(row), self.columns.index(image_column(self)), list(row.values)
-        column, image = self._column or Heading("Result", ""), to_array(values[place])
+        heading, image = self._heading or Heading("Result", ""), to_array(values[place])
         if is_file(image):
-            if self._column:
+            if self._heading:
                 return row
-            column, (values[place],) = column_of(decoder_of(self)), apply_all([decoder_of(self)], (image,))
+            heading, (values[place],) = column_of(decoder_of(self)), apply_all([decoder_of(self)], (image,))
         # A mixing step always gets a tile, although it leaves some rows unchanged.
         elif _are_same(image, trail.image) and not isinstance(self.input, Mixing):
-            return Row(row.values, self._watcher.redrawn(trail, self, values))
-        return Row(row.values, self._watcher.extended(trail, column, None, self, values))
+            return Row(row.values, self._recorder.redrawn(trail, self, values))
+        return Row(row.values, self._recorder.extended(trail, heading, None, self, values))
 
 
 class _WatchedMap(Node):
     """Stands in for a `Map` on the image, and draws the result of each of its ops."""
 
-    def __init__(self, step: Map, watcher: TileRecorder) -> None:
+    def __init__(self, step: Map, recorder: TileRecorder) -> None:
         super().__init__(step)
-        self._step, self._watcher = step, watcher
+        self._step, self._recorder = step, recorder
 
     def spans(self, context: Context, cursor: Cursor) -> Iterator[Span]:
         mapped = functools.partial(self._mapped, context.runtime)
@@ -138,7 +140,7 @@ class _WatchedMap(Node):
             if not results or is_file(results[0]):
                 return
             outputs = (*results, *results[-1:] * len(step.wiring.outputs))[: len(step.wiring.outputs)]
-            trail = self._watcher.extended(trail, column_of(op), op, step, step.wiring.put(row.values, outputs))
+            trail = self._recorder.extended(trail, column_of(op), op, step, step.wiring.put(row.values, outputs))
 
         if together := augmenting_op(step):  # Boxes are framed after the last op, so each tile has a run of its own.
             for count, op in enumerate(together.transforms, 1):
@@ -155,7 +157,7 @@ def _are_same(image: Array, other: Array | None) -> bool:
 
 def _marks(node: Node, values: Sequence[Any]) -> dict[str, Array]:
     """The row's annotations by their roles, apart from those that a `map` has turned into something else."""
-    roles = node.roles.moving(node.columns) if node.roles else {}
+    roles = node.moving_roles()
     columns = reversed(list(zip(node.columns, values, strict=True)))  # Of several with one role, the first counts.
     marks = {roles[name]: x for name, x in columns if name in roles}
     if "instances" in marks and len(marks["instances"].shape) == 2:  # Drawn as a map.

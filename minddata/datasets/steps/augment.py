@@ -23,7 +23,7 @@ def together(step: str, node: Node, ops: Sequence[Transform], **options: Any) ->
     """A `Together` of these ops, and the columns that it takes. `Decode` goes first if the image is still a file."""
     if node.batches:
         raise ValueError(f"{step} goes before batch")
-    roles = node.roles.moving(node.columns) if node.roles else {}
+    roles = node.moving_roles()
     if not node.roles or "image" not in roles.values():
         raise ValueError(
             f"{step} needs to know which column is the image, and which are masks, boxes or keypoints. Say so, as in "
@@ -41,7 +41,7 @@ def together(step: str, node: Node, ops: Sequence[Transform], **options: Any) ->
 
 def check_not_drawn(step: str, node: Node) -> None:
     """Raise if the instances are already a map or at a stride. A step that moves, drops or adds objects calls this."""
-    has_instances = node.roles and "instances" in node.roles.among(node.columns).values()
+    has_instances = "instances" in node.column_roles().values()
     if has_instances and any(isinstance(earlier, _Drawn) for earlier in node.walk()):
         raise ValueError(
             f"{step}: the instances have been drawn as a map or at a stride, and can no longer follow their image and "
@@ -64,7 +64,7 @@ class _Drawn(Node):
     def __init__(self, node: Node, form: str, stride: int) -> None:
         super().__init__(node)
         self._form, self._stride = form, stride
-        roles = node.roles.columns if node.roles else {}
+        roles = node.column_roles()
         self._are_instances = [roles.get(name) == "instances" for name in node.columns]
         if not any(self._are_instances):
             raise ValueError(

@@ -149,7 +149,8 @@ class Batch(Node):
             picks = [row for index in indices for row in range(index * size, (index + 1) * size)]
             with pace.timing(len(picks)):
                 collator = self.collated(rows, picks, [visit for visit in visits for _ in range(size)], context)
-                return iter([_whole(collator, range(start, start + size)) for start in range(0, len(picks), size)])
+                starts = range(0, len(picks), size)
+                return iter([_batch_or_error(collator, range(start, start + size)) for start in starts])
 
         def load(indices: Indices, visits: Visits) -> Iterator[Loading]:
             for start in range(0, len(indices), at_once):
@@ -234,7 +235,7 @@ class Batch(Node):
         return f"batch({size}{', drop_remainder=True' * self.drop_remainder}{ragged})"
 
 
-def _whole(collator: Collator, places: range) -> Outcome:
+def _batch_or_error(collator: Collator, places: range) -> Outcome:
     """The batch of the rows at these places, or its first error."""
     if errors := collator.errors_among(places):
         return errors[min(errors)]
@@ -273,6 +274,6 @@ def ragged_columns(node: Node, ragged: bool | Columns) -> list[str]:
         return []
     if not node.roles:
         raise ValueError(f"batch: nothing says which of {', '.join(node.columns)} are ragged. Name them: ragged=[...]")
-    roles, specs = node.roles.among(node.columns), dict(zip(node.columns, node.specs, strict=True))
+    roles, specs = node.column_roles(), dict(zip(node.columns, node.specs, strict=True))
     maps = [name for name, role in roles.items() if role == "instances" and len(specs[name].shape or ()) == 2]
     return [name for name, role in roles.items() if role in FOR_EACH_OBJECT and name not in maps]

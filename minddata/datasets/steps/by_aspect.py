@@ -25,12 +25,13 @@ from minddata.datasets.iteration.spans import Span, join, regroup
 from minddata.datasets.samplers.base import checksum
 from minddata.datasets.steps.batch import Batch, BatchInfo, batch_size_of, without_stand_ins
 from minddata.datasets.steps.box_format import with_box_format
+from minddata.datasets.steps.image_column import decoder_of
 from minddata.datasets.steps.index_order import ShardChoice, check_fixed, unordered
 from minddata.datasets.steps.map import Map
 from minddata.datasets.steps.origins import SpansOf
 from minddata.datasets.steps.sizes import image_sizes
 from minddata.engine.workers.pace import Pace
-from minddata.transforms import CenterCrop, Decode, Letterbox, RandomCrop, ResizeToFit
+from minddata.transforms import CenterCrop, Letterbox, RandomCrop, ResizeToFit
 from minddata.transforms.annotations.rules import Role
 
 STEP = "batch_by_aspect"
@@ -59,7 +60,7 @@ class Fitting(NamedTuple):
             return self.augment(node, [*ops, *self.ops])
         (image,) = roles
         is_file = is_encoded(node.specs[node.columns.index(image)])
-        return Map(node, [*[node.roles.decode if node.roles else Decode()] * is_file, *ops, *self.ops], image)
+        return Map(node, [*[decoder_of(node)] * is_file, *ops, *self.ops], image)
 
 
 def batched_by_aspect(
@@ -92,7 +93,7 @@ def checked_sizes(value: Any) -> list[Size]:
 
 
 def _roles(node: Node) -> dict[str, Role]:
-    roles = node.roles.moving(node.columns) if node.roles else {}
+    roles = node.moving_roles()
     if not roles and "image" in node.columns:
         return {"image": "image"}
     if "image" not in roles.values():

@@ -26,7 +26,7 @@ class CopyPaste(WithOnePartner):
     name = "copy_paste"
 
     def __init__(self, node: Node, prob: float) -> None:
-        roles = node.roles.among(node.columns) if node.roles else {}
+        roles = node.column_roles()
         if list(roles.values()).count("instances") != 1:
             raise ValueError(
                 'copy_paste needs one column of instances to cut objects out by. Give YoloDataset task="segment" or '

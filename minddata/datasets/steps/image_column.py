@@ -6,7 +6,7 @@ from minddata.transforms.values.decode import Decode
 
 def image_column(node: Node) -> str:
     """The column whose role is "image", or else the column of that name, or else the first."""
-    roles = node.roles.among(node.columns) if node.roles else {}
+    roles = node.column_roles()
     by_role = (name for name, role in roles.items() if role == "image")
     return next(by_role, "image" if "image" in node.columns else node.columns[0])
 

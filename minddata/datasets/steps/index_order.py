@@ -84,9 +84,9 @@ def only_orders(sampler: BuiltinSampler) -> bool:
 
 
 def _without(
-    node: Node, goes: Callable[[BuiltinSampler], bool], shares: set[ShardChoice | None], share: ShardChoice | None
+    node: Node, is_removed: Callable[[BuiltinSampler], bool], shares: set[ShardChoice | None], share: ShardChoice | None
 ) -> Node:
-    """The pipeline without its shuffles, and without the samplers for which `goes` is true.
+    """The pipeline without its shuffles, and without the samplers for which `is_removed` is true.
 
     `share` is the shard of a sampler that has been removed further on. Each branch adds its shard to `shares`.
     """
@@ -94,12 +94,12 @@ def _without(
         sampler = node.sampler
         if isinstance(sampler, SubsetRandomSampler) and not sampler.num_samples:
             node = Sampled(node.input, SubsetSampler(sampler.indices))
-        elif goes(sampler) and not (share and sampler._shards > 1):
+        elif is_removed(sampler) and not (share and sampler._shards > 1):
             own = ShardChoice(sampler._shard, sampler._shards) if sampler._is_for_one_process() else None
-            return _without(node.input, goes, shares, share or own)
+            return _without(node.input, is_removed, shares, share or own)
     elif isinstance(node, Shuffled):
-        return _without(node.input, goes, shares, share)
+        return _without(node.input, is_removed, shares, share)
     elif isinstance(node, _ROW_BY_ROW) or (isinstance(node, Zip) and len({x.length() for x in node.inputs}) == 1):
-        return node.with_inputs(*(_without(each, goes, shares, share) for each in node.inputs))
+        return node.with_inputs(*(_without(each, is_removed, shares, share) for each in node.inputs))
     shares.add(share)
     return node

@@ -108,10 +108,11 @@ class Sampled(Node):
     def order(self, rows: int, context: Context) -> Array:
         sampler = self.sampler
         if isinstance(sampler, DistributedSampler) and sampler._shards > 1:
-            return sampler._reordered(rows, self._own(context.shared_key()), self._own(context.key_within_shard()))
+            shared, within_shard = self._own_key(context.shared_key()), self._own_key(context.key_within_shard())
+            return sampler._reordered(rows, shared, within_shard)
         # A user's sampler that does its own sharding must draw alike on all ranks, whose turns may differ.
         is_shared = self._is_users and sampler._is_for_one_process()
-        key = self._own((replace(context, turn=0) if is_shared else context).order_key())
+        key = self._own_key((replace(context, turn=0) if is_shared else context).order_key())
         if not self._is_users:
             return sampler._order(rows, key)
         ask = None if context.runtime.lender else lambda: self._users_order(rows, key, context)
@@ -132,7 +133,7 @@ class Sampled(Node):
                 self._latest = (rows, key, sampler._fingerprint()), order
             return self._latest[1]
 
-    def _own(self, key: int) -> int:
+    def _own_key(self, key: int) -> int:
         return derive(key, -self._depth) if self._depth else key
 
     def length(self) -> int | None:

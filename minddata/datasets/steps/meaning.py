@@ -55,7 +55,7 @@ class WithRoles(Node):
 def mapped(node: Node, ops: Sequence[Transform], inputs: Columns | None, *options: Any) -> Map:
     """A `Map`, checked so that it neither moves an image without its boxes and masks, nor blends a mask's labels."""
     step = Map(node, ops, inputs, *options)
-    roles = node.roles.among(node.columns) if node.roles else {}
+    roles = node.column_roles()
     taken = {roles.get(name) for name in step.wiring.inputs}
     if not (node.roles and taken & {"image", "mask", "target"}):
         return step

@@ -48,7 +48,7 @@ class Mixing(Node):
         self._decode = self._op.transforms[: len(self._op.transforms) - len(ops)]
         self._fields, self._min_visibility = self._op._fields(), self._op.min_visibility
         self._wiring = Wiring(self.name, node, columns, None)
-        roles = node.roles.columns if node.roles else {}
+        roles = node.column_roles()
         self._roles = [roles.get(name) for name in node.columns]
         for name, role in zip(node.columns, self._roles, strict=True):
             if role not in (None, *PICTURES, *FOR_EACH_OBJECT):

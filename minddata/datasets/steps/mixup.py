@@ -20,7 +20,7 @@ class Mixup(WithOnePartner):
     name = "mixup"
 
     def __init__(self, node: Node, prob: float) -> None:
-        roles = node.roles.moving(node.columns) if node.roles else {}
+        roles = node.moving_roles()
         if masks := [name for name, role in roles.items() if role == "mask"]:
             raise ValueError(
                 f'mixup: a blended pixel has two labels, but "{masks[0]}" holds one. Leave it out with project'

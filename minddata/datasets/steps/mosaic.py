@@ -89,7 +89,7 @@ class Mosaic(Mixing):
     def _steps(
         self, rows: Span, partners: Partners, context: Context, places: Indices, visits: Visits
     ) -> Iterator[Callable[[RandomStream], Row]]:
-        def closed(loading: Any, rng: RandomStream) -> Row:
+        def unmixed(loading: Any, rng: RandomStream) -> Row:
             return self._moved(unwrapped(finished(loading)), [*self._decode, *self._alone(self._view(rng))], context)
 
         def new_tiles(keys: list[tuple[Partners, int]]) -> Iterator[Row | None]:
@@ -113,7 +113,7 @@ class Mosaic(Mixing):
 
         is_over = self._until_epoch is not None and epochs_so_far(context) >= self._until_epoch
         if is_over or not self._prob:  # No row is used twice, so each goes from its file to the batch in one pass.
-            yield from (functools.partial(closed, loading) for loading in rows.load(places, visits))
+            yield from (functools.partial(unmixed, loading) for loading in rows.load(places, visits))
             return
         # Plan all of a group's tiles before decoding any, because decoding pushes Python's code out of the CPU cache.
         for _, pairs in itertools.groupby(zip(places, visits, strict=True), lambda pair: partners.group(pair[0])):

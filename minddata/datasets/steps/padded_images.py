@@ -38,7 +38,7 @@ class PaddedImages(PaddedBatch):
         pixel_mask: bool = False,
         targets: str | None = None,
     ) -> None:
-        roles = node.roles.among(node.columns) if node.roles else {}
+        roles = node.column_roles()
         lists = ragged_columns(node, ragged or targets is not None)
         # Padded rows of zeros would look like objects, so a per-object column is padded only if `pad_info` names it.
         unpadded = [*lists, *ragged_columns(node, bool(roles))]

@@ -70,7 +70,7 @@ class _Deck:
         identities: Iterable[Hashable] = identities_of(self._fixed, rows)
         if not node.indexed:
             identities = list(identities)
-            self._fixed.marks = np.fromiter(map(_mark, identities), np.int64)
+            self._fixed.row_hashes = np.fromiter(map(_identity_hash, identities), np.int64)
         self._origins = Origins(node, identities)
         self.files = _file_hashes(self._origins, seed)
         self._strata = None if stratify is None else self._value_hashes(stratify, rows, seed)
@@ -127,7 +127,7 @@ class _InOneOrder(Node):
     """The rows in the one order that all parts see in every epoch. Their random ops still draw anew."""
 
     only_selects = True
-    marks: Array | None = None
+    row_hashes: Array | None = None
     """For a stream, whose order we cannot fix: a hash of each row's identity, against which every pass is checked."""
 
     def __init__(self, node: Node, seed: int) -> None:
@@ -140,8 +140,8 @@ class _InOneOrder(Node):
         # Skip bad rows, because a filter might otherwise replace one with a row that belongs to another part.
         on_error = ErrorSamplesMode.SKIP if context.on_error == ErrorSamplesMode.REPLACE else context.on_error
         for span in replace(context, fixed_order=self._seed, on_error=on_error).spans_of(self.input, inner):
-            marks = (_mark(span.identity(index)) for index in range(span.length))
-            if self.marks is not None and list(marks) != self.marks[seen : seen + span.length].tolist():
+            hashes = (_identity_hash(span.identity(index)) for index in range(span.length))
+            if self.row_hashes is not None and list(hashes) != self.row_hashes[seen : seen + span.length].tolist():
                 raise ValueError(
                     "split: the generator or filter before it gives other rows from pass to pass, so the parts could "
                     "share some. Split an indexable source first, and shuffle, augment or filter each part"
@@ -204,7 +204,7 @@ def _hashes(texts: Iterable[str], seed: int) -> Array:
     return np.fromiter((xxhash.xxh3_64_intdigest(data, seed) for data in encoded), np.uint64)
 
 
-def _mark(identity: Hashable) -> int:
+def _identity_hash(identity: Hashable) -> int:
     return zlib.crc32(repr(identity).encode())
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from minddata.core.config import ErrorSamplesMode
 from minddata.core.errors import DataError
-from minddata.datasets.iteration.bad_samples import Found, Whole
+from minddata.datasets.iteration.bad_samples import Found, GoodStack
 from minddata.datasets.iteration.node import Context, Node
 from minddata.datasets.iteration.position import Cursor
 from minddata.datasets.iteration.spans import Indices, Span, Visits
@@ -69,7 +69,7 @@ class Stacks(Node):
         pace = Pace(pool)
         rows = 0  # The rows that all stacks so far give. A stack that is still loading counts with its likely number.
 
-        calm_from = 0
+        wary_until = 0
 
         def load(span: Span, stretches: list[_Stretch]) -> list[Any]:
             with pace.timing(sum(len(stretch.indices) for stretch in stretches)):
@@ -81,7 +81,7 @@ class Stacks(Node):
                 start = 0
                 while start < span.length:
                     stretches: list[_Stretch] = []
-                    count = pace.batches_in_a_run(size, 1 if rows < calm_from else (span.length - start) // size)
+                    count = pace.batches_in_a_run(size, 1 if rows < wary_until else (span.length - start) // size)
                     while len(stretches) < count and start < span.length:
                         stretches.append(stretch := self._next_rows(span, start, size - rows % size))
                         start, rows = stretch.indices.stop, rows + stretch.likely
@@ -95,7 +95,7 @@ class Stacks(Node):
                     rows += len(own) - len(stacked.errors) * skips
                     pool.sample_bytes = max(stacked.batch.nbytes() / len(own), 1)
                     if skips and len(stacked.errors) != len(stretch.suspects):
-                        calm_from = rows + WARY_BATCHES * size
+                        wary_until = rows + WARY_BATCHES * size
                     if skips:
                         self._update_suspects(span, own, stacked, had_suspects=bool(stretch.suspects))
                     yield from _found(span, own, stacked, skips)
@@ -126,5 +126,5 @@ def _found(span: Span, indices: Indices, stacked: Stacked, skips: bool) -> Itera
         return
     picked = span.select(len(good), good.__getitem__)._replace(load=lambda places, _: map(stacked.row, places))
     last = range(good[-1], good[-1] + 1)
-    yield Whole(picked._replace(stacked=stacked), lambda: _stacks(span, _Stretch(last))[0].row(0).read_only())
+    yield GoodStack(picked._replace(stacked=stacked), lambda: _stacks(span, _Stretch(last))[0].row(0).read_only())
     yield from ((error, span, indices[place]) for place, error in sorted(stacked.errors.items()))
