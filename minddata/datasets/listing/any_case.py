@@ -5,12 +5,12 @@ import unicodedata
 
 
 def folded(name: str) -> str:
-    """The same for two names that those systems take for one."""
+    """The name in a form that ignores letter case and Unicode normalisation, as those systems do."""
     return unicodedata.normalize("NFC", name).casefold()
 
 
 class AnyCase:
-    """Lists each folder at most once."""
+    """Finds paths whatever their letter case, and lists each folder at most once."""
 
     def __init__(self) -> None:
         self._spellings: dict[str, dict[str, list[str]]] = {}
@@ -42,5 +42,5 @@ class AnyCase:
             is_listable = os.path.isdir(folder or ".") and os.access(folder or ".", os.R_OK)
             for name in os.listdir(folder or ".") if is_listable else ():
                 spellings.setdefault(folded(name), []).append(name)
-            self._spellings[folder] = spellings  # Another thread must never see half of them.
+            self._spellings[folder] = spellings  # Stored only when complete, since other threads read it.
         return self._spellings[folder]

@@ -18,9 +18,10 @@ SHOWN_NAME_BYTES = 60
 
 
 class Contents:
-    """`files` are the images. A lone folder around all of them, `lone`, is looked through.
+    """An archive's listing, with its images as `files`.
 
-    `encoding` is that of the names whose encoding the archive does not give.
+    If all images lie in one top-level folder, `lone` is its name with a slash, and `files` are relative to it.
+    `encoding` decodes the names for which the archive states no encoding.
     """
 
     def __init__(self, archive: Archive, extensions: Iterable[str] | None, encoding: str | None) -> None:
@@ -28,7 +29,7 @@ class Contents:
         self.members: dict[str, Member] = {}
         """The last member that has each path."""
         self.folders: dict[str, dict[str, bool]] = defaultdict(dict)
-        """For each folder the names in it, and whether each is a folder's."""
+        """For each folder, the names in it, and whether each of them is a folder."""
         self._earlier: dict[str, list[Member]] = defaultdict(list)
         self._garbled: dict[str, bytes] = {}
         self._is_renamed = False
@@ -45,7 +46,7 @@ class Contents:
             self.files, _ = self._images(self.members, again)
 
     def check_names(self) -> None:
-        """Only the names of images and of empty folders count, since only those become rows and classes."""
+        """Refuse a name that could not be decoded, if it becomes a row or a class: an image or an empty folder."""
         if not self._garbled or not (path := next(filter(self._garbled.__contains__, self._named_paths()), None)):
             return
         raise ValueError(
@@ -56,13 +57,16 @@ class Contents:
         )
 
     def members_of_files(self) -> Array:
-        """A row of numbers for each of `files`. Images with one path come in the archive's order."""
+        """The fields of each image's `Member`, a row for each. Images that share a path keep the archive's order."""
         repeats = {path: iter(members) for path, members in self._repeats.items()}
         paths = (self.lone + name for name in self.files)
         return np.array([next(repeats[path]) if path in repeats else self.members[path] for path in paths], np.int64)
 
     def former_files(self) -> FileList | None:
-        """The images as states of version 1 know them, if that differs: no name is decoded, and none comes twice."""
+        """The images as version 1 of saved states listed them: names not decoded, and each path once.
+
+        None if that list is the same as `files`.
+        """
         if not (self._is_renamed or self._repeats):
             return None
         names = ((self._with_slashes(_text(each.name)), each) for each in self.archive.listed() if not each.is_folder)
@@ -90,7 +94,7 @@ class Contents:
             path, is_folder = parent, True
 
     def _with_slashes(self, name: str) -> str:
-        """For a decoded name, since a backslash's byte is also the second half of some Chinese characters."""
+        """Turn a zip's backslashes into slashes. Decode first: their byte also ends some Chinese characters."""
         return name.partition("\0")[0].replace("\\", "/") if self.archive.is_zip else name
 
     def _images(self, members: dict[str, Member], again: Iterable[str] = ()) -> tuple[FileList, str]:
@@ -141,5 +145,5 @@ def _text(name: bytes) -> str:
 
 
 def _cleaned(name: str) -> str:
-    """Without a start that leads out of the archive."""
+    """The normalised name, without a leading "/" or "../" that would lead out of the archive."""
     return posixpath.normpath("/" + name.lstrip("/"))[1:]

@@ -33,7 +33,7 @@ class ArchiveTree(Tree):
         return ArchiveTree(self.contents, "")
 
     def at(self, path: str) -> "ArchiveTree":
-        """Of a path that leads into this archive, with or without the lone folder around all its images."""
+        """The tree at a path inside this archive. The path may omit the lone folder that holds all the images."""
         inner = f"{os.path.relpath(path, self.archive.path)}/".replace(os.sep, "/").removeprefix("./")
         return ArchiveTree(self.contents, self.contents.lone + inner.removeprefix(self.contents.lone))
 
@@ -46,7 +46,7 @@ class ArchivedFolder(NamedTuple):
     tree: ArchiveTree
     files: FileList
     members: Array
-    """The numbers of a `Member` for each file."""
+    """The fields of each file's `Member`, a row for each."""
 
 
 def archived_folder(path: str, extensions: Iterable[str] | None, encoding: str | None = None) -> ArchivedFolder:

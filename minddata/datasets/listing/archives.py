@@ -19,7 +19,7 @@ from minddata.formats.storage import GONE, Folder, LocalFolder
 from minddata.formats.unpacking import MAX_RATIO, UnpackedFolder, is_compressed
 
 ZIP_HEADER = struct.Struct("<4s22xHH")
-"""The one before a member's data: a signature, and the lengths of its name and of its extra fields."""
+"""The header before a member's data: a signature, and the lengths of its name and of its extra fields."""
 UNKNOWN = -1
 FREE_INFLATED_BYTES = 128 << 20
 """A member may inflate to this size at any ratio, as a blank mask in an uncompressed TIFF does."""
@@ -28,11 +28,11 @@ _DAMAGED = "corrupt: the archive is damaged here"
 
 class Member(NamedTuple):
     start: int
-    """Of its data. In a zip that is UNKNOWN until the header before it has been read."""
+    """The offset of the member's data. In a zip it is UNKNOWN until the header before the data has been read."""
     size: int
     header: int = 0
     deflated_size: int = 0
-    """0 if it is stored as it is."""
+    """0 if the member is not compressed."""
     checksum: int = 0
 
 
@@ -42,7 +42,7 @@ class ArchiveEntry(NamedTuple):
     """The name in UTF-8, if the archive gives that."""
     member: Member
     is_folder: bool = False
-    """In a zip, only the end of the decoded name tells."""
+    """Only a tar sets this. A zip marks a folder by a final slash, which shows once the name is decoded."""
 
 
 def is_archive(path: str) -> bool:
@@ -50,7 +50,7 @@ def is_archive(path: str) -> bool:
 
 
 class Archive:
-    """It keeps no list of its members, because a source that holds it is pickled."""
+    """An open zip or tar. It keeps no list of its members, because a source that holds it is pickled."""
 
     def __init__(self, path: str) -> None:
         parent, self._name = os.path.split(path)
@@ -77,7 +77,7 @@ class Archive:
             raise changed(self.path)
 
     def located(self, member: Member) -> Member:
-        """With its start, unless its header is damaged."""
+        """The member with its `start` filled in. That stays UNKNOWN if its header is damaged."""
         if member.start != UNKNOWN:
             return member
         header = self._folder.read(self._name, member.header, ZIP_HEADER.size)
@@ -86,7 +86,7 @@ class Archive:
         return member._replace(start=start) if signature == b"PK\3\4" else member
 
     def file_range(self, member: Member) -> FileRange | None:
-        """None for a located member that only `content` can read."""
+        """Where a located member's bytes lie. None if it is compressed or faulty, so that `content` must read it."""
         if member.deflated_size or self._fault(member):
             return None
         return self._folder.file_range(self._name, member.start, member.size)
@@ -100,7 +100,7 @@ class Archive:
         return data
 
     def start(self, member: Member, size: int) -> bytes:
-        """No more than so many of its first bytes."""
+        """The member's first `size` bytes, or fewer if it is shorter or damaged."""
         member, size = self.located(member), min(size, member.size)
         if member.start == UNKNOWN:
             raise BadFileError(_DAMAGED)

@@ -4,7 +4,7 @@ from minddata.formats.storage import NO_STAMP, Folder, Status
 
 
 def check_unchanged(folder: Folder, name: str, was: Status) -> None:
-    """A file without a stamp passes, since nothing tells."""
+    """Raise if the file's status differs from `was`. A file without a stamp passes, as no change would show."""
     if was.stamp != NO_STAMP and folder.status(name) != was:
         raise changed(folder.path(name))
 

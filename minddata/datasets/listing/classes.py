@@ -27,7 +27,7 @@ _ARCHIVE_ENDING = re.compile(f"({'|'.join(map(re.escape, ARCHIVE_ENDINGS))})$", 
 _MARKUP = re.compile(r"[\0\u200b\ufeff\xad]|\x1b\[[0-9;]*m|</?[a-z]+>|&nbsp;|\*\*")
 """What comes along unseen when a name is copied from a terminal, a web page or Markdown."""
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])|(?<=\d)[\s_-]+(?=[^\W\d_])")
-"""A mark between two digits is not among them, since 1-1 is not 11."""
+"""The separators between words. One between two digits does not count, since 1-1 is not 11."""
 _PLURAL = re.compile(r"(?<=[a-z]{2}[a-rt-z])s$")
 
 
@@ -64,7 +64,10 @@ def check_spellings(where: str, names: Iterable[str]) -> None:
 
 
 def train_sibling(location: str, classes_at: Callable[[str], Classes | None]) -> Sibling | None:
-    """`classes_at` gives none, or raises FileNotFoundError, for a path that holds no such sibling."""
+    """The training split beside a held-out `location`, with its classes, if there is one.
+
+    `classes_at` returns None, or raises FileNotFoundError, for a path that holds no such split.
+    """
     for path in train_paths(location):
         try:
             if classes := classes_at(path):
@@ -84,9 +87,13 @@ def without_train(where: str, error: Exception) -> Exception:
 
 
 def in_step(where: str, own: Classes, train: Sibling | None, used: Collection[str] | None = None) -> Classes:
-    """The numbers for a split that by itself would have `own`. `used` are those that have rows, by default all."""
+    """A split's class numbers, made to agree with those of its training split.
+
+    `own` are the numbers that the split would have by itself. `used` are its classes that have rows, by default all.
+    """
     used = own.keys() if used is None else used
-    if not train or (used and set(map(_loosely, train.classes)).isdisjoint(map(_loosely, used))):  # Another task.
+    # Splits that share no class belong to different tasks.
+    if not train or (used and set(map(_loosely, train.classes)).isdisjoint(map(_loosely, used))):
         return own
     if not (extra := [name for name in used if name not in train.classes]):
         return train.classes
@@ -108,7 +115,10 @@ def folder_classes(
     *,
     no_class: str = "",
 ) -> Classes:
-    """For the folder at `location`, wherever it lies. Its subfolder `no_class` does not count for being empty."""
+    """The class numbers of the folder at `location`, which may be local, remote or in an archive.
+
+    An empty subfolder counts as a class, except the one named `no_class`.
+    """
     if given:
         _check_names(files, given)
         return given
@@ -131,14 +141,14 @@ def folder_classes(
 
 
 def labelled(files: FileList, classes: Mapping[str, int], *, keeps_strays: bool) -> tuple[Array, Array]:
-    """The places of the files that are rows, and their labels. A stray lies in no class folder, and gets -1."""
+    """The indices of the files that become rows, and their labels. A stray, in no class folder, gets -1."""
     is_wanted = np.array([name in classes for name in files.classes] + [keeps_strays])  # The last is for index -1.
     places = np.flatnonzero(is_wanted[files.labels]).astype(np.int32)
     return places, np.array([classes.get(name, -1) for name in files.classes] + [-1], np.int32)[files.labels[places]]
 
 
 def _check_names(files: FileList, given: Classes) -> None:
-    """A name may be absent, but a slip in one would leave out a whole class without a word."""
+    """Refuse a misspelt name in `class_indexing`, which would silently drop a class. A name may just be absent."""
     left_out = {_loosely(name): name for name in files.classes if name not in given}
     for name in sorted(given.keys() - set(files.classes)):
         if twin := left_out.get(_loosely(name)):
@@ -148,7 +158,7 @@ def _check_names(files: FileList, given: Classes) -> None:
 
 
 def _loosely(name: str) -> str:
-    """The same for the ways in which people spell one class.
+    """A key that is equal for the different ways in which people spell one class.
 
     >>> {_loosely(name) for name in ("hot dog", "Hot_Dog", "hotdogs.")}, _loosely("C++") == _loosely("C")
     ({'hotdog'}, False)
@@ -158,7 +168,7 @@ def _loosely(name: str) -> str:
 
 
 def _trees_at(path: str, own: Tree, extensions: Iterable[str] | None) -> Iterator[Tree]:
-    """One split may be packed and the other not."""
+    """The trees at this path as a folder and as each kind of archive, since only one split may be packed."""
     stem = _ARCHIVE_ENDING.sub("", path)
     for place in [path] if store_of(path) else dict.fromkeys([stem, path, *(stem + end for end in ARCHIVE_ENDINGS)]):
         if not (archive := archive_around(place)):
@@ -169,6 +179,7 @@ def _trees_at(path: str, own: Tree, extensions: Iterable[str] | None) -> Iterato
             try:
                 tree = archive_tree(place, extensions, own.contents.encoding if isinstance(own, ArchiveTree) else None)
             except ValueError:
-                continue  # Nobody trains on it as it is: ImageNet's, for one, holds only further tars.
+                # A damaged archive is no usable split, nor is one without images. ImageNet's holds only further tars.
+                continue
             tree.contents.check_names()
             yield tree

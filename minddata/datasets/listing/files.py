@@ -163,7 +163,7 @@ def may_hold_image(path: bytes) -> bool:
         with open(path, "rb", buffering=0) as file:
             return image_format(file.read(SIGNATURE_SIZE)) is not None
     except OSError:
-        return True  # It stays in the list, so that reading it reports the cause.
+        return True  # The file stays in the list, so that reading it reports the cause.
 
 
 def _real_folder(path: str | bytes | os.PathLike[str]) -> bytes:
@@ -184,7 +184,9 @@ def _walk(prefix: bytes, excluded: bytes | None) -> Iterator[bytes]:
             is_link = folders[name]
             real = _real_folder(prefix + path) if is_link else os.path.join(real_parent, name, b"")
             if is_link:
-                # Once per class, or folders that all link to each other would be listed in every possible order.
+                # Enter a link's target only once per class. Folders that all link to each other would otherwise be
+                # listed in every possible order.
+                # every possible order.
                 link = (path.partition(b"/")[0], real)
                 if link in followed or any(entered.startswith(real) for _, entered, _, _ in stack):
                     continue

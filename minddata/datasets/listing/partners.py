@@ -11,10 +11,10 @@ from minddata.datasets.listing.files import list_images
 class Pair(NamedTuple):
     path: str
     partners: list[str] | None
-    """Those of the image's name. None if `path` is itself a partner, which has no image."""
+    """The partner files that have the image's name. None if `path` is itself a partner, and has no image."""
 
     def partner(self, kind: str) -> str:
-        """`kind` is what errors call it."""
+        """The image's only partner, or else an error that calls it a `kind`, such as "mask"."""
         if self.partners is None:
             raise BadFileError(f"this {kind} has no image of its name")
         if len(self.partners) > 1:
@@ -29,7 +29,11 @@ def is_one_folder(first: str, second: str) -> bool:
 
 
 def paired(images: str, partners: str, image_suffix: str, partner_suffix: str, kind: str) -> list[Pair]:
-    """A file whose name lacks its suffix is left out. In one folder, the longer suffix decides what a file is."""
+    """Each image with its partners, and then the partners that have no image.
+
+    A file whose name lacks its suffix is left out. If both kinds share a folder, the longer suffix decides which kind a
+    file is.
+    """
     is_shared = is_one_folder(images, partners)
 
     def stems_in(folder: str, suffix: str, other_folder: str, other_suffix: str) -> dict[str, str]:

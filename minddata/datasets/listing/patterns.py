@@ -23,7 +23,10 @@ def is_tar_name(pattern: str) -> bool:
 
 
 def shard_paths(pattern: str) -> Iterator[str]:
-    """A `::` that follows no shard's name is fsspec's own, as in `simplecache::s3://bucket/a.tar`."""
+    """Split at each `::` after a shard's name, and expand the braces.
+
+    Any other `::` belongs to fsspec, as in `simplecache::s3://bucket/a.tar`.
+    """
     start = ""
     for piece in pattern.split("::"):
         if is_tar_name(path := start + piece):
@@ -43,7 +46,7 @@ def files_named(pattern: str) -> tuple[Folder, list[str]]:
 
 
 def matches(pattern: str) -> list[str]:
-    """A `*` may stand in the last part of the path."""
+    """The paths that match a pattern, which may have a `*` in its last part only."""
     path, query = split_query(pattern)
     parent, slash, name = path.rpartition("/")
     if "*" not in name:
@@ -85,7 +88,7 @@ def _outer_braces(pattern: str) -> Iterator[tuple[int, list[str], int]]:
 
 
 def _choices(parts: list[str]) -> Iterator[str] | None:
-    """None if the braces are just part of a name."""
+    """What a pair of braces with these comma-separated parts expands to. None if they are just part of a name."""
     if len(parts) > 1:
         return (choice for part in parts for choice in expanded(part))
     if found := _NUMBERS.fullmatch(parts[0]):

@@ -69,7 +69,7 @@ def local_matches(pattern: str) -> tuple[str, list[str]]:
 
 
 def _split(pattern: str) -> tuple[str, str]:
-    """A folder that exists stands for itself, even if it is called "photos [old]"."""
+    """The pattern's starting folder, and the rest. An existing folder such as "photos [old]" is no wildcard."""
     root = os.path.dirname(pattern)
     while root and root != os.path.dirname(root) and _WILDCARD.search(root) and not os.path.isdir(root):
         root = os.path.dirname(root)
@@ -77,7 +77,7 @@ def _split(pattern: str) -> tuple[str, str]:
 
 
 def _matches(root: str, pattern: str) -> Iterator[str]:
-    """Under `**`, the folder's own listing is used, since `glob` would go round a loop of links."""
+    """The paths below `root` that match. `**` uses `list_images`, since `glob` would go round a loop of links."""
     head, stars, tail = pattern.partition("**")
     if not stars or (head and not head.endswith("/")):
         yield from glob.glob(pattern, root_dir=root)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from minddata.core.forks import Lock
 
 MAX_GAP = 1 << 20
-"""Bytes between two pieces that are fetched in vain, to spare a request."""
+"""Two pieces at most this many bytes apart are fetched in one request, along with the gap."""
 SMALL_PIECE, BLOCK_BYTES, KEPT_BYTES = 16 << 10, 1 << 20, 256 << 20
 
 
@@ -17,14 +17,14 @@ class Piece(NamedTuple):
 
 
 Fetch = Callable[[Piece], bytes]
-"""One request."""
+"""Reads a piece with one request."""
 
 
 class Pieces:
-    """Pieces that lie near each other are fetched together. `lengths` are those of the files.
+    """Reads a row's pieces, and fetches those that lie near each other together. `lengths` are the files' sizes.
 
     A small piece that lies apart from the image, as a row's boxes do, comes from a block of its file that is fetched
-    once and kept. No block is ever dropped for another: a shuffled pass would then fetch a block for each row.
+    once and cached. No block is ever evicted, because a shuffled pass would then fetch a block for each row.
     """
 
     def __init__(self, lengths: Sequence[int]) -> None:
@@ -36,7 +36,7 @@ class Pieces:
         return Pieces, (self._lengths,)
 
     def read(self, pieces: Sequence[Piece], fetch: Fetch) -> dict[Piece, bytes]:
-        """The first piece is the image."""
+        """The bytes of each piece. The first piece must be the row's image."""
         found = {}
         for span, group in _groups(pieces):
             is_apart = pieces[0] not in group and span.size <= SMALL_PIECE and span.size < self._lengths[span.file]
@@ -47,7 +47,7 @@ class Pieces:
         return found
 
     def _from_block(self, piece: Piece, fetch: Fetch) -> bytes:
-        """Blocks overlap, so that no small piece straddles two."""
+        """Read a small piece through the cache of blocks. Blocks overlap, so that no such piece straddles two."""
         start = piece.offset % BLOCK_BYTES
         first = piece.offset - start
         span = Piece(piece.file, first, min(BLOCK_BYTES + SMALL_PIECE, self._lengths[piece.file] - first))

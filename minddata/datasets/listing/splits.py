@@ -19,7 +19,7 @@ _ENDING = re.compile(r"((\.tar)?\.[A-Za-z]\w*)?$")
 
 
 def _word_pattern(words: tuple[str, ...]) -> re.Pattern[str]:
-    """It finds the word in imagenet_val, val2017, petsVal and valset, but not in oval or valve."""
+    """A pattern that finds one of the words in imagenet_val, val2017, petsVal and valset, but not in oval or valve."""
     start, end = r"(?:(?<![A-Za-z])|(?<=[a-z])(?=[A-Z]))", r"(?=(?i:sets?|data|images)?(?![a-z]))"
     return re.compile(f"{start}(?i:{'|'.join(sorted(words, key=len, reverse=True))}){end}")
 
@@ -38,7 +38,7 @@ def split_named_in(name: str) -> str | None:
 
 
 def train_paths(location: str) -> Iterator[str]:
-    """The likeliest comes first, and all are on the same host or in the same bucket.
+    """Where the training split of a held-out split may lie, likeliest first, and on the same host or bucket.
 
     >>> next(train_paths("s3://test/pets_val.csv")), list(train_paths("s3://test/pets/train"))
     ('s3://test/pets_train.csv', [])
@@ -54,13 +54,14 @@ def train_paths(location: str) -> Iterator[str]:
 
 
 def _renamed(parts: list[str]) -> Iterator[str]:
-    """With a word for training in place of a held-out split's word in the first part, and wherever that word recurs."""
+    """The paths in which a word for training replaces the first part's held-out word, wherever that occurs."""
     first, *others = parts
     spellings = [spell(word) for spell in (str.lower, str.title, str.upper) for word in TRAIN_WORDS]
     for found in _HELD_OUT.finditer(first):
         same_word = _word_pattern((found[0],))
         yield from (same_word.sub(word, "/".join(parts)) for word in spellings)
-    if _HELD_OUT.match(first) and (ending := _ENDING.search(first)):  # As test1 and test_public.csv have.
+    # Also replace the whole stem, so that test1 and test_public.csv lead to train and train.csv.
+    if _HELD_OUT.match(first) and (ending := _ENDING.search(first)):
         yield from ("/".join([word + ending[0], *others]) for word in spellings)
 
 

@@ -21,7 +21,10 @@ def names_mask(name: str) -> bool:
 
 
 def with_images(samples: list[TarSample], wanted: Wanted) -> list[TarSample]:
-    """A shard's samples with their `image`. One that has only the mask which others have beside an image gets none."""
+    """A shard's samples, each with its `image` chosen.
+
+    A sample gets none if its only image file is of a kind that others have beside their image, such as a mask.
+    """
     if wanted.image is not None:
         return [sample._replace(image=wanted.image) for sample in samples]
     counts = Counter(extension for sample in samples for extension in sample.images())
@@ -57,13 +60,16 @@ def unused_images(sample: TarSample, wanted: Wanted) -> Iterator[SampleMember]:
 
 
 def _is_role(extension: str) -> bool:
-    """Whether it is like "thumb.jpg": a word says what the member is for, and does not say that it is the image."""
+    """Whether the extension is like "thumb.jpg", with a word for the member's purpose other than "image"."""
     middle = extension.rpartition(".")[0]
     return bool(ROLE.fullmatch(middle)) and not _IMAGE_WORD.search(middle)
 
 
 def _image_of(sample: TarSample, wanted: Wanted, masks: set[str], roles: set[str]) -> str | None:
-    """`roles` are the extensions like "thumb.jpg" that most samples have, which are therefore no samples themselves."""
+    """The extension of the sample's image, or None if it has none.
+
+    `roles` are the extensions like "thumb.jpg" that most samples have. Such members are no samples of their own.
+    """
     images = sample.images()
     candidates = [extension for extension in images if extension not in masks]
     if not candidates:
@@ -82,7 +88,7 @@ def _image_of(sample: TarSample, wanted: Wanted, masks: set[str], roles: set[str
 
 
 def _check_keys(samples: list[TarSample]) -> None:
-    """WebDataset's rule would make samples of their own of a_mask.png beside a.jpg, and of masks/a.png."""
+    """Refuse masks that WebDataset's keys would make separate samples, as a_mask.png beside a.jpg, or masks/a.png."""
     if not (masks := [sample for sample in samples if "cls" not in sample.members and names_mask(sample.key)]):
         return
     images = {_bare(sample.key, _IMAGE_WORD): sample for sample in samples if not names_mask(sample.key)}

@@ -35,7 +35,7 @@ _UNUSED = 'are left out, because no column asks for them. TarDataset can read mo
 
 class ShardIndex(NamedTuple):
     status: Status
-    """From before the shard was read."""
+    """The shard's status, taken before it was read."""
     samples: list[TarSample]
     hidden_images: list[SampleMember]
 
@@ -75,9 +75,9 @@ def shards_in(folder: Folder) -> list[str]:
 def read_shards(
     shards: Sequence[tuple[Folder, str]], wanted: Wanted, *, takes_all: bool = False
 ) -> Iterator[ShardIndex]:
-    """Looks at headers and labels alone, and ends with a warning if images go unused.
+    """The index of each shard, from its headers and labels. A warning at the end counts the unused images.
 
-    It refuses a sample whose image is a guess, unless the caller `takes_all` of the images.
+    A sample whose image is only a guess is refused, unless the caller `takes_all` of the images.
     """
 
     def read(shard: tuple[Folder, str]) -> ShardIndex:
@@ -100,7 +100,7 @@ def read_shards(
 
 
 def _index(folder: Folder, shard: str, wanted: Wanted, takes_all: bool) -> ShardIndex:
-    status = folder.status(shard) or Status(0, NO_STAMP)  # Opening it says why there is none.
+    status = folder.status(shard) or Status(0, NO_STAMP)  # If the shard is missing, opening it says so.
     try:
         with folder.open(shard) as file:
             samples, hidden = _contents(file, wanted)

@@ -10,7 +10,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 ROLE = re.compile(r"[a-z][a-z_.-]*[0-9]{0,2}")
-"""Between key and type, "seg" and "view2" say what a member is for. "17" and "rf.9f3a" say which sample it is."""
+"""A word between key and file type that gives a member's purpose, as "seg" and "view2" do.
+
+"17" and "rf.9f3a" do not match, because they say which sample the member belongs to.
+"""
 
 
 class SampleMember(NamedTuple):
@@ -19,7 +22,7 @@ class SampleMember(NamedTuple):
     size: int
     is_image: bool = False
     checksum: int = 0
-    """Of its data, if `Wanted.checksums` asks for that."""
+    """The checksum of the member's data, if `Wanted.checksums` asks for one."""
     leads_out: bool = False
     """Whether its name in the tar starts with "../"."""
 
@@ -30,7 +33,7 @@ class Wanted(NamedTuple):
     image: str | None = None
     others: Sequence[str] = ()
     masks: Sequence[str] = ()
-    """Those of `others` whose columns are named as masks are."""
+    """The extensions in `others` whose columns have a word for a mask in their names."""
     checksums: bool = False
     """Whether to take a checksum of each member that a column may read."""
     reads_all_members: bool = False
@@ -40,10 +43,10 @@ class Wanted(NamedTuple):
 class TarSample(NamedTuple):
     key: str
     members: dict[str, SampleMember]
-    """By extension, in lower case: all that follows the key and its dot."""
+    """The members by their extensions, in lower case. An extension is all that follows the key and its dot."""
     label: int = -1
     is_guess: bool = False
-    """Whether it might as well be a part of another sample."""
+    """Whether these members might as well belong to another sample."""
     image: str | None = None
     """The extension of the member that is its image, once `with_images` has chosen it."""
 
@@ -79,7 +82,7 @@ def grouped(members: Iterable[SampleMember], wanted: Wanted) -> list[TarSample]:
 
 
 def _samples_of(runs: list[TarSample], wanted: Wanted) -> list[TarSample]:
-    """`runs` have one key, and other members lie between them."""
+    """The samples among `runs`: groups of adjacent members that share a key, with other members between them."""
     whole = _sample(runs[0].key, [member for run in runs for member in run.members.values()])
     samples = list(_divided(whole, wanted))
     if samples == [whole] and not _is_named(whole, wanted) and all(run.images() for run in runs):
@@ -109,7 +112,7 @@ def _key_goes_on(sample: TarSample, wanted: Wanted) -> bool:
     if any(f"{middle}.cls" in sample.members for middle in middles):
         return True
     if any("." not in extension and extension not in images for extension in sample.members):
-        return False  # A label or a caption for all of them.
+        return False  # All these images share one label or caption.
     if wanted.image not in images and any(extension.endswith(f".{wanted.image}") for extension in images):
         return True
     return not all(map(ROLE.fullmatch, middles))

@@ -28,7 +28,7 @@ class Texts:
         return self.data[self._ends[index] : self._ends[index + 1]].decode(_ENCODING, _ENCODING_ERRORS)
 
     def at(self, indices: Array, prefix: str) -> list[str]:
-        """Several paths, each after the prefix, with less Python for each."""
+        """The paths at these indices, each with the prefix. This is faster than indexing them one by one."""
         ends, data, start = np.frombuffer(self._ends, np.int64), self.data, os.fsencode(prefix)
         paths = [start + data[a:b] for a, b in zip(ends[indices].tolist(), ends[indices + 1].tolist(), strict=True)]
         return os.fsdecode(b"\0".join(paths)).split("\0")[: len(paths)]

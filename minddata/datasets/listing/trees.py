@@ -12,26 +12,26 @@ from minddata.formats.remote import RemoteFolder
 from minddata.formats.storage import PRIVATE, Folder, in_flight, is_visible
 
 Entry = tuple[str, bool]
-"""A name, and whether it is a folder's."""
+"""A name, and whether it names a folder."""
 FolderKind = Literal["images", "nothing", "other files"]
 START_BYTES = 4096
 
 
 class Tree:
-    """Paths are relative, and a folder's is "" or ends in a slash."""
+    """A folder that is listed level by level. Paths are relative to it, and a folder's is "" or ends in a slash."""
 
     is_local = True
 
     def entries(self, folder: str) -> Iterable[Entry]:
-        """Hidden ones too. A folder that does not exist has none."""
+        """The folder's entries, including hidden ones. A folder that does not exist has none."""
         raise NotImplementedError
 
     def start(self, path: str, size: int = START_BYTES) -> bytes:
-        """The first bytes of a file. One that does not exist has none."""
+        """The first bytes of a file, or b"" if it does not exist."""
         raise NotImplementedError
 
     def identity(self, folder: str) -> str:
-        """The same for two links to one folder."""
+        """A key that is equal for two links to the same folder."""
         return folder
 
 
@@ -49,7 +49,8 @@ class _LocalTree(Tree):
             for entry in entries:
                 if not entry.is_symlink():
                     yield entry.name, entry.is_dir()
-                elif not self.identity(folder).startswith(self.identity(folder + entry.name)):  # Or it leads back up.
+                # A link to this folder or to one above it would loop.
+                elif not self.identity(folder).startswith(self.identity(folder + entry.name)):
                     yield entry.name, os.path.isdir(entry)
 
     def start(self, path: str, size: int = START_BYTES) -> bytes:
@@ -77,9 +78,10 @@ class _RemoteTree(Tree):
 
 
 def class_folders(tree: Tree, extensions: Iterable[str] | None = None, known: Collection[str] = ()) -> list[str]:
-    """The first-level folders that hold an image or nothing at all, if any holds one. Those `known` do.
+    """The first-level folders that are classes, because they hold an image or nothing at all.
 
-    A folder of other files, such as scripts, is no class, and neither is one that a job wrote.
+    `known` folders are already known to hold an image. If no folder holds one, there are no classes. A folder of other
+    files, such as scripts, is no class, and neither is one that a job wrote.
     """
 
     def holds_image(path: bytes) -> bool:
@@ -99,7 +101,7 @@ def class_folders(tree: Tree, extensions: Iterable[str] | None = None, known: Co
 
 
 def _contents(tree: Tree, top: str, is_image: Callable[[bytes], bool]) -> FolderKind:
-    """It stops at the first image, so a large folder costs little."""
+    """What the folder `top` holds, at any depth. The search stops at the first image, so a large folder is cheap."""
     pending, seen, has_files = [top], set(), False
     while pending:
         if (identity := tree.identity(folder := pending.pop())) in seen:

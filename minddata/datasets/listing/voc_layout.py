@@ -17,7 +17,7 @@ LISTS_NAMED = 8
 
 
 class VocLayout(NamedTuple):
-    """Of one task. Without a folder of their own, photos lie in `root`, and XML files beside the photos."""
+    """The folders for one task. Photos without a folder of their own lie in `root`, and XML files beside them."""
 
     root: str
     photos: str
@@ -39,7 +39,7 @@ class VocLayout(NamedTuple):
         return sorted(glob.glob(os.path.join(glob.escape(self.lists), "*.txt"))) if self.lists else []
 
     def names(self, usage: str) -> list[str]:
-        """Those in that usage's list. A set without lists is one split, for training."""
+        """The names in that usage's list. A set without lists is one split, for training."""
         if self.lists is None:
             return self._all_names(usage)
         if listing := AnyCase().find(os.path.join(self.lists, f"{usage}.txt")):
@@ -57,12 +57,12 @@ class VocLayout(NamedTuple):
         except ValueError as error:
             raise ValueError(f"{listing}: {error}") from None
         names = [flagged[1] for flagged in map(FLAGGED_NAME.fullmatch, lines) if flagged]
-        # "photo 1" may also be a whole name.
+        # "photo 1" may also be a whole name, without a flag.
         has_flags = lines and len(names) == len(lines) and not os.path.exists(self.photo(lines[0]))
         return names if has_flags else lines
 
     def annotated(self) -> list[str]:
-        """The names that have an annotation file, in sorted order. Subfolders of the root may be other splits."""
+        """The names that have an annotation file, sorted. The root's subfolders are skipped: they may be splits."""
         pattern = "*" if self.annotations == self.root else "**/*"
         paths = glob.glob(pattern, root_dir=self.annotations, recursive=True)
         return sorted(path[: -len(self.ending)] for path in paths if path.lower().endswith(self.ending))
@@ -87,7 +87,7 @@ class VocLayout(NamedTuple):
 
 
 def layout_of(root: str, usage: str, *, has_masks: bool) -> VocLayout:
-    """Roboflow writes a folder for each usage, and no lists."""
+    """The layout at `root`, or in its subfolder `usage`, since Roboflow writes a folder for each and no lists."""
     layout = _layout_in(root, has_masks)
     if layout.lists is None and os.path.isdir(own := os.path.join(root, usage)) and not layout.annotated():
         return _layout_in(own, has_masks)

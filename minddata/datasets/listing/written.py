@@ -8,7 +8,7 @@ MAX_QUOTED = 600
 
 
 def with_distinct_names(classes: Iterable[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
-    """Pairs of a name and a label, in which a name that has several labels gets each one added.
+    """The (name, label) pairs, with the label appended to each name that has several labels.
 
     >>> with_distinct_names([("nut", 0), ("bolt", 1), ("nut", 7)])
     [('nut (0)', 0), ('bolt', 1), ('nut (7)', 7)]

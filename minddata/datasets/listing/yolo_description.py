@@ -26,7 +26,7 @@ class YoloDescription(NamedTuple):
     keypoint_shape: tuple[int, int] | None
     flip_pairs: FlipPairs
     sources: list[str]
-    """Of the split: folders, images and list files."""
+    """The folders, images and list files that make up the split."""
     root: str
     channels: int
 
@@ -35,7 +35,7 @@ def describe(path: str, split: str) -> YoloDescription:
     try:
         data, any_case = _loaded(path), AnyCase()
         folder, named = os.path.dirname(path), slashed(_given(data, "path") or ".")
-        # `path` is often of the machine that the set was made on, or of the folder above.
+        # `path` often refers to the machine that the set was made on, or is relative to the folder above.
         roots = list(filter(None, map(any_case.find_folder, [os.path.join(folder, named), named, folder or "."])))
         entries = _entries(data, split)
         if not entries:
@@ -54,7 +54,10 @@ def describe(path: str, split: str) -> YoloDescription:
 
 
 def splits_in(path: str) -> list[str]:
-    """Those of train, val and test that it has, or the one that it calls "all". Otherwise "train", which it lacks."""
+    """Which of train, val and test the file has, or ["all"] if it has a split of that name.
+
+    A file with none gives ["train"], so that opening that split reports the lack.
+    """
     try:
         data = _loaded(path)
     except ValueError as error:
@@ -67,7 +70,7 @@ def _entries(data: dict[str, Any], split: str) -> Any:
 
 
 def _loaded(path: str) -> dict[str, Any]:
-    import yaml  # It is slow to import.
+    import yaml  # Imported here because the import is slow.
 
     sizes: dict[Any, int] = {}
 
@@ -75,7 +78,7 @@ def _loaded(path: str) -> dict[str, Any]:
         """All values are text, so that a class may be called "no" or "007"."""
 
         size = 0
-        """Of the values so far, with each alias written out."""
+        """The size of the values so far, with each alias written out."""
 
         def compose_node(self, parent: Any, index: Any) -> Any:
             before, is_alias = self.size, self.check_event(yaml.AliasEvent)
@@ -125,7 +128,10 @@ def slashed(path: Any) -> str:
 
 
 def _found(entry: str, roots: list[str], any_case: AnyCase) -> str:
-    """Roboflow writes ../train/images for a folder beside the file. After a link, .. may lead from its target."""
+    """The existing path that an entry means, from any of the `roots`.
+
+    Roboflow writes ../train/images for a folder beside the file. After a link, ".." may start from the link's target.
+    """
     joined = [os.path.join(root, own) for root in roots for own in (entry, entry.removeprefix("../"))]
     places = list(dict.fromkeys(map(os.path.normpath, joined)))
     found = next(filter(os.path.exists, places), None) or next(filter(None, map(any_case.find, places)), None)

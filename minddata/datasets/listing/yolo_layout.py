@@ -29,7 +29,7 @@ class ImageAndLabels(NamedTuple):
 class Split(NamedTuple):
     pairs: list[ImageAndLabels]
     orphans: list[str]
-    """The label files without an image, in the folders of which the split has all images."""
+    """The label files without an image. Only folders that belong to the split as a whole are searched."""
     former_rows: list[str]
     """The label files that version 1 of saved states counts as rows, after the images."""
 
@@ -75,7 +75,7 @@ def orphans_of(images_folder: str) -> list[str]:
 
 
 def _matched(stems: Collection[str], files: Mapping[str, str]) -> dict[str, str]:
-    """A label file without an image of its very name belongs to the one that differs in letter case."""
+    """The label file for each image's stem. A file without an exact match goes to a stem in another letter case."""
     spare = {folded(stem): path for stem, path in files.items() if stem not in stems}
     return {stem: path for stem in stems if (path := files.get(stem) or spare.get(folded(stem)))}
 
@@ -110,19 +110,19 @@ def _images_listed(listing: str, root: str, any_case: AnyCase) -> list[str]:
 
 
 def _labels_folder(folder: str, any_case: AnyCase) -> str:
-    """Darknet keeps the labels beside the images."""
+    """The folder of labels for a folder of images. Failing one it is that folder itself, as in Darknet's layout."""
     return next(filter(None, map(any_case.find_folder, _places_for_labels(folder))), folder)
 
 
 def _places_for_labels(folder: str) -> Iterator[str]:
-    """Ultralytics follows links first, so the labels may also lie beside a link's target."""
+    """Where the labels may lie. That includes beside a link's target, since Ultralytics follows links first."""
     for path in os.path.abspath(folder), os.path.realpath(folder):
         spellings = [part for part in reversed(path.split(os.sep)) if folded(part) == "images"]
         yield from filter(None, (_beside_images(path, spelling) for spelling in spellings))
 
 
 def _beside_images(path: str, spelling: str) -> str | None:
-    """With `labels` in place of the path's last folder of that spelling."""
+    """The path with `labels` in place of its last folder named `spelling`, or None if it has no such folder."""
     before, found, after = os.path.join(path, "").rpartition(f"{os.sep}{spelling}{os.sep}")
     return os.path.normpath(os.path.join(before + os.sep, "labels", after)) if found else None
 

@@ -27,7 +27,7 @@ class ZipEntry(NamedTuple):
     header: int
     """The offset of the header that precedes its data."""
     deflated_size: int
-    """0 if it is stored as it is."""
+    """0 if the member is not compressed."""
     checksum: int
 
 
@@ -54,7 +54,7 @@ def zip_entries(file: BinaryIO) -> Iterator[ZipEntry]:
 
 
 def _unicode_path(fields: bytes, name: bytes) -> bytes | None:
-    """Info-ZIP's field holds its version, the checksum of the name that it stands for, and that name in UTF-8.
+    """The UTF-8 name in Info-ZIP's extra field, which starts with a version and the checksum of the plain name.
 
     A tool that renames a member may leave the field as it was, which the checksum shows.
     """

@@ -34,10 +34,10 @@ UPRIGHT_BY_FLAG = {None: None, "upright": True, "stored": False}
 
 
 class AnnotatedPhotos(FileSource):
-    """Each row's photo was annotated at `sizes[index]`, where that is known.
+    """A source of annotated photos. `sizes[index]` is the size that a photo was annotated at, if that is known.
 
     `apply_orientation` says whether the annotations are of upright photos. With None, their sizes tell.
-    A photo that does not fit its annotations, or may not, is a bad sample.
+    A photo is a bad sample if it does not fit its annotations, or if its orientation stays in doubt.
     """
 
     def __init__(self, sizes: Sequence[Size | None], decrypt: Decrypt | None, apply_orientation: bool | None) -> None:
@@ -52,14 +52,14 @@ class AnnotatedPhotos(FileSource):
         return None if self.decrypt else ([self.path(index), *files], (annotations, self._sizes[index], self._upright))
 
     def _annotations(self, index: int) -> tuple[Sequence[str], object]:
-        """As for `made_from`."""
+        """The row's annotation files, and a picklable value of its other annotations. Both go into `made_from`."""
         raise NotImplementedError
 
     def photo(self, index: int, data: File, *, has_annotations: bool = True) -> File:
         if (header := _header(data)) is None:
             return data
         annotated = self._sizes[index]
-        if not has_annotations:  # Then no frame is wrong.
+        if not has_annotations:  # Without annotations, either orientation will do.
             return data if self._is_upright(header, annotated) else _untagged(bytes_of(data))
         photo, size = self._in_frame(data, header, annotated)
         if annotated and annotated != size:
@@ -84,7 +84,7 @@ class AnnotatedPhotos(FileSource):
         return photo, mask
 
     def photo_and_target(self, index: int, data: File, target_path: str) -> tuple[File, Array]:
-        """As with a mask, but the target may be a whole number of times as large."""
+        """Like `photo_and_mask`, but the target's sides may be a whole multiple of the photo's."""
         target, header = read_file(target_path, self.decrypt), _header(data)
         if not (header and (target_header := _header(target))):
             return data, target
@@ -112,7 +112,7 @@ class AnnotatedPhotos(FileSource):
         return (data, upright) if is_upright else (_untagged(bytes_of(data)), stored)
 
     def _is_upright(self, header: codecs.Header, annotated_size: Size | None) -> bool | None:
-        """None if nothing tells."""
+        """Whether the photo was annotated upright. None if neither the user nor the sizes tell."""
         if header.orientation == 1:
             return True
         if self._upright is not None:

@@ -54,7 +54,7 @@ def decoded(rows: Node, decode: bool, columns: Iterable[str] = ("image",)) -> No
 
 
 def by_label(labels: Array) -> Catalog:
-    """For a source with one kind of class, whatever `class_column` says."""
+    """A catalog that gives these labels for any `class_column`, for a source with one kind of class."""
     return Catalog(functools.partial(_whatever_the_column, labels))
 
 
@@ -72,12 +72,12 @@ def check_class_indexing(class_indexing: Mapping[str, int] | None, lowest: int =
 
 
 def names_checksum(names: Iterable[str]) -> str:
-    """Tells one list of samples from another in a saved state."""
+    """A checksum of the names, by which a saved state tells one list of samples from another."""
     return f"{zlib.crc32(chr(0).join(names).encode(errors='backslashreplace')):08x}"
 
 
 def read_required(path: str) -> Array:
-    """A file without which there is no dataset, so that a failure is not a `DataError`."""
+    """Read a file that the whole dataset needs. A failure is no `DataError`, since no skipped row would mend it."""
     try:
         return read_bytes(path)
     except DataError as error:

@@ -26,7 +26,7 @@ class Captions:
         return f"{os.path.splitext(image)[0]}.{self.extension}"
 
     def text(self, image: str) -> Array:
-        """Without the line break that editors put at the end of a file."""
+        """The image's caption, without the line break that editors put at the end of a file."""
         path = self.path(image)
         try:
             if (size := self._size(path)) is None:

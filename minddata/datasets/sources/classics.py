@@ -162,7 +162,7 @@ class FashionMnistDataset(MnistDataset):
 def _read_idx(path: str, rank: int) -> Array:
     data, start = read_required(path).tobytes(), 4 + 4 * rank
     try:
-        # By content, as browsers unpack these files but leave the name.
+        # Detect gzip by the content, since browsers unpack these files but leave the name.
         stream = gzip.GzipFile(fileobj=io.BytesIO(data)) if data.startswith(b"\x1f\x8b") else io.BytesIO(data)
         header = stream.read(start)
         if len(header) < start or header[:4] != IDX_BYTES + bytes([rank]):

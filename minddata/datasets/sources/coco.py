@@ -74,12 +74,15 @@ ROLES: dict[str, Any] = {
 
 
 class _Image(NamedTuple):
-    """Jobs store a hash of its pickle (`made_from`), so its name, its fields and those of its values stay."""
+    """One image's entry.
+
+    Jobs store a hash of its pickle (`made_from`), so this class and those in `values` must keep their names and fields.
+    """
 
     name: str
     size: Size | None
     values: tuple[Array | Lines, ...] | CocoInstances | str
-    """For "Instances", text says what is wrong with them."""
+    """The image's columns. For "Instances", a string instead says what is wrong with its annotations."""
     identifier: Any
 
 
@@ -101,7 +104,7 @@ class CocoDataset(IndexedDataset):
     stored; by default the sizes in the annotation file tell.
 
     "Instances" keeps every image, and gives `boxes` (xyxy), `labels`, `instances`, `iscrowd` and `image_id`, and with
-    `keypoints` those too.
+    `keypoints=True` also `keypoints`.
 
     `crowds=False` leaves out the annotations of crowds. `first_label` numbers the categories without gaps from there,
     in the order of their ids.
@@ -155,7 +158,7 @@ class _Coco(AnnotatedPhotos):
         self.root, self._document, self._named, self.class_indexing = root, document, named, document.classes
         self._any_case = AnyCase()
         self.columns = {"image": FILE_BYTES, **TASKS[task], **self._later_columns(), **(FILE_NAME if named else {})}
-        if task != "Stuff":  # Its polygons and run lengths cannot be told apart, and so cannot be moved.
+        if task != "Stuff":  # In "Stuff", polygons look like run lengths, and so cannot be moved.
             is_ours = task == "Instances"
             box_format: BoxFormat = "xyxy" if is_ours else "xywh"
             self.roles = Roles(ROLES, box_format, document.flip_pairs, allows_fixed_geometry=not is_ours)
@@ -170,7 +173,8 @@ class _Coco(AnnotatedPhotos):
     def path(self, index: int) -> str:
         name = self._document.images[index].name
         path = os.path.join(self.root, name)
-        return path if name.isascii() else self._any_case.find(path) or path  # macOS stores accents apart.
+        # macOS stores an accent as a character of its own.
+        return path if name.isascii() else self._any_case.find(path) or path
 
     def _annotations(self, index: int) -> tuple[Sequence[str], object]:
         return [], self._document.images[index]._replace(values=self._values(index))
@@ -219,7 +223,7 @@ def _parse(path: str, task: str, has_keypoints: bool, crowds: bool, first_label:
     try:
         compact = coco_instances.compacted if is_instances else functools.partial(_compacted, TASKS[task])
         document = json.loads(text, object_hook=compact)
-        del text  # It is as large as all that follows.
+        del text  # The text takes as much memory as all that follows.
         listed = document["images"]
         annotations = document.get("annotations", []) if is_instances else document["annotations"]
 
@@ -278,7 +282,7 @@ def _relabelled(entry: dict[str, Any], field: str, labels: dict[Any, int] | None
 
 
 def _is_crowd(annotation: dict[str, Any]) -> bool:
-    """An `iscrowd` that is no number stays, and is reported with its row."""
+    """Whether the annotation is of a crowd. One with an invalid `iscrowd` is kept, so that it is reported later."""
     try:
         return whole("iscrowd", annotation.get("iscrowd", 0)) > 0
     except (TypeError, ValueError):
@@ -296,7 +300,7 @@ def _image(entry: dict[str, Any], annotations: Annotations, task: str, joints: i
 
 
 def _classes(categories: Annotations, task: str) -> dict[str, Any]:
-    """MindSpore's tasks have a list for each name."""
+    """The label for each class name. MindSpore's tasks have a list instead: the label, and for Panoptic `isthing`."""
     named = with_distinct_names((category["name"], _category_id(category["id"])) for category in categories)
     if task == "Instances":
         return dict(named)
@@ -305,17 +309,17 @@ def _classes(categories: Annotations, task: str) -> dict[str, Any]:
 
 
 def _category_id(written: Any) -> Any:
-    """As the rows have it, also where the file says "1" or 1.0."""
+    """A category's id as an integer, as the rows have it, also where the file says "1" or 1.0."""
     digits = str(written).strip().removesuffix(".0")
     return whole("its id", digits, 32) if digits.isdecimal() else written
 
 
 def _compacted(columns: Collection[str], entry: dict[str, Any]) -> dict[str, Any]:
-    """For each JSON object, as soon as it is parsed: a Python float in a list takes eight times a float32's memory."""
+    """Shrink each JSON object as it is parsed: a Python float in a list takes eight times a float32's memory."""
     for name in ("segmentation", "keypoints"):
         if name not in columns:
             entry.pop(name, None)
-    with contextlib.suppress(TypeError, OverflowError):  # `_column` knows the image, and so words the error.
+    with contextlib.suppress(TypeError, OverflowError):  # `_column` reports it later, with the image's name.
         if isinstance(polygons := entry.get("segmentation"), list):
             entry["segmentation"] = [array("f", polygon) for polygon in polygons]
         for name in ("bbox", "keypoints", "counts"):

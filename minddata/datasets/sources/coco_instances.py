@@ -38,7 +38,7 @@ class CocoInstances(NamedTuple):
     outlines: list[list[Array] | _Runs]
     crowds: Array
     keypoints: Any
-    """`Lines` or nothing, in a tuple. `with_joints` makes an array of them."""
+    """A tuple that holds one `Lines`, or is empty without keypoints. `with_joints` turns the `Lines` into an array."""
 
     def with_joints(self, joints: int | None) -> "CocoInstances":
         if joints is None:
@@ -52,7 +52,7 @@ class CocoInstances(NamedTuple):
 
 
 def compacted(entry: dict[str, Any]) -> dict[str, Any]:
-    """For each JSON object, as soon as it is parsed. `instances_of` words any error."""
+    """Turn each JSON object's polygons into arrays as it is parsed, to save memory. `instances_of` reports errors."""
     if isinstance(entry.get("segmentation"), list):
         with contextlib.suppress(TypeError, ValueError, OverflowError):
             entry["segmentation"] = tuple(_polygons(entry["segmentation"]))
@@ -60,7 +60,7 @@ def compacted(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def instances_of(annotations: Annotations, joints: int | None) -> CocoInstances | str:
-    """Or else what is wrong with them, which is an error only when their row is read."""
+    """One image's objects, or a text that says what is wrong with them. That is an error only when the row is read."""
     objects = []
     for annotation in annotations:
         try:
@@ -79,7 +79,10 @@ def instances_of(annotations: Annotations, joints: int | None) -> CocoInstances 
 
 
 def joint_count(annotations: Annotations, categories: Annotations) -> int:
-    """The most that an annotation has. A stray one with more than the categories name must not widen every row."""
+    """The most keypoints that an annotation has.
+
+    A stray annotation with more than the categories name is ignored, so that it does not widen every row.
+    """
     lists = (annotation.get("keypoints") for annotation in annotations)
     counts = Counter(len(points) // 3 for points in lists if isinstance(points, list) and points)
     named = max((len(category.get("keypoints") or ()) for category in categories), default=0)
@@ -88,14 +91,17 @@ def joint_count(annotations: Annotations, categories: Annotations) -> int:
 
 
 def flip_pairs(categories: Annotations) -> FlipPairs:
-    """Those that the keypoints' names give, if all categories agree on them."""
+    """The pairs of keypoints that a flip swaps, going by their names, if all categories agree on them."""
     listed = {tuple(map(str, category.get("keypoints") or ())) for category in categories} - {()}
     found = {pairs_by_name(names) if len(names) <= MAX_KEYPOINTS else None for names in listed}
     return found.pop() if len(found) == 1 else None
 
 
 def former_words(categories: Annotations) -> tuple[tuple[str, str], ...]:
-    """Saved states of version 1 hold the pairs that "left" and "right" alone give, in the text of `augment`'s op."""
+    """The flip pairs as `augment`'s fingerprint spells them, and as version 1 did, if the two differ.
+
+    Version 1 of saved states paired keypoints only by the words "left" and "right".
+    """
     listed = {tuple(str(name).lower() for name in category.get("keypoints") or ()) for category in categories} - {()}
     places = {name: place for names in listed for place, name in enumerate(names)} if len(listed) == 1 else {}
     others = ((place, name.replace("left", "right")) for name, place in places.items() if "left" in name)
@@ -145,7 +151,7 @@ def _outline(segmentation: Any) -> list[Array] | _Runs:
 
 
 def _polygons(lists: Any) -> list[Array]:
-    """Some tools write a lone polygon without the list around it."""
+    """The polygons on the fine grid. Some tools write a lone polygon without the list around it."""
     if lists and not isinstance(lists[0], list):
         lists = [lists]
     return [on_fine_grid(polygon) for polygon in lists if polygon]

@@ -11,7 +11,7 @@ from minddata.core.types import Array
 Annotations = Sequence[dict[str, Any]]
 
 MAX_NAME = 4096
-"""Of an image's id or file name, in characters."""
+"""The most characters in an image's id or file name."""
 MAX_KEYPOINTS = 4096
 MAX_PADDED = 1 << 24
 """How many values one column of one image may have, once its lines are padded to the longest."""
@@ -41,7 +41,7 @@ def check_padded_size(name: str, count: int, longest: int) -> None:
 
 
 def image_id(written: Any) -> Any:
-    """Tools write one id as 1 and as 1.0."""
+    """An image's id in one form, since tools write the same id as 1 and as 1.0."""
     identifier = int(written) if isinstance(written, float) and written.is_integer() else written
     short_name("id", str(identifier))
     return identifier
@@ -56,7 +56,7 @@ def short_name(key: str, name: Any) -> str:
 
 
 def whole(key: str, written: Any, bits: int = 31) -> int:
-    """Also where the file says "1" or 1.0."""
+    """The value as a non-negative integer of that many bits, also where the file says "1" or 1.0."""
     try:
         if (number := float(written)).is_integer() and 0 <= number < 2**bits:
             return int(number)
@@ -66,7 +66,7 @@ def whole(key: str, written: Any, bits: int = 31) -> int:
 
 
 def box_of(written: Any) -> Array:
-    """As float64 (x, y, width, height)."""
+    """The box as float64 (x, y, width, height)."""
     try:
         if (box := np.array(written, float)).shape == (4,) and (abs(box) < 2**31).all():
             return box
@@ -77,7 +77,7 @@ def box_of(written: Any) -> Array:
 
 
 def keypoints_of(written: Any, limit: int = MAX_KEYPOINTS) -> Array:
-    """As they are written: x, y and visibility of one point after another."""
+    """The keypoints as they are written: x, y and visibility of one point after another."""
     try:
         values = np.array(written, np.float32)
     except (TypeError, ValueError, OverflowError):

@@ -1,11 +1,11 @@
-"""Loading the saved states of a source that used to list other rows."""
+"""Loading old saved states, for a source whose list of rows differs between versions."""
 
 from minddata.datasets.sources.source import Source
 from minddata.datasets.steps.indexed import Indexed
 
 
 class Relisted(Indexed):
-    """`former` is the source's fingerprint and its length in states from before its `changed_in`."""
+    """A source's node that also knows its `former` fingerprint and length, in states older than its `changed_in`."""
 
     def __init__(self, source: Source, former: tuple[str, int]) -> None:
         super().__init__(source)

@@ -55,7 +55,7 @@ class GeneratorDataset(Dataset):
         collate_fn: Callable[..., Any] | None = None,
     ) -> None:
         if column_names is None:
-            column_names = getattr(source, "column_names", None)  # As a Hugging Face dataset has.
+            column_names = getattr(source, "column_names", None)  # A Hugging Face dataset has this attribute.
         if schema is not None or column_names is None:
             raise ValueError("GeneratorDataset needs column_names. A schema is not offered in their place")
         columns = check_names("GeneratorDataset", column_names)
@@ -86,7 +86,7 @@ class GeneratorDataset(Dataset):
                     "GeneratorDataset: the sampler alone picks the rows, so every shard would get the same. If it does "
                     "its own sharding, leave out num_shards. Otherwise add_sampler(DistributedSampler(...)) after it"
                 )
-            shuffle = num_shards = shard_id = None  # MindSpore lets these pass too, and scripts rely on it.
+            shuffle = num_shards = shard_id = None  # MindSpore ignores these too, and scripts rely on it.
         super().__init__(Sampled(rows, choose_sampler(sampler, num_samples, shuffle, num_shards, shard_id)))
 
 

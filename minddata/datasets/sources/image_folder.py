@@ -35,7 +35,7 @@ class ImageFolderDataset(IndexedDataset):
     """Columns `image` (the file's bytes, or pixels with `decode`) and `label` (int32). Shuffles unless told not to.
 
     Classes are the first-level folders that hold images, at any depth, or are empty, in sorted order. Beside a `train`
-    folder, `val` or `test` takes that one's numbers. `class_indexing` picks and labels the classes instead. In a folder
+    folder, `val` or `test` takes `train`'s numbers. `class_indexing` picks and labels the classes instead. In a folder
     without classes every label is -1. A zip or tar file counts as a folder, and so does pets.zip/train.
     `encoding` is that of an archive's names, where they are not UTF-8. `columns={"caption": "txt"}` adds the text
     of the file with that extension beside each image.
@@ -105,7 +105,7 @@ def _fingerprint(files: FileList, labels: Array) -> str:
 
 
 class _Classes(FileSource):
-    """`is_given` says that the user chose the classes."""
+    """The images in a folder, each with its class. `is_given` says that the user chose the classes."""
 
     def __init__(
         self,
@@ -123,7 +123,7 @@ class _Classes(FileSource):
         _check_strays(files, is_given=is_given)
         self._places, labels = labelled(files, classes, keeps_strays=not files.classes)
         self._labels, self.catalog = read_only(labels), by_label(labels)
-        # Saved states hold this checksum, which knows of neither empty folders nor a sibling.
+        # Saved states hold a checksum of these labels, which ignore empty folders and the training split.
         listed = labels if is_given else files.labels[self._places]
         self.changed_in = 0 if np.array_equal(listed, labels) else 2
         self.fingerprint = _fingerprint(files, listed) + "".join(f" with .{each.extension}" for each in self._captions)

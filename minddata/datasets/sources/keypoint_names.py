@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from minddata.transforms.annotations.objects import FlipPairs
 
 MAX_LETTERS = 100
-"""Only so much of a name counts, since the search is quadratic in its length."""
+"""Only this many letters of a name count, since the search is quadratic in its length."""
 OTHER_SIDE = {"left": "right", "right": "left", "l": "r", "r": "l", "左": "右", "右": "左"}
 _SIDE = re.compile("left|right|左|右")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]")
@@ -14,7 +14,9 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]")
 
 
 def pairs_by_name(names: Sequence[str]) -> FlipPairs:
-    """None unless the names leave no doubt: some have a twin, none has two, and none names a side without a twin.
+    """The (left, right) pairs of indices, or None if the names leave doubt.
+
+    The names are clear if some have a twin, none has two, and every name with a side has a twin.
 
     >>> pairs_by_name(["nose", "LEye", "REye", "ear.R", "ear.L", "tl", "tr"])
     ((1, 2), (4, 3), (5, 6))
@@ -29,7 +31,7 @@ def pairs_by_name(names: Sequence[str]) -> FlipPairs:
 
 
 def _right_twins(words: list[str]) -> Iterator[str]:
-    """What the name's twin may be called, if the name is the left one. Its first side decides that."""
+    """What the right twin may be called, if this name is a left one. The first side in the name decides that."""
     name = "".join(words)
     if sides := [word for word in words if _SIDE.fullmatch(word)] or _SIDE.findall(name):
         if sides[0] in ("left", "左"):

@@ -76,7 +76,7 @@ class ManifestDataset(IndexedDataset):
             raise ValueError(f'{manifest}: no line has usage "{usage}" and one of the classes asked for')
         classes = given or in_step(f'{manifest}, usage "{usage}"', own, _train(manifest, usage, usages))
         source = _Listed(os.path.dirname(manifest), _with_labels(labelled, classes), classes)
-        # Saved states hold this checksum, which knows only this usage's classes.
+        # Saved states hold this checksum, which numbers only this usage's classes.
         listing = names_checksum(f"{os.path.basename(path)}{labels}" for path, labels in _with_labels(labelled, own))
         source.fingerprint = f"ManifestDataset (listing {listing})"
         source.has_given_classes, source.changed_in = bool(given), 0 if own.items() <= classes.items() else 2

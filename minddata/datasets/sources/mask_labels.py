@@ -29,12 +29,12 @@ LabelMap = Mapping[int, int]
 
 AS_INDICES = Decode(mode="index")
 PALETTES_COMPARED = 32
-"""Each mask's palette is compared with those of so many masks, spread through the set."""
+"""Each mask's palette is compared with those of this many sample masks, spread through the set."""
 NAME_THE_COLOURS = "Say which label each stands for: colors={(0, 0, 0): 0, ...}"
 
 
 def checked_colours(value: Any) -> Colours:
-    """A list numbers its colours from 0."""
+    """The label for each colour, from a mapping or from a list, which numbers its colours from 0."""
     pairs = value.items() if isinstance(value, Mapping) else [(colour, label) for label, colour in enumerate(value)]
     colours = {sequence(integer(0, 255), 3)(colour): integer(0, 65535)(label) for colour, label in pairs}
     if len(colours) < len(value):
@@ -50,7 +50,7 @@ def checked_label_map(value: Any) -> LabelMap:
 
 
 class MaskReader:
-    """Empty `colours` say that a palette's colours mean nothing, so that palettes may differ."""
+    """Reads masks' labels. Empty `colours` say that a palette's colours mean nothing, so palettes may differ."""
 
     def __init__(
         self,
@@ -63,10 +63,10 @@ class MaskReader:
         self.colours, self.label_map, self._read = colours, label_map, read
         self._samples = paths[:: -(-len(paths) // PALETTES_COMPARED)]
         self._agreeing_palette: bytes | None = None
-        """The latest that differs from none of the samples. Most sets have just one."""
+        """The latest palette that agreed with all the samples, so that it is checked once. Most sets have just one."""
 
     def labels(self, file: Array, backend: Backend | None = None) -> Array | Canvas:
-        """With a back end, the labels that a sound PNG stores are only planned."""
+        """A mask's labels. With a back end, a sound PNG that stores them directly may give a canvas to paint later."""
         header = codecs.probe(file)
         mask = _by_colour(file, header, self.colours) if self.colours else self._as_stored(file, header, backend)
         return _mapped(to_array(mask), self.label_map) if self.label_map else mask
@@ -86,7 +86,7 @@ class MaskReader:
         return np.ascontiguousarray(labels)
 
     def _check_palette(self, palette: bytes, mask: Array | Canvas) -> None:
-        """Optimizers, and GIF's encoders, number the colours of each file anew."""
+        """Refuse a mask whose palette disagrees with the samples'. Optimisers and GIF encoders renumber colours."""
         if palette == self._agreeing_palette:
             return
         own, known = _colours_in(palette), self._known_colours
@@ -113,7 +113,7 @@ class MaskReader:
         """For each index that the samples use: its colours, and a file that has each."""
         known: dict[int, dict[Colour, str]] = {}
         for path in self._samples:
-            with contextlib.suppress(BadFileError):  # Its own row says what is wrong.
+            with contextlib.suppress(BadFileError):  # A bad file is reported when its own row is read.
                 file = self._read(path)
                 if (header := codecs.probe(file)).has_palette:
                     used = np.bincount(codecs.decode(file, mode="index").ravel(), minlength=256)
@@ -159,7 +159,10 @@ def _by_colour(file: Array, header: codecs.Header, colours: Colours) -> Array:
 
 
 def _mapped(mask: Array, label_map: LabelMap) -> Array:
-    """The dtype widens only for the new labels of values that it can hold, so Cityscapes' -1: -1 changes nothing."""
+    """The mask with `label_map` applied.
+
+    Entries for values that the mask's dtype cannot hold are ignored, so Cityscapes' -1: -1 does not widen it.
+    """
     if mask.dtype.kind in "iu":
         limits = np.iinfo(mask.dtype)
         label_map = {stored: new for stored, new in label_map.items() if limits.min <= stored <= limits.max}

@@ -147,7 +147,7 @@ def _unpacked_map(data: bytes) -> dict[str, Any]:
             return marker - 256
         if marker in NUMBERS:
             return number(NUMBERS[marker])
-        if marker == 0xC0:  # What NaN and the infinities are stored as.
+        if marker == 0xC0:  # MindRecord stores NaN and the infinities as nil.
             return None
         length = marker - 0xA0 if 0xA0 <= marker < 0xC0 else number(TEXT_LENGTHS[marker])
         place += length
@@ -158,7 +158,7 @@ def _unpacked_map(data: bytes) -> dict[str, Any]:
 
 
 def _unpacked_integers(data: memoryview) -> Array:
-    """A count, two bits for each number that give its width, and then the numbers."""
+    """Unpack an integer array: a count, two bits for each number that give its width, and then the numbers."""
     count = int.from_bytes(data[:4], "big")
     bitmap, packed = np.split(np.frombuffer(data, np.uint8)[4:], [-(-count // 4)])
     widths = 1 << (bitmap[:, None] >> np.array([6, 4, 2, 0]) & 3).ravel()[:count]

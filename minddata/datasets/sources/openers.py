@@ -1,4 +1,4 @@
-"""Which source reads a path that is given to a command. Each says so itself, with `opens`."""
+"""Choosing the source for a path on the command line. Each source registers itself with `opens`."""
 
 import os
 from collections.abc import Callable, Mapping
@@ -8,7 +8,7 @@ from minddata.datasets.dataset import Dataset
 from minddata.formats.locations import split_query
 
 Flags = Mapping[str, Any]
-"""The command line's, by their names in Python."""
+"""The command line's flags, by their names in Python."""
 Open = TypeVar("Open", bound=Callable[..., Dataset])
 
 
@@ -17,11 +17,11 @@ class Opener(NamedTuple):
     """What messages call such a path, as in "a table"."""
     endings: tuple[str, ...]
     is_asked_for: Callable[[str, Flags], bool]
-    """Whether the flags ask for it, whatever the path's ending."""
+    """Whether the flags ask for this source, whatever the path's ending."""
     open: Callable[..., Dataset]
     """Takes the path, and each flag that goes with it as a keyword."""
     for_all_splits: Flags
-    """The flags with which it gives the rows of all splits, and the column "split"."""
+    """The flags that make this source give the rows of all splits, and the column "split"."""
 
 
 _openers: list[Opener] = []
@@ -33,7 +33,7 @@ def opens(
     is_asked_for: Callable[[str, Flags], bool] = lambda path, flags: False,
     for_all_splits: Flags | None = None,
 ) -> Callable[[Open], Open]:
-    """Decorates a dataset's class, or a function that makes one, for the job, `check`, `stats` and `preview`."""
+    """Register a dataset's class, or a function that makes one, for the job, `check`, `stats` and `preview`."""
 
     def register(open: Open) -> Open:
         _openers.append(Opener(kind, endings, is_asked_for, open, for_all_splits or {}))

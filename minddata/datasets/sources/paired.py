@@ -25,15 +25,15 @@ from minddata.engine.profile import timed
 from minddata.transforms import Decode, IgnoreRange, TypeCast
 
 PAIRS_LOOKED_AT = 8
-"""So many pairs, spread through the set, decide what kind its targets are."""
+"""This many pairs, spread through the set, decide what kind its targets are."""
 AS_FLOATS = Decode(mode="unchanged"), TypeCast("float32")
 
 
 class PairedDataset(IndexedDataset):
     """Columns `image` and `target`, for super-resolution, denoising and depth. `augment` moves them together.
 
-    A target has its image's path below the folder, with any extension, and with `target_suffix` in place of
-    `image_suffix` before that. Its sides are the image's times a whole number. An 8-bit picture comes as a file, as the
+    A target has the same relative path as its image, with any extension, and its stem ends in `target_suffix` instead
+    of `image_suffix`. Its sides are the image's times a whole number. An 8-bit picture comes as a file, as the
     image does. Any other target comes as (height, width, channels) float32, with the values that are stored.
     `apply_orientation` is as for `VOCDataset`.
     """
@@ -74,7 +74,7 @@ class _Pairs(AnnotatedPhotos):
         are_measurements &= any(image.colors == 3 or target.bits > max(image.bits, 8) for image, target in headers)
         is_deep = any(target.bits > 8 or not target.colors for _, target in headers)
         self._reading = (*AS_FLOATS, IgnoreRange()) if are_measurements else AS_FLOATS if is_deep else ()
-        """The ops that make an array of a target. Without any, it stays a file."""
+        """The ops that make an array of a target. Without any, the target stays a file's bytes."""
         target = TensorSpec("float32", (None, None, None), layout="HWC")
         target = IgnoreRange().output_spec(target) if are_measurements else target
         self.columns = {"image": FILE_BYTES, "target": target if self._reading else FILE_BYTES}
@@ -108,7 +108,7 @@ class _Pairs(AnnotatedPhotos):
 
 
 def _some_headers(pairs: list[Pair]) -> list[tuple[Header, Header]]:
-    """Of an image and of its target. A pair that cannot be read is reported when its row is."""
+    """The headers of some images and of their targets. A pair that cannot be read is reported with its row."""
     whole, headers = [pair for pair in pairs if pair.partners], []
     for pair in whole[:: -(-len(whole) // PAIRS_LOOKED_AT)]:
         with contextlib.suppress(DataError):

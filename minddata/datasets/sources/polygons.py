@@ -14,7 +14,7 @@ from minddata.transforms.annotations.tracing import FINE, Runs, crossings
 MAX_TRACED = 1 << 24
 """How many steps on the fine grid the polygons of one image may have together."""
 LEAST_CROSSINGS = 1 << 14
-"""One object's outline may cross columns once for each pixel of the image, and always this often."""
+"""An object's outline may cross columns as often as the image has pixels, or this often in a smaller image."""
 
 
 class RunLengths(Protocol):
@@ -32,7 +32,7 @@ Outline = list[Array] | RunLengths
 
 
 def on_fine_grid(polygon: Sequence[float] | Array) -> Array:
-    """From x and y in turn to int32 (n, 2)."""
+    """A polygon's x and y in turn, as int32 (n, 2) on the tracing grid, which has `FINE` steps to a pixel."""
     values = np.asarray(polygon, float)
     if values.ndim != 1 or len(values) % 2 or not (abs(values) < 1e8).all():
         raise ValueError("a polygon must be a list of x and y in turn")
@@ -71,7 +71,7 @@ def _runs(runs: RunLengths, owner: int, size: Size) -> Runs:
     if runs.lengths.min(initial=0) < 0 or not len(turns) or turns[-1] != height * width:
         total = runs.lengths.sum()
         raise ValueError(f"its run lengths add up to {total:,}, but the image has {height * width:,} pixels")
-    on, off = turns[: len(turns) // 2 * 2].reshape(-1, 2).T  # The end of a last run of zeros is no turn.
+    on, off = turns[: len(turns) // 2 * 2].reshape(-1, 2).T  # A last run of zeros is dropped.
     on, off = on[on < off], off[on < off]
     run, step = counted((off - 1) // height - on // height + 1)  # A run may go on in the next column.
     columns = on[run] // height + step
@@ -80,7 +80,11 @@ def _runs(runs: RunLengths, owner: int, size: Size) -> Runs:
 
 
 def unpacked_runs(packed: str) -> list[int]:
-    """Each character holds 5 bits and whether more follow. From the fourth on, a run adds to the last but one."""
+    """Decode COCO's compressed run lengths.
+
+    Each character holds 5 bits, and whether more follow. From the fourth run on, each is stored as its difference from
+    the run two before it.
+    """
     runs: list[int] = []
     value = shift = 0
     for character in packed:

@@ -1,4 +1,4 @@
-"""What `minddata run` wrote."""
+"""Reading the folders that `minddata run` wrote."""
 
 import functools
 import json
@@ -33,7 +33,7 @@ from minddata.formats.staging import checksum
 from minddata.formats.storage import NO_STAMP, REQUESTS_IN_FLIGHT, Folder, LocalFolder, Location, Status
 
 MAPPED_FILES = 64
-"""Each holds a file descriptor, and a process may have as few as 256."""
+"""How many files stay memory-mapped. Each holds a file descriptor, and a process may have as few as 256."""
 
 
 class PreparedDataset(IndexedDataset):
@@ -84,7 +84,7 @@ class _Shards(Source):
         self._names = Texts()
         self._statuses = array("q")
         self._checksums = array("Q")
-        """For each file, if the folder is remote."""
+        """Each file's checksum, if the folder is remote."""
         self._maps = _Maps()
         self._cells = {column: _Cells() for column in schema.others}
         self._index(manifest)
@@ -156,7 +156,7 @@ class _Shards(Source):
         return {piece: np.frombuffer(data, np.uint8) for piece, data in found.items()}
 
     def _fetch(self, piece: Piece) -> bytes:
-        """A whole file is known by its checksum. For a part of one, only a look-up shows a change."""
+        """Read a remote piece, and check it: a whole file by its checksum, and a part by the file's status."""
         file, name, is_whole = piece.file, self._names[piece.file], piece.size == self._statuses[2 * piece.file]
         look_up = functools.partial(self._check_unchanged, file, name)
         try:
@@ -168,7 +168,7 @@ class _Shards(Source):
             look_up()
             raise self._damaged(file, "corrupt: this is not what the job wrote")
         if not is_whole:
-            look_up()  # It follows the read, or the file could change in between.
+            look_up()  # Check after the read, or the file could change between the two.
         return data
 
     def _local_bytes(self, file: int, offset: int, size: int) -> Array:
@@ -198,7 +198,7 @@ class _Cells:
         self._known: dict[Any, int] = {}
 
     def __getitem__(self, index: int) -> tuple[TensorSpec | None, Piece]:
-        """For text, None and its number among the texts."""
+        """The row's spec and place. A text has no spec, and its place's first number is its index in `texts`."""
         number, *place = self._numbers[4 * index : 4 * index + 4]
         return None if number < 0 else self._specs[number], Piece(*place)
 
@@ -222,7 +222,7 @@ class _Cells:
 
 
 class _Maps:
-    """The files mapped last. A map lives on while a row refers to it."""
+    """The files that were memory-mapped last. An evicted map lives on while a row refers to it."""
 
     def __init__(self) -> None:
         self._maps: dict[str, Array] = {}

@@ -25,9 +25,9 @@ JPEG_ENDINGS = ".jpg", ".jpeg"
 class SegmentationDataset(IndexedDataset):
     """Columns `image` and `mask`: (height, width) labels, as uint8 or as deep as their file.
 
-    A mask has its image's path below the folder, with any extension, and with `mask_suffix` in place of `image_suffix`
-    before that. `colors` maps each (red, green, blue) to a label, for masks that are painted. `label_map` then replaces
-    the labels that it names, and leaves the others. `apply_orientation` is as for `VOCDataset`.
+    A mask has the same relative path as its image, with any extension, and its stem ends in `mask_suffix` instead of
+    `image_suffix`. `colors` maps each (red, green, blue) to a label, for masks that are painted. `label_map` then
+    replaces the labels that it names, and leaves the others. `apply_orientation` is as for `VOCDataset`.
     """
 
     def __init__(

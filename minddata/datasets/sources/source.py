@@ -31,24 +31,24 @@ class Source:
 
     columns: Mapping[str, TensorSpec]
     fingerprint: str
-    """Tells it from other sources. Saved iterator states hash this, so it cannot change."""
+    """Tells this source from others. Saved iterator states hash this text, so its form must not change."""
     class_indexing: dict[str, Any] | None = None
     has_given_classes = False
-    """Whether the user chose those numbers, so that `concat` leaves them alone."""
+    """Whether the user chose the numbers in `class_indexing`, so that `concat` leaves them alone."""
     roles: Roles | None = None
     root = ""
     """The folder that rows are named from. By default, the deepest one that holds all their files."""
     changed_in = 0
-    """The version of saved states since which it gives these rows and labels."""
+    """The version of saved states in which this source's rows or labels last changed. Older states do not fit."""
     former_words: tuple[tuple[str, str], ...] = ()
-    """Text that its `roles` put into the fingerprints of later steps, and what states of version 1 hold for it."""
+    """Pairs of a text that `roles` puts into later steps' fingerprints, and its spelling in states of version 1."""
     catalog = Catalog()
     borrows_data = False
-    """Whether it reads from the user's own arrays, which they may change between epochs."""
+    """Whether the source reads from the user's own arrays, which they may change between epochs."""
     is_users = False
     """Whether `read` runs a user's code, and so needs each row's key."""
     workers = 1
-    """How many reads it would have under way at once."""
+    """How many reads should be under way at once."""
     is_downloaded = False
     """Whether its rows come from hosts that may fail. Its `read` then works ahead by itself."""
 
@@ -61,9 +61,9 @@ class Source:
 
     @property
     def can_move(self) -> bool:
-        """Whether worker processes may read it.
+        """Whether worker processes may read this source.
 
-        Remote reads mostly wait, so threads serve those better. Rows that are stored in groups stay as well, since
+        Remote reads mostly wait, so threads serve them better. Rows stored in groups also stay with the threads, since
         every process would read every group.
         """
         return is_ours(type(self)) and self.workers == 1 and not self.catalog.neighbours
@@ -81,12 +81,12 @@ class Source:
     def made_from(self, index: int) -> tuple[Sequence[str], object] | None:
         """The files on this machine that the row comes from, and a picklable value of all else that decides it.
 
-        Without them, a job has to read the row to see whether it has changed.
+        A job compares these to see whether the row has changed. With None, it has to read the row.
         """
         return None
 
     def row(self, index: int) -> tuple[Value, ...]:
-        """It runs on any thread, and gives read-only arrays for whatever the source keeps."""
+        """One row's values. This may run on any thread, and arrays that the source keeps must be read-only."""
         raise NotImplementedError
 
     def read(self, indices: Sequence[int], runtime: Runtime, keys: Sequence[int] = ()) -> Iterator[Outcome]:
@@ -97,7 +97,7 @@ class Source:
                 yield named(error, self.path(index))
 
     def read_block(self, indices: Sequence[int], runtime: Runtime) -> Block | None:
-        """Small rows, whose shapes are known, are stacked."""
+        """These rows as one block, or None to have them read one by one. Only small rows of known shape qualify."""
         specs = self.columns.values()
         if self.is_users or not all(map(_is_small_and_plain, specs)):
             return None
@@ -109,11 +109,11 @@ class Source:
 
 
 class FileSource(Source):
-    """Each row has an image file, and those of a run are fetched together. A subclass defines `row_with`."""
+    """A source with an image file in each row. A run's files are fetched together. A subclass defines `row_with`."""
 
     decrypt: Decrypt | None = None
     is_in_memory = False
-    """Whether `content` is the only way to its files, and is quick to ask twice."""
+    """Whether the files can only be had through `content`, and asking for one twice is cheap."""
 
     @property
     def has_file_for_each_name(self) -> bool:
@@ -128,18 +128,18 @@ class FileSource(Source):
         return [None] * len(indices) if self.decrypt else list(map(self.path, indices))
 
     def content(self, index: int) -> Array:
-        """The file's bytes, for one that was not fetched. This is what words the errors."""
+        """Read a file that the back end did not fetch. A failed fetch ends here too, to get its error message."""
         return read_file(self.path(index), self.decrypt)
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
         raise NotImplementedError
 
     def planned_row(self, index: int, content: File, backend: Backend | None) -> tuple[Value, ...]:
-        """For a source that decodes further files, and can leave that to the back end."""
+        """Like `row_with`, but a source that decodes further files, such as masks, may leave that to the back end."""
         return self.row_with(index, content)
 
     def other_columns(self, indices: Array) -> tuple[Array, ...] | None:
-        """All that follows these rows' files, stacked, if `row_with` does no more than look it up."""
+        """The columns after the file, stacked for these rows. None unless `row_with` merely looks them up."""
         return None
 
     def read_block(self, indices: Sequence[int], runtime: Runtime) -> Block | None:
@@ -175,7 +175,7 @@ class FileSource(Source):
 
 
 def _is_small_and_plain(x: TensorSpec) -> bool:
-    """Plain means that an array says all that the spec does."""
+    """Whether the column may be stacked: it is small, and a bare array would lose no layout or quantization."""
     is_small = x.nbytes is not None and x.nbytes <= SMALL_ROW_BYTES and 0 not in (x.shape or ())
     return is_small and x.layout != "CHW" and not (x.quantization or looks_channels_first(x.shape or ()))
 

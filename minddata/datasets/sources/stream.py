@@ -24,13 +24,13 @@ from minddata.engine.usercode.seeding import PrivateGenerators
 
 ROWS_IN_A_SPAN, SECONDS_FOR_A_SPAN = 16, 0.002
 KEPT_BYTES = 1 << 25
-"""Of the latest rows, so that a loop goes on after a `break`, and a peek at an iterator loses nothing."""
+"""How many bytes of the latest rows are kept, so that a loop can go on after a `break` and a peek loses nothing."""
 KEPT_BYTES_OF_ONE_SHOT = 1 << 30
 BYTES_PER_ROW = 1000
 
 
 class Stream(Node):
-    """Its cursor counts the source's rows. To get there anew, the source runs from its start with the same seeds."""
+    """A node whose cursor counts the source's rows. To reach a cursor, it reruns the source with the same seeds."""
 
     indexed = False
 
@@ -69,7 +69,8 @@ class Stream(Node):
                     "pass or for len(). Pass the generator function itself, without calling it"
                 )
             return latest
-        if latest and latest.process != os.getpid():  # The parent may be in the middle of it, and shares its files.
+        # After a fork, the parent may still be using that reading, and the two share its open files.
+        if latest and latest.process != os.getpid():
             latest = None
         is_current = latest and latest.first <= place and latest.identity == _identity(context, latest.is_shared)
         if latest and is_current and (place or latest.is_shared):
@@ -139,7 +140,7 @@ class _Reading:
             except StopIteration:
                 self._rows = None
                 return
-            except BaseException as error:  # It ends the generator, so there is no next row to skip to.
+            except BaseException as error:  # An exception ends the generator, so there is no row to skip to.
                 failure = source_error(error)
                 failure.__cause__, failure.file = error, failure.file or f"row {self.count}"
                 self._rows, self._failure = None, failure
@@ -162,7 +163,10 @@ class _Reading:
 
 
 def _identity(context: Context, is_shared: bool) -> Hashable:
-    """An iterator may be unable to start over, so it is asked to only for another epoch or another seed."""
+    """What two passes must share to use one reading.
+
+    An iterator may be unable to start over, so it is restarted only for another epoch or another seed.
+    """
     return (context.epoch, context.runtime.seeded and context.seed.value) if is_shared else context.key()
 
 

@@ -43,7 +43,7 @@ from minddata.transforms.annotations.boxes import BoxFormat
 _MASK_NAME = re.compile(r"(?i)(?<![a-z])(mask|label|annotation|seg|segmentation)(s|maps?)?(?![a-z])")
 """What people call a column of masks. Any other column of images may hold photos."""
 _PART_NUMBER = re.compile(r"(?<=-)\d+-of-\d+[^./]*(?=\.\w+$)|\{\d+\.\.\d+\}(?=[^/]*$)")
-"""In val-00000-of-00001.parquet or val-{0..3}.csv. The training split has another number of files."""
+"""The numbering in val-00000-of-00001.parquet or val-{0..3}.csv. The training split's may differ."""
 
 
 class TableDataset(IndexedDataset):
@@ -52,10 +52,10 @@ class TableDataset(IndexedDataset):
     `table` is a file, a folder, a pattern or a URL. The cells of `image` are the files' bytes, or their paths from
     `root`, by default the table's folder, with or without the extension. `label` names one column or several, by
     default the one called "label". With `label_separator` a cell holds any number of labels. Beside train.csv, val.csv
-    or test.csv takes that one's class numbers.
+    or test.csv takes its class numbers from train.csv.
 
-    A `label` of images gives `mask` instead, with `colors` and `label_map` as for `SegmentationDataset`. One of Hugging
-    Face's objects gives `boxes` and `labels`; `box_format` says how the table holds them, by default as "xywh".
+    A `label` of images gives `mask` instead, with `colors` and `label_map` as for `SegmentationDataset`. A `label` of
+    Hugging Face's objects gives `boxes` and `labels`; `box_format` says how the table holds them, by default as "xywh".
 
     A cell may be a whole http(s) URL. It is downloaded within `download_timeout` seconds, with at most
     `requests_per_host` under way to one host, and from a public address unless `allow_private`. With `root`, paths
@@ -177,7 +177,7 @@ def text_encoding(name: Any) -> str:
 
 
 def _is_asked_for(path: str, flags: Flags) -> bool:
-    """A folder with a table may be meant as plain pictures, unless a flag or its name says otherwise."""
+    """Whether to read the path as a table. A folder with one is just images, unless a flag or its name says so."""
     if not os.path.isdir(path):
         return "image_column" in flags
     is_meant = flags.keys() & {"image_column", "label_column", "column"} or path.rstrip("/").endswith(TABLE_ENDINGS)

@@ -1,4 +1,4 @@
-"""What gives a table's row its values. Each part makes one column of the dataset, or two, from one of the table."""
+"""Where a table's rows get their values. A `ColumnGroup` makes one or two dataset columns from the table's cells."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -79,7 +79,7 @@ class ImageFiles:
             raise BadFileError(f"unreadable: {self.folder.location} has no such file") from None
 
     def paths(self, index: int) -> list[str]:
-        """Of the files that the content comes from. A row without bytes stands for the file of its name."""
+        """The files that the content comes from. A row with no stored bytes is read from the file of its name."""
         name = self.names[index]
         own = [] if is_web_url(name) or self.reach.refusal(name) else [os.path.join(self.folder.location, name)]
         return [self.rows.file(index), *filter(os.path.isfile, own)] if self.stored else own
@@ -100,7 +100,7 @@ class ColumnGroup:
         raise NotImplementedError
 
     def stacked(self, indices: Array) -> Array | None:
-        """None if the rows have to go one by one."""
+        """These rows' values as one array, or None if they must be read one by one."""
         return None
 
 
@@ -150,7 +150,7 @@ class BoxesPart(ColumnGroup):
 
 
 class FilesPart(ColumnGroup):
-    """Further images, which stay files' bytes."""
+    """A further column of images, which are left as their files' bytes."""
 
     files: ImageFiles
 

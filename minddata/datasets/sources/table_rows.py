@@ -1,4 +1,4 @@
-"""The rows of a table, put together from its parts."""
+"""The rows of a table, put together from its images and its column groups."""
 
 import functools
 import os
@@ -40,7 +40,10 @@ _NUMBERS = TensorSpec("int64", ()), TensorSpec("float64", ())
 
 
 class TableSource(FileSource):
-    """`own_labels` are those that the table has by itself. Saved states hold their checksum."""
+    """A table as a source.
+
+    `own_labels` are the labels before they take the training split's numbers. Saved states hold their checksum.
+    """
 
     def __init__(
         self,
@@ -82,7 +85,7 @@ class TableSource(FileSource):
 
     @property
     def has_paths(self) -> bool:
-        """URLs have no folder in common, so each row has its whole name, whatever other rows come and go."""
+        """False for URLs, which share no folder. Each row has its whole name, whatever other rows come and go."""
         return not self._images.has_urls
 
     def path(self, index: int) -> str:
@@ -103,7 +106,7 @@ class TableSource(FileSource):
         if any(map(store_of, paths)):
             return None
         facts = [fact for part in self._parts for fact in part.facts(index)]
-        if self.catalog.labels:  # The first is a class, which a job compares by its name.
+        if self.catalog.labels:  # The first fact is the class, which a job compares by its name.
             del facts[0]
         facts += [(without_query(url), url_name(url)) for files in self._files if (url := files.url(index))]
         return paths, (facts, self._problems.get(index))
@@ -152,7 +155,7 @@ class TableSource(FileSource):
 
 
 class TableRows(Indexed):
-    """To load a state of version 1, it reads the table once more, and takes the cells as that version did."""
+    """A table's node. To load a state of version 1, it reads the table again, by that version's rules."""
 
     source: TableSource
 
@@ -176,7 +179,7 @@ class TableRows(Indexed):
 
     @functools.cached_property
     def _in_version_1(self) -> tuple[str, bool]:
-        """The fingerprint, and whether the rows were other ones."""
+        """The fingerprint in version 1, and whether that version gave different rows."""
         rows, source = self.source.rows.read_again(), self.source
         labels = self._own.values if self._own else None
         if self._label is None and labels is not None:

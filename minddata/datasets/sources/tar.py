@@ -83,9 +83,9 @@ class TarDataset(IndexedDataset):
 
 
 class _Samples(FileSource):
-    """`members` has the extension for each column. The first is the row's file.
+    """The samples of tar shards. `members` has each column's extension, and the first column is the row's file.
 
-    A look-up shows that a local shard has changed. On a remote store that would be a second request for each row, so
+    A local shard's status shows whether it has changed. On a remote store that would cost a request for each row, so
     there each member is compared with the checksum that it had when the headers were read.
     """
 
@@ -96,15 +96,15 @@ class _Samples(FileSource):
         self.workers = REQUESTS_IN_FLIGHT if self._is_remote else 1
         self.keys = Texts()
         self.listing = 0
-        """A checksum of the keys. Iterator states hold it, so it is of keys that end at the first dot."""
+        """A checksum of the keys, each cut at its first dot. Saved states hold it, so that rule must stay."""
         self.former_listing = self.former_count = 0
-        """States of version 1 know of no sample whose name starts with "../"."""
+        """The checksum and the count in states of version 1, which omit samples whose names start with "../"."""
         self._extensions = extensions
         self._checksums = [array("Q") for _ in extensions]
         self._statuses: list[Status] = []
         self._shard_of, self._labels = array("i"), array("i")
         self._places = [array("q") for _ in extensions]
-        """For each column, an offset and a size a row."""
+        """For each column, the offset and the size of each row's member."""
         self._specs_seen: list[set[TensorSpec]] = [set() for _ in extensions]
         image, *others = extensions
         masks = [extension for name, extension in list(members.items())[1:] if names_mask(name)]
@@ -160,7 +160,7 @@ class _Samples(FileSource):
     def _unchanged(self, indices: Sequence[int]) -> Iterator[None]:
         try:
             yield
-        finally:  # Afterwards, or a shard could change in between.
+        finally:  # Check after the read, or a shard could change between the two.
             for number in () if self._is_remote else {self._shard_of[index] for index in indices}:
                 check_unchanged(*self.shards[number], self._statuses[number])
 

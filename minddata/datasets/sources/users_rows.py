@@ -17,7 +17,7 @@ ONE_VALUE = (np.ndarray, np.generic, numbers.Number, str, bytes, bytearray, memo
 
 
 def own_array(value: Any) -> Array:
-    """A copy, because a source may fill the same array again, and a callable may write to what it gets."""
+    """The value as a new array, because a source may refill its own, and a callable may write to what it gets."""
     if type(value) is int or type(value) is float or (type(value) is np.ndarray and value.dtype.kind != "O"):
         array = np.array(value, order="C")
         if array.dtype.kind != "O" and array.dtype.isnative:
@@ -52,7 +52,7 @@ def own_row(row: Any, columns: Sequence[str], dtypes: Sequence[str] | None) -> V
 
 
 def _by_name(row: Mapping[Any, Any], columns: Sequence[str]) -> tuple[Any, ...]:
-    """As in MindSpore, a dict can also be the value of the only column."""
+    """A dict's values in the columns' order. As in MindSpore, a dict can also be the value of the only column."""
     if not (missing := [name for name in columns if name not in row]):
         return tuple(row[name] for name in columns)
     if len(columns) > 1:
@@ -61,7 +61,7 @@ def _by_name(row: Mapping[Any, Any], columns: Sequence[str]) -> tuple[Any, ...]:
 
 
 def _typed(value: Any, array: Array, column: str, dtype: str) -> Array:
-    """An array must have its column's type. Python's numbers have none of their own, and take it if they fit."""
+    """Check a value's type against its column's. Python's numbers have no dtype, and are cast if they fit."""
     if array.dtype.name == dtype or (dtype == "str" and array.dtype.kind == "U"):
         return array
     if not hasattr(value, "dtype") and array.dtype.kind in "biuf" and dtype != "str":
@@ -73,7 +73,7 @@ def _typed(value: Any, array: Array, column: str, dtype: str) -> Array:
 
 
 def source_error(error: BaseException) -> DataError:
-    """Raise the result `from error`."""
+    """An error from the user's source as a `DataError`. The caller raises it `from error`."""
     if isinstance(error, DataError):
         return type(error)(error.cause, file=error.file, op=error.op or "GeneratorDataset")
     return DataError(f"{type(error).__name__}: {error}", op="GeneratorDataset")

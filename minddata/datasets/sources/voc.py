@@ -51,7 +51,7 @@ ROLES = Roles(
 
 
 class _Object(NamedTuple):
-    """Jobs store a hash of its pickle (`made_from`), so its name and its fields stay."""
+    """One annotated object. Jobs store a hash of its pickle (`made_from`), so it must keep its name and fields."""
 
     name: str
     box: tuple[float, ...]
@@ -109,7 +109,7 @@ class VOCDataset(IndexedDataset):
         annotations = None if has_masks else [parsed[name] for name in names]
         source = _Voc(layout, names, annotations, classes, named, decrypt, apply_orientation)
         source.has_given_classes = has_given_classes
-        # Stored iterator states hold this checksum, which knows only this list's classes.
+        # Saved states hold this checksum, which numbers only this list's classes.
         source.fingerprint = f"VOCDataset({task}, listing {names_checksum([*names, str(own_classes)])})"
         rows = decoded(Indexed(source), decode, ("image", "target") if has_masks else ("image",))
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
@@ -140,7 +140,7 @@ def _from_flags(
 
 
 class _Voc(AnnotatedPhotos):
-    """Without `annotations`, it has masks."""
+    """The rows of a VOC set: boxes if there are `annotations`, and otherwise masks."""
 
     roles = ROLES
 
@@ -188,7 +188,7 @@ def _is_row(annotation: Annotation, classes: Classes) -> bool:
 
 
 def _classes_of_all_splits(layout: VocLayout, own: Classes, known: Collection[str], encoding: str | None) -> Classes:
-    """A set without lists may be one split, beside a folder for training."""
+    """Class numbers that agree across splits. A set without lists may be one split, beside a training folder."""
     if layout.lists:
         return numbered([*own, *_classes_elsewhere(layout, known, encoding)])
 
@@ -200,7 +200,7 @@ def _classes_of_all_splits(layout: VocLayout, own: Classes, known: Collection[st
 
 
 def _classes_elsewhere(layout: VocLayout, known: Collection[str], encoding: str | None) -> set[str]:
-    """Those of the images in the other lists. A damaged file is an error only for the usage that lists it."""
+    """The classes of the images in the other lists. A damaged file is an error only for the usage that lists it."""
     names: set[str] = set()
     classes: set[str] = set()
     failures = []

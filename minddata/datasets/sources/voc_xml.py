@@ -16,7 +16,7 @@ DECLARED_ENCODING = re.compile(rb"""<\?xml[^>]*\sencoding\s*=\s*["']([\w.-]+)"""
 MAX_NUMBER = 2**31 - 1
 
 VocObject = tuple[str, tuple[float, ...], int, int]
-"""Its class, its box as (x, y, width, height), and whether it is difficult and truncated."""
+"""An object's class, its box as (x, y, width, height), and whether it is difficult and truncated."""
 
 
 class Annotation(NamedTuple):
@@ -28,7 +28,7 @@ class Annotation(NamedTuple):
 
 
 def parse(path: str, encoding: str | None) -> Annotation:
-    """A file that is no XML is a `ValueError`, since its classes would decide the labels of all rows."""
+    """One file's annotation. Invalid XML raises at once, since the file's classes decide the labels of all rows."""
     root = _xml(path, encoding)
     elements = root.findall("{*}object")
     classes = frozenset(_text(element, "name") for element in elements) - {""}
@@ -54,7 +54,7 @@ def _xml(path: str, encoding: str | None) -> ElementTree.Element:
 
 
 def _text(element: ElementTree.Element, tag: str) -> str:
-    """Of that tag, in any namespace."""
+    """The stripped text of that tag, in any namespace, or "" if it is missing."""
     return (element.findtext("{*}" + tag.replace("/", "/{*}")) or "").strip()
 
 

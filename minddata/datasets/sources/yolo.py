@@ -83,13 +83,13 @@ def _labelled_splits(file: str, path: str, split: str) -> dict[str, tuple[YoloDe
     if "test" in names and "test" not in splits:
         try:
             splits["test"] = labelled("test")
-        except ValueError as error:  # Many sets name a test split that they keep back, or whose labels they do.
+        except ValueError as error:  # Many sets name a test split, but withhold its images or its labels.
             warnings.warn(f'leaving out the split "test": {error}', stacklevel=3)
     return splits
 
 
 def _check_labelled(files: Split, where: str) -> None:
-    """Images whose label files are not found would pass for background."""
+    """Refuse a split whose label files seem misplaced or misnamed, since its images would pass for background."""
     unlabelled = [pair.image for pair in files.pairs if not pair.labels]
     if min(len(unlabelled), len(files.orphans)) > len(files.pairs) - len(unlabelled):
         raise ValueError(
@@ -208,7 +208,7 @@ def _frame(polygon: list[float]) -> tuple[float, float, float, float]:
 
 
 def _keypoints(points: Array, size: Size) -> Array:
-    """Without a visibility, a point at (0, 0) or outside the image is one that was not marked."""
+    """Keypoints in pixels. If the file has no visibilities, a point at (0, 0) or outside the image is unmarked."""
     places = points[..., :2]
     if points.shape[-1] == 3:
         visibility = points[..., 2]

@@ -16,7 +16,7 @@ from minddata.datasets.sources.source import read_file
 MAX_LABEL_BYTES = 16 << 20
 MAX_LINES = 100_000
 LOWEST, HIGHEST = -1.0, 2.0
-"""A share of the image may reach outside it. Beyond this it is surely a number of pixels."""
+"""Coordinates are fractions of the image, and may lie outside it. Beyond these limits they are surely pixels."""
 ROUNDING = 0.01
 VISIBILITIES = {0, 1, 2}
 ADD_SHAPE = "For keypoints, give their number in data.yaml, as in kpt_shape: [17, 3]"
@@ -24,7 +24,7 @@ REMOVE_SCORES = "Remove any score or track id from the end of the line"
 
 
 class YoloObject(NamedTuple):
-    """In shares of the image. A box is a polygon of its four corners."""
+    """One object, in fractions of the image's size. A box is a polygon of its four corners."""
 
     label: int
     polygon: list[float]
@@ -129,9 +129,10 @@ def _lines(path: str) -> list[str]:
     try:
         with open(path, "rb", buffering=0) as file:
             is_large = os.fstat(file.fileno()).st_size > MAX_LABEL_BYTES
-            content = file.read(MAX_LABEL_BYTES + 1 if is_large else -1)  # A limit is allocated in full.
+            # `read(n)` allocates n bytes, even for a small file.
+            content = file.read(MAX_LABEL_BYTES + 1 if is_large else -1)
     except OSError:
-        content = read_file(path).tobytes()  # It words the error.
+        content = read_file(path).tobytes()  # `read_file` raises the error with its usual message.
     if len(content) > MAX_LABEL_BYTES:
         raise BadFileError(f"it is over {MAX_LABEL_BYTES >> 20} MiB, too large for a label file", file=path)
     try:

@@ -17,7 +17,7 @@ CATEGORY_KEYS = "category", "categories", "category_id", "label", "labels"
 """What a column of objects may call their classes."""
 
 Where = Callable[[int], str]
-"""A row's file and line."""
+"""Gives a row's file and line, for error messages."""
 
 
 class WantedColumns(NamedTuple):
@@ -29,11 +29,11 @@ class WantedColumns(NamedTuple):
 
     @property
     def image_keys(self) -> list[str]:
-        """Those that the image's column may have, with the best first."""
+        """The keys that the image's column may have, with the best first."""
         return [column_key(self.image), *(IMAGE_FOLDER_COLUMNS if self.image == "image" else ())]
 
     def found_in(self, header: Sequence[str]) -> dict[str, int]:
-        """Where each stands, whatever its letter case and spaces."""
+        """The index of each wanted column in the header, ignoring letter case and spaces."""
         by_key = defaultdict(list)
         for place, name in enumerate(header):
             by_key[column_key(name)].append(place)
@@ -53,7 +53,7 @@ class WantedColumns(NamedTuple):
 
 
 class RowGroup(NamedTuple):
-    """Of a Parquet file whose `column` holds image files' bytes."""
+    """One row group of a Parquet file whose `column` holds image files' bytes."""
 
     folder: Folder
     name: str
@@ -66,17 +66,17 @@ class RowGroup(NamedTuple):
 class Table(NamedTuple):
     path: str
     cells: dict[str, list[Any]]
-    """By the names that were asked for. Where a column's images are in `groups`, its cells are their names."""
+    """The columns, by the names that were asked for. A column with images in `groups` has their names as cells."""
     numbers: Sequence[int]
-    """What errors call each row: the number of its line or, for the unit "row", its own."""
+    """The number that errors give for each row: its line or, if `unit` is "row", its position."""
     unit: str = "line"
     types: Mapping[str, np.dtype[Any] | None] = {}
     """The columns whose cells have types, each with the dtype of its numbers if the file states one."""
     class_names: Mapping[str, list[str]] = {}
-    """For a column whose cells are places among these names, as Hugging Face stores classes."""
+    """The class names of each column whose cells are indices into them, as Hugging Face stores classes."""
     groups: Mapping[str, Sequence[RowGroup]] = {}
     class_numbers: Sequence[int] = ()
-    """The label of each of the `class_names`, where that is not its place."""
+    """The label of each of the `class_names`, if that is not simply its index."""
 
 
 class Column(NamedTuple):
@@ -97,7 +97,7 @@ class Column(NamedTuple):
 
 
 def as_text(cell: Any) -> str:
-    """A missing value is empty text."""
+    """The cell as stripped text. None and NaN give ""."""
     return "" if cell is None or cell != cell else str(cell).strip()
 
 

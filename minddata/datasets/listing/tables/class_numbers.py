@@ -1,6 +1,6 @@
 """Tables that state each class's number beside its name, as `check --keep` writes them.
 
-So the numbers do not depend on which classes still have rows. A row without an image only states a class.
+The numbers then do not depend on which classes still have rows. A row without an image only declares a class.
 """
 
 import re
@@ -31,7 +31,7 @@ def _as_name(cell: str) -> str:
 
 
 def with_class_numbers(table: Table, image: str) -> Table:
-    """The table with its labels as places among its `class_names`. Any other table is returned as it is."""
+    """The table with its labels as indices into its `class_names`. A table without the numbers is unchanged."""
     if CLASS_NUMBER not in table.cells:
         return table
     rows = [row for row, cell in enumerate(table.cells[image]) if as_text(cell)]
@@ -46,7 +46,7 @@ def with_class_numbers(table: Table, image: str) -> Table:
 
 
 def _stated(table: Table, names: list[str]) -> Classes:
-    """In the order of their numbers. One row of each class must give its number, and no other may contradict it."""
+    """The classes, sorted by number. One row of each must give its number, and no other may contradict it."""
     classes: Classes = {}
     for line, name, cell in zip(table.numbers, names, map(as_text, table.cells[CLASS_NUMBER]), strict=True):
         if not (name and cell):

@@ -1,4 +1,4 @@
-"""What a table's cells were taken for when saved states had version 1. Those states hold a checksum of the labels.
+"""A table's labels as version 1 of saved states read them, because those states hold a checksum of the labels.
 
 Every cell was turned into text first, and was a number or a class by that text alone.
 """

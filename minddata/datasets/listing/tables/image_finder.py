@@ -9,7 +9,7 @@ from minddata.formats.storage import Folder
 
 
 class ImageFinder:
-    """Each folder is listed once. Letter case counts only where it tells two files apart."""
+    """Finds cells' files, and lists each folder once. Letter case counts only where it tells two files apart."""
 
     def __init__(self, root: Folder) -> None:
         self._root = root
@@ -27,7 +27,7 @@ class ImageFinder:
         return [folder + own for own in found]
 
     def _by_key(self, folder: str) -> dict[str, tuple[str, ...]]:
-        by_key: dict[str, tuple[str, ...]] = {}  # Of tuples, which the garbage collector soon stops looking at.
+        by_key: dict[str, tuple[str, ...]] = {}  # Tuples, because the garbage collector soon stops tracking them.
         for name in sorted(self._names(folder)):
             for key in {_key(name), _key(_stem(name))}:
                 by_key[key] = *by_key.get(key, ()), name

@@ -51,7 +51,7 @@ class JoinedTables:
         return Column(name, cells, self.where, is_typed, dtypes.pop() if len(dtypes) == 1 else None)
 
     def groups(self, name: str) -> list[RowGroup]:
-        """None, unless the column's images are inside the files."""
+        """The row groups that hold the column's images. The list is empty unless they are inside the files."""
         return [group for table in self._tables for group in table.groups.get(name, ())]
 
     def file(self, index: int) -> str:
@@ -63,7 +63,7 @@ class JoinedTables:
         return f"{table.path}, {table.unit} {table.numbers[index - self._starts[number]]}"
 
     def holds_images(self, name: str) -> bool:
-        """Their bytes or, in most cells, names that end as those of image files do."""
+        """Whether the column holds images' bytes or, in most cells, names with an image's extension."""
         if name not in self or self.groups(name):
             return name in self
         cells = [cell for table in self._tables for cell in table.cells[name] if cell]
@@ -79,7 +79,7 @@ class JoinedTables:
         column, by_cell = self.column(name), classes
         if names := self.class_names.get(name):
             classes = classes or dict(zip(names, self._tables[0].class_numbers or range(len(names)), strict=True))
-            # The cells are places among the names, or -1 where Hugging Face keeps a row's label secret.
+            # The cells are indices into the names, or -1 where Hugging Face keeps a row's label secret.
             by_cell = {str(place): classes[own] for place, own in enumerate(names) if own in classes} | {"-1": -1}
         found = (
             objects_in_column(column, by_cell) if holds_dicts(column) else labels_in_column(column, separator, by_cell)
@@ -89,7 +89,8 @@ class JoinedTables:
     def states_numbers(self, name: str, labels: Labels | TableObjects) -> bool:
         """Whether the file itself settles each class's number, so that no other file need be read for them.
 
-        Whole numbers in local text do not: they may be a few of many names, such as the digits among characters.
+        Whole numbers in a local text file do not settle it. They may be a few of many class names, as the digits are
+        in a set of characters.
         """
         as_written = not is_multi_hot(labels) and all(
             own == str(label) for own, label in (labels.classes or {}).items()
@@ -109,7 +110,7 @@ def is_multi_hot(labels: Labels | TableObjects) -> bool:
 
 
 def _read(folder: Folder, name: str, wanted: WantedColumns, encoding: str) -> Table:
-    """A column that the file lacks may be named by the folders around it, as in label=cat/part-0.parquet."""
+    """One file's table. A column that it lacks may come from the folders around it, as in label=cat/0.parquet."""
     partition = {column_key(key): cell for key, cell in partition_of(name).items()}
     outside = [own for own in (*wanted.others, *wanted.optional) if column_key(own) in partition]
     needed = [own for own in wanted.others if own not in outside]

@@ -26,19 +26,19 @@ from minddata.datasets.listing.tables.numbers import (
 
 TRUTHS = {"true": "1", "false": "0"}
 MAX_CLASSES, MAX_BITS = 1 << 20, 1 << 33
-"""Where a row may have several classes, it takes a bit for each that there is."""
+"""Limits for multi-hot labels, where each row takes one bit for every class."""
 _OWN_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,8}")
 """Text that names its class by a number. Any other text in a typed column, such as "1e5", is only a name."""
 
 
 class Labels(NamedTuple):
     values: Array
-    """With a row for each of the table's. Those of several labels in a cell are packed into bits."""
+    """One entry for each row of the table. Multi-hot labels are packed into bits."""
     classes: Classes | None
     problems: dict[int, str]
     """What is wrong with a row, which is an error only when it is read."""
     width: int = 0
-    """Of packed rows."""
+    """The length of a multi-hot row once it is unpacked, or 0 if the labels are not packed."""
 
     def at(self, indices: Array | int) -> Array:
         values = self.values[indices, ...]
@@ -46,7 +46,7 @@ class Labels(NamedTuple):
 
 
 def labels_in_column(column: Column, separator: str | None, classes: Classes) -> Labels:
-    """`classes` are those that the user or the file has given."""
+    """The labels in one column. `classes` is empty unless the user or the file has given the numbers."""
     if bytes in column.kinds:
         column = _decoded(column)
     if (lists := as_lists(column, separator, classes)) is None:
@@ -69,7 +69,7 @@ def single_labels(column: Column, classes: Classes) -> Labels:
 
 
 def labels_in_columns(columns: Sequence[Column]) -> Labels:
-    """Each column is a class, and holds a number."""
+    """A vector for each row, from several columns. Each column is a class, and holds a number."""
     by_column = []
     problems: dict[int, str] = {}
     for column in columns:
@@ -83,7 +83,7 @@ def labels_in_columns(columns: Sequence[Column]) -> Labels:
 
 
 def multi_hot(column: Column, classes: Mapping[str, int]) -> Labels:
-    """For a column whose cells are lists of class names."""
+    """Packed multi-hot labels, from a column whose cells are lists of class names."""
     width, problems = max(classes.values(), default=0) + 1, {}
     _check_width(column, width)
     bits = np.zeros((len(column.cells), -(-width // 8)), np.uint8)
@@ -129,7 +129,7 @@ def _unknown(name: str) -> str:
 
 
 def _check_names(column: Column, names: list[str], distinct: set[str], numbers: Collection[str]) -> None:
-    """For the slips that would turn numbers into classes, or one class into two."""
+    """Refuse the typing errors that would turn numbers into classes, or one class into two."""
     words = stray_words(distinct, numbers)
     if column.is_text:
         words = {word for word in words if not NUMBER.fullmatch(word)}
@@ -192,7 +192,7 @@ def _check_width(column: Column, width: int) -> None:
 
 
 def _are_vectors(lists: Column, numbers: Mapping[str, Number]) -> bool:
-    """Rather than lists of classes, which are whole numbers that no row repeats."""
+    """Whether the cells are vectors. Lists of classes differ in having only whole numbers, none twice in a row."""
     fractions = {name for name, number in numbers.items() if isinstance(number, float)}
     rows = ([name for name in names if name in numbers] for names in lists.cells)
     odd = next((row for row, own in enumerate(rows) if len(set(own)) < len(own) or fractions.intersection(own)), None)

@@ -11,7 +11,7 @@ from minddata.datasets.listing.tables.cells import Column, as_text
 
 _ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[+-]?[0-9.][0-9.eE+-]*+""")
 _LIST = re.compile(rf"[\[({{]\s*+(?:(?:{_ITEM.pattern})[\s,]*+)*+[\])}}]")
-"""As Python, JSON or NumPy writes one. NumPy puts no commas between the items."""
+"""A list as Python, JSON or NumPy writes it. NumPy puts no commas between the items."""
 _NEST = re.compile(r"[\[{].*[,:'\"].*[\]}]", re.DOTALL)
 
 

@@ -33,7 +33,7 @@ def tables_named(location: str) -> tuple[Folder, list[str]]:
 
 
 def tables_in(folder: Folder) -> list[str]:
-    """The files that make one table. Several that merely share a folder do not, since they may be its splits."""
+    """The files that make one table. Files that merely share a folder are not joined, as they may be splits."""
     names = sorted(folder.listing() if isinstance(folder, RemoteFolder) else _local_names(folder.location))
     if metadata := [name for name in METADATA_NAMES if name in names]:
         return metadata if len(metadata) == 1 else []
@@ -60,7 +60,7 @@ def _is_part(name: str) -> bool:
 
 
 def _local_names(location: str, prefix: str = "") -> Iterator[str]:
-    """Only partitions are entered, so that the images beside a table are not walked through."""
+    """The names in a local folder and its partitions. Other subfolders are skipped, as they may hold many images."""
     with os.scandir(os.path.join(location, prefix)) as entries:
         for entry in entries:
             if _PARTITION.fullmatch(entry.name) and entry.is_dir():

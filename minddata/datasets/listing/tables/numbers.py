@@ -32,7 +32,7 @@ def numbers_among(column: Column, texts: Iterable[str], pattern: re.Pattern[str]
 
 
 def _check_points(column: Column, numbers: Mapping[str, Number]) -> None:
-    """A program that writes 2 without decimals does not write 1.2 as 1.200, so that point may mark thousands."""
+    """Refuse 1.200 beside 2. A program that writes 2 would write 1.2, so that point may mark thousands."""
     pointed = [text for text, number in numbers.items() if isinstance(number, float)]
     if len(pointed) < len(numbers) and all(map(_THOUSANDS.fullmatch, pointed)):
         padded = {text for text in pointed if text.endswith("0")}
@@ -43,7 +43,7 @@ def _check_points(column: Column, numbers: Mapping[str, Number]) -> None:
 
 
 def gaps_among(texts: Collection[str], numbers: Collection[str]) -> set[str]:
-    """Those that stand for a missing number. Among names, such as those of countries, NA is a name."""
+    """The texts that stand for a missing number. Among names, such as those of countries, NA is a name."""
     gaps = {text for text in texts if text not in numbers and _NO_NUMBER.fullmatch(text)}
     others = [text for text in texts if text not in gaps]
     are_numbers = all(text in numbers or NUMBER.fullmatch(text) or WHOLE.fullmatch(text) for text in others)
@@ -51,14 +51,14 @@ def gaps_among(texts: Collection[str], numbers: Collection[str]) -> set[str]:
 
 
 def stray_words(texts: Collection[str], numbers: Collection[str]) -> set[str]:
-    """The other texts in a column that was probably meant to be numbers."""
+    """The texts that are not numbers, if the column was probably meant to hold only numbers."""
     words = {text for text in texts if text not in numbers}
     are_few = len(words) < len(numbers) and not any(map(WITH_ZEROS.fullmatch, words))
     return words if are_few or all(map(WITH_COMMA.fullmatch, words)) else set()
 
 
 def whole_dtype(column: Column, numbers: Collection[Number]) -> np.dtype[np.integer]:
-    """One of 64 bits that holds them all."""
+    """int64 or else uint64, whichever holds all the numbers."""
     least, most = min(numbers, default=0), max(numbers, default=0)
     for dtype in np.int64, np.uint64:
         if np.iinfo(dtype).min <= least and most <= np.iinfo(dtype).max:

@@ -13,11 +13,11 @@ from minddata.datasets.listing.tables.labels import single_labels
 from minddata.transforms.annotations.boxes import BoxFormat
 
 TELLING_COUNT = 10
-"""So many boxes do not all look like corners by chance."""
+"""With at least this many boxes, it is no chance if all of them look like corners."""
 
 
 class TableObjects(NamedTuple):
-    """Those of all rows, one after another. Row k has those from `starts[k]` to `starts[k + 1]`."""
+    """The objects of all rows, one after another. Row k has those from `starts[k]` to `starts[k + 1]`."""
 
     values: Array
     """The labels."""
@@ -57,7 +57,7 @@ def objects_in_column(column: Column, classes: Classes) -> TableObjects:
 
 
 def usual_box_format(boxes: Array, where: str) -> BoxFormat:
-    """Hugging Face documents (x, y, width, height) in pixels. But no file says so, and some hold other boxes."""
+    """ "xywh", which Hugging Face documents. No file states its format, so boxes that look different are refused."""
     if len(boxes) and boxes.max() <= 1:
         look = "fractions of the image's size"
     elif len(boxes) >= TELLING_COUNT and (boxes[:, 2:] >= boxes[:, :2]).all():

@@ -38,7 +38,10 @@ def parquet_table(folder: Folder, name: str, wanted: WantedColumns) -> Table:
 
 
 def _parts(file: ParquetReader, field: Any, *, is_image: bool) -> tuple[str | None, str | None]:
-    """The column with image files' bytes, and the one with cells. Hugging Face's struct has `bytes` and `path`."""
+    """The names of the field's column of image bytes and of its column of cells. Either may be None.
+
+    Hugging Face's image struct has both, as `bytes` and `path`.
+    """
     import pyarrow as pa
 
     kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
@@ -55,7 +58,7 @@ def _parts(file: ParquetReader, field: Any, *, is_image: bool) -> tuple[str | No
 
 
 def _has_images(file: ParquetReader, column: str) -> bool:
-    """Judged by the first cell that is not empty. Some tools store text as bytes."""
+    """Whether the column's first non-empty cell is an image. Some tools store text as bytes too."""
     batches = (batch for number in range(file.metadata.num_row_groups) for batch in file.row_group(number, column))
     first = next((content for batch in batches for content in files_in(batch) if len(content)), None)
     try:
@@ -76,7 +79,7 @@ def _cells(batches: list[Any], name: str, *, is_field: bool) -> list[Any]:
 
 
 def _dtype(kind: Any) -> np.dtype[Any] | None:
-    """Of the numbers in a column of lists."""
+    """The dtype of a column's numbers, however deep they lie in lists. None if it holds no numbers."""
     import pyarrow as pa
 
     while hasattr(kind := getattr(kind, "storage_type", kind), "value_type"):
@@ -94,7 +97,7 @@ def _features(metadata: Any) -> dict[str, Any]:
 
 
 def _class_names(feature: Any) -> list[str]:
-    """Those of a column of labels, of lists of labels, or of objects."""
+    """The class names in Hugging Face's description of a column of labels, of lists of labels, or of objects."""
     while feature and isinstance(feature, list | dict):
         if isinstance(feature, list):
             feature = feature[0]

@@ -16,7 +16,7 @@ from minddata.formats.storage import Folder, RangeFile
 FREE_BYTES, MAX_RATIO = 256 << 20, 100
 """What is read of a file may take this much memory, and this many times the file's size on top of that."""
 ROW_BYTES, VALUE_BYTES = 100, 32
-"""What Python needs for each, beyond their content."""
+"""The memory that Python needs for a row and for a value, beyond their content."""
 GAP_BYTES = 8 << 10
 """Remote columns that lie this close together are fetched in one request."""
 _TOO_LARGE = (
@@ -41,7 +41,7 @@ def opened(folder: Folder, name: str, size: int, metadata: Any = None) -> Iterat
 
 
 class ParquetReader:
-    """A column is named as pyarrow names it: "image.path" is a field of the struct "image"."""
+    """Reads columns within a memory budget. They have pyarrow's names: "image.path" is a field of struct "image"."""
 
     def __init__(self, stream: Any, size: int, metadata: Any) -> None:
         self._stream, self._room = stream, FREE_BYTES + MAX_RATIO * size
@@ -54,7 +54,7 @@ class ParquetReader:
                 self._places[column].append(place)
 
     def check_size(self, columns: Iterable[str]) -> None:
-        """By what the footer says of these columns."""
+        """Refuse these columns if the sizes in the footer exceed the memory budget."""
         places, size = self._places_of(columns), ROW_BYTES * self.metadata.num_rows
         for number in range(self.metadata.num_row_groups):
             for place, chunk in zip(places, self._chunks(number, places), strict=True):
@@ -80,7 +80,7 @@ class ParquetReader:
         return _within(self._room, itertools.chain.from_iterable(batches))
 
     def row_group(self, number: int, column: str) -> list[Any]:
-        """Batches of its rows. A row group has its share of the file's room, since many groups are held at once."""
+        """One column of a row group, as batches. A group gets only a share of the budget, as many are held at once."""
         rows = self.metadata.row_group(number).num_rows
         stored = sum(chunk.total_compressed_size for chunk in self._chunks(number, range(len(self._leaves))))
         room = FREE_BYTES * rows // max(self.metadata.num_rows, 1) + MAX_RATIO * stored
@@ -88,7 +88,7 @@ class ParquetReader:
         return _within(room, self._batches(self._file, number, [column], chunks, room))
 
     def _batches(self, file: Any, number: int, columns: Sequence[str], chunks: list[Any], room: int) -> Iterator[Any]:
-        """Each value of a chunk that repeats bytes may be as long as the whole chunk, so few are read at a time."""
+        """A row group's batches, kept small: where a chunk repeats bytes, each value may be as long as the chunk."""
         repeating = (chunk for chunk in chunks if {_PREFIXED, *_DICTIONARIES} & {*chunk.encodings})
         longest = sum(chunk.total_uncompressed_size for chunk in repeating)
         count = min(room // 4 // max(longest, 1), self.metadata.row_group(number).num_rows)
@@ -112,7 +112,7 @@ def _within(room: int, batches: Iterable[Any]) -> list[Any]:
     for batch in batches:
         size += sum(map(_unpacked_bytes, batch.columns))
         if size > room:
-            found.clear()  # Each worker's error would keep its own batches alive.
+            found.clear()  # The error's traceback would otherwise keep these batches alive, in every worker.
             raise ValueError(_TOO_LARGE)
         found.append(batch)
     return found
@@ -137,7 +137,7 @@ def _span(chunk: Any) -> tuple[int, int]:
 
 
 class _RemoteFile(RangeFile):
-    """It reads nothing ahead, because the small columns of a table lie between its images."""
+    """A remote file that reads nothing ahead, because the small columns of a table lie between its images."""
 
     def __init__(self, folder: Folder, name: str, size: int) -> None:
         super().__init__(folder, name, size)

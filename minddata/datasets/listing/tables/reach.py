@@ -1,4 +1,4 @@
-"""What a table's cells may lead to. The table may be someone else's, and the files and the network are the user's."""
+"""Which files and hosts a table's cells may reach. The table may be a stranger's, so it is not trusted."""
 
 import functools
 import os
@@ -35,7 +35,7 @@ class Reach:
         checked("requests_per_host", self.requests_per_host, integer(1))
 
     def refusal(self, cell: str) -> str | None:
-        """Why this cell is not followed. It does not quote the cell, which may hold a secret."""
+        """Why this cell may not be read, or None. The text does not quote the cell, which may hold a secret."""
         if has_scheme(cell):
             return None if is_web_url(cell) else "this is no http:// or https:// URL"
         if self.has_urls and not self.is_root and (self.folder.is_local or not cell):
@@ -54,7 +54,10 @@ class Reach:
 
 
 def _leads_out(path: str, root: str) -> bool:
-    """A link in the root is the user's own, and is followed. Only the table's ".." may not climb from its target."""
+    """Whether the path leaves the root.
+
+    A link in the root is the user's own, and may lead anywhere. But a ".." in the table may not climb from its target.
+    """
     climbs = ".." in path and ".." in path.split("/")
     if not (climbs or path.startswith("/") or os.path.splitdrive(path)[0]):
         return False

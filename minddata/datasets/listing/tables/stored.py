@@ -15,7 +15,10 @@ from minddata.datasets.listing.tables.parquet_reader import opened
 from minddata.datasets.samplers.base import Neighbours
 
 SHUFFLED_BYTES, SHUFFLED_GROUPS = 256 << 20, 64
-"""The most that a shuffle mixes at once. Twice as much is held, since workers are in two such sets as one ends."""
+"""Limits on the row groups that a shuffle mixes at once.
+
+Twice as many are cached, because workers read from two such sets while one ends and the next begins.
+"""
 
 
 @dataclass
@@ -63,7 +66,7 @@ def _read(group: RowGroup) -> list[Array]:
 
 
 def files_in(batch: Any) -> Iterator[Array]:
-    """For a batch of one column of bytes, or of a struct with no other field. A missing file is empty."""
+    """Each file's bytes in a batch of one column, which may be a struct of one field. A missing file is empty."""
     column = batch.column(0)
     files = (column.flatten()[0] if column.type.num_fields else column).cast("large_binary")
     _, ends, data = files.buffers()

@@ -11,7 +11,7 @@ from minddata.core.text import decode_text
 from minddata.datasets.listing.tables.cells import Table, WantedColumns, column_key
 
 NumberedLines = Iterator[tuple[int, list[Any]]]
-"""Each with the number of the line that it starts on."""
+"""Rows of cells, each with the number of the line that it starts on."""
 
 SEPARATORS = ",\t;|"
 MAX_TITLE_ROWS = 100
@@ -37,7 +37,7 @@ def text_table(path: str, content: bytes, wanted: WantedColumns, encoding: str) 
 
 
 def _list_table(path: str, text: str, column: str) -> Table:
-    """Windows puts quotes around a path that it copies, and so does a spreadsheet if the path has a comma."""
+    """A table of one path on each line. Quotes are removed, since Windows and spreadsheets add them to paths."""
     if "\0" in text:
         raise ValueError('it is not text with a path on each line, or needs encoding="utf-16-le"')
     lines = enumerate(map(str.strip, io.StringIO(text, newline=None)), 1)
@@ -66,7 +66,11 @@ def _json_rows(text: str, wanted: WantedColumns) -> tuple[list[str], NumberedLin
 
 
 def _csv_rows(text: str, wanted: WantedColumns) -> tuple[list[str], NumberedLines]:
-    """The header names the image's column. Of such rows it names most of the other columns, or else is the widest."""
+    """The header and the rows below it. The separator is guessed, and title rows are skipped.
+
+    The header is the row that names the image's column. Among several, it is the one that names the most other wanted
+    columns, and then the widest.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_LENGTH))
 
     image_keys, other_keys = set(wanted.image_keys), set(map(column_key, (*wanted.others, *wanted.optional)))
@@ -91,7 +95,7 @@ def _csv_rows(text: str, wanted: WantedColumns) -> tuple[list[str], NumberedLine
 
 
 def _records(text: str, separator: str, *, strict: bool) -> NumberedLines:
-    """Those that are not empty."""
+    """The rows that are not empty, with their cells stripped."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
     number = 1
     try:
@@ -104,7 +108,7 @@ def _records(text: str, separator: str, *, strict: bool) -> NumberedLines:
 
 
 def _width(row: list[str]) -> int:
-    """An empty cell counts unless it is at the end, because pandas gives its index column no name."""
+    """The number of cells up to the last filled one. Earlier ones may be empty, as pandas' index has no name."""
     return max(place for place, cell in enumerate(row, 1) if cell)
 
 
@@ -113,5 +117,5 @@ def _below(header: list[str], rows: NumberedLines) -> NumberedLines:
     for number, row in rows:
         if any(row[width:]):
             raise ValueError(f"line {number} has more cells than the header. Put quotes around text with a separator")
-        if row != header:  # Files that were joined repeat it.
+        if row != header:  # Concatenated files repeat the header.
             yield number, row

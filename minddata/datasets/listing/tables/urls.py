@@ -5,7 +5,7 @@ import posixpath
 import re
 
 MAX_NAME_LENGTH, MAX_PART_LENGTH = 800, 200
-"""A row's name may become that of a file."""
+"""Names are limited in length, because a row's name may become that of a file."""
 
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _WEB_URL = re.compile(r"(https?://)(?:[^/?#]*@)?([^/?#]*)([^?#]*)(\?[^#]*)?", re.IGNORECASE)
@@ -23,13 +23,13 @@ def is_web_url(cell: str) -> bool:
 
 
 def without_query(cell: str) -> str:
-    """Also without a user and a password."""
+    """The URL without its query, user and password."""
     found = _WEB_URL.match(cell)
     return "".join(found.group(1, 2, 3)) if found else cell.partition("?")[0]
 
 
 def url_name(url: str) -> str:
-    """The host and the path. A digest stands for the query, and for whatever a file's name cannot hold.
+    """A row's name: the URL's host and path. A digest stands for the query, and for what a file name cannot hold.
 
     >>> url_name("https://me:word@example.org/cats/1.jpg"), url_name("https://example.org/1.jpg?width=300")
     ('example.org/cats/1.jpg', 'example.org/1~8969b76aa50c91e4.jpg')

@@ -27,7 +27,7 @@ class ParsedValues(NamedTuple):
 
 
 def other_column(column: Column) -> ParsedValues:
-    """The cells keep their types. Text from a file without types is numbers if all of it is."""
+    """The values of a further column, in the cells' own types. Untyped text becomes numbers if all of it can."""
     kinds = column.kinds
     if column.is_text or not kinds:
         return as_texts(column)
@@ -66,7 +66,7 @@ def _guessed(column: Column) -> ParsedValues:
 
 
 def _numbers(column: Column, numbers: Sequence[Number | None]) -> ParsedValues:
-    """A missing one is NaN, unless the others are whole numbers that float64 would round."""
+    """A column of numbers. A gap is NaN, or a bad row if the others are whole numbers that float64 would round."""
     whole = [number for number in numbers if isinstance(number, int)]
     dtype, gaps = whole_dtype(column, whole), numbers.count(None)
     if len(whole) + gaps == len(numbers) and (not gaps or max(map(abs, whole)) > 2**53):
@@ -89,7 +89,7 @@ def _dicts(column: Column) -> ParsedValues:
 
 
 def _arrays(column: Column) -> ParsedValues:
-    """The first row that holds anything says whether they are text, and how many axes they have."""
+    """A column of lists, as arrays. The first non-empty row sets their number of axes, and whether they are text."""
     arrays = [_array(cell, column.dtype) for cell in column.cells]
     first = next((array for array in arrays if array is not None and array.size), np.zeros(0, column.dtype))
     is_text = first.dtype.kind == "U"
@@ -110,7 +110,7 @@ def _arrays(column: Column) -> ParsedValues:
 
 
 def _array(cell: Any, dtype: np.dtype[Any] | None) -> Array | None:
-    """None unless the cell is a regular nest of lists that hold only numbers or only text."""
+    """The cell as an array. None unless it is a regular nest of lists that hold only numbers or only text."""
     try:
         array = np.array(cell)
     except ValueError:
