@@ -33,8 +33,8 @@ class Contents:
         self._earlier: dict[str, list[Member]] = defaultdict(list)
         self._garbled: dict[str, bytes] = {}
         self._is_renamed = False
-        for listed in archive.listed():
-            self._add(listed)
+        for entry in archive.entries():
+            self._add(entry)
         self.files, self.lone = self._images(self.members)
         self._repeats = {
             path: members
@@ -69,23 +69,23 @@ class Contents:
         """
         if not (self._is_renamed or self._repeats):
             return None
-        names = ((self._with_slashes(_text(each.name)), each) for each in self.archive.listed() if not each.is_folder)
+        names = ((self._with_slashes(_text(each.name)), each) for each in self.archive.entries() if not each.is_folder)
         return self._images({_cleaned(name): each.member for name, each in names if not name.endswith("/")})[0]
 
-    def _add(self, listed: ArchiveEntry) -> None:
-        name = _decoded(listed.utf8_name, "utf-8") or _decoded(listed.name, self.encoding or "utf-8")
+    def _add(self, entry: ArchiveEntry) -> None:
+        name = _decoded(entry.utf8_name, "utf-8") or _decoded(entry.name, self.encoding or "utf-8")
         # A tar's names are bytes, as those of a Unix folder are. A zip's are text in its maker's code page.
         is_garbled = not name and (self.archive.is_zip or bool(self.encoding))
-        name = name or _text(listed.name)
-        self._is_renamed |= name != _text(listed.name)
+        name = name or _text(entry.name)
+        self._is_renamed |= name != _text(entry.name)
         name = self._with_slashes(name)
-        path, is_folder = _cleaned(name), listed.is_folder or name.endswith("/")
+        path, is_folder = _cleaned(name), entry.is_folder or name.endswith("/")
         if is_garbled:
-            self._garbled[path] = listed.name
+            self._garbled[path] = entry.name
         if not is_folder:
             if path in self.members:
                 self._earlier[path].append(self.members[path])
-            self.members[path] = listed.member
+            self.members[path] = entry.member
         while path:
             parent, slash, name = path.rpartition("/")
             if name in self.folders[parent + slash]:

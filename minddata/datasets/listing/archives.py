@@ -58,7 +58,7 @@ class Archive:
         self._folder: Folder = UnpackedFolder(folder) if is_compressed(path) else folder
         self._status = folder.status(self._name) or GONE
 
-    def listed(self) -> Iterator[ArchiveEntry]:
+    def entries(self) -> Iterator[ArchiveEntry]:
         try:
             with self._folder.open(self._name) as file:
                 if self.is_zip:

@@ -86,7 +86,7 @@ def without_train(where: str, error: Exception) -> Exception:
     )
 
 
-def in_step(where: str, own: Classes, train: Sibling | None, used: Collection[str] | None = None) -> Classes:
+def aligned_with_train(where: str, own: Classes, train: Sibling | None, used: Collection[str] | None = None) -> Classes:
     """A split's class numbers, made to agree with those of its training split.
 
     `own` are the numbers that the split would have by itself. `used` are its classes that have rows, by default all.
@@ -137,7 +137,7 @@ def folder_classes(
     names = (name for name in class_folders(tree, extensions, files.classes) if name != no_class)
     own = numbered([*files.classes, *names], os.fsencode)
     check_spellings(files.root, own)
-    return in_step(files.root, own, train_sibling(location, classes_at), files.classes)
+    return aligned_with_train(files.root, own, train_sibling(location, classes_at), files.classes)
 
 
 def labelled(files: FileList, classes: Mapping[str, int], *, keeps_strays: bool) -> tuple[Array, Array]:

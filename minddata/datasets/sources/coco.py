@@ -132,13 +132,13 @@ class CocoDataset(IndexedDataset):
         first_label: int | None = None,
     ) -> None:
         root, task = existing_folder(dataset_dir), checked("task", task, one_of(TASKS))
-        named = checked("extra_metadata", extra_metadata, boolean)
+        has_name_column = checked("extra_metadata", extra_metadata, boolean)
         if checked("keypoints", keypoints, boolean) and task != "Instances":
             raise ValueError('keypoints=True is for task "Instances"')
         first_label = checked("first_label", first_label, optional(integer(0, 2**30)))
         document = _parse(os.fspath(annotation_file), task, keypoints, checked("crowds", crowds, boolean), first_label)
         kind = _CocoInstances if task == "Instances" else _Coco
-        rows = decoded(Indexed(kind(root, task, document, named, decrypt, apply_orientation)), decode)
+        rows = decoded(Indexed(kind(root, task, document, has_name_column, decrypt, apply_orientation)), decode)
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
@@ -151,13 +151,20 @@ def _from_flags(path: str, images: str | None = None, task: str = "detect", orie
 
 class _Coco(AnnotatedPhotos):
     def __init__(
-        self, root: str, task: str, document: _Document, named: bool, decrypt: Decrypt | None, upright: bool | None
+        self,
+        root: str,
+        task: str,
+        document: _Document,
+        has_name_column: bool,
+        decrypt: Decrypt | None,
+        upright: bool | None,
     ) -> None:
         fits_any_size, images = task == "Captioning", document.images
         super().__init__([None if fits_any_size else image.size for image in images], decrypt, fits_any_size or upright)
-        self.root, self._document, self._named, self.class_indexing = root, document, named, document.classes
-        self._any_case = AnyCase()
-        self.columns = {"image": FILE_BYTES, **TASKS[task], **self._later_columns(), **(FILE_NAME if named else {})}
+        self.root, self._document, self.class_indexing = root, document, document.classes
+        self._has_name_column, self._any_case = has_name_column, AnyCase()
+        self.columns = {"image": FILE_BYTES, **TASKS[task], **self._later_columns()}
+        self.columns |= FILE_NAME if has_name_column else {}
         if task != "Stuff":  # In "Stuff", polygons look like run lengths, and so cannot be moved.
             is_ours = task == "Instances"
             box_format: BoxFormat = "xyxy" if is_ours else "xywh"
@@ -184,7 +191,7 @@ class _Coco(AnnotatedPhotos):
         return tuple(column.padded(-1) if isinstance(column, Lines) else column for column in values)
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
-        stem = [np.array(os.path.splitext(self._document.images[index].name)[0])] if self._named else []
+        stem = [np.array(os.path.splitext(self._document.images[index].name)[0])] if self._has_name_column else []
         return *self._annotated(index, content), *stem
 
     def _annotated(self, index: int, content: File) -> tuple[Value, ...]:

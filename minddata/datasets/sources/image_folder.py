@@ -66,7 +66,7 @@ class ImageFolderDataset(IndexedDataset):
             files = list_images(path, extensions)
             classes = folder_classes(path, files, tree_of(LocalFolder(path)), given, extensions)
             captions = {name: Captions(extension) for name, extension in texts.items()}
-            source = Indexed(_Classes(files, classes, decrypt, captions, is_given=bool(given)))
+            source = Indexed(_ClassFolders(files, classes, decrypt, captions, is_given=bool(given)))
         elif decrypt:
             raise ValueError("decrypt takes a file's path, so it cannot read from an archive")
         else:
@@ -104,7 +104,7 @@ def _fingerprint(files: FileList, labels: Array) -> str:
     return f"ImageFolderDataset (listing {zlib.crc32(files.paths.data, zlib.crc32(labels.astype('<i4').data)):08x})"
 
 
-class _Classes(FileSource):
+class _ClassFolders(FileSource):
     """The images in a folder, each with its class. `is_given` says that the user chose the classes."""
 
     def __init__(
@@ -151,7 +151,7 @@ class _Classes(FileSource):
         return None if self._captions else (self._labels[indices],)
 
 
-class ArchivedClasses(_Classes):
+class ArchivedClasses(_ClassFolders):
     def __init__(
         self,
         folder: ArchivedFolder,

@@ -16,8 +16,8 @@ from minddata.core.spec import TensorSpec
 from minddata.datasets.listing.classes import (
     Classes,
     Sibling,
+    aligned_with_train,
     check_spellings,
-    in_step,
     numbered,
     train_sibling,
     without_train,
@@ -74,8 +74,8 @@ class ManifestDataset(IndexedDataset):
         labelled = [(path, known) for path, names in entries if (known := [name for name in names if name in own])]
         if not labelled:
             raise ValueError(f'{manifest}: no line has usage "{usage}" and one of the classes asked for')
-        classes = given or in_step(f'{manifest}, usage "{usage}"', own, _train(manifest, usage, usages))
-        source = _Listed(os.path.dirname(manifest), _with_labels(labelled, classes), classes)
+        classes = given or aligned_with_train(f'{manifest}, usage "{usage}"', own, _train(manifest, usage, usages))
+        source = _ManifestImages(os.path.dirname(manifest), _with_labels(labelled, classes), classes)
         # Saved states hold this checksum, which numbers only this usage's classes.
         listing = names_checksum(f"{os.path.basename(path)}{labels}" for path, labels in _with_labels(labelled, own))
         source.fingerprint = f"ManifestDataset (listing {listing})"
@@ -84,7 +84,7 @@ class ManifestDataset(IndexedDataset):
         super().__init__(rows, num_samples, num_parallel_workers, shuffle, sampler, num_shards, shard_id, cache)
 
 
-class _Listed(FileSource):
+class _ManifestImages(FileSource):
     def __init__(self, folder: str, labelled: Sequence[tuple[str, list[int]]], classes: dict[str, int]) -> None:
         self._folder, self._labelled, self.class_indexing = folder, labelled, classes
         has_several = any(len(labels) > 1 for _, labels in labelled)

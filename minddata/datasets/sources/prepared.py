@@ -81,7 +81,7 @@ class _Shards(Source):
         self._labels = array("i")
         self._places = array("q")
         """Three numbers a row: file, offset and size."""
-        self._names = Texts()
+        self._file_names = Texts()
         self._statuses = array("q")
         self._checksums = array("Q")
         """Each file's checksum, if the folder is remote."""
@@ -126,7 +126,7 @@ class _Shards(Source):
             raise self._damaged(piece.file, error.cause) from error
 
     def _damaged(self, file: int, cause: str) -> BadFileError:
-        return BadFileError(f"{cause}. Run minddata verify.", file=self._folder.path(self._names[file]))
+        return BadFileError(f"{cause}. Run minddata verify.", file=self._folder.path(self._file_names[file]))
 
     def _index(self, manifest: Manifest) -> None:
         way_out = "Run the job again to finish it"
@@ -137,11 +137,11 @@ class _Shards(Source):
                 fault = shard.fault or f"minddata verify found shard {shard.number} damaged"
                 raise ValueError(f"{self._folder.location}: {fault}, so the folder is unfinished. {way_out}.")
             for file, offset, size in self._format.places(shard.record):
-                self._places.extend((len(self._names) + file, offset, size))
+                self._places.extend((len(self._file_names) + file, offset, size))
             for column, cells in shard.record.cells.items():
-                self._cells[column].extend(cells, len(self._names))
+                self._cells[column].extend(cells, len(self._file_names))
             for stored, status in zip(shard.record.files, shard.statuses, strict=True):
-                self._names.append(stored.name)
+                self._file_names.append(stored.name)
                 self._statuses.extend(status or ())
                 if not self._folder.is_local:
                     self._checksums.append(int(stored.checksum, 16))
@@ -157,22 +157,22 @@ class _Shards(Source):
 
     def _fetch(self, piece: Piece) -> bytes:
         """Read a remote piece, and check it: a whole file by its checksum, and a part by the file's status."""
-        file, name, is_whole = piece.file, self._names[piece.file], piece.size == self._statuses[2 * piece.file]
-        look_up = functools.partial(self._check_unchanged, file, name)
+        file, name, is_whole = piece.file, self._file_names[piece.file], piece.size == self._statuses[2 * piece.file]
+        require_unchanged = functools.partial(self._check_unchanged, file, name)
         try:
             data = self._folder.read(name, piece.offset, piece.size)
         except OSError:
-            look_up()
+            require_unchanged()
             raise
         if len(data) != piece.size or (is_whole and int(checksum(data), 16) != self._checksums[file]):
-            look_up()
+            require_unchanged()
             raise self._damaged(file, "corrupt: this is not what the job wrote")
         if not is_whole:
-            look_up()  # Check after the read, or the file could change between the two.
+            require_unchanged()  # Check after the read, or the file could change between the two.
         return data
 
     def _local_bytes(self, file: int, offset: int, size: int) -> Array:
-        folder, name = self._folder, self._names[file]
+        folder, name = self._folder, self._file_names[file]
         if (mapped := self._maps.get(name)) is None:
             self._check_unchanged(file, name)
             if self._format.mirrors_source:

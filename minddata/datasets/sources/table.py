@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from minddata.core.arguments import checked, one_of, optional, text
 from minddata.datasets.iteration.node import column_names
-from minddata.datasets.listing.classes import Classes, in_step, train_sibling
+from minddata.datasets.listing.classes import Classes, aligned_with_train, train_sibling
 from minddata.datasets.listing.tables.cells import WantedColumns, as_text
 from minddata.datasets.listing.tables.joined import JoinedTables, is_multi_hot
 from minddata.datasets.listing.tables.labels import Labels, labels_in_columns
@@ -27,13 +27,13 @@ from minddata.datasets.sources.base import (
 from minddata.datasets.sources.mask_labels import checked_colours, checked_label_map
 from minddata.datasets.sources.openers import Flags, opens
 from minddata.datasets.sources.table_columns import (
-    BoxesPart,
+    BoxColumns,
     ColumnGroup,
-    FilesPart,
+    FilesColumn,
     ImageFiles,
-    LabelPart,
-    MaskPart,
-    ValuesPart,
+    LabelColumn,
+    MaskColumn,
+    ValuesColumn,
 )
 from minddata.datasets.sources.table_rows import TableRows, TableSource
 from minddata.formats.locations import open_folder, split_query
@@ -101,52 +101,52 @@ class TableDataset(IndexedDataset):
         box_format = checked("box_format", box_format, optional(one_of(get_args(BoxFormat))))
         colours = checked("colors", colors, optional(checked_colours))
         label_map = checked("label_map", label_map, optional(checked_label_map))
-        masks = functools.partial(MaskPart, colours=colours, label_map=label_map)
+        masks = functools.partial(MaskColumn, colours=colours, label_map=label_map)
         column = (label if isinstance(label, str) else None) if label else "label"
-        parts: list[ColumnGroup] = []
+        column_groups: list[ColumnGroup] = []
         own: Labels | TableObjects | None = None
         if column is None:
             if separator or given:
                 raise ValueError("TableDataset: label_separator and class_indexing are for one column of labels")
             own = labels_in_columns(list(map(rows.column, labels)))
         elif rows.groups(column) or (not given and rows.holds_images(column)):
-            parts.append(masks("mask", ImageFiles(rows, column, reach, "mask")))
+            column_groups.append(masks("mask", ImageFiles(rows, column, reach, "mask")))
         else:
             own = rows.labels(column, separator, given)
         found = own
         if column and own and not given and not rows.states_numbers(column, own):
-            found = _in_step_with_train(os.fspath(table), rows, own, image, column, separator, encoding)
+            found = _with_train_numbers(os.fspath(table), rows, own, image, column, separator, encoding)
         if isinstance(found, TableObjects):
-            parts.append(BoxesPart(found, box_format or usual_box_format(found.boxes, rows.file(0))))
+            column_groups.append(BoxColumns(found, box_format or usual_box_format(found.boxes, rows.file(0))))
         elif box_format:
             raise ValueError('TableDataset: box_format is for a label that holds objects, as in label="objects"')
         elif found:
-            parts.append(LabelPart(found))
-        parts += [_further_part(rows, name, image, reach, masks) for name in others]
-        if (colours or label_map) and not any(isinstance(part, MaskPart) for part in parts):
+            column_groups.append(LabelColumn(found))
+        column_groups += [_further_column(rows, name, image, reach, masks) for name in others]
+        if (colours or label_map) and not any(isinstance(group, MaskColumn) for group in column_groups):
             raise ValueError('TableDataset: colors and label_map are for a label of masks, as in label="annotation"')
-        source = TableSource(rows, ImageFiles(rows, image, reach), parts, found, own)
+        source = TableSource(rows, ImageFiles(rows, image, reach), column_groups, found, own)
         source.has_given_classes = bool(given)
         rows.forget_cells()
         node = TableRows(source, own, column, separator, given, [name for name in others if name != image])
         super().__init__(decoded(node, decode), num_samples, None, shuffle, sampler, num_shards, shard_id)
 
 
-def _further_part(
+def _further_column(
     rows: JoinedTables, name: str, image: str, reach: Reach, masks: Callable[..., ColumnGroup]
 ) -> ColumnGroup:
     if name == image:
         column = rows.column(name)
         if reach.has_urls:
             column = column._replace(cells=[without_query(as_text(cell)) for cell in column.cells])
-        return ValuesPart(name, as_texts(column))
+        return ValuesColumn(name, as_texts(column))
     if not rows.groups(name):
-        return ValuesPart(name, other_column(rows.column(name)))
+        return ValuesColumn(name, other_column(rows.column(name)))
     files = ImageFiles(rows, name, reach)
-    return masks(name, files) if _MASK_NAME.search(name) else FilesPart(name, files)
+    return masks(name, files) if _MASK_NAME.search(name) else FilesColumn(name, files)
 
 
-def _in_step_with_train(
+def _with_train_numbers(
     table: str,
     rows: JoinedTables,
     own: Labels | TableObjects,
@@ -163,7 +163,7 @@ def _in_step_with_train(
 
     if own.classes is None:
         return own
-    classes = in_step(table, own.classes, train_sibling(table, classes_at))
+    classes = aligned_with_train(table, own.classes, train_sibling(table, classes_at))
     if classes == own.classes or (not is_multi_hot(own) and own.classes.items() <= classes.items()):
         return own._replace(classes=classes)
     return rows.labels(column, separator, classes)

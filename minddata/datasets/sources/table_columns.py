@@ -104,7 +104,7 @@ class ColumnGroup:
         return None
 
 
-class LabelPart(ColumnGroup):
+class LabelColumn(ColumnGroup):
     def __init__(self, labels: Labels) -> None:
         self._labels, self.problems = labels, labels.problems
         self.columns = [("label", TensorSpec(labels.at(0).dtype, labels.at(0).shape))]
@@ -116,7 +116,7 @@ class LabelPart(ColumnGroup):
         return self._labels.at(indices)
 
 
-class ValuesPart(ColumnGroup):
+class ValuesColumn(ColumnGroup):
     def __init__(self, name: str, values: ParsedValues) -> None:
         self._values, self.problems, self.columns = values, values.problems, [(name, values.spec)]
 
@@ -129,7 +129,7 @@ class ValuesPart(ColumnGroup):
         return np.array([values[index] for index in indices.tolist()]) if is_scalar else None
 
 
-class BoxesPart(ColumnGroup):
+class BoxColumns(ColumnGroup):
     columns = ("boxes", BOXES), ("labels", LABELS)
     roles: Mapping[str, Role] = {"boxes": "boxes", "labels": "labels"}
 
@@ -149,7 +149,7 @@ class BoxesPart(ColumnGroup):
         return corners.astype(np.float32), read_only(labels)
 
 
-class FilesPart(ColumnGroup):
+class FilesColumn(ColumnGroup):
     """A further column of images, which are left as their files' bytes."""
 
     files: ImageFiles
@@ -164,7 +164,7 @@ class FilesPart(ColumnGroup):
         return [self.files.content(index)]
 
 
-class MaskPart(FilesPart):
+class MaskColumn(FilesColumn):
     def __init__(self, name: str, files: ImageFiles, colours: Colours | None, label_map: LabelMap | None) -> None:
         super().__init__(name, files)
         self.columns, self.roles = [(name, TensorSpec(None, (None, None)))], {name: "mask"}

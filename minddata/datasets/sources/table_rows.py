@@ -49,21 +49,21 @@ class TableSource(FileSource):
         self,
         rows: JoinedTables,
         images: ImageFiles,
-        parts: Sequence[ColumnGroup],
+        column_groups: Sequence[ColumnGroup],
         labels: Labels | TableObjects | None,
         own_labels: Labels | TableObjects | None,
     ) -> None:
-        self.rows, self._images, self._parts = rows, images, parts
-        self._files = [images, *(part.files for part in parts if part.files)]
+        self.rows, self._images, self._column_groups = rows, images, column_groups
+        self._files = [images, *(group.files for group in column_groups if group.files)]
         self.root = rows.location if images.stored else images.folder.location
         if CLASS_NUMBER in rows and not images.stored:
             self.root = ""  # The rows of `check --keep` have the same names wherever its table is saved.
-        self._problems = {index: cause for part in parts[::-1] for index, cause in part.problems.items()}
+        self._problems = {index: cause for group in column_groups[::-1] for index, cause in group.problems.items()}
         self._problems |= images.problems
-        specs = [("image", FILE_BYTES), *(column for part in parts for column in part.columns)]
+        specs = [("image", FILE_BYTES), *(column for group in column_groups for column in group.columns)]
         column_names("TableDataset", [name for name, _ in specs])
         self.columns = dict(specs)
-        if roles := {name: role for part in parts for name, role in part.roles.items()}:
+        if roles := {name: role for group in column_groups for name, role in group.roles.items()}:
             self.roles = Roles({"image": "image", **roles})
         self.class_indexing, self.is_in_memory = labels.classes if labels else None, bool(images.stored)
         self.is_downloaded = any(files.has_urls for files in self._files)
@@ -105,7 +105,7 @@ class TableSource(FileSource):
         paths = [path for files in self._files for path in files.paths(index)]
         if any(map(store_of, paths)):
             return None
-        facts = [fact for part in self._parts for fact in part.facts(index)]
+        facts = [fact for group in self._column_groups for fact in group.facts(index)]
         if self.catalog.labels:  # The first fact is the class, which a job compares by its name.
             del facts[0]
         facts += [(without_query(url), url_name(url)) for files in self._files if (url := files.url(index))]
@@ -145,13 +145,13 @@ class TableSource(FileSource):
         return self._images.content(index)
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
-        return content, *(value for part in self._parts for value in part.at(index, content))
+        return content, *(value for group in self._column_groups for value in group.at(index, content))
 
     def other_columns(self, indices: Array) -> tuple[Array, ...] | None:
         if not self._problems.keys().isdisjoint(indices.tolist()):
             return None
-        columns = tuple(column for part in self._parts if (column := part.stacked(indices)) is not None)
-        return columns if len(columns) == len(self._parts) else None
+        columns = tuple(column for group in self._column_groups if (column := group.stacked(indices)) is not None)
+        return columns if len(columns) == len(self._column_groups) else None
 
 
 class TableRows(Indexed):

@@ -12,7 +12,7 @@ from minddata.core.arguments import boolean, checked, one_of, optional, text
 from minddata.core.errors import BadFileError
 from minddata.core.types import Values
 from minddata.datasets.dataset import Dataset
-from minddata.datasets.listing.classes import Classes, check_spellings, in_step, numbered, train_sibling
+from minddata.datasets.listing.classes import Classes, aligned_with_train, check_spellings, numbered, train_sibling
 from minddata.datasets.listing.files import existing_folder
 from minddata.datasets.listing.voc_layout import VocLayout, layout_of
 from minddata.datasets.options import DatasetCache
@@ -89,7 +89,8 @@ class VOCDataset(IndexedDataset):
         encoding: str | None = None,
     ) -> None:
         root, has_masks = existing_folder(dataset_dir), checked("task", task, one_of(TASKS)) == "Segmentation"
-        named, classes = checked("extra_metadata", extra_metadata, boolean), check_class_indexing(class_indexing, 0)
+        has_name_column = checked("extra_metadata", extra_metadata, boolean)
+        classes = check_class_indexing(class_indexing, 0)
         if classes and has_masks:
             raise ValueError('class_indexing is only for task "Detection"')
         layout = layout_of(root, checked("usage", usage, text), has_masks=has_masks)
@@ -107,7 +108,7 @@ class VOCDataset(IndexedDataset):
             classes = _classes_of_all_splits(layout, own_classes, parsed, encoding)
             check_spellings(layout.annotations, classes)
         annotations = None if has_masks else [parsed[name] for name in names]
-        source = _Voc(layout, names, annotations, classes, named, decrypt, apply_orientation)
+        source = _Voc(layout, names, annotations, classes, has_name_column, decrypt, apply_orientation)
         source.has_given_classes = has_given_classes
         # Saved states hold this checksum, which numbers only this list's classes.
         source.fingerprint = f"VOCDataset({task}, listing {names_checksum([*names, str(own_classes)])})"
@@ -150,15 +151,15 @@ class _Voc(AnnotatedPhotos):
         names: list[str],
         annotations: list[Annotation] | None,
         classes: dict[str, int],
-        named: bool,
+        has_name_column: bool,
         decrypt: Decrypt | None,
         upright: bool | None,
     ) -> None:
         super().__init__([own.size for own in annotations] if annotations else [None] * len(names), decrypt, upright)
-        self.root, self._layout, self._names, self._named = layout.root, layout, names, named
-        self.class_indexing, self._parsed = classes, annotations
+        self.root, self._layout, self._names = layout.root, layout, names
+        self.class_indexing, self._parsed, self._has_name_column = classes, annotations, has_name_column
         self.columns = {"image": FILE_BYTES, **TASKS["Detection" if annotations else "Segmentation"]}
-        self.columns |= FILE_NAME if named else {}
+        self.columns |= FILE_NAME if has_name_column else {}
 
     def path(self, index: int) -> str:
         return self._layout.photo(self._names[index])
@@ -175,7 +176,7 @@ class _Voc(AnnotatedPhotos):
         return list(map(_Object._make, self._parsed[index].objects)) if self._parsed else []
 
     def row_with(self, index: int, content: File) -> tuple[Value, ...]:
-        name = [np.array(self._names[index])] if self._named else []
+        name = [np.array(self._names[index])] if self._has_name_column else []
         if not self._parsed:
             return *self.photo_and_mask(index, content, self._annotation_path(index)), *name
         if fault := self._parsed[index].fault:
@@ -196,7 +197,7 @@ def _classes_of_all_splits(layout: VocLayout, own: Classes, known: Collection[st
         other = layout_of(existing_folder(path), "train", has_masks=False)
         return numbered(each for name in other.annotated() for each in parse(other.annotation(name), encoding).classes)
 
-    return in_step(layout.root, own, train_sibling(layout.root, classes_at))
+    return aligned_with_train(layout.root, own, train_sibling(layout.root, classes_at))
 
 
 def _classes_elsewhere(layout: VocLayout, known: Collection[str], encoding: str | None) -> set[str]:

@@ -44,7 +44,7 @@ class ParquetReader:
     """Reads columns within a memory budget. They have pyarrow's names: "image.path" is a field of struct "image"."""
 
     def __init__(self, stream: Any, size: int, metadata: Any) -> None:
-        self._stream, self._room = stream, FREE_BYTES + MAX_RATIO * size
+        self._stream, self._budget = stream, FREE_BYTES + MAX_RATIO * size
         self._file = self._open(metadata)
         self.metadata, self.schema = self._file.metadata, self._file.schema_arrow
         self._leaves = [self._file.schema.column(place) for place in range(self.metadata.num_columns)]
@@ -60,7 +60,7 @@ class ParquetReader:
             for place, chunk in zip(places, self._chunks(number, places), strict=True):
                 value_bytes = VALUE_BYTES + max(self._leaves[place].length, 0)
                 size += chunk.total_uncompressed_size + chunk.num_values * value_bytes
-        if size > self._room:
+        if size > self._budget:
             raise ValueError(_TOO_LARGE)
 
     def whole_columns(self, columns: Sequence[str]) -> list[Any]:
@@ -74,24 +74,24 @@ class ParquetReader:
         paths = {self._leaves[place].path for place in places} - in_deltas
         file = self._open(self.metadata, list(paths))
         batches = (
-            self._batches(file, number, columns, [c for c in chunks if c.path_in_schema in in_deltas], self._room)
+            self._batches(file, number, columns, [c for c in chunks if c.path_in_schema in in_deltas], self._budget)
             for number, chunks in enumerate(groups)
         )
-        return _within(self._room, itertools.chain.from_iterable(batches))
+        return _within(self._budget, itertools.chain.from_iterable(batches))
 
     def row_group(self, number: int, column: str) -> list[Any]:
         """One column of a row group, as batches. A group gets only a share of the budget, as many are held at once."""
         rows = self.metadata.row_group(number).num_rows
         stored = sum(chunk.total_compressed_size for chunk in self._chunks(number, range(len(self._leaves))))
-        room = FREE_BYTES * rows // max(self.metadata.num_rows, 1) + MAX_RATIO * stored
+        budget = FREE_BYTES * rows // max(self.metadata.num_rows, 1) + MAX_RATIO * stored
         chunks = self._chunks(number, self._places[column])
-        return _within(room, self._batches(self._file, number, [column], chunks, room))
+        return _within(budget, self._batches(self._file, number, [column], chunks, budget))
 
-    def _batches(self, file: Any, number: int, columns: Sequence[str], chunks: list[Any], room: int) -> Iterator[Any]:
+    def _batches(self, file: Any, number: int, columns: Sequence[str], chunks: list[Any], budget: int) -> Iterator[Any]:
         """A row group's batches, kept small: where a chunk repeats bytes, each value may be as long as the chunk."""
         repeating = (chunk for chunk in chunks if {_PREFIXED, *_DICTIONARIES} & {*chunk.encodings})
         longest = sum(chunk.total_uncompressed_size for chunk in repeating)
-        count = min(room // 4 // max(longest, 1), self.metadata.row_group(number).num_rows)
+        count = min(budget // 4 // max(longest, 1), self.metadata.row_group(number).num_rows)
         yield from file.iter_batches(max(count, 1), [number], columns, use_threads=False)
 
     def _open(self, metadata: Any, in_dictionaries: list[str] | None = None) -> Any:
@@ -106,12 +106,12 @@ class ParquetReader:
         return list(map(self.metadata.row_group(number).column, places))
 
 
-def _within(room: int, batches: Iterable[Any]) -> list[Any]:
+def _within(budget: int, batches: Iterable[Any]) -> list[Any]:
     found: list[Any] = []
     size = 0
     for batch in batches:
         size += sum(map(_unpacked_bytes, batch.columns))
-        if size > room:
+        if size > budget:
             found.clear()  # The error's traceback would otherwise keep these batches alive, in every worker.
             raise ValueError(_TOO_LARGE)
         found.append(batch)
