@@ -21,6 +21,7 @@ IMAGE_EXTENSIONS = (
     *("jpg", "jpeg", "jpe", "jfif", "jif", "mpo", "png", "apng", "webp", "tif", "tiff", "bmp", "dib", "gif"),
     *("pbm", "pgm", "ppm", "pnm", "jp2", "j2k", "j2c", "jpf", "jpx", "avif", "avifs", "heic", "heif", "hif"),
 )
+IMAGE_ENDINGS = tuple(f".{extension}" for extension in IMAGE_EXTENSIONS)
 # The "2" of "scan 1.2" and the tail of "cat.jpg?width=300" are not extensions.
 _HAS_EXTENSION = re.compile(rb"\.[a-z][a-z0-9]{0,5}\Z")
 _MANIFEST, _MANIFEST_START = MANIFEST.encode(), 256

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from minddata.datasets.listing.files import (
-    IMAGE_EXTENSIONS,
+    IMAGE_ENDINGS,
     NoImagesError,
     holds_job,
     image_test,
@@ -22,12 +22,11 @@ from minddata.formats.storage import is_visible
 
 ARRAY_EXTENSIONS = ("npy",)
 
-_ENDINGS = tuple(f".{extension}" for extension in IMAGE_EXTENSIONS)
 _WILDCARD = re.compile(r"[*?\[{]")
 
 
 def is_image_name(path: str) -> bool:
-    return path.lower().endswith(_ENDINGS) or path.endswith(".npy")
+    return path.lower().endswith(IMAGE_ENDINGS) or path.endswith(".npy")
 
 
 def names_files(location: str) -> bool:

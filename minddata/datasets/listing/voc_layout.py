@@ -5,10 +5,10 @@ import os
 import re
 from typing import NamedTuple
 
-from minddata.core.text import decode_text
 from minddata.datasets.listing.any_case import AnyCase
 from minddata.datasets.listing.files import IMAGE_EXTENSIONS
 from minddata.datasets.listing.splits import HELD_OUT_WORDS, TRAIN_WORDS
+from minddata.datasets.listing.written import lines_in
 
 FLAGGED_NAME = re.compile(r"(.+?)\s+(?:-1|0|1)")
 """A line of a list such as cat_train.txt, which says after each name whether that image shows a cat."""
@@ -49,13 +49,9 @@ class VocLayout(NamedTuple):
         raise FileNotFoundError(f"{os.path.join(self.lists, usage)}.txt: no such file. {way}")
 
     def listed(self, listing: str) -> list[str]:
-        try:
-            with open(listing, "rb") as file:
-                lines = list(filter(None, map(str.strip, decode_text(file.read()).splitlines())))
-            if max(map(len, lines), default=0) > MAX_LINE:
-                raise ValueError(f"a line is over {MAX_LINE:,} characters long, so this is no list of names")
-        except ValueError as error:
-            raise ValueError(f"{listing}: {error}") from None
+        lines = lines_in(listing)
+        if max(map(len, lines), default=0) > MAX_LINE:
+            raise ValueError(f"{listing}: a line is over {MAX_LINE:,} characters long, so this is no list of names")
         names = [flagged[1] for flagged in map(FLAGGED_NAME.fullmatch, lines) if flagged]
         # "photo 1" may also be a whole name, without a flag.
         has_flags = lines and len(names) == len(lines) and not os.path.exists(self.photo(lines[0]))

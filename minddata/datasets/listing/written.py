@@ -1,10 +1,21 @@
-"""What the readers of annotation files share: class names that repeat, and quoting a file in an error."""
+"""What the readers of annotation files share: list files, class names that repeat, and quoting a file in an error."""
 
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from minddata.core.text import decode_text
+
 MAX_QUOTED = 600
+
+
+def lines_in(listing: str) -> list[str]:
+    """The lines of a list file, stripped, and without the empty ones."""
+    try:
+        with open(listing, "rb") as file:
+            return list(filter(None, map(str.strip, decode_text(file.read()).splitlines())))
+    except ValueError as error:
+        raise ValueError(f"{listing}: {error}") from None
 
 
 def with_distinct_names(classes: Iterable[tuple[Any, Any]]) -> list[tuple[Any, Any]]:

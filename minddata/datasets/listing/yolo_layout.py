@@ -6,11 +6,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from minddata.core.text import decode_text
 from minddata.datasets.listing.any_case import AnyCase, folded
 from minddata.datasets.listing.files import image_test, list_images
 from minddata.datasets.listing.splits import HELD_OUT_WORDS, TRAIN_WORDS
-from minddata.datasets.listing.written import shortened
+from minddata.datasets.listing.written import lines_in, shortened
 from minddata.datasets.listing.yolo_description import YoloDescription, slashed
 
 NO_LABELS = "classes", "labels", "readme", "notes"
@@ -86,12 +85,7 @@ def _unused(files: Mapping[str, str], matches: Mapping[str, str]) -> list[str]:
 
 
 def _images_listed(listing: str, root: str, any_case: AnyCase) -> list[str]:
-    try:
-        with open(listing, "rb") as file:
-            lines = filter(None, map(str.strip, decode_text(file.read()).splitlines()))
-    except ValueError as error:
-        raise ValueError(f"{listing}: {error}") from None
-    if not (names := list(map(slashed, lines))):
+    if not (names := list(map(slashed, lines_in(listing)))):
         raise ValueError(f"{listing}: it names no image")
     folders = os.path.dirname(listing), root, "."
     starts = [(folder, prefix) for prefix in ("", CVAT_PREFIX) for folder in dict.fromkeys(folders)]

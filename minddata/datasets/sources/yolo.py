@@ -19,6 +19,7 @@ from minddata.datasets.roles import Roles
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.annotated import BOXES, CORNERS, INSTANCES, LABELS, decoded_size, keypoints_spec
 from minddata.datasets.sources.base import FILE_BYTES, TEXT, IndexedDataset, Path, names_checksum
+from minddata.datasets.sources.former import Relisted
 from minddata.datasets.sources.openers import Flags, opens
 from minddata.datasets.sources.polygons import on_fine_grid, outlined
 from minddata.datasets.sources.source import FileSource
@@ -62,7 +63,7 @@ class YoloDataset(IndexedDataset):
             raise ValueError(f'{path}: task "pose" needs kpt_shape in it, such as [17, 3]')
         if split in splits:
             source = _Yolo(description, files.pairs, task)
-            rows: Node = _YoloRows(source, task, files)
+            rows: Node = _rows_of(source, task, files)
         else:
             rows = Indexed(
                 source := _AllSplits(description, {name: own.pairs for name, (_, own) in splits.items()}, task)
@@ -117,18 +118,13 @@ def _fingerprint(task: str, paths: Iterable[str]) -> str:
     return f"YoloDataset({task}, listing {names_checksum(map(os.path.basename, paths))})"
 
 
-class _YoloRows(Indexed):
-    """Saved states of version 1 count each label file without an image as a row."""
-
-    def __init__(self, source: "_Yolo", task: str, files: Split) -> None:
-        super().__init__(source)
-        self._former_fingerprint = self.fingerprint()
-        if files.former_rows:
-            paths = [*(pair.image for pair in files.pairs), *files.former_rows]
-            self.changed_in, self._former_fingerprint = 2, f"{_fingerprint(task, paths)}, {len(paths)} rows"
-
-    def former_fingerprint(self, version: int) -> str:
-        return self._former_fingerprint if version < self.changed_in else self.fingerprint()
+def _rows_of(source: "_Yolo", task: str, files: Split) -> Indexed:
+    """The source's node. Saved states of version 1 count each label file without an image as a row."""
+    if not files.former_rows:
+        return Indexed(source)
+    paths = [*(pair.image for pair in files.pairs), *files.former_rows]
+    source.changed_in = 2
+    return Relisted(source, (_fingerprint(task, paths), len(paths)))
 
 
 class _Yolo(FileSource):

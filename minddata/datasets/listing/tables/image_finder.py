@@ -1,8 +1,8 @@
 """The file that a table's cell means: by its path, or by that without the extension."""
 
 import os
-import unicodedata
 
+from minddata.datasets.listing.any_case import folded
 from minddata.datasets.listing.files import IMAGE_EXTENSIONS
 from minddata.formats.remote import RemoteFolder
 from minddata.formats.storage import Folder
@@ -22,14 +22,14 @@ class ImageFinder:
             return [folder + name]
         if folder not in self._folders:
             self._folders[folder] = self._by_key(folder)
-        alike = self._folders[folder].get(_key(name), ())
+        alike = self._folders[folder].get(folded(name), ())
         found = [own for own in alike if own == name] or [own for own in alike if _stem(own) == name] or alike
         return [folder + own for own in found]
 
     def _by_key(self, folder: str) -> dict[str, tuple[str, ...]]:
         by_key: dict[str, tuple[str, ...]] = {}  # Tuples, because the garbage collector soon stops tracking them.
         for name in sorted(self._names(folder)):
-            for key in {_key(name), _key(_stem(name))}:
+            for key in {folded(name), folded(_stem(name))}:
                 by_key[key] = *by_key.get(key, ()), name
         return by_key
 
@@ -46,7 +46,3 @@ class ImageFinder:
 def _stem(name: str) -> str:
     stem, _, extension = name.rpartition(".")
     return stem if stem and extension.lower() in IMAGE_EXTENSIONS else name
-
-
-def _key(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()

@@ -4,7 +4,7 @@ import bisect
 import itertools
 
 from minddata.datasets.listing.classes import Classes
-from minddata.datasets.listing.files import IMAGE_EXTENSIONS
+from minddata.datasets.listing.files import IMAGE_ENDINGS
 from minddata.datasets.listing.tables.cells import (
     Column,
     RowGroup,
@@ -22,8 +22,6 @@ from minddata.datasets.listing.tables.parquet import parquet_table
 from minddata.datasets.listing.tables.text_formats import text_table
 from minddata.datasets.listing.tables.urls import is_web_url, without_query
 from minddata.formats.storage import Folder
-
-_IMAGE_ENDINGS = tuple(f".{extension}" for extension in IMAGE_EXTENSIONS)
 
 
 class JoinedTables:
@@ -68,7 +66,7 @@ class JoinedTables:
             return name in self
         cells = [cell for table in self._tables for cell in table.cells[name] if cell]
         names = (without_query(cell) if is_web_url(cell) else cell for cell in cells if isinstance(cell, str))
-        return 2 * sum(own.lower().endswith(_IMAGE_ENDINGS) for own in names) > len(cells)
+        return 2 * sum(own.lower().endswith(IMAGE_ENDINGS) for own in names) > len(cells)
 
     def has_urls(self, name: str) -> bool:
         return any(is_web_url(as_text(cell)) for table in self._tables for cell in table.cells[name])
