@@ -129,13 +129,13 @@ def _next(step: int, operands: Array, image: Struct) -> Struct:
     return _paint(operands, image)
 
 
-@kernel(memory=writes(2), words=integers(1, readonly=True), declined=integers(1), laps=integers(1))
-def execute(memory: Array, words: Array, seek_index: int, declined: Array, laps: Array) -> int:
-    """Notes in `declined` whether each image is. If there are `laps`, each step's time is added there."""
+@kernel(memory=writes(2), words=integers(1, readonly=True), declined=integers(1), step_times=integers(1))
+def execute(memory: Array, words: Array, seek_index: int, declined: Array, step_times: Array) -> int:
+    """Notes in `declined` whether each image is. If there are `step_times`, each step's time is added there."""
     side = emptied(memory[0]).start
     image, at, number = new_image(side, side, INTERLEAVED, 0, 0, 0), 0, -1
     while at < len(words):
-        step, before = words[at], nanoseconds(CLOCK) if len(laps) else 0
+        step, before = words[at], nanoseconds(CLOCK) if len(step_times) else 0
         operands = words[at + 1 : at + 1 + OPERANDS[step]]
         at += 1 + len(operands)
         if step <= DECODE:
@@ -143,8 +143,8 @@ def execute(memory: Array, words: Array, seek_index: int, declined: Array, laps:
             image = _begin(step, operands, memory, seek_index, start_of(declined) + 8 * number)
         elif not declined[number]:
             image = _next(step, operands, image)
-        if len(laps):
+        if len(step_times):
             if not declined[number] and step >= DECODE:
                 image = stored(image)
-            laps[step] += nanoseconds(CLOCK) - before
+            step_times[step] += nanoseconds(CLOCK) - before
     return 0

@@ -16,7 +16,7 @@ from minddata.kernels.compiler.vectors import Vector, join, vector_code
 from minddata.kernels.image import WARPED, image_at, memory_beside, new_image, source_row, spare_rows
 from minddata.kernels.places import BITS, FRACTION_BITS, WHOLE, fixed, half_step
 from minddata.kernels.program import Rectangle
-from minddata.kernels.resize.linear import ONE, blend_across, laid_out
+from minddata.kernels.resize.linear import ONE, blend_across, lay_out_taps
 from minddata.kernels.sheet import fill_row
 
 BORDER = 3  # Pixels of fill in each line of the source: one before it, and two after it.
@@ -65,7 +65,7 @@ def upright_warp(
         first, share = divmod(_rounded(place, is_linear, corner[1], source.width), WHOLE)
         weight = share * (ONE // WHOLE)
         columns[3 * x], columns[3 * x + 1], columns[3 * x + 2] = first, ONE - weight, weight
-    warper.taps, warper.pieces = laid_out(image, columns)
+    warper.taps, warper.pieces = lay_out_taps(image, columns)
     warper.rows = memory_beside(image, 8 * height)
     for y in range(height):
         place = fixed(matrix[4] * (top + y) + matrix[5])

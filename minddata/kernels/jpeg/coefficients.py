@@ -93,12 +93,12 @@ def read(work: Struct, number: int, reader: Reader) -> Reader:
 
 
 @inlined
-def take_up(lane: Struct) -> Reader:
+def load_reader(lane: Struct) -> Reader:
     return unsigned(1), unsigned(lane.cell)
 
 
 @inlined
-def put_down(lane: Struct, reader: Reader) -> None:
+def save_reader(lane: Struct, reader: Reader) -> None:
     lane.position += trailing_zeros(reader[0])
     lane.cell = reader[1]
 
@@ -113,7 +113,7 @@ def read_chunks(stream: Array, work: Struct) -> int:
     """Let all lanes decode, until one that is busy stays stalled. Returns its number."""
     first, second, third, fourth = work.lanes[0], work.lanes[1], work.lanes[2], work.lanes[3]
     while True:
-        a, b, c, d = take_up(first), take_up(second), take_up(third), take_up(fourth)
+        a, b, c, d = load_reader(first), load_reader(second), load_reader(third), load_reader(fourth)
         while True:
             a, b = refill(stream, first, a), refill(stream, second, b)
             c, d = refill(stream, third, c), refill(stream, fourth, d)
@@ -121,10 +121,10 @@ def read_chunks(stream: Array, work: Struct) -> int:
                 a, b, c, d = read(work, 0, a), read(work, 1, b), read(work, 2, c), read(work, 3, d)
             if rarely(is_stalled(first, a) | is_stalled(second, b) | is_stalled(third, c) | is_stalled(fourth, d) > 0):
                 break
-        put_down(first, a)
-        put_down(second, b)
-        put_down(third, c)
-        put_down(fourth, d)
+        save_reader(first, a)
+        save_reader(second, b)
+        save_reader(third, c)
+        save_reader(fourth, d)
         stalled = first.cell & first.is_busy | (second.cell & second.is_busy) << 1
         stalled |= (third.cell & third.is_busy) << 2 | (fourth.cell & fourth.is_busy) << 3
         while stalled:

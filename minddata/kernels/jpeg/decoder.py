@@ -17,7 +17,8 @@ from minddata.kernels.jpeg.progressive.decoder import decode_progressive
 from minddata.kernels.jpeg.statuses import ENDS_EARLY, LEFT_OVER, SOUND, UNSUPPORTED, ZEROED
 from minddata.kernels.jpeg.steps import build_walk
 from minddata.kernels.jpeg.unstuff import MARKER_BITS, PADDING, unstuff
-from minddata.kernels.jpeg.window import PixelWindow, row_start, set_reduction, set_window
+from minddata.kernels.jpeg.window import row_start, set_reduction, set_window
+from minddata.kernels.program import Rectangle
 from minddata.kernels.scratch import emptied, take
 
 
@@ -54,7 +55,7 @@ def copy_scan(data: Array, work: Struct, scratch: Struct) -> tuple[int, int]:
 
 
 @compact
-def open_jpeg(data: Array, reduction: int, window: PixelWindow, index: int, scratch: Struct) -> int:
+def open_jpeg(data: Array, reduction: int, window: Rectangle, index: int, scratch: Struct) -> int:
     """The address of a decoder for `read_row`, or 0 at anything irregular. `index` is that of a seek index, or 0.
 
     The window is one of the image reduced by 1, 2, 4 or 8, whose sides round up.

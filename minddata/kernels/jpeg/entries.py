@@ -90,7 +90,7 @@ def recall(work: Struct, kept: Array, spacing: int, entries: Array) -> None:
 
 
 @compact
-def walk(work: Struct, blocks: Blocks, first_row: int, last_row: int) -> bool:
+def locate_rows(work: Struct, blocks: Blocks, first_row: int, last_row: int) -> bool:
     """Locate these rows. False at anything irregular in them, or if the file may be cut or have a hole anywhere."""
     header = work.header
     stream, bounds = uint8_at(work.stream, work.stream_size), uint32_at(work.bounds, header.intervals + 1)
@@ -130,7 +130,9 @@ def find_entries(data: Array, work: Struct, index: int, scratch: Struct) -> bool
         is_kept = seek.has_room(index, words)
     starts, dc = take(scratch, 4 * header.blocks + 4), take(scratch, 4 * header.blocks)
     blocks = uint32_at(starts, header.blocks + 1), int32_at(dc, header.blocks)
-    if not walk(work, blocks, 0 if is_kept else work.first_row, header.mcu_rows - 1 if is_kept else work.last_row):
+    if not locate_rows(
+        work, blocks, 0 if is_kept else work.first_row, header.mcu_rows - 1 if is_kept else work.last_row
+    ):
         return False
     kept = int64_at(take(scratch, 8 * words), words)
     if is_kept and remember(header, blocks, kept, spacing):

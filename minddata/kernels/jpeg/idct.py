@@ -51,14 +51,14 @@ def transform(inputs: list[Vector], shift: int, center: int) -> list[Vector]:
     return [outputs[point] for point in range(8)]
 
 
-def _at_once() -> int:
+def _rows_per_vector() -> int:
     """How many of a tile's rows a vector holds."""
     return 2 if has_wide_vectors() else 1
 
 
 def gather(cells: Memory, first: Vector, starts: list[int], quantizers: Memory, rows: Memory, tile: Memory) -> None:
     """Dequantize 16 blocks into a tile. They are at these `starts`, counted from cell `first`."""
-    half, count = TILE_BLOCKS // 2, 8 * _at_once()
+    half, count = TILE_BLOCKS // 2, 8 * _rows_per_vector()
     for index in loop(0, first.like(64), count):
         blocks = [(cells + first + index).load(at, count) for at in starts]
         both = join(quantizers.load(index, count), quantizers.load(index, count))
@@ -109,7 +109,7 @@ def store_rows(samples: list[Vector], planes: Memory, start: Vector, stride: Vec
 @vector_code
 def transform_blocks(tile: Memory, half_done: Memory, planes: Memory, start: Vector, stride: Vector) -> Vector:
     """Returns the first block with a sample out of range."""
-    count = _at_once()
+    count = _rows_per_vector()
     for column in loop(0, start.like(8), count):
         inputs = [coefficient(tile, column + 8 * row, count) for row in range(8)]
         for row, values in enumerate(transform(inputs, COLUMN_SHIFT, 0)):

@@ -12,7 +12,7 @@ from minddata.kernels.jpeg.bits import peek, unsigned
 from minddata.kernels.jpeg.layout import LANES, TRAIL_SIZE
 from minddata.kernels.jpeg.statuses import BAD_CODE, ENDS_EARLY, HOLE_BYTES, LEFT_OVER, SOUND, STRAY_BYTES
 from minddata.kernels.jpeg.unstuff import MARKER_BITS
-from minddata.kernels.jpeg.walk import BROKEN, TRAIL_CAPACITY, scout, walk_mcu
+from minddata.kernels.jpeg.walk import BROKEN, TRAIL_CAPACITY, run_scouts, walk_mcu
 
 MIN_ROUTE_MCUS = 8  # On a shorter route the scout would seldom fall into step.
 ZEROED_BITS = 126  # 63 coefficients of two bits
@@ -20,12 +20,12 @@ MAX_ROUTE_BLOCKS = TRAIL_CAPACITY // 2  # An estimate, hence the margin.
 
 
 @compact
-def follow(
-    stream: Array, header: Struct, work: Struct, starts: Array, lane: int, block: int, stop: int, end: int
+def follow_trail(
+    stream: Array, header: Struct, work: Struct, starts: Array, scout: int, block: int, stop: int, end: int
 ) -> int:
     """Walk from `block` until it meets the lane's trail, and copy that. Returns the block reached, first of an MCU."""
-    index = lane * TRAIL_SIZE
-    while block < stop and index < work.trail_end[lane]:
+    index = scout * TRAIL_SIZE
+    while block < stop and index < work.trail_end[scout]:
         if work.trails[index] < starts[block]:
             index += header.mcu_blocks
         elif work.trails[index] > starts[block]:
@@ -33,7 +33,7 @@ def follow(
                 break
             block += header.mcu_blocks
         else:
-            count, most = 0, min(stop - block, work.trail_end[lane] - index - 1)
+            count, most = 0, min(stop - block, work.trail_end[scout] - index - 1)
             while count < most and BROKEN < work.trails[unsigned(index + count + 1)] <= end:
                 count += 1
                 starts[unsigned(block + count)] = work.trails[unsigned(index + count)]
@@ -118,11 +118,11 @@ def locate_blocks(
         if by_interval:
             turn = (interval - first_interval) % LANES
             if turn == 0:
-                for lane in range(LANES):
-                    route = min(interval + lane, last_interval)
-                    work.route_start[lane], work.route_end[lane] = bounds[route], bounds[route + 1] - MARKER_BITS
-                scout(stream, header, work, work.route_end[LANES - 1])
-            block = follow(stream, header, work, starts, turn, block, stop, end)
+                for scout in range(LANES):
+                    route = min(interval + scout, last_interval)
+                    work.route_start[scout], work.route_end[scout] = bounds[route], bounds[route + 1] - MARKER_BITS
+                run_scouts(stream, header, work, work.route_end[LANES - 1])
+            block = follow_trail(stream, header, work, starts, turn, block, stop, end)
         while block < stop:
             position = walk_mcu(stream, header, work, starts, block, end)
             if not BROKEN < position <= end:
@@ -131,12 +131,12 @@ def locate_blocks(
             route_blocks = min((stop - block) // LANES, MAX_ROUTE_BLOCKS)
             if route_blocks >= MIN_ROUTE_MCUS * header.mcu_blocks:
                 route_bits = (end - position) * route_blocks // (interval_stop - block)
-                for lane in range(LANES):
-                    work.route_start[lane] = position + lane * route_bits
-                    work.route_end[lane] = position + (lane + 1) * route_bits
-                scout(stream, header, work, end)
-                for lane in range(LANES):
-                    block = follow(stream, header, work, starts, lane, block, stop, end)
+                for scout in range(LANES):
+                    work.route_start[scout] = position + scout * route_bits
+                    work.route_end[scout] = position + (scout + 1) * route_bits
+                run_scouts(stream, header, work, end)
+                for scout in range(LANES):
+                    block = follow_trail(stream, header, work, starts, scout, block, stop, end)
         if stop == interval_stop and has_left_over(stream, starts[stop], end):
             return LEFT_OVER
         if stop < last and peek(stream, starts[stop]) >> 64 - MARKER_BITS != (1 << MARKER_BITS) - 1:

@@ -17,7 +17,7 @@ REFILLS_PER_CHECK = 8
 TRAIL_CAPACITY = TRAIL_SIZE - (STEPS_PER_REFILL + 1) * REFILLS_PER_CHECK
 
 # The bit position, the state, the next index in `trails`, the bits at hand, and the length of the last step.
-Lane = tuple[int, int, int, Any, int]
+Scout = tuple[int, int, int, Any, int]
 
 
 @inlined
@@ -56,9 +56,9 @@ def walk_mcu(stream: Array, header: Struct, work: Struct, starts: Array, block: 
 
 
 @inlined
-def take(work: Struct, lane: Lane, step: Step) -> Lane:
+def take_step(work: Struct, scout: Scout, step: Step) -> Scout:
     """Without a branch: the position is noted after every step, and kept if the block has ended."""
-    position, state, index, bits, _ = lane
+    position, state, index, bits, _ = scout
     length, advance = step
     position += length
     state = work.settled[unsigned(state)] + advance
@@ -67,47 +67,47 @@ def take(work: Struct, lane: Lane, step: Step) -> Lane:
 
 
 @inlined
-def hop(work: Struct, lane: Lane) -> Lane:
-    return take(work, lane, look_up(work, lane[1], lane[3]))
+def fast_step(work: Struct, scout: Scout) -> Scout:
+    return take_step(work, scout, look_up(work, scout[1], scout[3]))
 
 
 @inlined
-def refill(stream: Array, header: Struct, work: Struct, lane: Lane) -> Lane:
+def refill(stream: Array, header: Struct, work: Struct, scout: Scout) -> Scout:
     """A step of length 0 changes nothing and so repeats, which leaves it to be dealt with here."""
-    if rarely(lane[4] == 0):
-        step = slow_step(header, work, lane[1], peek(stream, lane[0]))
-        lane = take(work, lane, step if step[0] else (1, END_OF_BLOCK))
+    if rarely(scout[4] == 0):
+        step = slow_step(header, work, scout[1], peek(stream, scout[0]))
+        scout = take_step(work, scout, step if step[0] else (1, END_OF_BLOCK))
         if step[0] == 0:
-            work.trails[lane[2] - 1] = BROKEN
-    return lane[0], lane[1], lane[2], peek(stream, lane[0]), 1
+            work.trails[scout[2] - 1] = BROKEN
+    return scout[0], scout[1], scout[2], peek(stream, scout[0]), 1
 
 
 @inlined
-def set_out(work: Struct, number: int) -> Lane:
+def start_scout(work: Struct, number: int) -> Scout:
     work.trails[number * TRAIL_SIZE] = work.route_start[number]
     return work.route_start[number], 0, number * TRAIL_SIZE + 1, unsigned(0), 1
 
 
 @inlined
-def rein_in(lane: Lane, number: int, end: int) -> Lane:
+def clamp(scout: Scout, number: int, end: int) -> Scout:
     """Keep a lane that waits for the others inside the stream and its trail. What it notes there is never used."""
-    return min(lane[0], end + 1), lane[1], min(lane[2], number * TRAIL_SIZE + TRAIL_CAPACITY), lane[3], lane[4]
+    return min(scout[0], end + 1), scout[1], min(scout[2], number * TRAIL_SIZE + TRAIL_CAPACITY), scout[3], scout[4]
 
 
 @part
-def scout(stream: Array, header: Struct, work: Struct, end: int) -> None:
+def run_scouts(stream: Array, header: Struct, work: Struct, end: int) -> None:
     """Walk four routes, each as if an MCU began at its start, and leave a trail of block starts for each.
 
     One walk spends its time waiting for table lookups that depend on each other. Four overlap.
     """
-    a, b, c, d = set_out(work, 0), set_out(work, 1), set_out(work, 2), set_out(work, 3)
+    a, b, c, d = start_scout(work, 0), start_scout(work, 1), start_scout(work, 2), start_scout(work, 3)
     goal = work.route_end
     while a[0] < goal[0] or b[0] < goal[1] or c[0] < goal[2] or d[0] < goal[3]:
         for _ in range(REFILLS_PER_CHECK):
             a, b = refill(stream, header, work, a), refill(stream, header, work, b)
             c, d = refill(stream, header, work, c), refill(stream, header, work, d)
             for _ in range(STEPS_PER_REFILL):
-                a, b, c, d = hop(work, a), hop(work, b), hop(work, c), hop(work, d)
-        a, b = rein_in(a, 0, end), rein_in(b, 1, end)
-        c, d = rein_in(c, 2, end), rein_in(d, 3, end)
+                a, b, c, d = fast_step(work, a), fast_step(work, b), fast_step(work, c), fast_step(work, d)
+        a, b = clamp(a, 0, end), clamp(b, 1, end)
+        c, d = clamp(c, 2, end), clamp(d, 3, end)
     work.trail_end[0], work.trail_end[1], work.trail_end[2], work.trail_end[3] = a[2], b[2], c[2], d[2]

@@ -9,8 +9,8 @@ from minddata.kernels.compiler.parts import compact, inlined
 from minddata.kernels.jpeg.bits import trailing_zeros
 from minddata.kernels.jpeg.colour import RUN
 from minddata.kernels.jpeg.layout import TILE_BLOCKS
+from minddata.kernels.program import Rectangle
 
-PixelWindow = tuple[int, int, int, int]  # top, left, height, width
 KEPT_MCU_ROWS = 8  # Those that the lanes are in, and some for one that gets ahead.
 
 
@@ -39,7 +39,7 @@ def block_span(start: int, count: int, size: int, is_halved: bool, shift: int) -
 
 
 @compact
-def set_window(work: Struct, window: PixelWindow) -> bool:
+def set_window(work: Struct, window: Rectangle) -> bool:
     """False if it is empty or reaches outside the image."""
     header = work.header
     work.top, work.left, work.height, work.width = top, left, height, width = window

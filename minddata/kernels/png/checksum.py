@@ -17,7 +17,7 @@ REMAINDERS = np.array(
 
 
 @vector_code
-def _continued(remainders: Memory, before: Vector, data: Memory, start: Vector, stop: Vector, group: Vector) -> Vector:
+def _update(remainders: Memory, before: Vector, data: Memory, start: Vector, stop: Vector, group: Vector) -> Vector:
     remainder = Variable(before)
     for size in cases(group, (1, GROUP)):
         for at in loop(start, stop, size):
@@ -33,5 +33,5 @@ def _continued(remainders: Memory, before: Vector, data: Memory, start: Vector, 
 @part
 def crc32(data: Array, start: int, stop: int) -> int:
     rest = stop - (stop - start) % GROUP
-    remainder = _continued(REMAINDERS, ALL_BITS, data, start, rest, GROUP)
-    return _continued(REMAINDERS, remainder, data, rest, stop, 1) ^ ALL_BITS
+    remainder = _update(REMAINDERS, ALL_BITS, data, start, rest, GROUP)
+    return _update(REMAINDERS, remainder, data, rest, stop, 1) ^ ALL_BITS

@@ -30,7 +30,7 @@ def _number(data: Array, at: int) -> int:
 
 
 @compact
-def _is_taken(data: Array) -> bool:
+def _is_supported(data: Array) -> bool:
     """Whether the header is that of an image of at most 8 bits which is not interlaced."""
     if len(data) < SECOND_CHUNK or _number(data, FIRST_CHUNK) != 13 or _number(data, FIRST_CHUNK + 4) != IHDR:
         return False
@@ -60,7 +60,7 @@ def gather(data: Array, index: int, packed: Array, facts: Array) -> int:
 
     The signature is the caller's to check. `index` is the address of a seek index, or 0.
     """
-    if not _is_taken(data) or len(packed) < len(data):
+    if not _is_supported(data) or len(packed) < len(data):
         return 0
     bits, colour_type = data[24] | 0, data[25] | 0
     key = seek.key_of(index, data) if index and len(data) >= LEAST_INDEXED_BYTES else 0

@@ -103,7 +103,7 @@ def _count_pieces(columns: Array) -> int:
 
 
 @compact
-def laid_out(image: Struct, columns: Array) -> tuple[int, int]:
+def lay_out_taps(image: Struct, columns: Array) -> tuple[int, int]:
     """The taps' address, and their pieces. Each weight is split as 16 * coarse + fine, since bytes multiply fastest."""
     pieces = _count_pieces(columns)
     size = image.step // GROUP * (PIECES + pieces * PIECE_BYTES)
@@ -138,7 +138,7 @@ def resize_linear(source: Struct, geometry: Geometry, method: int) -> Struct:
     for parity in range(2):
         resizer.blended[parity], resizer.held[parity] = spare_rows(image, 2), -1
     (columns,) = _columns(source, geometry, method, image.step)
-    resizer.taps, resizer.pieces = laid_out(image, columns)
+    resizer.taps, resizer.pieces = lay_out_taps(image, columns)
     return image
 
 

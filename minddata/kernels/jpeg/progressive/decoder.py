@@ -14,13 +14,14 @@ from minddata.kernels.jpeg.progressive.layout import FRAME_BYTES, LINES, frame_a
 from minddata.kernels.jpeg.progressive.rows import read_mcu_row
 from minddata.kernels.jpeg.progressive.samples import transform_mcu_row
 from minddata.kernels.jpeg.progressive.scans import may_have_hole, read_scans
-from minddata.kernels.jpeg.window import PixelWindow, set_reduction, set_window
+from minddata.kernels.jpeg.window import set_reduction, set_window
+from minddata.kernels.program import Rectangle
 from minddata.kernels.scratch import take
 
 
 @compact
 def decode_progressive(
-    data: Array, work: Struct, reduction: int, window: PixelWindow, index: int, scratch: Struct
+    data: Array, work: Struct, reduction: int, window: Rectangle, index: int, scratch: Struct
 ) -> bool:
     """Fill `work.planes`. The arguments are `open_jpeg`'s. False at anything irregular."""
     header, frame = work.header, frame_at(take(scratch, FRAME_BYTES))

@@ -48,7 +48,7 @@ def continues_script(header: Struct, frame: Struct) -> bool:
 
 
 @compact
-def describe(header: Struct, frame: Struct, scan: Struct) -> None:
+def set_up_scan(header: Struct, frame: Struct, scan: Struct) -> None:
     scan.first, scan.last, scan.low_bit = header.band_first, header.band_last, header.low_bit
     scan.is_refinement = header.known_bit > 0
     scan.columns, scan.rows, scan.phases = header.mcu_columns, header.mcu_rows, header.mcu_blocks
@@ -84,7 +84,7 @@ def read_scans(data: Array, header: Struct, frame: Struct, scratch: Struct) -> b
             return False
         scan = scan_of(frame, frame.scan_count)
         frame.scan_count += 1
-        describe(header, frame, scan)
+        set_up_scan(header, frame, scan)
         scan.stream, scan.bounds = start, take(scratch, 4 * scan.intervals + 4)
         bounds = uint32_at(scan.bounds, scan.intervals + 1)
         status, marker = unstuff(data, header, uint8_at(start, end - start), bounds)
