@@ -18,7 +18,7 @@ DRAW = Kernel("minddata.kernels.outlines.draw")
 KERNELS = TURNS, DRAW, EXECUTE, FETCH, PROBE, CHECK, GATHER, REMEMBER
 
 SCRATCH_BYTES = 16 << 20
-"""Each thread keeps two blocks of this size, for a step's input and for its result. Only what is used is touched."""
+"""Each thread keeps two blocks of this size, for a step's input and for its result. Unused pages cost no memory."""
 
 
 class _Thread(threading.local):
@@ -30,12 +30,13 @@ _thread = _Thread()
 
 
 def with_scratch(kernel: Kernel, *arguments: Any) -> int:
-    """Call a kernel whose first parameter is scratch memory. If it runs out, it starts again with more."""
+    """Call a kernel whose first parameter is scratch memory. If the memory runs out, call it again with more."""
     scratch = _thread.scratch
     while True:
         scratch[:, :8] = 0
         try:
             return kernel(scratch, *arguments)
         except MemoryError:
+            # The first word of each block says how many bytes the kernel had asked for (see `scratch.take`).
             wanted = scratch[:, :8].copy().view(np.int64).max()
         scratch = np.empty((2, wanted * 3 // 2 & -64), np.uint8)

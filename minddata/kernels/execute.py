@@ -39,6 +39,7 @@ from minddata.kernels.warp import warp
 
 @compact
 def _begin(step: int, operands: Array, memory: Array, seek_index: int, declined: int) -> Struct:
+    """Run a step that begins an image. The word at address `declined` is set if the JPEG decoder declines the file."""
     side, other_side = emptied(memory[0]), emptied(memory[1])
     int64_at(declined, 1)[0] = False
     if step == PIXELS:
@@ -131,7 +132,10 @@ def _next(step: int, operands: Array, image: Struct) -> Struct:
 
 @kernel(memory=writes(2), words=integers(1, readonly=True), declined=integers(1), step_times=integers(1))
 def execute(memory: Array, words: Array, seek_index: int, declined: Array, step_times: Array) -> int:
-    """Notes in `declined` whether each image is. If there are `step_times`, each step's time is added there."""
+    """Run the program in `words`, and set each image's flag in `declined` if the JPEG decoder gives up on it.
+
+    Unless `step_times` is empty, each step's nanoseconds are added to `step_times[step]`.
+    """
     side = emptied(memory[0]).start
     image, at, number = new_image(side, side, INTERLEAVED, 0, 0, 0), 0, -1
     while at < len(words):
@@ -144,7 +148,7 @@ def execute(memory: Array, words: Array, seek_index: int, declined: Array, step_
         elif not declined[number]:
             image = _next(step, operands, image)
         if len(step_times):
-            if not declined[number] and step >= DECODE:
+            if not declined[number] and step >= DECODE:  # Compute the rows here, or a later step gets their time.
                 image = stored(image)
             step_times[step] += nanoseconds(CLOCK) - before
     return 0

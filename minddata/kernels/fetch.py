@@ -14,11 +14,11 @@ OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_CLOEXEC
 
 @kernel(names=reads(1), stretches=integers(2), memory=writes(1), found=integers(2))
 def fetch(names: Array, stretches: Array, memory: Array, found: Array) -> int:
-    """Returns how many files it has dealt with before `memory` had no room for the next.
+    """Read files until `memory` has no room for the next one. Returns how many were dealt with.
 
-    Each path in `names` ends with a zero. Its row of `stretches` has the offset and the size to read, which is negative
-    for a whole file. Its row of `found` gets where the bytes start in `memory`, their number, and what `probe` gives.
-    The number is 0 for a file that is empty or could not be read in one go.
+    `names` holds the paths, each ended by a zero byte. A file's row of `stretches` has the offset and the size to read,
+    and a negative size means the whole file. Its row of `found` gets where its bytes start in `memory`, their count,
+    and the four results of `probe_jpeg`. The count is 0 for a file that is empty or could not be read in one go.
     """
     name = used = 0
     for file in range(len(found)):

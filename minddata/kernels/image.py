@@ -1,9 +1,10 @@
 """The image that one step of a program leaves for the next.
 
-Each of its rows is a line of bytes for each channel, so that vector code needs no shuffles. The lines are a whole
-number of vectors apart. Most images are not stored: a row is computed when it is asked for, and is used at once.
+Rows are planar: a row is one *line* of bytes for each channel, so that vector code needs no shuffles. The lines are a
+whole number of vectors apart. Most images are not stored: a row is computed when it is asked for, and is used at once.
 
-Scratch memory has two sides. A step that stores its result takes the other side, and so frees all but its own input.
+Scratch memory has two blocks, called *sides*. A step that stores its result empties the side that its input is not on,
+and writes there. That frees every earlier image except the input.
 """
 
 import numpy as np
@@ -17,7 +18,7 @@ from minddata.kernels.scratch import empty, scratch_at, take
 from minddata.kernels.sheet import sheet_row
 
 STORED, INTERLEAVED, SHEET, JPEG, PNG, RESIZED, WARPED = range(7)
-"""The kinds of image. Those from RESIZED on compute their rows from another image's."""
+"""The kinds of image. RESIZED and WARPED compute their rows from another image's."""
 IMAGE = np.dtype(
     [
         ("address", "i8"),
@@ -25,12 +26,12 @@ IMAGE = np.dtype(
         ("height", "i8"),
         ("width", "i8"),
         ("channels", "i8"),
-        ("step", "i8"),  # From one channel's line to the next.
-        ("start", "i8"),  # The address of the first row, or of what gives the rows.
-        ("stride", "i8"),  # From one row to the next, where they are in memory.
-        ("declined", "i8"),  # The address of a word to set if the JPEG turns out to be irregular.
+        ("step", "i8"),  # Bytes from one channel's line to the next.
+        ("start", "i8"),  # The address of the first row, or of the decoder or resizer that computes the rows.
+        ("stride", "i8"),  # Bytes from one row to the next, if the rows are in memory.
+        ("declined", "i8"),  # The address of a word to set if the JPEG decoder gives up partway.
         ("changes", "i8"),  # The address of the first change of colour that each row still has to go through, or 0.
-        ("side", "i8"),
+        ("side", "i8"),  # The address of the scratch block that holds this image.
         ("other_side", "i8"),
     ]
 )
@@ -49,7 +50,7 @@ def new_image(side: int, other_side: int, kind: int, height: int, width: int, ch
 
 @inlined
 def memory_beside(image: Struct, size: int) -> int:
-    """It lasts as long as the image."""
+    """The address of `size` bytes of scratch memory that last as long as the image."""
     return take(scratch_at(image.side), size)
 
 
@@ -60,7 +61,7 @@ def spare_rows(image: Struct, count: int) -> int:
 
 @compact
 def blank_after(source: Struct, height: int, width: int, channels: int) -> Struct:
-    """A stored image, for what a step makes of `source`."""
+    """A new stored image for the result of a step on `source`. It frees everything on `source`'s other side."""
     empty(scratch_at(source.other_side))
     image = new_image(source.other_side, source.side, STORED, height, width, channels)
     image.start, image.stride = spare_rows(image, height), channels * image.step
@@ -74,9 +75,10 @@ def stored_row(image: Struct, y: int) -> int:
 
 @part
 def source_row(image: Struct, y: int, spare: int) -> int:
-    """The address of a row of an image of a kind before RESIZED, without its changes: in `spare`, unless it is stored.
+    """The address of row `y`, before any change of colour. A row that is not stored is computed into `spare`.
 
-    Rows are asked for from the top down. Those of an irregular JPEG hold anything.
+    The image must not be RESIZED or WARPED, and rows must be asked for from the top down. Once the JPEG decoder has
+    given up, the rows hold garbage.
     """
     if image.kind == STORED:
         return stored_row(image, y)

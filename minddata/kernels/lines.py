@@ -1,4 +1,7 @@
-"""Moving lines of bytes. In scratch memory they are read and written a whole vector at a time, past their ends."""
+"""Copies, splits and merges lines of bytes.
+
+Lines in scratch memory have slack around them, so loops read and write them in whole vectors, past their ends.
+"""
 
 from itertools import product
 
@@ -7,7 +10,7 @@ from minddata.kernels.compiler.system import copy_bytes
 from minddata.kernels.compiler.vectors import Vector, cases, join, loop, shuffle, vector_code
 from minddata.kernels.scratch import CACHE_LINE
 
-RUN = 32  # Pixels for each turn of a loop.
+RUN = 32  # Pixels for each iteration of a vector loop.
 ITEM_BYTES = 1, 2, 4
 
 
@@ -32,7 +35,10 @@ def _copy_items(
 
 @part
 def split_channels(pixels: int, width: int, channels: int, out: int, step: int) -> None:
-    """Reads nothing outside the pixels, which are the caller's."""
+    """Split interleaved pixels into one line for each channel, `step` bytes apart.
+
+    It never reads outside the pixels, because they may be in a user's array, which has no slack.
+    """
     if channels == 1:
         copy_bytes(out, pixels, width)
     elif 3 <= channels <= 4 and width >= RUN:
@@ -55,6 +61,7 @@ def _merge_runs(lines: Vector, step: Vector, width: Vector, channel_count: Vecto
 
 @part
 def merge_channels(lines: int, step: int, width: int, channels: int, itemsize: int, out: int) -> None:
+    """Interleave the channels' lines, which are `step` bytes apart, into pixels at `out`."""
     if 3 <= channels <= 4:
         _merge_runs(lines, step, width, channels, itemsize, out)
     else:
@@ -76,7 +83,7 @@ def _stream(out: Vector, line: Vector, start: Vector, stop: Vector) -> None:
 
 @part
 def write_line(out: int, line: int, size: int, streams: int) -> None:
-    """Exactly so many bytes. If it `streams`, whole cache lines go to memory without being read from it first."""
+    """Copy exactly `size` bytes. With `streams`, whole cache lines go by non-temporal stores, which skip the cache."""
     start = -out & CACHE_LINE - 1
     stop = start + (size - start & -CACHE_LINE)
     if not streams or stop <= start:

@@ -9,12 +9,12 @@ from minddata.kernels.lines import ITEM_BYTES
 
 LEVELS = 256
 PREPARED_BYTES = 4 * LEVELS
-GROUP = 8  # Pixels for each turn of the loop, without AVX-512.
+GROUP = 8  # Pixels for each iteration of the loop, without AVX-512.
 
 
 @vector_code
 def prepare(table: Vector, size: Vector, prepared: Vector) -> None:
-    """Write a table as `look_up` wants it. For AVX-512: the low 16 bits of each value, and then the high ones."""
+    """Copy a table into `look_up`'s layout. With AVX-512, that is all values' low 16 bits and then their high ones."""
     for itemsize in cases(size, ITEM_BYTES):
         for level in loop(0, size.like(LEVELS), WORDS):
             values = table.memory().view(f"u{itemsize}").load(level, WORDS)
@@ -36,7 +36,7 @@ def _look_up(prepared: Vector, size: Vector, line: Vector, width: Vector, target
                 found = [look_up_words(half, line.memory().load(x, WORDS)) for half in halves]
                 order = [index + side for index in range(WORDS) for side in (0, WORDS)]
                 out.store(x, shuffle(found[0], found[1], order).view(np.uint32) if itemsize == 4 else found[0])
-        else:  # One by one, as no instruction of AVX2 does it faster, but stored several at a time.
+        else:  # No AVX2 instruction beats scalar loads here, so load the values one by one and store them together.
             table, lanes = prepared.memory().view(out.dtype), min(16 // itemsize, GROUP)
             for x in loop(0, width, GROUP):
                 values = [table[line.memory()[x + pixel]] for pixel in range(GROUP)]

@@ -1,6 +1,7 @@
-"""From the edges of objects to their masks, with the very numbers that `transforms/annotations/tracing.py` gives.
+"""Draws objects' masks from their edges, with exactly the results of `transforms/annotations/tracing.py`.
 
-An outline *turns* its mask on or off wherever it crosses the middle of a column.
+Going down a column, a mask switches on or off wherever the outline crosses the column's middle. Such a crossing is a
+*turn*, and the pixels between two turns are a *run*.
 """
 
 import numpy as np
@@ -23,7 +24,12 @@ def _aside_after(aside: int, slope: float, steps: int) -> int:
 def turns(
     ends: Array, owners: Array, first: Array, counts: Array, fine: int, height: int, width: int, out: Array
 ) -> int:
-    """Each edge crosses `counts` columns from the `first` on. Its ends are on a grid with `fine` steps to a pixel."""
+    """Write every edge's turns to `out`, as flat indexes into (object, column, height + 1). Returns their count.
+
+    Edge i belongs to object `owners[i]`, and crosses `counts[i]` columns from `first[i]` on. Its two (x, y) `ends` are
+    on a grid with `fine` steps to a pixel. As in pycocotools, an edge is traced `along` its longer axis, and `aside` is
+    the coordinate on the other axis.
+    """
     done = 0
     for edge in range(len(ends)):
         reach_x, reach_y = abs(ends[edge, 1, 0] - ends[edge, 0, 0]), abs(ends[edge, 1, 1] - ends[edge, 0, 1])
@@ -45,7 +51,10 @@ def turns(
 
 @kernel(owners=LIST, columns=LIST, tops=LIST, bottoms=LIST, masks=writes(3))
 def draw(owners: Array, columns: Array, tops: Array, bottoms: Array, masks: Array) -> int:
-    """The runs are in order. Only their ends are marked, and then each row of their frame carries on the row above."""
+    """Draw each object's runs into its mask. The runs must be sorted by owner and then by column.
+
+    Only the two ends of each run are marked. XORing each row with the row above then fills the runs, in memory order.
+    """
     (count, height, width), run = masks.shape, 0
     for number in range(count):
         start = start_of(masks) + number * height * width

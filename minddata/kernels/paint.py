@@ -1,4 +1,4 @@
-"""Writes an image into its place: flip, lookup table and layout in one pass. See `Program.paint`."""
+"""Writes an image into the output array: flip, lookup table and layout in one pass. See `Program.paint`."""
 
 from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.parts import compact, inlined, part
@@ -9,8 +9,8 @@ from minddata.kernels.lookup import LEVELS, PREPARED_BYTES, look_up, prepare
 from minddata.kernels.rows import row_of
 
 Destination = tuple[int, int, int, int, int, int, int, int]
-"""An address, height, width and channels, the bytes of one value, the bytes from row to row and from channel to channel
-(0 where the channels lie side by side), and whether it is too large for the caches."""
+"""The output array: its address, height, width and channels, the bytes of one value, the bytes from row to row and
+from channel to channel (0 if the channels are interleaved), and whether to write it with non-temporal stores."""
 
 
 @inlined

@@ -1,10 +1,11 @@
 """Pillow's affine warp, bit for bit: nearest, bilinear or bicubic.
 
-Pillow blends in float64 and cuts off the fraction, so every rounding can show, and the sums here are in its order. Each
-row of the result is located, then blended across in each of the source rows that its pixels read, and then down.
+Pillow blends in float64 and truncates, so every rounding error can show, and the sums here follow Pillow's order. Each
+output row takes three passes: `_locate` finds each pixel's source address and fractions, `_across` blends within each
+source row that the pixel reads, and `_down` blends those rows.
 
-The source is laid out anew, with four bytes to a pixel and its edges repeated, so that one load brings a pixel's
-neighbours in a row. A pixel that lies outside reads a patch of the fill, which any blend leaves as it is.
+The source is first copied with four bytes to a pixel and its edges repeated, so that one load brings a pixel's
+neighbours in a row. A pixel that lies outside reads a patch of the fill colour, which any blend leaves as it is.
 """
 
 import numpy as np
@@ -24,7 +25,7 @@ PIXEL_BYTES, LANES = 4, 8
 TAPS = 1, 2, 4  # The source pixels that a result's pixel reads along one axis.
 MOST_TAPS = TAPS[-1]
 BORDER = MOST_TAPS // 2
-FIXED_POINT = 1 << 16  # For the nearest pixel, Pillow counts a tilted image's places in such parts of a pixel.
+FIXED_POINT = 1 << 16  # Pillow's nearest-neighbour warp uses 16.16 fixed point if the matrix rotates or shears.
 # A row's table has a line for each of these, with a word for each pixel. The blends across follow, by row and channel.
 ADDRESSES, X_FRACTIONS, Y_FRACTIONS, BLENDS = range(4)
 
@@ -35,13 +36,13 @@ def _floats(address: Vector) -> Memory:
 
 @compact
 def _bordered(image: Struct, fill: int) -> tuple[int, int, int]:
-    """The address of the first pixel, the bytes from row to row, and the address of the patch of fill."""
+    """Copy the image. Returns its first pixel's address, the bytes from row to row, and the patch of fill's address."""
     height, width = image.height, image.width
     length, rows = width + 2 * BORDER, height + 2 * BORDER + MOST_TAPS
     spare, stride = spare_rows(image, PIXEL_BYTES), PIXEL_BYTES * length
     address = memory_beside(image, rows * stride)
     pixels, top = uint32_at(address, rows * length), address + BORDER * stride
-    for y in range(height):  # The bytes of the channels that the image lacks hold anything.
+    for y in range(height):  # With fewer than four channels, a pixel's other bytes hold garbage.
         first = (BORDER + y) * length + BORDER
         merge_channels(row_of(image, y, spare), image.step, width, PIXEL_BYTES, 1, address + first * PIXEL_BYTES)
         for x in range(BORDER):
@@ -61,7 +62,10 @@ def _in_fixed_point(value: float) -> float:
 
 @compact
 def _terms(image: Struct, matrix: Array, axis: int, method: int, window: Rectangle) -> int:
-    """What adds up to places along the source's x (0) or y (1): an offset, and a term for each column and row."""
+    """The address of the terms whose sum is a pixel's source x (`axis` 0) or y (`axis` 1).
+
+    They are float64: an offset, then a term for each column of the window, then a term for each row.
+    """
     top, left, height, width = window
     across, down, offset = matrix[3 * axis], matrix[3 * axis + 1], matrix[3 * axis + 2]
     address = memory_beside(image, 8 * (1 + width + height))
@@ -73,7 +77,7 @@ def _terms(image: Struct, matrix: Array, axis: int, method: int, window: Rectang
     for along in range(2):
         step, skipped, count = (down, top, height) if along else (across, left, width)
         total = origin if along == axis else 0.0
-        for index in range(skipped + count):  # For the nearest pixel Pillow adds up the steps, and so their errors.
+        for index in range(skipped + count):  # Pillow's nearest warp sums the steps, rounding errors included.
             terms[1 + along * width + max(index - skipped, 0)] = total if is_nearest else step * (index + 0.5)
             total += step
     return address
@@ -81,7 +85,7 @@ def _terms(image: Struct, matrix: Array, axis: int, method: int, window: Rectang
 
 @inlined
 def _taps(matrix: Array, axis: int, method: int) -> int:
-    """Along an axis that stays as it is, as in a shear or a shift along the other, a blend gives its own pixel."""
+    """How many source pixels to blend along an axis. One is enough if the warp leaves that coordinate as it is."""
     stays = matrix[4 * axis] == 1 and matrix[1 + 2 * axis] == 0 and matrix[3 * axis + 2] == 0
     return 1 if stays or method == PILLOW_NEAREST else 2 * method
 
@@ -122,7 +126,7 @@ def _locate(
 
 
 def _blended(values: list[Vector], fraction: Vector) -> Vector:
-    """Of whole numbers or floats. Pillow's bicubic is another one here than in its resize."""
+    """Interpolate 1, 2 or 4 neighbours, integers or floats. Pillow's warp has a different bicubic from its resize."""
     terms = values
     if len(values) == 2:
         terms = [values[0], values[1] - values[0]]

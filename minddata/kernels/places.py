@@ -1,10 +1,11 @@
-"""Where a warp reads its source: in fixed point, rounded as by OpenCV 4.11's `warpAffine`."""
+"""Fixed-point source coordinates (*places*) for the warps, rounded as OpenCV 4.11's `warpAffine` rounds them."""
 
 import numpy as np
 
 from minddata.kernels.compiler.parts import inlined
 
-BITS, FRACTION_BITS = 10, 5  # Of a place, after the point: while it is summed, and once it is rounded for a blend.
+# A coordinate has BITS fraction bits while its terms are summed, and FRACTION_BITS once it is rounded for a blend.
+BITS, FRACTION_BITS = 10, 5
 WHOLE = 1 << FRACTION_BITS
 
 
@@ -15,5 +16,5 @@ def fixed(place: float) -> int:
 
 @inlined
 def half_step(is_linear: int) -> int:
-    """Adding this to a sum rounds it to the nearest, once its last bits are dropped."""
+    """What to add to a coordinate so that dropping its last bits rounds it to the nearest."""
     return 1 << BITS - FRACTION_BITS * is_linear - 1

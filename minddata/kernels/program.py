@@ -1,4 +1,4 @@
-"""What one compiled call is to do: for one image after another, the steps from its source to its place.
+"""What one compiled call is to do: for one image after another, the steps from its source to the output.
 
 A program is a list of integers. Each step is its number and then its operands, and works on the image that the step
 before it left. Arrays are named by their addresses, so whoever writes a program keeps them alive until it has run.
@@ -19,14 +19,14 @@ PIXELS, TILED, UNFILTER, DECODE, TRANSPOSE, CROP, RESIZE, RECOLOUR, WARP, PILLOW
 """The steps up to DECODE each begin an image."""
 TILES, TILE_WORDS = 4, 6
 OPERANDS = 5, 4 + TILES * TILE_WORDS, 10, 7, 3, 4, 11, 2, 14, 12, 5, 13
-"""How many follow each step's number."""
+"""By step, how many operands follow the step's number."""
 
 LINEAR, PILLOW_BILINEAR, PILLOW_BICUBIC, PILLOW_LANCZOS, NEAREST, PILLOW_NEAREST = range(6)
-"""The ways to resize, and some of them to warp. Pillow's filters have the number of pixels that they reach each way."""
+"""The methods to resize, of which some also warp. The number of a Pillow filter is also its radius in pixels."""
 
 BRIGHTNESS, CONTRAST, SATURATION, HUE, SHARPNESS, AUTO_CONTRAST, EQUALIZE = range(7)
 BY_PIXEL = BRIGHTNESS, SATURATION, HUE
-"""The changes of colour that give a window the same pixels as they give it in the whole image."""
+"""The changes of colour that depend on each pixel alone, so that cropping first gives the same result."""
 BY_PILLOW = 8
 """Added to a change of colour, for Pillow's pixels in place of OpenCV's."""
 
@@ -43,7 +43,9 @@ ArrayLayout = tuple[int, int, int, int, bool]
 
 
 class Program:
-    """`pixels`, `sheet`, `unfilter` and `decode` begin an image. With `rows` it runs that often, on array operands.
+    """A list of steps, with a method to add each kind. `pixels`, `sheet`, `unfilter` and `decode` begin an image.
+
+    Given `rows`, the steps are repeated that many times, and an operand may be an array with a value for each row.
 
     >>> image, out = np.uint8([[[1], [2]]]), np.zeros((1, 3), np.uint16)
     >>> table = np.arange(256, dtype=np.uint16) * 100
@@ -60,7 +62,7 @@ class Program:
         self._images = 0
 
     def pixels(self, image: Array, window: Rectangle) -> None:
-        """A window of a contiguous (height, width, channels) array of uint8, or of a stack with one for each row."""
+        """Begin with a window of a contiguous uint8 (height, width, channels) array, or of a stack of one per row."""
         self._images += 1
         (top, left, height, width), (whole_height, whole_width, channels) = window, image.shape[-3:]
         if any_of((top < 0) | (left < 0) | (top + height > whole_height) | (left + width > whole_width)):
@@ -71,7 +73,7 @@ class Program:
         self._words += PIXELS, address(image) + start, whole_width * channels, height, width, channels
 
     def sheet(self, tiles: Sequence[tuple[Array, int, int]], fill: bytes, window: Rectangle) -> None:
-        """A window of a plane of `fill` on which lie `TILES` arrays as for `pixels`, each with its top and left."""
+        """Begin with a window of a plane of colour `fill` with `TILES` images on it, each as (pixels, top, left)."""
         self._images += 1
         (top, left, height, width), channels = window, len(fill)
         self._words += TILED, height, width, channels, int.from_bytes(fill, "little")
@@ -82,16 +84,20 @@ class Program:
             self._words += start, stride, max(y, 0), max(x, 0), rows if columns > 0 else 0, columns
 
     def decode(self, file: int, size: int, reduction: int, window: Rectangle) -> None:
-        """A window, in RGB, of the JPEG after it is reduced by 1, 2, 4 or 8. An irregular file is declined."""
+        """Begin with an RGB window of the JPEG at address `file`, after it is reduced by 1, 2, 4 or 8.
+
+        The decoder may decline the file, which `run` then reports.
+        """
         self._images += 1
         self._words += DECODE, file, size, reduction, *window
 
     def unfilter(
         self, rows: Array, layout: tuple[int, int, int], channels: int, background: bytes | None, window: Rectangle
     ) -> None:
-        """A window of a PNG, from its inflated rows. `layout` has a row's bytes, a sample's bits and a pixel's samples.
+        """Begin with a window of a PNG, from its inflated rows.
 
-        A grey level or a palette's index is repeated in all `channels`. Alpha is blended onto the RGB `background`.
+        `layout` has a row's bytes, a sample's bits and a pixel's samples. A grey level or a palette's index is repeated
+        in all `channels`. Alpha is blended onto the RGB `background`.
         """
         self._images += 1
         (top, left, height, width), (row_bytes, bits, samples) = window, layout
@@ -114,23 +120,25 @@ class Program:
     def resize(
         self, method: int, corner: tuple[int, int], old: tuple[int, int], new: tuple[int, int], window: Rectangle
     ) -> None:
-        """A window of what an image of the `old` size comes to at the `new` one.
+        """Resize an image from the `old` size to the `new` one, and compute only a window of the result.
 
-        The step before it gives that image from `corner` on. It must cover the window's `source_span` on both axes, and
-        may reach past the image on any side. Its channels are resized apart: as in Pillow's RGB, not its RGBA.
+        The previous step need give only a part of the old image, which starts at `corner`. That part must cover the
+        window's `source_span` on both axes, and may reach past the image on any side. Channels are resized separately,
+        as Pillow does for RGB but not for RGBA.
         """
         self._words += RESIZE, method, *corner, *old, *new, *window
 
     def recolour(self, change: Each, amount: Each) -> None:
-        """On RGB. The amount is a factor, or for the hue a share of a full turn."""
+        """Change the colours of an RGB image. The amount is a factor, or for the hue a share of a full turn."""
         self._words += RECOLOUR, change, _bits(amount)
 
     def warp(
         self, method: int, matrix: Sequence[float], fill: bytes, corner: tuple[int, int], window: Rectangle
     ) -> None:
-        """A window of an image in which each (x, y) is read at the 2 x 3 matrix times (x, y, 1), LINEAR or NEAREST.
+        """Compute a window of an affine warp, by LINEAR or NEAREST. Pixel (x, y) is read at `matrix` times (x, y, 1).
 
-        What is read is the image so far at `corner`, amid `fill`: a level for each of at most four channels.
+        `matrix` is 2 x 3. The previous step's image lies at `corner` in the source's coordinates, and is surrounded by
+        `fill`, which has a level for each of at most four channels.
         """
         self._words += WARP, *map(_bits, matrix), method, int.from_bytes(fill, "little"), *corner, *window
 
@@ -139,7 +147,7 @@ class Program:
         self._words += PILLOW_WARP, *map(_bits, matrix), method, int.from_bytes(fill, "little"), *window
 
     def blur(self, across: Array, down: Array, rounds_half_up: bool) -> None:
-        """With the weights of a `Blurring`, which must not reach as far as the image is wide or high."""
+        """Blur with the weights of a `Blurring`. Their radii must be less than the image's width and height."""
         self._words += BLUR, address(across), len(across) // 2, address(down), len(down) // 2, rounds_half_up
 
     def paint(
@@ -154,21 +162,22 @@ class Program:
     ) -> None:
         """Write the image, with its rows and columns flipped as asked, through a lookup table into `out` at `corner`.
 
-        For each channel of `out`, `table` has 256 values. Channel c is ``table[c, image[..., c]]``, or ``table[c, 0]``
-        where the image has no such channel. With a table of 0 the levels stay. `fill` has one value for each channel to
-        write around the image, or is 0 to leave the rest alone. If it `streams`, it writes past the processor's caches.
+        `table`, `fill` and `out` are addresses. `table` has 256 values for each channel of `out`, or is 0 to keep the
+        levels. Channel c is ``table[c, image[..., c]]``, or ``table[c, 0]`` where the image has no such channel. `fill`
+        has one value for each channel to write around the image, or is 0 to leave the rest alone. With `streams`, the
+        stores bypass the processor's caches.
         """
         self._words += PAINT, *flips, table, fill, out, *layout, *corner, streams
 
     def extend(self, steps: "Program") -> None:
-        """Go on with another program's steps."""
+        """Append another program's steps."""
         self._words += steps._words
         self._images += steps._images
 
     def run(self, seek_index: Array | None = None, nanoseconds: Array | None = None) -> list[int]:
-        """Run it without the interpreter lock. Returns the numbers of the images that were declined.
+        """Run the program without the interpreter lock. Returns the numbers of the images that were declined.
 
-        Given `nanoseconds`, it finishes each step before the next, and adds up there what each kind took.
+        Given `nanoseconds`, each step is finished before the next, and its time is added there under its step number.
         """
         if self._rows is None:
             words = np.frombuffer(struct.pack(f"{len(self._words)}q", *self._words), np.int64)
@@ -183,7 +192,7 @@ class Program:
 
 
 def _bits(number: Each) -> Each:
-    """Of a float64, as an integer."""
+    """The bits of a float64 as an integer, because a program holds only integers."""
     return number.view(np.int64) if type(number) is np.ndarray else struct.unpack("q", struct.pack("d", number))[0]
 
 

@@ -11,7 +11,7 @@ from minddata.kernels.upright_warp import warped_row
 
 @part
 def row_of(image: Struct, y: int, spare: int) -> int:
-    """Its address, which may be `spare`."""
+    """The address of row `y`, with its changes of colour. A row that must be computed is written to `spare`."""
     if image.kind == RESIZED:
         row = resized_row(image, y, spare)
     elif image.kind == WARPED:
@@ -27,7 +27,8 @@ def stored(image: Struct) -> Struct:
     if image.kind == STORED and not image.changes:
         return image
     result = blank_after(image, image.height, image.width, image.channels)
-    spare = 0 if result.step == image.step else spare_rows(image, 1)  # A crop has the step of the whole.
+    # A crop keeps the line step of the uncropped image, so its rows cannot be computed straight into the result.
+    spare = 0 if result.step == image.step else spare_rows(image, 1)
     for y in range(image.height):
         target = stored_row(result, y)
         row = row_of(image, y, spare if spare else target)
@@ -38,5 +39,5 @@ def stored(image: Struct) -> Struct:
 
 @compact
 def as_source(image: Struct) -> Struct:
-    """The same image, such that `source_row` reads it."""
+    """The same image, stored first if `source_row` could not give its final rows."""
     return stored(image) if image.kind >= RESIZED or image.changes else image

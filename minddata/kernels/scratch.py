@@ -9,9 +9,9 @@ from minddata.kernels.compiler.system import start_of
 
 CACHE_LINE = 64
 SLACK = 4 * CACHE_LINE
-"""Before and after whatever is taken. A vector loop may read that far past both ends, and write past the last."""
+"""Spare bytes around each allocation. A vector loop may read that far past both ends, and write past the upper one."""
 
-# At the start of the block, where `calls.with_scratch` reads the first field.
+# This record is at the start of the block. After a MemoryError, `calls.with_scratch` reads `used` from there.
 SCRATCH = np.dtype([("used", "i8"), ("start", "i8"), ("size", "i8")])
 scratch_at = records_of(SCRATCH)
 
@@ -31,7 +31,7 @@ def emptied(block: Array) -> Struct:
 
 @raising
 def take(scratch: Struct, size: int) -> int:
-    """The address of so many bytes, at the start of a cache line."""
+    """Allocate `size` bytes at the start of a cache line, and return their address."""
     start: int = scratch.start + scratch.used
     scratch.used += size + SLACK + CACHE_LINE - 1 & -CACHE_LINE
     if scratch.used > scratch.size:

@@ -12,19 +12,20 @@ from minddata.core.forks import Lock
 from minddata.core.shared_memory import SharedMemory
 from minddata.core.types import Array
 
-# Its first words. All sizes count words. The buckets of a hash table follow, and then the records.
+# The index is an array of int64 words: this header, the buckets of a hash table, and the records (see `jpeg.index`).
+# Sizes count words. Records end at USED and may grow up to ALLOWED. LIMIT is the setting that the index was made for.
 USED, ALLOWED, SIZE, LIMIT, SEED, BUCKET_COUNT, BUCKETS = range(7)
 WORDS_PER_BUCKET = 512
-"""That makes about four records to a bucket when it is full."""
+"""A full index then has about four records in each bucket."""
 BYTES_FOR_A_RUN = 1 << 17
 
 _own_indexes: "weakref.WeakSet[SeekIndex]" = weakref.WeakSet()
-"""Those that share this process's limit. A worker's belong to its parent."""
+"""The indexes that count towards this process's limit. Those that a worker receives count towards its parent's."""
 _lock = Lock()
 
 
 class SeekIndex:
-    """It has no memory until that is asked for. A copy starts empty, but worker processes share their parent's."""
+    """A seek index, whose memory is mapped on first use. A copy starts empty, but workers share their parent's."""
 
     def __init__(self, shared: SharedMemory | None = None) -> None:
         self._shared = shared
@@ -34,11 +35,12 @@ class SeekIndex:
         return SeekIndex, ()
 
     def for_workers(self) -> tuple[Any, ...]:
+        """Move the index to shared memory, and return how to rebuild it in a worker, in `__reduce__`'s form."""
         with _lock:
             if (words := self.memory(config.get_seek_index_size())) is not None and not self._shared:
                 self._shared = SharedMemory(words.nbytes)
                 self._words = self._shared.bytes.view(np.int64)
-                # Threads may be adding records. Those that a bucket names by now are whole, so the buckets go first.
+                # Threads may be adding records. Copy the buckets first, since any record that they name is complete.
                 first = BUCKETS + int(words[BUCKET_COUNT])
                 self._words[:first] = words[:first]
                 self._words[USED] = used = min(int(words[USED]), len(words))
@@ -46,7 +48,10 @@ class SeekIndex:
             return SeekIndex, (self._shared,)
 
     def memory(self, limit: int) -> Array | None:
-        """It takes no more files once all of the process's indexes hold `limit` bytes. Another limit empties it."""
+        """The index's words, for a kernel, or None if it has no memory. Changing `limit` empties the index.
+
+        The index takes no more files once all of the process's indexes together hold `limit` bytes.
+        """
         with _lock:
             if self._words is None or self._words[LIMIT] != limit // 8:
                 self._shared, self._words = None, _new_memory(limit // 8) if limit else None
@@ -57,14 +62,14 @@ class SeekIndex:
             return words
 
     def has_room(self, limit: int) -> bool:
-        """Whether it would take the files of one more run."""
+        """Whether the index has room for the files of one more run of rows."""
         if (words := self._words) is None or words[LIMIT] != limit // 8:
             return limit >= BYTES_FOR_A_RUN
         return bool(8 * (words[ALLOWED] - words[USED]) >= BYTES_FOR_A_RUN)
 
     @property
     def nbytes(self) -> int:
-        """In its records."""
+        """The bytes that the records take."""
         words = self._words
         return 0 if words is None else 8 * int(words[USED] - BUCKETS - words[BUCKET_COUNT])
 

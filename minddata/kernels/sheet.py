@@ -1,4 +1,4 @@
-"""A sheet: tiles of pixels amid a fill. It is never stored, as each row is put together when it is asked for."""
+"""A sheet: several images (*tiles*) on a plain background. It is never stored: each row is assembled when asked for."""
 
 from minddata.kernels.compiler.arrays import Struct, int64_at, to_fixed_tuple
 from minddata.kernels.compiler.parts import part
@@ -8,7 +8,8 @@ from minddata.kernels.lines import split_channels
 from minddata.kernels.program import TILE_WORDS, TILES
 from minddata.kernels.scratch import CACHE_LINE
 
-ROWS_AHEAD = 3  # A tile has left the caches, and the processor does not foresee the jump to its next row.
+# Prefetch this many rows ahead. A tile is not in the cache, and the processor cannot predict the jump to its next row.
+ROWS_AHEAD = 3
 
 
 @vector_code
@@ -19,14 +20,14 @@ def _prefetch(start: Vector, size: Vector) -> None:
 
 @part
 def fill_row(row: int, channels: int, step: int, fill: int) -> None:
-    """`fill` has a byte for each channel, the first one lowest."""
+    """Fill a row with one colour. `fill` has a byte for each channel, the first one lowest."""
     for channel in range(channels):
         set_bytes(row + channel * step, fill >> 8 * channel & 255, step)
 
 
 @part
 def sheet_row(sheet: Struct, y: int, out: int) -> None:
-    """The sheet's `start` is the address of its fill and its tiles, as `Program.sheet` writes them."""
+    """Assemble row `y` in `out`. `sheet.start` is the address of the fill and tiles, as `Program.sheet` writes them."""
     words = int64_at(sheet.start, 1 + TILES * TILE_WORDS)
     fill_row(out, sheet.channels, sheet.step, words[0])
     for at in range(1, len(words), TILE_WORDS):

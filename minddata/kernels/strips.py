@@ -1,4 +1,4 @@
-"""Turns a strip of lines into columns, each of which fills a vector."""
+"""Transposes a *strip* of 32 lines, so that each of its columns fills one vector."""
 
 from minddata.core.types import Array
 from minddata.kernels.compiler.instructions import transposed
@@ -23,5 +23,8 @@ def _to_columns(rows: Memory, offset: Vector, width: Vector, out: Vector, stride
 
 @part
 def rows_to_columns(rows: Array, offset: int, width: int, out: int, stride: int) -> None:
-    """From `offset` on in the strip of rows at these addresses. It writes a whole number of BLOCKs of columns."""
+    """Transpose `width` bytes, from `offset` on, of the STRIP rows whose addresses are in `rows`.
+
+    The columns go to `out`, `stride` bytes apart. Their number is rounded up to a multiple of BLOCK.
+    """
     _to_columns(rows, offset, width, out, stride)

@@ -1,4 +1,4 @@
-"""Rows into columns, a strip at a time."""
+"""Transposes an image, one strip of 32 rows at a time."""
 
 from minddata.kernels.compiler.arrays import Struct, int64_at
 from minddata.kernels.compiler.parts import compact
@@ -10,6 +10,7 @@ from minddata.kernels.strips import BLOCK, STRIP, rows_to_columns
 @compact
 def transpose(image: Struct, flip_rows: int, flip_columns: int) -> Struct:
     """Swap the axes, and then flip."""
+    # The extra rows take what `rows_to_columns` writes past the last column.
     result = blank_after(image, image.width + BLOCK, image.height, image.channels)
     result.height = image.width
     spare, rows = spare_rows(image, STRIP), int64_at(memory_beside(image, 8 * STRIP), STRIP)

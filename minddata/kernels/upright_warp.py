@@ -29,8 +29,8 @@ WARPER = np.dtype(
         ("taps", "i8"),
         ("pieces", "i8"),
         ("blended", "i8", 2),  # The addresses of an even and an odd row, after the blend across.
-        ("held", "i8", 2),  # Their numbers.
-        ("rows", "i8"),  # The address of each result's place in the source.
+        ("held", "i8", 2),  # Which source rows `blended` holds.
+        ("rows", "i8"),  # The address of a table with each output row's y in the source, in fixed point.
     ]
 )
 WARPER_BYTES = WARPER.itemsize
@@ -39,7 +39,7 @@ warper_at = records_of(WARPER)
 
 @compact
 def _rounded(place: int, is_linear: int, corner: int, side: int) -> int:
-    """To FRACTION_BITS, counted from the border before the source. A place outside is moved onto a border."""
+    """Round a coordinate to FRACTION_BITS, counted from the border before the source, and clamp it to the borders."""
     dropped = BITS - FRACTION_BITS * is_linear
     place = (place + half_step(is_linear)) >> dropped << dropped >> BITS - FRACTION_BITS
     return min(max(place + (1 - corner) * WHOLE, 0), (side + 1) * WHOLE)
@@ -49,7 +49,7 @@ def _rounded(place: int, is_linear: int, corner: int, side: int) -> int:
 def upright_warp(
     source: Struct, matrix: Array, is_linear: int, fill: int, corner: tuple[int, int], window: Rectangle
 ) -> Struct:
-    """For a matrix that neither turns nor mirrors, and a source that `source_row` reads."""
+    """Set up the warp for `warped_row`. The matrix must not rotate or mirror, and `source_row` must read the source."""
     top, left, height, width = window
     image = new_image(source.side, source.other_side, WARPED, height, width, source.channels)
     image.start = memory_beside(image, WARPER_BYTES)
@@ -75,7 +75,7 @@ def upright_warp(
 
 @part
 def _blended_row(image: Struct, y: int) -> int:
-    """Row 0 is the border above the source."""
+    """The address of source row `y` after the blend across. Row 0 is the border above the source."""
     warper = warper_at(image.start)
     source, out = image_at(warper.source), warper.blended[y & 1]
     if warper.held[y & 1] != y:
@@ -92,13 +92,16 @@ def _blended_row(image: Struct, y: int) -> int:
 
 @vector_code
 def _blend_down(upper: Vector, lower: Vector, share: Vector, out: Vector, count: Vector) -> None:
-    """The rows have 7 bits after the point, of which the last two are 0. Their blend has 6, and is rounded down."""
+    """Blend two rows to bytes, with a weight of `share` / WHOLE for the lower one.
+
+    The rows have 7 fraction bits, of which the last two are 0. Their blend is cut to 6 before the final rounding.
+    """
     for x, size in runs(count):
         halves = []
         for start in x, x + size // 2:
             above, below = (row.memory().view(np.int16).load(start, size // 2) for row in (upper, lower))
             halves.append(((above >> 1) + multiply_high(below - above, share * (1 << 15 - FRACTION_BITS)) + 32) >> 6)
-        eights = pack(*halves).view(np.uint64)  # From each half in turn.
+        eights = pack(*halves).view(np.uint64)  # `pack` alternates between the halves, 8 bytes at a time.
         out.memory().store(x, join(eights[0::2], eights[1::2]).view(np.uint8))
 
 

@@ -1,7 +1,8 @@
-"""The affine warp, nearest or bilinear, with places rounded as by OpenCV 4.11's `warpAffine`.
+"""The affine warp, nearest or bilinear, with source coordinates rounded as by OpenCV 4.11's `warpAffine`.
 
-A pixel is read from anywhere, so the source is laid out anew: four bytes to a pixel, and the fill all around. A place
-outside is then simply moved onto that border.
+An output pixel may come from anywhere, so the source is first copied with four bytes to a pixel and a border of the
+fill colour. A coordinate outside the source is then simply clamped onto that border. Each output row takes two passes:
+`_locate` writes every pixel's source address and weights to a table, and `_read` gathers and blends the pixels.
 """
 
 import numpy as np
@@ -19,24 +20,26 @@ from minddata.kernels.rows import as_source, row_of
 from minddata.kernels.upright_warp import upright_warp
 
 PIXEL_BYTES = 4
-ROWS_AHEAD = 4  # A tilted row crosses too many of the source's for the processor to guess what to fetch next.
-LANES, GROUP = 8, 4  # Pixels that are located at once, and those whose pairs of neighbours fill a vector.
-# A row's table has a line for each of these, with a word for each pixel.
+# Prefetch for the output row this far ahead. A tilted row crosses too many source rows for the hardware prefetcher.
+ROWS_AHEAD = 4
+# LANES pixels are located at once. The pairs of neighbours of GROUP pixels fill one vector.
+LANES, GROUP = 8, 4
+# The table has these lines, with an int64 for each pixel of a row. The steps are a column's share of the coordinates.
 X_STEPS, Y_STEPS, ADDRESSES, ACROSS_WEIGHTS, DOWN_WEIGHTS = TABLE_LINES = range(5)
 TABLE_SIZE = len(TABLE_LINES)
 
 WarpInput = tuple[int, int, int, int, int]
-"""The address of its first pixel, the bytes from row to row, its height, its width and its fill."""
+"""The bordered source: the address of its first pixel, the bytes from row to row, and its height, width and fill."""
 
 
 @compact
 def _bordered(image: Struct, fill: int) -> WarpInput:
-    """With one pixel of border before each axis, and two after it."""
+    """Copy the image with a border of fill: one pixel above and to the left, and two below and to the right."""
     height, width = image.height, image.width
     spare, length = spare_rows(image, PIXEL_BYTES), width + 3
     address = memory_beside(image, PIXEL_BYTES * length * (height + 3))
     pixels, stride = uint32_at(address, length * (height + 3)), PIXEL_BYTES * length
-    for y in range(height):  # The bytes of the channels that it lacks hold anything.
+    for y in range(height):  # With fewer than four channels, a pixel's other bytes hold garbage.
         merge_channels(
             row_of(image, y, spare), image.step, width, PIXEL_BYTES, 1, address + (y + 1) * stride + PIXEL_BYTES
         )
@@ -71,7 +74,9 @@ def _locate(
             )
             row = (down >> bits).astype(np.int32).astype(np.int64) * stride.astype(np.int32)
             table.store(count * ADDRESSES + index, row + (across >> bits) * PIXEL_BYTES + start)
-            if blends:  # Each in all four 16 bits of its word: both weights across as bytes, and the lower row's.
+            if blends:
+                # Each weight takes 16 bits, repeated for the four channels. The weight across is two bytes, for the
+                # left and the right pixel. The weight down is that of the lower row.
                 left_and_right = (across & WHOLE - 1) * 255 + WHOLE
                 lower, lanes = (down & WHOLE - 1) * (1 << 15 - FRACTION_BITS), [lane & -4 for lane in range(4 * LANES)]
                 for line, weights in (ACROSS_WEIGHTS, left_and_right), (DOWN_WEIGHTS, lower):
@@ -128,7 +133,7 @@ def _fill(pixels: Vector, index: Vector, fill: Vector) -> None:
 
 @inlined
 def _are_outside(steps: Array, index: int, origin: int, side: int) -> bool:
-    """Whether the pixels that are located along with this one all lie beyond the same edge."""
+    """Whether the LANES pixels from `index` on all lie beyond the same edge of the source."""
     one_end, other_end = steps[index] + origin, steps[index + LANES - 1] + origin
     return bool(max(one_end, other_end) < -1 << BITS or min(one_end, other_end) >= side << BITS)
 
@@ -156,7 +161,8 @@ def warp(image: Struct, matrix: Array, is_linear: int, fill: int, corner: tuple[
         return upright_warp(as_source(image), matrix, is_linear, fill, corner, window)
     top, left, height, width = window
     source = _bordered(image, fill)
-    result = blank_after(image, height + PIXEL_BYTES - 1, width, image.channels)  # For the lines that a row spills.
+    # `split_channels` below always writes four lines, so with fewer channels the last row spills into the extra rows.
+    result = blank_after(image, height + PIXEL_BYTES - 1, width, image.channels)
     result.height, count, half = height, result.step, half_step(is_linear)
     table = int64_at(memory_beside(image, 8 * TABLE_SIZE * count), TABLE_SIZE * count)
     pixels = memory_beside(image, PIXEL_BYTES * count)

@@ -6,8 +6,8 @@ from minddata.kernels.compiler.instructions import multiply_add, rounded
 from minddata.kernels.compiler.vectors import Variable, Vector, cases, loop, vector_code
 
 LANES = 16
-OWN_GREY = -1
-# By whether it is Pillow's: the weights of red, green and blue, and their bits after the point.
+OWN_GREY = -1  # In place of a flat level: blend each pixel with its own grey.
+# For OpenCV and then for Pillow: the weights of red, green and blue in grey, and the weights' fraction bits.
 GREY = ((9798, 19235, 3735), 15), ((19595, 38470, 7471), 16)
 
 
@@ -26,7 +26,7 @@ def grey(rgb: list[Vector], by_pillow: int) -> Vector:
 
 
 def weights_of(factor_bits: Vector) -> tuple[Vector, Vector]:
-    """Of the base and of the image, in float32."""
+    """The float32 weights of the base and of the image, 1 - factor and factor, from the bits of a float64 factor."""
     factor = factor_bits.view(np.float64).astype(np.float32).repeat(LANES)
     return factor.like(1) - factor, factor
 

@@ -1,7 +1,7 @@
 """OpenCV's Gaussian blur, bit for bit: a weighted sum across and then one down, with the edges mirrored.
 
 The sums are float32, in the order of `cv2.sepFilter2D`. That serves `cv2.GaussianBlur` too, whose weights have 8 bits:
-with those no sum is rounded. Between the passes only the rows still needed are kept, in a ring.
+float32 holds their sums exactly. Between the passes, a ring buffer keeps only the rows that are still needed.
 """
 
 import numpy as np
@@ -60,7 +60,7 @@ def blur(image: Struct, across: int, reach_across: int, down: int, reach_down: i
     result = blank_after(image, height, width, channels)
     step, taps_down, length = result.step, 2 * reach_down + 1, result.step + 2 * reach_across
     spare, line = spare_rows(image, 1), memory_beside(image, FLOAT_BYTES * length)
-    set_bytes(line, 0, FLOAT_BYTES * length)  # Stray bytes can be floats so tiny that they slow the processor down.
+    set_bytes(line, 0, FLOAT_BYTES * length)  # Leftover bytes could be denormal floats, which are slow.
     pixels = uint32_at(line, length)
     ring = memory_beside(image, min(taps_down, height) * FLOAT_BYTES * result.stride)
     rows = int64_at(memory_beside(image, 8 * (height + taps_down)), height + taps_down)

@@ -1,4 +1,4 @@
-"""Changes of colour that need no pixel but their own. They wait in a list on the image, until each row is read."""
+"""Changes of colour that depend on each pixel alone. They are queued on the image, and applied as each row is read."""
 
 import numpy as np
 
@@ -14,7 +14,7 @@ CHANGE = np.dtype(
     [
         ("next", "i8"),
         ("kind", "i8"),
-        ("value", "i8"),  # The level to blend with, the steps to turn by, or the address of three prepared tables.
+        ("value", "i8"),  # By kind: the level to blend with, the shift of hue, or the address of three lookup tables.
         ("factor_bits", "i8"),
         ("by_pillow", "i8"),
     ]

@@ -1,7 +1,10 @@
-"""Turns each pixel's hue, through 8-bit HSV. OpenCV's way back is that of Intel's IPP, which its x86 builds call.
+"""Shifts each pixel's hue, through 8-bit HSV. For OpenCV, HSV to RGB follows Intel's IPP, which its x86 builds call.
 
-The ways there and back are loops of their own, because the processor overlaps the turns of a short loop better. Each
-value has the narrowest type that holds it, so that one instruction does more pixels.
+The conversions to HSV and back are separate loops, because the processor overlaps the iterations of a short loop
+better. Each value has the narrowest type that holds it, so that one instruction does more pixels.
+
+The colour wheel has six *sectors*. On the way back to RGB, a pixel has a high, a middle and a low level, and its sector
+says which channel gets which. OpenCV and Pillow differ there only in the middle level.
 """
 
 import numpy as np
@@ -18,7 +21,7 @@ def _floats(levels: Vector) -> Vector:
 
 
 def _over_255(value: Vector) -> Vector:
-    """Of uint16, rounded down."""
+    """Divide uint16 by 255, rounding down."""
     return (value + 1 + (value >> 8)) >> 8
 
 
@@ -48,7 +51,7 @@ def _opencv_middle(hue: Vector, saturation: Vector, value: Vector, odd_sector: V
 
 
 def _pillow_to_hsv(rgb: list[Vector], value: Vector, spread: Vector) -> tuple[Vector, Vector]:
-    """Pillow partly computes in float64. These roundings give each colour the same bytes."""
+    """Pillow partly computes in float64. This order of float32 operations gives the same bytes for every colour."""
     sector, after, before = _sides(rgb, value)
     rises = after.compare(">=", before)
     share = _floats((after - value).where(rises, before.like(value) - before)) / _floats(spread.maximum(1))

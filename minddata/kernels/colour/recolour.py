@@ -14,7 +14,7 @@ from minddata.kernels.lookup import LEVELS, PREPARED_BYTES, prepare
 from minddata.kernels.program import BRIGHTNESS, BY_PILLOW, CONTRAST, EQUALIZE, HUE, SATURATION, SHARPNESS
 from minddata.kernels.rows import stored
 
-MAX_FACTOR = float(2**30 // 255)  # So that a blend fits int32. Above 255, all that differs from the base saturates.
+MAX_FACTOR = float(2**30 // 255)  # Keeps a blend within int32. Any factor over 255 saturates the same pixels anyway.
 
 
 @part

@@ -1,4 +1,4 @@
-"""Blends a stored image with a smoothed copy of it, whose outermost pixels are the image's own."""
+"""Sharpens a stored image by blending it with a smoothed copy. The outermost pixels of the copy are not smoothed."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from minddata.kernels.compiler.parts import part
 from minddata.kernels.compiler.vectors import Vector, cases, loop, vector_code
 from minddata.kernels.image import blank_after, stored_row
 
-THIRTEENTH = 5042  # Of 2 ** 16, rounded up. It divides every sum exactly.
+THIRTEENTH = 5042  # 2**16 / 13, rounded up. `multiply_high` by it equals `// 13` for every 3 x 3 sum.
 
 
 @vector_code

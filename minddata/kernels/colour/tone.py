@@ -1,4 +1,4 @@
-"""The tables that stretch or equalize one channel of a stored image."""
+"""The lookup tables that stretch or equalize one channel of a stored image."""
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from minddata.kernels.image import memory_beside, stored_row
 from minddata.kernels.lines import RUN
 from minddata.kernels.lookup import LEVELS
 
-TALLIES = 4  # Neighbours are often equal, and a count cannot go up again until its last store is done.
+# Neighbouring pixels count into separate histograms. They are often equal, and would wait for each other's stores.
+TALLIES = 4
 
 
 @vector_code
@@ -51,7 +52,7 @@ def _tally(line: Vector, width: Vector, counts: Memory) -> None:
 
 @compact
 def _histogram(image: Struct, channel: int) -> int:
-    """The address of each level's count."""
+    """The address of the channel's histogram: an int64 count for each level."""
     address = memory_beside(image, 8 * TALLIES * LEVELS)
     set_bytes(address, 0, 8 * TALLIES * LEVELS)
     counts = int64_at(address, TALLIES * LEVELS)
@@ -64,7 +65,7 @@ def _histogram(image: Struct, channel: int) -> int:
 
 @compact
 def equalize(image: Struct, channel: int, by_pillow: int, table: Array) -> None:
-    """OpenCV spreads the pixels that are not the darkest, and Pillow those that are not the brightest."""
+    """Fill `table` to equalize a channel. OpenCV's total leaves out the darkest level, and Pillow's the brightest."""
     counts, darkest, brightest = int64_at(_histogram(image, channel), LEVELS), 0, 0
     for count in counts:
         darkest, brightest = darkest if darkest else count, count if count else brightest

@@ -1,4 +1,7 @@
-"""A program that writes the code of the named kernels to its output, or why it cannot. It ends with its input."""
+"""A program that compiles the named kernels, and writes their pickled code, or an error's text, to standard output.
+
+It exits when its standard input closes, so that it does not outlive its parent.
+"""
 
 import os
 import pickle
@@ -16,7 +19,7 @@ def _end_with_parent() -> None:
 def main() -> int:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     output = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # For whatever a library prints.
+    os.dup2(2, 1)  # Send whatever a library prints to standard error, where it cannot corrupt the pickle.
     with output:
         try:
             output.write(pickle.dumps([kernel.stored() or kernel.compile() for kernel in map(Kernel, sys.argv[1:])]))

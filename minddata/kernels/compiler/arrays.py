@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 from numba.np.unsafe import ndarray
 from numpy.typing import DTypeLike
 
-Struct = Any
+Struct = Any  # A NumPy record in compiled code, which is a pointer to its fields.
 
 to_fixed_tuple = ndarray.to_fixed_tuple
 
@@ -26,7 +26,7 @@ def array_at(context: Any, builder: Any, kind: Any, address: Any, shape: list[An
 
 
 def _arrays_of(dtype: DTypeLike) -> Any:
-    """A function that gives such an array from its address and its length."""
+    """A function for compiled code, which gives an array of `dtype` from an address and a length."""
     kind = types.Array(numba.from_dtype(np.dtype(dtype)), 1, "C")
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -39,7 +39,7 @@ uint8_at, int16_at, int32_at, uint32_at, int64_at, float64_at = map(_arrays_of, 
 
 
 def records_of(dtype: np.dtype[Any]) -> Any:
-    """A function that gives such a record from its address."""
+    """A function for compiled code, which gives the record of `dtype` at an address."""
     kind = numba.from_dtype(dtype)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -49,7 +49,7 @@ def records_of(dtype: np.dtype[Any]) -> Any:
 
 
 def zeroed_record(dtype: np.dtype[Any]) -> Any:
-    """A function that gives such a record on its caller's stack."""
+    """A function for compiled code, which gives a zeroed record of `dtype` on its caller's stack."""
     kind = numba.from_dtype(dtype)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -41,7 +41,7 @@ def read(path: Path) -> bytes | None:
 
 
 def write(path: Path, content: bytes) -> None:
-    """Others see the whole file or none. A failure only warns, once."""
+    """Write the file atomically. A failure only warns, once for each folder."""
     partial = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -60,5 +60,5 @@ def write(path: Path, content: bytes) -> None:
 
 
 def _checksum(path: Path, content: bytes) -> bytes:
-    """With the last parts of the path, so that a sound file in another's place fails too."""
+    """The checksum covers the end of the path too, so that a sound file under the wrong name fails."""
     return hashlib.sha256(f"{path.parts[-3:]!a}".encode() + content).digest()

@@ -18,17 +18,17 @@ from minddata.kernels.compiler.vectors import (
 )
 
 WORDS = 32
-"""In a vector of AVX-512."""
+"""The 16-bit lanes in an AVX-512 vector."""
 WIDE_NAMES = {"pmadd.wd": "pmaddw.d", "pmadd.ub.sw": "pmaddubs.w"}
 
 
 def has_wide_vectors() -> bool:
-    """Those of AVX-512, of 64 bytes. Other code is written for 32."""
+    """Whether the target has AVX-512's vectors of 64 bytes. Without them, the code uses vectors of 32."""
     return "avx512bw" in target_features()
 
 
 def runs(count: Vector) -> Iterator[tuple[Vector, int]]:
-    """Like `loop`, over so many bytes, rounded up to 32. It gives the start and the size of each vector."""
+    """Like `loop`, over `count` bytes rounded up to 32, in the widest vectors. Yields each vector's start and size."""
     wide = (count + 31) & -64 if has_wide_vectors() else 0
     if isinstance(wide, Vector):
         yield from ((start, 64) for start in loop(0, wide, 64))
@@ -41,12 +41,12 @@ def multiply_add(a: Vector, b: Operand, c: Operand) -> Vector:
 
 
 def rounded(a: Vector) -> Vector:
-    """From float32 to int32, with ties to even."""
+    """Round float32 to int32, with ties to even."""
     return a.holding(call_llvm(a.builder, f"llvm.rint.v{len(a)}f32", a.raw.type, [a.raw])).astype(np.int32)
 
 
 def product_overflow(a: Vector, b: Vector) -> Vector:
-    """The upper half of the 128-bit product of two words."""
+    """The upper half of the 128-bit product of two unsigned 64-bit integers."""
     builder, wide = a.builder, ir.IntType(128)
     product = builder.mul(builder.zext(a.raw, wide), builder.zext(b.raw, wide))
     return a.holding(builder.trunc(builder.lshr(product, wide(64)), a.raw.type))
@@ -68,7 +68,8 @@ def multiply_high(a: Vector, b: Operand) -> Vector:
     return ((a.astype(np.int32) * a.like(b)) >> 16).astype(np.int16)
 
 
-# The next four take whole vectors and work within each 16, as the single instructions that they become on x86 do.
+# The next four functions work within each 16 bytes of a vector, as their x86 instructions do: punpckl and punpckh,
+# packssdw or packuswb, pmaddwd or pmaddubsw, and pshufb.
 
 
 def interleave(a: Vector, b: Vector) -> tuple[Vector, Vector]:
@@ -111,7 +112,7 @@ def pick_bytes(source: Vector, places: Vector) -> Vector:
 
 
 def _x86(name: str, a: Vector, b: Vector, dtype: DTypeLike) -> Vector | None:
-    """That instruction, if the target has it. LLVM does not reliably find these in their portable forms."""
+    """Emit the named x86 instruction, or return None without AVX2. LLVM often misses it in the portable form."""
     if "avx2" not in target_features():
         return None
     size = len(a) * a.dtype.itemsize
@@ -121,7 +122,7 @@ def _x86(name: str, a: Vector, b: Vector, dtype: DTypeLike) -> Vector | None:
 
 
 def transposed(vectors: list[Vector]) -> list[Vector]:
-    """Within each 16 bytes, the square that as many vectors make as those bytes hold lanes."""
+    """Transpose n vectors within each 16 bytes, where n is the number of lanes in 16 bytes."""
     half = len(vectors) // 2
     for _ in range(half.bit_length()):  # Interleave each vector with the one half a square below.
         vectors = [vector for line in range(half) for vector in interleave(vectors[line], vectors[line + half])]

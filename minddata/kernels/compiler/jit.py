@@ -1,4 +1,4 @@
-"""Compiles a kernel to machine code that needs only the C library. Loading that takes a fifth of the time of Numba."""
+"""Compiles a kernel to machine code that needs only the C library, and so loads five times faster than with Numba."""
 
 import ctypes
 import inspect
@@ -27,7 +27,7 @@ hold_during_forks(lambda: global_compiler_lock)
 def kernel(**arrays: Any) -> Callable[[Function], Function]:
     """Mark a function that a `native.Kernel` may name, given the type of each array parameter. The others are `int`.
 
-    It returns an integer that is not negative, or raises an error with a constant message.
+    The function must return an integer that is not negative, or raise an error with a constant message.
     """
 
     def mark(function: Function) -> Function:
@@ -77,9 +77,9 @@ def compiled(function: Callable[..., int], symbol: str) -> Code:
 
 
 def _entry(module: Any, symbol: str, translation: Any) -> Any:
-    """A C function of a list of words, with an address and a shape for each array.
+    """Add the kernel's C entry point to `module`. It takes a list of int64, with an address and a shape for each array.
 
-    It returns the result, or minus the address of Numba's record of the error.
+    The entry point returns the kernel's result, or minus the address of Numba's record of the error.
     """
     context, signature = cpu_target.target_context.subtarget(enable_nrt=False), translation.signature
     function = ir.Function(module, ir.FunctionType(WORD, [WORD.as_pointer()]), symbol)
@@ -99,7 +99,7 @@ def _entry(module: Any, symbol: str, translation: Any) -> Any:
 
 
 def _check_needs(library: Any) -> None:
-    """LLVM would end the process that loads code with a call of Numba's runtime."""
+    """Refuse code that needs more than the C library, because LLVM would end the process that loads such code."""
     needed = [function.name for function in library._final_module.functions if function.is_declaration]
     if missing := [name for name in needed if not name.startswith("llvm.") and not hasattr(ctypes.CDLL(None), name)]:
         raise RuntimeError(f"{library.name} calls {', '.join(missing)}, which the C library lacks")

@@ -17,16 +17,16 @@ from minddata.kernels.compiler import cache
 from minddata.kernels.compiler.code import Code, Parameter
 
 NUMBA_SETTINGS = "CPU_NAME", "CPU_FEATURES", "ENABLE_AVX", "BOUNDSCHECK", "OPT"
-"""Those that change the code."""
+"""The NUMBA_* environment variables that change the compiled code."""
 
 _linking = Lock()
-hold_during_forks(lambda: _linking)  # LLVM has locks of its own.
+hold_during_forks(lambda: _linking)  # A fork in the middle of linking would leave LLVM's own locks held in the child.
 
 
 class Kernel:
     """Names a `jit.kernel` by its module and function. It is compiled on first use, and kept on disk.
 
-    With `keeps_lock` it keeps the interpreter lock, for a call that is shorter than the wait to get that back.
+    With `keeps_lock`, a call holds on to the interpreter lock. That suits calls shorter than the wait to regain it.
     """
 
     def __init__(self, name: str, *, keeps_lock: bool = False) -> None:
@@ -49,7 +49,7 @@ class Kernel:
         return result
 
     def load(self) -> Code:
-        """Read it from disk, or compile it, now."""
+        """Make the kernel callable, by reading its code from disk or else compiling it."""
         if self._call is None:
             with self._finding:
                 if self._call is None:
@@ -123,6 +123,7 @@ def _checked_address(array: Array, parameter: Parameter) -> int:
 
 
 def _error_at(record: int) -> Exception:
+    """The exception that compiled code raised, from the address of Numba's record of it."""
     kind, arguments, _ = pickle.loads(ctypes.string_at(*struct.unpack("Pi", ctypes.string_at(record, 12))))
     error: Exception = kind(*arguments or ())
     return error

@@ -1,10 +1,16 @@
 """Decorators for the functions that kernels are made of.
 
-Numba optimizes and assembles each compiled function anew as part of every function above it, which for this many
-layers more than doubles the wait. A *part* is only translated, and is optimized once, within the kernel that uses it.
-Python cannot call it. It cannot allocate arrays, and so counts no references: its memory comes from `kernels.scratch`.
-Arguments annotated `int` become int64; elsewhere `x | 0` does that, for an unsigned value that shares a variable with
-signed ones.
+Numba optimizes and assembles each compiled function anew as part of every function that calls it, directly or not. With
+this many layers, that more than doubles the time to compile. A *part* is only translated to LLVM's IR, and is optimized
+once, within the kernel that uses it.
+
+Python cannot call a part. A part cannot allocate arrays, and so counts no references: its memory comes from
+`kernels.scratch`.
+
+Numba makes a float of a variable that holds both signed and unsigned values. So arguments annotated `int` become int64,
+and elsewhere the kernels write `x
+
+0` to convert an unsigned value to int64.
 """
 
 import inspect
@@ -22,7 +28,10 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class LinkOnly(JITCodeLibrary):  # type: ignore[misc]
-    """Should Numba rename these hooks, parts still work and only compile more slowly."""
+    """A code library that skips Numba's optimizing and assembling, and only waits to be linked into a kernel.
+
+    Should Numba rename the hooks that are overridden here, parts still work and only compile more slowly.
+    """
 
     attributes: tuple[str, ...] = ()
 
@@ -103,10 +112,10 @@ def inlined(function: Function) -> Function:
 
 
 def compact(function: Function) -> Function:
-    """For code that gains nothing from having its loops unrolled, which is most of the compiler's work."""
+    """For code that gains nothing from unrolled loops. It compiles faster, as unrolling is most of LLVM's work."""
     return _part(function, "noinline", "optsize")
 
 
 def raising(function: Function) -> Function:
-    """Like `compact`, for code with a `raise`, which takes Numba longer."""
+    """Like `compact`, for code with a `raise`, which takes Numba longer to compile."""
     return _part(function, "noinline", "optsize", raises=True)

@@ -48,7 +48,7 @@ def published(words: Memory, index: Vector) -> Vector:
 
 @vector_code
 def finish_stores(anything: Vector) -> None:
-    """Wait for those of `Memory.stream`, which other threads might not see yet."""
+    """Wait until other threads can see the stores of `Memory.stream`. The argument only supplies the IR builder."""
     anything.builder.fence("seq_cst")
 
 
@@ -68,7 +68,7 @@ def open_file(names: Memory, start: Vector, flags: Vector) -> Vector:
 
 @vector_code
 def file_size(descriptor: Vector) -> Vector:
-    """Negative for a pipe."""
+    """The file's size in bytes, or a negative number for a pipe."""
     return _call(
         "lseek", LONG, descriptor.astype(np.int32), descriptor.like(0), descriptor.like(os.SEEK_END).astype("i4")
     )
@@ -86,7 +86,6 @@ def close_file(descriptor: Vector) -> Vector:
 
 @vector_code
 def nanoseconds(clock: Vector) -> Vector:
-    """The time on that clock."""
     builder = clock.builder
     moment = Memory(builder, cgutils.alloca_once(builder, ir.ArrayType(LONG, 2), zfill=True), np.dtype(np.int64)) + 0
     _call("clock_gettime", INT, clock.astype(np.int32), moment)

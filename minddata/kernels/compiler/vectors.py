@@ -73,6 +73,7 @@ class Vector:
         return shuffle(self, self, range(len(self))[lanes] if isinstance(lanes, slice) else lanes)
 
     def holding(self, raw: Any, dtype: DTypeLike | None = None) -> Vector:
+        """Wrap the LLVM value `raw` as a vector, of this vector's dtype unless another is given."""
         return Vector(self.builder, raw, self.dtype if dtype is None else np.dtype(dtype))
 
     def like(self, other: Operand) -> Vector:
@@ -88,7 +89,7 @@ class Vector:
         return stack([self, self])[[0] * count]
 
     def astype(self, dtype: DTypeLike) -> Vector:
-        """A float is cut to an integer, which must fit."""
+        """Convert each lane. A float is truncated to an integer, which must fit."""
         dtype, builder = np.dtype(dtype), self.builder
         is_wider, is_signed = dtype.itemsize > self.dtype.itemsize, self.dtype.kind == "i"
         if dtype == self.dtype:
@@ -136,7 +137,7 @@ class Vector:
         return self.holding(call_llvm(self.builder, name, llvm_type(self.dtype), [self.raw]))
 
     def pinned(self) -> Vector:
-        """The same vector, but LLVM cannot merge the shuffles before and after it into slower ones. Costs nothing."""
+        """The same vector behind a free barrier, so that LLVM cannot merge the shuffles around it into slower ones."""
         count = len(self) * self.dtype.itemsize // 4
         floats = self.builder.bitcast(self.raw, ir.VectorType(ir.FloatType(), count))
         fenced = call_llvm(self.builder, f"llvm.arithmetic.fence.v{count}f32", floats.type, [floats])
@@ -174,7 +175,7 @@ class Memory:
         self.builder.store(vector.astype(self.dtype).raw, self._access(start, len(vector)), align=1)
 
     def stream(self, start: Vector | int, vector: Vector) -> None:
-        """Store past the caches, at an address that is a multiple of the vector's size."""
+        """A non-temporal store, which bypasses the caches, at an address that is a multiple of the vector's size."""
         pointer = self._access(start, len(vector))
         store = self.builder.store(vector.raw, pointer, align=len(vector) * self.dtype.itemsize)
         store.set_metadata("nontemporal", self.builder.module.add_metadata([llvm_type(np.int32)(1)]))
@@ -221,7 +222,7 @@ def vector_code(function: Callable[..., Vector | None]) -> Callable[..., int]:
 
 
 def loop(start: Vector | int, stop: Vector, step: int = 1) -> Iterator[Vector]:
-    """Like `range` with a positive step, but in the kernel. LLVM leaves it as written, which also compiles faster."""
+    """Like `range` with a positive step, but it emits a loop. LLVM will not unroll that, which also compiles faster."""
     builder, module = stop.builder, stop.builder.module
     with cgutils.for_range_slice(builder, stop.like(start).raw, stop.raw, stop.like(step).raw) as (index, _):
         yield stop.holding(index)
@@ -262,7 +263,7 @@ def stack(lanes: Sequence[Vector]) -> Vector:
 
 
 def shuffle(a: Vector, b: Vector, lanes: Iterable[int]) -> Vector:
-    """The given lanes of `a` followed by `b`, which is of its type."""
+    """The given lanes of the concatenation of `a` and `b`, which must have the same type."""
     order = list(lanes)
     return a.holding(a.builder.shuffle_vector(a.raw, b.raw, llvm_type(np.int32, len(order))(order)))
 
@@ -272,7 +273,7 @@ def join(a: Vector, b: Vector) -> Vector:
 
 
 def target_features() -> frozenset[str]:
-    """Of the processor that Numba compiles for."""
+    """The features, such as "avx2", of the processor that Numba compiles for."""
     _, _, features = cpu_target.target_context.codegen().magic_tuple()
     return frozenset(feature[1:] for feature in features.split(",") if feature.startswith("+"))
 

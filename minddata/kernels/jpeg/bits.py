@@ -13,7 +13,7 @@ from minddata.kernels.compiler.instructions import product_overflow
 from minddata.kernels.compiler.parts import inlined
 from minddata.kernels.compiler.vectors import Memory, Variable, Vector, call_llvm, loop, target_features, vector_code
 
-# As an index it spares Numba's test for a negative one, and its `>>` shifts zeros in.
+# An unsigned index spares Numba's test for a negative index, and `>>` on an unsigned value shifts zeros in.
 unsigned: Any = np.uint64
 
 
@@ -71,17 +71,15 @@ def mirrored(word: Vector) -> Vector:
 
 @vector_code
 def rotated(word: Vector, count: Vector) -> Vector:
-    """To the left, so the bits that a reader has just used end up at the bottom."""
+    """Rotate left, so that the bits that a reader has just used end up at the bottom."""
     return word.holding(call_llvm(word.builder, "llvm.fshl.i64", word.raw.type, [word.raw, word.raw, count.raw]))
 
 
 @vector_code
 def deposit(bits: Vector, mask: Vector) -> Vector:
-    """Spread `bits`, from the lowest on, over the places of the ones in `mask`."""
+    """Spread `bits`, from the lowest on, over the places of the ones in `mask`, as x86's pdep does."""
     features = target_features()
-    is_slow = (
-        "sse4a" in features and "vaes" not in features
-    )  # Before Zen 3, AMD's instruction takes hundreds of cycles.
+    is_slow = "sse4a" in features and "vaes" not in features  # On AMD before Zen 3, pdep takes hundreds of cycles.
     if "bmi2" in features and not is_slow:
         return bits.holding(call_llvm(bits.builder, "llvm.x86.bmi.pdep.64", bits.raw.type, [bits.raw, mask.raw]))
     result, places = Variable(bits * 0), Variable(mask)
@@ -101,4 +99,4 @@ def _rarely(_: Any, condition: Any) -> Any:
     return types.boolean(types.boolean), emit
 
 
-rarely = intrinsic(_rarely)  # Its argument, with a hint to keep the branch that it guards out of the loop's way.
+rarely = intrinsic(_rarely)  # Returns its condition, and tells LLVM that the condition is seldom true.

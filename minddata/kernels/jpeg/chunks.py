@@ -1,4 +1,8 @@
-"""Hand rows of MCUs to the lanes, a chunk at a time, and turn each chunk that is done into samples."""
+"""Hands rows of MCUs to the four lanes of `coefficients`, and turns what they decode into samples.
+
+A lane decodes its row in *chunks* of up to CHUNK_MCUS. When a chunk is done, its DC differences are summed, and its
+blocks are dequantized and transformed, a *tile* of TILE_BLOCKS at a time.
+"""
 
 from minddata.core.types import Array
 from minddata.kernels.compiler.arrays import Struct, int64_at, uint8_at
@@ -43,7 +47,7 @@ def clear_blocks(cells: Memory, first: Vector, count: Vector) -> None:
 
 @compact
 def start_chunk(work: Struct, number: int, column: int) -> None:
-    """What lies left of the window makes chunks of its own, of which only the DCs count."""
+    """Give a lane the chunk from `column` on. MCUs left of the window make separate chunks, read only for their DCs."""
     lane = work.lanes[number]
     end = work.first_column if column < work.first_column else work.last_column + 1
     lane.column, lane.count = column, min(end - column, CHUNK_MCUS)
@@ -67,7 +71,10 @@ def start_row(work: Struct, number: int) -> None:
 def _sum_component(
     cells: Memory, first: Vector, mcus: Vector, mcu_cells: Vector, blocks: Vector, totals: Memory, component: Vector
 ) -> Vector:
-    """Each MCU has so many `blocks` of this component. Returns the bits in the magnitude of any total."""
+    """Replace one component's DC differences with their running sums. Each MCU has `blocks` blocks of the component.
+
+    Returns the OR of the sums' magnitudes, with negative sums counted as one less. The caller bounds the DCs by it.
+    """
     total, bits = Variable(totals[component]), Variable(first * 0)
     for run in cases(blocks, (1, 2, 4)):
         for mcu in loop(0, mcus):
@@ -103,7 +110,7 @@ def sum_dc(work: Struct, number: int) -> bool:
 def store_tile(work: Struct, planes: Array, component: int, row: int, column: int, count: int) -> bool:
     """Transform the tile, whose first block is at this row and column of its component's blocks.
 
-    False if libjpeg's samples might differ for any of the first `count`.
+    False if libjpeg's samples might differ for any of the first `count` blocks.
     """
     size, stride = 1 << work.header.block_shift[component], work.plane_stride
     place = row_start(work, component, size * row) + size * column
@@ -113,7 +120,7 @@ def store_tile(work: Struct, planes: Array, component: int, row: int, column: in
 
 @compact
 def transform_chunk(work: Struct, number: int, planes: Array) -> bool:
-    """False if libjpeg's samples might differ."""
+    """Dequantize and transform a lane's chunk into `planes`. False if libjpeg's samples might differ."""
     header, lane, start = work.header, work.lanes[number], first_cell(work, number)
     for component in range(header.components):
         across, down = header.across[component], header.down[component]
@@ -132,7 +139,7 @@ def transform_chunk(work: Struct, number: int, planes: Array) -> bool:
 
 @compact
 def repeat_edges(work: Struct, mcu_row: int, planes: Array) -> None:
-    """Beyond the image, upsampling sees the edge sample again."""
+    """Repeat the chroma's first and last sample one place outwards, because upsampling reads past the image's edges."""
     header = work.header
     size = 1 << header.block_shift[1]
     left, right = size * work.first_column, min(header.width + 1 >> 1, size * work.last_column + size)
@@ -144,7 +151,10 @@ def repeat_edges(work: Struct, mcu_row: int, planes: Array) -> None:
 
 @compact
 def decode_next(work: Struct, planes: Array) -> bool:
-    """Have the samples of at least one more row of MCUs, and keep those above it. False at anything irregular."""
+    """Decode until at least one more row of MCUs is in `planes`. False at anything irregular.
+
+    No lane may get so far ahead that it overwrites the last finished row, which upsampling still needs.
+    """
     mcu_row = work.ready_rows
     stream, last_allowed = uint8_at(work.stream, work.stream_size), min(work.last_row, mcu_row + KEPT_MCU_ROWS - 2)
     while True:

@@ -1,8 +1,12 @@
 """Decode coefficients in one pass, in four places at once.
 
 One stream of bits spends its time waiting for lookups that depend on each other, so four *lanes* take turns, each in a
-row of MCUs of its own. A lane goes from block to block without a branch, since its cell says which table comes next.
-All that is rare makes it stall: a long symbol, a restart, and the end of its chunk, which always ends at the same cell.
+row of MCUs of its own. They are interleaved scalar readers, not SIMD lanes.
+
+A lane's *cell* is the index of the coefficient that it wrote last. The cell also selects the next lookup table (see
+`lookups`), so a lane goes from block to block without a branch. Anything rare *stalls* the lane: the lookup sets the
+STALLED bit in its cell, and it stays put until `read_stalled` deals with it. The causes are a long symbol, a restart,
+and the end of the lane's *chunk* of MCUs. A short chunk starts at a later cell, so that all chunks end at the same one.
 """
 
 from typing import Any
@@ -20,8 +24,8 @@ from minddata.kernels.jpeg.unstuff import PADDING
 
 MAX_DEQUANTIZED = 0x7FFF
 
-# The bits at hand, and the cell. The bits end in a 1 that moves up as they are used, so the lane's position needs no
-# update between refills.
+# A lane's state in registers: its next bits, and its cell. The bits end in a sentinel 1 that moves up as they are used.
+# The zeros below it count the used bits, so the lane's position needs no update between refills.
 Reader = tuple[Any, Any]
 
 
@@ -33,7 +37,7 @@ def cell_before(header: Struct, mcus_left: int) -> int:
 
 @inlined
 def slow_coefficient(code: Struct, bits: Any, is_ac: bool) -> tuple[int, Step]:
-    """The value of a coefficient that the lookup does not settle, and the step over it: of length 0 for no code."""
+    """The value of a coefficient that the lookup does not settle, and its step, of length 0 for an invalid code."""
     length, symbol = read_symbol(code, bits)
     size = symbol & 15
     magnitude = bits << unsigned(length) >> 1 >> 63 - size | 0
@@ -54,7 +58,10 @@ def restart(work: Struct, lane: Struct, cell: int) -> bool:
 
 @part
 def read_stalled(stream: Array, work: Struct, number: int, stalled_cell: int) -> int:
-    """Take a lane over what the lookup does not settle. It stays stalled at its chunk's end, and at anything wrong."""
+    """Take a stalled lane over one symbol or restart by the slow path, and return its new cell.
+
+    The lane stays stalled at its chunk's end, and at anything wrong.
+    """
     header, lane, cell = work.header, work.lanes[number], stalled_cell - STALLED
     if cell == cell_before(header, 0) or lane.position >> 3 > len(stream) - PADDING:
         return stalled_cell
@@ -83,6 +90,7 @@ def refill(stream: Array, lane: Struct, reader: Reader) -> Reader:
 
 @inlined
 def read(work: Struct, number: int, reader: Reader) -> Reader:
+    """Decode one lookup entry's symbols for lane `number`. Multiplying by `scale` shifts their bits out."""
     bits, cell = reader
     entry = np.uint32(work.lookup_at[cell] + (bits >> 64 - LOOKUP_BITS))  # A 32-bit sum is one instruction.
     store_head(work.cells, cell + unsigned(number * LANE_CELLS + 1), work.head, entry)

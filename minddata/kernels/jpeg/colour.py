@@ -19,9 +19,10 @@ GREEN_FROM_CB_CR = (-22554, -46802 + 65536)
 def upsample_run(
     planes: Memory, near: Vector, far: Vector, target: Vector, even: Vector, odd: Vector, reach: Vector
 ) -> None:
-    """Weigh the nearer sample 3 to 1, down and then across. `even` and `odd` round the two pixels of a sample.
+    """Make RUN chroma samples from half as many. The nearer sample weighs 3 to 1, first down and then across.
 
-    The neighbours across lie at `reach`, so 0 repeats each sample.
+    `even` and `odd` are the rounding terms for the left and the right output of each sample. `reach` is the distance to
+    the neighbours across: 1 interpolates, and 0 repeats each sample.
     """
     left, middle, right = (
         planes.load(near + shift, RUN // 2).astype(np.uint16) * 3 + planes.load(far + shift, RUN // 2).astype(np.uint16)

@@ -1,4 +1,8 @@
-"""What others call. Each reads the headers for itself, and so trusts nothing but array lengths."""
+"""The JPEG decoder's entry points: `probe` a file's size, decode a window, or `check` a file for damage.
+
+Each reads the headers for itself, and so trusts nothing but array lengths. *Irregular* means a kind of JPEG or of
+damage that this decoder leaves to OpenCV.
+"""
 
 from minddata.core.types import Array
 from minddata.kernels.compiler.arrays import Struct, uint8_at, uint32_at
@@ -46,7 +50,7 @@ def new_work(scratch: Struct) -> int:
 
 @compact
 def copy_scan(data: Array, work: Struct, scratch: Struct) -> tuple[int, int]:
-    """Returns a status and the position of the marker that ends the scan."""
+    """Unstuff the scan into `work.stream` and build its codes. Returns a status and where its ending marker is."""
     header = work.header
     work.stream_size = len(data) - header.scan_start + PADDING
     work.stream, work.bounds = take(scratch, work.stream_size), take(scratch, 4 * header.intervals + 4)
@@ -56,9 +60,10 @@ def copy_scan(data: Array, work: Struct, scratch: Struct) -> tuple[int, int]:
 
 @compact
 def open_jpeg(data: Array, reduction: int, window: Rectangle, index: int, scratch: Struct) -> int:
-    """The address of a decoder for `read_row`, or 0 at anything irregular. `index` is that of a seek index, or 0.
+    """The address of a decoder for `read_row`, or 0 at anything irregular.
 
-    The window is one of the image reduced by 1, 2, 4 or 8, whose sides round up.
+    `window` is a part of the image after its `reduction` by 1, 2, 4 or 8, with the sides rounded up. `index` is the
+    address of a seek index, or 0.
     """
     decoder = new_work(scratch)
     work = work_at(decoder)
@@ -70,7 +75,7 @@ def open_jpeg(data: Array, reduction: int, window: Rectangle, index: int, scratc
     if not (set_reduction(header, reduction) and set_window(work, window)):
         return 0
     status, marker = copy_scan(data, work, scratch)
-    # OpenCV refuses a file for what follows its scan, so anything but the end marker is left to it.
+    # OpenCV may refuse a file for what follows its scan, so leave the file to OpenCV unless the end marker follows.
     if status != SOUND or data[marker + 1] != EOI:
         return 0
     build_lookups(header, work, len(data))
@@ -104,7 +109,7 @@ def read_row(decoder: int, row: int, out: Array, step: int) -> bool:
     """
     work = work_at(decoder)
     header, planes, y = work.header, uint8_at(work.planes, work.planes_size), work.top + row
-    # The last row of a 4:2:0 MCU takes from the chroma below it.
+    # The last pixel row of a 4:2:0 MCU also needs chroma from the row of MCUs below.
     mcu_row = min(y + header.halved_down >> header.block_shift[0] + header.down[0] - 1, work.last_row)
     while mcu_row >= work.ready_rows:
         if not decode_next(work, planes):
@@ -119,14 +124,14 @@ def read_row(decoder: int, row: int, out: Array, step: int) -> bool:
 
 @compact
 def check_scan(data: Array, work: Struct, scratch: Struct) -> tuple[int, int]:
-    """Returns a status and the position of the marker that ends the scan."""
+    """Walk one scan in search of damage. Returns a status and the position of the marker that ends the scan."""
     header = work.header
     status, marker = copy_scan(data, work, scratch)
     stream, bounds = uint8_at(work.stream, work.stream_size), uint32_at(work.bounds, header.intervals + 1)
     starts = uint32_at(take(scratch, 4 * header.blocks + 4), header.blocks + 1)
     if status == SOUND:
         build_walk(header, work)
-        starts[header.blocks] = 0  # It stays so if the walk stops before the last block.
+        starts[header.blocks] = 0  # This stays 0 if the walk stops before the last block.
         status = locate_blocks(stream, bounds, header, work, starts, 0, header.blocks)
     is_located = status == SOUND or (status == LEFT_OVER and starts[header.blocks] > 0)
     if is_located and has_zeroed_block(stream, starts, header.blocks):

@@ -1,7 +1,8 @@
-"""Where the lanes enter each row of MCUs: found by walking the scan, or recalled from the seek index.
+"""Finds an *entry* for each of the window's rows of MCUs: the bit position and DC values from which to decode it.
 
-For each row, the index has a few entries in its left half, which is where most windows begin. An entry there is one
-word: the three DCs, and above them the bit position.
+Entries are found by walking the scan, or recalled from the seek index. For each row, the index has a few entries in the
+row's left half, which is where most windows begin. An entry there is one word: the three DCs, and above them the bit
+position.
 """
 
 import numpy as np
@@ -19,12 +20,13 @@ from minddata.kernels.jpeg.steps import build_walk
 from minddata.kernels.jpeg.unstuff import PADDING
 from minddata.kernels.scratch import take
 
-MOST_ENTRIES, BYTES_PER_ENTRY = 144, 512  # Of the file. Each row has at least one, however many that makes.
+# The index keeps one entry for each BYTES_PER_ENTRY of a file, up to MOST_ENTRIES, but always one for each row.
+MOST_ENTRIES, BYTES_PER_ENTRY = 144, 512
 DC_BITS = 12
 DC_OFFSET = 1 << DC_BITS - 1
-INDEXED_BYTES = 2048, 1 << 64 - 3 * DC_BITS - 3  # The sizes of files for which an index pays, and positions fit.
+INDEXED_BYTES = 2048, 1 << 64 - 3 * DC_BITS - 3  # A smaller file gains nothing, and a larger one's positions overflow.
 
-Blocks = tuple[Array, Array]  # The bit at which each starts, and its DC.
+Blocks = tuple[Array, Array]  # For each block: the bit at which it starts, and its DC.
 
 
 @part
@@ -52,6 +54,7 @@ def read_dc(stream: Array, work: Struct, blocks: Blocks, first: int, last: int) 
 
 @inlined
 def entry_at(header: Struct, blocks: Blocks, row: int, column: int) -> tuple[int, int, int, int]:
+    """The entry for an MCU: the bit at which it starts, and each component's DC before it."""
     starts, dc = blocks
     block = (row * header.mcu_columns + column) * header.mcu_blocks
     if block % header.interval_blocks == 0:
@@ -63,7 +66,7 @@ def entry_at(header: Struct, blocks: Blocks, row: int, column: int) -> tuple[int
 
 @compact
 def remember(header: Struct, blocks: Blocks, kept: Array, spacing: int) -> bool:
-    """False if a DC does not fit."""
+    """Pack every row's entries, `spacing` MCUs apart, into `kept` for the index. False if a DC does not fit DC_BITS."""
     count = len(kept) // header.mcu_rows
     for row in range(header.mcu_rows):
         for place in range(count):
@@ -78,6 +81,7 @@ def remember(header: Struct, blocks: Blocks, kept: Array, spacing: int) -> bool:
 
 @compact
 def recall(work: Struct, kept: Array, spacing: int, entries: Array) -> None:
+    """Fill `entries` from the index's `kept` words, with each row's last entry at or before the window's left edge."""
     count = len(kept) // work.header.mcu_rows
     place = min(work.first_column // spacing, count - 1)
     work.entry_column = place * spacing
@@ -86,12 +90,15 @@ def recall(work: Struct, kept: Array, spacing: int, entries: Array) -> None:
         for field in range(ENTRY_WORDS - 1, 0, -1):
             entries[entry + field] = (word & (1 << DC_BITS) - 1) - DC_OFFSET
             word >>= unsigned(DC_BITS)
-        entries[entry] = min(word | 0, 8 * (work.stream_size - PADDING))  # Safe even in another file's index.
+        entries[entry] = min(word | 0, 8 * (work.stream_size - PADDING))  # Stay in bounds even after a hash collision.
 
 
 @compact
 def locate_rows(work: Struct, blocks: Blocks, first_row: int, last_row: int) -> bool:
-    """Locate these rows. False at anything irregular in them, or if the file may be cut or have a hole anywhere."""
+    """Fill `blocks` for these rows of MCUs.
+
+    False at anything irregular in those rows, or at a sign of a cut or a hole anywhere in the file.
+    """
     header = work.header
     stream, bounds = uint8_at(work.stream, work.stream_size), uint32_at(work.bounds, header.intervals + 1)
     row_blocks = header.mcu_columns * header.mcu_blocks

@@ -10,7 +10,7 @@ APP0, APP1, APP14, APP15, COM = 0xE0, 0xE1, 0xEE, 0xEF, 0xFE
 JFIF, EXIF, ADOBE, RGB = (int.from_bytes(name) for name in (b"JFIF\0", b"Exif\0\0", b"Adobe", b"RGB"))
 
 MAX_SIDE = 65500  # libjpeg's limit
-MAX_PIXELS = 1 << 30  # OpenCV's
+MAX_PIXELS = 1 << 30  # OpenCV's limit
 MAX_FILE_BYTES = 1 << 28  # So that a bit position fits 32 bits.
 
 
@@ -131,7 +131,7 @@ def count_blocks(header: Struct) -> None:
         most_across = max(most_across, header.across[component])
         most_down = max(most_down, header.down[component])
     width, height = header.width, header.height
-    if header.scan_components == 1:  # Its MCU is one block of that component.
+    if header.scan_components == 1:  # In a scan of one component, an MCU is a single block.
         width *= header.across[header.component[0]]
         height *= header.down[header.component[0]]
     header.mcu_columns = (width - 1) // (8 * most_across) + 1
@@ -156,7 +156,7 @@ def read_application(data: Array, header: Struct, marker: int, start: int, end: 
 
 @compact
 def read_headers(data: Array, header: Struct, position: int) -> bool:
-    """Read from `position`, 0 or the end of a scan, to the next scan. False unless that has Huffman codes."""
+    """Read from `position`, 0 or the end of a scan, to the next scan's data. False unless a Huffman scan follows."""
     if position == 0:
         if not 4 <= len(data) <= MAX_FILE_BYTES or data[0] != 0xFF or data[1] != SOI or data[2] != 0xFF:
             return False

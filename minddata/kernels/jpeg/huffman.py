@@ -1,4 +1,4 @@
-"""Huffman codes, and how to read any symbol.
+"""Huffman tables, and the slow way to read a symbol, which works for codes of any length.
 
 A symbol is a run of zeros and the size of the magnitude bits that follow its code.
 """
@@ -14,7 +14,10 @@ END_OF_BLOCK = 128
 SIXTEEN_ZEROS = 0xF0
 
 Step = tuple[int, int]
-"""The bits of one or more symbols, and their coefficients plus END_OF_BLOCK. Steps thus add up."""
+"""A move over one or more symbols, as (length, advance). Two steps are joined by adding them.
+
+The length counts bits. The advance counts coefficients, plus END_OF_BLOCK if the last symbol ends the block.
+"""
 
 
 @vector_code
@@ -33,7 +36,7 @@ def read_symbol(code: Struct, bits: Any) -> tuple[int, int]:
 
 @inlined
 def signed(magnitude: int, size: int) -> int:
-    """A magnitude whose first bit is 0 stands for a negative number."""
+    """The coefficient for a magnitude of `size` bits (JPEG's EXTEND). A first bit of 0 means a negative number."""
     largest = ~(-1 << size)
     return magnitude - (largest & 2 * magnitude - largest >> 63)
 
@@ -47,6 +50,7 @@ def step_over(length: int, symbol: int, is_ac: bool) -> Step:
 
 @vector_code
 def fill(table: Memory, start: Vector, value: Vector) -> None:
+    """Set SPILL entries from `start` on. Callers fill in rising order, so later calls overwrite any excess."""
     table.store(start, value.astype(table.dtype).repeat(SPILL))
 
 

@@ -1,7 +1,9 @@
 """libjpeg's accurate integer inverse DCT, on 16 blocks at once: one block per vector element.
 
-Its C and SIMD versions agree only while no intermediate overflows. Here every step saturates instead, so an overflow
-anywhere leaves some sample far out of range (the transform preserves energy), and one test of the samples finds it.
+The 16 blocks make a *tile*, which has a row for each of the 64 coefficients and a column for each block.
+
+libjpeg's C and SIMD versions agree only while no intermediate overflows. Here every step saturates instead, so any
+overflow leaves some sample far out of range (the transform preserves energy), and one test of the samples finds it.
 """
 
 from functools import reduce
@@ -27,8 +29,9 @@ WEIGHTS_1_3 = ((11363, 9633), (9633, -2259), (6437, -11362), (2260, -6436))
 WEIGHTS_5_7 = ((6437, 2260), (-11362, -6436), (2261, 9633), (9633, -11363))
 COLUMN_SHIFT, ROW_SHIFT = 11, 18
 CENTER = 128
-MCU_SIZES = {1: (1, 3, 4, 6), 2: (4, 6)}  # By the blocks that a component has across an MCU.
-MAX_SWING = 500  # Around CENTER. Within it, libjpeg's 16-bit sums cannot wrap, nor can its 10-bit range table.
+MCU_SIZES = {1: (1, 3, 4, 6), 2: (4, 6)}  # The possible blocks in an MCU, by how many a component has across it.
+# While samples stay this close to CENTER, neither libjpeg's 16-bit sums nor its 10-bit range table can wrap.
+MAX_SWING = 500
 
 
 def transform(inputs: list[Vector], shift: int, center: int) -> list[Vector]:
@@ -52,7 +55,6 @@ def transform(inputs: list[Vector], shift: int, center: int) -> list[Vector]:
 
 
 def _rows_per_vector() -> int:
-    """How many of a tile's rows a vector holds."""
     return 2 if has_wide_vectors() else 1
 
 
@@ -73,7 +75,7 @@ def gather(cells: Memory, first: Vector, starts: list[int], quantizers: Memory, 
 def gather_tile(
     cells: Memory, first: Vector, across: Vector, mcu_size: Vector, quantizers: Memory, rows: Memory, tile: Memory
 ) -> None:
-    """Gather blocks that lie side by side in the image. Each MCU of `mcu_size` blocks has so many of them `across`."""
+    """Gather blocks that lie side by side in the image. Each MCU of `mcu_size` blocks holds `across` of them."""
     for own in cases(across, MCU_SIZES):
         for size in cases(mcu_size, MCU_SIZES[own]):
             starts = [(block // own * size + block % own) * BLOCK_CELLS for block in range(TILE_BLOCKS)]
@@ -108,7 +110,7 @@ def store_rows(samples: list[Vector], planes: Memory, start: Vector, stride: Vec
 
 @vector_code
 def transform_blocks(tile: Memory, half_done: Memory, planes: Memory, start: Vector, stride: Vector) -> Vector:
-    """Returns the first block with a sample out of range."""
+    """Transform the tile's columns and then its rows. Returns the first block with a sample out of range, or 16."""
     count = _rows_per_vector()
     for column in loop(0, start.like(8), count):
         inputs = [coefficient(tile, column + 8 * row, count) for row in range(8)]

@@ -1,7 +1,9 @@
-"""A seek index's memory: a hash table from a file's content to its entries, which workers share without a lock.
+"""The seek index: a hash table from a file's content to its entry points, which workers share without a lock.
 
 The key is a hash of every byte of the file, so a file that has changed finds nothing. A record is complete before it is
 published, and never changes. Two workers that add to one bucket at once may lose a record, which only costs time.
+
+`index` is always the address of the memory that `kernels.seek_index` lays out.
 """
 
 import numpy as np
@@ -26,9 +28,10 @@ def _mixed(bits: Vector) -> Vector:
 
 @vector_code
 def _hash(data: Memory, size: Vector, seed: Vector) -> Vector:
-    """For each place in a stripe: the sum of its words, and of the products of their halves under a changing mask.
+    """Hash `size` bytes, which must be at least STRIPE.
 
-    The first notices any change within one word, and the second words that have moved. `size` is at least STRIPE.
+    Each lane keeps two sums. The sum of its words notices any change within one word. The sum of the products of each
+    word's halves, under a mask that changes with the position, notices words that have moved.
     """
     steps = _mixed((seed + size).view(np.uint64).repeat(STRIPE // 8) + tuple(range(STRIPE // 8))) | 1
     masks, sums, products = Variable(steps * STEP), Variable(steps), Variable(steps * 0)

@@ -15,15 +15,18 @@ from minddata.kernels.jpeg.unstuff import MARKER_BITS
 from minddata.kernels.jpeg.walk import BROKEN, TRAIL_CAPACITY, run_scouts, walk_mcu
 
 MIN_ROUTE_MCUS = 8  # On a shorter route the scout would seldom fall into step.
-ZEROED_BITS = 126  # 63 coefficients of two bits
-MAX_ROUTE_BLOCKS = TRAIL_CAPACITY // 2  # An estimate, hence the margin.
+ZEROED_BITS = 126  # The shortest that a full block can be: 63 AC coefficients of two bits each.
+MAX_ROUTE_BLOCKS = TRAIL_CAPACITY // 2  # A route's blocks are only estimated, so leave room for twice as many.
 
 
 @compact
 def follow_trail(
     stream: Array, header: Struct, work: Struct, starts: Array, scout: int, block: int, stop: int, end: int
 ) -> int:
-    """Walk from `block` until it meets the lane's trail, and copy that. Returns the block reached, first of an MCU."""
+    """Walk exactly from `block` until the walk meets the scout's trail, and then copy the trail to `starts`.
+
+    Returns the block that was reached, which is the first of an MCU.
+    """
     index = scout * TRAIL_SIZE
     while block < stop and index < work.trail_end[scout]:
         if work.trails[index] < starts[block]:
@@ -67,12 +70,14 @@ def has_zeroed_block(stream: Array, starts: Array, blocks: int) -> bool:
 @compact
 def may_have_hole(stream: Array, header: Struct, last_bit: int, end: int) -> bool:
     """True for every scan in which `codecs.jpeg_damage` would find a zeroed stretch. Its blocks end at `last_bit`."""
+    # If the code of all zeros means the end of a block in every AC table, then zeros can be a flat area.
     zeros_are_flat = True
     for phase in range(header.mcu_blocks):
         zeros_are_flat &= header.symbols[256 * header.ac_slot[phase]] == 0
-    if zeros_are_flat and end - last_bit < 8 * STRAY_BYTES // 4:  # The margin is for the zeros that follow 0xFF.
+    # Such zeros count as a hole only if data is left over. The limit is lower here, since unstuffing drops bytes.
+    if zeros_are_flat and end - last_bit < 8 * STRAY_BYTES // 4:
         return False
-    # A word at every such step falls within any run of zeros, even one whose first zero only followed 0xFF.
+    # At this spacing, some word falls within any run of HOLE_BYTES zeros, even if unstuffing dropped the first zero.
     for position in range(0, last_bit, 8 * (HOLE_BYTES - 8)):  # noqa: SIM110
         if peek(stream, position) == 0:
             return True
@@ -105,7 +110,10 @@ def is_padded(stream: Array, position: int) -> bool:
 def locate_blocks(
     stream: Array, bounds: Array, header: Struct, work: Struct, starts: Array, first: int, last: int
 ) -> int:
-    """Fill `starts` from the restart before block `first` up to block `last`, each the first of an MCU."""
+    """Fill `starts` from the restart before block `first` up to block `last`, and return a status.
+
+    Both blocks must begin an MCU. `bounds` has the bit at which each restart interval starts.
+    """
     work.has_odd_padding = False
     first_interval, last_interval = first // header.interval_blocks, (last - 1) // header.interval_blocks
     # Restart intervals are routes with known starts, unless they are too long for a trail.

@@ -1,7 +1,11 @@
-"""The lookups with which the lanes read coefficients.
+"""Builds the lookup tables with which `coefficients` decodes. `layout.WORK` describes an entry's fields.
 
-An entry of a *single* lookup reads one symbol. Most symbols are short, so an entry of a *joined* lookup also reads the
-whole symbols that come before its last one. Their coefficients are its *head*: four cells, which a lane stores at once.
+A table is indexed by the stream's next bits. An entry of a *single* lookup reads one symbol with its magnitude. Most
+symbols are short, so an entry of a *joined* lookup also reads the whole symbols that come before its last one. Their
+coefficients are the entry's *head*: four cells (places for coefficients), which are stored at once. A joined lookup is
+built by prepending each symbol to a *short* lookup, which is indexed by the bits that the symbol leaves.
+
+An entry that cannot read its symbol *stalls* the reader, which then takes a slow path.
 """
 
 import numpy as np
@@ -27,10 +31,10 @@ from minddata.kernels.jpeg.layout import (
 )
 
 LOOKUPS_PER_REFILL = 3
-MAX_LENGTH = 57 // LOOKUPS_PER_REFILL  # So that the 57 bits of a refill last.
+MAX_LENGTH = 57 // LOOKUPS_PER_REFILL  # The most bits that an entry may consume, since a refill gives 57.
 HEAD_CELLS = 4
 JOINED_FILE_BYTES = 8192  # In a smaller file, joined lookups save less time than building them takes.
-FEWEST_BITS = 3  # Of a short lookup, whose entries then fill a vector.
+FEWEST_BITS = 3  # The smallest short lookup has this many bits, so that its entries fill a vector.
 VECTOR = 1 << FEWEST_BITS
 
 
@@ -59,8 +63,12 @@ def prepend_symbol(
     pattern: Vector,
     value: Vector,
 ) -> None:
-    """Write a symbol joined to each of `count` entries, or alone where the two do not fit one entry."""
-    spare_bits = own_advance * -8 + 8 * HEAD_CELLS  # Those of the head that the symbol's zeros and value leave.
+    """Copy `count` entries from `source` to `target`, with one symbol put in front of each.
+
+    Where the result would not fit one entry, the new entry reads that symbol alone. `pattern` is the symbol's code and
+    magnitude bits, and `value` is its coefficient.
+    """
+    spare_bits = own_advance * -8 + 8 * HEAD_CELLS  # Bits left in the head after this symbol's zeros and value.
     for index in loop(0, count, VECTOR):
         skip, advance, scale, bias, head = (
             field.load(source + index, VECTOR) for field in (skips, advances, scales, biases, heads)
@@ -94,7 +102,7 @@ def short_lookup(bits: int) -> int:
 
 @compact
 def fill_joined(work: Struct, entry: int, pattern: int, size: int, advance: int, length: int, bits_left: int) -> None:
-    """For each magnitude of a symbol of this `length`, join the lookup for the bits that are left."""
+    """Fill a symbol's entries: for each of its magnitudes, prepend the symbol to the short lookup of `bits_left`."""
     source, count = short_lookup(bits_left), 1 << bits_left
     for magnitude in range(1 << size):
         prepend_symbol(
@@ -115,7 +123,10 @@ def fill_joined(work: Struct, entry: int, pattern: int, size: int, advance: int,
 
 @compact
 def build_lookup(header: Struct, slot: int, work: Struct, start: int, bits: int, largest_size: int) -> None:
-    """Fill a lookup for one Huffman table. It stalls at a long symbol, and at a magnitude of over `largest_size`."""
+    """Fill the lookup at offset `start`, which is indexed by `bits` bits, for the Huffman table in `slot`.
+
+    Entries stall at a symbol that is too long, and at a magnitude of more than `largest_size` bits.
+    """
     entry, joins = start, start >= JOINED_LOOKUPS
     pattern = index = 0
     for length in range(1, bits + 1):
@@ -123,7 +134,8 @@ def build_lookup(header: Struct, slot: int, work: Struct, start: int, bits: int,
         for _ in range(header.code_counts[16 * slot + length - 1]):
             symbol = header.symbols[256 * slot + index]
             size, (total, advance) = symbol & 15, step_over(length, symbol, slot >= AC_SLOTS)
-            advance += 0 if slot >= AC_SLOTS else STALLED  # A DC follows the block before and its stalled cells.
+            # A DC is read from the last cell of the block before, so it must also pass that block's spare cells.
+            advance += 0 if slot >= AC_SLOTS else STALLED
             if advance == END_OF_BLOCK:
                 fill_lookup(work, entry, entry + entries, LAST, 0, length, -pattern)
             elif size and (entries == 1 or total > MAX_LENGTH or size > largest_size):
@@ -149,7 +161,7 @@ def assign_lookups(header: Struct, work: Struct, joins: bool) -> None:
         start, ac_slot = (block + 1) * BLOCK_CELLS, header.ac_slot[block % header.mcu_blocks]
         for cell in range(0, LAST, SPILL):
             fill(work.lookup_at, start + cell, joined_lookup(ac_slot) if joins else ac_slot * TABLE_SIZE)
-        # A full block has no end symbol, so a head must not reach its last cell.
+        # A full block has no end symbol, so its last cells use the single lookup. A joined one could read past the end.
         fill(work.lookup_at, start + LAST - HEAD_CELLS, ac_slot * TABLE_SIZE)
         for cell in range(STALLED, BLOCK_CELLS, SPILL):
             fill(work.lookup_at, start + cell, STALLS)
@@ -159,7 +171,7 @@ def assign_lookups(header: Struct, work: Struct, joins: bool) -> None:
 
 @compact
 def build_lookups(header: Struct, work: Struct, file_size: int) -> None:
-    """Build what the lanes read coefficients with. Whatever a lookup gives can be dequantized in 16 bits."""
+    """Build all of a scan's lookups. They stall at any AC coefficient that might not fit 16 bits once dequantized."""
     largest_size, joins = 15, file_size >= JOINED_FILE_BYTES
     for component in range(header.components):
         for index in range(64):

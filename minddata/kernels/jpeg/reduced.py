@@ -23,7 +23,7 @@ WEIGHTS: dict[int, list[dict[tuple[int, int], tuple[int, int]]]] = {
     2: [{(1, 3): (29692, -10426), (5, 7): (6967, -5906)}],
     1: [{}],
 }
-# Dequantized. Up to here the first pass fits 16 bits and the second 32. Real pixels give 1024, plus rounding.
+# With dequantized coefficients up to this, the first pass fits 16 bits and the second 32. Real pixels give about 1024.
 MAX_COEFFICIENT = 1500
 
 
@@ -66,7 +66,7 @@ def is_beyond(vectors: list[Vector], center: int, distance: int) -> Vector:
 def reduce_blocks(
     tile: Memory, half_done: Memory, block_size: Vector, planes: Memory, start: Vector, stride: Vector
 ) -> Vector:
-    """Returns the first block with a coefficient or a sample out of range."""
+    """Transform the tile. Returns the first block with a coefficient or a sample out of range, or 16."""
     faults = Variable(tile.load(0, TILE_BLOCKS) * 0)
     for size in cases(block_size, WEIGHTS):
         used = used_inputs(size)

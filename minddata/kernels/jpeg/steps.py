@@ -1,4 +1,10 @@
-"""The walk's tables, whose steps skip as many symbols as one lookup can tell."""
+"""Builds the tables for `walk`, which skips a scan's symbols without decoding them.
+
+A table is indexed by the stream's next bits, and gives a *step*: how many bits and coefficients to move on. A *single*
+table skips one AC symbol, a *multiple* table as many as the bits show, and an *opening* table a block's DC symbol and
+the AC symbols after it. The last two are built by prepending each symbol to a *short* table, which is indexed by the
+bits that the symbol leaves.
+"""
 
 from minddata.kernels.compiler.arrays import Struct
 from minddata.kernels.compiler.parts import compact, inlined
@@ -23,7 +29,8 @@ from minddata.kernels.jpeg.layout import (
 # distance of its end the walk takes single symbols.
 MAX_SPAN = 12
 STEPS_PER_REFILL = 3
-# So that the 57 bits of a refill last. The magnitude of a step's last symbol may reach beyond the lookup.
+# The magnitude of a step's last symbol may reach beyond the lookup's bits. This limit on its size makes the 57 bits of
+# a refill last for STEPS_PER_REFILL lookups.
 MAX_STEP_MAGNITUDE = (57 - LOOKUP_BITS) // (STEPS_PER_REFILL - 1) - LOOKUP_BITS
 STEP_VECTOR = 16
 
@@ -80,7 +87,11 @@ def build_steps(header: Struct, slot: int, work: Struct, table: int, bits: int, 
 
 @compact
 def build_states(header: Struct, work: Struct, phase: int, opening: int) -> None:
-    """The walk's state is `phase * PHASE_STATES` plus the advances of the steps taken in this block."""
+    """Fill the tables of the walk's state machine for the block at place `phase` in the MCU.
+
+    A state is `phase * PHASE_STATES` plus the advances of the steps taken in this block. `opening` is the offset of the
+    table for the block's first step.
+    """
     base = phase * PHASE_STATES
     ac_table = (header.ac_slot[phase] - AC_SLOTS) * TABLE_SIZE
     before = (phase if phase else header.mcu_blocks) * PHASE_STATES - PHASE_STATES

@@ -1,6 +1,7 @@
 """Copy a scan's bits out of the file, without the zero that follows each 0xFF.
 
-In place of each marker come 16 ones, which are no code. So a lane stalls at a restart without counting its blocks.
+Each marker is replaced by 16 one bits, which are never a valid code. The loop that decodes coefficients therefore stops
+at a restart by itself, and need not count blocks.
 """
 
 from minddata.core.types import Array
@@ -14,9 +15,10 @@ from minddata.kernels.jpeg.statuses import BAD_RESTART, ENDS_EARLY, NO_END, SOUN
 
 CHUNK = 64
 MARKER_BITS = 16
-# Readers test for the end of the stream only now and then. A lane gets furthest, with a chunk of the longest symbols.
+# Readers test for the end of the stream only now and then, so spare bytes follow it. A reader may decode a whole chunk
+# of blocks between two tests, and this allows 16 bits for each of its coefficients.
 PADDING = CHUNK_BLOCKS * 64 * 2
-ZEROED_PADDING = 768  # More than the walk reads of it.
+ZEROED_PADDING = 768  # Only this much of the padding is cleared, which is more than the walk can overrun.
 
 
 @vector_code

@@ -1,4 +1,8 @@
-"""Skip blocks without decoding them: one at a time and exactly, or in four places at once on a guess."""
+"""Skips blocks without decoding them, to find where each starts. `steps` builds the tables, and `locate` calls this.
+
+`walk_mcu` is the exact walk, from a known start. `run_scouts` is faster: four *scouts* walk at once from starts that
+may be guesses, and each leaves a *trail* of the block starts that it passes.
+"""
 
 from typing import Any
 
@@ -36,7 +40,10 @@ def slow_step(header: Struct, work: Struct, state: int, bits: Any) -> Step:
 
 @part
 def walk_mcu(stream: Array, header: Struct, work: Struct, starts: Array, block: int, end: int) -> int:
-    """From `starts[block]`, note where each block of an MCU ends. Returns the last, or BROKEN, or a bit past `end`."""
+    """Walk the MCU that begins at `starts[block]`, and write the end of each of its blocks to `starts`.
+
+    Returns the bit at which the MCU ends, BROKEN at an invalid symbol, or a bit past `end` if the data runs out.
+    """
     position: int = starts[block] | 0
     for phase in range(header.mcu_blocks):
         state = phase * PHASE_STATES
@@ -57,7 +64,7 @@ def walk_mcu(stream: Array, header: Struct, work: Struct, starts: Array, block: 
 
 @inlined
 def take_step(work: Struct, scout: Scout, step: Step) -> Scout:
-    """Without a branch: the position is noted after every step, and kept if the block has ended."""
+    """Move a scout on, without a branch: its position is always written to the trail, and kept if a block has ended."""
     position, state, index, bits, _ = scout
     length, advance = step
     position += length
@@ -73,7 +80,11 @@ def fast_step(work: Struct, scout: Scout) -> Scout:
 
 @inlined
 def refill(stream: Array, header: Struct, work: Struct, scout: Scout) -> Scout:
-    """A step of length 0 changes nothing and so repeats, which leaves it to be dealt with here."""
+    """Load a scout's next bits, after stepping over any symbol that the tables could not settle.
+
+    The tables give such a symbol a step of length 0, so the scout waits at it until this call. An invalid symbol is
+    marked BROKEN in the trail, and the scout goes on with a new block at the next bit.
+    """
     if rarely(scout[4] == 0):
         step = slow_step(header, work, scout[1], peek(stream, scout[0]))
         scout = take_step(work, scout, step if step[0] else (1, END_OF_BLOCK))
@@ -90,7 +101,7 @@ def start_scout(work: Struct, number: int) -> Scout:
 
 @inlined
 def clamp(scout: Scout, number: int, end: int) -> Scout:
-    """Keep a lane that waits for the others inside the stream and its trail. What it notes there is never used."""
+    """Stop a scout that finished early from running off the stream or its trail. What it notes there is never used."""
     return min(scout[0], end + 1), scout[1], min(scout[2], number * TRAIL_SIZE + TRAIL_CAPACITY), scout[3], scout[4]
 
 

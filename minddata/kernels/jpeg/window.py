@@ -11,12 +11,12 @@ from minddata.kernels.jpeg.colour import RUN
 from minddata.kernels.jpeg.layout import TILE_BLOCKS
 from minddata.kernels.program import Rectangle
 
-KEPT_MCU_ROWS = 8  # Those that the lanes are in, and some for one that gets ahead.
+KEPT_MCU_ROWS = 8  # The ring holds the four rows being decoded, and spare ones for a lane that gets ahead.
 
 
 @compact
 def set_reduction(header: Struct, reduction: int) -> bool:
-    """Make the header describe the reduced image, as libjpeg would decode it. False unless by 1, 2, 4 or 8."""
+    """Make the header describe the reduced image, as libjpeg would decode it. False unless reduced by 1, 2, 4 or 8."""
     if not 1 <= reduction <= 8 or reduction & reduction - 1:
         return False
     steps = trailing_zeros(reduction)
@@ -40,7 +40,7 @@ def block_span(start: int, count: int, size: int, is_halved: bool, shift: int) -
 
 @compact
 def set_window(work: Struct, window: Rectangle) -> bool:
-    """False if it is empty or reaches outside the image."""
+    """Find the window's MCUs and lay out `planes`. False if the window is empty or reaches outside the image."""
     header = work.header
     work.top, work.left, work.height, work.width = top, left, height, width = window
     if not (0 <= top < top + height <= header.height and 0 <= left < left + width <= header.width):

@@ -1,4 +1,4 @@
-"""The CRC-32 of a chunk. In a kernel it needs no interpreter lock between chunks, of which a file may have hundreds."""
+"""The CRC-32 of a chunk. A file may have hundreds, and calling zlib would take the interpreter lock between them."""
 
 import zlib
 
@@ -8,7 +8,7 @@ from minddata.core.types import Array
 from minddata.kernels.compiler.parts import part
 from minddata.kernels.compiler.vectors import Memory, Variable, Vector, cases, loop, vector_code
 
-GROUP = 16  # Bytes that are looked up at once, each in a table of its own, so that few wait for another.
+GROUP = 16  # Slicing by 16: each byte of a group has its own table, so that few lookups depend on another.
 ALL_BITS = 0xFFFFFFFF
 # Entry 256 * n + byte is what that byte adds to the remainder when n more bytes follow it.
 REMAINDERS = np.array(

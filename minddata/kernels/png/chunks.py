@@ -1,4 +1,4 @@
-"""Walks a file's chunks. It takes only what the standard allows, and leaves all else to the decoder of record.
+"""Checks a PNG's chunks and gathers its pixel data. A file that strays from the standard is left to OpenCV.
 
 A seek index remembers the files that have proved sound, so that their checksums are not computed again.
 """
@@ -20,7 +20,7 @@ IS_OPTIONAL, IS_RESERVED = LOWER_CASE << 24, LOWER_CASE << 8  # Bits of a chunk'
 FIRST_CHUNK, SECOND_CHUNK = 8, 33
 FRAMING = 12  # A chunk has its length and its name before its content, and its CRC after it.
 MAX_SIDE = 65535
-MAX_OPTIONAL_BYTES = 1 << 20  # OpenCV refuses a file for a chunk that is some times longer.
+MAX_OPTIONAL_BYTES = 1 << 20  # OpenCV refuses a file with a chunk that is a few times longer than this.
 LEAST_INDEXED_BYTES = 256
 
 
@@ -56,9 +56,9 @@ def _is_harmless(name: int, length: int, colour_type: int) -> bool:
 
 @kernel(data=reads(1), packed=writes(1), facts=integers(1))
 def gather(data: Array, index: int, packed: Array, facts: Array) -> int:
-    """Copy the deflated pixels to `packed`, which is as long as the file, and note its `Facts`. 0 if it is not taken.
+    """Copy the deflated pixels to `packed`, and write the file's `Facts` to `facts`. Returns 0 to decline the file.
 
-    The signature is the caller's to check. `index` is the address of a seek index, or 0.
+    `packed` must be as long as the file. The caller checks the signature. `index` is the address of a seek index, or 0.
     """
     if not _is_supported(data) or len(packed) < len(data):
         return 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 GREY, RGB, PALETTE, GREY_ALPHA, RGBA = 0, 2, 3, 4, 6
 """The colour types."""
 NONE, SUB, UP, AVERAGE, PAETH = range(5)
-"""The filters. Each inflated row starts with the number of its own."""
+"""The filters. Each inflated row starts with its filter's number."""
 
 
 class Facts(NamedTuple):

@@ -1,4 +1,4 @@
-"""Undoes the filters of a strip of rows at once, whichever filter each row has.
+"""Undoes the filters of a strip of 32 rows at once, whichever filter each row has.
 
 A filter predicts a byte from the pixels to the left, above and above left, so one row cannot use vectors. But if each
 row of a strip lags one pixel behind the row above it, a column of the strip needs only earlier columns. So the strip is
@@ -27,7 +27,7 @@ def _excess(a: Vector, b: Vector) -> Vector:
 def _paeth(left: Vector, above: Vector, corner: Vector) -> Vector:
     """The neighbour that is nearest to `left + above - corner`, without leaving 8 bits.
 
-    That sum lies `to_high` above the lower of the first two, and `to_low` below the higher.
+    That sum lies `to_high` above the lower of `left` and `above`, and `to_low` below the higher.
     """
     low, high = left.minimum(above), left.maximum(above)
     to_low, to_high = _excess(corner, low), _excess(high, corner)
@@ -54,7 +54,7 @@ def _restore(columns: Vector, count: Vector, pixel_bytes: Vector, filters: Vecto
 
 @part
 def unfilter(strip: int, stride: int, count: int, pixel_bytes: int, filters: int, columns: int, rows: Array) -> None:
-    """In place, on `count` bytes of each of STRIP lines. Line n starts with n pixels of zeros.
+    """Unfilter `count` bytes of each of STRIP lines, in place. Line n must start with n pixels of zeros, as its lag.
 
     `filters` is the address of a byte for each line. `columns` is spare memory for COLUMNS_BEFORE and the strip, and
     `rows` for an address for each line. `count` is a multiple of STRIP.

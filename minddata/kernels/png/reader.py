@@ -1,7 +1,7 @@
-"""Hands on the rows of a window, from the inflated rows of a PNG.
+"""Gives the rows of a window, from the inflated rows of a PNG.
 
-Nothing right of the window is unfiltered. Above it, only those rows are which it depends on: a row with the filter
-NONE or SUB needs none before it.
+Nothing to the right of the window is unfiltered. Above the window, unfiltering starts at the nearest row with the
+filter NONE or SUB, because such a row does not depend on earlier ones.
 """
 
 import numpy as np
@@ -22,7 +22,7 @@ READER = np.dtype(
         ("rows", "i8"),  # The address of the inflated rows, and the bytes from one to the next.
         ("row_bytes", "i8"),
         ("bits", "i8"),
-        ("samples", "i8"),  # In a pixel. Filters take this for its bytes, also with fewer than 8 bits.
+        ("samples", "i8"),  # Samples in a pixel. The filters take this as a pixel's bytes, even below 8 bits.
         ("background", "i8"),
         ("top", "i8"),
         ("left", "i8"),
@@ -32,7 +32,7 @@ READER = np.dtype(
         # The strip's first line holds the row above `first`, and its others the rows from there to before `end`.
         ("strip", "i8"),
         ("stride", "i8"),
-        ("count", "i8"),
+        ("count", "i8"),  # The bytes to unfilter in each line: `needed` plus the last line's lag, rounded up.
         ("first", "i8"),
         ("end", "i8"),
         # The addresses of spare memory.
@@ -57,7 +57,8 @@ def open_png(rows: int, layout: tuple[int, int, int], background: int, window: R
     reader.top, reader.left, reader.bottom, reader.width = top, left, top + height, width
     reader.needed = (left + width) * reader.samples * reader.bits + 7 >> 3
     reader.count = reader.needed + (STRIP - 1) * reader.samples + STRIP - 1 & -STRIP
-    reader.stride = reader.count + CACHE_LINE - 1 & -CACHE_LINE | CACHE_LINE  # So the lines use other cache sets.
+    # With a stride of an odd number of cache lines, the strip's lines fall into different cache sets.
+    reader.stride = reader.count + CACHE_LINE - 1 & -CACHE_LINE | CACHE_LINE
     reader.strip, reader.columns = (
         take(scratch, STRIP * reader.stride),
         take(scratch, COLUMNS_BEFORE + STRIP * reader.count),
@@ -81,7 +82,7 @@ def _line_of(reader: Struct, y: int) -> int:
 
 @compact
 def _next_strip(reader: Struct, first: int) -> None:
-    """`first` follows the strip's last row, or needs no row above it."""
+    """Unfilter the strip of rows from `first` on. That row must follow the last strip, or need no row above it."""
     if reader.end:
         copy_bytes(reader.strip, _line_of(reader, reader.end - 1), reader.needed)
     reader.first, reader.end = first, min(first + STRIP - 1, reader.bottom)
@@ -94,7 +95,7 @@ def _next_strip(reader: Struct, first: int) -> None:
 
 @compact
 def _unfiltered(reader: Struct, y: int) -> int:
-    """The address of the image's row."""
+    """The address of row `y` of the whole image, unfiltered."""
     if _filter_of(reader, y) == NONE:
         return int(reader.rows + y * reader.row_bytes + 1)
     first = y
@@ -107,7 +108,7 @@ def _unfiltered(reader: Struct, y: int) -> int:
 
 @compact
 def _unpack(reader: Struct, row: int, line: int) -> None:
-    """A byte for each sample of 1, 2 or 4 bits."""
+    """Widen the window's samples of 1, 2 or 4 bits to a byte each."""
     packed, out, bits = uint8_at(row, reader.needed), uint8_at(line, reader.width), reader.bits
     for x in range(reader.width):
         bit = (reader.left + x) * bits
@@ -119,12 +120,12 @@ def _blend(line: Vector, alpha: Vector, background: Vector, width: Vector, out: 
     for x in loop(0, width, RUN):
         level, weight = (each.memory().load(x, RUN).astype(np.uint16) for each in (line, alpha))
         total = level * weight + (weight ^ 255) * background + 128
-        out.memory().store(x, (total + (total >> 8)) >> 8)  # That is the nearest whole number of 255ths.
+        out.memory().store(x, (total + (total >> 8)) >> 8)  # With the 128, this divides by 255 and rounds.
 
 
 @part
 def read_png_row(address: int, y: int, out: int, step: int, channels: int) -> None:
-    """Write a row of the window as so many lines, `step` apart. Rows must be asked for from the top down."""
+    """Write a row of the window as a line for each channel, `step` apart. Rows must be asked for from the top down."""
     reader = reader_at(address)
     row, samples, width = _unfiltered(reader, reader.top + y), reader.samples, reader.width
     lines, own_step = (out, step) if samples == channels else (reader.lines, width + RUN)

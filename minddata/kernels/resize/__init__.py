@@ -3,4 +3,4 @@
 NOT_COVERED = "resize: the source does not cover the pixels that source_span names."
 
 Geometry = tuple[int, int, int, int, int, int, int, int, int, int]
-"""The corner, both sizes and the window of `Program.resize`."""
+"""The `corner`, `old` size, `new` size and `window` of `Program.resize`, flattened."""

@@ -1,8 +1,10 @@
 """OpenCV's bilinear resize of uint8, bit for bit: each output pixel blends two pixels in each of two rows.
 
-Rows are blended across as they are read, and the last two are kept. One shuffle picks the pairs of pixels for eight
-results out of 16 bytes. Where those lie further apart, they are picked in several *pieces*. The nearest
-pixel is such a blend too, with all the weight on one side.
+Source rows are blended across as they are read, and the last two are kept for the blend down. One byte shuffle picks
+the pairs of source pixels for eight outputs from a 16-byte load. If the pairs lie further apart, the eight are split
+into 2, 4 or 8 *pieces*, each with its own load and shuffle.
+
+A nearest-neighbour resize uses the same code, with all the weight on one pixel.
 """
 
 import numpy as np
@@ -18,9 +20,10 @@ from minddata.kernels.program import LINEAR, NEAREST, PILLOW_NEAREST
 from minddata.kernels.resize import NOT_COVERED, Geometry
 
 ONE = 1 << 11  # A weight of 1.
-HALF, GROUP = 8, 16  # Results in 16 bytes, and in a vector.
-VECTOR, NO_PICK = 32, 128
-# A group's taps: a vector of coarse weights and one of fine ones, and for each piece its picks and two offsets.
+HALF, GROUP = 8, 16  # The int16 results in half a vector, and in a whole one.
+VECTOR, NO_PICK = 32, 128  # The bytes in a vector, and the shuffle index that gives 0.
+# Byte offsets in a group's taps: a vector of coarse weights, a vector of fine weights, and then the pieces. A piece has
+# a vector of shuffle indexes, and then the source offsets of its two 16-byte loads.
 COARSE, FINE, PIECES = 0, VECTOR, 2 * VECTOR
 PIECE_BYTES = 2 * VECTOR
 
@@ -31,7 +34,7 @@ RESIZER = np.dtype(
         ("taps", "i8"),
         ("pieces", "i8"),
         ("blended", "i8", 2),  # The addresses of an even and an odd source row, after the blend across.
-        ("held", "i8", 2),  # Their numbers.
+        ("held", "i8", 2),  # Which source rows `blended` holds.
         ("ties_to_even", "i8"),
         ("rows", "i8"),
     ]
@@ -44,11 +47,14 @@ resizer_at = records_of(RESIZER)
 def _taps(
     image: Struct, method: int, size: int, resized_size: int, start: int, count: int, length: int
 ) -> tuple[Array]:
-    """For `length` results on one axis, the last of `count` repeated: the first source pixel, and two weights."""
+    """Three words for each output on one axis: its first source pixel, and the weights of that pixel and the next.
+
+    The `count` outputs from `start` on are padded to `length` by repeating the last.
+    """
     taps = int64_at(memory_beside(image, 24 * length), 3 * length)
     scale, stride = 1.0 / (resized_size / size), np.float64(np.float32(size)) / resized_size
     place = stride / 2
-    for _ in range(start if method == PILLOW_NEAREST else 0):  # Pillow adds its way along, and so rounds at each pixel.
+    for _ in range(start if method == PILLOW_NEAREST else 0):  # Pillow sums the strides, rounding errors included.
         place += stride
     for index in range(length):
         own = start + min(index, count - 1)
@@ -104,7 +110,10 @@ def _count_pieces(columns: Array) -> int:
 
 @compact
 def lay_out_taps(image: Struct, columns: Array) -> tuple[int, int]:
-    """The taps' address, and their pieces. Each weight is split as 16 * coarse + fine, since bytes multiply fastest."""
+    """Arrange the taps of `columns` for `blend_across`. Returns their address and the number of pieces.
+
+    Each weight is split as 16 * coarse + fine, because multiplying bytes is fastest.
+    """
     pieces = _count_pieces(columns)
     size = image.step // GROUP * (PIECES + pieces * PIECE_BYTES)
     address = memory_beside(image, size)
@@ -125,14 +134,14 @@ def lay_out_taps(image: Struct, columns: Array) -> tuple[int, int]:
 
 @compact
 def resize_linear(source: Struct, geometry: Geometry, method: int) -> Struct:
-    """See `Program.resize`. The source is one that `source_row` reads."""
+    """Set up a resize for `resized_row`. See `Program.resize`. `source_row` must be able to read the source."""
     _, _, height, width, resized_height, resized_width, _, _, out_height, out_width = geometry
     image = new_image(source.side, source.other_side, RESIZED, out_height, out_width, source.channels)
     image.start = memory_beside(image, RESIZER_BYTES)
     resizer = resizer_at(image.start)
     resizer.source, resizer.spare = source.address, spare_rows(source, 1)
     resizer.rows = _rows(source, geometry, method)
-    # OpenCV halves an image by averaging. That gives the same pixels, but for ties where the channels are unusual.
+    # OpenCV halves an image by averaging. The pixels are the same, except that 2 or over 4 channels round ties to even.
     is_halved = method == LINEAR and height == 2 * resized_height and width == 2 * resized_width
     resizer.ties_to_even = is_halved and (source.channels == 2 or source.channels > 4)
     for parity in range(2):
@@ -146,7 +155,7 @@ def resize_linear(source: Struct, geometry: Geometry, method: int) -> Struct:
 def _blend_across(
     row: Vector, step: Vector, channels: Vector, taps: Vector, piece_count: Vector, out: Vector, out_step: Vector
 ) -> None:
-    """To 15 bits."""
+    """Resize one row horizontally, to int16 with 7 fraction bits."""
     for pieces in cases(piece_count, (1, 2, 4, 8)):
         for x in loop(0, out_step, GROUP):
             group = taps.memory() + x * ((PIECES + pieces * PIECE_BYTES) // GROUP)
@@ -178,7 +187,7 @@ def _blend_down(
                 total = multiply_high(upper.memory().view(np.int16).load(start, size // 2), upper_weight)
                 total += multiply_high(lower.memory().view(np.int16).load(start, size // 2), lower_weight)
                 halves.append((total - (((total >> 2) + 1) & to_even) + 2) >> 2)
-            eights = pack(*halves).view(np.uint64)  # From each half in turn.
+            eights = pack(*halves).view(np.uint64)  # `pack` alternates between the halves, 8 bytes at a time.
             out.memory().store(x, join(eights[0::2], eights[1::2]).view(np.uint8))
 
 

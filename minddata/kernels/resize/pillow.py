@@ -19,12 +19,12 @@ from minddata.kernels.resize import NOT_COVERED, Geometry
 from minddata.kernels.rows import row_of
 from minddata.kernels.strips import BLOCK, STRIP, rows_to_columns, squares
 
-BITS = 22  # of a weight, after the point
+BITS = 22  # A weight's fraction bits.
 # A row of a table of taps describes one output pixel: its first source pixel, their number, and then their weights.
 FIRST, COUNT, WEIGHTS = range(3)
 
 Taps = tuple[Array, int, int, int]
-"""The table, the length of its rows, and the span of source pixels, from whose first the taps count."""
+"""The table, the length of its rows, the first source pixel needed, and how many are. FIRST counts from that pixel."""
 
 
 @inlined
@@ -106,7 +106,10 @@ def _columns_to_rows(columns: Vector, stride: Vector, rows: Memory, offset: Vect
 
 @compact
 def _ring(image: Struct, count: int, size: int, places: int) -> tuple[Array]:
-    """The addresses of `count` lines that take turns in so many places, and of a strip more that share another."""
+    """The addresses of `count` lines in a ring buffer that has room for `places` lines of `size` bytes.
+
+    STRIP more addresses follow, all of one spare line, so that a whole strip can start at any line.
+    """
     lines = int64_at(memory_beside(image, 8 * (count + STRIP)), count + STRIP)
     start = memory_beside(image, (min(places, count) + 1) * size)
     for line in range(count + STRIP):
@@ -116,7 +119,7 @@ def _ring(image: Struct, count: int, size: int, places: int) -> tuple[Array]:
 
 @compact
 def _read(image: Struct, top: int, rows: Array, start: int, stop: int) -> int:
-    """Have these rows, counted from `top`, at their addresses. Returns how many have now been read."""
+    """Read rows `start` to `stop`, counted from `top`, and put their addresses in `rows`. Returns the next to read."""
     for y in range(start, stop):
         rows[y] = row_of(image, top + y, rows[y])
     return max(start, stop)
@@ -126,7 +129,10 @@ def _read(image: Struct, top: int, rows: Array, start: int, stop: int) -> int:
 def _across(
     rows: Array, image: Struct, left: int, taps: Taps, columns: tuple[Array, Array], out_rows: Array, result: Struct
 ) -> None:
-    """Resize a strip of rows. A column holds a vector for each channel."""
+    """Resize a strip of rows horizontally: transpose it, blend whole columns, and transpose it back.
+
+    `columns` has the columns' addresses before and after the blend. A column holds one vector for each channel.
+    """
     (before, after), size = columns, STRIP * image.channels
     for channel in range(image.channels):
         rows_to_columns(rows, channel * image.step + left, taps[3], before[0] + channel * STRIP, size)

@@ -1,7 +1,8 @@
 """Decode all of a window's samples.
 
-At first sight every scan is read to its end, which shows whether the file is sound, and fills the entries on the way. A
-file that the seek index knows is read only in the window's rows, from the nearest entries to the window's right edge.
+The first time, every scan is read to its end, which shows whether the file is sound. On the way the decoder notes
+*entries*, the places at which a scan can be entered, for the seek index. A file that the index knows is read only in
+the window's rows, from the nearest entries to the window's right edge.
 """
 
 from minddata.core.types import Array

@@ -1,8 +1,10 @@
 """Where each scan can be entered: the seek index's record of a progressive file.
 
-Each row of units has a few entries in its left half. They are at the same MCUs in all scans, because a refinement can
-only be read where the scans before it have been. An entry is a number of as few bytes as its scan needs. From the
-lowest bit up, it has the position, and then either the blocks that have ended or the three DCs.
+An *entry* is a saved state of a scan's reader. Each row of a scan has a few entries in its left half. They are at the
+same MCUs (*places*) in all scans, because a refinement can only be read where the scans before it have been.
+
+An entry is a number of as few bytes as its scan needs. From the lowest bit up, it has the bit position, and then either
+the rest of an end-of-band run or the three DCs.
 """
 
 from minddata.core.types import Array
@@ -14,7 +16,8 @@ from minddata.kernels.jpeg.progressive.scans import scan_of
 from minddata.kernels.jpeg.progressive.symbols import low_bits
 
 MOST_PLACES = 4
-FILE_BYTES_PER_ENTRY_BYTE = 24  # Each row has at least one entry, however many bytes that makes.
+# The entries may take one byte for this many bytes of the file, but each row always has at least one.
+FILE_BYTES_PER_ENTRY_BYTE = 24
 
 
 @inlined
@@ -24,7 +27,7 @@ def has_dc(scan: Struct) -> bool:
 
 @compact
 def lay_out_entries(frame: Struct, file_size: int) -> bool:
-    """False if an entry does not fit a word."""
+    """Choose the size of each scan's entries, and how many a row has. False if an entry does not fit a word."""
     size = 0
     for number in range(frame.scan_count):
         scan = scan_of(frame, number)
@@ -48,8 +51,11 @@ def find_entry(frame: Struct, scan: Struct, mcu_row: int, line: int, place: int)
 
 @compact
 def remember(frame: Struct, scan: Struct, mcu_row: int, line: int, place: int) -> bool:
-    """Note where the scan's reader is. This overwrites the entries that follow. False if a DC does not fit."""
-    rest = min(scan.ended_blocks, scan.columns)  # The next row has entries of its own.
+    """Save the state of the scan's reader as an entry. False if a DC does not fit.
+
+    A whole word is stored, which overwrites the bytes after the entry, so entries must be saved in order.
+    """
+    rest = min(scan.ended_blocks, scan.columns)  # A run past this row does not matter: the next has its own entries.
     for component in range(3 * has_dc(scan)):
         if not -DC_OFFSET <= scan.dc[component] < DC_OFFSET:
             return False
@@ -63,7 +69,7 @@ def remember(frame: Struct, scan: Struct, mcu_row: int, line: int, place: int) -
 def recall(frame: Struct, scan: Struct, mcu_row: int, line: int, place: int) -> None:
     entries, start = find_entry(frame, scan, mcu_row, line, place)
     word, position_bits = load_word(entries, start), bit_length(scan.end)
-    scan.position = min(low_bits(word, position_bits), scan.end)  # Safe even in another file's index.
+    scan.position = min(low_bits(word, position_bits), scan.end)  # Stay in bounds even after a hash collision.
     rest = word >> position_bits
     scan.ended_blocks = low_bits(rest, bit_length(scan.columns)) if scan.first else 0
     for component in range(3 * has_dc(scan)):

@@ -1,7 +1,8 @@
 """Read the scans that give coefficients their first bits.
 
-Each function reads the units from `start` to `stop` of a line, and returns False at an invalid symbol. `cells` begins
-at that line, and is zero where no scan has written.
+Each function reads the units from `start` to `stop` of one line of blocks, and returns False at an invalid symbol. A
+*unit* is an MCU, or a block in a scan of one component. `cells` holds the coefficients from that line on, 64 to a
+block, and is zero where no scan has written.
 """
 
 from minddata.core.types import Array
@@ -31,7 +32,11 @@ def read_dc(scan: Struct, cells: Array, start: int, stop: int) -> bool:
 
 @part
 def read_band(scan: Struct, cells: Array, start: int, stop: int) -> bool:
-    """The end of a block cannot be predicted, so masks of all ones or all zeros take the place of branches."""
+    """Read a band of AC coefficients.
+
+    A branch at the end of a block would be mispredicted, so masks of all ones or all zeros take its place: `has_ended`
+    for an end-of-band symbol, and `is_done` for any symbol that finishes its block.
+    """
     stream, position, table = uint8_at(scan.stream, scan.stream_size), scan.position, scan.tables[scan.component[0]]
     first, last, low_bit = scan.first, scan.last, scan.low_bit
     block, index = start + scan.ended_blocks, first

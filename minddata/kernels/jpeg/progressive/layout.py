@@ -16,7 +16,7 @@ LINES = 3 * COMPONENT_LINES
 LOOKUP_BITS = 9  # Each scan has a table of its own, and together they should fit the nearest cache.
 LOOKUP_SIZE = 1 << LOOKUP_BITS
 
-# One Huffman table. The lookups are indexed by the next LOOKUP_BITS bits, and hold the fields of a `Symbol`.
+# One Huffman table. The lookups are indexed by the next LOOKUP_BITS bits, and hold the fields of a `HuffmanSymbol`.
 TABLE = np.dtype(
     [
         ("length", "u1", LOOKUP_SIZE + SPILL),
@@ -24,7 +24,7 @@ TABLE = np.dtype(
         ("size", "u1", LOOKUP_SIZE + SPILL),
         ("code", CODE),
         ("is_ac", "i8"),
-        ("largest_size", "i8"),  # Of a coefficient's magnitude. A symbol with a larger one is invalid.
+        ("largest_size", "i8"),  # The most bits in a coefficient's magnitude. A symbol with more is invalid.
     ],
     align=True,
 )
@@ -32,7 +32,7 @@ TABLE = np.dtype(
 # A scan's *unit* is an MCU if the scan has several components, and otherwise a block.
 SCAN = np.dtype(
     [
-        ("first", "i8"),  # Its band of coefficients.
+        ("first", "i8"),  # The scan's band: its first and last coefficient.
         ("last", "i8"),
         ("low_bit", "i8"),
         ("is_refinement", "i8"),
@@ -46,18 +46,18 @@ SCAN = np.dtype(
         ("phases", "i8"),
         ("component", "i8", MAX_PHASES),
         ("cell", "i8", MAX_PHASES),  # Where the block is in a row's first unit.
-        ("cell_step", "i8", MAX_PHASES),  # From one unit to the next.
+        ("cell_step", "i8", MAX_PHASES),  # Cells from one unit to the next.
         # Addresses, as `unstuff` fills them, and the bit at which the data ends.
         ("stream", "i8"),
         ("stream_size", "i8"),
         ("bounds", "i8"),
         ("end", "i8"),
-        # Where its reader is.
+        # The state of the scan's reader.
         ("position", "i8"),
-        ("ended_blocks", "i8"),  # So many of the coming blocks have no symbols, after a run of ends of band.
+        ("ended_blocks", "i8"),  # JPEG's EOBRUN: this many of the coming blocks have no symbols.
         ("dc", "i8", 3),
-        # Its entries, in bytes.
-        ("entry_start", "i8"),  # Within those of a row of MCUs.
+        # The scan's entries (see `entries`), in bytes.
+        ("entry_start", "i8"),  # How many bytes the earlier scans have for each place in a row of MCUs.
         ("entry_size", "i8"),
         ("tables", TABLE, 3),  # By component.
     ],
@@ -72,7 +72,7 @@ FRAME = np.dtype(
         ("line_cells", "i8"),
         ("scan_count", "i8"),
         ("known_bit", "i1", 3 * 64),  # By component and coefficient: the lowest bit that the scans so far give.
-        # Each row of units has so many entries, `spacing` MCUs apart.
+        # Each row of units has `places` entries, `spacing` MCUs apart.
         ("places", "i8"),
         ("spacing", "i8"),
         ("row_entry_bytes", "i8"),  # For a row of MCUs, in all scans.
@@ -80,8 +80,8 @@ FRAME = np.dtype(
         # Addresses.
         ("scans", "i8"),
         ("cells", "i8"),
-        ("masks", "i8"),  # A word for each block of a line.
-        ("corrections", "i8"),  # The same.
+        ("masks", "i8"),  # For each block of a line, a word with a bit for each nonzero coefficient.
+        ("corrections", "i8"),  # For each block of a line, a word of its correction bits (see `refine`).
         ("entries", "i8"),
     ],
     align=True,

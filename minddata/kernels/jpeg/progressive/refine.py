@@ -1,4 +1,4 @@
-"""Read the scans that add one bit to their coefficients. The arguments are those in `first`.
+"""Read the scans that add one bit to their coefficients. The arguments are as described in `first.py`.
 
 In a band, a symbol skips some coefficients that are still zero, and gives the next such one its first bit. Then comes a
 *correction* bit for each nonzero coefficient that it has passed. libjpeg steps through the coefficients to find those.
@@ -17,7 +17,7 @@ from minddata.kernels.jpeg.bits import count_ones, deposit, mirrored, rarely, ro
 from minddata.kernels.jpeg.progressive.layout import LOOKUP_BITS
 from minddata.kernels.jpeg.progressive.symbols import END_OF_BAND, look_up, low_bits, word_at
 
-MAX_STEP = 57 - LOOKUP_BITS  # After so many bits, a word still holds the next lookup's.
+MAX_STEP = 57 - LOOKUP_BITS  # After a step of up to this many bits, a loaded word still has enough for the next lookup.
 
 
 @part
@@ -78,6 +78,7 @@ def read_refinements(scan: Struct, cells: Array, masks: Array, corrections: Arra
                 if zeros == END_OF_BAND:
                     ended_blocks = low_bits(rotated(word, length), size) + ~(-1 << size)
                     break
+                # Skip `zeros` of the zero coefficients to find the new one. Each nonzero one passed has a correction.
                 distance = trailing_zeros(deposit(1 << zeros, still_zero))
                 passed, step = distance - zeros, length - zeros + distance
                 ahead = rotated(word, step)
@@ -111,6 +112,7 @@ def find_nonzero(scan: Struct, cells: Array, masks: Array, start: int, stop: int
 
 @part
 def correct(scan: Struct, cells: Array, masks: Array, corrections: Array, start: int, stop: int) -> None:
+    """Apply each block's correction bits to the coefficients in its mask."""
     amount = 1 << scan.low_bit
     for block in range(start, stop):
         mask = masks[unsigned(block)]

@@ -13,7 +13,10 @@ from minddata.kernels.jpeg.unstuff import MARKER_BITS
 
 @inlined
 def restart(scan: Struct, interval: int) -> bool:
-    """Move on to this interval, or to the scan's end. False unless the data before it has ended with its last block."""
+    """Move on to this restart interval, or to the scan's end.
+
+    False unless the previous interval's data ended with its last block.
+    """
     start = uint32_at(scan.bounds, scan.intervals + 1)[interval] | 0
     is_exact = scan.ended_blocks == 0 and 0 <= start - MARKER_BITS - scan.position < 8
     scan.position = start
@@ -52,7 +55,7 @@ def read_units(work: Struct, frame: Struct, scan: Struct, mcu_row: int, line: in
 
 @compact
 def read_whole_line(work: Struct, frame: Struct, scan: Struct, mcu_row: int, line: int) -> bool:
-    """Go on from the line above, and note this line's entries."""
+    """Read a whole line of the scan, from where the line above ended, and save its entries for the seek index."""
     for place in range(frame.places):
         left = place * frame.spacing
         right = left + frame.spacing if place < frame.places - 1 else frame.mcu_columns
@@ -65,7 +68,10 @@ def read_whole_line(work: Struct, frame: Struct, scan: Struct, mcu_row: int, lin
 
 @compact
 def read_mcu_row(work: Struct, frame: Struct, mcu_row: int, is_known: bool) -> bool:
-    """Fill the cells: all of them, or in a known file those that lead up to the window's."""
+    """Fill `frame.cells` with the row's coefficients. False at anything irregular.
+
+    If the seek index knows the file, only the MCUs from the nearest entry to the window's right edge are read.
+    """
     header, nearest = work.header, min(work.first_column // frame.spacing, frame.places - 1)
     left, right = (nearest * frame.spacing, work.last_column + 1) if is_known else (0, frame.mcu_columns)
     for component in range(header.components):
@@ -74,7 +80,8 @@ def read_mcu_row(work: Struct, frame: Struct, mcu_row: int, is_known: bool) -> b
             set_bytes(frame.cells + 2 * line_start(frame, component, line) + left * size, 0, (right - left) * size)
     for number in range(frame.scan_count):
         scan = scan_of(frame, number)
-        if is_known and scan.first and header.block_shift[scan.component[0]] == 0:  # One sample needs only the DC.
+        # A block that is reduced to one sample needs only its DC.
+        if is_known and scan.first and header.block_shift[scan.component[0]] == 0:
             continue
         for line in range(min(scan.down, scan.rows - mcu_row * scan.down)):
             if is_known:

@@ -67,7 +67,7 @@ def set_up_scan(header: Struct, frame: Struct, scan: Struct) -> None:
 
 @compact
 def read_scans(data: Array, header: Struct, frame: Struct, scratch: Struct) -> bool:
-    """Go on from the first scan's header. False unless the scans give every bit of every coefficient."""
+    """List and unstuff all scans, given the first one's header. False unless they give every coefficient in full."""
     frame.mcu_columns = (header.width - 1) // (8 * header.across[0]) + 1
     frame.mcu_rows = (header.height - 1) // (8 * header.down[0]) + 1
     frame.line_cells = 64 * (frame.mcu_columns * header.across[0] + TILE_BLOCKS)  # A tile may read past the last block.
@@ -104,7 +104,7 @@ def read_scans(data: Array, header: Struct, frame: Struct, scratch: Struct) -> b
 def may_have_hole(frame: Struct) -> bool:
     """True if `codecs.jpeg_damage` might find a zeroed stretch, even though every scan ends with its last block.
 
-    Zeros among the DCs are a flat area. Elsewhere, two words at every step fall within any run of HOLE_BYTES zeros.
+    Zeros in a DC scan are a flat area. AC scans are probed two words at a time, which finds any run of HOLE_BYTES.
     """
     for number in range(frame.scan_count):
         scan = scan_of(frame, number)

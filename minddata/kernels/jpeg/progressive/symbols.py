@@ -14,12 +14,13 @@ from minddata.kernels.jpeg.progressive.layout import LOOKUP_BITS, LOOKUP_SIZE
 
 END_OF_BAND = 64
 GUARD_BYTES = 48
-"""So many bytes of ones follow each scan. Ones are no code, so a reader stops in them without a test for the end."""
+"""This many bytes of ones follow each scan. Ones are never a valid code, so a reader needs no test for the end."""
 
 HuffmanSymbol = tuple[int, int, int]
-"""Its length in bits or 0 if it is invalid, the zeros that it skips or END_OF_BAND, and the size of its last bits.
+"""A symbol as (length, zeros, size).
 
-Those bits are a coefficient's magnitude, or count the blocks that end.
+`length` counts all its bits, and is 0 for an invalid symbol. `zeros` is the run of zero coefficients that it skips, or
+END_OF_BAND. `size` counts the bits after its code, which hold a magnitude or the length of an end-of-band run.
 """
 
 
