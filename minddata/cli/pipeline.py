@@ -17,7 +17,7 @@ from minddata.core.transform import Transform
 from minddata.jobs.api import DEFAULT_PRESET, with_cast
 from minddata.recipes import Recipe, as_recipe, preset_names
 from minddata.recipes.expressions import parse_op
-from minddata.recipes.names import place, shown
+from minddata.recipes.names import errors_at, shown
 from minddata.transforms.control.decode_options import with_decode_options
 from minddata.transforms.values.decode import Decode
 
@@ -148,5 +148,5 @@ def _import(name: str) -> None:
 
 
 def _parsed(text: str) -> Transform:
-    with place(shown(text)):
+    with errors_at(shown(text)):
         return parse_op(text)

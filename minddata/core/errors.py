@@ -44,6 +44,11 @@ class BadFileError(DataError):
     """The file itself is at fault (unreadable, damaged, no image), so no change to the pipeline would help."""
 
 
+def without_file(error: DataError) -> str:
+    """The error's message, for a list that names the file separately."""
+    return ": ".join(filter(None, (error.op, error.cause)))
+
+
 def is_out_of_memory(error: BaseException) -> bool:
     if type(error).__module__ == "cv2":  # OpenCV shares `code` among threads, so only the text is reliable.
         return "Insufficient memory" in str(error) or "bad_alloc" in str(error)

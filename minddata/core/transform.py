@@ -141,6 +141,10 @@ class Transform:
         op.__dict__.update(fields)
         return op
 
+    def _with(self, **changed: Any) -> Self:
+        """A copy with some fields changed. Like `_of`, it checks nothing."""
+        return self._of(**self._fields() | changed)
+
     def _stage(self, x: Picture) -> Stage | None:
         """What the op does to an image. An op that does not say is not fused, and is refused beside boxes."""
         return None

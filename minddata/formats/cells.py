@@ -14,13 +14,13 @@ from minddata.core.spec import Quantization, TensorSpec
 from minddata.core.tensor import spec_of
 from minddata.core.types import Array
 from minddata.formats.layouts.base import Format, SampleInfo, Writer
-from minddata.formats.layouts.encodings import Buffers
+from minddata.formats.layouts.encodings import ByteChunks
 from minddata.formats.staging import GrowingFile, Staging
 
 HEADER_BYTES = 1024
 """A column's shape is known only after its last row, so its file starts with room for the header of any shape."""
 
-Cell = tuple[Array, Buffers]
+Cell = tuple[Array, ByteChunks]
 
 
 def encoded_cells(layout: Format, values: Sequence[Array]) -> list[Cell]:
@@ -52,12 +52,12 @@ class CellWriter:
         self._files: dict[str, GrowingFile] = {}
 
     def add(self, sample: SampleInfo, cells: Sequence[Cell]) -> None:
-        for column, (value, pieces) in zip(self._cells, cells, strict=True):
-            beside_row = self._writer.add_cell(sample, column, value, pieces)
+        for column, (value, chunks) in zip(self._cells, cells, strict=True):
+            beside_row = self._writer.add_cell(sample, column, value, chunks)
             if value.dtype.kind == "U":
                 self._cells[column].append({"text": value.tolist()})
             else:
-                self._cells[column].append({**_spec_data(value), "place": beside_row or self._append(column, pieces)})
+                self._cells[column].append({**_spec_data(value), "place": beside_row or self._append(column, chunks)})
 
     def finish(self) -> dict[str, list[dict[str, Any]]]:
         """Returns the record's `cells`."""
@@ -70,12 +70,12 @@ class CellWriter:
             place[0] = numbers[place[0]]  # A file has its number in the record only once it is finished.
         return self._cells
 
-    def _append(self, column: str, pieces: Buffers) -> list[Any]:
+    def _append(self, column: str, chunks: ByteChunks) -> list[Any]:
         if (file := self._files.get(column)) is None:
             file = self._files[column] = self._staging.start(self._layout.column_file(self._shard, column))
             file.append(bytes(HEADER_BYTES))
         offset = file.size
-        file.append(*pieces)
+        file.append(*chunks)
         return [file.name, offset, file.size - offset]
 
 

@@ -46,12 +46,12 @@ class Staging:
         self._growing: list[GrowingFile] = []
         self._published: set[str] = set()
 
-    def add(self, name: str, *pieces: Any) -> None:
-        self.add_all(name, pieces)
+    def add(self, name: str, *chunks: Any) -> None:
+        self.add_all(name, chunks)
 
-    def add_all(self, name: str, pieces: Iterable[Any]) -> None:
+    def add_all(self, name: str, chunks: Iterable[Any]) -> None:
         file = self.start(name)
-        for piece in pieces:
+        for piece in chunks:
             file.append(piece)
         file.finish()
         self._growing.pop()
@@ -106,8 +106,8 @@ class GrowingFile:
     def is_closed(self) -> bool:
         return self._file.closed
 
-    def append(self, *pieces: Any) -> None:
-        for piece in pieces:
+    def append(self, *chunks: Any) -> None:
+        for piece in chunks:
             self._hash.update(piece)
             self.size += (self._direct or self._file).write(piece)
         if self._past_cache and not self._direct and self.size >= CHUNK_BYTES:

@@ -105,11 +105,11 @@ class Folder:
         except FileNotFoundError:
             return None
 
-    def write(self, name: str, pieces: Iterable[bytes]) -> None:
+    def write(self, name: str, chunks: Iterable[bytes]) -> None:
         staging = self.staging_folder("file")
         try:
             with open(path := os.path.join(staging, "file"), "wb") as file:
-                file.writelines(pieces)
+                file.writelines(chunks)
             self.publish([(path, name)])
         finally:
             shutil.rmtree(staging, ignore_errors=True)

@@ -24,7 +24,7 @@ from minddata.jobs.planning.outlook import Outlook
 from minddata.jobs.planning.plan import Plan
 from minddata.jobs.writing.overlap import check_apart, list_apart
 from minddata.recipes import Recipe, as_recipe, from_data
-from minddata.recipes.names import place
+from minddata.recipes.names import errors_at
 from minddata.transforms.control.decode_options import with_profiles_applied
 from minddata.transforms.geometry.fit import PadWithMask
 from minddata.transforms.geometry.tiles import Tiles
@@ -148,7 +148,7 @@ def held_job(out: Location) -> Manifest | None:
 def default_recipe(output: Output, held: Manifest | None, out: Location) -> Recipe:
     if held is None:
         return as_recipe([Decode()] if output.encoding.is_picture else DEFAULT_PRESET)
-    with place(f"the ops of the job in {open_folder(out).location}"):
+    with errors_at(f"the ops of the job in {open_folder(out).location}"):
         if held.recipe is None:
             raise ValueError("they hold a function, which no file can store. Pass them to preprocess again")
         return from_data(held.recipe)

@@ -13,7 +13,7 @@ from minddata.core.types import Array, Values
 from minddata.datasets.preview.choice import check_room, spread_over_classes
 from minddata.datasets.preview.marks import with_marks
 from minddata.datasets.preview.sheet import Heading, SheetRow, Tile, draw_sheet
-from minddata.datasets.preview.taps import Tap, column_of
+from minddata.datasets.preview.taps import Tap, heading_of
 from minddata.datasets.preview.tiles import Viewer
 from minddata.engine.run.chain import Chain
 from minddata.engine.run.skips import Skips
@@ -34,7 +34,7 @@ def make_preview(
     """A row for each image: every step as a job with `seed` runs it, then the results for the seeds that follow."""
     chain = Chain(ops)
     seeds = range(seed, seed + (draws if chain.draws else 1))
-    columns = [*map(column_of, chain.ops), *(Heading(f"Seed {other}", "the result", False) for other in seeds[1:])]
+    columns = [*map(heading_of, chain.ops), *(Heading(f"Seed {other}", "the result", False) for other in seeds[1:])]
     check_room(min(images, len(inputs)), len(columns), size)
     tiles_of = _marked_tiles if any(inputs.schema.others.values()) else _plain_tiles
     rows, skips = [], Skips(on_skip, "skip-all")

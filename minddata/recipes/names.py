@@ -24,7 +24,7 @@ def per_class(function: Callable[[type[Transform]], Result]) -> Callable[[type[T
 
 
 @contextmanager
-def place(where: str) -> Iterator[None]:
+def errors_at(where: str) -> Iterator[None]:
     """Put `where` in front of an error's message. A TypeError becomes a ValueError, as the fault is in a file."""
     try:
         yield

@@ -16,7 +16,7 @@ from minddata.core.transform import Specs, Transform
 from minddata.recipes import files
 from minddata.recipes.limits import check_limits
 from minddata.recipes.migration import as_they_ran, is_migrating, reading_version
-from minddata.recipes.names import check_keys, place, shown, unknown
+from minddata.recipes.names import check_keys, errors_at, shown, unknown
 from minddata.recipes.predict import Predictor
 from minddata.recipes.specs import FILE_BYTES, as_specs, is_file, spec_from_data, spec_to_data, with_names
 from minddata.recipes.steps import steps_from_data, steps_to_data
@@ -86,7 +86,7 @@ class Recipe(Compose):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Recipe":
         """Read a YAML file, or a JSON one if its name ends in .json."""
-        with place(os.fspath(path)):
+        with errors_at(os.fspath(path)):
             return from_data(files.read(path))
 
     @classmethod
@@ -118,7 +118,7 @@ class Recipe(Compose):
             raise TypeError(
                 f"from_pretrained got {', '.join(training)}, but takes further keywords only with train=True"
             )
-        with place(os.fspath(id_or_folder)):
+        with errors_at(os.fspath(id_or_folder)):
             return cls(pretrained_ops(id_or_folder, revision, pad_size, mask, training if train else None))
 
     @classmethod
@@ -182,7 +182,7 @@ class Recipe(Compose):
         for number, op in enumerate(self.transforms, 1):
             if specs is None:
                 return None
-            with place(f"step {number}"):
+            with errors_at(f"step {number}"):
                 specs = infer_all([op], specs)
         return specs and with_names(tuple(replace(spec, pil=None) for spec in specs), "output")
 
@@ -191,7 +191,7 @@ class Recipe(Compose):
         scope = Scope(dict(self.recipes), Recipe)
         _check_calls(self.ops, scope)
         for name, ops in self.recipes:
-            with place(f"recipes: {shown(name)}"):
+            with errors_at(f"recipes: {shown(name)}"):
                 _check_calls(ops, scope)
         return scope.linked(self.ops)
 
@@ -213,7 +213,7 @@ class Recipe(Compose):
         if self.inputs and self.inputs != self._implied_inputs():
             data["inputs"] = [spec_to_data(spec) for spec in self.inputs]
         for name, ops in self.recipes:
-            with place(f"recipes: {shown(name)}"):
+            with errors_at(f"recipes: {shown(name)}"):
                 data.setdefault("recipes", {})[name] = steps_to_data(ops)
         return {**data, "steps": steps_to_data(self.ops)}
 
@@ -226,13 +226,13 @@ class Recipe(Compose):
             raise ValueError("`steps` is missing")
         inputs, named_steps = data.get("inputs"), data.get("recipes") or {}
         if inputs is not None:
-            with place("inputs"):
+            with errors_at("inputs"):
                 inputs = [spec_from_data(item) for item in (inputs if isinstance(inputs, list) else [inputs])]
         if not isinstance(named_steps, dict):
             raise ValueError(f"`recipes` must map names to lists of steps, but is {shown(named_steps)}")
         recipes = {}
         for name, steps in named_steps.items():
-            with place(f"recipes: {shown(name)}"):
+            with errors_at(f"recipes: {shown(name)}"):
                 recipes[name] = steps_from_data(steps)
         ops = steps_from_data(data["steps"])
         try:

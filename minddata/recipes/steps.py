@@ -9,7 +9,7 @@ from minddata.core.ops import fields_of
 from minddata.core.transform import Transform, comparable, registry
 from minddata.core.users_ops import is_ours
 from minddata.recipes.migration import is_migrating, with_old_defaults
-from minddata.recipes.names import build, op_class, parameters, per_class, place, shown
+from minddata.recipes.names import build, errors_at, op_class, parameters, per_class, shown
 from minddata.recipes.values import is_tagged, value_from_data, value_to_data
 
 STEP_FORMS = "write `- Name`, `- Name: value` or `- Name: {keyword: value}`"
@@ -33,7 +33,7 @@ def op_to_data(op: Transform) -> Any:
     if known is None or not _loads_as(kind, known):
         cause = "another op has that name" if known else "that name is private"
         raise ValueError(f"{name} could not be loaded again, because {cause}. Rename the class")
-    with place(name):
+    with errors_at(name):
         keywords = op._to_data() if hasattr(op, "_to_data") else _keywords_to_data(op)
     data = _shortest(kind, keywords)
     if not is_ours(kind) and _content(op_from_data(data)) != _content(op):
@@ -66,7 +66,7 @@ def _shortest(kind: type[Transform], keywords: dict[str, Any]) -> Any:
 def op_from_data(data: Any) -> Transform:
     name, given = _name_and_arguments(data)
     kind = op_class(name)
-    with place(kind.__name__):
+    with errors_at(kind.__name__):
         if hasattr(kind, "_from_data"):
             return kind._from_data(given)  # type: ignore[no-any-return]
         arguments, keywords = _arguments_from_data(kind, given)
@@ -106,7 +106,7 @@ def _keywords_to_data(op: Transform) -> dict[str, Any]:
     for field in dataclasses.fields(op):
         value = getattr(op, field.name)
         if field.init and comparable(value) != comparable(field.default):
-            with place(field.name):
+            with errors_at(field.name):
                 keywords[field.name] = (_ops_to_data if field.name in _op_fields(type(op)) else value_to_data)(value)
     return keywords
 
@@ -121,7 +121,7 @@ def _content(value: Any) -> Any:
 
 
 def _argument(kind: type[Transform], name: str, data: Any) -> Any:
-    with place(str(name)):
+    with errors_at(str(name)):
         return (_ops_from_data if name in _op_fields(kind) else value_from_data)(data)
 
 
@@ -140,7 +140,7 @@ def _ops_from_data(data: Any) -> Any:
 def _each(convert: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
     converted = []
     for number, item in enumerate(items, 1):
-        with place(f"step {number}"):
+        with errors_at(f"step {number}"):
             converted.append(convert(item))
     return converted
 

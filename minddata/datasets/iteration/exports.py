@@ -22,7 +22,7 @@ from minddata.engine.runtime import Runtime
 from minddata.engine.workers.crew import Crew, Errand, Sent
 from minddata.engine.workers.pace import Pace
 from minddata.engine.workers.pool import Pool
-from minddata.engine.workers.team import PLACES
+from minddata.engine.workers.team import CALLS_AT_ONCE
 from minddata.engine.workers.wire import CannotSendError
 
 SPANS_KEPT = 256
@@ -100,7 +100,7 @@ class Export:
     ) -> Iterator[Outcome] | None:
         """The rows as a process has loaded them, or None if this thread must load them itself."""
         if not (self._errand.has_user_code or self._errand.is_refused):
-            context.pool.runs_at_once = PLACES * context.pool.workers
+            context.pool.runs_at_once = CALLS_AT_ONCE * context.pool.workers
         arguments = pass_fields, requests, *context.answers.parcels()
         done = self._crew.hand_over(self._errand, lambda: _Pipeline(self._node), _Pipeline.load, *arguments)
         return done and _then_raising(*done)

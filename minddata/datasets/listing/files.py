@@ -187,7 +187,6 @@ def _walk(prefix: bytes, excluded: bytes | None) -> Iterator[bytes]:
             if is_link:
                 # Enter a link's target only once per class. Folders that all link to each other would otherwise be
                 # listed in every possible order.
-                # every possible order.
                 link = (path.partition(b"/")[0], real)
                 if link in followed or any(entered.startswith(real) for _, entered, _, _ in stack):
                     continue

@@ -18,7 +18,7 @@ class Tap(Transform):
         return values
 
 
-def column_of(op: Transform) -> Heading:
+def heading_of(op: Transform) -> Heading:
     decode, _, shown = repr(op).rpartition(") with ")
     title, _, arguments = shown.partition("(")
     return Heading(title, ("with a draft Decode: " if decode else "") + arguments.removesuffix(")"))

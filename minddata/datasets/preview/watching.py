@@ -23,7 +23,7 @@ from minddata.datasets.iteration.position import Cursor
 from minddata.datasets.iteration.spans import Span
 from minddata.datasets.preview.marks import with_marks
 from minddata.datasets.preview.sheet import Heading, Tile
-from minddata.datasets.preview.taps import Tap, column_of
+from minddata.datasets.preview.taps import Tap, heading_of
 from minddata.datasets.preview.tiles import Viewer
 from minddata.datasets.steps.image_column import decoder_of, image_column
 from minddata.datasets.steps.map import Map
@@ -33,7 +33,7 @@ from minddata.engine.plan.values import is_file, to_array
 from minddata.engine.run.chain import Chain
 from minddata.engine.run.rows import Row
 from minddata.engine.runtime import Runtime
-from minddata.transforms import Decode, Together
+from minddata.transforms import Decode
 
 
 class Trail(str):
@@ -111,7 +111,7 @@ class _Watched(Node):
         if is_file(image):
             if self._heading:
                 return row
-            heading, (values[place],) = column_of(decoder_of(self)), apply_all([decoder_of(self)], (image,))
+            heading, (values[place],) = heading_of(decoder_of(self)), apply_all([decoder_of(self)], (image,))
         # A mixing step always gets a tile, although it leaves some rows unchanged.
         elif _are_same(image, trail.image) and not isinstance(self.input, Mixing):
             return Row(row.values, self._recorder.redrawn(trail, self, values))
@@ -140,11 +140,11 @@ class _WatchedMap(Node):
             if not results or is_file(results[0]):
                 return
             outputs = (*results, *results[-1:] * len(step.wiring.outputs))[: len(step.wiring.outputs)]
-            trail = self._recorder.extended(trail, column_of(op), op, step, step.wiring.put(row.values, outputs))
+            trail = self._recorder.extended(trail, heading_of(op), op, step, step.wiring.put(row.values, outputs))
 
         if together := augmenting_op(step):  # Boxes are framed after the last op, so each tile has a run of its own.
             for count, op in enumerate(together.transforms, 1):
-                look(op, run([Together._of(**together._fields() | {"transforms": together.transforms[:count]})]))
+                look(op, run([together._with(transforms=together.transforms[:count])]))
             results = run([together])
         else:
             results = run([part for op in step.chain.ops for part in (op, Tap(functools.partial(look, op)))])

@@ -136,7 +136,7 @@ class _Shards(Source):
             if not (shard.is_good and shard.record):
                 fault = shard.fault or f"minddata verify found shard {shard.number} damaged"
                 raise ValueError(f"{self._folder.location}: {fault}, so the folder is unfinished. {way_out}.")
-            for file, offset, size in self._format.places(shard.record):
+            for file, offset, size in self._format.extents(shard.record):
                 self._places.extend((len(self._file_names) + file, offset, size))
             for column, cells in shard.record.cells.items():
                 self._cells[column].extend(cells, len(self._file_names))

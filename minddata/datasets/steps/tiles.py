@@ -147,7 +147,7 @@ class Tiled(Node):
             return named(error, name)
 
     def _with_ops(self, *ops: Transform) -> Together:
-        return Together._of(**self._template._fields() | {"transforms": ops})
+        return self._template._with(transforms=ops)
 
     def can_move(self, on_error: ErrorSamplesMode) -> bool:
         return False  # Every process would decode and keep every image.

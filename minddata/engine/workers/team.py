@@ -13,7 +13,7 @@ from minddata.core.forks import Lock, at_fork
 from minddata.engine.runtime import Runtime
 from minddata.engine.workers.process import SECONDS_BETWEEN_CHECKS, Worker
 
-PLACES = 2
+CALLS_AT_ONCE = 2
 """The calls that one worker may have under way.
 
 Its next run is sent while it is busy, or it would stand idle while the parent waits for the interpreter lock.
@@ -69,7 +69,7 @@ class Team:
 
         A call that may be slow, or whose worker may be killed, must have that worker `alone`.
         """
-        places = PLACES if alone else 1
+        places = CALLS_AT_ONCE if alone else 1
         with self._changed:
             while not (worker := self._least_busy(size, places, may_start=waits)) and waits:
                 if runtime.stopped:
@@ -91,7 +91,7 @@ class Team:
         if may_start and len(self._workers) < size and (not worker or self._loads[worker]):
             self._workers.add(worker := Worker())
             self._loads[worker] = 0
-        return worker if worker and self._loads[worker] + places <= PLACES else None
+        return worker if worker and self._loads[worker] + places <= CALLS_AT_ONCE else None
 
     def _give_back(self, worker: Worker, places: int) -> None:
         with self._changed:

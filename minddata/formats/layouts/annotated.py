@@ -74,7 +74,7 @@ class AnnotatedSet(Mirrored):
     def entries(self, records: Iterable[Record]) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each row's picture file and parsed entry."""
         for record in records:
-            for extent, entry in zip(self.places(record), record.entries, strict=True):
+            for extent, entry in zip(self.extents(record), record.entries, strict=True):
                 yield record.files[extent.file].name, json.loads(entry)
 
     def _objects(self, values: dict[str, Any], size: Size) -> RowObjects:

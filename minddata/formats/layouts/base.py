@@ -8,7 +8,7 @@ import numpy as np
 
 from minddata.core.spec import TensorSpec
 from minddata.core.types import Array
-from minddata.formats.layouts.encodings import ENCODINGS, Buffers, Encoding
+from minddata.formats.layouts.encodings import ENCODINGS, ByteChunks, Encoding
 from minddata.formats.layouts.npy import padded_npy_header, raw
 from minddata.formats.manifest import Manifest, Record
 from minddata.formats.staging import Staging
@@ -34,10 +34,10 @@ class Extent(NamedTuple):
 class Writer:
     """Takes the rows of one shard, in order."""
 
-    def add(self, sample: SampleInfo, pieces: Buffers, entry: str | None) -> None:
+    def add(self, sample: SampleInfo, chunks: ByteChunks, entry: str | None) -> None:
         raise NotImplementedError
 
-    def add_cell(self, sample: SampleInfo, column: str, value: Array, pieces: Buffers) -> list[Any] | None:
+    def add_cell(self, sample: SampleInfo, column: str, value: Array, chunks: ByteChunks) -> list[Any] | None:
         """Store a cell with its row and return [file name, offset, size], or return None to leave it to a column file.
 
         The writer may fill in the offset later, as late as in `finish`.
@@ -95,19 +95,19 @@ class Format:
         """The `size` bytes that precede the array in a column's file."""
         return padded_npy_header(dtype, shape, size)
 
-    def encode(self, sample: SampleInfo, row: Array) -> Buffers:
+    def encode(self, sample: SampleInfo, row: Array) -> ByteChunks:
         """The stored form of a contiguous row. This runs on a worker."""
         return self.framed(sample, self.encoding.encode(row, self.quality))
 
-    def encode_again(self, sample: SampleInfo, row: Array, stored: Array) -> Buffers:
+    def encode_again(self, sample: SampleInfo, row: Array, stored: Array) -> ByteChunks:
         """The stored form of a row that moves to another shard. Its old bytes, `stored`, are reused where possible."""
         return self.framed(sample, (stored,))
 
-    def framed(self, sample: SampleInfo, encoded: Buffers) -> Buffers:
+    def framed(self, sample: SampleInfo, encoded: ByteChunks) -> ByteChunks:
         """An encoded image with whatever the format puts around it, such as tar headers."""
         return encoded
 
-    def encode_cell(self, column: str, value: Array) -> Buffers:
+    def encode_cell(self, column: str, value: Array) -> ByteChunks:
         """The stored form of a cell that holds numbers."""
         return self.masks[column].encode(value) if column in self.masks else (raw(value),)
 
@@ -127,7 +127,7 @@ class Format:
     def write_indexes(self, staging: Staging, records: Callable[[], Iterator[Record]]) -> None:
         """Stage the `indexes`. Each call of `records` starts a new pass through the records of all shards."""
 
-    def places(self, record: Record) -> Iterable[Extent]:
+    def extents(self, record: Record) -> Iterable[Extent]:
         """Where each row is stored. By default all rows lie in the record's first file."""
         return (Extent(0, offset, size) for offset, size in record.spans)
 
@@ -146,5 +146,5 @@ class Format:
         return value
 
 
-def size_of(pieces: Buffers) -> int:
-    return sum(map(len, pieces))
+def size_of(chunks: ByteChunks) -> int:
+    return sum(map(len, chunks))

@@ -14,7 +14,7 @@ EncodingName = Literal["npy", "jpg", "png", "webp"]
 DEFAULT_QUALITY = 95
 PNG_COMPRESSION = 3
 
-Buffers = Sequence[Any]
+ByteChunks = Sequence[Any]
 """Buffers that are written one after another."""
 
 
@@ -29,7 +29,7 @@ class Encoding(NamedTuple):
     def is_picture(self) -> bool:
         return self.compress is not None
 
-    def encode(self, row: Array, quality: int | None = None) -> Buffers:
+    def encode(self, row: Array, quality: int | None = None) -> ByteChunks:
         if self.compress is None:
             return to_npy(row)
         if row.dtype.kind == "f" or getattr(row, "layout", None) == "CHW":

@@ -11,7 +11,7 @@ import numpy as np
 
 from minddata.core.types import Array
 from minddata.formats.layouts.base import Extent, Format, SampleInfo, Writer, size_of
-from minddata.formats.layouts.encodings import Buffers, Encoding
+from minddata.formats.layouts.encodings import ByteChunks, Encoding
 from minddata.formats.manifest import Record
 from minddata.formats.staging import Staging, checksum
 
@@ -76,7 +76,7 @@ class Mirrored(Format):
     def writer(self, staging: Staging, shard: int, samples: Sequence[SampleInfo]) -> Writer:
         return FileWriter(self, staging)
 
-    def places(self, record: Record) -> Iterable[Extent]:
+    def extents(self, record: Record) -> Iterable[Extent]:
         """A record lists each row's files in turn. The other columns' files come last."""
         files = range(len(record.files))[:: self.files_a_row][: len(record.paths)]
         return (Extent(file, 0, record.files[file].size) for file in files)
@@ -108,16 +108,16 @@ class FileWriter(Writer):
         self._mask_files: dict[str, str] = {}
         """The names of the latest row's mask files, by column."""
 
-    def add(self, sample: SampleInfo, pieces: Buffers, entry: str | None) -> None:
+    def add(self, sample: SampleInfo, chunks: ByteChunks, entry: str | None) -> None:
         image, *masks = self._layout.files_of(sample)
-        self._staging.add(image, *pieces)
+        self._staging.add(image, *chunks)
         self._mask_files = dict(zip(self._layout.masks, masks, strict=True))
 
-    def add_cell(self, sample: SampleInfo, column: str, value: Array, pieces: Buffers) -> list[Any] | None:
+    def add_cell(self, sample: SampleInfo, column: str, value: Array, chunks: ByteChunks) -> list[Any] | None:
         if not (name := self._mask_files.get(column)):
             return None
-        self._staging.add(name, *pieces)
-        return [name, 0, size_of(pieces)]
+        self._staging.add(name, *chunks)
+        return [name, 0, size_of(chunks)]
 
 
 class NpyFiles(Mirrored):

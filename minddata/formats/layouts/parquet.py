@@ -15,7 +15,7 @@ import numpy as np
 from minddata import codecs
 from minddata.core.types import Array
 from minddata.formats.layouts.base import Format, SampleInfo, Writer
-from minddata.formats.layouts.encodings import PICTURES, Buffers
+from minddata.formats.layouts.encodings import PICTURES, ByteChunks
 from minddata.formats.layouts.hugging_face import Cells, with_objects
 from minddata.formats.schema import unused
 from minddata.formats.staging import GrowingFile, Staging
@@ -63,15 +63,15 @@ class ParquetWriter(Writer):
         self._sink = _Sink()
         self._parquet: Any = None
 
-    def add(self, sample: SampleInfo, pieces: Buffers, entry: str | None) -> None:
+    def add(self, sample: SampleInfo, chunks: ByteChunks, entry: str | None) -> None:
         if len(self._rows) >= GROUP_ROWS or self._size >= GROUP_BYTES:
             self._write_group()
-        self._rows.append((sample, picture := b"".join(pieces), {}))
+        self._rows.append((sample, picture := b"".join(chunks), {}))
         self._places.append(self._watch(self._layout.schema.image, picture))
 
-    def add_cell(self, sample: SampleInfo, column: str, value: Array, pieces: Buffers) -> list[Any] | None:
+    def add_cell(self, sample: SampleInfo, column: str, value: Array, chunks: ByteChunks) -> list[Any] | None:
         cells = self._rows[-1][2]
-        cells[column] = b"".join(pieces) if column in self._layout.masks else value
+        cells[column] = b"".join(chunks) if column in self._layout.masks else value
         return self._watch(column, cells[column]) if column in self._layout.masks else None
 
     def finish(self) -> list[tuple[int, int]]:

@@ -36,7 +36,7 @@ class Pictures(Mirrored):
     def _lines(self, record: Record) -> Iterator[bytes]:
         names = {label: name for name, label in self.classes.items() if isinstance(label, int)}
         keys = ["file_name", *(f"{self.schema.file_names[column]}_file_name" for column in self.masks)]
-        for extent, label, entry in zip(self.places(record), record.labels, record.entries, strict=True):
+        for extent, label, entry in zip(self.extents(record), record.labels, record.entries, strict=True):
             line: dict[str, Any] = {key: record.files[file].name for file, key in enumerate(keys, extent.file)}
             if self.schema.has_labels:
                 line["label"] = names.get(label) if names else label

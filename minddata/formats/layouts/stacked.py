@@ -10,7 +10,7 @@ import numpy as np
 from minddata.core.errors import DataError
 from minddata.core.types import Array
 from minddata.formats.layouts.base import Extent, Format, SampleInfo, Writer
-from minddata.formats.layouts.encodings import Buffers
+from minddata.formats.layouts.encodings import ByteChunks
 from minddata.formats.layouts.npy import npy_header, raw, to_npy
 from minddata.formats.manifest import Record
 from minddata.formats.staging import GrowingFile, Staging
@@ -26,10 +26,10 @@ class StackedFormat(Format):
 
     one_shape = True
 
-    def encode(self, sample: SampleInfo, row: Array) -> Buffers:
+    def encode(self, sample: SampleInfo, row: Array) -> ByteChunks:
         return (raw(row),)
 
-    def places(self, record: Record) -> Iterable[Extent]:
+    def extents(self, record: Record) -> Iterable[Extent]:
         size, rows = self.image.nbytes or 0, len(record.paths)
         return (Extent(0, record.files[0].size - (rows - row) * size, size) for row in range(rows))
 
@@ -60,8 +60,8 @@ class StackWriter(Writer):
         self._labels: list[int] = []
         file.append(start([sample.label for sample in samples]))
 
-    def add(self, sample: SampleInfo, pieces: Buffers, entry: str | None) -> None:
-        self._file.append(*pieces)
+    def add(self, sample: SampleInfo, chunks: ByteChunks, entry: str | None) -> None:
+        self._file.append(*chunks)
         self._labels.append(sample.label)
 
     def finish(self) -> list[tuple[int, int]]:
@@ -100,7 +100,7 @@ class Safetensors(StackedFormat):
     def column_header(self, column: str, dtype: np.dtype[Any], shape: tuple[int, ...], size: int) -> bytes:
         return _with_length(_tensors({self.schema.file_names[column]: (dtype, shape)}), size)
 
-    def encode(self, sample: SampleInfo, row: Array) -> Buffers:
+    def encode(self, sample: SampleInfo, row: Array) -> ByteChunks:
         if row.dtype.kind not in "biuf" or row.dtype.itemsize > 8:
             raise DataError(f"safetensors has no type {row.dtype}. Cast the result, or use the npy format.")
         return super().encode(sample, row)

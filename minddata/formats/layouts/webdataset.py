@@ -8,7 +8,7 @@ from typing import Any
 
 from minddata.core.types import Array
 from minddata.formats.layouts.base import Format, SampleInfo, Writer, size_of
-from minddata.formats.layouts.encodings import ENCODINGS, PICTURES, Buffers, Encoding
+from minddata.formats.layouts.encodings import ENCODINGS, PICTURES, ByteChunks, Encoding
 from minddata.formats.layouts.npy import npy_header
 from minddata.formats.staging import GrowingFile, Staging
 
@@ -45,7 +45,7 @@ class WebDataset(Format):
     def names(self, shard: int, samples: Iterable[SampleInfo]) -> tuple[str]:
         return (f"shard-{shard:05d}.tar",)
 
-    def framed(self, sample: SampleInfo, encoded: Buffers) -> Buffers:
+    def framed(self, sample: SampleInfo, encoded: ByteChunks) -> ByteChunks:
         key, size = _key(sample), size_of(encoded)
         after = bytes(-size % BLOCK)
         if self.schema.has_labels:
@@ -63,11 +63,11 @@ class TarWriter(Writer):
         self._file, self._layout, self._names = file, layout, layout.schema.file_names
         self._spans: list[tuple[int, int]] = []
 
-    def add(self, sample: SampleInfo, pieces: Buffers, entry: str | None) -> None:
-        self._spans.append((self._file.size + len(pieces[0]), size_of(pieces[1:-1])))
-        self._file.append(*pieces)
+    def add(self, sample: SampleInfo, chunks: ByteChunks, entry: str | None) -> None:
+        self._spans.append((self._file.size + len(chunks[0]), size_of(chunks[1:-1])))
+        self._file.append(*chunks)
 
-    def add_cell(self, sample: SampleInfo, column: str, value: Array, pieces: Buffers) -> list[Any] | None:
+    def add_cell(self, sample: SampleInfo, column: str, value: Array, chunks: ByteChunks) -> list[Any] | None:
         key, extension = _key(sample), self._layout.extensions.get(column)
         if value.dtype.kind == "U":
             if not (extension and value.ndim == 0):
@@ -76,19 +76,19 @@ class TarWriter(Writer):
                 self._file.append(_member(f"{key}.{extension}", value.item().encode(errors="replace")))
             return None
         if column not in self._layout.masks and column not in self._layout.schema.members:
-            return self._append(f"{key}.{self._names[column]}.npy", npy_header(value.dtype, value.shape), pieces)
-        return self._append(f"{key}.{extension}", b"", pieces) if value.size else [self._file.name, 0, 0]
+            return self._append(f"{key}.{self._names[column]}.npy", npy_header(value.dtype, value.shape), chunks)
+        return self._append(f"{key}.{extension}", b"", chunks) if value.size else [self._file.name, 0, 0]
 
     def finish(self) -> list[tuple[int, int]]:
         self._file.append(bytes(2 * BLOCK))
         self._file.finish()
         return self._spans
 
-    def _append(self, name: str, header: bytes, pieces: Buffers) -> list[Any]:
-        self._file.append(_member_header(name, size := len(header) + size_of(pieces)), header)
+    def _append(self, name: str, header: bytes, chunks: ByteChunks) -> list[Any]:
+        self._file.append(_member_header(name, size := len(header) + size_of(chunks)), header)
         offset = self._file.size
-        self._file.append(*pieces, bytes(-size % BLOCK))
-        return [self._file.name, offset, size_of(pieces)]
+        self._file.append(*chunks, bytes(-size % BLOCK))
+        return [self._file.name, offset, size_of(chunks)]
 
 
 def _key(sample: SampleInfo) -> str:

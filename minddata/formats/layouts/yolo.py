@@ -10,7 +10,7 @@ import numpy as np
 from minddata.core.types import Array
 from minddata.formats.layouts.annotated import AnnotatedSet, RowObjects
 from minddata.formats.layouts.base import SampleInfo, Writer
-from minddata.formats.layouts.encodings import Buffers
+from minddata.formats.layouts.encodings import ByteChunks
 from minddata.formats.layouts.mirrored import stem_of
 from minddata.formats.manifest import Record
 from minddata.formats.schema import SPLITS
@@ -87,10 +87,10 @@ class YoloWriter(Writer):
     def __init__(self, layout: Yolo, staging: Staging) -> None:
         self._layout, self._staging = layout, staging
 
-    def add(self, sample: SampleInfo, pieces: Buffers, entry: str | None) -> None:
+    def add(self, sample: SampleInfo, chunks: ByteChunks, entry: str | None) -> None:
         image, labels = self._layout.files_of(sample)
         lines = (f"{self._layout.numbers[label]} {shares}\n" for label, shares in json.loads(entry or "")["lines"])
-        self._staging.add(image, *pieces)
+        self._staging.add(image, *chunks)
         self._staging.add(labels, "".join(lines).encode())
 
 

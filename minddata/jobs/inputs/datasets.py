@@ -166,7 +166,7 @@ def _schema(node: Node, *, has_labels: bool) -> Schema:
             "boxes, make it the table's label."
         )
     roles: dict[str, Any] = dict.fromkeys(node.columns) | ({"label": CLASS} if has_labels else {})
-    moving = node.roles.moving(node.columns) if node.roles else {}
+    moving = node.moving_roles()
     if node.roles and "image" in moving.values():
         return Schema(roles | moving, node.roles.box_format, node.roles.flip_pairs)
     image_column = "image" if "image" in roles else node.columns[0]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from minddata.core.errors import DataError
+from minddata.core.errors import DataError, without_file
 from minddata.core.spec import TensorSpec
 from minddata.core.tensor import spec_of
 from minddata.core.transform import Transform
@@ -125,7 +125,7 @@ def totalled(
     for done, (name, result) in enumerate(results, 1):
         if isinstance(result, DataError):
             skips.failed(name, result)
-            skipped[name] = ": ".join(filter(None, (result.op, result.cause)))
+            skipped[name] = without_file(result)
         else:
             skips.worked()
             first = first or (name, result.spec)

@@ -38,7 +38,7 @@ class RetiredShard:
         self._out, self._record = out, record
         self._format = format_of(replace(manifest, image=record.image))
         self._rows = {path: row for row, path in enumerate(record.paths)}
-        self._extents = list(self._format.places(record))
+        self._extents = list(self._format.extents(record))
         self._is_intact: dict[int, bool] = {}
 
     @classmethod

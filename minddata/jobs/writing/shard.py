@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minddata.core.config import Optimize
-from minddata.core.errors import DataError
+from minddata.core.errors import DataError, without_file
 from minddata.core.spec import TensorSpec, merged
 from minddata.core.tensor import spec_of
 from minddata.core.types import Values
@@ -25,7 +25,7 @@ from minddata.engine.workers.pool import THREAD_NAME
 from minddata.formats.cells import Cell, CellWriter, encoded_cells
 from minddata.formats.layouts import format_of
 from minddata.formats.layouts.base import Format, SampleInfo
-from minddata.formats.layouts.encodings import Buffers
+from minddata.formats.layouts.encodings import ByteChunks
 from minddata.formats.manifest import Manifest, Record, Skipped, damage_note_name, read_manifest, record_name
 from minddata.formats.staging import Staging
 from minddata.formats.storage import Folder
@@ -43,7 +43,7 @@ OnProgress = Callable[[int, int], None]
 
 class EncodedRow(NamedTuple):
     spec: TensorSpec
-    image: Buffers
+    image: ByteChunks
     cells: list[Cell]
     entry: str | None
 
@@ -57,7 +57,7 @@ class Result(NamedTuple):
     def nbytes(self) -> int:
         if isinstance(self.row, DataError):
             return 0
-        return sum(map(len, itertools.chain(self.row.image, *(pieces for _, pieces in self.row.cells))))
+        return sum(map(len, itertools.chain(self.row.image, *(chunks for _, chunks in self.row.cells))))
 
 
 @dataclass(frozen=True)
@@ -129,8 +129,8 @@ class ShardWriter:
             cells = timed("encode", encoded_cells, layout, row[1:]) if has_cells else []
             if old:
                 return EncodedRow(spec_of(image), layout.encode_again(sample, image, old.stored), cells, old.entry)
-            pieces = timed("encode", layout.encode, sample, image)
-            return EncodedRow(spec_of(image), pieces, cells, timed("encode", layout.entry, row))
+            chunks = timed("encode", layout.encode, sample, image)
+            return EncodedRow(spec_of(image), chunks, cells, timed("encode", layout.entry, row))
         except DataError as error:
             return named(error, sample.path)
 
@@ -167,7 +167,7 @@ class ShardWriter:
         labels, sources, skipped, entries = [], [], [], []
         for sample, (checksum, row) in zip(samples, results, strict=True):
             if isinstance(row, DataError):
-                skipped.append(Skipped(sample.path, ": ".join(filter(None, (row.op, row.cause))), checksum))
+                skipped.append(Skipped(sample.path, without_file(row), checksum))
                 continue
             if row.spec != last:
                 last = row.spec

@@ -177,7 +177,7 @@ class _Trial(Runner):
     def array(self) -> NoReturn:
         raise Untraceable("it looks at the image's values")
 
-    def fanned_out(self, ways: Any) -> NoReturn:
+    def fanned_out(self, branches: Any) -> NoReturn:
         raise Untraceable("it gives several images")
 
     def take(self, op: Transform, rng: RandomStream) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from minddata.core.names import without_secrets
 from minddata.recipes import files
-from minddata.recipes.names import place
+from minddata.recipes.names import errors_at
 
 
 class ModelFiles:
@@ -36,7 +36,7 @@ class ModelFiles:
                 stacklevel=1,
             )
             self._assumed_missing.clear()
-        with place(name):
+        with errors_at(name):
             fields = files.read(path)
             if not isinstance(fields, dict):
                 raise ValueError("it is not a mapping")

@@ -45,7 +45,7 @@ class Moves:
 
 def _without_border(op: Transform) -> Transform:
     """The op with a constant border, because an object's reflection in the border is no part of that object."""
-    return op._of(**op._fields() | {"padding_mode": Border.CONSTANT}) if hasattr(op, "padding_mode") else op
+    return op._with(padding_mode=Border.CONSTANT) if hasattr(op, "padding_mode") else op
 
 
 def _keeps_pixels(move: Array | Distortion) -> bool:

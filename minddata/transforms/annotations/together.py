@@ -86,7 +86,7 @@ class Together(Nesting):
     def _fingerprint(self) -> str:
         """The repr without `flip_pairs=[]` and `frame_once=False`, because saved states hash the text without them."""
         hidden = {name: None for name in ("flip_pairs", "frame_once") if not getattr(self, name)}
-        return repr(self._of(**self._fields() | hidden))
+        return repr(self._with(**hidden))
 
     @functools.cached_property
     def _rules(self) -> AnnotationRules:

@@ -46,7 +46,7 @@ class _Bend(Warp):
         height, width = factor * self.size[0], factor * self.size[1]
         shifts = (cv2.resize(plane, (width, height)) for plane in self.sources - _centres(*self.size))
         sources = _centres(height, width) + factor * np.array(list(shifts))
-        return self._of(**self._fields() | {"sources": sources, "size": (height, width)})
+        return self._with(sources=sources, size=(height, width))
 
 
 def _centres(height: int, width: int) -> Array:

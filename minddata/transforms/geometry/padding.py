@@ -110,7 +110,7 @@ class Pad(ImageTransform):
         return Pad._of(padding=self._image_sides(x), fill_value=fill, padding_mode=self.padding_mode)
 
     def _enlarged(self, x: TensorSpec, factor: int) -> Transform:
-        return self._of(**self._fields() | {"padding": tuple(factor * side for side in self._image_sides(x))})
+        return self._with(padding=tuple(factor * side for side in self._image_sides(x)))
 
     def _image_sides(self, x: Picture) -> tuple[int, ...]:
         if sides := self._sides():

@@ -114,7 +114,7 @@ class Resize(ImageTransform):
         return Resize._of(size=self._target(x), interpolation=Inter.NEAREST, antialias=centred)
 
     def _enlarged(self, x: TensorSpec, factor: int) -> Transform:
-        return self._of(**self._fields() | {"size": tuple(factor * side for side in self._target(x))})
+        return self._with(size=tuple(factor * side for side in self._target(x)))
 
 
 class RandomResize(RandomTransform):

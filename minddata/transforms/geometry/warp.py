@@ -88,14 +88,14 @@ class Warp(ImageTransform, register=False):
         return PILLOW_METHODS.get(self.interpolation, "Pillow BICUBIC warp")
 
     def _for_mask(self, x: TensorSpec, fill: float) -> "Warp":
-        return self._of(**{**self._fields(), "interpolation": Inter.NEAREST, "fill_value": fill})
+        return self._with(interpolation=Inter.NEAREST, fill_value=fill)
 
     def _enlarged(self, x: TensorSpec, factor: int) -> "Warp":
         shift = 0 if self.by_pillow else (factor - 1) / 2  # Where the first pixel's centre lies in the larger image.
         enlarge = scale_and_shift(factor, factor, shift, shift)
         inverse = enlarge @ np.reshape(self.inverse, (3, 3)) @ np.linalg.inv(enlarge)
         size = factor * self.size[0], factor * self.size[1]
-        return self._of(**self._fields() | {"inverse": tuple((inverse / inverse[2, 2]).ravel().tolist()), "size": size})
+        return self._with(inverse=tuple((inverse / inverse[2, 2]).ravel().tolist()), size=size)
 
     def _picked(self, x: Array, fill: Array) -> Array:
         """Warp by nearest pixel for any dtype: warp an image of pixel indices, and look the pixels up."""
