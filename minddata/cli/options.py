@@ -27,13 +27,18 @@ def with_group(command: Command, group: str, options: Mapping[str, Any]) -> Comm
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
         values = {option.name: arguments.pop(option.name) for option in added}
-        command(**arguments, **{group: {name: x for name, x in values.items() if x not in (None, False, [])}})
+        command(**arguments, **{group: {name: x for name, x in values.items() if _is_given(x)}})
 
     shown = list(own.values())
     place = list(own).index(group)
     shown[place : place + 1] = added
     wrapper.__signature__ = inspect.Signature(shown)  # type: ignore[attr-defined]
     return wrapper
+
+
+def _is_given(value: object) -> bool:
+    """Whether the user typed the option. A 0 counts, although it equals False."""
+    return value is not False and value not in (None, [])
 
 
 def _parameter(name: str, annotation: Any) -> inspect.Parameter:

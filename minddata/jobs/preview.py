@@ -32,6 +32,7 @@ def make_preview(
     on_skip: Callable[[str], object] = lambda message: None,
 ) -> Image.Image:
     """A row for each image: every step as a job with `seed` runs it, then the results for the seeds that follow."""
+    inputs.check_keeps_bands(ops)
     chain = Chain(ops)
     seeds = range(seed, seed + (draws if chain.draws else 1))
     columns = [*map(heading_of, chain.ops), *(Heading(f"Seed {other}", "the result", False) for other in seeds[1:])]

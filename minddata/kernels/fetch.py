@@ -12,18 +12,18 @@ from minddata.kernels.scratch import CACHE_LINE
 OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_CLOEXEC", 0)
 
 
-@kernel(names=reads(1), stretches=integers(2), memory=writes(1), found=integers(2))
-def fetch(names: Array, stretches: Array, memory: Array, found: Array) -> int:
+@kernel(names=reads(1), ranges=integers(2), memory=writes(1), found=integers(2))
+def fetch(names: Array, ranges: Array, memory: Array, found: Array) -> int:
     """Read files until `memory` has no room for the next one. Returns how many were dealt with.
 
-    `names` holds the paths, each ended by a zero byte. A file's row of `stretches` has the offset and the size to read,
+    `names` holds the paths, each ended by a zero byte. A file's row of `ranges` has the offset and the size to read,
     and a negative size means the whole file. Its row of `found` gets where its bytes start in `memory`, their count,
     and the four results of `probe_jpeg`. The count is 0 for a file that is empty or could not be read in one go.
     """
     name = used = 0
     for file in range(len(found)):
         descriptor = open_file(names, name, OPEN_FLAGS)
-        offset, size = stretches[file, 0], stretches[file, 1]
+        offset, size = ranges[file, 0], ranges[file, 1]
         if descriptor < 0:
             size = 0
         else:

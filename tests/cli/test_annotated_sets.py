@@ -2,11 +2,13 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
 from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
 
 import minddata as md
 from minddata import vision as v
@@ -245,3 +247,17 @@ def test_ultralytics_reads_our_yolo_wherever_it_is_moved(minddata, tmp_path, tas
             if task == "pose" and len(middles):
                 assert_allclose(theirs["keypoints"][:, :2] * (80, 60, 1), ours["keypoints"][:, :2], atol=0.01)
             assert len(theirs["segments"]) == len(middles) * (task in ("segment", "obb"))
+
+
+@pytest.mark.parametrize("command", [["run", "out"], ["stats"], ["preview"]], ids=lambda words: words[0])
+def test_no_command_drops_the_bands_of_a_multiband_set(minddata, command):
+    Path("set/images").mkdir(parents=True)
+    Path("set/labels").mkdir()
+    first, *others = (Image.new("L", (60, 40), page) for page in range(5))
+    first.save("set/images/a.tiff", save_all=True, append_images=others)
+    Path("set/labels/a.txt").write_text("0 0.5 0.5 0.5 0.5")
+    Path("set/data.yaml").write_text("train: images\nnames: [cell]\nchannels: 5")
+    arguments = command[0], "set/data.yaml", *command[1:]
+    refused = minddata(*arguments)
+    assert (refused.status, "have 5 channels" in refused.err) == (1, True)
+    assert minddata(*arguments, "--op", 'Decode(mode="unchanged", all_pages=True)').status == 0

@@ -183,3 +183,9 @@ def test_names_are_fit_for_files():
     parts = [part for name in found for part in name.split("/")]
     assert len(set(found)) == len(odd)
     assert all(0 < len(part.encode()) < 240 and part[0] != "." and not {"\\", "\0"} & set(part) for part in parts)
+
+
+def test_a_timeout_of_zero_is_refused_and_not_ignored(minddata):
+    Path("urls.txt").write_text("http://127.0.0.1:1/a.jpg")
+    result = minddata("check", "urls.txt", "--download-timeout", 0)
+    assert (result.status, "timeout must be above 0" in result.err) == (1, True)

@@ -28,5 +28,4 @@ def stats(src: AnySource, recipe: Any = None, *, seed: int = 0, workers: int | N
         return Stats._of(measure_dataset(src._node, seed, workers))
     ops = as_recipe([Decode()] if recipe is None else recipe).transforms
     inputs = list_inputs(src, seed=seed)
-    inputs.check_keeps_bands(ops)
     return Stats._of(measure(inputs, ops, workers=workers or config.get_num_parallel_workers(), seed=seed))

@@ -102,6 +102,7 @@ def measure(
     on_progress: Callable[[int], object] = lambda done: None,
 ) -> Totals:
     """`ops` take a file's bytes. Images are merged in file order, so no bit of the result depends on `workers`."""
+    inputs.check_keeps_bands(ops)
     work = Work(ops, seed, inputs.schema)
     others = len(inputs.schema.others)
 

@@ -16,8 +16,8 @@ from minddata.kernels.jpeg.statuses import BAD_RESTART, ENDS_EARLY, NO_END, SOUN
 CHUNK = 64
 MARKER_BITS = 16
 # Readers test for the end of the stream only now and then, so spare bytes follow it. A reader may decode a whole chunk
-# of blocks between two tests, and this allows 16 bits for each of its coefficients.
-PADDING = CHUNK_BLOCKS * 64 * 2
+# of blocks between two tests, and this allows 24 bits for each coefficient, more than `lookups.MAX_LENGTH`.
+PADDING = CHUNK_BLOCKS * 64 * 3
 ZEROED_PADDING = 768  # Only this much of the padding is cleared, which is more than the walk can overrun.
 
 
