@@ -30,14 +30,14 @@ from minddata.kernels.seek_index import SeekIndex
 Result = TypeVar("Result")
 
 SECONDS_TO_PAY = 5.0
-"""Processes pay for their start if the work so far and the work to come add up to this."""
+"""Starting processes pays if the work so far and the work to come add up to this many seconds."""
 SECONDS_TO_JUDGE = 0.5
 MAX_BYTES_FOR_EACH = 128 << 20
 """`auto` copies no pipeline to the processes that is larger than this."""
 
 
 class History:
-    """What all passes over one source have found. A copy starts anew."""
+    """How long all passes over one source have worked, and whether they chose processes. A copy starts anew."""
 
     def __init__(self) -> None:
         self.seconds = 0.0
@@ -49,7 +49,7 @@ class History:
 
 
 class Errand:
-    """A value that the processes get once, and keep for as long as this lives. A copy has sent nothing yet."""
+    """The handle of a value that is sent to the processes once. They keep it for as long as this object lives."""
 
     def __init__(self, *, has_user_code: bool = False) -> None:
         self.has_user_code = has_user_code
@@ -100,12 +100,12 @@ class Crew:
         return self._is_forced or (self._may_choose and self._history.team is not None)
 
     def start_at_once(self) -> None:
-        """For users' code that has asked for processes. Whole runs then cost less than a message for each call."""
+        """Use processes now, because users' code asks for them. Sending whole runs is cheaper than each call."""
         if self._may_choose:
             self._is_forced, self._history.team = True, Team.shared()
 
     def note(self, seconds: float, cpu_seconds: float, rows: int) -> None:
-        """Told of each run that a thread has done."""
+        """Record a run that a thread has done."""
         if self._may_choose and not self._history.team:
             self._waiting.note(seconds, cpu_seconds, rows)
 
@@ -163,7 +163,7 @@ class Crew:
 
 
 def _prepare(errand: Errand, given: tuple[Any, ...], worker: Worker) -> None:
-    """Nobody asked for processes, so threads go on if one cannot start, as where Python is embedded in a server."""
+    """Send a new process its value. If that fails, as where Python is embedded in a server, threads go on."""
     try:
         worker.call(_run, *given, _nothing)
     except Exception:
@@ -174,12 +174,12 @@ _kernels = Errand()
 
 
 def _kernel_code() -> Parcel:
-    """The disk may not have kept the kernels, and then each process would compile them."""
+    """The kernels' machine code. It is sent along, or each process would compile it if the cache is unwritable."""
     return _kernels.parcel(lambda: [kernel.code for kernel in KERNELS], float("inf"))
 
 
 class Sent:
-    """An errand's value. In a worker it keeps a `Runtime` for each setting that it has been run with."""
+    """The base of values that are sent to processes. There, each keeps a `Runtime` for every `_Settings`."""
 
     seek_index: SeekIndex | None = None
 
@@ -188,7 +188,7 @@ class Sent:
 
 
 def _run(value: Sent, code: Any, settings: _Settings, function: Callable[..., Any], *arguments: Any) -> Any:
-    """In a worker: the result, and the time that plain ops took, by which the parent decides about the kernels."""
+    """Call `function` in a worker. It also returns the plain ops' time, by which the parent decides to compile."""
     if code and not loading.are_loaded():
         for kernel, own in zip(KERNELS, code, strict=True):
             kernel.code = own

@@ -1,4 +1,8 @@
-"""Whether threads are held back by the interpreter lock, from how much longer their runs take than their CPU time."""
+"""Whether the interpreter lock holds the threads back, judged by how far their runs' time exceeds their CPU time.
+
+Threads also wait for a core or for the disk, and processes would wait for those just as long. Linux counts both, so
+that they can be allowed for. Elsewhere all waiting is put down to the lock.
+"""
 
 import statistics
 import threading
@@ -6,12 +10,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 MOST_WAITING = 0.15
-"""Threads that wait for more than this share of a typical run's time are held back."""
+"""Threads that wait for more than this share of their time are held back."""
+MOST_WAITING_ON_DISK = 0.35
+"""The share for rows that come from the disk, whose time is not counted anywhere. An SSD takes about a fifth."""
+DISK_BYTES_A_ROW = 4096
+"""Rows count as coming from the disk if the process has read this much from it for each."""
+STALL = 10
+"""A run that takes this many times the median was stalled, as when the process was suspended, and is left out."""
 LEAST_SECONDS_A_ROW = 100e-6
 """For quicker rows, such as CIFAR's, handing a run over to a process costs more than it gains."""
 
 
 class Lap(NamedTuple):
+    """One run, as its thread timed it."""
+
     seconds: float
     cpu_seconds: float
     rows: int
@@ -22,29 +34,43 @@ class Waiting:
     def __init__(self) -> None:
         self.laps: list[Lap] = []
         self._queued: dict[int, float] = {}
-        """For each thread, what `seconds_in_queue` said last."""
+        """For each thread, the latest result of `seconds_in_queue`."""
+        self._disk_bytes = 0
 
     def note(self, seconds: float, cpu_seconds: float, rows: int) -> None:
-        """Called by the thread that has done the run."""
+        """Record a run. The thread that has done the run calls this."""
         self.laps.append(Lap(seconds, cpu_seconds, rows, threading.get_native_id()))
 
     def is_held_back(self) -> bool:
-        """By the laps since the last call. Waiting for a core does not count, since processes would wait just so."""
+        """Judge the laps since the last call, and forget them."""
         laps, self.laps = self.laps, []
-        now = {thread: seconds_in_queue(thread) for thread in {lap.thread for lap in laps}}
+        queued, rows = self._newly_queued({lap.thread for lap in laps}), sum(lap.rows for lap in laps)
+        before, self._disk_bytes = self._disk_bytes, bytes_from_disk()
+        most = MOST_WAITING_ON_DISK if self._disk_bytes - before >= DISK_BYTES_A_ROW * rows else MOST_WAITING
+        if sum(lap.cpu_seconds for lap in laps) <= LEAST_SECONDS_A_ROW * rows:
+            return False
+        longest = STALL * statistics.median(lap.seconds for lap in laps)
+        laps = [lap for lap in laps if lap.seconds <= longest]
+        return queued + sum(lap.cpu_seconds for lap in laps) < (1 - most) * sum(lap.seconds for lap in laps)
+
+    def _newly_queued(self, threads: set[int]) -> float:
+        now = {thread: seconds_in_queue(thread) for thread in threads}
         queued = sum(seconds - self._queued.get(thread, 0) for thread, seconds in now.items())
         self._queued |= now
-        cpu_seconds = sum(lap.cpu_seconds for lap in laps)
-        if cpu_seconds <= LEAST_SECONDS_A_ROW * sum(lap.rows for lap in laps):
-            return False
-        # The median passes over a few long stalls, as when the process was suspended or a disk woke up.
-        busy_share = statistics.median(lap.cpu_seconds / lap.seconds for lap in laps)
-        return busy_share * (1 + queued / cpu_seconds) < 1 - MOST_WAITING
+        return queued
 
 
 def seconds_in_queue(thread: int) -> float:
-    """How long a thread of this process has been ready to run without having a core. Only Linux tells."""
+    """How long a thread of this process has been ready to run without having a core."""
     try:
         return int(Path(f"/proc/self/task/{thread}/schedstat").read_bytes().split()[1]) / 1e9
     except OSError:
+        return 0
+
+
+def bytes_from_disk() -> int:
+    """How much this process has read from storage, not counting what the page cache held."""
+    try:
+        return int(Path("/proc/self/io").read_bytes().partition(b"read_bytes:")[2].split()[0])
+    except (OSError, IndexError):
         return 0
