@@ -20,23 +20,27 @@ class Pace:
         self._rows_in_time = UNTIMED_ROWS
         """The rows that take `SECONDS_FOR_A_RUN`, by the latest timing."""
         self._handed_out = 0
+        """The rows that the feeder has given to the workers."""
+        self._begun = 0
+        """The rows in the batches that workers have begun. One count for both would depend on which thread is first."""
 
     def next_run(self, rows_left: int) -> int:
-        length = self._limited(min(USUAL_ROWS, -(-rows_left // self._pool.workers), self._rows_that_fit()))
+        wanted = min(USUAL_ROWS, -(-rows_left // self._pool.workers), self._rows_that_fit())
+        length = self._limited(wanted, self._handed_out)
         self._handed_out += length
         return length
 
     def runs_of_batch(self, rows: int) -> list[range]:
         """Workers share a large batch, and each takes a small or a quick one whole."""
-        self._handed_out += rows
+        self._begun += rows
         share = max(-(-rows // self._pool.workers), USUAL_ROWS, self._rows_in_time // 6)
-        return equal_runs(rows, self._limited(min(share, MOST_ROWS, rows)))
+        return equal_runs(rows, self._limited(min(share, MOST_ROWS, rows), self._begun))
 
     def next_batches(self, size: int, batches_left: int) -> int:
         """Like `batches_in_a_run`, except that several threads may still share a run of a single batch."""
         count = self.batches_in_a_run(size, batches_left)
-        if count == 1 and not self._pool.has_processes:  # `runs_of_batch` will count its rows.
-            self._handed_out, self._pool.whole_runs = self._handed_out - size, 1
+        if count == 1 and not self._pool.has_processes:
+            self._pool.whole_runs = 1
         return count
 
     def batches_in_a_run(self, size: int, batches_left: int) -> int:
@@ -65,8 +69,8 @@ class Pace:
     def _rows_that_fit(self) -> int:
         return int(BYTES_FOR_A_RUN / self._pool.sample_bytes)
 
-    def _limited(self, rows: int) -> int:
-        length = max(min(rows, self._rows_in_time, self._handed_out // self._pool.workers // 2), 1)
+    def _limited(self, rows: int, rows_so_far: int) -> int:
+        length = max(min(rows, self._rows_in_time, rows_so_far // self._pool.workers // 2), 1)
         self._pool.run_length = length
         return length
 
