@@ -83,6 +83,18 @@ def test_other_ops(ops):
     assert np.array_equal(batch, [np.asarray(T.Compose(ops)(image)) for image in images])
 
 
+@pytest.mark.parametrize("optimize", ["auto", "always"])
+@pytest.mark.parametrize("order", [(0, 2, 3, 1), (1, 2, 3, 0), (3, 2, 1, 0)])
+def test_arrays_in_any_memory_order(order, optimize):
+    images = noise(0, 12, 9, 8, 3)
+    scattered = np.ascontiguousarray(images.transpose(np.argsort(order))).transpose(order)
+    md.config.set_optimize(optimize)
+    data = md.NumpySlicesDataset((scattered, np.arange(24)[::2]), ["image", "label"], shuffle=False)
+    ((batch, labels),) = data.map([T.HorizontalFlip(), T.HWC2CHW()]).batch(12)
+    assert np.array_equal(batch, images[:, :, ::-1].transpose(0, 3, 1, 2))
+    assert labels.tolist() == list(range(0, 24, 2))
+
+
 def test_a_prepared_folder_with_its_paths_goes_in_blocks(tmp_path, monkeypatch):
     painted, paint = [], Arrays.paint
     monkeypatch.setattr(Arrays, "paint", lambda self, jobs: painted.extend(jobs) or paint(self, jobs))

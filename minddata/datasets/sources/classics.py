@@ -25,9 +25,8 @@ from minddata.datasets.options import DatasetCache
 from minddata.datasets.samplers.base import checksum
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.base import IndexedDataset, Path, by_label, read_required
-from minddata.datasets.sources.source import Source
+from minddata.datasets.sources.source import Source, picked_rows
 from minddata.datasets.steps.indexed import Indexed
-from minddata.engine.run.rows import Block
 from minddata.engine.runtime import Runtime
 
 CIFAR_SHAPE = 32, 32, 3
@@ -99,13 +98,8 @@ class _Pictures(Source):
     def row(self, index: int) -> Values:
         return tuple([column[index, ...] for column in self._values])
 
-    def read_block(self, indices: Sequence[int], runtime: Runtime) -> Block:
-        picks = np.array(indices)
-        return Block(
-            tuple([column[picks] for column in self._values]),
-            np.arange(len(picks)),
-            lambda place: self.path(indices[place]),
-        )
+    def stacked_columns(self, indices: Sequence[int], runtime: Runtime) -> tuple[Array, ...]:
+        return picked_rows(self._values, indices)
 
 
 class Cifar10Dataset(_Classic):

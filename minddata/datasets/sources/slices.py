@@ -14,9 +14,10 @@ from minddata.datasets.iteration.node import column_names as check_names
 from minddata.datasets.samplers.base import Catalog
 from minddata.datasets.samplers.builtin import Shuffle
 from minddata.datasets.sources.base import IndexedDataset
-from minddata.datasets.sources.source import Source
+from minddata.datasets.sources.source import Source, picked_rows
 from minddata.datasets.sources.users_rows import own_array
 from minddata.datasets.steps.indexed import Indexed
+from minddata.engine.runtime import Runtime
 
 ColumnValues = Array | Sequence[Any]
 """One array, or values that make no single one: they differ in shape, or are text."""
@@ -89,6 +90,9 @@ class _Slices(Source):
             )
         except (TypeError, ValueError) as error:
             raise DataError(str(error)) from error
+
+    def stacked_columns(self, indices: Sequence[int], runtime: Runtime) -> tuple[Array, ...]:
+        return picked_rows(self._values, indices)  # Only columns that are arrays have the shapes that a block needs.
 
 
 def _labels(columns: Mapping[str, ColumnValues], name: str) -> Array:

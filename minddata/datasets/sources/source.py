@@ -101,11 +101,16 @@ class Source:
         specs = self.columns.values()
         if self.is_users or not all(map(_is_small_and_plain, specs)):
             return None
+        if (columns := self.stacked_columns(indices, runtime)) is None:
+            return None
+        return Block(columns, np.arange(len(indices)), lambda place: self.path(indices[place]))
+
+    def stacked_columns(self, indices: Sequence[int], runtime: Runtime) -> tuple[Array, ...] | None:
+        """Each column of these rows as one array in C order, or None if a row is bad."""
         rows = [row for row in self.read(indices, runtime) if isinstance(row, Row)]
         if len(rows) < len(indices):
             return None
-        columns = tuple(map(stacked, zip(*(row.values for row in rows), strict=True)))
-        return Block(columns, np.arange(len(rows)), lambda place: self.path(indices[place]))
+        return tuple(map(stacked, zip(*(row.values for row in rows), strict=True)))
 
 
 class FileSource(Source):
@@ -172,6 +177,12 @@ class FileSource(Source):
                 yield Row(row, origin)
             except DataError as error:
                 yield named(error, origin)
+
+
+def picked_rows(columns: Sequence[Any], indices: Sequence[int]) -> tuple[Array, ...]:
+    """`Source.stacked_columns` for a source that holds each column as one array."""
+    picks = np.array(indices)
+    return tuple(np.ascontiguousarray(column[picks]) for column in columns)
 
 
 def _is_small_and_plain(x: TensorSpec) -> bool:
