@@ -1,5 +1,6 @@
 """Finding the images under a folder, and holding their names compactly."""
 
+import functools
 import os
 import re
 import stat
@@ -145,8 +146,7 @@ def image_test(extensions: Iterable[str] | None, holds_image: Callable[[bytes], 
     """A test of a relative path: by its extension or, where it has none and no list was given, by its content."""
     if isinstance(extensions, str):
         raise TypeError(f"extensions must be a list, such as [{extensions!r}], not a string.")
-    wanted = IMAGE_EXTENSIONS if extensions is None else extensions
-    endings = tuple(b"." + os.fsencode(extension).lower().removeprefix(b".") for extension in wanted)
+    endings = _endings(tuple(IMAGE_EXTENSIONS if extensions is None else extensions))
 
     def is_image(path: bytes) -> bool:
         lower = path.lower()
@@ -155,6 +155,11 @@ def image_test(extensions: Iterable[str] | None, holds_image: Callable[[bytes], 
         return extensions is None and not _HAS_EXTENSION.search(lower) and holds_image(path)
 
     return is_image
+
+
+@functools.lru_cache
+def _endings(extensions: tuple[str, ...]) -> tuple[bytes, ...]:
+    return tuple(b"." + os.fsencode(extension).lower().removeprefix(b".") for extension in extensions)
 
 
 def may_hold_image(path: bytes) -> bool:
