@@ -82,6 +82,7 @@ def random_pipeline(seed, may_zip):
 
 
 @pytest.mark.parametrize("mode", ["return", "skip", "replace"])
+@pytest.mark.exhaustive
 def test_random_pipelines_resume_anywhere_to_the_same_bytes(mode):
     md.config.set_error_samples_mode(mode)
     resumed_rows = 0

@@ -257,6 +257,7 @@ def test_shapes_and_lengths_with_uneven_batches():
     assert [len(list(growing)), len(growing)] == [20, 10]
 
 
+@pytest.mark.exhaustive
 def test_many_datasets_can_be_added_up():
     assert len(sum((numbers(1) for _ in range(1100)), numbers(1))) == 1101
 

@@ -249,6 +249,7 @@ def test_explain_says_what_is_fused(capsys):
     assert "float32 (2, 3, 4, 4)" in capsys.readouterr().out
 
 
+@pytest.mark.exhaustive
 def test_explain_says_what_really_runs(monkeypatch):
     ran, compute, checked = [], Planner.compute, Counter()
     monkeypatch.setattr(Planner, "compute", lambda self, op, rng: ran.append(op) or compute(self, op, rng))

@@ -106,6 +106,7 @@ def random_steps(data, rng):
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.exhaustive
 def test_random_pipelines_give_the_same_bytes_and_errors(folder, some_bad, calls):
     moved = 0
     for seed in range(40):

@@ -31,6 +31,7 @@ def finish(src, out):
     return md.preprocess(src, out, [T.Resize([150, 150]), T.RandomCrop(64)], shard_size=5, workers=3)
 
 
+@pytest.mark.exhaustive
 def test_kills_and_ctrl_c_lose_nothing(job, tmp_path):
     (src, clean), rng = job, random.Random(0)
     for number, shard in (signal.SIGKILL, 1), (signal.SIGINT, 10):
@@ -59,6 +60,7 @@ def test_a_disk_that_fills_loses_nothing(job, tmp_path):
     assert contents(tmp_path) == clean
 
 
+@pytest.mark.exhaustive
 def test_three_parts_at_once(job, tmp_path):
     src, clean = job
     parts = [start("run", src, tmp_path / "out", *OPTIONS, "--part", f"{index}/3") for index in range(3)]

@@ -18,6 +18,7 @@ RULES = pytest.mark.parametrize("rules", [[], [T.ToPIL()]], ids=["OpenCV", "Pill
 
 
 @RULES
+@pytest.mark.exhaustive
 def test_the_hue_of_every_colour(rules):
     """The way back from HSV meets each triple that the way there gives, at two turns."""
     colours = np.arange(1 << 24, dtype="<u4").view(np.uint8).reshape(4096, 4096, 4)[..., :3].copy()

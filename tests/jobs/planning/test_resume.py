@@ -57,6 +57,7 @@ def test_a_broken_off_job_goes_on_to_the_same_bytes(run, clean, out, format):
 
 
 @pytest.mark.parametrize("format", ["npy", "png"])
+@pytest.mark.exhaustive
 def test_a_failure_at_any_change_to_the_folder_is_made_good(run, clean, tmp_path, monkeypatch, format):
     """The job replaces another, so the deletions are cut short too."""
     monkeypatch.setattr(storage, "_flush", lambda *_: None)

@@ -402,6 +402,7 @@ class Killer:
 
 
 @pytest.mark.parametrize("format", ["npy", "png"])
+@pytest.mark.exhaustive
 def test_a_kill_at_every_step_loses_nothing(run, tmp_path, out, monkeypatch, format):
     monkeypatch.setattr(os, "fsync", lambda _: None)
     folders, killer = masked_set(tmp_path / "set"), Killer(monkeypatch)
@@ -425,6 +426,7 @@ def test_a_kill_at_every_step_loses_nothing(run, tmp_path, out, monkeypatch, for
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.exhaustive
 def test_any_history_of_changes_kills_and_parts_ends_as_a_fresh_job(run, src, out, monkeypatch, seed):
     monkeypatch.setattr(os, "fsync", lambda _: None)
     rng, killer, format, clock = random.Random(seed), Killer(monkeypatch), FORMATS[seed % 6], itertools.count(1)
@@ -452,6 +454,7 @@ def test_any_history_of_changes_kills_and_parts_ends_as_a_fresh_job(run, src, ou
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.exhaustive
 def test_any_history_of_edits_in_place_losses_and_plain_runs_ends_as_a_fresh_job(run, tmp_path, out, monkeypatch, seed):
     """All files have one size, so most changes leave the list of inputs as it is."""
     monkeypatch.setattr(os, "fsync", lambda _: None)
@@ -473,6 +476,7 @@ def test_any_history_of_edits_in_place_losses_and_plain_runs_ends_as_a_fresh_job
 
 
 @pytest.mark.parametrize("seed", range(6))
+@pytest.mark.exhaustive
 def test_any_history_of_a_tar_with_repeated_names_ends_as_a_fresh_job(run, tmp_path, out, monkeypatch, seed):
     monkeypatch.setattr(os, "fsync", lambda _: None)
     rng, killer, format, shard = random.Random(seed), Killer(monkeypatch), FORMATS[seed], tmp_path / "shard.tar"

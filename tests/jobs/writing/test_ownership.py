@@ -181,6 +181,7 @@ def test_what_a_kill_leaves_without_a_record_is_the_jobs(run, out, tmp_path, for
 
 @pytest.mark.filterwarnings("ignore:leaving out")
 @pytest.mark.parametrize("seed", range(20))
+@pytest.mark.exhaustive
 def test_whatever_happens_every_file_that_no_job_wrote_is_unchanged(tmp_path, seed):
     rng = random.Random(seed)
     names = [f"{folder}{number}.{kind}" for folder in ("", "a/", "b/") for number in (0, 1) for kind in ("png", "jpg")]
