@@ -14,6 +14,8 @@ from benchmarks.process import LoaderError, LoaderProcess
 EPOCHS = "first", "later"
 WARM_UP_PASSES = 3
 """For minddata, whose `auto` takes a few seconds to choose and start processes. A peer gets one."""
+PASSES_BEFORE_LATER = 20
+"""Where processes gain little, `auto` starts them only after some 13 s. Later epochs are timed after that."""
 
 
 @dataclass
@@ -76,7 +78,7 @@ def race(
         for name in [name for name in running if tasks[name].loader == OURS]:
             with turn(name) as process:
                 process.warm_up(0, process.task.images // process.task.batch_size - sum(process.passes()))
-                process.warm_up(seconds, 1)
+                process.warm_up(PASSES_BEFORE_LATER * seconds, 1)
         before = {name: process.cpu_seconds() for name, process in running.items()}
         take_rounds("later")
         for name, process in running.items():

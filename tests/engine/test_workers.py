@@ -14,6 +14,7 @@ import pytest
 
 import minddata as md
 from minddata import transforms as T
+from minddata.engine.runtime import Runtime
 from minddata.engine.workers import budget, crew
 from minddata.engine.workers.process import Worker
 from minddata.engine.workers.team import Team
@@ -289,6 +290,32 @@ def test_auto_turns_to_processes_if_threads_wait(folder, monkeypatch, waiting, m
     assert as_bytes(itertools.islice(data, 60)) == expected
     assert (data._node.history.team is not None) == moves
     wait_for(lambda: "worker start" not in {thread.name for thread in threading.enumerate()})
+
+
+@pytest.mark.parametrize(("waiting", "seconds_left", "moves"), [(0.2, 6, False), (0.2, 12, True), (0.6, 6, True)])
+def test_auto_starts_processes_only_if_waiting_costs_more(monkeypatch, waiting, seconds_left, moves):
+    monkeypatch.setattr(crew, "SECONDS_TO_JUDGE", 0)
+    monkeypatch.setattr("minddata.engine.workers.waiting.seconds_in_queue", lambda _: 0)
+    monkeypatch.setattr("minddata.engine.workers.waiting.bytes_from_disk", lambda: 0)
+    history = crew.History()
+    judge = crew.Crew(Runtime(workers=1, optimize="off"), history, "auto")
+    for _ in range(2):
+        judge.note(0.1, 0.1 * (1 - waiting), rows=10)
+        judge.reconsider(rows_left=100 * seconds_left)
+    assert (history.team is not None) == moves
+
+
+def test_threads_go_on_alone_until_the_processes_are_ready(folder, monkeypatch, calls):
+    data = md.ImageFolderDataset(folder).map(LARGE).batch(2)
+    expected, data._node.history.team = as_bytes(data), Team()
+    with monkeypatch.context() as slow_start:
+        slow_start.setattr(Team, "grow", lambda *_: None)
+        slow_start.setattr(crew.Crew, "hand_over", lambda *_: pytest.fail("no process is ready"))
+        data.set_epoch(0)
+        assert as_bytes(data) == expected
+    wait_for(lambda: list(data) and len(calls) > 4, 60)  # The first two calls only prepare the processes.
+    data.set_epoch(0)
+    assert as_bytes(data) == expected
 
 
 def test_auto_chooses_processes_for_16_workers_on_a_mosaic(tmp_path, monkeypatch):

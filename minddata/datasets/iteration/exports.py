@@ -47,6 +47,7 @@ class Export:
 
     def __init__(self, node: Node, crew: Crew) -> None:
         self._node, self._crew = node, crew
+        self._pipeline = functools.partial(_Pipeline, node)
         # Programs change their callables and their arrays between epochs, so those are sent again in each pass.
         has_user_code = any(step.has_user_code or step.workers > 1 for step in node.walk())
         may_change = has_user_code or any(step.borrows_data for step in node.walk())
@@ -60,7 +61,7 @@ class Export:
         spans = _with_cursors(self._node.spans(context, cursor), cursor)
         for first in spans:
             span, before = first
-            is_here = self._errand.is_refused or not self._crew.uses_processes
+            is_here = not self._crew.is_ready_for(self._errand, self._pipeline)
             if is_here or span.length > 1 or not self._node.batches or context.has_user_code:
                 load = functools.partial(self._load, context, pass_fields, span, before)
                 yield span._replace(load=load, load_block=span.load_block if is_here else None)
@@ -74,7 +75,7 @@ class Export:
         self, context: Context, pass_fields: bytes, span: Span, before: Cursor, indices: Indices, visits: Visits
     ) -> Iterator[Loading]:
         done = None
-        if indices and self._crew.uses_processes and not self._errand.is_refused:
+        if indices and self._crew.is_ready_for(self._errand, self._pipeline):
             with span.pace.timing(len(indices) * span.samples) if span.pace else nullcontext():
                 done = self._handed_over(context, pass_fields, [(before, list(indices), list(visits))])
         if done is not None:
@@ -102,7 +103,7 @@ class Export:
         if not (self._errand.has_user_code or self._errand.is_refused):
             context.pool.runs_at_once = CALLS_AT_ONCE * context.pool.workers
         arguments = pass_fields, requests, *context.answers.parcels()
-        done = self._crew.hand_over(self._errand, lambda: _Pipeline(self._node), _Pipeline.load, *arguments)
+        done = self._crew.hand_over(self._errand, self._pipeline, _Pipeline.load, *arguments)
         return done and _then_raising(*done)
 
 

@@ -4,12 +4,13 @@ The threads stay in charge either way: a thread that has a run to do may pass it
 So order, prefetching and errors are the same for both kinds of worker, and a pass can change kinds between two runs.
 """
 
+import contextlib
 import functools
 import multiprocessing
 import os
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from minddata.core import config
@@ -29,8 +30,8 @@ from minddata.kernels.seek_index import SeekIndex
 
 Result = TypeVar("Result")
 
-SECONDS_TO_PAY = 5.0
-"""Starting processes pays if the work so far and the work to come add up to this many seconds."""
+SECONDS_TO_START = 2.0
+"""The loading time that is lost while processes start and first touch their memory."""
 SECONDS_TO_JUDGE = 0.5
 MAX_BYTES_FOR_EACH = 128 << 20
 """`auto` copies no pipeline to the processes that is larger than this."""
@@ -84,7 +85,7 @@ class Crew:
         if self._is_forced:
             history.team = Team.shared()
         self._waiting = Waiting()
-        self._judged, self._was_held_back = time.monotonic(), False
+        self._judged, self._share_lost = time.monotonic(), 0.0
         self._next_look_at_index = 0.0
 
     @functools.cached_property
@@ -94,10 +95,6 @@ class Crew:
     @functools.cached_property
     def _size(self) -> int:
         return self._runtime.workers if self._is_forced else affordable(self._runtime.workers)
-
-    @property
-    def uses_processes(self) -> bool:
-        return self._is_forced or (self._may_choose and self._history.team is not None)
 
     def start_at_once(self) -> None:
         """Use processes now, because users' code asks for them. Sending whole runs is cheaper than each call."""
@@ -110,48 +107,67 @@ class Crew:
             self._waiting.note(seconds, cpu_seconds, rows)
 
     def reconsider(self, rows_left: int) -> None:
-        """Under `auto`, turn to processes if the threads have been held back twice in a row, and it pays."""
+        """Under `auto`, turn to processes if the interpreter lock costs more time than starting them does."""
         if not (laps := self._waiting.laps) or time.monotonic() - self._judged < SECONDS_TO_JUDGE:
             return
-        is_held_back, self._judged = self._waiting.is_held_back(), time.monotonic()
+        before, self._share_lost, self._judged = self._share_lost, self._waiting.share_lost(), time.monotonic()
         seconds, rows = sum(lap.seconds for lap in laps), sum(lap.rows for lap in laps)
         self._history.seconds += seconds / self._runtime.workers
+        # Past work counts as future work too, because epochs tend to repeat.
         work = self._history.seconds + rows_left * seconds / rows / self._runtime.workers
+        lost = work * min(before, self._share_lost)  # A single high share may be noise.
         # The kernels change all of these figures, so the choice waits for them.
-        if is_held_back and self._was_held_back and work > SECONDS_TO_PAY and not self._runtime.on_plain:
+        if lost > SECONDS_TO_START and not self._runtime.on_plain:
             self._history.team = Team.shared()
-        self._was_held_back = is_held_back
+
+    def is_ready_for(self, errand: Errand, value: Callable[[], Any]) -> bool:
+        """Whether processes take this errand's runs.
+
+        Under `auto` this also starts the chosen processes, and the threads go on alone until all are ready.
+        """
+        team = self._history.team
+        if errand.is_refused or not team or not (self._is_forced or self._may_choose):
+            return False
+        if self._is_forced or team.is_ready(self._size):
+            return True
+        with self._refusing(errand):
+            team.grow(self._size, functools.partial(_prepare, errand, self._given(errand, value)))
+        return False
 
     def hand_over(
         self, errand: Errand, value: Callable[[], Any], function: Callable[..., Result], *arguments: Any
     ) -> Result | None:
-        """`function(value(), runtime, *arguments)` in a process. None if this thread is to do the work itself."""
-        if errand.is_refused or not (self.uses_processes and (team := self._history.team)):
-            return None
-        runtime = self._runtime
+        """`function(value(), runtime, *arguments)` in a process. None if the errand cannot be sent."""
+        assert self._history.team
+        size = size_for_user_code(self._runtime.workers) if errand.has_user_code else self._size
+        with self._refusing(errand):
+            given = self._given(errand, value)
+            with self._history.team.worker(size, self._runtime, alone=errand.has_user_code) as worker:
+                result: Result = self._called(worker, errand, *given, function, *arguments)
+                return result
+        return None
+
+    @contextlib.contextmanager
+    def _refusing(self, errand: Errand) -> Iterator[None]:
+        """If the errand cannot be sent, leave it to the threads from now on."""
         try:
-            parcel = errand.parcel(value, float("inf") if self._is_forced else MAX_BYTES_FOR_EACH)
-            given = parcel, *self._for_runtime()
-            size = size_for_user_code(runtime.workers) if errand.has_user_code else self._size
-            if not (waits := self._is_forced or team.is_ready(size)):
-                team.grow(size, functools.partial(_prepare, errand, given))
-            with team.worker(size, runtime, alone=errand.has_user_code, waits=waits) as worker:
-                return self._called(worker, errand, *given, function, *arguments) if worker else None
+            yield
         except CannotSendError as error:
             was_refused, errand.is_refused = errand.is_refused, True
             if self._must_warn and not was_refused:
                 warnings.warn(f"this pipeline cannot be sent to a process ({error}), so threads run it.", stacklevel=1)
-            return None
 
-    def _for_runtime(self) -> tuple[Parcel | None, _Settings]:
+    def _given(self, errand: Errand, value: Callable[[], Any]) -> tuple[Parcel, Parcel | None, _Settings]:
+        """The first arguments of `_run`: the errand's value, the kernels and the settings."""
         runtime = self._runtime
+        parcel = errand.parcel(value, float("inf") if self._is_forced else MAX_BYTES_FOR_EACH)
         if runtime.seek_index and time.monotonic() > self._next_look_at_index:
             self._next_look_at_index = time.monotonic() + SECONDS_TO_JUDGE
             runtime.seek_index.memory(config.get_seek_index_size())  # This brings its share of the limit up to date.
         has_kernels = isinstance(runtime.backend, Compiled)
         optimize: Optimize = "always" if has_kernels else "auto" if runtime.backend else "off"
         settings = _Settings(optimize, runtime.seeded, config.get_seek_index_size(), self._folder)
-        return _kernel_code() if has_kernels else None, settings
+        return parcel, _kernel_code() if has_kernels else None, settings
 
     def _called(self, worker: Worker, errand: Errand, *arguments: Any) -> Any:
         # Our own runs end soon, but a user's code may be stuck for ever.

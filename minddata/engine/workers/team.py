@@ -64,31 +64,29 @@ class Team:
         return len(self._loads) >= size
 
     @contextlib.contextmanager
-    def worker(self, size: int, runtime: Runtime, *, alone: bool, waits: bool = True) -> Iterator[Worker | None]:
-        """The least busy of `size` workers, or None if all are full. With `waits`, start or await a worker instead.
+    def worker(self, size: int, runtime: Runtime, *, alone: bool) -> Iterator[Worker]:
+        """The least busy of `size` workers. If all are full, this starts or awaits one.
 
         A call that may be slow, or whose worker may be killed, must have that worker `alone`.
         """
         places = CALLS_AT_ONCE if alone else 1
         with self._changed:
-            while not (worker := self._least_busy(size, places, may_start=waits)) and waits:
+            while not (worker := self._least_busy(size, places)):
                 if runtime.stopped:
                     raise CancelledError
                 self._changed.wait(SECONDS_BETWEEN_CHECKS)
-            if worker:
-                self._loads[worker] += places
+            self._loads[worker] += places
         try:
             yield worker
         finally:
-            if worker:
-                self._give_back(worker, places)
+            self._give_back(worker, places)
 
-    def _least_busy(self, size: int, places: int, *, may_start: bool) -> Worker | None:
+    def _least_busy(self, size: int, places: int) -> Worker | None:
         while worker := min(itertools.islice(self._loads, size), key=self._loads.__getitem__, default=None):
             if self._loads[worker] or not worker.has_died_while_idle():
                 break
             self._dismiss(worker)  # An idle worker has lost no work, so it is simply replaced.
-        if may_start and len(self._workers) < size and (not worker or self._loads[worker]):
+        if len(self._workers) < size and (not worker or self._loads[worker]):
             self._workers.add(worker := Worker())
             self._loads[worker] = 0
         return worker if worker and self._loads[worker] + places <= CALLS_AT_ONCE else None

@@ -1,6 +1,6 @@
-"""Whether the interpreter lock holds the threads back, judged by how far their runs' time exceeds their CPU time.
+"""How much the interpreter lock holds the threads back, judged by how far their runs' time exceeds their CPU time.
 
-Threads also wait for a core or for the disk, and processes would wait for those just as long. Linux counts both, so
+Threads also wait for a core or for the disk, and processes would wait for those just as long. Linux shows both, so
 that they can be allowed for. Elsewhere all waiting is put down to the lock.
 """
 
@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 MOST_WAITING = 0.15
-"""Threads that wait for more than this share of their time are held back."""
-MOST_WAITING_ON_DISK = 0.35
-"""The share for rows that come from the disk, whose time is not counted anywhere. An SSD takes about a fifth."""
+"""Up to this share of the threads' time, waiting costs no more than handing the runs to processes would."""
+DISK_WAITING = 0.2
+"""The share of the threads' time that an SSD takes. It is assumed, because Linux counts only the bytes."""
 DISK_BYTES_A_ROW = 4096
 """Rows count as coming from the disk if the process has read this much from it for each."""
 STALL = 10
@@ -41,17 +41,18 @@ class Waiting:
         """Record a run. The thread that has done the run calls this."""
         self.laps.append(Lap(seconds, cpu_seconds, rows, threading.get_native_id()))
 
-    def is_held_back(self) -> bool:
-        """Judge the laps since the last call, and forget them."""
+    def share_lost(self) -> float:
+        """The share of time that the lock has cost since the last call, or 0 if processes would do no better."""
         laps, self.laps = self.laps, []
         queued, rows = self._newly_queued({lap.thread for lap in laps}), sum(lap.rows for lap in laps)
         before, self._disk_bytes = self._disk_bytes, bytes_from_disk()
-        most = MOST_WAITING_ON_DISK if self._disk_bytes - before >= DISK_BYTES_A_ROW * rows else MOST_WAITING
+        on_disk = DISK_WAITING if self._disk_bytes - before >= DISK_BYTES_A_ROW * rows else 0
         if sum(lap.cpu_seconds for lap in laps) <= LEAST_SECONDS_A_ROW * rows:
-            return False
+            return 0
         longest = STALL * statistics.median(lap.seconds for lap in laps)
         laps = [lap for lap in laps if lap.seconds <= longest]
-        return queued + sum(lap.cpu_seconds for lap in laps) < (1 - most) * sum(lap.seconds for lap in laps)
+        share = 1 - on_disk - (queued + sum(lap.cpu_seconds for lap in laps)) / sum(lap.seconds for lap in laps)
+        return share if share > MOST_WAITING else 0
 
     def _newly_queued(self, threads: set[int]) -> float:
         now = {thread: seconds_in_queue(thread) for thread in threads}
