@@ -235,6 +235,7 @@ def test_the_combined_file_comes_first(model):
         (named("ViT", do_flip_channel_order=True), None, "'do_flip_channel_order' of ViTImageProcessor"),
         (named("ViT", data_format="channels_last"), None, "'data_format'"),
         (named("ViT", auto_map={"AutoImageProcessor": "code.Mine"}), None, "auto_map"),
+        (named("ViT", do_rescale=False), None, "do_rescale is off, but image_mean and image_std are not for values"),
         (named("ViT", resample=5), None, "resample must be"),
         (named("ViT", do_resize="false"), None, "do_resize must be True or False"),
         (named("ViT", size={"longest_edge": 8}), None, "a size of {'longest_edge': 8} is not reproduced"),

@@ -30,19 +30,20 @@ PICTURES = [Image.fromarray(picture(_rng, *size)) for size in SIZES]
 DINOV3 = "DINOv3ViT"
 WITH_PILLOW = [name for name in ROWS if name != DINOV3]
 IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
+FOR_LEVELS = {"image_mean": [120, 110, 100], "image_std": [60, 61, 62]}
 SQUARE, SMALL = {"height": 48, "width": 48}, {"size": 64, "crop_size": 57}
 PROCESSORS = [
     *((name, {}) for name in WITH_PILLOW),
     *((name, {"size": 65}) for name in WITH_PILLOW if name not in ("Sam", "RTDetr", "Yolos")),
     *(("ViT", {"size": [40, 51], "resample": resample}) for resample in range(5)),
     ("ViT", {"size": 40, "default_to_square": False, "image_mean": 0.25, "image_std": 0.01}),
-    ("ViT", {"do_resize": False, "do_rescale": False, "image_mean": [120, 110, 100], "image_std": [60, 61, 62]}),
+    ("ViT", {"do_resize": False, "do_rescale": False, **FOR_LEVELS}),
     ("ViT", {"size": SQUARE, "do_normalize": False, "rescale_factor": 1 / 127.5}),
     ("ViT", {"size": SQUARE, "do_normalize": False, "do_rescale": False}),
     ("ViT", {"size": {"max_height": 50, "max_width": 70}, "do_pad": True, "pad_size": {"height": 55, "width": 70}}),
     ("ViT", {"size": {"shortest_edge": 50, "longest_edge": 70}, "do_pad": True}),
     ("ViT", {"size": SQUARE, "do_normalize": None}),
-    ("ViT", {"size": 40, "do_rescale": None, "default_to_square": None}),
+    ("ViT", {"size": 40, "do_rescale": None, "default_to_square": None, **FOR_LEVELS}),
     ("DeiT", {"size": 40, "do_center_crop": None}),
     ("Detr", {"size": 40, "do_pad": None}),
     ("DeiT", SMALL),
@@ -66,7 +67,7 @@ PROCESSORS = [
     ("MobileViT", {**SMALL, "do_flip_channel_order": None, "do_rescale": False}),
     ("MobileNetV2", {"size": SQUARE, "do_center_crop": False}),
     ("EfficientNet", {"size": 50, "do_normalize": False, "rescale_offset": True}),
-    ("EfficientNet", {"size": 50, "do_rescale": False, "rescale_offset": True, "include_top": False}),
+    ("EfficientNet", {"size": 50, "do_rescale": False, "rescale_offset": True, "include_top": False, **FOR_LEVELS}),
     ("DPT", {"size": {"height": 50, "width": 75}, "ensure_multiple_of": 16}),
     ("DPT", {"size": {"height": 150, "width": 275}, "keep_aspect_ratio": True}),
     ("DPT", {"size": 50, "do_pad": True}),

@@ -6,6 +6,7 @@ from typing import Any
 from minddata.codecs.conversion import WHITE
 from minddata.core.arguments import boolean, checked, integer, number, one_or, optional, pair
 from minddata.core.transform import Transform
+from minddata.core.value_range import PIXELS
 from minddata.recipes.names import shown
 from minddata.recipes.pretrained.processors import CAPPED, FITTED, LONG_SIDE, PROCESSORS, STRETCH
 from minddata.recipes.pretrained.steps import FILTERS, normalize, refuse_others
@@ -19,6 +20,7 @@ from minddata.transforms.values.decode import Decode
 from minddata.transforms.values.labels import ReduceLabels
 from minddata.transforms.values.layout import HWC2CHW
 from minddata.transforms.values.normalize import Rescale, RescaleExactly
+from minddata.transforms.values.objections import objection_to_mean_and_std
 
 WITHOUT_EFFECT = {
     *("image_processor_type", "feature_extractor_type", "processor_class", "_processor_class", "auto_map"),
@@ -70,7 +72,7 @@ def ops_for(name: str, given: dict[str, Any], mask: bool) -> list[Transform]:
     ops += [*rescale, *geometry] if name == RESIZES_FLOATS else [*geometry, *flip, *rescale]
     pad = _pad(name, fields, mask) if fields["do_pad"] else []
     if fields["do_normalize"]:
-        ops.append(normalize(fields["image_mean"], fields["image_std"]))
+        ops.append(_normalize(fields))
     if fields.get("include_top"):  # EfficientNet's processor then divides by the deviations once more.
         ops.append(normalize(0, fields["image_std"]))
     return [*ops, HWC2CHW(), *pad]
@@ -157,6 +159,18 @@ def _rescale(name: str, fields: dict[str, Any]) -> list[Transform]:
         return [Rescale(factor, 0)]
     offset = [Rescale(1, -1)] if fields.get("rescale_offset") else []
     return [RescaleExactly(factor), *offset]
+
+
+def _normalize(fields: dict[str, Any]) -> Transform:
+    op = normalize(fields["image_mean"], fields["image_std"])
+    # People turn `do_rescale` off when they scale the images themselves, and the file does not say whether they did.
+    if not fields["do_rescale"] and objection_to_mean_and_std(op.mean, op.std, PIXELS, is_guess=False):
+        raise ValueError(
+            "do_rescale is off, but image_mean and image_std are not for values of 0..255. If the model was trained "
+            "on images that were scaled beforehand, turn do_rescale on in a copy of the file. If it really takes these "
+            "values, turn do_normalize off there, and add IgnoreRange() and Normalize to the recipe's ops"
+        )
+    return op
 
 
 def _pad(name: str, fields: dict[str, Any], mask: bool) -> list[Transform]:

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from typing import Any
 
 from minddata.core.arguments import is_sequence
-from minddata.core.transform import Transform
 from minddata.recipes.names import shown
 from minddata.transforms.enums import Inter
 from minddata.transforms.values.normalize import Normalize
@@ -21,7 +20,7 @@ FILTERS = {
 """Pillow's filters, in the order of their numbers."""
 
 
-def normalize(mean: Any, std: Any) -> Transform:
+def normalize(mean: Any, std: Any) -> Normalize:
     return Normalize(per_channel(mean), per_channel(std))
 
 
