@@ -19,6 +19,7 @@ import minddata as md
 from minddata import transforms as T
 from minddata.datasets.sources.base import IndexedDataset
 from minddata.datasets.steps.indexed import Indexed
+from minddata.engine.workers.pool import Pool
 from tests.pipelines import SAMPLES, Rows, arrays, as_bytes, numbers, our_threads, values
 
 
@@ -84,6 +85,23 @@ def test_no_thread_outlives_a_loop():
         list(numbers(1000).map(lambda x: 1 // (40 - int(x))).batch(3))
     assert not our_threads()
     assert cv2.getNumThreads() == opencv_threads
+
+
+def test_a_pool_that_another_of_our_threads_closes_awaits_its_own():
+    begun, finished = threading.Event(), []
+
+    def slow():
+        begun.set()
+        time.sleep(0.05)
+        finished.append(True)
+
+    def leave_early():
+        with Pool(2) as inner:
+            next(inner.in_order([(begun.wait, 1, None), (slow, 1, None)]))[0].result()
+        return list(finished)
+
+    with Pool(1) as outer:
+        assert next(outer.in_order([(leave_early, 1, None)]))[0].result() == [True]
 
 
 def test_rows_before_a_failure_arrive_and_the_first_failure_is_the_one_raised():

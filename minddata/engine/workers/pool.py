@@ -91,7 +91,8 @@ class Pool:
         self.stop()
         self._tasks.put(None)
         self._wanted.put(False)
-        if _may_wait():
+        # The garbage collector can close a pass on one of its own threads, which the others may be waiting for.
+        if not sys.is_finalizing() and getattr(_this_thread, "pool", None) is not self:
             deadline = time.monotonic() + SECONDS_FOR_SAMPLES_IN_HAND
             for thread in self._threads:
                 _join(thread, deadline)
@@ -183,7 +184,11 @@ class Pool:
                 self._start_thread(self._work, str(number))
 
     def _start_thread(self, target: Callable[[], None], name: str) -> None:
-        thread = threading.Thread(target=target, name=f"{THREAD_NAME}_{name}", daemon=True)
+        def run() -> None:
+            _this_thread.pool = self
+            target()
+
+        thread = threading.Thread(target=run, name=f"{THREAD_NAME}_{name}", daemon=True)
         thread.start()
         self._threads.append(thread)
 
@@ -257,6 +262,7 @@ def _close_all() -> None:
         pool._close()
 
 
+_this_thread = threading.local()
 _open_pools: set[Pool] = set()
 at_fork(after_in_child=_open_pools.clear)
 atexit.register(_close_all)  # As in `core/exits.py`, no thread may be inside OpenCV when Python shuts down.
@@ -267,8 +273,3 @@ def _interruptible_get(items: queue.SimpleQueue[Any]) -> Any:
     while True:
         with suppress(queue.Empty):
             return items.get(timeout=SECONDS_BETWEEN_WAKINGS)
-
-
-def _may_wait() -> bool:
-    """Whether this thread may join the workers. The garbage collector can close a pass on a worker's own thread."""
-    return not sys.is_finalizing() and not threading.current_thread().name.startswith(THREAD_NAME)
