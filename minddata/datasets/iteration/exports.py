@@ -100,7 +100,9 @@ class Export:
         self, context: Context, pass_fields: bytes, requests: list[WantedRows]
     ) -> Iterator[Outcome] | None:
         """The rows as a process has loaded them, or None if this thread must load them itself."""
-        if not (self._errand.has_user_code or self._errand.is_refused):
+        if self._errand.is_refused:
+            return None
+        if not self._errand.has_user_code:
             context.pool.runs_at_once = CALLS_AT_ONCE * context.pool.workers
         arguments = pass_fields, requests, *context.answers.parcels()
         done = self._crew.hand_over(self._errand, self._pipeline, _Pipeline.load, *arguments)
