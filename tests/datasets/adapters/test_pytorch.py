@@ -1,3 +1,4 @@
+import inspect
 import itertools
 import pickle
 from unittest import mock
@@ -210,3 +211,11 @@ def test_the_batches_before_a_failure_reach_the_device():
 def test_mistakes(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_the_loader_keeps_its_public_members():
+    """`public_api.txt` cannot list them, because it is written without PyTorch."""
+    loader = md.NumpySlicesDataset({"x": np.arange(4)}).batch(2).to_torch()
+    expected = {"set_epoch": ["epoch"], "state_dict": [], "load_state_dict": ["state"]}
+    assert {name: list(inspect.signature(getattr(loader, name)).parameters) for name in expected} == expected
+    assert loader.dropped == []
